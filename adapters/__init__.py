@@ -1,0 +1,1 @@
+"""The outside world, a subfolder each, and the wiring of a project."""

@@ -1,0 +1,1 @@
+"""The ledger and the live graph in ArcadeDB."""

@@ -1,0 +1,1 @@
+"""Pinned context as agent memory in Hindsight."""

@@ -1,0 +1,1 @@
+"""A backend that lives and dies with the process."""

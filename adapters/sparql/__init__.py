@@ -1,0 +1,1 @@
+"""SPARQL over a disposable RDF projection of the ledger."""

@@ -1,0 +1,1 @@
+"""The Catalog to files, by Jinja templates."""

@@ -1,0 +1,1 @@
+"""Turtle to one immutable Catalog, the UFO rules, and the bundled ontologies."""

@@ -1,0 +1,124 @@
+"""The Catalog: a model resolved once, so that nothing later reads triples to learn about a class."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+
+from pydantic import TypeAdapter
+
+from .concepts import Concept, Property
+from .constraints import CompiledShape, DelegatedShape
+from .layout import Layout, Layouts
+from .names import local_name, quoted, suggestion
+from .taxonomy import IdSpace, Taxonomy
+from .terms import Triple
+from .vocabulary import PREFIXES
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Catalog:
+    """An ontology and its shapes. Every mapping is keyed and sorted by IRI."""
+
+    namespace: str
+    concepts: Mapping[str, Concept]
+    properties: Mapping[str, Property]
+    individuals: Mapping[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])
+    """The classes of each individual that the ontology itself names."""
+    shapes: tuple[CompiledShape, ...] = ()
+    delegated_shapes: tuple[DelegatedShape, ...] = ()
+    shape_triples: tuple[Triple, ...] = ()
+    individual_triples: tuple[Triple, ...] = ()
+    """What the ontology says of its individuals, if there are delegated shapes to ask."""
+    prefixes: Mapping[str, str] = field(default_factory=PREFIXES.copy)
+    """A convenience of the files, and so no part of `document`."""
+
+    @classmethod
+    def from_document(cls, document: str, prefixes: Mapping[str, str] = PREFIXES) -> "Catalog":
+        catalog = replace(_adapter(cls).validate_json(document), prefixes=prefixes)
+        # A stored catalog keeps its version even if a later release would write it otherwise.
+        catalog.__dict__["document"] = document
+        return catalog
+
+    @cached_property
+    def document(self) -> str:
+        """The JSON that a store keeps."""
+        adapter = _adapter(type(self))
+        return adapter.dump_json(self, exclude={"prefixes"}, exclude_defaults=True).decode()
+
+    @cached_property
+    def schema_version(self) -> str:
+        return hashlib.sha256(self.document.encode()).hexdigest()
+
+    @cached_property
+    def taxonomy(self) -> Taxonomy:
+        return Taxonomy(self.concepts)
+
+    @cached_property
+    def domain_concepts(self) -> tuple[Concept, ...]:
+        """The modeler's classes, without gUFO's."""
+        return tuple(concept for concept in self.concepts.values() if not concept.built_in)
+
+    @cached_property
+    def object_types(self) -> Mapping[str, tuple[IdSpace, ...]]:
+        """The id spaces by object type. Where there are two, neither can be pinned by id."""
+        found: defaultdict[str, set[IdSpace]] = defaultdict(set)
+        for concept in self.domain_concepts:
+            for space in self.taxonomy.id_spaces(concept.iri):
+                found[space.object_type].add(space)
+        return {name: tuple(sorted(found[name])) for name in sorted(found)}
+
+    def layout(self, *types: str) -> Layout:
+        """All that applies to an element of these classes, which are given by IRI."""
+        return self._layouts.of(types)
+
+    def expand(self, name: str) -> str:
+        """A CURIE as its IRI; anything else as it is."""
+        prefix, colon, rest = name.partition(":")
+        if colon and prefix in self.prefixes and not rest.startswith("//"):
+            return self.prefixes[prefix] + rest
+        return name
+
+    def classes_named(self, name: str) -> list[str]:
+        """The classes that go by this local name, object type, CURIE or IRI."""
+        iri = self.expand(name)
+        return [iri] if iri in self.concepts else self._short_names.get(name, [])
+
+    def class_named(self, name: str) -> str:
+        """The one such class, or a `ValueError` that says what to write instead."""
+        found = self.classes_named(name)
+        if not found:
+            hint = suggestion(local_name(name), (c.name for c in self.domain_concepts))
+            raise ValueError(f"the ontology has no type {quoted(name, 200)}.{hint}")
+        if len(found) > 1:
+            raise ValueError(
+                f"the type {quoted(name)} could be {' or '.join(found)}. "
+                "Write its IRI, or give each class its own pin:objectType."
+            )
+        return found[0]
+
+    @cached_property
+    def _layouts(self) -> Layouts:
+        return Layouts(self)
+
+    @cached_property
+    def _short_names(self) -> dict[str, list[str]]:
+        built_in = _grouped((c.name, c.iri) for c in self.concepts.values() if c.built_in)
+        owners = _grouped((s.object_type, s.owner) for ss in self.object_types.values() for s in ss)
+        return built_in | owners | _grouped((c.name, c.iri) for c in self.domain_concepts)
+
+    def __repr__(self) -> str:
+        return f"<Catalog {self.namespace}: {len(self.domain_concepts)} classes>"
+
+
+def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name, iri in pairs:
+        groups.setdefault(name, []).append(iri)
+    return groups
+
+
+@cache
+def _adapter(cls: type[Catalog]) -> TypeAdapter[Catalog]:
+    return TypeAdapter(cls)

@@ -1,0 +1,91 @@
+"""The triples of a model, indexed by subject, and where each subject was written."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from .errors import InputError, ModelError, place
+from .terms import Literal, Term, Triple, is_blank
+from .vocabulary import RDF
+
+
+class Graph:
+    """Lookups return sorted terms, so nothing built from them depends on the order of triples."""
+
+    def __init__(self, triples: Iterable[Triple] = ()) -> None:
+        self.prefixes: dict[str, str] = {}
+        self._about: dict[str, dict[str, set[Term]]] = {}
+        self._subjects: defaultdict[str, set[str]] = defaultdict(set)
+        self._places: dict[str, tuple[str, int]] = {}
+        for triple in triples:
+            self.add(*triple)
+
+    def read(self, path: Path, name: str | None = None) -> None:
+        """Add a file. A prefix keeps the meaning that it was first given."""
+        from .parsing import RdfDocument, open_text
+
+        try:
+            with open_text(path) as text:
+                document = RdfDocument(text, name or str(path), path.suffix)
+                for subject, predicate, value, line in document:
+                    self.add(subject, predicate, value)
+                    self._places.setdefault(subject, (document.name, line))
+        except InputError as error:
+            raise ModelError(str(error)) from error
+        self.prefixes = document.prefixes | self.prefixes
+
+    def add(self, subject: str, predicate: str, value: Term) -> None:
+        self._about.setdefault(subject, {}).setdefault(predicate, set()).add(value)
+        self._subjects[predicate].add(subject)
+
+    def __iter__(self) -> Iterator[Triple]:
+        for subject, about in self._about.items():
+            for predicate, values in about.items():
+                yield from ((subject, predicate, value) for value in values)
+
+    def about(self, subject: str) -> Mapping[str, set[Term]]:
+        return self._about.get(subject, {})
+
+    def subjects(self, predicate: str, value: Term | None = None) -> list[str]:
+        found = self._subjects.get(predicate, ())
+        return sorted(s for s in found if value is None or value in self._about[s][predicate])
+
+    def nodes(self, subject: str, predicate: str) -> list[str]:
+        """The values that are IRIs or blank nodes."""
+        return sorted(v for v in self.about(subject).get(predicate, ()) if isinstance(v, str))
+
+    def iris(self, subject: str, predicate: str) -> list[str]:
+        return [node for node in self.nodes(subject, predicate) if not is_blank(node)]
+
+    def literals(self, subject: str, predicate: str) -> list[Literal]:
+        """English or untagged text first."""
+        found = (v for v in self.about(subject).get(predicate, ()) if isinstance(v, Literal))
+        return sorted(found, key=lambda v: (not (v.language or "en").startswith("en"), v.lexical))
+
+    def text(self, subject: str, predicate: str) -> str | None:
+        return next((value.lexical for value in self.literals(subject, predicate)), None)
+
+    def flag(self, subject: str, predicate: str) -> bool:
+        return self.text(subject, predicate) in ("true", "1")
+
+    def members(self, head: str) -> list[Term]:
+        """The items of an RDF list."""
+        items: list[Term] = []
+        seen: set[str] = set()
+        while head not in seen and (first := self.about(head).get(RDF.first)):
+            seen.add(head)
+            items.append(min(first, key=repr))
+            head = next(iter(self.nodes(head, RDF.rest)), RDF.nil)
+        return items
+
+    def lists(self, subject: str, predicate: str) -> list[list[str]]:
+        """The IRIs and blank nodes of each list that the subject has for the predicate."""
+        heads = self.nodes(subject, predicate)
+        return sorted([m for m in self.members(head) if isinstance(m, str)] for head in heads)
+
+    def place_of(self, subject: str) -> tuple[str | None, int | None]:
+        """The file and line where the subject is first described."""
+        return self._places.get(subject, (None, None))
+
+    def error(self, subject: str, message: str) -> ModelError:
+        return ModelError(f"{place(*self.place_of(subject)) or subject}: {message}")

@@ -1,0 +1,199 @@
+"""The one canonical form of each typed value. A `ValueError` says what is wrong with one."""
+
+import math
+import re
+from collections.abc import Callable
+from datetime import date, datetime, time, tzinfo
+from decimal import Decimal, InvalidOperation
+from functools import cache, partial
+from typing import TypeAlias
+
+from .instants import instant_text, read_instant
+from .names import local_name, quoted
+from .terms import Literal
+from .vocabulary import RDF, XSD
+
+Reader: TypeAlias = Callable[[object, tzinfo | None], str]
+
+MAX_DIGITS = 1_000
+
+INTEGER_RANGES: dict[str, tuple[float, float]] = {
+    XSD.integer: (-math.inf, math.inf),
+    XSD.nonNegativeInteger: (0, math.inf),
+    XSD.positiveInteger: (1, math.inf),
+    XSD.nonPositiveInteger: (-math.inf, 0),
+    XSD.negativeInteger: (-math.inf, -1),
+    **{
+        XSD[name]: bounds
+        for signed, bits in {"byte": 8, "short": 16, "int": 32, "long": 64}.items()
+        for name, bounds in {
+            signed: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1),
+            f"unsigned{signed.title()}": (0, 2**bits - 1),
+        }.items()
+    },
+}
+FLOATS = frozenset({XSD.double, XSD.float})
+NUMBERS = frozenset({*INTEGER_RANGES, *FLOATS, XSD.decimal})
+INSTANTS = frozenset({XSD.dateTime, XSD.dateTimeStamp})
+
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_NOT_FINITE = {"INF": math.inf, "+INF": math.inf, "-INF": -math.inf, "NaN": math.nan}
+_BOOLEANS = {"true": "true", "1": "true", "false": "false", "0": "false"}
+_ZONE = r"(Z|[+-]\d\d:\d\d)?"
+_DATE = re.compile(rf"(\d{{4}}-\d\d-\d\d){_ZONE}", re.ASCII)
+_FORMS = {
+    XSD.time: (rf"([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?{_ZONE}", "09:30:00"),
+    XSD.gYear: (rf"-?\d{{4,}}{_ZONE}", "2024"),
+    XSD.gYearMonth: (rf"-?\d{{4,}}-(0[1-9]|1[0-2]){_ZONE}", "2024-03"),
+    XSD.duration: (
+        r"-?P(?=.)(\d+Y)?(\d+M)?(\d+D)?(T(?=.)(\d+H)?(\d+M)?(\d+(\.\d+)?S)?)?",
+        "P1DT2H",
+    ),
+    XSD.hexBinary: (r"([0-9A-Fa-f]{2})*", "0FB7"),
+    XSD.base64Binary: (r"[A-Za-z0-9+/\s]*={0,2}", "b250b3Bpbg=="),
+}
+_TEXTS = {XSD[name] for name in ("string", "normalizedString", "token", "anyURI", "language")}
+
+DATATYPES = frozenset({*NUMBERS, *INSTANTS, *_FORMS, *_TEXTS, XSD.boolean, XSD.date})
+
+
+@cache
+def reader(datatype: str) -> Reader:
+    """The function from a Python value, or its text, to the datatype's canonical text."""
+    if datatype in INTEGER_RANGES:
+        return partial(_integer, datatype)
+    if datatype in FLOATS:
+        return _double
+    if datatype in INSTANTS:
+        return instant_text
+    if datatype in _FORMS:
+        return partial(_patterned, datatype)
+    special = {XSD.decimal: _decimal, XSD.boolean: _boolean, XSD.date: _date}
+    return special.get(datatype, _untagged if datatype == RDF.langString else _text)
+
+
+def canonical(literal: Literal, zone: tzinfo | None = None) -> Literal:
+    if literal.language:
+        return Literal(literal.lexical, RDF.langString, literal.language.lower())
+    return Literal(reader(literal.datatype)(literal.lexical, zone), literal.datatype)
+
+
+def natural(value: object, zone: tzinfo | None = None) -> Literal:
+    """A Python value as a literal, where the model names no datatype for it."""
+    match value:
+        case str():
+            return Literal(value)
+        case bool():
+            datatype = XSD.boolean
+        case int():
+            datatype = XSD.integer
+        case float() | Decimal():
+            datatype = XSD.decimal
+        case datetime():
+            datatype = XSD.dateTime
+        case date():
+            datatype = XSD.date
+        case _:
+            raise ValueError(f"a {type(value).__name__} cannot be stored. Give text or a number.")
+    return Literal(reader(datatype)(value, zone), datatype)
+
+
+def magnitude(literal: Literal) -> tuple[str, Decimal | float | datetime] | None:
+    """The scale that a canonical literal is ordered on, and its place there."""
+    if literal.datatype in FLOATS:
+        return "number", float(literal.lexical)
+    if literal.datatype in NUMBERS:
+        return "number", Decimal(literal.lexical)
+    if literal.datatype in INSTANTS:
+        return "instant", read_instant(literal.lexical)
+    if literal.datatype == XSD.date:
+        return "date", read_instant(literal.lexical[:10])
+    return None
+
+
+def double_text(number: float) -> str:
+    """The shortest text that reads back exactly, laid out as RFC 8785 lays out numbers."""
+    if not math.isfinite(number):
+        return "NaN" if math.isnan(number) else "INF" if number > 0 else "-INF"
+    shortest = Decimal(repr(number))
+    if number == 0 or 1e-6 <= abs(number) < 1e21:
+        return _plain(shortest)
+    return format(shortest, "e")
+
+
+def _text(value: object, _zone: tzinfo | None) -> str:
+    if not isinstance(value, str):
+        raise ValueError(f"{quoted(value)} is not text. Put it in quotes.")
+    return value
+
+
+def _untagged(value: object, _zone: tzinfo | None) -> str:
+    raise ValueError(f'{quoted(value)} needs a language: {{"@value": ..., "@language": "en"}}.')
+
+
+def _patterned(datatype: str, value: object, _zone: tzinfo | None) -> str:
+    pattern, example = _FORMS[datatype]
+    text = value.isoformat() if isinstance(value, time) else str(value).strip()
+    if not re.fullmatch(pattern, text, re.ASCII):
+        raise ValueError(f"{quoted(value)} is not an xsd:{local_name(datatype)}, like {example}.")
+    return text
+
+
+def _number(value: object) -> Decimal:
+    text = str(Decimal(value) if type(value) is int else value).strip()
+    if len(text) <= MAX_DIGITS and not _NUMBER.fullmatch(text):
+        raise ValueError(f"{quoted(text)} is not a number. Write it like 1234.5.")
+    try:
+        if len(text) <= MAX_DIGITS and abs((number := Decimal(text)).adjusted()) < MAX_DIGITS:
+            return number
+    except InvalidOperation:
+        pass  # The exponent is too large even to hold.
+    raise ValueError(f"{quoted(text)} is past the limit of {MAX_DIGITS:,} digits.")
+
+
+def _plain(number: Decimal) -> str:
+    text = format(number, "f")
+    return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def _decimal(value: object, _zone: tzinfo | None) -> str:
+    number = _number(value)
+    return _plain(number) if number else "0"
+
+
+def _integer(datatype: str, value: object, _zone: tzinfo | None) -> str:
+    number = value if type(value) is int and value.bit_length() <= 64 else _number(value)
+    whole = int(number)
+    if whole != number:
+        raise ValueError(f"{quoted(value)} is not a whole number.")
+    low, high = INTEGER_RANGES[datatype]
+    if not low <= whole <= high:
+        raise ValueError(f"{quoted(value)} is outside the range of xsd:{local_name(datatype)}.")
+    return str(whole)
+
+
+def _double(value: object, _zone: tzinfo | None) -> str:
+    if isinstance(value, float):
+        return double_text(value)
+    if isinstance(value, str) and value.strip() in _NOT_FINITE:
+        return double_text(_NOT_FINITE[value.strip()])
+    number = float(_number(value))
+    if math.isinf(number):
+        raise ValueError(f"{quoted(value)} is too large for a double.")
+    return double_text(number)
+
+
+def _boolean(value: object, _zone: tzinfo | None) -> str:
+    if isinstance(value, str | int) and (text := _BOOLEANS.get(str(value).strip().lower())):
+        return text
+    raise ValueError(f"{quoted(value)} is not true or false.")
+
+
+def _date(value: object, _zone: tzinfo | None) -> str:
+    if isinstance(value, datetime) and value.time() == time():
+        value = value.date()
+    match = _DATE.fullmatch(str(value).strip())
+    if match is None:
+        raise ValueError(f"{quoted(value)} is not a date. Write it like 2024-03-01.")
+    read_instant(match[1])
+    return match[1] + ("Z" if match[2] in ("+00:00", "-00:00") else match[2] or "")

@@ -1,0 +1,306 @@
+"""From the triples of an ontology to its concepts, properties and individuals."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from .catalog import Catalog
+from .concepts import Concept, Lifecycle, Property, Restriction, Transition
+from .graph import Graph
+from .literals import DATATYPES
+from .names import local_name, quoted, snake_case
+from .taxonomy import reachable
+from .terms import is_blank
+from .vocabulary import (
+    GUFO,
+    NON_SORTALS,
+    OWL,
+    PIN,
+    PREFIXES,
+    RDF,
+    RDFS,
+    SH,
+    SKOS,
+    SORTALS,
+    is_built_in,
+    is_language_term,
+)
+
+_STEREOTYPES = sorted(
+    {*SORTALS, *NON_SORTALS, "EventType", "SituationType", "AbstractIndividualType"}
+)
+_PROPERTY_TYPES = {
+    RDF.Property,
+    OWL.ObjectProperty,
+    OWL.DatatypeProperty,
+    OWL.FunctionalProperty,
+    OWL.InverseFunctionalProperty,
+    OWL.SymmetricProperty,
+    OWL.TransitiveProperty,
+    GUFO.MaterialRelationshipType,
+    GUFO.ComparativeRelationshipType,
+}
+_OBJECT_TYPE = re.compile(r"[^\W_]+([-_.][^\W_]+)*")
+_PROPERTY_NAME = re.compile(r"\w+")
+
+
+@cache
+def built_in_graph() -> Graph:
+    """gUFO's taxonomy and ontopin's own terms."""
+    graph = Graph()
+    for name in ("ufo-lite.ttl", "pin.ttl"):
+        graph.read(Path(__file__).with_name(name), name)
+    return graph
+
+
+def resolve(graph: Graph, namespace: str) -> Catalog:
+    """The Catalog of an ontology, so far without shapes."""
+    resolver = _Resolver(graph)
+    return Catalog(
+        namespace=namespace,
+        concepts={iri: resolver.concept(iri) for iri in sorted(resolver.classes)},
+        properties={iri: resolver.property(iri) for iri in sorted(resolver.properties)},
+        individuals=dict(resolver.individuals()),
+        prefixes=graph.prefixes | PREFIXES,
+    )
+
+
+class _Resolver:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._parents = cache(self._stated_parents)
+        self._ancestry = cache(self._all_parents)
+        self.properties: set[str] = set()
+        self.classes: set[str] = set()
+        for source in built_in_graph(), graph:
+            self._find_terms(source)
+        self._disjoint_sets: defaultdict[str, list[int]] = defaultdict(list)
+        for number, members in enumerate(sorted(set(self._disjoint_groups()))):
+            for member in members:
+                self._disjoint_sets[member].append(number)
+
+    def _source(self, iri: str) -> Graph:
+        """Files that declare gUFO's terms again cannot change them."""
+        return built_in_graph() if is_built_in(iri) else self._graph
+
+    def _find_terms(self, graph: Graph) -> None:
+        def own(iri: str) -> bool:
+            return not is_blank(iri) and not is_language_term(iri) and self._source(iri) is graph
+
+        self.properties.update(filter(own, graph.subjects(RDFS.subPropertyOf)))
+        self.properties.update(
+            filter(own, graph.subjects(RDFS.domain) + graph.subjects(RDFS.range))
+        )
+        self.classes.update(filter(own, graph.subjects(RDFS.subClassOf)))
+        for subject in filter(own, graph.subjects(RDF.type)):
+            types = set(graph.iris(subject, RDF.type))
+            above = {ancestor for iri in types for ancestor in self._ancestry(iri)}
+            if types & _PROPERTY_TYPES:
+                self.properties.add(subject)
+            elif OWL.AnnotationProperty in types and not graph.iris(subject, RDFS.domain):
+                self.properties.discard(subject)
+            if types & {OWL.Class, RDFS.Class} or (
+                GUFO.Type in above and subject not in self.properties
+            ):
+                self.classes.add(subject)
+
+    def _expressions(self, iri: str) -> list[str]:
+        """The class expressions that every instance satisfies, with intersections opened."""
+        graph = self._source(iri)
+
+        def conjuncts(node: str) -> Iterator[str]:
+            if node == iri:
+                yield from graph.nodes(iri, RDFS.subClassOf)
+                yield from filter(is_blank, graph.nodes(iri, OWL.equivalentClass))
+            if node == iri or is_blank(node):
+                for members in graph.lists(node, OWL.intersectionOf):
+                    yield from members
+
+        return list(reachable(iri, conjuncts) - {iri})
+
+    def _stated_parents(self, iri: str) -> tuple[str, ...]:
+        named = (node for node in self._expressions(iri) if not is_blank(node))
+        return tuple(sorted(node for node in named if not is_language_term(node)))
+
+    def _all_parents(self, iri: str) -> frozenset[str]:
+        return reachable(iri, self._parents)
+
+    def _alternatives(self, graph: Graph, nodes: list[str]) -> tuple[str, ...]:
+        """The named classes or datatypes that these stand for, with unions opened."""
+
+        def options(node: str) -> Iterator[str]:
+            if is_blank(node):
+                yield from (m for members in graph.lists(node, OWL.unionOf) for m in members)
+                yield from graph.iris(node, OWL.onDatatype)
+
+        found = {iri for node in nodes for iri in reachable(node, options) if not is_blank(iri)}
+        return tuple(sorted(found - {OWL.Thing, RDFS.Resource, RDFS.Literal}))
+
+    def concept(self, iri: str) -> Concept:
+        graph = self._source(iri)
+        metatypes = [m for m in graph.iris(iri, RDF.type) if not is_language_term(m)]
+        restrictions = {r for n in self._expressions(iri) if (r := self._restriction(graph, n))}
+        return Concept(
+            iri=iri,
+            label=graph.text(iri, RDFS.label) or graph.text(iri, SKOS.prefLabel),
+            comment=graph.text(iri, RDFS.comment) or graph.text(iri, SKOS.definition),
+            stereotype=self._stereotype(metatypes),
+            nature=self._nature(iri),
+            parents=self._parents(iri),
+            metatypes=tuple(metatypes),
+            disjoint_sets=tuple(self._disjoint_sets.get(iri, ())),
+            restrictions=tuple(sorted(restrictions, key=repr)),
+            object_type=self._annotated_name(iri, PIN.objectType, _OBJECT_TYPE, "work-packet"),
+            key=min(
+                (tuple(sorted(key)) for key in graph.lists(iri, OWL.hasKey) if key), default=()
+            ),
+            lifecycle=self._lifecycle(iri),
+        )
+
+    def _stereotype(self, metatypes: list[str]) -> str | None:
+        implied = {above for metatype in metatypes for above in self._ancestry(metatype)}
+        for candidates in metatypes, implied:
+            for name in _STEREOTYPES:
+                if GUFO[name] in candidates:
+                    return name
+        vague = [m for m in metatypes if m in GUFO and GUFO.Type in self._ancestry(m)]
+        return local_name(max(vague, key=lambda m: len(self._ancestry(m)))) if vague else None
+
+    def _nature(self, iri: str) -> str | None:
+        ancestry = self._ancestry(iri)
+        natures = sorted(a for a in ancestry if a in GUFO and GUFO.Individual in self._ancestry(a))
+        if not natures:
+            return "Type" if GUFO.Type in ancestry else None
+
+        # Where natures clash, the one that decides how an element is stored wins.
+        def rank(nature: str) -> tuple[bool, bool, int]:
+            above = self._ancestry(nature)
+            return GUFO.Relator in above, GUFO.Event in above, len(above)
+
+        return local_name(max(natures, key=rank))
+
+    def _restriction(self, graph: Graph, node: str) -> Restriction | None:
+        on = graph.nodes(node, OWL.onProperty)
+        if not on:
+            return None
+        inverse = is_blank(on[0])
+        properties = graph.iris(on[0], OWL.inverseOf) if inverse else on
+        if not properties:
+            return None
+
+        def count(*names: str) -> int | None:
+            texts = (graph.text(node, OWL[name]) or "" for name in names)
+            return next((int(text) for text in texts if text.isdecimal()), None)
+
+        some = graph.nodes(node, OWL.someValuesFrom)
+        fillers = some + graph.nodes(node, OWL.onClass) + graph.nodes(node, OWL.onDataRange)
+        fillers += graph.nodes(node, OWL.allValuesFrom)
+        classes = self._alternatives(graph, fillers)
+        exact = ("cardinality", "qualifiedCardinality")
+        most = count("maxCardinality", "maxQualifiedCardinality", *exact)
+        return Restriction(
+            property=properties[0],
+            inverse=inverse,
+            classes=classes,
+            min_count=count("minCardinality", "minQualifiedCardinality", *exact) or int(bool(some)),
+            # A maximum over a class that has no name is no bound on all values.
+            max_count=most if classes or not any(map(is_blank, fillers)) else None,
+        )
+
+    def _disjoint_groups(self) -> Iterator[tuple[str, ...]]:
+        for graph in built_in_graph(), self._graph:
+            groups = [
+                [subject, other]
+                for subject in graph.subjects(OWL.disjointWith)
+                for other in graph.iris(subject, OWL.disjointWith)
+            ]
+            for subject in graph.subjects(OWL.disjointUnionOf):
+                groups += graph.lists(subject, OWL.disjointUnionOf)
+            for subject in graph.subjects(RDF.type, OWL.AllDisjointClasses):
+                groups += graph.lists(subject, OWL.members)
+            yield from (tuple(sorted(self.classes.intersection(group))) for group in groups)
+
+    def _annotated_name(
+        self, iri: str, annotation: str, form: re.Pattern[str], example: str
+    ) -> str | None:
+        graph = self._source(iri)
+        if annotation not in graph.about(iri):
+            return None
+        name = graph.text(iri, annotation) or ""
+        if len(graph.about(iri)[annotation]) > 1 or len(name) > 100 or not form.fullmatch(name):
+            raise graph.error(
+                iri,
+                f"{local_name(iri)} has the pin:{local_name(annotation)} {quoted(name)}. "
+                f'Give it one short name, such as "{example}".',
+            )
+        return name
+
+    def _lifecycle(self, iri: str) -> Lifecycle | None:
+        graph = self._source(iri)
+        initial = graph.literals(iri, PIN.initialState)
+        steps = graph.nodes(iri, PIN.transition)
+        if not initial and not steps:
+            return None
+        if len(initial) != 1:
+            raise graph.error(iri, f"{local_name(iri)} needs exactly one pin:initialState.")
+        transitions: set[Transition] = set()
+        for step in steps:
+            triggers, sources, targets = (
+                [value.lexical for value in graph.literals(step, PIN[name])]
+                for name in ("trigger", "fromState", "toState")
+            )
+            if len(triggers) != 1 or len(targets) != 1 or not sources:
+                raise graph.error(
+                    step,
+                    f"a pin:transition of {local_name(iri)} needs one pin:trigger, "
+                    "one pin:toState and at least one pin:fromState, all as text.",
+                )
+            transitions.update(Transition(triggers[0], source, targets[0]) for source in sources)
+        return Lifecycle(initial=initial[0].lexical, transitions=tuple(sorted(transitions)))
+
+    def property(self, iri: str) -> Property:
+        graph = self._source(iri)
+        lineage = reachable(iri, lambda p: self._source(p).iris(p, RDFS.subPropertyOf))
+        ancestors = sorted(p for p in lineage - {iri} if not is_language_term(p))
+        types = {t for p in lineage for t in self._source(p).iris(p, RDF.type)}
+        own_types = graph.iris(iri, RDF.type)
+
+        def inherited(predicate: str) -> tuple[str, ...]:
+            # gUFO's domains are not inherited: many real classes state no nature to match them.
+            for sources in [iri], [p for p in ancestors if not is_built_in(p)]:
+                if nodes := [node for p in sources for node in graph.nodes(p, predicate)]:
+                    return self._alternatives(graph, nodes)
+            return ()
+
+        ranges = inherited(RDFS.range)
+        if OWL.DatatypeProperty in own_types or DATATYPES.intersection(ranges):
+            takes = "data"
+        elif OWL.ObjectProperty in types or self.classes.intersection(ranges):
+            takes = "links"
+        else:
+            takes = "data" if OWL.DatatypeProperty in types else "either"
+        return Property(
+            iri=iri,
+            name=self._annotated_name(iri, PIN.name, _PROPERTY_NAME, "full_name")
+            or snake_case(local_name(iri)),
+            label=graph.text(iri, RDFS.label),
+            comment=graph.text(iri, RDFS.comment) or graph.text(iri, SKOS.definition),
+            takes=takes,
+            ancestors=tuple(ancestors),
+            domains=inherited(RDFS.domain),
+            ranges=ranges,
+            functional=OWL.FunctionalProperty in types,
+            ordered=graph.flag(iri, PIN.ordered),
+            derived_from=tuple(graph.iris(iri, GUFO.isDerivedFrom)),
+        )
+
+    def individuals(self) -> Iterator[tuple[str, tuple[str, ...]]]:
+        for subject in self._graph.subjects(RDF.type):
+            types = self._graph.iris(subject, RDF.type)
+            is_term = subject in self.classes or subject in self.properties or is_built_in(subject)
+            if not (is_term or is_blank(subject) or any(iri in SH for iri in types)):
+                classes = tuple(iri for iri in types if not is_language_term(iri))
+                if classes:
+                    yield subject, classes

@@ -1,0 +1,145 @@
+"""Questions about the class hierarchy: ancestry, disjointness, roles, and who supplies identity."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from typing import NamedTuple
+
+from .concepts import Concept
+from .names import kebab_case
+from .vocabulary import NON_SORTALS, ROLES, is_built_in
+
+
+class IdSpace(NamedTuple):
+    """Where ids are unique: `owner` opens the space, under the Kind (or stand-in) `concept`."""
+
+    owner: str
+    concept: str
+    object_type: str
+
+
+def reachable(start: str, neighbours: Callable[[str], Iterable[str]]) -> frozenset[str]:
+    """The start and all that it leads to. Real hierarchies have cycles."""
+    seen = {start}
+    pending = [start]
+    while pending:
+        fresh = [found for found in neighbours(pending.pop()) if found not in seen]
+        seen.update(fresh)
+        pending += fresh
+    return frozenset(seen)
+
+
+class Taxonomy:
+    """Ancestry and descent both include the class itself."""
+
+    def __init__(self, concepts: Mapping[str, Concept]) -> None:
+        self._concepts = concepts
+        self._children: defaultdict[str, list[str]] = defaultdict(list)
+        for concept in concepts.values():
+            for parent in concept.parents:
+                self._children[parent].append(concept.iri)
+        self.ancestry = cache(self._ancestry)
+        self.descent = cache(self._descent)
+        self.id_spaces = cache(self._id_spaces)
+        self.can_play = cache(self._can_play)
+        self._is_root = cache(self._has_nothing_like_it_above)
+
+    def parents(self, iri: str) -> tuple[str, ...]:
+        return self._concepts[iri].parents if iri in self._concepts else ()
+
+    def children(self, iri: str) -> list[str]:
+        return self._children.get(iri, [])
+
+    def stereotype(self, iri: str) -> str | None:
+        return self._concepts[iri].stereotype if iri in self._concepts else None
+
+    def ancestry_of_all(self, iris: Iterable[str]) -> frozenset[str]:
+        return frozenset[str]().union(*map(self.ancestry, iris))
+
+    def most_specific(self, iris: Iterable[str]) -> list[str]:
+        given = set(iris)
+        above = {a for iri in given for a in given & self.ancestry(iri) if self._is_above(a, iri)}
+        return sorted(given - above)
+
+    def kinds(self, ancestry: Iterable[str]) -> list[str]:
+        """The topmost Kinds. A sound model gives at most one."""
+        return sorted(
+            iri for iri in ancestry if self.stereotype(iri) == "Kind" and self._is_root(iri)
+        )
+
+    def disjoint_pair(self, ancestry: Iterable[str]) -> tuple[str, str] | None:
+        """Two of these classes that nothing can be in at once."""
+        first_in_set: dict[int, str] = {}
+        for iri in sorted(self._concepts.keys() & ancestry):
+            for number in self._concepts[iri].disjoint_sets:
+                if (other := first_in_set.setdefault(number, iri)) != iri:
+                    return other, iri
+        return None
+
+    def could_be(self, ancestry: frozenset[str], iri: str) -> bool:
+        """Whether nothing in the model rules out that such an element is also in this class."""
+        if iri in ancestry:
+            return True
+        theirs = self.ancestry(iri)
+        kinds, their_kinds = set(self.kinds(ancestry)), set(self.kinds(theirs))
+        if kinds and their_kinds and kinds.isdisjoint(their_kinds):
+            return False
+        return self.disjoint_pair(ancestry | theirs) is None
+
+    def _can_play(self, ancestry: frozenset[str], role: str) -> bool:
+        """Whether being bound is all that such an element lacks to be in this class."""
+        if role in ancestry:
+            return True
+        if self.stereotype(role) not in ROLES:
+            return False
+        sortal_roles = [iri for iri in self.descent(role) if self.stereotype(iri) == "Role"]
+        return any(
+            self.could_be(ancestry, candidate)
+            and all(
+                above in ancestry or is_built_in(above) or self.stereotype(above) in ROLES
+                for above in self._concepts.keys() & self.ancestry(candidate)
+            )
+            for candidate in sortal_roles or [role]
+        )
+
+    def _id_spaces(self, iri: str) -> tuple[IdSpace, ...]:
+        """One space if the class has an identity, none for a non-sortal, several if in doubt."""
+        if iri not in self._concepts or not self._is_sortal(iri):
+            return ()
+        sortals = [above for above in self.ancestry(iri) if self._is_sortal(above)]
+        roots = self.kinds(sortals) or sorted(filter(self._is_root, sortals))
+        annotated = [
+            above
+            for above in sortals
+            if self._concepts[above].object_type and not self.ancestry(above).isdisjoint(roots)
+        ]
+        return tuple(
+            IdSpace(
+                owner,
+                owner if owner in roots else min(self.ancestry(owner).intersection(roots)),
+                self._concepts[owner].object_type or kebab_case(self._concepts[owner].name),
+            )
+            for owner in self.most_specific(annotated) or roots
+        )
+
+    def _is_sortal(self, iri: str) -> bool:
+        concept = self._concepts.get(iri)
+        return bool(concept and not concept.built_in and concept.stereotype not in NON_SORTALS)
+
+    def _has_nothing_like_it_above(self, iri: str) -> bool:
+        """A Kind with no Kind above it, or another sortal with no sortal above it."""
+        is_kind = self.stereotype(iri) == "Kind"
+        return not any(
+            (self.stereotype(above) == "Kind" if is_kind else self._is_sortal(above))
+            and self._is_above(above, iri)
+            for above in self.ancestry(iri)
+        )
+
+    def _is_above(self, upper: str, lower: str) -> bool:
+        return upper in self.ancestry(lower) and lower not in self.ancestry(upper)
+
+    def _ancestry(self, iri: str) -> frozenset[str]:
+        return reachable(iri, self.parents)
+
+    def _descent(self, iri: str) -> frozenset[str]:
+        return reachable(iri, self.children)

@@ -1,0 +1,1 @@
+"""Identity, time, provenance, the pinner, the store and the backend port."""

@@ -1,0 +1,120 @@
+"""Everything that is not compiled, checked by pySHACL."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import rdflib
+from pyshacl.functions import gather_functions
+from pyshacl.pytypes import SHACLExecutor
+from pyshacl.shapes_graph import ShapesGraph
+from pyshacl.target import apply_target_types, gather_target_types
+from rdflib.plugins.sparql.operators import register_custom_function
+
+from ..ontology.catalog import Catalog
+from ..ontology.constraints import DelegatedShape
+from ..ontology.errors import ModelError, OntopinError
+from ..ontology.names import local_name
+from ..ontology.terms import Node, Term, Triple, is_blank, triples_of
+from ..ontology.vocabulary import RDF, SH
+from .compiled import Violation
+from .splitting import severity_of
+from .view import LazyGraph, Neighbourhood, model_triples, rdflib_graph, to_rdflib
+
+_EXECUTOR = SHACLExecutor(advanced_mode=True)
+
+
+class DelegatedValidator:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._model = rdflib_graph([*model_triples(catalog), *catalog.individual_triples])
+        self._shapes: Any = ShapesGraph(
+            rdflib_graph(catalog.shape_triples), logger=logging.getLogger(__name__)
+        )
+        try:
+            for shape in self._shapes.shapes:
+                shape.set_advanced(True)
+            apply_target_types(gather_target_types(self._shapes))
+            for function in gather_functions(_EXECUTOR, self._shapes):
+                self._register(function)
+        except Exception as error:
+            raise _unusable("the shapes", error) from error
+
+    def view(self, around: Neighbourhood) -> LazyGraph:
+        return LazyGraph(self._catalog, self._model, around)
+
+    def check(self, iri: str, node: Node, view: LazyGraph) -> list[Violation]:
+        """The faults of one element and of the values nested in it. `view` must hold it."""
+        triples = list(triples_of(iri, node))
+        found: list[Violation] = []
+        for shape in self._catalog.delegated_shapes:
+            try:
+                for focus in self._focus_nodes(shape, iri, triples, view):
+                    _, results = self._shape(shape).validate(_EXECUTOR, view, to_rdflib(focus))
+                    found += (_violation(shape, result) for result in results)
+            except OntopinError:
+                raise
+            except Exception as error:
+                # pySHACL and rdflib report a bad shape with exceptions of many kinds.
+                raise _unusable(_named(shape), error) from error
+        return list(dict.fromkeys(found))
+
+    def _shape(self, shape: DelegatedShape) -> Any:
+        return self._shapes.lookup_shape_from_node(to_rdflib(shape.node))
+
+    def _focus_nodes(
+        self, shape: DelegatedShape, iri: str, triples: list[Triple], view: LazyGraph
+    ) -> Iterator[Term]:
+        ancestry = self._catalog.taxonomy.ancestry
+        found: dict[Term, None] = {}
+        for subject, predicate, value in triples:
+            if predicate == RDF.type and isinstance(value, str):
+                if not ancestry(value).isdisjoint(shape.classes):
+                    found[subject] = None
+            if predicate in shape.subjects_of:
+                found[subject] = None
+            if predicate in shape.objects_of:
+                found[value] = None
+        own = to_rdflib(iri)
+        if (
+            iri in shape.nodes
+            or any((None, to_rdflib(path), own) in view for path in shape.objects_of)
+            or (shape.has_query_target and own in view.targets(self._shape(shape)))
+        ):
+            found[iri] = None
+        return iter(found)
+
+    def _register(self, function: Any) -> None:
+        register_custom_function(
+            function.node, function.execute_from_sparql, override=True, raw=True
+        )
+
+
+def _violation(shape: DelegatedShape, result: Any) -> Violation:
+    _, report, triples = result
+    said: dict[str, list[Any]] = {}
+    for subject, predicate, value in triples:
+        if subject == report:
+            # A term from the data or the shapes comes paired with its graph.
+            term = value[1] if type(value) is tuple else value  # pyright: ignore[reportUnknownVariableType]
+            said.setdefault(str(predicate), []).append(term)
+    path = next((str(p) for p in said.get(SH.resultPath, ()) if isinstance(p, rdflib.URIRef)), None)
+    component = local_name(said[SH.sourceConstraintComponent][0]).removesuffix(
+        "ConstraintComponent"
+    )
+    messages = sorted(said.get(SH.resultMessage, ()), key=lambda m: (m.language or "en") != "en")
+    message = " ".join(str(messages[0]).split()) if messages else f"sh:{component} does not hold."
+    on = f' on "{local_name(path)}"' if path else ""
+    severity = severity_of(str(said[SH.resultSeverity][0]))
+    return Violation(severity, component, path, f"{_named(shape)}{on}: {message}")
+
+
+def _named(shape: DelegatedShape) -> str:
+    if not is_blank(shape.name):
+        return local_name(shape.name)
+    return f"the shape of {local_name(shape.classes[0])}" if shape.classes else "a shape"
+
+
+def _unusable(what: str, error: Exception) -> ModelError:
+    reason = " ".join(str(getattr(error, "message", error)).split())
+    return ModelError(f"pySHACL cannot run {what}: {reason}. Mend the shape.")

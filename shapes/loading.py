@@ -1,0 +1,58 @@
+"""Ontology and shape files to one Catalog."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from urllib.parse import quote
+
+from ..ontology.catalog import Catalog
+from ..ontology.errors import ModelError
+from ..ontology.graph import Graph
+from ..ontology.names import is_iri, namespace_of, quoted
+from ..ontology.resolving import resolve
+from .splitting import with_shapes
+
+BUNDLED_NAMESPACE = "urn:agentarmy:mc"
+BUNDLED_ONTOLOGY = Path(__file__).parents[1] / "ontology" / "middle-core.ttl"
+BUNDLED_SHAPES = Path(__file__).with_name("middle-core.shapes.ttl")
+
+
+def load_catalog(*files: str | os.PathLike[str], namespace: str | None = None) -> Catalog:
+    """Resolve ontology and shape files, in any order, as one model.
+
+    `namespace` starts every IRI that a store mints. It defaults to one made from the ontology's.
+    """
+    return catalog_of(read_model(map(Path, files)), namespace)
+
+
+@cache
+def bundled_catalog() -> Catalog:
+    return load_catalog(BUNDLED_ONTOLOGY, BUNDLED_SHAPES, namespace=BUNDLED_NAMESPACE)
+
+
+def read_model(files: Iterable[Path], root: Path | None = None) -> Graph:
+    """The triples of all the files, whose places are named relative to `root`."""
+    graph = Graph()
+    for path in files:
+        graph.read(path, path.relative_to(root).as_posix() if root else None)
+    return graph
+
+
+def catalog_of(model: Graph, namespace: str | None = None) -> Catalog:
+    if namespace is not None and not is_iri(namespace):
+        raise ModelError(f"the namespace {quoted(namespace)} is not an IRI, like urn:acme:staff.")
+    catalog = resolve(model, namespace or "")
+    if namespace is None:
+        catalog = replace(catalog, namespace=_default_namespace(catalog))
+    return with_shapes(catalog, model)
+
+
+def _default_namespace(catalog: Catalog) -> str:
+    """From the ontology alone, so that two projects with one model give the same hashes."""
+    used = Counter(namespace_of(concept.iri) for concept in catalog.domain_concepts)
+    commonest = next((namespace for namespace, _ in used.most_common(1)), "model")
+    parts = commonest.split("://")[-1].replace("#", "/").split("/")
+    return ":".join(["urn:ontopin", *(quote(part, safe="") for part in parts if part)])
