@@ -1,0 +1,99 @@
+"""What a rule of `check` is, and how rules are run over a model."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from .catalog import Catalog
+from .errors import ModelError, place
+from .graph import Graph
+from .names import local_name, quoted, suggestion
+from .terms import is_blank
+
+Level: TypeAlias = Literal["error", "warning"]
+Problems: TypeAlias = Iterator[tuple[str, str]]
+"""Each is the IRI or blank node at fault, and what is wrong with it and how to mend it."""
+
+_LEVELS: dict[str, Level | None] = {"error": "error", "warning": "warning", "off": None}
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One way in which a model breaks one rule."""
+
+    rule: str
+    severity: Level
+    subject: str
+    message: str
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        where = place(self.file, self.line) or self.subject
+        return f"{where}: {self.severity}: {self.message} [{self.rule}]"
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    name: str
+    severity: Level
+    find: Callable[[Catalog, Graph], Problems]
+
+
+def findings(
+    rules: Sequence[Rule], catalog: Catalog, model: Graph, severities: Mapping[str, str]
+) -> list[Finding]:
+    """In the order of the files. `severities` overrides a rule's own, or turns it off."""
+    _check_settings(rules, severities)
+    problems = [
+        (rule.name, level, node, message)
+        for rule in rules
+        if (level := _LEVELS[severities.get(rule.name, rule.severity)])
+        for node, message in rule.find(catalog, model)
+    ]
+    has_blanks = any(is_blank(node) for _, _, node, _ in problems)
+    holders = _holders(model) if has_blanks else {}
+    found = {
+        Finding(name, level, _named(node, holders), message, *model.place_of(node))
+        for name, level, node, message in problems
+    }
+    return sorted(found, key=lambda f: (f.file or "", f.line or 0, f.subject, f.rule, f.message))
+
+
+def listed(iris: Iterable[str], conjunction: str = "and") -> str:
+    """`A, B and C`: the first few local names, for a message."""
+    names = sorted(map(local_name, iris))
+    if len(names) > 5:
+        names[4:] = [f"{len(names) - 4} more"]
+    return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def _check_settings(rules: Sequence[Rule], severities: Mapping[str, str]) -> None:
+    names = {rule.name for rule in rules}
+    for name, level in severities.items():
+        if name not in names:
+            hint = suggestion(name, names) or " Use a name that `ontopin check` prints."
+            raise ModelError(f"ontopin.toml: [check] has no rule {quoted(name)}.{hint}")
+        if str(level) not in _LEVELS:
+            raise ModelError(
+                f"ontopin.toml: [check] sets {name} to {quoted(level)}. "
+                'Choose "error", "warning" or "off".'
+            )
+
+
+def _holders(model: Graph) -> dict[str, str]:
+    """For each blank node, a subject that refers to it."""
+    holders: dict[str, str] = {}
+    for subject, _, value in model:
+        if isinstance(value, str) and is_blank(value):
+            holders[value] = min(subject, holders.get(value, subject))
+    return holders
+
+
+def _named(node: str, holders: Mapping[str, str]) -> str:
+    """The IRI under which a blank node is written, since its own label means nothing."""
+    seen: set[str] = set()
+    while node in holders and node not in seen:
+        seen.add(node)
+        node = holders[node]
+    return "[]" if is_blank(node) else node

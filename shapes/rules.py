@@ -1,0 +1,103 @@
+"""`check`: UFO's rules for the ontology, and the rules for its shapes."""
+
+from collections.abc import Iterator, Mapping
+
+from ..ontology.catalog import Catalog
+from ..ontology.graph import Graph
+from ..ontology.names import local_name, suggestion
+from ..ontology.rules import Finding, Problems, Rule, findings
+from ..ontology.rules_hierarchy import HIERARCHY_RULES
+from ..ontology.rules_names import NAME_RULES, unknown_terms
+from ..ontology.rules_relations import RELATION_RULES
+from ..ontology.vocabulary import SH, is_built_in, is_language_term
+from .rules_contradictions import contradictions
+
+__all__ = ["RULES", "Finding", "check"]
+
+_CONSTRAINTS = """
+    and class closed datatype disjoint equals expression hasValue in languageIn lessThan
+    lessThanOrEquals maxCount maxExclusive maxInclusive maxLength minCount minExclusive minInclusive
+    minLength node nodeKind not or pattern property qualifiedMaxCount qualifiedMinCount uniqueLang
+    xone
+"""
+_OTHER_TERMS = """
+    AbstractResult BlankNode BlankNodeOrIRI BlankNodeOrLiteral ConstraintComponent Function IRI
+    IRIOrLiteral Info JSConstraint JSConstraintComponent JSExecutable JSFunction JSLibrary JSRule
+    JSTarget JSTargetType JSValidator Literal NodeKind NodeShape Parameter Parameterizable
+    PrefixDeclaration PropertyGroup PropertyShape ResultAnnotation Rule SPARQLAskExecutable
+    SPARQLAskValidator SPARQLConstraint SPARQLConstraintComponent SPARQLConstructExecutable
+    SPARQLExecutable SPARQLFunction SPARQLRule SPARQLSelectExecutable SPARQLSelectValidator
+    SPARQLTarget SPARQLTargetType SPARQLUpdateExecutable Severity Shape Target TargetType TripleRule
+    ValidationReport ValidationResult Validator Violation Warning alternativePath annotationProperty
+    annotationValue annotationVarName ask condition conforms construct deactivated declare
+    defaultValue description detail entailment filterShape flags focusNode group ignoredProperties
+    intersection inversePath js jsFunctionName jsLibrary jsLibraryURL labelTemplate message name
+    namespace nodeValidator nodes object oneOrMorePath optional order parameter path predicate
+    prefix prefixes propertyValidator qualifiedValueShape qualifiedValueShapesDisjoint result
+    resultAnnotation resultMessage resultPath resultSeverity returnType rule select severity
+    shapesGraph shapesGraphWellFormed sourceConstraint sourceConstraintComponent sourceShape sparql
+    subject suggestedShapesGraph target targetClass targetNode targetObjectsOf targetSubjectsOf this
+    union update validator value zeroOrMorePath zeroOrOnePath
+"""
+_SHACL_TERMS = frozenset(
+    (_CONSTRAINTS + _OTHER_TERMS).split()
+    + [f"{name[0].upper()}{name[1:]}ConstraintComponent" for name in _CONSTRAINTS.split()]
+)
+# A search for the nearest name reads every class, so only the first few typos get one.
+_MOST_SUGGESTIONS = 20
+
+
+def check(catalog: Catalog, model: Graph, severities: Mapping[str, str]) -> list[Finding]:
+    """Every rule that the model breaks. `severities` sets rules to error, warning or off."""
+    return findings(RULES, catalog, model, severities)
+
+
+def _missing_classes(catalog: Catalog, model: Graph, predicate: str) -> Iterator[tuple[str, str]]:
+    """Each shape that names an undeclared class, and the end of a sentence that says so."""
+    missing = [
+        (shape, iri)
+        for shape in model.subjects(predicate)
+        for iri in model.iris(shape, predicate)
+        if not (iri in catalog.concepts or catalog.taxonomy.children(iri))
+        if not (is_built_in(iri) or is_language_term(iri) or model.flag(shape, SH.deactivated))
+    ]
+    by_name = {concept.name: concept.iri for concept in catalog.domain_concepts}
+    typos = sorted({local_name(iri) for _, iri in missing} - by_name.keys())
+    hints = {name: suggestion(name, by_name) for name in typos[:_MOST_SUGGESTIONS]}
+    for shape, iri in missing:
+        name = local_name(iri)
+        hint = f" Did you mean <{by_name[name]}>?" if name in by_name else hints.get(name)
+        yield shape, f"<{iri}>, which no file declares.{hint or ' Declare it, or load its file.'}"
+
+
+def _missing_target(catalog: Catalog, model: Graph) -> Problems:
+    for shape, ending in _missing_classes(catalog, model, SH.targetClass):
+        yield shape, f"This shape targets the class {ending}"
+
+
+def _missing_value_class(catalog: Catalog, model: Graph) -> Problems:
+    for shape, ending in _missing_classes(catalog, model, SH["class"]):
+        yield shape, f"This shape asks for values of the class {ending}"
+
+
+def _unknown_shacl_term(_: Catalog, model: Graph) -> Problems:
+    return unknown_terms(model, "sh", SH, _SHACL_TERMS)
+
+
+def _not_run(_: Catalog, model: Graph) -> Problems:
+    for shape in model.subjects(SH.rule):
+        yield shape, "sh:rule is never run. State what it would infer in the records themselves."
+    for shape in model.subjects(SH.js):
+        yield shape, "sh:js is never run, so this constraint is not held. Write it as sh:sparql."
+
+
+RULES = (
+    *HIERARCHY_RULES,
+    *RELATION_RULES,
+    *NAME_RULES,
+    Rule("shape-target-missing", "error", _missing_target),
+    Rule("shape-contradiction", "error", contradictions),
+    Rule("unknown-shacl-term", "error", _unknown_shacl_term),
+    Rule("shape-class-missing", "warning", _missing_value_class),
+    Rule("shape-not-run", "warning", _not_run),
+)
