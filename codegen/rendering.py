@@ -3,6 +3,8 @@
 from functools import cache
 from typing import TYPE_CHECKING
 
+from . import escaping
+
 if TYPE_CHECKING:
     import jinja2
 
@@ -16,10 +18,18 @@ def _environment() -> "jinja2.Environment":
     # Imported late: opening a store needs this package, but rarely a template.
     import jinja2
 
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__ or __name__),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    environment.filters.update(
+        python=escaping.python_string,
+        docstring=escaping.docstring,
+        markdown=escaping.markdown,
+        code=escaping.markdown_code,
+        mermaid=escaping.mermaid,
+    )
+    return environment

@@ -1,0 +1,48 @@
+"""A modeler's text, made safe for each language that it is written into."""
+
+import re
+
+# Listed, since `str.isprintable` differs between Python releases.
+_UNSEEN = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff"
+_IN_STRING = re.compile(rf'[\\"\t\n{_UNSEEN}]')
+_IN_DOCSTRING = re.compile(rf'[\\\t{_UNSEEN}]|"(?="|\Z)')
+_BREAKS = re.compile(rf"[\s{_UNSEEN}]+")
+_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= |$)")
+_NOT_FOR_MERMAID = re.compile(r"[^\w.-]|(?<![^\W_])[_-]|[_-](?![^\W_])|(?<=\d)\.(?!\.|[\d*])")
+_LONGEST_LABEL = 40
+
+
+def python_string(text: str) -> str:
+    return f'"{_IN_STRING.sub(_python_escape, text)}"'
+
+
+def docstring(text: str) -> str:
+    """For the body of a class."""
+    first, *rest = _IN_DOCSTRING.sub(_python_escape, text.strip()).split("\n")
+    lines = [first, *(line and f"    {line}" for line in rest), *["    "] * bool(rest)]
+    return '"""' + "\n".join(lines) + '"""'
+
+
+def markdown(text: str) -> str:
+    """On one line, so that it fits a table's cell."""
+    escaped = _MARKUP.sub(r"\\\g<0>", _BREAKS.sub(" ", text).strip())
+    return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+
+
+def markdown_code(text: str) -> str:
+    """A code span, or plain text where a span could not hold it."""
+    is_simple = text and "`" not in text and "|" not in text and not _BREAKS.search(text)
+    return f"`{text}`" if is_simple else markdown(f'"{text}"')
+
+
+def mermaid(text: str) -> str:
+    """A short label, in which all that Mermaid could act on is a character code."""
+    label = _BREAKS.sub(" ", text).strip() or " "
+    if len(label) > _LONGEST_LABEL:
+        half = _LONGEST_LABEL // 2
+        label = f"{label[: half - 1]}…{label[-half:]}"
+    return _NOT_FOR_MERMAID.sub(lambda match: f"#{ord(match[0])};", label)
+
+
+def _python_escape(match: re.Match[str]) -> str:
+    return '\\"' if match[0] == '"' else ascii(match[0])[1:-1]

@@ -1,0 +1,43 @@
+"""The stereotype map: what UFO and the store make of each class."""
+
+from collections.abc import Mapping
+from functools import cache, partial
+from typing import TypedDict
+
+from ..ontology.catalog import Catalog
+from ..ontology.names import local_name
+from ..ontology.vocabulary import GUFO
+from .schema import base_type, vertex_type
+
+
+class Entry(TypedDict):
+    stereotype: str | None
+    nature: str | None
+    asserted: list[str]
+    kind: str
+    ontology_concept: str | None
+    object_type: str | None
+    vertex_type: str
+    model: str
+
+
+def stereotype_map(catalog: Catalog, names: Mapping[str, str]) -> dict[str, Entry]:
+    subtype = cache(partial(vertex_type, catalog))
+    gufo_classes = {iri for iri in catalog.concepts if iri in GUFO}
+    entries: dict[str, Entry] = {}
+    for concept in catalog.domain_concepts:
+        layout = catalog.layout(concept.iri)
+        space = layout.home if len(layout.id_spaces) == 1 else None
+        entries[concept.iri] = Entry(
+            stereotype=concept.stereotype,
+            nature=concept.nature,
+            asserted=[local_name(iri) for iri in concept.metatypes if iri in gufo_classes],
+            kind=layout.kind,
+            ontology_concept=local_name(space.concept) if space else None,
+            object_type=space.object_type if space else None,
+            vertex_type=(
+                subtype(space.object_type, layout.kind).name if space else base_type(layout.kind)
+            ),
+            model=names[concept.iri],
+        )
+    return entries
