@@ -5,19 +5,18 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from ..ontology.fields import Field
-from ..ontology.literals import FLOATS, INSTANTS, INTEGER_RANGES
+from ..ontology.literals import FLOATS, INSTANTS, INTEGER_RANGES, TEXTS
 from ..ontology.vocabulary import RDF, XSD
 from ..shapes.compiled import regex
 from .escaping import python_string
-from .limits import TEXTS, Limits, limits_of
+from .limits import Limits, limits_of
 
 # The members of the unions that the generated module names.
 _ALIASES = {
     "_Reference": {"str", "_Element"},
     "_Link": {"str", "_Element", "_Object"},
     "_Instant": {"_Instant", "_Date"},
-    "_Value": {"str", "bool", "int", "float", "decimal.Decimal"}
-    | {"_Instant", "_Date", "_Element", "_Object"},
+    "_Value": {"str", "bool", "int", "float", "decimal.Decimal", "_Instant", "_Date", "_Object"},
 }
 _PLAIN = {
     XSD.boolean: "bool",

@@ -23,7 +23,7 @@ _INHERITED = """
     schema_json to_record to_reference update_forward_refs validate
 """
 _NOT_FOR_ATTRIBUTES = frozenset(
-    keyword.kwlist + f"{_RECORD_KEYS} {_USED_IN_ANNOTATIONS} {_INHERITED}".split()
+    {*keyword.kwlist, *f"{_RECORD_KEYS} {_USED_IN_ANNOTATIONS} {_INHERITED}".split()}
 )
 
 

@@ -10,11 +10,8 @@ from ..ontology.constraints import PropertyShape
 from ..ontology.fields import Field
 from ..ontology.literals import FLOATS, INTEGER_RANGES, NUMBERS
 from ..ontology.terms import Literal
-from ..ontology.vocabulary import XSD
 
 Comparison: TypeAlias = OneOf["ge", "gt", "le", "lt"]
-
-TEXTS = frozenset(XSD[n] for n in ("string", "normalizedString", "token", "anyURI", "language"))
 
 
 class Limits(NamedTuple):

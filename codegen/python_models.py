@@ -9,10 +9,12 @@ from ..ontology.catalog import Catalog
 from ..ontology.concepts import Concept
 from ..ontology.fields import Field
 from ..ontology.layout import Layout
+from ..ontology.ordering import parents_first
+from ..ontology.vocabulary import PIN
 from .annotations import Annotation, annotation_of, named, one_of
 from .escaping import python_string
 from .identifiers import attribute_names
-from .identity import IdRule, id_rule
+from .record_rules import IdRule, id_rule, written_roles
 from .rendering import render
 
 
@@ -75,15 +77,9 @@ class _Model:
         return f" = pydantic.Field({', '.join(arguments)})" if arguments else ""
 
 
-_ANY_STATE = _Attribute(named("str") | named("None"), "state")
-
-
 def models_module(catalog: Catalog, names: Mapping[str, str]) -> str:
     hierarchy = _Hierarchy(catalog)
-    # An ancestor has fewer ancestors, and so is written first.
-    for concept in sorted(
-        catalog.domain_concepts, key=lambda concept: len(catalog.taxonomy.ancestry(concept.iri))
-    ):
+    for concept in parents_first(catalog):
         hierarchy.add(concept, names[concept.iri])
     return render("models.py.j2", shared=hierarchy.shared, models=hierarchy.models.values())
 
@@ -93,8 +89,7 @@ class _Hierarchy:
         self._catalog = catalog
         self._attribute = cache(_attribute)
         self.models: dict[str, _Model] = {}
-        self._element = _Model("_Element", {"state": _ANY_STATE}, defaulted=frozenset({"state"}))
-        self._element.skeleton = type("_Element", (), {})
+        self._element = _Model("_Element", {}, skeleton=type("_Element", (), {}))
         self.shared: _Model | None = None
         if (anything := catalog.layout()).fields:
             self.shared = _Model("_Thing", self._attributes(anything))
@@ -102,13 +97,14 @@ class _Hierarchy:
 
     def add(self, concept: Concept, name: str) -> None:
         layout = self._catalog.layout(concept.iri)
-        rule = id_rule(layout)
+        rule = id_rule(self._catalog, layout)
+        is_found_by_id = rule in ("required", "optional") and PIN.Transition not in layout.ancestry
         model = _Model(
             name,
             self._attributes(layout),
             iri=concept.iri,
             doc=_described(concept),
-            object_type=layout.home.object_type if rule == "required" else "",
+            object_type=layout.home.object_type if is_found_by_id else "",
             id_rule=rule,
         )
         self._place(model, [*self._ancestors(model), *filter(None, [self.shared])])
@@ -135,10 +131,10 @@ class _Hierarchy:
         model.defaulted = frozenset(optional).union(*(base.defaulted for base in model.bases))
 
     def _attributes(self, layout: Layout) -> dict[str, _Attribute]:
-        members = [*layout.roles.values(), *layout.fields.values()]
+        roles = written_roles(self._catalog, layout)
+        members = [*roles.values(), *layout.fields.values()]
         names = attribute_names(members)
-        attributes = {names[m.name]: self._attribute(m, layout.is_role(m)) for m in members}
-        attributes["state"] = _ANY_STATE
+        attributes = {names[m.name]: self._attribute(m, m.name in roles) for m in members}
         if layout.lifecycle:
             states = one_of("str", sorted(layout.lifecycle.states))
             attributes["state"] = _Attribute(states | named("None"), "state")

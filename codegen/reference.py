@@ -13,8 +13,8 @@ from ..ontology.names import local_name
 from ..ontology.terms import Literal
 from ..ontology.vocabulary import GUFO, PIN
 from .escaping import markdown, markdown_code, mermaid
-from .identity import id_rule
 from .limits import limits_of
+from .record_rules import id_rule
 from .rendering import render
 
 MOST_EDGES = 8
@@ -30,7 +30,7 @@ class _Row(NamedTuple):
 
     name: str
     values: str
-    count: str
+    cardinality: str
     notes: str
 
 
@@ -72,7 +72,7 @@ class _Page:
         self.row = cache(self._row)
         self._links: dict[str, str] = {}
         # Anchors as GitHub makes them from headings.
-        seen = Counter(_OWN_HEADINGS)
+        seen = Counter[str](_OWN_HEADINGS)
         for concept in self.order:
             slug = names[concept.iri].lower()
             anchor = f"{slug}-{seen[slug]}" if seen[slug] else slug
@@ -132,7 +132,7 @@ class _Page:
     def _identity(self, layout: Layout) -> str:
         if PIN.Transition in layout.ancestry:
             return "by its subject and trigger, and `id` if one is given"
-        rule = id_rule(layout)
+        rule = id_rule(self._catalog, layout)
         if rule == "iri":
             return "only by `@id`"
         key = ", ".join(markdown(local_name(iri)) for iri in layout.key)

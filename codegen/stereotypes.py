@@ -23,7 +23,7 @@ class Entry(TypedDict):
 
 def stereotype_map(catalog: Catalog, names: Mapping[str, str]) -> dict[str, Entry]:
     subtype = cache(partial(vertex_type, catalog))
-    gufo_classes = {iri for iri in catalog.concepts if iri in GUFO}
+    gufo_types = {iri for iri in catalog.taxonomy.descent(GUFO.Type) if iri in GUFO}
     entries: dict[str, Entry] = {}
     for concept in catalog.domain_concepts:
         layout = catalog.layout(concept.iri)
@@ -31,7 +31,7 @@ def stereotype_map(catalog: Catalog, names: Mapping[str, str]) -> dict[str, Entr
         entries[concept.iri] = Entry(
             stereotype=concept.stereotype,
             nature=concept.nature,
-            asserted=[local_name(iri) for iri in concept.metatypes if iri in gufo_classes],
+            asserted=[local_name(iri) for iri in concept.metatypes if iri in gufo_types],
             kind=layout.kind,
             ontology_concept=local_name(space.concept) if space else None,
             object_type=space.object_type if space else None,

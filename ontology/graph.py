@@ -16,7 +16,7 @@ class Graph:
         self.prefixes: dict[str, str] = {}
         self._about: dict[str, dict[str, set[Term]]] = {}
         self._subjects: defaultdict[str, set[str]] = defaultdict(set)
-        self._places: dict[str, tuple[str, int]] = {}
+        self._places: dict[str, tuple[str, int | None]] = {}
         for triple in triples:
             self.add(*triple)
 
@@ -27,9 +27,10 @@ class Graph:
         try:
             with open_text(path) as text:
                 document = RdfDocument(text, name or str(path), path.suffix)
-                for subject, predicate, value, line in document:
+                for subject, predicate, value, _ in document:
                     self.add(subject, predicate, value)
-                    self._places.setdefault(subject, (document.name, line))
+                    if subject not in self._places:
+                        self._places[subject] = document.name, document.line_of(subject)
         except InputError as error:
             raise ModelError(str(error)) from error
         self.prefixes = document.prefixes | self.prefixes

@@ -45,7 +45,7 @@ def findings(
 ) -> list[Finding]:
     """In the order of the files. `severities` overrides a rule's own, or turns it off."""
     _check_settings(rules, severities)
-    problems = [
+    problems: list[tuple[str, Level, str, str]] = [
         (rule.name, level, node, message)
         for rule in rules
         if (level := _LEVELS[severities.get(rule.name, rule.severity)])

@@ -7,6 +7,7 @@ from functools import cache
 from .catalog import Catalog
 from .graph import Graph
 from .names import local_name, suggestion
+from .ordering import parents_first
 from .resolving import built_in_graph
 from .rules import Problems, Rule, listed
 from .vocabulary import GUFO, OWL, PIN, RDF, RDFS, Namespace, is_built_in
@@ -107,9 +108,8 @@ def _ambiguous_identity(catalog: Catalog, _: Graph) -> Problems:
 
 def _shared_property_name(catalog: Catalog, _: Graph) -> Problems:
     """Each clash once, at the highest class that has it."""
-    taxonomy = catalog.taxonomy
     reported: set[tuple[str, ...]] = set()
-    for concept in sorted(catalog.domain_concepts, key=lambda c: len(taxonomy.ancestry(c.iri))):
+    for concept in parents_first(catalog):
         layout = catalog.layout(concept.iri)
         by_name: defaultdict[str, list[str]] = defaultdict(list)
         for field in (*layout.fields.values(), *layout.roles.values()):

@@ -9,6 +9,7 @@ from ..ontology.graph import Graph
 from ..ontology.layout import Layout
 from ..ontology.literals import DATATYPES, INSTANTS, INTEGER_RANGES, magnitude
 from ..ontology.names import local_name, quoted
+from ..ontology.ordering import parents_first
 from ..ontology.rules import Problems, listed
 from ..ontology.terms import Literal
 from ..ontology.vocabulary import SH, XSD
@@ -22,12 +23,9 @@ _FAMILIES = (
 
 def contradictions(catalog: Catalog, _: Graph) -> Problems:
     """Each once, for the highest class that it affects."""
-    taxonomy = catalog.taxonomy
-    targeted = {iri for shape in catalog.shapes for iri in shape.classes}
-    affected = [iri for iri in catalog.concepts if not targeted.isdisjoint(taxonomy.ancestry(iri))]
     reported: set[tuple[str, str, str]] = set()
-    for iri in sorted(affected, key=lambda iri: len(taxonomy.ancestry(iri))):
-        layout = catalog.layout(iri)
+    for concept in parents_first(catalog):
+        layout = catalog.layout(concept.iri)
         for shape in layout.shapes:
             for member in shape.properties:
                 field = layout.by_iri.get(member.path)
@@ -38,7 +36,7 @@ def contradictions(catalog: Catalog, _: Graph) -> Problems:
                         reported.add((shape.name, member.path, complaint))
                         yield (
                             shape.name,
-                            f"The shape for {local_name(member.path)} of {local_name(iri)} "
+                            f"The shape for {local_name(member.path)} of {concept.name} "
                             f"{complaint}. Change one of the two.",
                         )
 
