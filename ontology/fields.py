@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from .concepts import Property, Restriction
 from .constraints import PropertyShape
@@ -33,6 +34,11 @@ class Field:
         if not lists:
             return None
         return tuple(term for term in lists[0] if all(term in other for other in lists))
+
+
+@lru_cache(maxsize=4096)
+def undeclared_field(iri: str) -> Field:
+    return Field(name=iri, property=Property(iri=iri, name=iri))
 
 
 def merged_field(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from .concepts import Concept, Lifecycle, Property, Restriction
 from .constraints import CompiledShape, PropertyShape
-from .fields import Field, merged_field
+from .fields import Field, merged_field, undeclared_field
 from .names import kebab_case, local_name, snake_case
 from .taxonomy import IdSpace
 from .vocabulary import GUFO, RDF, is_built_in
@@ -49,6 +49,19 @@ class Layout:
         named_roles = (role for role in self.roles.values() if role.property.iri != GUFO.mediates)
         found = (*self.gufo_fields.values(), *self.fields.values(), *named_roles)
         return {field.property.iri: field for field in found}
+
+    @cached_property
+    def link_keys(self) -> frozenset[str]:
+        """The payload keys under which bare text is an IRI."""
+        fields = {**self.gufo_fields, **self.fields}
+        return frozenset(key for key, field in fields.items() if field.is_link)
+
+    def field(self, key: str) -> Field:
+        """The field behind a payload's key. What the model does not declare goes by its IRI."""
+        return self.fields.get(key) or self.gufo_fields.get(key) or undeclared_field(key)
+
+    def name_of(self, iri: str) -> str:
+        return self.by_iri[iri].name if iri in self.by_iri else iri
 
     def is_role(self, field: Field) -> bool:
         return self.roles.get(field.name) is field
@@ -101,6 +114,7 @@ class Layouts:
         taxonomy = self._taxonomy
         specific = taxonomy.most_specific(given)
         spaces = {space for iri in specific for space in taxonomy.id_spaces(iri)}
+        spaces = {s for s in spaces if taxonomy.stereotype(s.concept) == "Kind"} or spaces
         owners = taxonomy.most_specific(space.owner for space in spaces)
         id_spaces = tuple(sorted(space for space in spaces if space.owner in owners))
         types = tuple(sorted({*specific, *owners}))

@@ -52,9 +52,9 @@ _FORMS = {
     XSD.hexBinary: (r"([0-9A-Fa-f]{2})*", "0FB7"),
     XSD.base64Binary: (r"[A-Za-z0-9+/\s]*={0,2}", "b250b3Bpbg=="),
 }
-_TEXTS = {XSD[name] for name in ("string", "normalizedString", "token", "anyURI", "language")}
+TEXTS = {XSD[name] for name in ("string", "normalizedString", "token", "anyURI", "language")}
 
-DATATYPES = frozenset({*NUMBERS, *INSTANTS, *_FORMS, *_TEXTS, XSD.boolean, XSD.date})
+DATATYPES = frozenset({*NUMBERS, *INSTANTS, *_FORMS, *TEXTS, XSD.boolean, XSD.date})
 
 
 @cache

@@ -35,7 +35,10 @@ class Taxonomy:
     def __init__(self, concepts: Mapping[str, Concept]) -> None:
         self._concepts = concepts
         self._children: defaultdict[str, list[str]] = defaultdict(list)
+        self._disjoint_sets: defaultdict[int, list[str]] = defaultdict(list)
         for concept in concepts.values():
+            for number in concept.disjoint_sets:
+                self._disjoint_sets[number].append(concept.iri)
             for parent in concept.parents:
                 self._children[parent].append(concept.iri)
         self.ancestry = cache(self._ancestry)
@@ -75,6 +78,11 @@ class Taxonomy:
                 if (other := first_in_set.setdefault(number, iri)) != iri:
                     return other, iri
         return None
+
+    def disjoint_with(self, iri: str) -> set[str]:
+        """The classes that are declared disjoint with this very one."""
+        numbers = self._concepts[iri].disjoint_sets
+        return {other for number in numbers for other in self._disjoint_sets[number]} - {iri}
 
     def could_be(self, ancestry: frozenset[str], iri: str) -> bool:
         """Whether nothing in the model rules out that such an element is also in this class."""

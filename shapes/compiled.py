@@ -111,24 +111,20 @@ class CompiledValidator:
                 is_implied = path == GUFO.mediates and self._layout.kind == "relator"
                 if path not in (shape.closed_to or ()) and not is_implied:
                     mend = "List it in sh:ignoredProperties." if path == RDF.type else "Remove it."
-                    problem = (
-                        f'{self._layout.name} is closed, and has no "{self._name(path)}". {mend}'
-                    )
+                    problem = f'{self._layout.name} is closed, and has no "{self._layout.name_of(path)}". {mend}'
                     yield Violation(shape.severity, "Closed", path, _with(problem, shape.message))
 
     def _miscounted(
         self, shape: PropertyShape, component: str, count: int, least: int, most: int | None
     ) -> Violation:
-        problem = count_complaint(self._layout.name, self._name(shape.path), count, least, most)
+        problem = count_complaint(
+            self._layout.name, self._layout.name_of(shape.path), count, least, most
+        )
         return Violation(shape.severity, component, shape.path, _with(problem or "", shape.message))
 
     def _violation(self, shape: PropertyShape, component: str, complaint: str) -> Violation:
-        problem = f'{self._layout.name} "{self._name(shape.path)}": {complaint}.'
+        problem = f'{self._layout.name} "{self._layout.name_of(shape.path)}": {complaint}.'
         return Violation(shape.severity, component, shape.path, _with(problem, shape.message))
-
-    def _name(self, path: str) -> str:
-        field = self._layout.by_iri.get(path)
-        return field.name if field else path
 
     def _tests(self, shape: PropertyShape) -> Iterator[_Test]:
         if datatype := shape.datatype:

@@ -43,6 +43,15 @@ class DelegatedValidator:
     def view(self, around: Neighbourhood) -> LazyGraph:
         return LazyGraph(self._catalog, self._model, around)
 
+    def may_apply(self, iri: str, node: Node) -> bool:
+        triples = list(triples_of(iri, node))
+        return any(
+            shape.objects_of
+            or shape.has_query_target
+            or self._evident_focus_nodes(shape, iri, triples)
+            for shape in self._catalog.delegated_shapes
+        )
+
     def check(self, iri: str, node: Node, view: LazyGraph) -> list[Violation]:
         """The faults of one element and of the values nested in it. `view` must hold it."""
         triples = list(triples_of(iri, node))
@@ -64,25 +73,30 @@ class DelegatedValidator:
 
     def _focus_nodes(
         self, shape: DelegatedShape, iri: str, triples: list[Triple], view: LazyGraph
-    ) -> Iterator[Term]:
+    ) -> dict[Term, None]:
+        found = self._evident_focus_nodes(shape, iri, triples)
+        own = to_rdflib(iri)
+        if any((None, to_rdflib(path), own) in view for path in shape.objects_of) or (
+            shape.has_query_target and own in view.targets(self._shape(shape))
+        ):
+            found[iri] = None
+        return found
+
+    def _evident_focus_nodes(
+        self, shape: DelegatedShape, iri: str, triples: list[Triple]
+    ) -> dict[Term, None]:
+        """Those that the element's own triples show."""
         ancestry = self._catalog.taxonomy.ancestry
-        found: dict[Term, None] = {}
+        found: dict[Term, None] = dict.fromkeys({iri}.intersection(shape.nodes))
         for subject, predicate, value in triples:
-            if predicate == RDF.type and isinstance(value, str):
-                if not ancestry(value).isdisjoint(shape.classes):
-                    found[subject] = None
-            if predicate in shape.subjects_of:
+            is_instance = predicate == RDF.type and not ancestry(str(value)).isdisjoint(
+                shape.classes
+            )
+            if is_instance or predicate in shape.subjects_of:
                 found[subject] = None
             if predicate in shape.objects_of:
                 found[value] = None
-        own = to_rdflib(iri)
-        if (
-            iri in shape.nodes
-            or any((None, to_rdflib(path), own) in view for path in shape.objects_of)
-            or (shape.has_query_target and own in view.targets(self._shape(shape)))
-        ):
-            found[iri] = None
-        return iter(found)
+        return found
 
     def _register(self, function: Any) -> None:
         register_custom_function(

@@ -37,7 +37,7 @@ def read_model(files: Iterable[Path], root: Path | None = None) -> Graph:
     """The triples of all the files, whose places are named relative to `root`."""
     graph = Graph()
     for path in files:
-        graph.read(path, path.relative_to(root).as_posix() if root else None)
+        graph.read(path, os.path.relpath(path, root) if root else None)
     return graph
 
 

@@ -1,0 +1,5 @@
+"""`python -m ontopin` is the `ontopin` command."""
+
+from .adapters.cli import main
+
+main()

@@ -1,0 +1,157 @@
+"""The backend port on ArcadeDB."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from itertools import groupby
+from operator import attrgetter
+from typing import Any
+
+from ...ontology.catalog import Catalog
+from ...pinning.backend import Change
+from ...pinning.entries import Entry, History
+from ...pinning.live import Edge, GraphChange, StoredVertex
+from ...pinning.provenance import Commit
+from .client import Client
+from .endpoint import Server
+from .rows import ENTRY_COLUMNS, read_commit, read_entry, read_vertex
+from .schema import Schema
+from .statement import Statement
+
+_SELECT_ENTRIES = f"SELECT [{', '.join(ENTRY_COLUMNS)}] AS r FROM PinLedgerEntry"
+_SELECT_VERTICES = """
+    SELECT *, out('WAS_GENERATED_BY').commit_number AS `@commits`,
+        outE('BINDS_ROLE', 'RELATES_TO'):{role_name, ordinal, `property`} AS `@edges`,
+        outE('BINDS_ROLE', 'RELATES_TO').inV().ontology_iri AS `@targets`
+    FROM OntologyElement"""
+_KEYS_PER_QUERY = 1_000
+_PAGE_BYTES = 8 * 2**20
+_MOST_ROWS_PER_PAGE = 10_000
+
+
+class ArcadeBackend:
+    """Connects, and makes the database if there is none, at its first use."""
+
+    def __init__(
+        self, server: Server, turn: Callable[[], AbstractContextManager[object]] = nullcontext
+    ) -> None:
+        self.client = Client(server)
+        self._turn = turn
+        self._schema = Schema(self.client, turn)
+
+    def append(self, change: Change) -> None:
+        statement = Statement(self._schema.subtypes(change.catalog))
+        statement.add_commit(change)
+        self._run(statement)
+
+    def turn(self) -> AbstractContextManager[object]:
+        return self._turn()
+
+    def head(self, recorded_by: int | None = None) -> Commit | None:
+        if recorded_by is None:
+            rows = self._query("SELECT FROM ProvenanceVertex ORDER BY commit_number DESC LIMIT 1")
+        else:
+            sql = "SELECT FROM ProvenanceVertex WHERE recorded_at <= :time ORDER BY recorded_at DESC LIMIT 1"
+            rows = self._query(sql, time=recorded_by)
+        return read_commit(rows[0]) if rows else None
+
+    def commits(self, after: int, limit: int) -> list[Commit]:
+        sql = "SELECT FROM ProvenanceVertex WHERE commit_number > :number ORDER BY commit_number LIMIT :most"
+        return [read_commit(row) for row in self._query(sql, number=min(after, 2**62), most=limit)]
+
+    def catalog_document(self, schema_version: str) -> str | None:
+        rows = self._query(
+            "SELECT FROM PinCatalog WHERE schema_version = :hash", hash=schema_version
+        )
+        return rows[0].get("catalog_json") if rows else None
+
+    def entries(self, commit: int) -> list[Entry]:
+        return _in_order(
+            self._query(f"{_SELECT_ENTRIES} WHERE commit_number = :number", number=commit)
+        )
+
+    def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
+        rows = self._query_keys(f"{_SELECT_ENTRIES} WHERE identity_hash IN :keys", identity_hashes)
+        return {history[0].identity_hash: history for history in _grouped(_in_order(rows))}
+
+    def scan(
+        self, after: str = "", object_types: Collection[str] | None = None
+    ) -> Iterator[History]:
+        of_types = "" if object_types is None else "AND object_type IN :types"
+        sql = f"{_SELECT_ENTRIES} WHERE identity_hash > :last {of_types} ORDER BY identity_hash, version"
+        for rows, is_full in self._pages(
+            sql, after, lambda row: row["r"][0], types=list(object_types or ())
+        ):
+            histories = _grouped([read_entry(row["r"]) for row in rows])
+            if is_full:
+                # The page may have ended inside this history.
+                cut = histories.pop()[0].identity_hash
+                histories += self.histories([cut]).values()
+            yield from histories
+
+    def mentioning(self, keys: Collection[str]) -> set[str]:
+        sql = "SELECT identity_hash FROM PinLedgerEntry WHERE mentions CONTAINSANY :keys"
+        return {row["identity_hash"] for row in self._query_keys(sql, keys)}
+
+    def live_graph(self) -> Iterator[tuple[StoredVertex, list[Edge]]]:
+        sql = f"{_SELECT_VERTICES} WHERE ontology_iri > :last ORDER BY ontology_iri"
+        for rows, _ in self._pages(sql, "", lambda row: row["ontology_iri"]):
+            yield from map(read_vertex, rows)
+
+    def clear_graph(self) -> None:
+        while self._query("SELECT @rid FROM OntologyElement LIMIT 1"):
+            self.client.command(
+                "opencypher", "MATCH (v:OntologyElement) WITH v LIMIT 2000 DETACH DELETE v"
+            )
+
+    def change_graph(self, change: GraphChange, catalog: Catalog) -> None:
+        statement = Statement(self._schema.subtypes(catalog))
+        statement.add_graph(change)
+        self._run(statement)
+
+    def close(self) -> None:
+        self.client.close()
+
+    def _run(self, statement: Statement) -> None:
+        self._schema.ensure()
+        self.client.command("opencypher", statement.text, statement.parameters)
+
+    def _query(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
+        self._schema.ensure()
+        return self.client.query(sql, **parameters)
+
+    def _query_keys(self, sql: str, keys: Collection[str]) -> list[dict[str, Any]]:
+        ordered = sorted(set(keys))
+        starts = range(0, len(ordered), _KEYS_PER_QUERY)
+        return [
+            row
+            for at in starts
+            for row in self._query(sql, keys=ordered[at : at + _KEYS_PER_QUERY])
+        ]
+
+    def _pages(
+        self, sql: str, last: str, key: Callable[[dict[str, Any]], str], **parameters: object
+    ) -> Iterator[tuple[list[dict[str, Any]], bool]]:
+        """Pages that go on from the key `:last`, sized by what the rows so far have weighed."""
+        self._schema.ensure()
+        most = 100
+        while True:
+            rows, size = self.client.query_sized(
+                f"{sql} LIMIT :most", {**parameters, "last": last, "most": most}
+            )
+            yield rows, len(rows) == most
+            if len(rows) < most:
+                return
+            last, most = (
+                key(rows[-1]),
+                max(1, min(most * _PAGE_BYTES // size, most * 10, _MOST_ROWS_PER_PAGE)),
+            )
+
+
+def _in_order(rows: Sequence[dict[str, Any]]) -> list[Entry]:
+    return sorted(
+        (read_entry(row["r"]) for row in rows), key=attrgetter("identity_hash", "version")
+    )
+
+
+def _grouped(entries: Sequence[Entry]) -> list[History]:
+    return [list(history) for _, history in groupby(entries, attrgetter("identity_hash"))]

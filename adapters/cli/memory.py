@@ -1,0 +1,5 @@
+"""Commands for Hindsight."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,111 @@
+"""Commands for the modeler: `init`, `generate` and `schema diff`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...ontology.names import local_name
+from ..project import Project
+from .options import JsonOption, ProjectOption, mention_errors, open_store
+from .output import print_json_lines, print_table, printable, say
+
+app = typer.Typer()
+schema = typer.Typer(help="The model and the store.", no_args_is_help=True)
+app.add_typer(schema, name="schema")
+
+_DIFF_LINES = 40
+
+
+@app.command(epilog="Example: ontopin init staff --ontology staff.ttl --shapes staff.shapes.ttl")
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the project goes.")],
+    ontology: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="An ontology to copy in. May be given again."),
+    ] = None,
+    shapes: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="SHACL shapes to copy in. May be given again."),
+    ] = None,
+    namespace: Annotated[
+        str | None,
+        typer.Option(
+            metavar="IRI", help="Starts every element's IRI. By default, from the ontology's."
+        ),
+    ] = None,
+) -> None:
+    """Make a project. With no ontology, it starts from the bundled model."""
+    from ..scaffold import create_project
+
+    project = create_project(folder, ontology or (), shapes or (), namespace)
+    print(
+        f"Made the project {printable(str(folder))}, with the namespace {project.config['namespace']}."
+    )
+    print("In it, run `ontopin check`, `ontopin generate` and `ontopin pin FILE`.")
+
+
+@app.command(epilog="Example: ontopin generate --check")
+def generate(
+    check: Annotated[
+        bool, typer.Option("--check", help="Write nothing; show what has drifted, and exit 1.")
+    ] = False,
+    project: ProjectOption = None,
+) -> None:
+    """Write generated/: the stereotype map, DDL, pydantic models, JSON Schema and reference."""
+    from ..scaffold import drifted, write_generated
+
+    found = Project.find(project)
+    catalog, error_count = found.checked_model()
+    mention_errors(error_count)
+    files = drifted(found, catalog)
+    if not check:
+        write_generated(files)
+    for path, text in files.items():
+        name = os.path.relpath(path, found.root)
+        print(
+            f"{name} {'has drifted' if path.exists() else 'is missing'}"
+            if check
+            else f"wrote {name}"
+        )
+        if check and path.is_file():
+            _print_drift(path.read_text(encoding="utf-8", errors="replace"), text)
+    if not files:
+        print("generated/ is up to date.")
+    elif check:
+        say("Run `ontopin generate` to bring generated/ up to date.")
+        raise typer.Exit(1)
+
+
+def _print_drift(held: str, wanted: str) -> None:
+    from difflib import unified_diff
+    from itertools import islice
+
+    lines = unified_diff(held.split("\n"), wanted.split("\n"), n=0, lineterm="")
+    for line in islice(lines, 2, 2 + _DIFF_LINES):
+        print(f"  {printable(line)}")
+
+
+@schema.command("diff", epilog="Example: ontopin schema diff")
+def schema_diff(as_json: JsonOption = False, project: ProjectOption = None) -> None:
+    """Compare the model's files with the catalog that the store last used.
+
+    Exits 1 if the store would refuse them, because they change the identity of what it holds.
+    """
+    with open_store(project) as store:
+        changes = store.schema_diff()
+    if as_json:
+        print_json_lines(changes)
+    elif not changes:
+        print("No change since the last commit.")
+    else:
+        rows: list[tuple[str, str, str]] = []
+        for change in changes:
+            rows.append((change.impact, local_name(change.subject), change.message))
+            rows += (("", "", f"  {element}") for element in change.elements)
+            if unlisted := change.element_count - len(change.elements):
+                rows.append(("", "", f"  and {unlisted:,} more"))
+        print_table(("impact", "subject", "change, and the stored elements that it touches"), rows)
+    if any(change.impact == "identity-breaking" and change.element_count for change in changes):
+        raise typer.Exit(1)

@@ -1,0 +1,45 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..project import Project
+from ..store import PinStore
+from .output import say
+
+ProjectOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="The project's folder. By default, the working folder or one above."
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON; for a list, JSON Lines.")]
+ReferenceArgument = Annotated[
+    str, typer.Argument(metavar="REF", help="Type/id, an IRI or an identity hash.")
+]
+ValidAtOption = Annotated[
+    str | None, typer.Option(metavar="TIME", help="The time in the world. By default, now.")
+]
+KnownAtOption = Annotated[
+    str | None,
+    typer.Option(metavar="TIME|COMMIT", help="Leave out what was recorded later. By default, now."),
+]
+AgentOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Who says so. By default, your user name.")
+]
+SourceOption = Annotated[
+    list[str] | None, typer.Option(metavar="IRI", help="What it rests on. May be given again.")
+]
+
+
+def open_store(project: Path | None) -> PinStore:
+    return Project.find(project).open()
+
+
+def mention_errors(error_count: int) -> None:
+    """Half of real ontologies break a rule, so a command that needs the model goes on."""
+    if error_count:
+        errors = f"{error_count:,} error{'s' * (error_count != 1)}"
+        say(f"warning: the model has {errors}; going on anyway. `ontopin check` lists them.")

@@ -1,0 +1,5 @@
+"""Commands that ask across elements: `sparql`, `lineage` and `diff`."""
+
+import typer
+
+app = typer.Typer()

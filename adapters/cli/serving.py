@@ -1,0 +1,5 @@
+"""The `serve` command."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands for trust in the ledger."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,184 @@
+"""A user's project: its ontopin.toml, its model files, and the store that they describe."""
+
+import hashlib
+import os
+import tomllib
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import orjson
+
+from ..ontology.catalog import Catalog
+from ..ontology.errors import ModelError
+from ..ontology.names import quoted, suggestion
+from ..pinning.backend import PinBackend
+from ..pinning.ledger import Clock
+from .store import PinStore
+
+if TYPE_CHECKING:
+    from ..ontology.graph import Graph
+    from .arcadedb.server import LocalServer
+    from .settings import Settings
+
+CONFIG_NAME = "ontopin.toml"
+
+_SETTINGS = {"namespace": str, "ontology": list, "shapes": list, "check": dict, "hindsight": dict}
+_MODEL_SUFFIXES = {
+    ".ttl",
+    ".turtle",
+    ".shacl",
+    ".nt",
+    ".nq",
+    ".trig",
+    ".jsonld",
+    ".rdf",
+    ".xml",
+    ".owl",
+}
+
+
+class LoadedModel(NamedTuple):
+    catalog: Catalog
+    error_count: int
+    """How many errors `check` finds."""
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+
+    @classmethod
+    def find(cls, folder: str | os.PathLike[str] | None = None) -> "Project":
+        """The project in this folder; with none given, in the working folder or above it."""
+        start = Path(folder or ".").resolve()
+        for candidate in (start,) if folder else (start, *start.parents):
+            if (candidate / CONFIG_NAME).is_file():
+                return cls(candidate)
+        raise ModelError(
+            f"there is no {CONFIG_NAME} in {start}. "
+            "Name a project with --project, or make one with `ontopin init DIR`."
+        )
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        try:
+            config = tomllib.loads((self.root / CONFIG_NAME).read_text(encoding="utf-8-sig"))
+        except (OSError, ValueError) as error:
+            raise ModelError(f"{CONFIG_NAME}: {error}") from error
+        for name, value in config.items():
+            if name not in _SETTINGS:
+                raise ModelError(
+                    f"{CONFIG_NAME}: there is no setting {quoted(name)}.{suggestion(name, _SETTINGS)}"
+                )
+            if not isinstance(value, _SETTINGS[name]):
+                form = {str: "text in quotes", list: "a list of paths", dict: f"a table, [{name}]"}
+                raise ModelError(f"{CONFIG_NAME}: {name} must be {form[_SETTINGS[name]]}.")
+        if "namespace" not in config:
+            raise ModelError(f'{CONFIG_NAME}: add a namespace, like namespace = "urn:acme:staff".')
+        return config
+
+    @property
+    def state_folder(self) -> Path:
+        """Holds the local database and its password, so only its owner may enter it."""
+        folder = self.root / ".ontopin"
+        if not folder.is_dir():
+            folder.mkdir(mode=0o700, exist_ok=True)
+            (folder / ".gitignore").write_text("*\n")
+        return folder
+
+    def model_files(self) -> list[Path]:
+        files: list[Path] = []
+        for setting in "ontology", "shapes":
+            for path in (self.root / str(name) for name in self.config.get(setting, [setting])):
+                if path.is_dir():
+                    visible = (
+                        file for file in path.rglob("[!.]*") if file.name != "catalog-v001.xml"
+                    )
+                    files += sorted(
+                        f for f in visible if f.suffix.lower() in _MODEL_SUFFIXES and f.is_file()
+                    )
+                elif path.exists():
+                    files.append(path)
+                elif setting in self.config:
+                    raise ModelError(
+                        f"{CONFIG_NAME}: {setting} names {path}, which does not exist."
+                    )
+        if not files:
+            raise ModelError(f"{self.root} has no model. Put a .ttl file in its ontology folder.")
+        return files
+
+    def read_model(self) -> "tuple[Catalog, Graph]":
+        from ..shapes.loading import catalog_of, read_model
+
+        graph = read_model(self.model_files(), self.root)
+        return catalog_of(graph, self.config["namespace"]), graph
+
+    def checked_model(self) -> LoadedModel:
+        from ..shapes.rules import check
+
+        catalog, graph = self.read_model()
+        findings = check(catalog, graph, self.config.get("check", {}))
+        return LoadedModel(catalog, sum(finding.severity == "error" for finding in findings))
+
+    @cached_property
+    def model(self) -> LoadedModel:
+        """From a cache, for as long as the model's files and ontopin's own stay the same."""
+        cache, key = self.state_folder / "catalog.json", self._fingerprint()
+        with suppress(OSError, ValueError):
+            cached_key, document, prefixes, error_count = orjson.loads(cache.read_bytes())
+            if cached_key == key:
+                return LoadedModel(Catalog.from_document(document, prefixes), error_count)
+        catalog, error_count = model = self.checked_model()
+        with suppress(OSError):
+            cache.write_bytes(orjson.dumps([key, catalog.document, catalog.prefixes, error_count]))
+        return model
+
+    @cached_property
+    def settings(self) -> "Settings":
+        from .settings import read_settings
+
+        return read_settings()
+
+    def local_server(self) -> "LocalServer":
+        from .arcadedb.server import LocalServer
+
+        settings = self.settings
+        return LocalServer(
+            self.state_folder, settings.ontopin_db_idle_seconds, settings.ontopin_db_memory
+        )
+
+    def open(self, *, agent: str | None = None, clock: Clock | None = None) -> PinStore:
+        backend = None if self.settings.pin_backend == "memory" else self.database()
+        cache_folder = self.state_folder if backend else None
+        return PinStore(
+            self.model.catalog, backend=backend, clock=clock, agent=agent, cache_folder=cache_folder
+        )
+
+    def database(self) -> PinBackend:
+        from .arcadedb.backend import ArcadeBackend
+        from .turns import Turnstile
+
+        server = self.settings.outside_server() or self.local_server()
+        return ArcadeBackend(server, Turnstile(self.state_folder).turn)
+
+    def _fingerprint(self) -> str:
+        digest = hashlib.sha256(repr(self.config).encode())
+        for path in self.model_files():
+            digest.update(os.fsencode(path) + hashlib.sha256(path.read_bytes()).digest())
+        package = Path(__file__).parents[1]
+        for path in sorted([*package.glob("ontology/*.*"), *package.glob("shapes/*.*")]):
+            digest.update(f"{path.name} {path.stat().st_mtime_ns}".encode())
+        return digest.hexdigest()
+
+
+def open(
+    project_dir: str | os.PathLike[str] | None = None,
+    *,
+    agent: str | None = None,
+    clock: Clock | None = None,
+) -> PinStore:
+    """The store of a project, on the backend that the environment selects. Use it with `with`."""
+    return Project.find(project_dir).open(agent=agent, clock=clock)

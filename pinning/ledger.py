@@ -1,0 +1,189 @@
+"""Reading a backend: points in both times, references, and entries with their commits and catalogs."""
+
+import time
+from collections.abc import Callable, Collection, Iterator
+from datetime import date, datetime
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeAlias
+
+import orjson
+
+from ..ontology.catalog import Catalog
+from ..ontology.errors import BackendError, InputError, NotFoundError
+from ..ontology.instants import from_micros, read_instant, to_micros
+from ..ontology.names import quoted
+from .backend import PinBackend
+from .elements import BelievedElement, PinnedElement
+from .entries import FUTURE, PAST, Entry, History, moment
+from .identity import identity_hash, version_named
+from .live import alias_of, mention_key
+from .provenance import Commit
+from .references import Readings, References
+from .timeline import Stretch
+
+Clock: TypeAlias = Callable[[], datetime]
+Time: TypeAlias = datetime | date | str
+KnownAt: TypeAlias = Time | int
+"""A time, or a commit's number."""
+
+_COMMITS_PER_READ = 200
+
+
+class Point(NamedTuple):
+    """A valid time and a transaction time, in microseconds."""
+
+    valid: int
+    known: int
+
+
+def micros(value: Time, name: str) -> int:
+    try:
+        return to_micros(read_instant(value))
+    except ValueError as error:
+        problem = str(error).replace(", or name the zone with --timezone", "")
+        raise InputError(f"{name}: {problem}") from error
+
+
+class Ledger:
+    """Commits and catalogs never change, so they are read once."""
+
+    def __init__(self, backend: PinBackend, catalog: Catalog, clock: Clock) -> None:
+        self.backend = backend
+        self.catalog = catalog
+        self.references = References(catalog)
+        self.catalog_version = lru_cache(maxsize=64)(self._read_catalog)
+        self._clock = clock
+        self._commits: dict[int, Commit] = {}
+
+    def clock_time(self) -> int:
+        return micros(self._clock(), "the clock")
+
+    def point(self, valid_at: Time | None = None, known_at: KnownAt | None = None) -> Point:
+        """Either defaults to now. `known` stops at the last commit, so a long read is of one state."""
+        head = self.backend.head()
+        last = to_micros(head.recorded_at) if head else PAST
+        valid = max(self.clock_time(), last) if valid_at is None else micros(valid_at, "valid_at")
+        if isinstance(known_at, str) and known_at.strip().isdecimal() and len(known_at) < 19:
+            known_at = int(known_at)
+        if isinstance(known_at, int):
+            if not 0 <= known_at <= (number := head.commit if head else 0):
+                raise NotFoundError(f"there is no commit {known_at}. The last is {number}.")
+            return Point(valid, to_micros(self.commit(known_at).recorded_at) if known_at else PAST)
+        return Point(valid, last if known_at is None else min(last, micros(known_at, "known_at")))
+
+    def commit(self, number: int) -> Commit:
+        if found := self._commits.get(number):
+            return found
+        # Neighbours are read too, since a scan soon asks for them.
+        page = self.backend.commits(
+            (number - 1) // _COMMITS_PER_READ * _COMMITS_PER_READ, _COMMITS_PER_READ
+        )
+        read = {commit.commit: commit for commit in page}
+        if len(self._commits) > 50_000:
+            self._commits.clear()
+        self._commits.update(read)
+        if number not in read:
+            raise NotFoundError(f"there is no commit {number}.")
+        return read[number]
+
+    def commits(self, after: int = 0) -> Iterator[Commit]:
+        while page := self.backend.commits(after, _COMMITS_PER_READ):
+            yield from page
+            after = page[-1].commit
+
+    def entries(self, commit: Commit) -> list[Entry]:
+        """All of them: a reader can see a commit an instant before it sees each of its entries."""
+        for pause in 0.05, 0.5, 0:
+            entries = self.backend.entries(commit.commit)
+            if len(entries) == commit.entry_count:
+                return entries
+            time.sleep(pause)
+        raise BackendError(
+            f"commit {commit.commit} does not hold the {commit.entry_count} entries that it "
+            "recorded. Run `ontopin verify`."
+        )
+
+    def catalog_of(self, entry: Entry) -> Catalog:
+        """The one that the entry was pinned with, which its payload must be read under."""
+        return self.catalog_version(self.commit(entry.commit).schema_version)
+
+    def _read_catalog(self, schema_version: str) -> Catalog:
+        if schema_version == self.catalog.schema_version:
+            return self.catalog
+        document = self.backend.catalog_document(schema_version)
+        if document is None:
+            raise BackendError(f"the catalog {schema_version} is missing. Run `ontopin verify`.")
+        return Catalog.from_document(document, self.catalog.prefixes)
+
+    def find(self, reference: str) -> History:
+        """The history of the one element that a reference, or the IRI of a version, names."""
+        version = version_named(reference)
+        try:
+            readings = self.references.readings(version.identity_hash if version else reference)
+            found = self.matching(readings)
+        except ValueError as error:
+            raise NotFoundError(str(error)) from error
+        if not found:
+            raise NotFoundError(f"nothing is pinned as {quoted(reference, 200)}.")
+        if len(found) > 1:
+            raise InputError(ambiguity(reference, [h[-1].element.ontology_iri for h in found]))
+        return found[0]
+
+    def matching(self, readings: Readings) -> list[History]:
+        found = self.backend.histories([*map(identity_hash, readings.iris), *readings.hashes])
+        return list((found | self.with_aliases(readings.aliases)).values())
+
+    def with_aliases(self, aliases: Collection[str]) -> dict[str, History]:
+        found = self.mentioning(aliases)
+        return {key: h for key, h in found.items() if alias_of(h[-1].element) in aliases}
+
+    def mentioning(self, names: Collection[str]) -> dict[str, History]:
+        """Every element that ever bound, linked to or derived from these IRIs; rarely, others too."""
+        if not names:
+            return {}
+        return self.backend.histories(self.backend.mentioning(set(map(mention_key, names))))
+
+    def element(self, entry: Entry, known_at: int = FUTURE) -> PinnedElement:
+        return PinnedElement(**self._fields(entry, known_at))
+
+    def believed_element(self, stretch: Stretch[Entry], known_at: int = FUTURE) -> BelievedElement:
+        fields = self._fields(stretch.entry, known_at)
+        return BelievedElement(
+            **fields, believed_from=moment(stretch.start), believed_to=moment(stretch.end)
+        )
+
+    def _fields(self, entry: Entry, known_at: int) -> dict[str, Any]:
+        commit = self.commit(entry.commit)
+        element, content = entry.element, entry.content
+        superseded_at = entry.superseded_at
+        is_superseded = superseded_at is not None and superseded_at <= known_at
+        return {
+            "namespace": self.catalog.namespace,
+            "ontology_iri": element.ontology_iri,
+            "version": entry.version,
+            "commit": entry.commit,
+            "operation": entry.operation,
+            "kind": element.kind,
+            "object_type": element.object_type,
+            "object_id": element.object_id,
+            "ontology_concept": element.ontology_concept,
+            "ufo_stereotype": element.ufo_stereotype,
+            "types": content.types,
+            "state": content.state,
+            "valid_from": moment(entry.valid_from),
+            "valid_to": moment(entry.valid_to),
+            "recorded_at": from_micros(entry.recorded_at),
+            "superseded_at": moment(superseded_at) if is_superseded else None,
+            "canonical_payload": content.payload,
+            "roles": [binding._asdict() for binding in content.roles],
+            "derived_from": entry.derived_from,
+            "provenance": commit.provenance,
+            "origin": entry.origin and orjson.loads(entry.origin),
+            "rule_version": entry.rule_version,
+            "schema_version": commit.schema_version,
+        }
+
+
+def ambiguity(reference: str, iris: Collection[str]) -> str:
+    listed = " and ".join(sorted(iris)[:10])
+    return f"{quoted(reference, 200)} fits {listed}. Write the IRI of the one that you mean."

@@ -1,0 +1,14 @@
+"""How large input may be. Past a limit it is refused, before any work that grows with it."""
+
+MAX_RECORD_BYTES = 4 * 2**20
+MAX_VALUES = 100_000
+MAX_NESTING = 32
+MAX_PARTICIPANTS = 20_000
+MAX_NAME_LENGTH = 4_096
+"""Of an id, an IRI or a reference."""
+
+MAX_COMMIT_BYTES = 16 * 2**20
+"""Keeps a request, which holds each payload up to three times, under ArcadeDB's 100 MiB."""
+
+MAX_LISTED_FAULTS = 100_000
+MAX_LISTED_WARNINGS = 1_000

@@ -1,0 +1,88 @@
+"""The one rule of reading: at any valid time, the highest version that covers it holds."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator
+from typing import Generic, NamedTuple, TypeVar
+
+from .entries import FUTURE, PAST, Entry, History, Write
+
+Span = TypeVar("Span", bound=Entry | Write)
+Holder = TypeVar("Holder", bound=Entry | Write, covariant=True)
+
+
+class Stretch(NamedTuple, Generic[Holder]):
+    """An interval over which one `assert` is believed."""
+
+    start: int
+    end: int
+    entry: Holder
+
+
+class Timeline(Generic[Span]):
+    """Valid time, cut wherever the entry that holds changes. Each entry lies over those before."""
+
+    def __init__(self, entries: Iterable[Span] = ()) -> None:
+        self._cuts = [PAST, FUTURE]
+        self._holders: list[Span | None] = [None]
+        for entry in entries:
+            self.lay(entry)
+
+    def lay(self, entry: Span) -> list[Span]:
+        """Put an entry on top, and return those that it covers in whole or in part."""
+        cuts, holders = self._cuts, self._holders
+        start, end = entry.valid_from, entry.valid_to
+        first, last = bisect_right(cuts, start) - 1, bisect_left(cuts, end)
+        covered = holders[first:last]
+        keeps_before, keeps_after = cuts[first] < start, end < cuts[last]
+        holders[first:last] = covered[:keeps_before] + [entry] + covered[-1:] * keeps_after
+        cuts[first + keeps_before : last] = [start] + [end] * keeps_after
+        return [holder for holder in covered if holder is not None]
+
+    def at(self, time: int) -> Stretch[Span] | None:
+        return self._stretch(bisect_right(self._cuts, time) - 1)
+
+    def stretches(self, start: int = PAST, end: int = FUTURE) -> Iterator[Stretch[Span]]:
+        """Those that touch the interval, in order and uncut."""
+        indexes = range(bisect_right(self._cuts, start) - 1, bisect_left(self._cuts, end))
+        return filter(None, map(self._stretch, indexes))
+
+    def last_starting_before(self, time: int = FUTURE) -> Stretch[Span] | None:
+        indexes = reversed(range(bisect_left(self._cuts, time)))
+        return next(filter(None, map(self._stretch, indexes)), None)
+
+    def next_change(self, time: int) -> int:
+        """When what is believed at this time, be it an entry or absence, gives way."""
+        if stretch := self.at(time):
+            return stretch.end
+        return next((stretch.start for stretch in self.stretches(time)), FUTURE)
+
+    def _stretch(self, index: int) -> Stretch[Span] | None:
+        holder = self._holders[index]
+        if holder is None or holder.operation != "assert":
+            return None
+        return Stretch(self._cuts[index], self._cuts[index + 1], holder)
+
+
+def believed(history: History, valid_at: int, known_at: int) -> Stretch[Entry] | None:
+    """What was believed at `known_at` about `valid_at`; `None` if the element was absent."""
+    start, end = PAST, FUTURE
+    for entry in reversed(history):
+        if entry.recorded_at > known_at:
+            continue
+        if entry.valid_to <= valid_at:
+            start = max(start, entry.valid_to)
+        elif entry.valid_from > valid_at:
+            end = min(end, entry.valid_from)
+        elif entry.operation == "assert":
+            return Stretch(max(start, entry.valid_from), min(end, entry.valid_to), entry)
+        else:
+            return None
+    return None
+
+
+def known_by(history: History, known_at: int) -> History:
+    return [entry for entry in history if entry.recorded_at <= known_at]
+
+
+def is_retracted(history: History) -> bool:
+    return bool(history) and history[-1].operation == "retract"
