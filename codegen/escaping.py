@@ -1,6 +1,7 @@
 """A modeler's text, made safe for each language that it is written into."""
 
 import re
+from collections.abc import Sequence
 
 # Listed, since `str.isprintable` differs between Python releases.
 _UNSEEN = r"\x00-\x08\x0b-\x1f\x7f-\x9f\u200b-\u200f\u2028-\u202e\u2066-\u2069\ufeff"
@@ -16,6 +17,15 @@ def python_string(text: str) -> str:
     return f'"{_IN_STRING.sub(_python_escape, text)}"'
 
 
+def python_literal(value: str | Sequence[str] | None) -> str:
+    """A sequence is written as a tuple."""
+    if isinstance(value, str):
+        return python_string(value)
+    if value is None:
+        return "None"
+    return f"({', '.join(map(python_string, value))}{',' * (len(value) == 1)})"
+
+
 def docstring(text: str) -> str:
     """For the body of a class."""
     first, *rest = _IN_DOCSTRING.sub(_python_escape, text.strip()).split("\n")
@@ -25,6 +35,8 @@ def docstring(text: str) -> str:
 
 def markdown(text: str) -> str:
     """On one line, so that it fits a table's cell."""
+    if text.isalnum():
+        return text
     escaped = _MARKUP.sub(r"\\\g<0>", _BREAKS.sub(" ", text).strip())
     return escaped.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 

@@ -15,12 +15,13 @@ from .stereotypes import stereotype_map
 def generate(catalog: Catalog) -> dict[str, str]:
     """The text of each file, by its path. It depends on what the model says, and nothing else."""
     names = class_names(catalog)
-    entries = stereotype_map(catalog, names)
+    subtypes = vertex_types(catalog)
+    entries = stereotype_map(catalog, names, subtypes)
     return {
         "models.py": models_module(catalog, names),
         "records.schema.json": _json(records_schema(catalog, names)),
         "reference.md": reference_page(catalog, names),
-        "schema.sql": schema_ddl(vertex_types(catalog)),
+        "schema.sql": schema_ddl(subtypes),
         "stereotypes.json": _json(entries),
         "stereotypes.py": render("stereotypes.py.j2", entries=entries),
     }

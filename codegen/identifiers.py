@@ -5,7 +5,7 @@ import keyword
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from ..ontology.catalog import Catalog
 from ..ontology.fields import Field
@@ -30,6 +30,7 @@ _NOT_FOR_ATTRIBUTES = frozenset(
 def class_names(catalog: Catalog) -> dict[str, str]:
     """By IRI."""
 
+    @cache
     def plain(iri: str) -> str:
         name = _identifier(local_name(iri), "Class")
         name = name if name[0].isupper() else _identifier(pascal_case(name), "Class")

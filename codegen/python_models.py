@@ -37,7 +37,7 @@ class _Model:
     """Inherited ones too."""
     iri: str = ""
     doc: str = ""
-    object_type: str = ""
+    object_type: str | None = None
     id_rule: IdRule = "iri"
     bases: "list[_Model]" = field(default_factory=list["_Model"])
     skeleton: type = object
@@ -104,7 +104,7 @@ class _Hierarchy:
             self._attributes(layout),
             iri=concept.iri,
             doc=_described(concept),
-            object_type=layout.home.object_type if is_found_by_id else "",
+            object_type=layout.home.object_type if is_found_by_id else None,
             id_rule=rule,
         )
         self._place(model, [*self._ancestors(model), *filter(None, [self.shared])])

@@ -26,10 +26,9 @@ def _environment() -> "jinja2.Environment":
         keep_trailing_newline=True,
     )
     environment.filters.update(
-        python=escaping.python_string,
+        python=escaping.python_literal,
         docstring=escaping.docstring,
         markdown=escaping.markdown,
-        code=escaping.markdown_code,
         mermaid=escaping.mermaid,
     )
     return environment

@@ -1,13 +1,13 @@
 """The stereotype map: what UFO and the store make of each class."""
 
-from collections.abc import Mapping
-from functools import cache, partial
+from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import TypedDict
 
 from ..ontology.catalog import Catalog
 from ..ontology.names import local_name
 from ..ontology.vocabulary import GUFO
-from .schema import base_type, vertex_type
+from .schema import VertexType, base_type, vertex_type
 
 
 class Entry(TypedDict):
@@ -21,8 +21,17 @@ class Entry(TypedDict):
     model: str
 
 
-def stereotype_map(catalog: Catalog, names: Mapping[str, str]) -> dict[str, Entry]:
-    subtype = cache(partial(vertex_type, catalog))
+def stereotype_map(
+    catalog: Catalog, names: Mapping[str, str], subtypes: Iterable[VertexType]
+) -> dict[str, Entry]:
+    # Object types whose subtypes differ only by case share the one that the DDL declares.
+    declared = {subtype.name.casefold(): subtype.name for subtype in subtypes}
+
+    @cache
+    def subtype_name(object_type: str, kind: str) -> str:
+        name = vertex_type(catalog, object_type, kind).name
+        return declared.get(name.casefold(), name)
+
     gufo_types = {iri for iri in catalog.taxonomy.descent(GUFO.Type) if iri in GUFO}
     entries: dict[str, Entry] = {}
     for concept in catalog.domain_concepts:
@@ -36,7 +45,7 @@ def stereotype_map(catalog: Catalog, names: Mapping[str, str]) -> dict[str, Entr
             ontology_concept=local_name(space.concept) if space else None,
             object_type=space.object_type if space else None,
             vertex_type=(
-                subtype(space.object_type, layout.kind).name if space else base_type(layout.kind)
+                subtype_name(space.object_type, layout.kind) if space else base_type(layout.kind)
             ),
             model=names[concept.iri],
         )

@@ -70,12 +70,17 @@ def resolve(graph: Graph, namespace: str) -> Catalog:
 class _Resolver:
     def __init__(self, graph: Graph) -> None:
         self._graph = graph
+        self._expressions = cache(self._stated_expressions)
         self._parents = cache(self._stated_parents)
         self._ancestry = cache(self._all_parents)
+        # Most classes share their few gUFO ancestors and their metatypes with many others.
+        self._nature = cache(self._nature_under)
+        self._stereotype = cache(self._stereotype_given)
         self.properties: set[str] = set()
         self.classes: set[str] = set()
         for source in built_in_graph(), graph:
             self._find_terms(source)
+        self._gufo_classes = {iri for iri in self.classes if iri in GUFO}
         self._disjoint_sets: defaultdict[str, list[int]] = defaultdict(list)
         for number, members in enumerate(sorted(set(self._disjoint_groups()))):
             for member in members:
@@ -96,17 +101,17 @@ class _Resolver:
         self.classes.update(filter(own, graph.subjects(RDFS.subClassOf)))
         for subject in filter(own, graph.subjects(RDF.type)):
             types = set(graph.iris(subject, RDF.type))
-            above = {ancestor for iri in types for ancestor in self._ancestry(iri)}
             if types & _PROPERTY_TYPES:
                 self.properties.add(subject)
             elif OWL.AnnotationProperty in types and not graph.iris(subject, RDFS.domain):
                 self.properties.discard(subject)
             if types & {OWL.Class, RDFS.Class} or (
-                GUFO.Type in above and subject not in self.properties
+                subject not in self.properties
+                and any(GUFO.Type in self._ancestry(t) for t in types)
             ):
                 self.classes.add(subject)
 
-    def _expressions(self, iri: str) -> list[str]:
+    def _stated_expressions(self, iri: str) -> list[str]:
         """The class expressions that every instance satisfies, with intersections opened."""
         graph = self._source(iri)
 
@@ -140,16 +145,16 @@ class _Resolver:
 
     def concept(self, iri: str) -> Concept:
         graph = self._source(iri)
-        metatypes = [m for m in graph.iris(iri, RDF.type) if not is_language_term(m)]
+        metatypes = tuple(m for m in graph.iris(iri, RDF.type) if not is_language_term(m))
         restrictions = {r for n in self._expressions(iri) if (r := self._restriction(graph, n))}
         return Concept(
             iri=iri,
             label=graph.text(iri, RDFS.label) or graph.text(iri, SKOS.prefLabel),
             comment=graph.text(iri, RDFS.comment) or graph.text(iri, SKOS.definition),
             stereotype=self._stereotype(metatypes),
-            nature=self._nature(iri),
+            nature=self._nature(self._ancestry(iri) & self._gufo_classes),
             parents=self._parents(iri),
-            metatypes=tuple(metatypes),
+            metatypes=metatypes,
             disjoint_sets=tuple(self._disjoint_sets.get(iri, ())),
             restrictions=tuple(sorted(restrictions, key=repr)),
             object_type=self._annotated_name(iri, PIN.objectType, _OBJECT_TYPE, "work-packet"),
@@ -159,7 +164,7 @@ class _Resolver:
             lifecycle=self._lifecycle(iri),
         )
 
-    def _stereotype(self, metatypes: list[str]) -> str | None:
+    def _stereotype_given(self, metatypes: tuple[str, ...]) -> str | None:
         implied = {above for metatype in metatypes for above in self._ancestry(metatype)}
         for candidates in metatypes, implied:
             for name in _STEREOTYPES:
@@ -168,9 +173,8 @@ class _Resolver:
         vague = [m for m in metatypes if m in GUFO and GUFO.Type in self._ancestry(m)]
         return local_name(max(vague, key=lambda m: len(self._ancestry(m)))) if vague else None
 
-    def _nature(self, iri: str) -> str | None:
-        ancestry = self._ancestry(iri)
-        natures = sorted(a for a in ancestry if a in GUFO and GUFO.Individual in self._ancestry(a))
+    def _nature_under(self, ancestry: frozenset[str]) -> str | None:
+        natures = sorted(a for a in ancestry if GUFO.Individual in self._ancestry(a))
         if not natures:
             return "Type" if GUFO.Type in ancestry else None
 

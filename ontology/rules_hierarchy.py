@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterator
+from functools import cache
 from itertools import combinations
 
 from .catalog import Catalog
@@ -108,9 +109,10 @@ def _phase_under_role(catalog: Catalog, _: Graph) -> Problems:
 
 
 def _disjoint_natures(catalog: Catalog, _: Graph) -> Problems:
-    taxonomy = catalog.taxonomy
+    built_in = set(filter(is_built_in, catalog.concepts))
+    disjoint_pair = cache(catalog.taxonomy.disjoint_pair)
     for concept in catalog.domain_concepts:
-        if pair := taxonomy.disjoint_pair(filter(is_built_in, taxonomy.ancestry(concept.iri))):
+        if pair := disjoint_pair(catalog.taxonomy.ancestry(concept.iri) & built_in):
             yield (
                 concept.iri,
                 f"{concept.name} is under both gufo:{local_name(pair[0])} and "
@@ -120,9 +122,9 @@ def _disjoint_natures(catalog: Catalog, _: Graph) -> Problems:
 
 def _disjoint_parents(catalog: Catalog, _: Graph) -> Problems:
     taxonomy = catalog.taxonomy
+    declared = {concept.iri for concept in catalog.domain_concepts if concept.disjoint_sets}
     for concept in catalog.domain_concepts:
-        own = (iri for iri in taxonomy.ancestry(concept.iri) if not is_built_in(iri))
-        if pair := taxonomy.disjoint_pair(own):
+        if pair := taxonomy.disjoint_pair(taxonomy.ancestry(concept.iri) & declared):
             yield (
                 concept.iri,
                 f"{concept.name} can have no instance: it would be in both {listed(pair)}, "
