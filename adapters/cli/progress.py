@@ -1,0 +1,59 @@
+"""Follows a run: a bar on a terminal, nothing in a log, and always what has been committed."""
+
+import sys
+import time
+from typing import TYPE_CHECKING, Self
+
+from ...pinning.pinner import PinResult, Progress
+
+if TYPE_CHECKING:
+    import rich.progress
+
+
+class Follower:
+    """Pass it as `on_progress`."""
+
+    def __init__(self) -> None:
+        self.result = PinResult()
+        self._bar = _new_bar() if sys.stderr.isatty() else None
+        self._phase = "reading"
+        self._phase_began = self._last_report = time.monotonic()
+
+    def __enter__(self) -> Self:
+        if self._bar:
+            self._task = self._bar.add_task(self._phase, total=None, count="")
+            self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def __call__(self, progress: Progress) -> None:
+        phase, done, total, self.result = progress
+        if self._bar is None:
+            return
+        if phase != self._phase:
+            self._phase, self._phase_began = phase, self._last_report
+            self._bar.reset(self._task, description=phase, total=total)
+        self._last_report = time.monotonic()
+        rate = done / max(self._last_report - self._phase_began, 0.001)
+        out_of = f" of {total:,}" if total else ""
+        count = f"{done:,}{out_of} records, {rate:,.0f}/s"
+        self._bar.update(self._task, completed=done, count=count)
+
+
+def _new_bar() -> "rich.progress.Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeRemainingColumn
+
+    return Progress(
+        "{task.description:<10}",
+        BarColumn(),
+        "{task.fields[count]}",
+        TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        refresh_per_second=5,
+        redirect_stdout=False,
+    )
