@@ -1,0 +1,66 @@
+"""The questions that come with ontopin. Each is a file in queries/, described by its comments."""
+
+import re
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from ...ontology.errors import InputError
+from ...ontology.names import is_iri, quoted, suggestion
+from ...pinning.ledger import Ledger
+from ...pinning.provenance import Frozen
+
+_PARAMETER = re.compile(r"^# \?(\w+) \((\w+)\): (.+)$", re.MULTILINE)
+
+
+class QueryParameter(Frozen):
+    """An `element` is given as a reference; an `iri` in full or with a prefix."""
+
+    name: str
+    kind: Literal["element", "iri"]
+    description: str
+
+
+class NamedQuery(Frozen):
+    name: str
+    description: str
+    text: str
+    parameters: tuple[QueryParameter, ...]
+
+    def bindings(self, ledger: Ledger, arguments: Mapping[str, object]) -> dict[str, str]:
+        """The IRI that each parameter stands for."""
+        names = [parameter.name for parameter in self.parameters]
+        for name in arguments.keys() - names:
+            hint = suggestion(name, names) or " It takes none."
+            raise InputError(f"{self.name} has no parameter {quoted(name)}.{hint}")
+        iris: dict[str, str] = {}
+        for parameter in self.parameters:
+            name = parameter.name
+            if name not in arguments:
+                raise InputError(f"{self.name} needs {name}: {parameter.description}")
+            given = str(arguments[name])
+            if parameter.kind == "element":
+                iris[name] = ledger.find(given)[0].element.ontology_iri
+            elif is_iri(iri := ledger.catalog.expand(given)):
+                iris[name] = iri
+            else:
+                raise InputError(f"{name}: {quoted(given)} is not an IRI. {parameter.description}")
+        return iris
+
+
+@cache
+def named_queries() -> Mapping[str, NamedQuery]:
+    files = sorted(Path(__file__).with_name("queries").glob("*.rq"))
+    return {file.stem: _read(file.stem, file.read_text(encoding="utf-8")) for file in files}
+
+
+def _read(name: str, text: str) -> NamedQuery:
+    parameters = [
+        dict(zip(QueryParameter.model_fields, found, strict=True))
+        for found in _PARAMETER.findall(text)
+    ]
+    description = text.partition("\n")[0].removeprefix("# ")
+    return NamedQuery.model_validate(
+        {"name": name, "description": description, "text": text, "parameters": parameters}
+    )

@@ -1,0 +1,175 @@
+"""The answer to a query, as Python values and in the standard formats."""
+
+import csv
+import io
+from collections.abc import Mapping
+from functools import cached_property
+from html import escape
+from typing import Literal as OneOf
+from typing import TypeAlias
+
+import orjson
+
+from ...ontology.errors import InputError, OntopinError
+from ...ontology.names import quoted
+from ...ontology.terms import Literal, Term, Triple, is_blank
+from ...ontology.vocabulary import RDF, XSD
+from ..formats.cells import text_cell
+
+Form: TypeAlias = OneOf["rows", "boolean", "triples"]
+
+JSON = "application/sparql-results+json"
+XML = "application/sparql-results+xml"
+CSV = "text/csv"
+TSV = "text/tab-separated-values"
+TURTLE = "text/turtle"
+N_TRIPLES = "application/n-triples"
+RDF_XML = "application/rdf+xml"
+JSON_LD = "application/ld+json"
+
+
+class QueryTimeoutError(OntopinError):
+    """A query ran past its time limit, and was stopped."""
+
+
+class QueryResult:
+    """SELECT gives `rows`, ASK a `boolean`, and CONSTRUCT and DESCRIBE `triples`; see `form`.
+
+    An IRI is a `str`, as is a blank node's `_:label`. A literal is a named tuple of `lexical`,
+    `datatype` and `language`.
+    """
+
+    def __init__(self, form: Form, body: bytes, prefixes: Mapping[str, str]) -> None:
+        self.form: Form = form
+        self._body = body
+        self._prefixes = prefixes
+
+    @property
+    def media_types(self) -> tuple[str, ...]:
+        """Those that `serialize` can write, the usual one first."""
+        graph = TURTLE, N_TRIPLES, RDF_XML, JSON_LD
+        return graph if self.form == "triples" else (JSON, XML, CSV, TSV)
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(orjson.loads(self._body)["head"]["vars"]) if self.form == "rows" else ()
+
+    @cached_property
+    def rows(self) -> list[dict[str, Term]]:
+        """An unbound variable is left out of its row."""
+        bindings = orjson.loads(self._as("rows"))["results"]["bindings"]
+        return [{name: _term(value) for name, value in row.items()} for row in bindings]
+
+    @property
+    def boolean(self) -> bool:
+        return orjson.loads(self._as("boolean"))["boolean"]
+
+    @cached_property
+    def triples(self) -> list[Triple]:
+        import pyoxigraph as ox
+
+        from ..formats.rdf_text import quads_in
+
+        def term(node: object) -> Term:
+            if isinstance(node, ox.Literal):
+                return Literal(node.value, node.datatype.value, node.language)
+            return node.value if isinstance(node, ox.NamedNode) else str(node)
+
+        quads = quads_in([self._as("triples").decode()])
+        return [(str(term(q.subject)), q.predicate.value, term(q.object)) for q in quads]
+
+    def serialize(self, media_type: str | None = None) -> bytes:
+        """In UTF-8. In CSV, a cell that a spreadsheet would run gets an apostrophe before it."""
+        media_type = media_type or self.media_types[0]
+        if media_type not in self.media_types:
+            raise InputError(
+                f"this query's result cannot be written as {quoted(media_type)}. "
+                f"Choose from: {', '.join(self.media_types)}."
+            )
+        if media_type in (JSON, N_TRIPLES):
+            return self._body
+        if self.form == "triples":
+            return self._graph(media_type)
+        if media_type == XML:
+            return self._xml().encode()
+        if self.form == "boolean":
+            return orjson.dumps(self.boolean) + b"\n"
+        return (self._csv() if media_type == CSV else self._tsv()).encode()
+
+    def __repr__(self) -> str:
+        return f"<QueryResult: {self.form}>"
+
+    def _as(self, form: Form) -> bytes:
+        if form != self.form:
+            raise InputError(f"this query gives {self.form}, not {form}. Read .{self.form}.")
+        return self._body
+
+    def _graph(self, media_type: str) -> bytes:
+        import pyoxigraph as ox
+
+        from ..formats.rdf_text import fit_for_xml, quads_in, write_rdf
+
+        text, output = self._body.decode(), io.BytesIO()
+        syntax = {TURTLE: ox.RdfFormat.TURTLE, RDF_XML: ox.RdfFormat.RDF_XML}
+        used = {name: iri for name, iri in self._prefixes.items() if f"<{iri}" in text}
+        write_rdf(quads_in([text]), output, syntax.get(media_type, ox.RdfFormat.JSON_LD), used)
+        if media_type != RDF_XML:
+            return output.getvalue()
+        return _xml_document(fit_for_xml(output.getvalue().decode())).encode()
+
+    def _csv(self) -> str:
+        output = io.StringIO()
+        cells = ([text_cell(plain(row.get(v, ""))) for v in self.variables] for row in self.rows)
+        csv.writer(output).writerows([self.variables, *cells])
+        return output.getvalue()
+
+    def _tsv(self) -> str:
+        from ..formats.rdf_text import term_text
+
+        cells = ([term_text(r[v]) if v in r else "" for v in self.variables] for r in self.rows)
+        header = [f"?{name}" for name in self.variables]
+        return "".join("\t".join(line) + "\n" for line in [header, *cells])
+
+    def _xml(self) -> str:
+        from ..formats.rdf_text import fit_for_xml
+
+        head = "".join(f'<variable name="{name}"/>' for name in self.variables)
+        if self.form == "boolean":
+            body = f"<boolean>{str(self.boolean).lower()}</boolean>"
+        else:
+            rows = ("".join(map(_xml_binding, row, row.values())) for row in self.rows)
+            body = f"<results>{''.join(f'<result>{row}</result>' for row in rows)}</results>"
+        return _xml_document(
+            '<?xml version="1.0"?>\n<sparql xmlns="http://www.w3.org/2005/sparql-results#">'
+            f"<head>{head}</head>{fit_for_xml(body)}</sparql>\n"
+        )
+
+
+def plain(term: Term) -> str:
+    return term if isinstance(term, str) else term.lexical
+
+
+def _term(binding: dict[str, str]) -> Term:
+    kind, value = binding["type"], binding["value"]
+    if kind == "triple":
+        raise InputError("RDF 1.2 triple terms can be written only as SPARQL JSON.")
+    if kind != "literal":
+        return value if kind == "uri" else f"_:{value}"
+    language = binding.get("xml:lang")
+    datatype = binding.get("datatype", RDF.langString if language else XSD.string)
+    return Literal(value, datatype, language)
+
+
+def _xml_binding(name: str, term: Term) -> str:
+    if isinstance(term, str):
+        value = f"<bnode>{term[2:]}</bnode>" if is_blank(term) else f"<uri>{escape(term)}</uri>"
+    else:
+        datatype = f' datatype="{escape(term.datatype)}"' * (term.datatype != XSD.string)
+        attribute = f' xml:lang="{term.language}"' if term.language else datatype
+        value = f"<literal{attribute}>{escape(term.lexical)}</literal>"
+    return f'<binding name="{name}">{value}</binding>'
+
+
+def _xml_document(text: str) -> str:
+    # An XML parser reads a bare carriage return as a line feed.
+    return text.replace("\r", "&#13;")
