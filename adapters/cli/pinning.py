@@ -95,8 +95,7 @@ def pin(
 
     try:
         with open_store(project) as store, follower:
-            result = _pin(
-                store,
+            result = store.pin(
                 *files,
                 type=type,
                 format=format,
@@ -188,9 +187,3 @@ def retract(
     """Say that an element was never true. Its history stays."""
     with open_store(project) as store:
         print_result(store.retract(reference, agent=agent, sources=source or ()), as_json)
-
-
-def _pin(store, *files, **options):
-    from ..formats.reading import pin_files
-
-    return pin_files(store, files, options)

@@ -2,42 +2,110 @@
 
 import os
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
-from ...ontology.errors import Fault
+from ...ontology.errors import Fault, InputError
 from ...pinning.pinner import PinResult
 from ...pinning.provenance import Source
-from ...pinning.records import Incoming
+from ...pinning.records import Incoming, Rejection
 from ...pinning.store import RunOptions, Store
+from .cells import Notation
+from .columns import Columns, Table
+from .delimited import DelimitedFile
 from .inputs import RDF_FORMATS, Input
-from .options import FileOptions
 from .json_records import JsonDocument, json_lines
+from .options import FileOptions
+from .parquet import parquet_rows
+from .rdf_records import RdfRecords
+from .rejects import JsonRejects, TableForm, TableRejects, rejects_file
 
 
 def pin_files(
     store: Store, files: Sequence[str | os.PathLike[str]], options: FileOptions
 ) -> PinResult:
-    inputs = [Input(file, options.get("format"), options.get("encoding")) for file in files]
-    remarks: list[Fault] = []
+    inputs = [
+        Input(file, options.get("format"), options.get("encoding")) for file in dict.fromkeys(files)
+    ]
+    reading = _Reading(store, inputs, options)
+    # A wrong agent or source is better found before a long read than after it.
+    other_sources = store.stamp("pin", options).sources
 
-    def sources() -> Iterator[Source | str]:
+    def sources() -> Iterator[Source]:
         yield from (file.source for file in inputs)
-        yield from options.get("sources", ())
+        yield from other_sources
 
-    def records() -> Generator[Incoming]:
-        from .rdf_records import RdfRecords
+    own_keys = FileOptions.__annotations__.keys() - RunOptions.__annotations__.keys()
+    run: dict[str, Any] = {key: value for key, value in options.items() if key not in own_keys}
+    run["sources"] = sources()
+    with ExitStack() as stack:
+        if path := options.get("rejects"):
+            is_dry_run = options.get("dry_run", False)
+            rejects = reading.rejects = stack.enter_context(
+                rejects_file(Path(path), inputs, options.get("decimal"), is_dry_run)
+            )
 
-        with closing(RdfRecords(store.catalog)) as rdf:
-            for file in inputs:
+            def on_reject(rejection: Rejection) -> None:
+                rejects.write(rejection)
+                if also := options.get("on_reject"):
+                    also(rejection)
+
+            run["on_reject"] = on_reject
+        result = store.pin_graph(stack.enter_context(closing(reading.records())), **run)
+    return result.model_copy(update={"warnings": (*reading.remarks, *result.warnings)})
+
+
+class _Reading:
+    def __init__(self, store: Store, inputs: Sequence[Input], options: FileOptions) -> None:
+        self.remarks: list[Fault] = []
+        self.rejects: JsonRejects | TableRejects | None = None
+        self._catalog = store.catalog
+        self._inputs = inputs
+        self._type = options.get("type")
+        self._columns = Columns(store, self._type, options.get("map") or {})
+        self._notation = Notation(options.get("date_format"), options.get("decimal"))
+        self._notation.check()
+        try:
+            store.drafter.vocabulary.layout(self._type)
+        except ValueError as error:
+            raise InputError(f"--type: {error}") from error
+
+    def records(self) -> Generator[Incoming]:
+        with closing(RdfRecords(self._catalog)) as rdf:
+            for file in self._inputs:
                 if file.format in RDF_FORMATS:
                     rdf.add(file)
+                elif file.format == "parquet":
+                    yield from self._parquet(file)
+                elif file.format in ("csv", "tsv"):
+                    yield from self._delimited(file)
                 else:
                     with file.text() as text:
                         read = json_lines if file.format == "jsonl" else JsonDocument
-                        yield from read(text, options.get("type"))
+                        yield from read(text, self._type)
             yield from rdf
-            remarks.extend(rdf.remarks())
+            self.remarks = [*rdf.remarks(), *self._columns.remarks()]
 
-    run = {key: value for key, value in options.items() if key in RunOptions.__annotations__}
-    result = store.pin_graph(records(), **{**run, "sources": sources()})
-    return result.model_copy(update={"warnings": (*remarks, *result.warnings)})
+    def _delimited(self, file: Input) -> Iterator[Incoming]:
+        with file.text(newline="") as text:
+            rows = DelimitedFile(text, file.format, self._columns)
+            if rows.header:
+                form = TableForm(rows.header, rows.separator, text.has_mark)
+                table = self._table(file, form, rows.header_line)
+                for number, cells, problem in rows:
+                    yield table.incoming(cells, number, problem)
+
+    def _parquet(self, file: Input) -> Iterator[Incoming]:
+        with parquet_rows(file) as (header, rows):
+            table = self._table(file, TableForm(header), None)
+            for number, cells in enumerate(rows, 1):
+                if any(cell not in (None, "", []) for cell in cells):
+                    yield table.incoming(cells, number)
+
+    def _table(self, file: Input, form: TableForm, line: int | None) -> Table:
+        if self.rejects:
+            self.rejects.begin_table(file.name, form)
+        notation = replace(self._notation, has_semicolons=form.separator == ";")
+        return Table(self._columns, notation, form.header, file.name, line)
