@@ -1,0 +1,292 @@
+"""Hindsight's HTTP API, for one bank."""
+
+import re
+import time
+import warnings
+from collections.abc import Callable, Collection, Iterable
+from pathlib import Path
+from typing import Self, TypeVar
+from urllib.parse import quote
+from uuid import UUID, uuid4
+
+import httpx
+from pydantic import BaseModel, ValidationError
+
+from ...ontology.errors import BackendError, InputError, NotFoundError, OntopinError
+from ...ontology.names import quoted
+from . import wire
+from .errors import RejectedError, UnauthorizedError, UnavailableError, detail_of, error_for
+from .settings import Settings, checked_bank, checked_url, read_token
+
+Model = TypeVar("Model", bound=wire.Reply)
+
+MAX_QUERY_CHARACTERS = 2_000
+MAX_TAGS = 5_000
+MAX_TOKENS = 32_768
+
+_OLDEST = (0, 10, 1)
+"""An older server may ignore `update_mode` and `operation_id` without a word."""
+_NEWEST_MAJOR = 1
+_BANKS = "/v1/default/banks"
+_ATTEMPTS = 3
+_LONGEST_PAUSE_SECONDS = 10
+_PAGE_SIZE = 500
+
+
+class Client:
+    """One pool of connections, safe to share between threads. Use it with `with`."""
+
+    def __init__(
+        self,
+        url: str,
+        bank: str,
+        token_file: str | Path | None = None,
+        *,
+        timeout: float = 120,
+        on_warning: Callable[[str], object] = warnings.warn,
+    ) -> None:
+        address = checked_url(url)
+        self.url = str(address)
+        self.bank = checked_bank(bank)
+        self.on_warning = on_warning
+        self._token = read_token(Path(token_file)) if token_file else None
+        self._server = f"Hindsight at {self.url}"
+        self._bank_path = f"{_BANKS}/{_segment(bank)}"
+        self._version: str | None = None
+        self._http = httpx.Client(
+            base_url=address,
+            timeout=httpx.Timeout(timeout, connect=min(timeout, 5)),
+            # Loading certificates is slow, and plain HTTP has no use for them.
+            verify=address.scheme == "https",
+            trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),
+        )
+
+    @classmethod
+    def from_environment(cls, *, on_warning: Callable[[str], object] = warnings.warn) -> Self:
+        """As HINDSIGHT_URL, HINDSIGHT_BANK and HINDSIGHT_TOKEN_FILE say."""
+        settings = Settings()
+        return cls(settings.url, settings.bank, settings.token_file, on_warning=on_warning)
+
+    def __repr__(self) -> str:
+        return f"<Client of {self._server}, bank {self.bank}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def check(self) -> str:
+        """The server's version, once it is known to be usable and to accept the token."""
+        if self._version is None:
+            try:
+                version = self._checked_version()
+                self._check_token()
+            except NotFoundError:
+                raise self._not_hindsight() from None
+            self._version = version
+        return self._version
+
+    def retain(self, items: Iterable[wire.RetainItem]) -> wire.Retained:
+        """Store documents, and return when they can be recalled."""
+        # If the reply is lost the server may still be at work, and a second try would race it.
+        return self._retain(wire.RetainRequest(items=tuple(items)), is_repeatable=False)
+
+    def retain_async(
+        self, items: Iterable[wire.RetainItem], operation_id: UUID | None = None
+    ) -> str:
+        """Queue documents, and return the operation's id. An id sent again does nothing."""
+        name = str(operation_id or uuid4())
+        request = wire.RetainRequest(items=tuple(items), is_async=True, operation_id=name)
+        return self._retain(request, is_repeatable=True).operation_id or name
+
+    def poll(self, operation_id: str) -> wire.Operation:
+        path = f"{self._bank_path}/operations/{_segment(operation_id)}"
+        try:
+            operation = self._call(wire.Operation, "GET", path)
+        except NotFoundError:
+            return wire.Operation(operation_id=operation_id, status="not_found")
+        said = operation.error_message
+        return operation.model_copy(update={"error_message": said and self._showable(said)})
+
+    def wait(self, operation_id: str, timeout: float = 600) -> wire.Operation:
+        """Poll until the operation is over, however it ended."""
+        started = time.monotonic()
+        while (operation := self.poll(operation_id)).is_running:
+            waited = time.monotonic() - started
+            if waited >= timeout:
+                raise UnavailableError(
+                    f"{self._server} has not finished operation {operation_id} after "
+                    f"{timeout:g} s. Check that its worker runs, and try again later."
+                )
+            time.sleep(min(0.02 + waited / 4, 2, timeout - waited))
+        return operation
+
+    def recall(self, query: str, tags: Collection[str], *, max_tokens: int = 4096) -> wire.Recalled:
+        """The memories that have any of these tags, best first."""
+        if len(query) > MAX_QUERY_CHARACTERS or not re.search(r"\w", query):
+            raise InputError(
+                f"a query has at least one word, and at most {MAX_QUERY_CHARACTERS:,} characters."
+            )
+        wanted = {tags} if isinstance(tags, str) else set(tags)
+        # Hindsight takes an empty list to mean every memory in the bank.
+        if not 0 < len(wanted) <= MAX_TAGS:
+            raise InputError(
+                f"a recall covers 1 to {MAX_TAGS:,} items or tags, and this has {len(wanted):,}. "
+                "Name the items that it is about."
+            )
+        if not 0 < max_tokens <= MAX_TOKENS:
+            raise InputError(f"max_tokens is from 1 to {MAX_TOKENS:,}.")
+        request = wire.RecallRequest(
+            query=query,
+            tags=tuple(sorted(wanted)),
+            max_tokens=max_tokens,
+            include={"source_facts": {"max_tokens": MAX_TOKENS}},
+        )
+        reply = self._call(wire.Recalled, "POST", f"{self._bank_path}/memories/recall", request)
+        in_scope = tuple(fact for fact in reply.results if wanted.intersection(fact.tags or ()))
+        return reply.model_copy(update={"results": in_scope})
+
+    def delete(self, document_id: str) -> bool:
+        """Whether there was such a document. A retain that is still queued would bring it back."""
+        try:
+            self._call(wire.Reply, "DELETE", self._document_path(document_id))
+        except NotFoundError:
+            return False
+        return True
+
+    def document(self, document_id: str) -> wire.Document:
+        return self._call(wire.Document, "GET", self._document_path(document_id))
+
+    def count_documents(self) -> int:
+        try:
+            return self._call(wire.Page, "GET", f"{self._bank_path}/documents?limit=1").total
+        except NotFoundError:
+            return 0  # The first retain makes the bank.
+
+    def memory_ids(self, document_id: str) -> list[str]:
+        """Of the memories that Hindsight made from a document."""
+        found: list[str] = []
+        while True:
+            query = httpx.QueryParams(document_id=document_id, limit=_PAGE_SIZE, offset=len(found))
+            page = self._call(wire.Page, "GET", f"{self._bank_path}/memories/list?{query}")
+            found += (memory.id for memory in page.items)
+            if not page.items or len(found) >= page.total:
+                return found
+
+    def _checked_version(self) -> str:
+        version = self._showable(self._call(wire.Version, "GET", "/version").api_version)
+        numbers = tuple(map(int, re.findall(r"\d+", version)[:3]))
+        if numbers < _OLDEST:
+            raise BackendError(
+                f"{self._server} is version {quoted(version)}. "
+                f"Upgrade it to {'.'.join(map(str, _OLDEST))} or later."
+            )
+        if numbers[0] > _NEWEST_MAJOR:
+            self.on_warning(f"{self._server} is version {version}, newer than ontopin knows.")
+        return version
+
+    def _check_token(self) -> None:
+        # /version and /health are open on every server, so they say nothing about the token.
+        guarded = f"{_BANKS}?limit=1"
+        self._send("GET", guarded)
+        try:
+            if self._token:
+                self._send("GET", guarded, is_anonymous=True)
+        except UnauthorizedError:
+            return
+        self.on_warning(
+            f"{self._server} needs no token, so whoever can reach it can read what is sent."
+        )
+
+    def _retain(self, request: wire.RetainRequest, is_repeatable: bool) -> wire.Retained:
+        # Hindsight would join the texts of the two, in spite of `replace`.
+        if len({item.document_id for item in request.items}) < len(request.items):
+            raise InputError("two items have one document_id. Send only the later one.")
+        self.check()
+        path = f"{self._bank_path}/memories"
+        reply = self._call(wire.Retained, "POST", path, request, is_repeatable)
+        if not reply.success:
+            raise RejectedError(f"{self._server} says that the retain did not succeed.")
+        return reply
+
+    def _document_path(self, document_id: str) -> str:
+        return f"{self._bank_path}/documents/{_segment(document_id)}"
+
+    def _call(
+        self,
+        reply: type[Model],
+        method: str,
+        path: str,
+        body: BaseModel | None = None,
+        is_repeatable: bool = True,
+    ) -> Model:
+        try:
+            content = body and body.model_dump_json(by_alias=True, exclude_none=True)
+        except ValueError as error:
+            raise InputError(
+                "the text holds half of a surrogate pair. Mend its encoding."
+            ) from error
+        response = self._send(method, path, content, is_repeatable=is_repeatable)
+        try:
+            return reply.model_validate_json(response.content)
+        except ValidationError:
+            raise self._not_hindsight() from None
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        content: str | None = None,
+        *,
+        is_repeatable: bool = True,
+        is_anonymous: bool = False,
+    ) -> httpx.Response:
+        headers = {"Content-Type": "application/json"} if content else {}
+        if self._token and not is_anonymous:
+            headers["Authorization"] = f"Bearer {self._token.get_secret_value()}"
+        attempt = 1
+        while True:
+            failure: OntopinError
+            try:
+                response = self._http.request(method, path, content=content, headers=headers)
+            except httpx.RequestError as error:
+                reason = self._showable(str(error) or type(error).__name__)
+                failure = UnavailableError(
+                    f"cannot reach {self._server} ({reason}). "
+                    "Check that it runs, and HINDSIGHT_URL."
+                )
+                is_safe = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout) or (
+                    is_repeatable and not isinstance(error, httpx.TimeoutException)
+                )
+            else:
+                if response.status_code in (200, 202):
+                    return response
+                failure = error_for(response, self._server, self._showable(detail_of(response)))
+                is_safe = is_repeatable or response.status_code in (429, 503)
+            if not isinstance(failure, UnavailableError) or not is_safe or attempt == _ATTEMPTS:
+                raise failure
+            pause = 0.1 * attempt**2 if failure.retry_after is None else failure.retry_after
+            if pause > _LONGEST_PAUSE_SECONDS:
+                raise failure
+            time.sleep(pause)
+            attempt += 1
+
+    def _showable(self, said: str) -> str:
+        """What the other side said: short, on one line, and with any echo of the token hidden."""
+        if self._token:
+            said = said.replace(self._token.get_secret_value(), "[token]")
+        return " ".join(said.split())[:300].rstrip(".")
+
+    def _not_hindsight(self) -> BackendError:
+        return BackendError(f"{self.url} does not answer as Hindsight does. Check HINDSIGHT_URL.")
+
+
+def _segment(name: str) -> str:
+    # In a URL, `documents/..` is the bank itself.
+    if name in ("", ".", ".."):
+        raise InputError(f"{quoted(name)} is not an id.")
+    return quote(name, safe="")

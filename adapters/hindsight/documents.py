@@ -1,0 +1,113 @@
+"""The document that stands for a version of an element."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from ...ontology.terms import Literal, Node, OrderedList, Value
+from ...pinning.entries import Element, Entry, moment
+from ...pinning.identity import VersionName, identity_hash
+from ...pinning.ledger import Ledger
+from ...pinning.payload import describe
+from .config import Config, Rule
+from .identity import context_tag, document_id, item_tag
+from .wire import RetainItem, is_blank
+
+
+class Item(NamedTuple):
+    """What a document is about."""
+
+    collection_id: str
+    uid: str
+
+    @classmethod
+    def of(cls, element: Element) -> "Item":
+        """An element that was pinned under an IRI of its own has that for an id."""
+        return cls(element.object_type, element.object_id or element.ontology_iri)
+
+
+class Draft(NamedTuple):
+    item: RetainItem
+    awaits_item: bool
+    """It is about something that is not pinned, so its tags change if that ever is."""
+
+
+class Documents:
+    def __init__(self, ledger: Ledger, config: Config) -> None:
+        self.config = config
+        self._ledger = ledger
+
+    def id_of(self, identity: str) -> str:
+        return document_id(identity, prefix=self.config.prefix)
+
+    def tag_of(self, item: Item) -> str:
+        return item_tag(*item, prefix=self.config.prefix)
+
+    def rule_for(self, entry: Entry) -> Rule | None:
+        ancestry = self._ledger.catalog.layout(*entry.content.types).ancestry
+        return next((rule for rule in self.config.rules if rule.class_iri in ancestry), None)
+
+    def drafts(self, entries: Iterable[Entry]) -> dict[str, Draft]:
+        """By identity hash, for those that are of a configured type and have text."""
+        ledger = self._ledger
+        described = [
+            (entry, rule, describe(entry.content, ledger.catalog_of(entry)))
+            for entry in entries
+            if (rule := self.rule_for(entry))
+        ]
+        targets = {key for _, rule, node in described for key in _targets(rule, node)}
+        histories = ledger.backend.histories(targets) if targets else {}
+        items = {key: Item.of(history[-1].element) for key, history in histories.items()}
+        return {
+            entry.identity_hash: draft
+            for entry, rule, node in described
+            if (draft := self._draft(entry, rule, node, items))
+        }
+
+    def _draft(
+        self, entry: Entry, rule: Rule, node: Node, pinned: Mapping[str, Item]
+    ) -> Draft | None:
+        passages = [text for iri in rule.text for text in _texts(node.values.get(iri, ()))]
+        if not passages:
+            return None
+        targets = _targets(rule, node)
+        items = [pinned[key] for key in targets if key in pinned]
+        if rule.about is True:
+            items = [Item.of(entry.element)]
+        version = VersionName(self._ledger.catalog.namespace, entry.identity_hash, entry.version)
+        details = {
+            key: "\n".join(texts)
+            for key, iri in rule.metadata.items()
+            if (texts := list(_texts(node.values.get(iri, ()))))
+        }
+        start = moment(entry.valid_from)
+        item = RetainItem(
+            content="\n\n".join(passages),
+            # Hindsight refuses the year 1, which people write for "since always".
+            timestamp=start if start and start.year > 1 else "unset",
+            context=rule.context,
+            document_id=self.id_of(entry.identity_hash),
+            metadata={
+                **(items[0]._asdict() if len(items) == 1 else {}),
+                "source_event_id": entry.identity_hash,
+                "version_iri": version.iri,
+                "content_hash": entry.content_hash,
+                **details,
+            },
+            tags=tuple(map(self.tag_of, items)) or (context_tag(prefix=self.config.prefix),),
+        )
+        return Draft(item, awaits_item=any(key not in pinned for key in targets))
+
+
+def _targets(rule: Rule, node: Node) -> list[str]:
+    values = node.values.get(rule.about, ()) if isinstance(rule.about, str) else ()
+    return [identity_hash(value) for value in values if isinstance(value, str)]
+
+
+def _texts(values: Iterable[Value]) -> Iterator[str]:
+    for value in values:
+        if isinstance(value, OrderedList):
+            yield from _texts(value.items)
+        elif isinstance(value, str):
+            yield value
+        elif isinstance(value, Literal) and not is_blank(value.lexical):
+            yield value.lexical

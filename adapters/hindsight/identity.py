@@ -1,0 +1,34 @@
+"""The names of documents and tags. Banks hold them, so these results never change."""
+
+from ...ontology.errors import InputError
+from ...pinning.canonical import json_hash
+
+PREFIX = "life"
+
+
+def document_id(event_id: str, *, prefix: str = PREFIX) -> str:
+    """The one document of an event. A pinned element's event id is its identity hash."""
+    _require(event_id=event_id)
+    return f"{prefix}-event:{event_id}"
+
+
+def item_tag(collection_id: str, uid: str, *, prefix: str = PREFIX) -> str:
+    """The tag of all that is about an item, in any of its occurrences."""
+    _require(collection_id=collection_id, uid=uid)
+    return f"{prefix}-item:{json_hash([collection_id, uid])}"
+
+
+def context_tag(*, prefix: str = PREFIX) -> str:
+    """The tag of context that is about no item."""
+    return f"{prefix}-context"
+
+
+def event_id_in(document: str, prefix: str) -> str | None:
+    event_id = document.removeprefix(f"{prefix}-event:")
+    return None if event_id == document else event_id
+
+
+def _require(**parts: object) -> None:
+    for name, part in parts.items():
+        if not isinstance(part, str) or not part:
+            raise InputError(f"{name} must be text, and not empty.")

@@ -1,0 +1,221 @@
+"""Bringing a bank level with the ledger.
+
+The change feed only queues elements. What to send is decided later, from the version that is live
+by then. An operation is written down before it is sent, and is seen to its end before anything
+else is: a queued retain would otherwise undo a later delete.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import NamedTuple
+from uuid import uuid4
+
+import orjson
+
+from ...ontology.errors import ConflictError
+from ...pinning.canonical import json_hash
+from ...pinning.entries import PAST, Entry
+from ...pinning.ledger import Ledger, Point
+from ...pinning.provenance import Frozen
+from ...pinning.timeline import Timeline, known_by
+from .client import Client
+from .documents import Documents
+from .errors import RejectedError
+from .journal import Cursor, Journal, Row, outline_of
+from .wire import RetainItem
+
+_BATCH_DOCUMENTS = 50
+_BATCH_CHARACTERS = 200_000
+
+
+class Refusal(Frozen):
+    """An element whose text Hindsight did not take. Every sync tries it again."""
+
+    ontology_iri: str
+    reason: str
+
+
+class SyncResult(Frozen):
+    """Counts of documents, and the last commit that was read."""
+
+    sent: int
+    deleted: int
+    refused: tuple[Refusal, ...]
+    commit: int
+
+
+class _Parcel(NamedTuple):
+    ontology_iri: str
+    item: RetainItem
+    row: Row
+
+
+class Sync:
+    """One run."""
+
+    def __init__(
+        self, ledger: Ledger, documents: Documents, client: Client, journal: Journal, timeout: float
+    ) -> None:
+        self._ledger = ledger
+        self._documents = documents
+        self._client = client
+        self._journal = journal
+        self._timeout = timeout
+        self._sent = self._deleted = 0
+        self._refused: list[Refusal] = []
+
+    def run(self, full: bool, on_progress: Callable[[int], object] | None) -> SyncResult:
+        self._client.check()
+        self._finish_interrupted()
+        self._choose_start(full)
+        self._follow_feed()
+        self._journal.queue_unfinished()
+        now = self._ledger.point()
+        while rows := self._journal.due(now.valid, _BATCH_DOCUMENTS):
+            for batch in _batches(self._prepare(rows, now)):
+                self._deliver(batch)
+            if on_progress:
+                on_progress(self._sent)
+        return SyncResult(
+            sent=self._sent,
+            deleted=self._deleted,
+            refused=tuple(self._refused),
+            commit=self._journal.cursor().commit,
+        )
+
+    def _finish_interrupted(self) -> None:
+        if rows := self._journal.in_flight():
+            operation = self._client.wait(rows[0].operation_id or "", self._timeout)
+            if operation.status == "completed":
+                self._confirm(rows)
+            else:
+                self._journal.save(row._replace(status="unknown", due=PAST) for row in rows)
+
+    def _choose_start(self, full: bool) -> None:
+        cursor = self._journal.cursor()
+        at_cursor = self._ledger.backend.commits(cursor.commit - 1, 1) if cursor.commit else []
+        if not full and cursor.commit_hash != (at_cursor[0].commit_hash if at_cursor else None):
+            # Going on by itself would empty the bank whenever the wrong database was named.
+            raise ConflictError(
+                f"this is not the ledger that was synced up to commit {cursor.commit}. If it was "
+                "restored or replaced on purpose, run `ontopin hindsight sync --full`."
+            )
+        expected, held = self._journal.count_sent(), self._client.count_documents()
+        resend = full or (expected > 0 and held == 0)
+        if held < expected and not resend:
+            self._client.on_warning(
+                f"the bank holds {held:,} of the {expected:,} documents that were sent. "
+                "`ontopin hindsight sync --full` puts them back."
+            )
+        config = self._documents.config
+        config_hash = json_hash(
+            [config.prefix, list(map(list, config.rules)), self._ledger.catalog.schema_version]
+        )
+        if resend or config_hash != cursor.config_hash:
+            self._journal.rewind(config_hash, resend=resend)
+
+    def _follow_feed(self) -> None:
+        cursor = self._journal.cursor()
+        head = self._ledger.backend.head()
+        # Up to the present head only, or a busy writer could keep this going for ever.
+        unread = (head.commit if head else 0) - cursor.commit
+        for commit in islice(self._ledger.commits(cursor.commit), unread):
+            entries = self._ledger.entries(commit)
+            ours = {entry.identity_hash for entry in entries if self._documents.rule_for(entry)}
+            self._journal.advance(
+                Cursor(commit.commit, commit.commit_hash, cursor.config_hash),
+                ours,
+                others={entry.identity_hash for entry in entries} - ours,
+            )
+
+    def _prepare(self, rows: list[Row], now: Point) -> list[_Parcel]:
+        """Delete what has to go, put aside what is right already, and return what is to be sent."""
+        histories = self._ledger.backend.histories([row.identity_hash for row in rows])
+        timelines: dict[str, Timeline[Entry]] = {
+            row.identity_hash: Timeline(known_by(histories.get(row.identity_hash, []), now.known))
+            for row in rows
+        }
+        stretches = (timeline.at(now.valid) for timeline in timelines.values())
+        drafts = self._documents.drafts(stretch.entry for stretch in stretches if stretch)
+        parcels: list[_Parcel] = []
+        settled: list[Row] = []
+        for row in rows:
+            key, last = row.identity_hash, row.last_sent
+            due = timelines[key].next_change(now.valid)
+            if key not in drafts:
+                # Even with no record of it: another journal may have sent it.
+                if row.status != "absent":
+                    document = last.document_id if last else self._documents.id_of(key)
+                    self._deleted += self._client.delete(document)
+                settled.append(Row(key, "absent", due))
+                continue
+            item, awaits_item = drafts[key]
+            outline = outline_of(item)
+            if row.status == "sent" and outline == last:
+                settled.append(row._replace(due=due, awaits_item=awaits_item))
+                continue
+            if last and _replacing_falls_short(last, outline):
+                self._journal.save([row._replace(status="unknown")])
+                self._client.delete(last.document_id)
+            sending = Row(key, "sending", due, outline.model_dump_json(), awaits_item)
+            parcels.append(_Parcel(histories[key][-1].element.ontology_iri, item, sending))
+        self._journal.save(settled)
+        return parcels
+
+    def _deliver(self, parcels: list[_Parcel]) -> None:
+        # A new id each time, since Hindsight ignores one that it has seen, whatever comes with it.
+        operation_id = uuid4()
+        rows = [parcel.row._replace(operation_id=str(operation_id)) for parcel in parcels]
+        self._journal.save(rows)
+        rejection = None
+        try:
+            self._client.retain_async((parcel.item for parcel in parcels), operation_id)
+        except RejectedError as error:
+            rejection = str(error)
+        # Asked even after a rejection: a server that is failing as a whole then stops the run.
+        operation = self._client.wait(str(operation_id), self._timeout)
+        if operation.status == "completed":
+            self._confirm(rows)
+        elif len(parcels) > 1:
+            self._journal.save(row._replace(status="unknown", due=PAST) for row in rows)
+            half = len(parcels) // 2
+            self._deliver(parcels[:half])
+            self._deliver(parcels[half:])
+        else:
+            self._journal.save([rows[0]._replace(status="refused")])
+            ending = f"operation {operation_id}: {operation.error_message or operation.status}."
+            self._refused.append(
+                Refusal(ontology_iri=parcels[0].ontology_iri, reason=rejection or ending)
+            )
+
+    def _confirm(self, rows: list[Row]) -> None:
+        confirmed = [
+            row._replace(
+                status="sent",
+                memory_ids=orjson.dumps(self._client.memory_ids(last.document_id)).decode(),
+            )
+            for row in rows
+            if (last := row.last_sent)
+        ]
+        self._journal.save(confirmed)
+        self._sent += len(confirmed)
+
+
+def _replacing_falls_short(old: RetainItem, new: RetainItem) -> bool:
+    """Where the text is unchanged, Hindsight's replace keeps the old context and timestamp."""
+    if old.document_id != new.document_id or old.context != new.context:
+        return True
+    return old.content == new.content and old.timestamp != new.timestamp
+
+
+def _batches(parcels: list[_Parcel]) -> Iterator[list[_Parcel]]:
+    batch: list[_Parcel] = []
+    size = 0
+    for parcel in parcels:
+        size += len(parcel.item.content)
+        if batch and size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], len(parcel.item.content)
+        batch.append(parcel)
+    if batch:
+        yield batch
