@@ -1,0 +1,122 @@
+"""`store.repair`: records from a store that deduplicated on a normalised hash."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import tzinfo
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias, Unpack
+
+from ..ontology.errors import InputError
+from ..pinning import repair_texts
+from ..pinning.ledger import Time
+from ..pinning.legacy import REPAIR_IRI, Wording
+from ..pinning.pinner import PinResult
+from ..pinning.provenance import ProvenanceStamp, Source
+from ..pinning.repair_adopting import Adoption
+from ..pinning.repair_input import read_wording
+from ..pinning.repair_plans import Application, Tally, audit, plan_header, planned_groups
+from ..pinning.repair_reports import Audit, Match, PinnedText, RepairResult, Resolution, UndoResult
+from ..pinning.repair_undoing import Undoing
+from ..pinning.store import Attribution, Store, time_zone
+from .formats.inputs import Input
+from .formats.json_records import JsonDocument, json_lines
+from .formats.repair_plan import read_groups, read_header, write_plan
+
+File: TypeAlias = str | os.PathLike[str]
+
+_LISTED = 20
+
+
+class Repair:
+    """`limit` bounds each list in a report; the counts are always whole."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def adopt(
+        self,
+        records: File | Iterable[Mapping[str, Any]],
+        *,
+        format: str = "jsonl",
+        encoding: str | None = None,
+        timezone: tzinfo | str | None = None,
+        **attribution: Unpack[Attribution],
+    ) -> PinResult:
+        """Pin legacy records from a file, `-` or dicts. If one is refused, none is stored."""
+        adoption = Adoption(self._store, time_zone(timezone))
+        if not isinstance(records, str | os.PathLike):
+            return adoption.run(records, lambda: self._store.stamp("repair adopt", attribution))
+        file = Input(records, format, encoding)  # pyright: ignore[reportUnknownArgumentType]
+        if file.format not in ("jsonl", "json"):
+            raise InputError(f"{file.name}: legacy records are read from jsonl or json.")
+        with file.text() as text:
+            lines = (json_lines if file.format == "jsonl" else JsonDocument)(text, None)
+            return adoption.run(lines, lambda: self._stamp("adopt", attribution, file.source))
+
+    def audit(self, *, limit: int = _LISTED) -> Audit:
+        """Class each group of records by what its originals prove."""
+        return audit(self._store.ledger, limit)
+
+    def plan(self, file: File, *, limit: int = _LISTED) -> RepairResult:
+        """Write a plan to review, and change nothing in the store."""
+        header, tally = plan_header(self._store.ledger), Tally(limit)
+        write_plan(Path(file), header, planned_groups(self._store, header, tally))
+        return tally.result(header.iri)
+
+    def apply(
+        self, file: File, *, limit: int = _LISTED, **attribution: Unpack[Attribution]
+    ) -> RepairResult:
+        """Carry out a plan, or the rest of it. A stale one is a `ConflictError`."""
+        path = Path(file)
+        header = read_header(path)
+        provenance = self._stamp("apply", attribution, Source(iri=header.iri))
+        application = Application(self._store, header, str(path))
+        return application.run(partial(read_groups, path), provenance, limit)
+
+    def undo(
+        self, plan: File, *, limit: int = _LISTED, **attribution: Unpack[Attribution]
+    ) -> UndoResult:
+        """Take back a plan, named by its file or its IRI. Later writes and withdrawals stay."""
+        iri = str(plan) if str(plan).startswith(REPAIR_IRI) else read_header(Path(plan)).iri
+        return Undoing(self._store, iri).run(self._stamp("undo", attribution, iri), limit)
+
+    def resolve(self, reference: str) -> Resolution:
+        """The records that an old id or hash stands for, and their successors."""
+        return repair_texts.resolve(self._store.ledger, reference)
+
+    def pin_text(
+        self,
+        text: str,
+        *,
+        fields: Sequence[str] = (),
+        producer: str | None = None,
+        source: str | None = None,
+        time: Time | None = None,
+        revive: bool = False,
+        **attribution: Unpack[Attribution],
+    ) -> PinnedText:
+        """Pin new text under its exact identity, unless the very same is there already."""
+        wording = _wording(text, fields=fields, producer=producer, source=source, time=time)
+        provenance = self._store.stamp("repair pin-text", attribution)
+        return repair_texts.pin_text(self._store, wording, revive, provenance)
+
+    def near_duplicates(self, text: str, *, fields: Sequence[str] = ()) -> list[Match]:
+        """The records and texts that equal this one but for case and spacing, or wholly."""
+        return repair_texts.near_duplicates(self._store.ledger, _wording(text, fields=fields))
+
+    def _stamp(self, verb: str, attribution: Attribution, source: Source | str) -> ProvenanceStamp:
+        given = self._store.stamp(f"repair {verb}", attribution)
+        return self._store.stamp(
+            given.activity, {**attribution, "sources": [source, *given.sources]}
+        )
+
+
+def _wording(text: str, **more: object) -> Wording:
+    try:
+        wording = read_wording({"text": text, **more}, None)
+    except ValueError as error:
+        raise InputError(str(error).replace(", or name the zone with --timezone", "")) from error
+    if wording.text is None:
+        raise InputError("text: there is none. Give a string.")
+    return wording
