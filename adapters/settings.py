@@ -10,13 +10,15 @@ from ..ontology.errors import BackendError
 from .arcadedb.endpoint import Endpoint
 from .arcadedb.server import DATABASE
 
+_URL = r"^https?://([A-Za-z0-9_.-]+|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?(/[^\s@?#]*)?$"
+
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_ignore_empty=True, frozen=True)
 
     pin_backend: Literal["arcadedb", "memory"] = "arcadedb"
     # No user or password in the URL, which is shown in errors.
-    arcadedb_url: Annotated[str, Field(pattern=r"^https?://[\w.:\[\]-]+(/[^\s@?#]*)?$")] | None = (
+    arcadedb_url: Annotated[str, Field(pattern=_URL)] | None = (
         None
     )
     arcadedb_password_file: Path | None = None

@@ -1,15 +1,26 @@
 """The store that users hold: the core verbs, and those that need files or other engines."""
 
 import getpass
+import os
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
 
 from ..ontology.catalog import Catalog
 from ..pinning.backend import PinBackend
 from ..pinning.ledger import Clock
+from ..pinning.pinner import PinResult
 from ..pinning.stage import Stage
-from ..pinning.store import Store
+from ..pinning.store import Attribution, Store
+from .formats.options import FileOptions
 from .memory.backend import MemoryBackend
+
+if TYPE_CHECKING:
+    from ..pinning.bundles import ExportResult
+    from ..pinning.importing import ImportResult
+    from ..pinning.rebuilding import RebuildResult
+    from ..pinning.verifying import Verification
+    from .repair import Repair
 
 
 class PinStore(Store):
@@ -32,6 +43,48 @@ class PinStore(Store):
             catalog, backend or MemoryBackend(), _new_stage, clock or _now, agent or _user()
         )
         self._cache_folder = cache_folder
+
+    def pin(self, *files: str | os.PathLike[str], **options: Unpack[FileOptions]) -> PinResult:
+        """Pin files of any format as one run, with their hashes as sources. `-` is standard input."""
+        from .formats.reading import pin_files
+
+        return pin_files(self, files, options)
+
+    def verify(self, head: str | None = None) -> "Verification":
+        """Recompute every hash, and compare the live graph with the ledger.
+
+        `head` is a commit hash that was noted earlier, which the chain must still contain.
+        """
+        from ..pinning.verifying import verify
+
+        return verify(self.ledger, head)
+
+    def rebuild(self) -> "RebuildResult":
+        """Make the live graph again from the ledger."""
+        from ..pinning.rebuilding import rebuild
+
+        return rebuild(self.ledger)
+
+    def export_bundle(self, file: str | os.PathLike[str], since: int = 0) -> "ExportResult":
+        """Write the ledger, or its commits after `since`, to one file; with gzip if it ends in .gz."""
+        from .formats.bundle_writing import export_bundle
+
+        return export_bundle(self.ledger, Path(file), since)
+
+    def import_bundle(
+        self, file: str | os.PathLike[str], **attribution: Unpack[Attribution]
+    ) -> "ImportResult":
+        """Check a bundle, then restore its commits exactly or, into other history, merge them."""
+        from .formats.bundle_reading import import_bundle
+
+        return import_bundle(self, Path(file), attribution)
+
+    @property
+    def repair(self) -> "Repair":
+        """Adopt records that a normalised hash collapsed, and split them again."""
+        from .repair import Repair
+
+        return Repair(self)
 
 
 def _new_stage() -> Stage:

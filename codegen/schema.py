@@ -70,7 +70,7 @@ class Column:
 
     @property
     def sql_type(self) -> str:
-        return "LIST" if self.is_list else self.item_type
+        return f"LIST OF {self.item_type}" if self.is_list else self.item_type
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,6 +14,7 @@ def is_iri(text: str) -> bool:
     return _IRI.fullmatch(text) is not None
 
 
+@lru_cache(maxsize=65_536)
 def local_name(iri: str) -> str:
     trimmed = iri.rstrip("#/:")
     cut = max(trimmed.rfind("#"), trimmed.rfind("/"))

@@ -2,13 +2,16 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from ..ontology.catalog import Catalog
 from ..ontology.errors import BackendError
 from .entries import Entry, History
-from .live import Edge, GraphChange, StoredVertex
+from .live import GraphChange
 from .provenance import Commit
+
+if TYPE_CHECKING:
+    from .inspection import Inspector
 
 FORMAT_VERSION = 1
 
@@ -71,8 +74,8 @@ class PinBackend(Protocol):
         """The identity hashes of the elements with an entry stored under any of these keys."""
         ...
 
-    def live_graph(self) -> Iterator[tuple[StoredVertex, list[Edge]]]:
-        """Every live vertex as it is stored, with the edges that leave it."""
+    def inspector(self) -> "Inspector":
+        """Reads what is stored without trusting it."""
         ...
 
     def clear_graph(self) -> None:

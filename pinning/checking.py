@@ -76,9 +76,9 @@ class Checker:
         self._sound_links.clear()
         self._views.clear()
 
-    def check(self, batch: Mapping[str, Sequence[Candidate]]) -> Verdict:
+    def check(self, batch: Mapping[str, Sequence[Candidate]], as_if_new: bool = False) -> Verdict:
         """A record that changes nothing is already stored, so its neighbours are not asked again."""
-        histories = self._ledger.backend.histories(batch)
+        histories = {} if as_if_new else self._ledger.backend.histories(batch)
         faults: dict[int, list[Fault]] = {}
         planned: dict[str, list[Step]] = {}
         fresh: list[Candidate] = []

@@ -18,7 +18,7 @@ from .binding import miscounted, role_for
 from .canonical import canonical_json
 from .elements import PinnedElement
 from .entries import Content, Element, time_text
-from .identity import Binding, bind, identity_hash, short_reference, version_named
+from .identity import Binding, bind, identity_hash, short_reference
 from .limits import MAX_PARTICIPANTS, MAX_RECORD_BYTES
 from .naming import given_id, name_element, name_transition
 from .payload import encode, links, with_roles
@@ -168,6 +168,7 @@ class Draft:
                     field = self._field(layout, section, key)
                 except ValueError as error:
                     self._fault(str(error), str(key))
+                    self._unreadable |= {key} if section == "roles" else set()
                     continue
                 try:
                     if field.name in seen:
@@ -330,8 +331,8 @@ class Draft:
 
 def _participants(raw: object, role: Field) -> list[Any]:
     references = several(raw)
-    if len(references) == 1 and isinstance(references[0], Mapping) and "@list" in references[0]:
-        references = several(references[0]["@list"])
+    if len(references) == 1 and type(references[0]) is dict and "@list" in references[0]:
+        references = several(cast(dict[str, object], references[0])["@list"])
     elif role.property.ordered and len(references) > 1 and isinstance(raw, set | frozenset):
         raise ValueError("this role is ordered. Give its participants as a list, not a set.")
     if len(references) > MAX_PARTICIPANTS:

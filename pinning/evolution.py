@@ -10,9 +10,9 @@ from ..ontology.fields import Field
 from ..ontology.graph import Graph
 from ..ontology.layout import Layout
 from ..ontology.literals import magnitude
+from ..ontology.names import local_name
 from ..ontology.taxonomy import reachable
 from ..ontology.terms import is_blank
-from ..ontology.names import local_name
 from .identity import short_reference
 from .ledger import Ledger
 
@@ -24,6 +24,7 @@ class Difference(NamedTuple):
     subject: str
     """The IRI of a class; or the namespace, for what touches every class."""
     message: str
+    field: str | None = None
 
 
 def differences(old: Catalog, new: Catalog) -> Iterator[Difference]:
@@ -40,8 +41,10 @@ def differences(old: Catalog, new: Catalog) -> Iterator[Difference]:
             yield Difference("identity-breaking", iri, "the class is gone")
             continue
         before, after = old.layout(iri), new.layout(iri)
-        found = [*_identity(before, after), *_members(before, after), *_rules(old, new, iri)]
-        yield from (Difference(impact, iri, message) for impact, message in found)
+        for impact, message in *_identity(before, after), *_rules(old, new, iri):
+            yield Difference(impact, iri, message)
+        for impact, message, field in _members(before, after):
+            yield Difference(impact, iri, message, field)
     if _delegated(old) != _delegated(new):
         impact = "tightening" if new.delegated_shapes else "additive"
         yield Difference(impact, new.namespace, "the shapes that pySHACL checks have changed")
@@ -49,12 +52,13 @@ def differences(old: Catalog, new: Catalog) -> Iterator[Difference]:
 
 def refuse_broken_identity(ledger: Ledger, old: Catalog) -> None:
     """Under such a catalog the same record would name another element, and history would fork."""
-    broken = {
-        d.subject: d for d in differences(old, ledger.catalog) if d.impact == "identity-breaking"
-    }
+    broken: dict[str, Difference] = {}
+    for difference in differences(old, ledger.catalog):
+        if difference.impact == "identity-breaking":
+            broken.setdefault(difference.subject, difference)
     for history in ledger.backend.scan() if broken else ():
         held = {old.namespace, *(iri for entry in history for iri in entry.content.types)}
-        if subjects := sorted(held & broken.keys()):
+        if subjects := [subject for subject in broken if subject in held]:
             example = short_reference(history[0].element.ontology_iri, old.namespace)
             raise ModelError(
                 f"{local_name(subjects[0])}: {broken[subjects[0]].message}, but the store holds "
@@ -85,26 +89,22 @@ def _identity(before: Layout, after: Layout) -> Iterator[tuple[Impact, str]]:
             yield "identity-breaking", f'its role "{name}" has changed its pin:ordered'
 
 
-def _members(before: Layout, after: Layout) -> Iterator[tuple[Impact, str]]:
-    for name in before.fields.keys() - after.fields.keys():
-        yield "tightening", f'its property "{name}" is gone or renamed'
-    for noun, old, new in (
-        ("property", before.fields, after.fields),
-        ("role", before.roles, after.roles),
-    ):
-        for name, field in new.items():
-            if name not in old:
-                is_required = field.min_count or any(shape.has_values for shape in field.shapes)
-                impact = "tightening" if is_required else "additive"
-                yield (
-                    impact,
-                    f'the {"required" if is_required else "optional"} {noun} "{name}" is new',
-                )
-            elif (was := _constraints(old[name])) != (now := _constraints(field)):
-                changed = sorted({constraint for constraint, _ in was ^ now})
-                is_looser = all(_is_implied(constraint, was) for constraint in now - was)
-                wording = f'its {noun} "{name}" has changed in {", ".join(changed)}'
-                yield "additive" if is_looser else "tightening", wording
+def _members(before: Layout, after: Layout) -> Iterator[tuple[Impact, str, str]]:
+    for name in sorted(before.fields.keys() - after.fields.keys()):
+        yield "tightening", f'its property "{name}" is gone or renamed', name
+    earlier = {**before.fields, **before.roles}
+    for name, field in (*after.fields.items(), *after.roles.items()):
+        member = f'{"role" if after.is_role(field) else "property"} "{name}"'
+        if name not in earlier:
+            if field.min_count or any(shape.has_values for shape in field.shapes):
+                yield "tightening", f"the required {member} is new", name
+            else:
+                yield "additive", f"the optional {member} is new", name
+        elif (was := _constraints(earlier[name])) != (now := _constraints(field)):
+            changed = ", ".join(sorted({constraint for constraint, _ in was ^ now}))
+            is_looser = all(_is_implied(constraint, was) for constraint in now - was)
+            impact = "additive" if is_looser else "tightening"
+            yield impact, f"its {member} has changed in {changed}", name
 
 
 def _constraints(field: Field) -> set[tuple[str, object]]:
@@ -122,10 +122,20 @@ def _constraints(field: Field) -> set[tuple[str, object]]:
     return stated
 
 
-_SHAPE_CONSTRAINTS = (
-    "datatype classes node_kind one_of has_values pattern min_length max_length "
-    "min_inclusive min_exclusive max_inclusive max_exclusive"
-).split()
+_SHAPE_CONSTRAINTS = [
+    "datatype",
+    "classes",
+    "node_kind",
+    "one_of",
+    "has_values",
+    "pattern",
+    "min_length",
+    "max_length",
+    "min_inclusive",
+    "min_exclusive",
+    "max_inclusive",
+    "max_exclusive",
+]
 
 
 def _is_implied(constraint: tuple[str, Any], earlier: set[tuple[str, Any]]) -> bool:

@@ -122,12 +122,20 @@ class Ledger:
             readings = self.references.readings(version.identity_hash if version else reference)
             found = self.matching(readings)
         except ValueError as error:
-            raise NotFoundError(str(error)) from error
+            return self._adopted(reference, otherwise=str(error))
         if not found:
-            raise NotFoundError(f"nothing is pinned as {quoted(reference, 200)}.")
+            return self._adopted(reference, otherwise=f"nothing is pinned as {quoted(reference, 200)}.")
         if len(found) > 1:
             raise InputError(ambiguity(reference, [h[-1].element.ontology_iri for h in found]))
         return found[0]
+
+    def _adopted(self, reference: str, otherwise: str) -> History:
+        """The last resort: an id or hash from the store that a record was adopted from."""
+        from .legacy import find_adopted
+
+        if history := find_adopted(self, reference):
+            return history
+        raise NotFoundError(otherwise)
 
     def matching(self, readings: Readings) -> list[History]:
         found = self.backend.histories([*map(identity_hash, readings.iris), *readings.hashes])

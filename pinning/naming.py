@@ -95,7 +95,7 @@ def _require_one_id_space(catalog: Catalog, layout: Layout) -> None:
         raise ValueError(
             f'{layout.name} supplies no identity. Add a Kind to "type", or give an IRI as "@id".'
         )
-    rivals = spaces if len(spaces) > 1 else catalog.object_types[spaces[0].object_type]
+    rivals = spaces if len(spaces) > 1 else catalog.object_types[layout.home.object_type]
     if len(rivals) > 1:
         raise ValueError(
             f"an id of {layout.name} could belong to {' or '.join(space.owner for space in rivals)}. "

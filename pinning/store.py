@@ -5,7 +5,7 @@ from contextlib import closing
 from datetime import datetime, tzinfo
 from functools import cached_property
 from itertools import islice
-from typing import Self, TypedDict, Unpack
+from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import ValidationError
@@ -19,6 +19,7 @@ from .elements import BelievedElement, PinnedElement
 from .entries import Entry, History, Write, time_text
 from .identity import short_reference, version_named
 from .ledger import Clock, KnownAt, Ledger, Point, Time, micros
+from .legacy_withdrawals import carried_over
 from .pinner import PinResult, Progress, Run, RunSettings
 from .planning import PlanError, plan_end, plan_retraction
 from .provenance import Commit, ProvenanceStamp, Source
@@ -26,6 +27,9 @@ from .records import Incoming, Record, Rejection
 from .stage import Stage
 from .timeline import Timeline, believed, is_retracted, known_by
 from .writer import Revision, Writer
+
+if TYPE_CHECKING:
+    from .impact import SchemaChange
 
 
 class Attribution(TypedDict, total=False):
@@ -174,7 +178,7 @@ class Store:
         """
         ledger = self.ledger
         point = ledger.point(valid_at, known_at)
-        classes, object_types = self._classes_under(type) if type else (None, None)
+        classes, object_types = self.classes_under(type) if type else (None, None)
         stretches = (
             believed(history, *point) for history in ledger.backend.scan(after, object_types)
         )
@@ -191,6 +195,13 @@ class Store:
     def changes(self, commit: int) -> list[PinnedElement]:
         """The versions that one commit recorded."""
         return [self.ledger.element(e) for e in self.ledger.entries(self.ledger.commit(commit))]
+
+    def schema_diff(self) -> "list[SchemaChange]":
+        """How this catalog differs from that of the last commit, and what that does to the data."""
+        from .impact import schema_changes
+
+        with closing(self._new_stage()) as stage:
+            return schema_changes(self.ledger, self.drafter, stage)
 
     def stamp(self, default_activity: str, attribution: Attribution) -> ProvenanceStamp:
         sources = attribution.get("sources", ())
@@ -242,15 +253,16 @@ class Store:
         def plan(_now: int) -> list[Revision]:
             history = self.ledger.find(reference)
             try:
-                return [Revision(history, amendment(history))]
+                writes = amendment(history)
             except PlanError as error:
                 name = short_reference(history[0].element.ontology_iri, self.catalog.namespace)
                 raise RefusedError([Fault(f"{name}: {error}")]) from error
+            return [Revision(history, writes), *carried_over(self.ledger, history, writes)]
 
         commit = self.writer.write(plan, provenance)
         return PinResult(updated=1, commit=commit.commit) if commit else PinResult(unchanged=1)
 
-    def _classes_under(self, name: str) -> tuple[frozenset[str], set[str] | None]:
+    def classes_under(self, name: str) -> tuple[frozenset[str], set[str] | None]:
         """The class's descent and, if it is under a Kind, the only object types it can be filed as."""
         taxonomy = self.catalog.taxonomy
         try:

@@ -1,19 +1,16 @@
 """The properties of a record, from what a caller wrote to canonical values."""
 
+import re
 from collections.abc import Callable, Mapping
 from datetime import tzinfo
-from functools import lru_cache
-from typing import Any, Protocol, cast, runtime_checkable
-
-import re
+from typing import Any, cast
 
 from ..ontology.catalog import Catalog
-from ..ontology.fields import Field, undeclared_field
-from ..ontology.layout import Layout
+from ..ontology.fields import Field
 from ..ontology.literals import TEXTS, canonical, natural, reader
-from ..ontology.names import is_iri, local_name, namespace_of, quoted, snake_case, suggestion
+from ..ontology.names import is_iri, local_name, quoted
 from ..ontology.terms import Literal, Node, OrderedList, Value
-from ..ontology.vocabulary import OWL, RDF, XSD, is_built_in
+from ..ontology.vocabulary import RDF, XSD
 from .canonical import canonical_json
 from .limits import MAX_NAME_LENGTH, MAX_NESTING, MAX_VALUES
 from .payload import LIST_ITEM, encode

@@ -34,13 +34,13 @@ class Vocabulary:
     def _layout_named(self, names: tuple[str, ...]) -> Layout:
         catalog = self._catalog
         layout = catalog.layout(*sorted({self._class(name) for name in names} - {*_SAYS_NOTHING}))
-        if pair := catalog.taxonomy.disjoint_pair(layout.ancestry):
-            # A class that is unsound by itself is for `check` to report; its data can be pinned.
-            if not any({*pair} <= catalog.taxonomy.ancestry(iri) for iri in layout.types):
-                raise ValueError(
-                    f"nothing is both {' and '.join(map(local_name, pair))} at one time. "
-                    "If one follows the other, give each its own record and valid_from."
-                )
+        pair = catalog.taxonomy.disjoint_pair(layout.ancestry)
+        # A class that is unsound by itself is for `check` to report; its data can be pinned.
+        if pair and not any({*pair} <= catalog.taxonomy.ancestry(iri) for iri in layout.types):
+            raise ValueError(
+                f"nothing is both {' and '.join(map(local_name, pair))} at one time. "
+                "If one follows the other, give each its own record and valid_from."
+            )
         kinds = [set(catalog.taxonomy.kinds(catalog.taxonomy.ancestry(t))) for t in layout.types]
         if any(kinds) and not set[str].intersection(*filter(None, kinds)):
             names_of_kinds = " and ".join(sorted({local_name(kind) for k in kinds for kind in k}))

@@ -3,6 +3,7 @@
 import operator
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from ..ontology.layout import Layout
 from ..ontology.literals import magnitude
 from ..ontology.names import local_name, quoted
 from ..ontology.taxonomy import Taxonomy
-from ..ontology.terms import Literal, Node, OrderedList, Value
+from ..ontology.terms import Literal, Node, OrderedList, Term, Value
 from ..ontology.vocabulary import GUFO, RDF, SH
 
 _BLANK = (Node, OrderedList)
@@ -32,9 +33,12 @@ class Violation(NamedTuple):
     """SHACL's name for the constraint, such as `MinCount`."""
     path: str | None
     message: str
+    focus: Term | None = None
+    """What pySHACL was judging, which may be a value or a neighbour of the element."""
 
 
-class _Test(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Test:
     component: str
     passes: Callable[[Value], object]
     complaint: str
@@ -81,12 +85,11 @@ class CompiledValidator:
                 found.append(self._miscounted(shape, "MinCount", len(values), least, None))
             if most is not None and len(values) > most:
                 found.append(self._miscounted(shape, "MaxCount", len(values), 0, most))
-            for component, passes, complaint in tests:
+            for test in tests:
                 for value in values:
-                    if not passes(value):
-                        found.append(
-                            self._violation(shape, component, f"{_shown(value)} {complaint}")
-                        )
+                    if not test.passes(value):
+                        complaint = f"{_shown(value)} {test.complaint}"
+                        found.append(self._violation(shape, test.component, complaint))
             for required in shape.has_values:
                 if required not in values:
                     found.append(self._violation(shape, "HasValue", f"must be {_shown(required)}"))

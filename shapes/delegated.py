@@ -1,7 +1,9 @@
 """Everything that is not compiled, checked by pySHACL."""
 
+# pySHACL and the inside of rdflib are only partly typed.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
+
 import logging
-from collections.abc import Iterator
 from typing import Any
 
 import rdflib
@@ -19,7 +21,7 @@ from ..ontology.terms import Node, Term, Triple, is_blank, triples_of
 from ..ontology.vocabulary import RDF, SH
 from .compiled import Violation
 from .splitting import severity_of
-from .view import LazyGraph, Neighbourhood, model_triples, rdflib_graph, to_rdflib
+from .view import LazyGraph, Neighbourhood, from_rdflib, model_triples, rdflib_graph, to_rdflib
 
 _EXECUTOR = SHACLExecutor(advanced_mode=True)
 
@@ -55,6 +57,7 @@ class DelegatedValidator:
     def check(self, iri: str, node: Node, view: LazyGraph) -> list[Violation]:
         """The faults of one element and of the values nested in it. `view` must hold it."""
         triples = list(triples_of(iri, node))
+        view.load([iri])
         found: list[Violation] = []
         for shape in self._catalog.delegated_shapes:
             try:
@@ -110,7 +113,7 @@ def _violation(shape: DelegatedShape, result: Any) -> Violation:
     for subject, predicate, value in triples:
         if subject == report:
             # A term from the data or the shapes comes paired with its graph.
-            term = value[1] if type(value) is tuple else value  # pyright: ignore[reportUnknownVariableType]
+            term = value[1] if type(value) is tuple else value
             said.setdefault(str(predicate), []).append(term)
     path = next((str(p) for p in said.get(SH.resultPath, ()) if isinstance(p, rdflib.URIRef)), None)
     component = local_name(said[SH.sourceConstraintComponent][0]).removesuffix(
@@ -120,7 +123,8 @@ def _violation(shape: DelegatedShape, result: Any) -> Violation:
     message = " ".join(str(messages[0]).split()) if messages else f"sh:{component} does not hold."
     on = f' on "{local_name(path)}"' if path else ""
     severity = severity_of(str(said[SH.resultSeverity][0]))
-    return Violation(severity, component, path, f"{_named(shape)}{on}: {message}")
+    focus = from_rdflib(said[SH.focusNode][0])
+    return Violation(severity, component, path, f"{_named(shape)}{on}: {message}", focus)
 
 
 def _named(shape: DelegatedShape) -> str:

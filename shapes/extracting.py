@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..ontology.graph import Graph
 from ..ontology.literals import canonical
+from ..ontology.taxonomy import reachable
 from ..ontology.terms import Literal, Term, is_blank
 from ..ontology.vocabulary import OWL, RDF, RDFS, SH
 
@@ -57,11 +58,12 @@ class ShapeGraph(Graph):
 
     def _edges(self, node: str, path: tuple[str, ...]) -> list[tuple[str, Term | _Blank]]:
         edges = [
-            (predicate, self._tree(self._with_prefixes(predicate, value), path))
+            (predicate, self._tree(self._with_prefixes(node, predicate, value), path))
             for predicate, values in self._model.about(node).items()
             for value in values
             # A class can be its own shape; its axioms are not constraints. Rules are never run.
-            if predicate not in OWL and predicate not in (RDFS.comment, SH.rule)
+            if predicate == OWL.imports or predicate not in OWL
+            if predicate not in (RDFS.comment, SH.rule)
             if not (predicate == RDFS.subClassOf and is_blank(value))
         ]
         return sorted(edges, key=lambda edge: (edge[0], _signature(edge[1])))
@@ -85,14 +87,19 @@ class ShapeGraph(Graph):
         edges = self._edges(node, path)
         return _Blank(f"[{' '.join(p + _signature(v) for p, v in edges)}]", node, edges, None)
 
-    def _with_prefixes(self, predicate: str, value: Term) -> Term:
+    def _with_prefixes(self, node: str, predicate: str, value: Term) -> Term:
         """People rely on the file's prefixes inside a query, though SHACL does not promise them."""
         if predicate not in QUERIES or not isinstance(value, Literal):
             return value
         model = self._model
-        declared = {model.text(node, SH.prefix) for node in model.subjects(SH.prefix)}
-        declared.update(re.findall(r"PREFIX\s+([\w.-]*):", value.lexical, re.IGNORECASE))
-        used = set(_PREFIXED_NAME.findall(value.lexical)) & model.prefixes.keys() - declared
+        declared = re.findall(r"PREFIX\s+([\w.-]*):", value.lexical, re.IGNORECASE)
+        holders = (
+            holder
+            for start in model.nodes(node, SH.prefixes)
+            for holder in reachable(start, lambda iri: model.nodes(iri, OWL.imports))
+        )
+        declared += (model.text(d, SH.prefix) for h in holders for d in model.nodes(h, SH.declare))
+        used = set(_PREFIXED_NAME.findall(value.lexical)).difference(declared) & model.prefixes.keys()
         header = "".join(f"PREFIX {name}: <{model.prefixes[name]}>\n" for name in sorted(used))
         return Literal(header + value.lexical)
 

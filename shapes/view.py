@@ -1,5 +1,8 @@
 """An rdflib graph that reads elements only when pySHACL asks about them."""
 
+# pySHACL and the inside of rdflib are only partly typed.
+# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
+
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, Protocol
@@ -35,6 +38,13 @@ def to_rdflib(term: Term) -> rdflib.URIRef | rdflib.BNode | rdflib.Literal:
     if term.language or term.datatype == XSD.string:
         return rdflib.Literal(term.lexical, lang=term.language)
     return rdflib.Literal(term.lexical, datatype=rdflib.URIRef(term.datatype), normalize=False)
+
+
+def from_rdflib(term: rdflib.term.Node) -> Term:
+    if isinstance(term, rdflib.Literal):
+        datatype = RDF.langString if term.language else str(term.datatype or XSD.string)
+        return Literal(str(term), datatype, term.language)
+    return f"_:{term}" if isinstance(term, rdflib.BNode) else str(term)
 
 
 def rdflib_graph(triples: Iterable[Triple]) -> rdflib.Graph:
@@ -85,17 +95,17 @@ class LazyGraph(rdflib.Graph):
 
     def _load_for(self, subject: object, predicate: object, value: object) -> None:
         if subject is not None:
-            self._load([str(subject)] if isinstance(subject, rdflib.URIRef) else [])
+            self.load([str(subject)] if isinstance(subject, rdflib.URIRef) else [])
         elif self.is_whole or isinstance(value, rdflib.BNode):
             return
         elif not isinstance(value, rdflib.URIRef) or predicate == rdflib.RDF.type:
-            self._load(self._around.everything())
+            self.load(self._around.everything())
             self.is_whole = True
         elif str(value) not in self._referred_to:
             self._referred_to.add(str(value))
-            self._load(self._around.referrers(str(value)))
+            self.load(self._around.referrers(str(value)))
 
-    def _load(self, iris: Iterable[str]) -> None:
+    def load(self, iris: Iterable[str]) -> None:
         for iri in iris:
             if iri not in self.described:
                 self.described.add(iri)

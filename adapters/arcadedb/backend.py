@@ -4,11 +4,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from itertools import groupby
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...ontology.catalog import Catalog
 from ...pinning.backend import Change
-from ...pinning.entries import Entry, History
+from ...pinning.entries import FUTURE, Entry, History
 from ...pinning.live import Edge, GraphChange, StoredVertex
 from ...pinning.provenance import Commit
 from .client import Client
@@ -17,7 +17,11 @@ from .rows import ENTRY_COLUMNS, read_commit, read_entry, read_vertex
 from .schema import Schema
 from .statement import Statement
 
-_SELECT_ENTRIES = f"SELECT [{', '.join(ENTRY_COLUMNS)}] AS r FROM PinLedgerEntry"
+if TYPE_CHECKING:
+    from ...pinning.inspection import Inspector
+
+_ENTRY = f"[{', '.join(ENTRY_COLUMNS)}] AS r"
+_SELECT_ENTRIES = f"SELECT {_ENTRY} FROM PinLedgerEntry"
 _SELECT_VERTICES = """
     SELECT *, out('WAS_GENERATED_BY').commit_number AS `@commits`,
         outE('BINDS_ROLE', 'RELATES_TO'):{role_name, ordinal, `property`} AS `@edges`,
@@ -47,11 +51,10 @@ class ArcadeBackend:
         return self._turn()
 
     def head(self, recorded_by: int | None = None) -> Commit | None:
-        if recorded_by is None:
-            rows = self._query("SELECT FROM ProvenanceVertex ORDER BY commit_number DESC LIMIT 1")
-        else:
-            sql = "SELECT FROM ProvenanceVertex WHERE recorded_at <= :time ORDER BY recorded_at DESC LIMIT 1"
-            rows = self._query(sql, time=recorded_by)
+        # With a condition, the planner reads the index backwards and nothing else.
+        sql = "SELECT FROM ProvenanceVertex WHERE {0} <= :most ORDER BY {0} DESC LIMIT 1"
+        column = "commit_number" if recorded_by is None else "recorded_at"
+        rows = self._query(sql.format(column), most=FUTURE if recorded_by is None else recorded_by)
         return read_commit(rows[0]) if rows else None
 
     def commits(self, after: int, limit: int) -> list[Commit]:
@@ -77,11 +80,12 @@ class ArcadeBackend:
         self, after: str = "", object_types: Collection[str] | None = None
     ) -> Iterator[History]:
         of_types = "" if object_types is None else "AND object_type IN :types"
-        sql = f"{_SELECT_ENTRIES} WHERE identity_hash > :last {of_types} ORDER BY identity_hash, version"
-        for rows, is_full in self._pages(
-            sql, after, lambda row: row["r"][0], types=list(object_types or ())
-        ):
-            histories = _grouped([read_entry(row["r"]) for row in rows])
+        # In this form, and ordered by no more than this, the planner walks an index and never sorts.
+        page = f"identity_hash > :last {of_types} ORDER BY identity_hash LIMIT :most"
+        sql = f"SELECT {_ENTRY} FROM (SELECT FROM PinLedgerEntry WHERE {page})"
+        types = list(object_types or ())
+        for rows, is_full in self._pages(sql, after, lambda row: row["r"][0], types=types):
+            histories = _grouped(_in_order(rows))
             if is_full:
                 # The page may have ended inside this history.
                 cut = histories.pop()[0].identity_hash
@@ -93,9 +97,15 @@ class ArcadeBackend:
         return {row["identity_hash"] for row in self._query_keys(sql, keys)}
 
     def live_graph(self) -> Iterator[tuple[StoredVertex, list[Edge]]]:
-        sql = f"{_SELECT_VERTICES} WHERE ontology_iri > :last ORDER BY ontology_iri"
+        sql = f"{_SELECT_VERTICES} WHERE ontology_iri > :last ORDER BY ontology_iri LIMIT :most"
         for rows, _ in self._pages(sql, "", lambda row: row["ontology_iri"]):
             yield from map(read_vertex, rows)
+
+    def inspector(self) -> "Inspector":
+        from .inspection import ArcadeInspector
+
+        self._schema.ensure()
+        return ArcadeInspector(self.client)
 
     def clear_graph(self) -> None:
         while self._query("SELECT @rid FROM OntologyElement LIMIT 1"):
@@ -131,13 +141,11 @@ class ArcadeBackend:
     def _pages(
         self, sql: str, last: str, key: Callable[[dict[str, Any]], str], **parameters: object
     ) -> Iterator[tuple[list[dict[str, Any]], bool]]:
-        """Pages that go on from the key `:last`, sized by what the rows so far have weighed."""
+        """Pages of `:most` rows after the key `:last`, sized by what the rows so far have weighed."""
         self._schema.ensure()
         most = 100
         while True:
-            rows, size = self.client.query_sized(
-                f"{sql} LIMIT :most", {**parameters, "last": last, "most": most}
-            )
+            rows, size = self.client.query_sized(sql, {**parameters, "last": last, "most": most})
             yield rows, len(rows) == most
             if len(rows) < most:
                 return

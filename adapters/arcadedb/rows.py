@@ -144,7 +144,7 @@ def _cell(column: Column, encoded: object) -> object:
 def _item(item_type: str, encoded: object) -> object:
     if type(encoded) is dict:
         parts = cast(dict[str, object], encoded)
-        encoded = parts.get("@value", parts.get("@id", encoded))
+        encoded = parts.get("@value", parts.get("@id", parts))
     if item_type == "STRING":
         return encoded if type(encoded) is str else orjson.dumps(encoded).decode()
     if item_type == "BOOLEAN":

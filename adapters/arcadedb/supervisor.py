@@ -14,7 +14,7 @@ from pathlib import Path
 
 def supervise(pid_file: Path, last_used: Path, idle_seconds: float, command: list[str]) -> None:
     with subprocess.Popen(command) as server:
-        signal.signal(signal.SIGTERM, lambda *_: server.terminate())
+        signal.signal(signal.SIGTERM, lambda _signal, _frame: server.terminate())
         pid_file.write_text(str(server.pid))
         while server.poll() is None:
             with suppress(subprocess.TimeoutExpired):

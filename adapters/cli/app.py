@@ -14,8 +14,7 @@ from . import (
     modeling,
     pinning,
     questions,
-    reading,
-    serving,
+    reading, repairing, serving,
     trust,
 )
 from .options import ProjectOption
@@ -62,6 +61,7 @@ for module in (
     reading,
     questions,
     trust,
+    repairing,
     serving,
     memory,
     database,

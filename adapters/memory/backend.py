@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager
 from threading import RLock
+from typing import TYPE_CHECKING
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import ConflictError
@@ -13,6 +14,9 @@ from ...pinning.backend import Change
 from ...pinning.entries import Entry, History
 from ...pinning.live import Edge, GraphChange, StoredVertex, Vertex, vertex_properties
 from ...pinning.provenance import Commit
+
+if TYPE_CHECKING:
+    from ...pinning.inspection import Inspector
 
 
 class MemoryBackend:
@@ -99,6 +103,11 @@ class MemoryBackend:
             ]
         for iri, vertex, edges in sorted(graph):
             yield StoredVertex(iri, vertex_properties(vertex), (vertex.entry.commit,)), edges
+
+    def inspector(self) -> "Inspector":
+        from .inspection import MemoryInspector
+
+        return MemoryInspector(self)
 
     def clear_graph(self) -> None:
         self.change_graph(GraphChange(removed=list(self._vertices)))
