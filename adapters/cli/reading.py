@@ -1,15 +1,17 @@
 """Commands that read elements: `get`, `history`, `timeline`, `snapshot` and `log`."""
 
+import sys
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
-import orjson
 import typer
 
 from ...ontology.names import local_name
+from ...pinning.differences import changes_by_version
 from ...pinning.elements import PinnedElement
 from ...pinning.identity import short_reference
 from ...pinning.payload import each
+from .changes import print_changes, value_text
 from .options import (
     JsonOption,
     KnownAtOption,
@@ -60,27 +62,23 @@ def history(
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
-    """List every version of an element, in the order in which they were recorded."""
+    """List every version of an element as it was recorded, and what each one changed."""
     with open_store(project) as store:
         versions = store.history(reference, known_at=known_at)
     if as_json:
         return print_json_lines(versions)
-    return print_table(
-        ("version", "commit", "recorded", "agent", "operation", "valid from", "valid to", "values"),
+    header = "version", "commit", "recorded", "agent", "operation", "valid from", "valid to"
+    groups = (
         (
             (
-                v.version,
-                v.commit,
-                v.recorded_at,
-                v.provenance.agent,
-                v.operation,
-                when(v.valid_from),
-                when(v.valid_to),
-                values(v),
-            )
-            for v in versions
-        ),
+                *(v.version, v.commit, v.recorded_at, v.provenance.agent, v.operation),
+                *(when(v.valid_from), when(v.valid_to)),
+            ),
+            changes if v.operation == "assert" else (),
+        )
+        for v, changes in zip(versions, changes_by_version(versions), strict=True)
     )
+    return print_changes(header, groups, store.catalog.namespace)
 
 
 @app.command(epilog="Example: ontopin timeline Person/dana --known-at 3")
@@ -106,14 +104,25 @@ def snapshot(
     ] = None,
     valid_at: ValidAtOption = None,
     known_at: KnownAtOption = None,
+    form: Annotated[
+        Literal["table", "jsonl", "csv", "turtle", "ntriples"] | None,
+        typer.Option("--format", help="By default, a table. RDF can be pinned again."),
+    ] = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
     """List every element at a time, as it was known at a time."""
+    if as_json and form not in (None, "jsonl"):
+        raise typer.BadParameter("--json means --format jsonl. Give only one of them.")
+    form = form or ("jsonl" if as_json else "table")
     with open_store(project) as store:
-        elements = store.snapshot(type_name, valid_at=valid_at, known_at=known_at)
         if as_json:
-            return print_json_lines(elements)
+            return print_json_lines(store.snapshot(type_name, valid_at=valid_at, known_at=known_at))
+        if form != "table":
+            output = sys.stdout.buffer
+            store.write_snapshot(output, form, type_name, valid_at=valid_at, known_at=known_at)
+            return output.flush()
+        elements = store.snapshot(type_name, valid_at=valid_at, known_at=known_at)
         rows = (
             (short_reference(e.ontology_iri, e.namespace), e.version, values(e)) for e in elements
         )
@@ -170,8 +179,7 @@ def members(element: PinnedElement) -> Iterator[tuple[str, str]]:
         yield "state", element.state
     for name, encoded in element.properties.items():
         for value in each(encoded):
-            text = value if isinstance(value, str) else orjson.dumps(value).decode()
-            yield name, short_reference(text, element.namespace)
+            yield name, value_text(value, element.namespace)
     for role in element.roles:
         yield role.role_name, short_reference(role.participant, element.namespace)
 

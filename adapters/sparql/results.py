@@ -14,7 +14,7 @@ from ...ontology.errors import InputError, OntopinError
 from ...ontology.names import quoted
 from ...ontology.terms import Literal, Term, Triple, is_blank
 from ...ontology.vocabulary import RDF, XSD
-from ..formats.cells import text_cell
+from ..formats.spreadsheet import text_cell
 
 Form: TypeAlias = OneOf["rows", "boolean", "triples"]
 

@@ -1,0 +1,238 @@
+"""Running users' queries: each on the right view, in a worker of its own, within limits."""
+
+import re
+import subprocess
+import sys
+import weakref
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from shutil import rmtree
+from tempfile import mkdtemp
+from threading import TIMEOUT_MAX, Event, Lock, Timer
+from typing import IO, cast
+
+import orjson
+
+from ...ontology.errors import BackendError, InputError
+from ...ontology.names import quoted, suggestion
+from ...ontology.vocabulary import GUFO, PIN, PREFIXES, PROV
+from ...pinning.ledger import Ledger, Point
+from ..formats.rdf_text import usable_prefixes
+from .folders import Scratch
+from .named import named_queries
+from .results import QueryResult, QueryTimeoutError
+from .views import View, Views
+
+MAX_QUERY_BYTES = 2**20
+MAX_RESULT_BYTES = 64 * 2**20
+MAX_MEMORY_BYTES = 2 * 2**30
+
+_MOST_IDLE_WORKERS = 4
+_OURS = {"gufo": GUFO.base, "pin": PIN.base, "prov": PROV.base}
+_UPDATE = re.compile(
+    r"(?:\s|#[^\n]*+|prefix[^<]*+<[^>]*+>|base\s*+<[^>]*+>)*+"
+    r"(insert|delete|load|clear|create|drop|copy|move|add|with)\b",
+    re.IGNORECASE,
+)
+_POSITION = re.compile(r"error at (\d+):(\d+): (.*)", re.DOTALL)
+
+
+class Engine:
+    """Without a folder, the views are kept in a temporary one. Safe to share between threads."""
+
+    def __init__(self, ledger: Ledger, cache_folder: Path | None) -> None:
+        self._ledger = ledger
+        self._prefixes = PREFIXES | usable_prefixes(ledger.catalog.prefixes) | _OURS
+        self._lock = Lock()
+        self._idle: list[_Worker] = []
+        self._workers: set[_Worker] = set()
+        temporary = None if cache_folder else mkdtemp(prefix="ontopin-")
+        self._views = Views(ledger, Path(cache_folder or str(temporary)).absolute() / "sparql")
+        self._release = weakref.finalize(self, _release, self._workers, temporary)
+
+    def query(
+        self, query: str, parameters: Mapping[str, object], point: Point, timeout: float
+    ) -> QueryResult:
+        """The time limit is on the query, not on bringing the view up to date."""
+        if not timeout > 0:
+            raise InputError("timeout is a number of seconds, above 0.")
+        request = self._request(query.removeprefix("\ufeff"), parameters)
+        kind, body = self._answer(request, point, timeout)
+        if kind in ("rows", "boolean", "triples"):
+            return QueryResult(kind, body, self._prefixes)
+        if kind == "timeout":
+            raise QueryTimeoutError(
+                f"the query was stopped after {timeout:g} seconds. Narrow it, or allow more time."
+            )
+        raise InputError(_complaint(kind, body.decode()))
+
+    def close(self) -> None:
+        self._release()
+
+    def _request(self, query: str, parameters: Mapping[str, object]) -> dict[str, object]:
+        try:
+            size = len(query[: MAX_QUERY_BYTES + 1].encode())
+        except UnicodeError as error:
+            raise InputError("the query is not valid Unicode. Send it as UTF-8.") from error
+        if size > MAX_QUERY_BYTES:
+            raise InputError(f"a query may have at most {MAX_QUERY_BYTES // 2**20} MiB.")
+        if update := _UPDATE.match(query):
+            raise InputError(
+                f"{update[1].upper()} is refused: SPARQL here only reads. "
+                "Make changes with pin, end or retract."
+            )
+        queries, bindings = named_queries(), {}
+        if named := next((q for q in queries.values() if query in (q.name, q.text)), None):
+            query, bindings = named.text, named.bindings(self._ledger, parameters)
+        elif re.fullmatch(r"[\w-]*", query.strip()):
+            hint = suggestion(query, queries)
+            raise InputError(f"{quoted(query)} is neither SPARQL nor a named query.{hint}")
+        elif parameters:
+            raise InputError("only a named query takes parameters. In your own, use VALUES.")
+        return {"query": query, "prefixes": self._prefixes, "bindings": bindings}
+
+    def _answer(
+        self, request: dict[str, object], point: Point, timeout: float
+    ) -> tuple[str, bytes]:
+        problem = None
+        for attempt in range(4):
+            try:
+                kind, body = self._ask(self._views.at(point), request, timeout)
+                if kind != "damaged":
+                    return kind, body
+                problem = body.decode()
+            except (OSError, RuntimeError) as error:
+                problem = str(error)
+                # Most likely another process has evicted the view, and the rest are sound.
+                if isinstance(error, FileNotFoundError) and attempt < 2:
+                    continue
+            self._views.clear()
+        raise BackendError(f"the RDF store for queries could not be made: {problem}")
+
+    def _ask(self, view: View, request: dict[str, object], timeout: float) -> tuple[str, bytes]:
+        with self._lock:
+            self._idle.sort(key=lambda worker: worker.view == view)
+            worker = self._idle.pop() if self._idle else None
+        if worker is None or not worker.is_alive:
+            self._dismiss(worker)
+            self._workers.add(worker := _Worker())
+        try:
+            worker.turn_to(view, self._views)
+            kind, body = worker.ask(request, timeout)
+        except BaseException:
+            self._dismiss(worker)
+            raise
+        with self._lock:
+            if kind != "damaged" and worker.is_alive and len(self._idle) < _MOST_IDLE_WORKERS:
+                self._idle.append(worker)
+                return kind, body
+        self._dismiss(worker)
+        return kind, body
+
+    def _dismiss(self, worker: "_Worker | None") -> None:
+        if worker:
+            worker.close()
+            self._workers.discard(worker)
+
+
+class _Worker:
+    """It reads its own copy of a view, which no eviction can take away in mid-query."""
+
+    def __init__(self) -> None:
+        self.view: View | None = None
+        self._copy: Scratch | None = None
+        script = Path(__file__).with_name("worker.py")
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", script, str(MAX_MEMORY_BYTES), str(MAX_RESULT_BYTES)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        self._requests = cast(IO[bytes], self._process.stdin)
+        self._replies = cast(IO[bytes], self._process.stdout)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
+
+    def turn_to(self, view: View, views: Views) -> None:
+        if view != self.view:
+            self._drop_copy()
+            self._copy = Scratch(views.scratch_folder)
+            views.copy(view, self._copy.path)
+            self.view = view
+
+    def ask(self, request: dict[str, object], timeout: float) -> tuple[str, bytes]:
+        expired = Event()
+
+        def expire() -> None:
+            expired.set()
+            self._process.kill()
+
+        timer = Timer(min(timeout, TIMEOUT_MAX), expire)
+        timer.daemon = True
+        timer.start()
+        try:
+            with suppress(BrokenPipeError, ValueError):
+                folder = str(self._copy and self._copy.path)
+                self._requests.write(orjson.dumps(request | {"folder": folder}) + b"\n")
+                self._requests.flush()
+                kind, length = self._replies.readline().split()
+                body = self._replies.read(int(length))
+                if len(body) == int(length) and not expired.is_set():
+                    return kind.decode(), body
+        finally:
+            timer.cancel()
+        self.close()
+        return "timeout" if expired.is_set() else "memory", b""
+
+    def close(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        with suppress(BrokenPipeError):
+            self._requests.close()
+        self._replies.close()
+        self._drop_copy()
+
+    def _drop_copy(self) -> None:
+        if self._copy:
+            self._copy.close()
+        self.view = self._copy = None
+
+
+def _release(workers: set[_Worker], temporary: str | None) -> None:
+    for worker in list(workers):
+        worker.close()
+    if temporary:
+        rmtree(temporary, ignore_errors=True)
+
+
+def _complaint(kind: str, detail: str) -> str:
+    if kind == "service":
+        return "SERVICE is refused: a query may read only this store."
+    if kind == "large":
+        return (
+            f"the result is past the limit of {MAX_RESULT_BYTES // 2**20} MiB. "
+            "Add a LIMIT, or use snapshot to write everything."
+        )
+    if kind == "memory":
+        return (
+            f"the query needs more than {MAX_MEMORY_BYTES / 2**30:g} GiB of memory, or nests too "
+            "deeply. Narrow it."
+        )
+    if position := _POSITION.match(detail):
+        line, column, expected = position.groups()
+        return f"syntax error near line {line}, column {column} of the query: {_brief(expected)}"
+    return f"{'syntax error in the query' if kind == 'syntax' else 'the query failed'}: {detail}"
+
+
+def _brief(expected: str) -> str:
+    """The parser lists every character that could have come next, and its own remarks too."""
+    if "Prefix not found" in expected:
+        return "a prefix is not declared. Add a PREFIX line for it."
+    remarks = re.findall(r"(?:one of |, )([A-Z][a-z]+ [^,]+)", expected)
+    words = re.findall(r'"\S+"', expected)
+    if remarks or len(expected) > 100:
+        return remarks[0] if remarks else f"expected something like {' or '.join(words[:8])}."
+    return f"{expected}."

@@ -1,0 +1,52 @@
+"""Private folders, and cheap copies of an RDF store."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from uuid import uuid4
+
+from filelock import FileLock, Timeout
+
+
+class Scratch:
+    """A path that is not yet there. Its lock tells other processes that it is not abandoned."""
+
+    def __init__(self, parent: Path) -> None:
+        parent.mkdir(parents=True, exist_ok=True)
+        self.path = parent / uuid4().hex
+        self._lock = _lock_of(self.path)
+        self._lock.acquire()
+
+    def close(self) -> None:
+        _remove(self.path)
+        self._lock.release()
+
+
+def sweep(parent: Path) -> None:
+    """Remove what processes that were killed have left behind."""
+    for path in parent.glob("*/"):
+        if path.is_dir():
+            with suppress(Timeout), _lock_of(path).acquire(blocking=False):
+                _remove(path)
+
+
+def clone(source: Path, names: list[str], target: Path) -> None:
+    """RocksDB never changes a table file, so those are shared by hard link."""
+    target.mkdir()
+    for name in names:
+        if name.endswith(".sst"):
+            with suppress(OSError):  # Some file systems have no hard links.
+                os.link(source / name, target / name)
+                continue
+        shutil.copyfile(source / name, target / name)
+
+
+def _lock_of(path: Path) -> FileLock:
+    return FileLock(path.with_suffix(".lock"), thread_local=False)
+
+
+def _remove(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.with_suffix(".lock").unlink()

@@ -1,0 +1,194 @@
+"""The RDF stores on disk, one for each point that was lately asked about.
+
+A view never changes. The next is made in a scratch folder, from a copy of the nearest, and then
+renamed into place. So readers need no lock, and a crash leaves nothing half done.
+"""
+
+import os
+import shutil
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+import pyoxigraph as ox
+from filelock import FileLock
+
+from ...ontology.instants import to_micros
+from ...pinning.entries import PAST
+from ...pinning.ledger import Ledger, Point
+from ...pinning.provenance import Commit
+from .folders import Scratch, clone, sweep
+from .projection import Move
+
+MAX_VIEWS = 8
+
+_FORMAT = 1
+_LOCKS = 64
+_HOUR = 3_600_000_000
+# Each flush brings nearer a compaction of the whole store. So a small move stays in RocksDB's log,
+# and is made again as part of the next.
+_MOST_UNFLUSHED = 32
+
+
+class View(NamedTuple):
+    name: str
+    model: str
+    commit: int
+    commit_hash: str | None
+    entry_count: int
+    valid: int
+    known: int
+    start: int
+    end: int
+    """It is right for every valid time from `start` up to `end`."""
+    is_base: bool
+    """Whether it is flushed, and so fit to make others from."""
+    is_live: bool
+    files: dict[str, int]
+    """With their sizes: RocksDB takes a log that was cut short for a whole one."""
+
+    def holds_at(self, valid: int) -> bool:
+        return self.start <= valid < self.end
+
+
+class Views:
+    def __init__(self, ledger: Ledger, folder: Path) -> None:
+        self.scratch_folder = folder / "scratch"
+        self._ledger = ledger
+        self._folder = folder
+        self._model = f"{_FORMAT} {ox.__version__} {ledger.catalog.schema_version}"
+
+    def at(self, point: Point) -> View:
+        head = self._ledger.backend.head(point.known)
+        point = Point(point.valid, to_micros(head.recorded_at) if head else PAST)
+        if view := self._ready(head, point):
+            return view
+        # The locks only save doing the same work twice. All who start from nothing share one.
+        is_first = not any(view.is_base for view in self._listed())
+        slot = "first" if is_first else hash((point.known, point.valid // _HOUR)) % _LOCKS
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self._folder / f"making-{slot}.lock", poll_interval=0.01):
+            return self._ready(head, point) or self._make(head, point)
+
+    def copy(self, view: View, target: Path) -> None:
+        clone(self._path(view), list(view.files), target)
+        if _sizes(target) != view.files:
+            raise OSError(f"{self._path(view)} is damaged")
+
+    def clear(self) -> None:
+        """Views share their files, so damage to one may be damage to all."""
+        for path in self._folder.glob("view-*"):
+            shutil.rmtree(path, ignore_errors=True)
+
+    def _ready(self, head: Commit | None, point: Point) -> View | None:
+        for view in self._listed():
+            if view.commit_hash == (head and head.commit_hash) and view.holds_at(point.valid):
+                return self._used(view)
+        return None
+
+    def _make(self, head: Commit | None, point: Point) -> View:
+        number = head.commit if head else 0
+        if head:
+            self._ledger.entries(head)  # It waits until the whole commit can be seen.
+        sweep(self.scratch_folder)
+        base = self._nearest(number, point.valid)
+        with closing(Scratch(self.scratch_folder)) as scratch:
+            if base:
+                self.copy(self._used(base), scratch.path)
+            start, end, is_base = self._move(scratch.path, base, number, point)
+            first, count = (base.commit, base.entry_count) if base else (0, 0)
+            view = View(
+                name=f"view-{scratch.path.name}",
+                model=self._model,
+                commit=number,
+                commit_hash=head.commit_hash if head else None,
+                entry_count=count + self._entries_between(first, number) * (-1) ** (number < first),
+                valid=point.valid,
+                known=point.known,
+                start=start,
+                end=end,
+                is_base=is_base,
+                is_live=point.known <= point.valid and head == self._ledger.backend.head(),
+                files=_sizes(scratch.path),
+            )
+            (scratch.path / "view.json").write_bytes(orjson.dumps(view._asdict()))
+            scratch.path.rename(self._path(view))
+        self._evict()
+        return view
+
+    def _move(
+        self, path: Path, base: View | None, commit: int, point: Point
+    ) -> tuple[int, int, bool]:
+        """On its own, because the store is closed only when nothing refers to it any longer."""
+        store = ox.Store(path)
+        old = Point(base.valid, base.known) if base else Point(point.valid, PAST)
+        move = Move(self._ledger, store, old, point)
+        if base:
+            move.from_view(base.commit, commit, base.start, base.end)
+        else:
+            move.from_nothing(commit)
+        is_base = not (base and base.holds_at(point.valid)) or (
+            max(move.element_count, abs(commit - base.commit)) > _MOST_UNFLUSHED
+        )
+        if is_base:
+            store.flush()
+        return move.start, move.end, is_base
+
+    def _nearest(self, commit: int, valid: int) -> View | None:
+        """The base with the fewest entries to redo, unless starting from nothing is less work."""
+        best, least = None, 2**63
+        bases = (view for view in self._listed() if view.is_base and view.commit)
+        for view in sorted(bases, key=lambda v: (abs(v.commit - commit), abs(v.valid - valid))):
+            # How many elements differ at another valid time is not known, so it is guessed.
+            cost = 0 if view.holds_at(valid) else view.entry_count // 4 + 1
+            if cost + abs(view.commit - commit) < least and self._is_of_this_ledger(view):
+                cost += (between := self._entries_between(view.commit, commit))
+                if cost < least and (view.commit <= commit or between <= view.entry_count / 2):
+                    best, least = view, cost
+        return best
+
+    def _is_of_this_ledger(self, view: View) -> bool:
+        stored = self._ledger.backend.commits(view.commit - 1, 1)
+        return [commit.commit_hash for commit in stored] == [view.commit_hash]
+
+    def _entries_between(self, one: int, other: int) -> int:
+        numbers = range(min(one, other) + 1, max(one, other) + 1)
+        return sum(self._ledger.commit(number).entry_count for number in numbers)
+
+    def _evict(self) -> None:
+        """The least lately used go, but never the one that the next commit will build on."""
+        views = self._listed()
+        live = [view for view in views if view.is_live and view.is_base][:1]
+        kept = list(dict.fromkeys(view.name for view in live + views))[:MAX_VIEWS]
+        for path in self._folder.glob("view-*"):
+            # One that is not listed is of another model or damaged, or has only just arrived.
+            if path.name not in kept and (self._read(path) in (None, *views)):
+                shutil.rmtree(path, ignore_errors=True)
+
+    def _listed(self) -> list[View]:
+        """The most lately used first."""
+        found: list[tuple[int, View]] = []
+        for path in self._folder.glob("view-*"):
+            with suppress(OSError):
+                if view := self._read(path):
+                    found.append((path.stat().st_mtime_ns, view))
+        return [view for _, view in sorted(found, reverse=True)]
+
+    def _read(self, path: Path) -> View | None:
+        with suppress(OSError, ValueError, TypeError):
+            view = View(**orjson.loads((path / "view.json").read_bytes()))
+            return view if (view.name, view.model) == (path.name, self._model) else None
+        return None
+
+    def _used(self, view: View) -> View:
+        os.utime(self._path(view))
+        return view
+
+    def _path(self, view: View) -> Path:
+        return self._folder / view.name
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    files = (path for path in folder.iterdir() if not path.name.startswith(("LOG", "LOCK")))
+    return {path.name: path.stat().st_size for path in files}
