@@ -18,7 +18,7 @@ from ...ontology.vocabulary import GUFO, PIN, XSD
 from ...pinning.elements import BelievedElement, PinnedElement
 from ...pinning.ledger import Ledger
 from ...pinning.payload import decode
-from .spreadsheet import text_cell
+from .delimited import guarded
 
 SnapshotFormat: TypeAlias = Literal["jsonl", "csv", "turtle", "ntriples"]
 
@@ -101,9 +101,9 @@ def _cell(value: Any) -> str:
         case None:
             return ""
         case str():
-            return text_cell(value)
+            return guarded(value)
         case [str() as only]:
-            return text_cell(only)
+            return guarded(only)
         case _:
             return orjson.dumps(value).decode()
 
@@ -121,7 +121,7 @@ def _write_csv(rows: Iterable[dict[str, str]], output: IO[bytes]) -> None:
         text = io.TextIOWrapper(output, encoding="utf-8", newline="")
         try:
             writer = csv.DictWriter(text, columns)
-            writer.writerow({name: text_cell(name) for name in columns})
+            writer.writerow({name: guarded(name) for name in columns})
             writer.writerows(map(orjson.loads, waiting))
         finally:
             text.detach()

@@ -14,7 +14,6 @@ from ...ontology.errors import InputError, OntopinError
 from ...ontology.names import quoted
 from ...ontology.terms import Literal, Term, Triple, is_blank
 from ...ontology.vocabulary import RDF, XSD
-from ..formats.spreadsheet import text_cell
 
 Form: TypeAlias = OneOf["rows", "boolean", "triples"]
 
@@ -118,8 +117,10 @@ class QueryResult:
         return _xml_document(fit_for_xml(output.getvalue().decode())).encode()
 
     def _csv(self) -> str:
+        from ..formats.delimited import guarded
+
         output = io.StringIO()
-        cells = ([text_cell(plain(row.get(v, ""))) for v in self.variables] for row in self.rows)
+        cells = ([guarded(plain(row.get(v, ""))) for v in self.variables] for row in self.rows)
         csv.writer(output).writerows([self.variables, *cells])
         return output.getvalue()
 
