@@ -73,32 +73,28 @@ class Statement:
         )
 
     def _vertices(self, vertices: Iterable[Vertex], write: str) -> None:
-        """A step for each subtype, whose rows are grouped by the commit that generated them."""
-        groups: defaultdict[tuple[str, str], defaultdict[int, list[object]]]
-        groups = defaultdict(lambda: defaultdict(list))
+        """A step for each subtype."""
+        groups: defaultdict[tuple[str, str], list[object]] = defaultdict(list)
         for vertex in vertices:
             entry = vertex.entry
             home = entry.element.object_type, entry.element.kind
             columns = column_values(self._subtype_of(*home), entry.content.payload)
-            groups[home][entry.commit].append([*vertex_properties(vertex).values(), *columns])
-        for home, by_commit in groups.items():
+            groups[home].append([*vertex_properties(vertex).values(), *columns])
+        for home, rows in groups.items():
             subtype = self._subtype_of(*home)
             names = [*VERSION_PROPERTIES, *(column.name for column in subtype.columns.values())]
             self._for_each(
-                list(by_commit.items()),
-                "MATCH (p:ProvenanceVertex {commit_number: g[0]}) UNWIND g[1] AS r "
+                rows,
+                f"MATCH (p:ProvenanceVertex {{commit_number: r[{names.index('commit_number')}]}}) "
                 + write.format(label=subtype.name, properties=_by_position(names))
                 + " CREATE (v)-[:WAS_GENERATED_BY]->(p)",
-                alias="g",
             )
 
-    def _for_each(self, rows: Sequence[object], clauses: str, alias: str = "r") -> None:
+    def _for_each(self, rows: Sequence[object], clauses: str) -> None:
         if rows:
             name = f"p{len(self.parameters)}"
             self.parameters[name] = rows
-            self._steps.append(
-                f"CALL {{ UNWIND ${name} AS {alias} {clauses} RETURN count(*) AS n{name} }}"
-            )
+            self._steps.append(f"CALL {{ UNWIND ${name} AS r {clauses} RETURN count(*) AS n{name} }}")
 
 
 def _by_position(names: Iterable[str]) -> str:
