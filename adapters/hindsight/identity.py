@@ -1,9 +1,13 @@
 """The names of documents and tags. Banks hold them, so these results never change."""
 
+import re
+
 from ...ontology.errors import InputError
 from ...pinning.canonical import json_hash
 
 PREFIX = "life"
+
+_TEXT = re.compile(r"[^\ud800-\udfff]+")
 
 
 def document_id(event_id: str, *, prefix: str = PREFIX) -> str:
@@ -30,5 +34,5 @@ def event_id_in(document: str, prefix: str) -> str | None:
 
 def _require(**parts: object) -> None:
     for name, part in parts.items():
-        if not isinstance(part, str) or not part:
-            raise InputError(f"{name} must be text, and not empty.")
+        if not isinstance(part, str) or not _TEXT.fullmatch(part):
+            raise InputError(f"{name} must be Unicode text, and not empty.")
