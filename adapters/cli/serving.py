@@ -1,5 +1,47 @@
 """The `serve` command."""
 
+import logging
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from ..project import Project
+from .options import ProjectOption, mention_errors
+
 app = typer.Typer()
+
+
+@app.command(epilog="Example: ontopin serve --port 8000")
+def serve(
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any other address needs --token-file.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free port.")
+    ] = 8000,
+    token_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Holds the bearer token that every request must send."),
+    ] = None,
+    query_timeout: Annotated[
+        float, typer.Option(min=0.1, max=86_400, metavar="SECONDS", help="For a SPARQL query.")
+    ] = 30,
+    project: ProjectOption = None,
+) -> None:
+    """Serve the HTTP API, the SPARQL endpoint and the explorer, until interrupted."""
+    from ..http.app import create_app
+    from ..http.server import address_of, listen, read_token, server_for
+
+    token = read_token(token_file) if token_file else None
+    found = Project.find(project)
+    # Whoever runs the service is not the one who says what its clients post.
+    with listen(host, port, token) as listener, found.open(agent="http-client") as store:
+        mention_errors(found.model.error_count)
+        server = server_for(create_app(store, token=token, query_seconds=query_timeout))
+        logging.basicConfig(format="%(asctime)s %(message)s")
+        logging.getLogger("uvicorn.access").setLevel(logging.INFO)
+        print(address_of(listener), flush=True)
+        with suppress(KeyboardInterrupt):
+            server.run([listener])

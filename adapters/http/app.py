@@ -1,0 +1,47 @@
+"""The service, put together."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.staticfiles import StaticFiles
+
+from ..store import PinStore
+from . import element_page, explorer, query_page, reading, sparql, writing
+from .guard import Guard
+from .inputs import Service
+from .limits import QUERY_SECONDS
+from .pages import is_page, problem_page
+from .problems import EXPECTED, PROBLEM_RESPONSES, problem_response
+
+
+def create_app(
+    store: PinStore, *, token: str | None = None, query_seconds: float = QUERY_SECONDS
+) -> FastAPI:
+    app = FastAPI(
+        title="ontopin",
+        summary="A bitemporal, provenance-stamped graph.",
+        version=version("ontopin"),
+        # FastAPI's own pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = Service(store, query_seconds)
+    for api in writing, reading, sparql:
+        app.include_router(api.router, responses=PROBLEM_RESPONSES)
+    for pages in explorer, element_page, query_page:
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    for kind in EXPECTED:
+        app.add_exception_handler(kind, _answer_error)
+    app.add_middleware(Guard, token)
+    if token is not None:
+        described = app.openapi()
+        described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        described["security"] = [{"token": []}]
+    return app
+
+
+async def _answer_error(request: Request, error: Exception) -> Response:
+    return problem_page(request, error) if is_page(request) else problem_response(error)

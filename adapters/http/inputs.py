@@ -1,0 +1,126 @@
+"""What routes take from a request: the store, a turn, the body and common parameters."""
+
+import re
+from asyncio import Semaphore
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, field
+from typing import Annotated
+from urllib.parse import parse_qsl
+
+from fastapi import Depends, HTTPException, Path, Request
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from starlette.requests import ClientDisconnect
+
+from ...ontology.errors import InputError
+from ..store import PinStore
+from . import limits
+
+_OFFSET_THAT_LOST_ITS_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (\d\d(?::?\d\d)?)$")
+
+
+@dataclass(frozen=True)
+class Service:
+    store: PinStore
+    query_seconds: float
+    writes: Semaphore = field(default_factory=lambda: Semaphore(limits.WRITES_AT_ONCE))
+    queries: Semaphore = field(default_factory=lambda: Semaphore(limits.QUERIES_AT_ONCE))
+
+
+def service_of(request: Request) -> Service:
+    return request.app.state.service
+
+
+async def _store(request: Request) -> PinStore:
+    return service_of(request).store
+
+
+async def _writing_store(request: Request) -> AsyncIterator[PinStore]:
+    async with service_of(request).writes:
+        yield service_of(request).store
+
+
+async def _querying_store(request: Request) -> AsyncIterator[PinStore]:
+    async with service_of(request).queries:
+        yield service_of(request).store
+
+
+Store = Annotated[PinStore, Depends(_store)]
+# Slow work waits for its turn without a thread. Name the body first, so an upload holds no turn.
+WritingStore = Annotated[PinStore, Depends(_writing_store, scope="function")]
+QueryingStore = Annotated[PinStore, Depends(_querying_store, scope="function")]
+
+
+@dataclass(frozen=True)
+class BodyUpTo:
+    """A dependency that gives the body's bytes, and stops reading at the limit."""
+
+    limit: int
+
+    async def __call__(self, request: Request) -> bytes:
+        too_large = HTTPException(413, f"the body is past the limit of {self.limit >> 20} MiB.")
+        if int(request.headers.get("content-length", 0)) > self.limit:
+            raise too_large
+        body = bytearray()
+        try:
+            async for chunk in request.stream():
+                body += chunk
+                if len(body) > self.limit:
+                    raise too_large
+        except ClientDisconnect as error:
+            raise InputError("the body was cut off.") from error
+        return bytes(body)
+
+
+Body = Annotated[bytes, Depends(BodyUpTo(limits.MAX_BODY_BYTES))]
+QueryBody = Annotated[bytes, Depends(BodyUpTo(limits.MAX_QUERY_BYTES))]
+
+
+def media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def text_of(body: bytes) -> str:
+    try:
+        return body.decode("utf-8-sig")
+    except UnicodeError as error:
+        raise InputError("the body is not UTF-8. Send it in that encoding.") from error
+
+
+def form_of(encoded: bytes) -> list[tuple[str, str]]:
+    try:
+        return parse_qsl(text_of(encoded), errors="strict", max_num_fields=100)
+    except ValueError as error:
+        raise InputError("send at most 100 parameters, percent-encoded as UTF-8.") from error
+
+
+def typed_time(text: str | None) -> str | None:
+    """An empty field means now, and in a URL the + of an offset reads as a space."""
+    return _OFFSET_THAT_LOST_ITS_PLUS.sub(r"\1+\2", (text or "").strip()) or None
+
+
+TypedTime = Annotated[str | None, AfterValidator(typed_time)]
+ValidAt = Annotated[
+    TypedTime,
+    Field(description="A date or time in the world. By default, now.", examples=["2024-01-31"]),
+]
+KnownAt = Annotated[
+    TypedTime,
+    Field(description="A time or commit number: leave out what was recorded later."),
+]
+IdentityHash = Annotated[
+    str, Path(pattern="^[0-9a-f]{64}$", description="SHA-256 of the element's `ontology_iri`.")
+]
+
+
+class Parameters(BaseModel):
+    """A misspelt `valid_at` would quietly answer for the wrong time, so unknown names are refused."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class AsKnown(Parameters):
+    known_at: KnownAt = None
+
+
+class AtPoint(AsKnown):
+    valid_at: ValidAt = None

@@ -1,0 +1,70 @@
+"""The real HTTP server, in a thread, on a free port of 127.0.0.1."""
+
+import hashlib
+from contextlib import contextmanager
+from threading import Thread
+
+import httpx
+import pytest
+
+import ontopin
+from ontopin.adapters.http.app import create_app
+from ontopin.adapters.http.inputs import Service
+from ontopin.adapters.http.server import LOOPBACK, address_of, listen, server_for
+from support import NAMESPACE, employment, organization, person
+
+TOKEN = "correct-horse-battery-staple"
+
+
+def hash_of(iri):
+    return hashlib.sha256(iri.encode()).hexdigest()
+
+
+DANA = hash_of(f"{NAMESPACE}:Person/person/dana")
+
+
+class Served:
+    """Calling it puts a store behind the server, which is quicker than starting another."""
+
+    def __init__(self, app, client):
+        self._app = app
+        self._client = client
+
+    def __call__(self, store, query_seconds=30):
+        self._app.state.service = Service(store, query_seconds)
+        return self._client
+
+
+@contextmanager
+def running(token=None):
+    app = create_app(ontopin.PinStore(), token=token)
+    server = server_for(app)
+    with listen(LOOPBACK, 0, token) as listener:
+        url = address_of(listener)
+        thread = Thread(target=server.run, args=[[listener]])
+        thread.start()
+        try:
+            with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
+                yield Served(app, client)
+        finally:
+            server.should_exit = True
+            thread.join()
+
+
+@pytest.fixture(scope="module")
+def serve():
+    with running() as served:
+        yield served
+
+
+def url_of(client):
+    return str(client.base_url).rstrip("/")
+
+
+def tell_danas_story(store, clock):
+    """Three commits: she is hired; she changes her name in 2023; that name is corrected."""
+    hired = {"valid_from": "2020-01-06"}
+    store.pin_graph([person(**hired), organization(), employment(salary="52000.50", **hired)])
+    for name, agent in ("Dana Rayes", "hr-import"), ("Dana Reyes", "auditor"):
+        clock.advance(days=1)
+        store.pin_object(person(name=name, valid_from="2023-06-01"), agent=agent)
