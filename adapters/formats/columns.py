@@ -1,5 +1,6 @@
 """A table's columns, matched to the model, and its rows as records."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -18,6 +19,7 @@ from .json_records import Decoder
 
 MAX_COLUMNS = 16_384
 
+_JSON_NUMBER = re.compile(r"\s*[+-]?\d*\.\d*([eE][+-]?\d+)?\s*")
 _KEYS = [key for key in KEYS if key not in ("properties", "roles")]
 _KEY_BY_FOLDED = {folded(key): key for key in _KEYS if key != "@id"}
 
@@ -44,21 +46,32 @@ class Columns:
         self.type = type
         self.catalog = store.catalog
         self.vocabulary = store.drafter.vocabulary
-        self._renamed = {folded(column) or column: name for column, name in renamed.items()}
-        self._unmatched = {folded(column) or column: column for column in renamed}
+        self._renamed = renamed
+        self._unmatched = dict.fromkeys(renamed)
+        self._always_known = {*map(folded, renamed), *_KEY_BY_FOLDED} - {""}
 
-    def name_of(self, column: str) -> str | None:
-        """What a column stands for; `None` if it is dropped."""
-        key = folded(column) or column
-        self._unmatched.pop(key, None)
-        return self._renamed.get(key, column.strip()) or None
+    def names_of(self, header: Sequence[str]) -> list[str | None]:
+        """What each column stands for; `None` if it is dropped."""
+        written = [column.strip() or _unnamed(at) for at, column in enumerate(header)]
+        names: list[str | None] = [*written]
+        for column, name in self._renamed.items():
+            # An exact match comes first, so that "Price $" and "Price €" can be told apart.
+            found = [at for at, text in enumerate(written) if text == column.strip()] or [
+                at
+                for at, text in enumerate(written)
+                if folded(text) == folded(column) and text not in self._renamed
+            ]
+            for at in found:
+                names[at] = (name or "").strip() or None
+                self._unmatched.pop(column, None)
+        return names
 
     def recognises(self, cell: str) -> bool:
         """Whether this could be a cell of the header."""
         key = folded(cell[:200])
-        if key in self._renamed or key in _KEY_BY_FOLDED:
-            return True
-        return key in (_by_folded(self.vocabulary.layout(self.type)) if self.type else self.names)
+        names = _by_folded(self.vocabulary.layout(self.type)) if self.type else self.names
+        iri = self.catalog.expand(cell.strip())
+        return key in self._always_known or key in names or iri in self.catalog.properties
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -68,7 +81,7 @@ class Columns:
         return {key: field.name for field in fields for key in _spellings(field)}
 
     def remarks(self) -> list[Fault]:
-        return [Fault(f"--map: no column is named {quoted(c)}.") for c in self._unmatched.values()]
+        return [Fault(f"--map: no column is named {quoted(c)}.") for c in self._unmatched]
 
 
 class Table:
@@ -87,10 +100,7 @@ class Table:
         if len(header) > MAX_COLUMNS:
             raise InputError(f"{self._where}: a table may have at most {MAX_COLUMNS:,} columns.")
         self._header = header
-        self._names = [
-            columns.name_of(column if column.strip() else _unnamed(at))
-            for at, column in enumerate(header)
-        ]
+        self._names = columns.names_of(header)
         self._targets = lru_cache(maxsize=1024)(self._targets_for)
         self._given_layout = columns.vocabulary.layout(columns.type)
         keys = [name and _key(name, self._given_layout) for name in self._names]
@@ -121,7 +131,8 @@ class Table:
         if faulty:
             whole = {k: {**v} if k in ("properties", "roles") else v for k, v in record.items()}
             for target, cell, _ in faulty:
-                _put(whole, target, [cell])
+                # In JSON, a doubtful 1.234 would pass for a sound number before it was mended.
+                _put(whole, target, [f"{cell}?" if _JSON_NUMBER.fullmatch(str(cell)) else cell])
         problems = tuple((t.name, f"{t.name}: {message}") for t, _, message in faulty)
         return Incoming(record, self._file, line, problems, Row(cells, whole))
 
@@ -189,7 +200,7 @@ class Table:
     def _target(self, layout: Layout, at: int, name: str) -> _Target | None:
         if name == _unnamed(at):
             return _stray(at)
-        if (key := _key(name, layout)) and key != "type":
+        if key := _key(name, layout):
             is_time = key in ("valid_from", "valid_to")
             spell = self._notation.speller(XSD.dateTime if is_time else None)
             reader = _CellReader(
@@ -258,7 +269,7 @@ def _put(record: dict[str, Any], target: _Target, values: list[Any]) -> None:
 def _key(name: str, layout: Layout) -> str | None:
     """The record's own key, unless the type has a better use for the name, as an address has."""
     key = "@id" if name.lower() == "@id" else ":" not in name and _KEY_BY_FOLDED.get(folded(name))
-    gives_way = key == "type" or (key == "state" and not layout.lifecycle)
+    gives_way = (key == "type" and layout.types) or (key == "state" and not layout.lifecycle)
     return None if gives_way and key in layout.fields else key or None
 
 

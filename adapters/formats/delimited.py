@@ -10,7 +10,7 @@ from typing import NamedTuple
 from ...ontology.errors import InputError, place
 from ...ontology.names import folded
 from ...pinning.records import REASONS_KEY
-from .columns import MAX_COLUMNS, Columns
+from .columns import Columns
 from .inputs import MAX_RECORD_TEXT, TOO_LONG, Text
 
 _LINES_TO_FIND_HEADER_IN = 50
@@ -61,6 +61,9 @@ class DelimitedFile:
             default=_Guess(0, 0, separators[0], 0, False),
         )
         self.separator = guess.separator
+        self.has_title = any(
+            line.strip(f" \r\n{guess.separator}") for line in top[: guess.lines_above]
+        )
         self._rows = self._read(chain(top[guess.lines_above :], lines), guess)
         self.header_line, self._written_header, problem = next(self._rows, Line(1, []))
         if problem:
@@ -131,7 +134,7 @@ def _guesses(top: Sequence[str], separator: str, columns: Columns) -> Iterator[_
     above = 0
     with suppress(csv.Error):
         for cells in reader:
-            if filled := [cell for cell in cells[:MAX_COLUMNS] if cell.strip()]:
+            if filled := [cell for cell in cells if cell.strip()]:
                 known = len({folded(cell) for cell in filled if columns.recognises(cell)})
                 is_spaced = len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:])
                 # "Valid,From" is two unknown names, and not one known name with a comma in it.

@@ -35,16 +35,26 @@ def parquet_rows(file: Input) -> Generator[tuple[list[str], Iterator[Sequence[An
     def rows() -> Iterator[Sequence[Any]]:
         with explained():
             for batch in table.iter_batches(_ROWS_AT_ONCE, use_threads=False):
-                yield from zip(*(_values(arrow, batch.column(at)) for at in kept), strict=True)
+                columns = _columns(arrow, batch)
+                yield from zip(*(_values(arrow, array) for _, array in columns), strict=True)
 
     # Parquet is read from its end. A copy allows that for a pipe, and is just what was hashed.
     with file.binary() as stream, TemporaryFile() as copy:
         shutil.copyfileobj(stream, copy)
         with explained():
             table = parquet.ParquetFile(copy, buffer_size=2**20, pre_buffer=False)
-            names: list[str] = table.schema_arrow.names
-        kept = [at for at, name in enumerate(names) if not name.startswith("__index_level_")]
-        yield [names[at] for at in kept], rows()
+            no_rows = arrow.RecordBatch.from_pylist([], table.schema_arrow)
+            header = [name for name, _ in _columns(arrow, no_rows)]
+        yield header, rows()
+
+
+def _columns(arrow: Any, batch: Any) -> Iterator[tuple[str, Any]]:
+    """Without a data frame's index. Records that were saved as they are get spread out."""
+    for name, array in zip(batch.schema.names, batch.columns, strict=True):
+        if name in ("properties", "roles") and arrow.types.is_struct(array.type):
+            yield from zip(array.type.names, array.flatten(), strict=True)
+        elif not name.startswith("__index_level_"):
+            yield name, array
 
 
 def _values(arrow: Any, array: Any) -> list[Any]:

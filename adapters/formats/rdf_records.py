@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TextIO, cast
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import Fault, InputError
-from ...ontology.names import local_name, quoted
+from ...ontology.names import quoted
 from ...ontology.parsing import RdfDocument
 from ...ontology.terms import Literal, is_blank
 from ...ontology.vocabulary import GUFO, OWL, PIN, RDF, RDFS, SH, XSD, is_built_in, is_language_term
@@ -18,13 +18,9 @@ MAX_WHOLE_DOCUMENT = 64 * 2**20
 """Characters of RDF/XML or JSON-LD, which are checked whole before they are parsed."""
 
 _RECORD_KEYS = {PIN.validFrom: "valid_from", PIN.validTo: "valid_to", PIN.state: "state"}
-_OF_INDIVIDUALS = {OWL.NamedIndividual, OWL.Thing, RDFS.Resource}
-_ONLY_SAID_OF_TERMS = {
-    *(RDFS[name] for name in ("subClassOf", "subPropertyOf", "domain", "range")),
-    *(OWL[name] for name in ("equivalentClass", "disjointWith", "disjointUnionOf", "hasKey")),
-    *(OWL[name] for name in ("unionOf", "intersectionOf", "complementOf", "oneOf", "onProperty")),
-    *(OWL[name] for name in ("equivalentProperty", "inverseOf", "propertyChainAxiom", "imports")),
-}
+_TYPES_OF_INDIVIDUALS = {OWL.NamedIndividual, OWL.Thing, RDFS.Resource}
+_RDFS_OF_TERMS = {RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range}
+_OWL_OF_INDIVIDUALS = {OWL.sameAs, OWL.differentFrom, OWL.deprecated, OWL.versionInfo}
 
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
@@ -99,9 +95,7 @@ class RdfRecords:
             if self._is_of_the_model(subject, statements):
                 self._passed_over += 1
             else:
-                problems: list[tuple[str | None, str]] = []
-                record = self._record(subject, statements, problems)
-                yield Incoming(record, self._files[file], line, tuple(problems))
+                yield self._incoming(subject, statements, self._files[int(file)], line)
 
     def remarks(self) -> list[Fault]:
         message = (
@@ -123,17 +117,17 @@ class RdfRecords:
             or subject in catalog.properties
             or is_built_in(subject)
             or is_language_term(subject)
-            or any(p in _ONLY_SAID_OF_TERMS or p in SH for p in statements)
+            or any(map(_is_said_only_of_terms, statements))
             or any(
-                (is_language_term(iri) and iri not in _OF_INDIVIDUALS)
+                (is_language_term(iri) and iri not in _TYPES_OF_INDIVIDUALS)
                 or GUFO.Type in catalog.taxonomy.ancestry(iri)
                 for iri in _types(statements)
             )
         )
 
-    def _record(
-        self, subject: str, statements: _Statements, problems: list[tuple[str | None, str]]
-    ) -> dict[str, Any] | None:
+    def _incoming(
+        self, subject: str, statements: _Statements, file: str, line: int | None
+    ) -> Incoming:
         record: dict[str, Any] = {} if is_blank(subject) else {"@id": subject}
         if types := _types(statements):
             record["type"] = types
@@ -142,19 +136,38 @@ class RdfRecords:
                 record[key] = given[0] if len(given) == 1 else given
         self._values_left = MAX_VALUES
         try:
-            record["properties"] = self._members(statements, (subject,))
+            members = record["properties"] = self._members(statements, (subject,))
         except ValueError as error:
-            problems.append((None, str(error)))
-            return None  # Without its values, it could be pinned by mistake from the rejects.
-        for predicate, values in statements.items():
-            role = self._catalog.properties.get(predicate)
-            if role and role.ordered and len(values) > 1:
-                problem = (
-                    f"{quoted(local_name(predicate))} is ordered, and triples have no order. "
-                    "Give its participants as one RDF list, like ( :first :second )."
-                )
-                problems.append((role.name, problem))
-        return record
+            return Incoming(None, file, line, ((None, str(error)),))
+        unordered = self._lacking_order(types, members)
+        if not unordered:
+            return Incoming(record, file, line)
+        problems = tuple(
+            (
+                name,
+                f"{quoted(name)} is ordered, and triples have no order. Give its participants "
+                'as one RDF list, like ( :first :second ), or in JSON as a "@list".',
+            )
+            for name in unordered.values()
+        )
+        # A plain JSON array has an order, and would be accepted before it was mended.
+        as_sets = {predicate: {"@set": members[predicate]} for predicate in unordered}
+        return Incoming(record, file, line, problems, {**record, "properties": members | as_sets})
+
+    def _lacking_order(self, types: list[str], members: dict[str, Any]) -> dict[str, str]:
+        """The predicates that give an ordered role several values, and the names of those roles."""
+        catalog = self._catalog
+        found = {
+            predicate: role.name
+            for predicate, value in members.items()
+            if isinstance(value, list) and (role := catalog.properties.get(predicate))
+            if role.ordered and role.is_under(GUFO.mediates)
+        }
+        if isinstance(members.get(GUFO.mediates), list):
+            for role in catalog.layout(*sorted(catalog.concepts.keys() & types)).roles.values():
+                if role.property.ordered and role.property.iri not in members:
+                    found[GUFO.mediates] = role.name
+        return found
 
     def _members(self, statements: _Statements, owners: tuple[str, ...]) -> dict[str, Any]:
         members: dict[str, Any] = {}
@@ -200,6 +213,11 @@ class RdfRecords:
                 return items if rest.text == RDF.nil else None
             cell = self._statements(rest.text)
         return items
+
+
+def _is_said_only_of_terms(predicate: str) -> bool:
+    is_axiom = predicate in OWL and predicate not in _OWL_OF_INDIVIDUALS
+    return is_axiom or predicate in SH or predicate in _RDFS_OF_TERMS
 
 
 def _types(statements: _Statements) -> list[str]:

@@ -86,7 +86,7 @@ class _Reading:
                         read = json_lines if file.format == "jsonl" else JsonDocument
                         yield from read(text, self._type)
             yield from rdf
-            self.remarks = [*rdf.remarks(), *self._columns.remarks()]
+            self.remarks += [*rdf.remarks(), *self._columns.remarks()]
 
     def _delimited(self, file: Input) -> Iterator[Incoming]:
         with file.text(newline="") as text:
@@ -94,6 +94,9 @@ class _Reading:
             if rows.header:
                 form = TableForm(rows.header, rows.separator, text.has_mark)
                 table = self._table(file, form, rows.header_line)
+                if rows.has_title:
+                    remark = "this is taken for the header. The lines above it are passed over."
+                    self.remarks.append(Fault(remark, file.name, rows.header_line))
                 for number, cells, problem in rows:
                     yield table.incoming(cells, number, problem)
 

@@ -60,7 +60,9 @@ class TableRejects:
 
     def begin_table(self, name: str, form: TableForm) -> None:
         if self._form is None:
-            self._form = form._replace(separator="\t") if self._has_tabs else form
+            # Semicolons stay, since they bear on how numbers are read.
+            separator = ";" if form.separator == ";" else "\t" if self._has_tabs else ","
+            self._form = form._replace(separator=separator)
             self._stream.write("\ufeff" * form.has_mark)
             self._write_row(form.header, REASONS_KEY)
         elif form.header != self._form.header:

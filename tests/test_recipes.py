@@ -1,0 +1,41 @@
+"""The recipes of docs/pipelines.md, run as they are written."""
+
+import re
+import shlex
+from pathlib import Path
+
+from support import ROOT
+
+PAGE = (ROOT / "docs" / "pipelines.md").read_text(encoding="utf-8")
+
+
+def block(language):
+    (found,) = re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
+    return found
+
+
+def test_the_csv_load_prints_what_the_page_shows(project, cli):
+    for name, content in re.findall(r"`(\w+\.csv)`:\n\n```csv\n(.*?)```", PAGE, re.DOTALL):
+        Path(name).write_text(content, encoding="utf-8")
+    for step in block("console").split("$ ontopin ")[1:]:
+        command, printed = step.split("\n", 1)
+        assert cli(*shlex.split(command)).output == printed
+
+    (job,) = cli.lines("snapshot", "--type", "Employment", "--valid-at", "2020-02-01")
+    assert job["canonical_payload"] == '{"salary":"52000.5"}'
+    assert [role["participant"].rpartition("/")[2] for role in job["roles"]] == ["007", "globex"]
+
+
+def test_the_python_step_sees_each_change_once(project, capsys):
+    exec(block("python"), {})
+    assert sorted(capsys.readouterr().out.splitlines()) == [
+        "1 assert urn:test:Person/person/007",
+        "1 assert urn:test:Person/person/031",
+    ]
+    exec(block("python"), {})
+    assert capsys.readouterr().out == ""
+
+
+def test_the_page_has_every_option_of_pin(cli):
+    options = set(re.findall(r"^  (--[a-z-]+)", cli("pin", "--help").stdout, re.MULTILINE))
+    assert {option for option in options if f"`{option}" not in PAGE} == {"--project"}
