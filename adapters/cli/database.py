@@ -5,7 +5,7 @@ from contextlib import closing
 import typer
 
 from ..project import Project
-from .options import JsonOption, ProjectOption
+from .options import JsonOption, ProjectOption, open_store
 from .output import print_json, print_table
 
 app = typer.Typer()
@@ -38,6 +38,17 @@ def stop(as_json: JsonOption = False, project: ProjectOption = None) -> None:
         print(
             "Stopped the local database." if was_running else "The local database was not running."
         )
+
+
+@db.command(epilog="Example: ontopin db rebuild")
+def rebuild(as_json: JsonOption = False, project: ProjectOption = None) -> None:
+    """Make the live graph again from the ledger, which stays as it is."""
+    with open_store(project) as store:
+        result = store.rebuild()
+    if as_json:
+        print_json(result)
+    else:
+        print(f"Rebuilt the live graph. Vertices: {result.vertices:,}.")
 
 
 def _print_status(project: Project, as_json: bool) -> None:

@@ -1,5 +1,108 @@
-"""Commands for trust in the ledger."""
+"""Commands for trust in the ledger: `verify`, `export` and `import`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from .options import AgentOption, JsonOption, ProjectOption, SourceOption, open_store
+from .output import print_json, printable, say
+
 app = typer.Typer()
+
+BundleArgument = Annotated[
+    Path, typer.Argument(metavar="FILE", help="The bundle. A name that ends in .gz means gzip.")
+]
+
+
+@app.command(epilog="Example: ontopin verify --head $(cat noted-head.txt)")
+def verify(
+    head: Annotated[
+        str | None,
+        typer.Option(metavar="HASH", help="A head hash noted earlier, which the chain must hold."),
+    ] = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Recompute every hash, and compare the live graph with the ledger."""
+    with open_store(project) as store:
+        result = store.verify(head)
+    if as_json:
+        print_json(result)
+    else:
+        for line in _listed(result.problems, result.problem_count):
+            print(line)
+        checked = _counted(result.head, "commit", "commits"), _entries(result.entries)
+        verdict = "Verified" if result.ok else f"{_problems(result.problem_count)} in"
+        print(f"{verdict} {' and '.join(checked)}.")
+        _print_head(result.head_hash)
+    if not result.ok:
+        is_all_listed = len(result.problems) == result.problem_count
+        if is_all_listed and all(p.check in ("vertex", "edge") for p in result.problems):
+            say("The ledger's hashes hold. `ontopin db rebuild` makes the live graph match it.")
+        raise typer.Exit(1)
+
+
+@app.command(epilog="Example: ontopin export backup.jsonl.gz")
+def export(
+    file: BundleArgument,
+    since: Annotated[
+        int, typer.Option(metavar="COMMIT", min=0, help="Only the commits after this one.")
+    ] = 0,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Write the ledger, with its commits and catalogs, to one file. This is the backup."""
+    with open_store(project) as store:
+        result = store.export_bundle(file, since)
+    if as_json:
+        print_json(result)
+    else:
+        commits = _counted(result.commits, "commit", "commits")
+        print(f"Exported {commits} and {_entries(result.entries)}, up to commit {result.head}.")
+        _print_head(result.head_hash)
+
+
+@app.command("import", epilog="Example: ontopin import backup.jsonl.gz")
+def import_(
+    file: BundleArgument,
+    agent: AgentOption = None,
+    source: SourceOption = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Check a bundle, then restore it exactly or, into a store with other history, merge it."""
+    with open_store(project) as store:
+        result = store.import_bundle(file, agent=agent, sources=source or ())
+    if as_json:
+        print_json(result)
+        return
+    for line in _listed(result.conflicts, result.conflict_count):
+        print(f"conflict: {line}")
+    verb = "Restored" if result.mode == "restore" else "Merged"
+    conflicts = _counted(result.conflict_count, "conflict", "conflicts")
+    print(f"{verb} {_entries(result.added)}; {result.skipped:,} skipped, {conflicts}.")
+    _print_head(result.head_hash)
+
+
+def _listed(items: Sequence[object], count: int) -> list[str]:
+    unlisted = count - len(items)
+    return [*(printable(str(item)) for item in items), *[f"and {unlisted:,} more"] * bool(unlisted)]
+
+
+def _print_head(head_hash: str | None) -> None:
+    if head_hash:
+        print(f"Head hash: {printable(head_hash)}")
+
+
+def _counted(count: int, one: str, many: str) -> str:
+    return f"{count:,} {one if count == 1 else many}"
+
+
+def _entries(count: int) -> str:
+    return _counted(count, "entry", "entries")
+
+
+def _problems(count: int) -> str:
+    return _counted(count, "problem", "problems")
