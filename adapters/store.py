@@ -2,13 +2,17 @@
 
 import getpass
 import os
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from threading import Lock
+from typing import IO, TYPE_CHECKING, Literal, Unpack
 
 from ..ontology.catalog import Catalog
 from ..pinning.backend import PinBackend
-from ..pinning.ledger import Clock
+from ..pinning.differences import Axis, Difference, diff
+from ..pinning.ledger import Clock, KnownAt, Time
+from ..pinning.lineage import MAX_STEPS, Direction, Lineage, lineage
 from ..pinning.pinner import PinResult
 from ..pinning.stage import Stage
 from ..pinning.store import Attribution, Store
@@ -20,7 +24,11 @@ if TYPE_CHECKING:
     from ..pinning.importing import ImportResult
     from ..pinning.rebuilding import RebuildResult
     from ..pinning.verifying import Verification
+    from .formats.writing import SnapshotFormat
     from .repair import Repair
+    from .sparql.engine import Engine
+    from .sparql.named import NamedQuery
+    from .sparql.results import QueryResult
 
 
 class PinStore(Store):
@@ -43,12 +51,88 @@ class PinStore(Store):
             catalog, backend or MemoryBackend(), _new_stage, clock or _now, agent or _user()
         )
         self._cache_folder = cache_folder
+        self._engine: Engine | None = None
+        self._engine_lock = Lock()
 
     def pin(self, *files: str | os.PathLike[str], **options: Unpack[FileOptions]) -> PinResult:
         """Pin files of any format as one run, with their hashes as sources. `-` is standard input."""
         from .formats.reading import pin_files
 
         return pin_files(self, files, options)
+
+    def sparql(
+        self,
+        query: str,
+        *,
+        parameters: Mapping[str, object] | None = None,
+        valid_at: Time | None = None,
+        known_at: KnownAt | None = None,
+        timeout: float = 30.0,
+    ) -> "QueryResult":
+        """Run SPARQL, or the named query of this name, on the state and provenance at a point."""
+        from .sparql.engine import Engine
+
+        with self._engine_lock:
+            engine = self._engine = self._engine or Engine(self.ledger, self._cache_folder)
+        return engine.query(query, parameters or {}, self.ledger.point(valid_at, known_at), timeout)
+
+    @property
+    def named_queries(self) -> "Mapping[str, NamedQuery]":
+        from .sparql.named import named_queries
+
+        return named_queries()
+
+    def lineage(
+        self,
+        reference: str,
+        *,
+        direction: Direction | Literal["both"] = "both",
+        depth: int | None = None,
+        known_at: KnownAt | None = None,
+        limit: int = MAX_STEPS,
+    ) -> Lineage:
+        """What an element, version, source or agent rests on, and what was built on it."""
+        return lineage(
+            self.ledger, reference, direction=direction, depth=depth, known_at=known_at, limit=limit
+        )
+
+    def diff(
+        self,
+        start: KnownAt,
+        end: KnownAt,
+        /,
+        *,
+        axis: Axis = "known",
+        valid_at: Time | None = None,
+        known_at: KnownAt | None = None,
+    ) -> Iterator[Difference]:
+        """What changed between two commits or known times; with axis="valid", two valid times."""
+        return diff(self.ledger, start, end, axis=axis, valid_at=valid_at, known_at=known_at)
+
+    def write_snapshot(
+        self,
+        output: IO[bytes],
+        format: "SnapshotFormat" = "jsonl",
+        type: str | None = None,
+        *,
+        valid_at: Time | None = None,
+        known_at: KnownAt | None = None,
+    ) -> None:
+        """Stream a snapshot as "jsonl", "csv", "turtle" or "ntriples"."""
+        from .formats.writing import write_snapshot
+
+        write_snapshot(
+            self.catalog,
+            self.ledger,
+            self.snapshot(type, valid_at=valid_at, known_at=known_at),
+            output,
+            format,
+        )
+
+    def close(self) -> None:
+        if self._engine:
+            self._engine.close()
+        super().close()
 
     def verify(self, head: str | None = None) -> "Verification":
         """Recompute every hash, and compare the live graph with the ledger.

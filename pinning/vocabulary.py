@@ -89,7 +89,8 @@ class Vocabulary:
 
     def _hint(self, layout: Layout, key: str) -> str:
         for prop in self._catalog.properties.values():
-            if prop.name == snake_case(key) and prop.domains and prop.name not in layout.fields:
+            is_elsewhere = prop.domains and prop.name not in layout.fields
+            if is_elsewhere and prop.name == snake_case(key) and not is_built_in(prop.iri):
                 return f" It belongs to {' and '.join(map(local_name, prop.domains))}."
         return suggestion(key, [*layout.fields, *layout.roles])
 

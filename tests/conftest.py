@@ -115,7 +115,7 @@ class Cli:
         result = CliRunner().invoke(
             app, [str(a) for a in arguments], input=input, catch_exceptions=False
         )
-        assert result.exit_code == status, result.output
+        assert status in (None, result.exit_code), result.output
         return result
 
     def json(self, *arguments, **options):
