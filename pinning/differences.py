@@ -70,6 +70,8 @@ def diff(
     known_at: KnownAt | None = None,
 ) -> Iterator[Difference]:
     """Stream the differences, by identity hash and then by valid time."""
+    if axis not in ("known", "valid"):
+        raise InputError("axis is known or valid.")
     if axis == "valid":
         if valid_at is not None:
             raise InputError("FROM and TO are the valid times here. Leave out --valid-at.")

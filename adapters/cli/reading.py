@@ -116,8 +116,6 @@ def snapshot(
         raise typer.BadParameter("--json means --format jsonl. Give only one of them.")
     form = form or ("jsonl" if as_json else "table")
     with open_store(project) as store:
-        if as_json:
-            return print_json_lines(store.snapshot(type_name, valid_at=valid_at, known_at=known_at))
         if form != "table":
             output = sys.stdout.buffer
             store.write_snapshot(output, form, type_name, valid_at=valid_at, known_at=known_at)

@@ -61,6 +61,8 @@ class Engine:
         kind, body = self._answer(request, point, timeout)
         if kind in ("rows", "boolean", "triples"):
             return QueryResult(kind, body, self._prefixes)
+        if not self._release.alive:
+            raise BackendError("the store was closed before the query had finished.")
         if kind == "timeout":
             raise QueryTimeoutError(
                 f"the query was stopped after {timeout:g} seconds. Narrow it, or allow more time."
