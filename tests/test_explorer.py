@@ -7,13 +7,16 @@ from urllib.parse import parse_qs, urlsplit
 
 import hypothesis
 import pytest
+import serving
 from hypothesis import strategies
-from serving import DANA, hash_of, serve, tell_danas_story  # noqa: F401
+from serving import DANA, hash_of, tell_danas_story
 
 import ontopin
-from ontopin.adapters.http import search
+from ontopin.adapters.http import element_page, search
 from ontopin.adapters.http.plane import plane_of
 from support import NAMESPACE, Clock, catalog_from, employment, organization, person, staff_catalog
+
+serve = serving.serve
 
 DANAS_PAGE = f"/explore/elements/{DANA}"
 MARKUP = "</title></textarea>\"'><script>alert(1)</script><img src=x onerror=alert(1)>"
@@ -102,6 +105,12 @@ def test_element_page_tells_the_whole_story(serve, store, clock):
         assert drawn in page.text("graph")
 
 
+def test_relator_goes_by_its_participants_names_at_the_time(web, story):
+    (job,) = story.snapshot("Employment")
+    page = Page(web.get(f"/explore/elements/{job.identity_hash}?known_at=2"))
+    assert "Employment Dana Rayes · Globex «Kind» relator" in page.text()
+
+
 def test_absent_element_says_why_and_keeps_its_plane(web):
     page = Page(web.get(f"{DANAS_PAGE}?valid_at=2019-01-01"))
     assert "It did not hold until 2020-01-06" in page.text("values")
@@ -125,7 +134,7 @@ def test_search_is_by_type_words_and_time(web, asked, found):
 
 def test_search_takes_a_reference_to_an_absent_element(web):
     page = Page(web.get("/explore/elements?q=Person/dana&valid_at=2019-01-01"))
-    assert "Person Dana , which is absent" in page.text()
+    assert "Person Dana Reyes , which is absent" in page.text()
 
 
 @pytest.mark.parametrize(("words", "page_count", "wanted"), [("", 8, 30), ("needle", 5, 3)])
@@ -144,7 +153,8 @@ def test_search_does_bounded_work_for_a_page_and_misses_nothing(
     assert (len(pages), len(found), len(set(found))) == (page_count, wanted, wanted)
 
 
-def test_page_of_a_hub_with_a_long_history_stays_small(serve, memory_store):
+def test_page_of_a_hub_with_a_long_history_stays_small(serve, memory_store, monkeypatch):
+    monkeypatch.setattr(element_page, "_MOST_REFERRERS_TRACED", 200)
     staff = [record for n in range(250) for record in (person(f"p{n}"), employment(f"p{n}"))]
     memory_store.pin_graph([organization(), *staff])
     for year in range(1950, 2020):
@@ -155,6 +165,7 @@ def test_page_of_a_hub_with_a_long_history_stays_small(serve, memory_store):
 
     assert len(page.html) < 200_000
     assert "Not all are drawn" in page.text("graph")
+    assert "what was built on it There is more than fits here" in page.text()
     assert "v46 name Globex 1993" in Page(web.get(page.links(rel="next")[0])).text("versions")
 
 

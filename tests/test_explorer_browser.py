@@ -7,8 +7,11 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
+import serving
 from playwright.sync_api import expect, sync_playwright
-from serving import DANA, TOKEN, running, serve, tell_danas_story, url_of  # noqa: F401
+from serving import DANA, TOKEN, running, tell_danas_story, url_of
+
+serve = serving.serve
 
 QUIET = [
     "--disable-gpu",

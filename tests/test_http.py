@@ -2,7 +2,9 @@
 
 import json
 import logging
-import signal
+import re
+import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,13 +13,16 @@ from dataclasses import replace
 
 import httpx
 import pytest
-from serving import DANA, hash_of, serve, tell_danas_story  # noqa: F401
+import serving
+from serving import DANA, hash_of, tell_danas_story, url_of
 
 import ontopin
 from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.arcadedb.endpoint import Endpoint
 from ontopin.adapters.http import limits
-from support import employment, organization, person, staff_catalog
+from support import ROOT, employment, organization, person, staff_catalog
+
+serve = serving.serve
 
 DROP = "/pins/scenarios/knowledge-drop"
 
@@ -312,7 +317,7 @@ def test_database_credentials_reach_no_client_and_no_log(serve, new_database, tm
     assert "hunter2" not in caplog.text
 
 
-def test_serve_prints_its_address_and_stops_when_interrupted(staff_folder, monkeypatch):
+def test_serve_prints_its_address_and_stops_cleanly(staff_folder, monkeypatch):
     monkeypatch.setenv("PIN_BACKEND", "memory")
     command = [sys.executable, "-m", "ontopin", "serve", "--port", "0"]
     with subprocess.Popen(command, stdout=-1, stderr=-1, text=True) as process:
@@ -323,8 +328,25 @@ def test_serve_prints_its_address_and_stops_when_interrupted(staff_folder, monke
                 api.post("/pins", json=[person()]).raise_for_status()
                 assert api.get(f"/pins/{DANA}").json()["provenance"]["agent"] == "http-client"
         finally:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
             _, log = process.communicate(timeout=60)
     assert process.returncode == 0
     assert "POST /pins" in log
     assert "Traceback" not in log
+
+
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
+def test_manuals_examples_run(api, memory_store, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    manual = (ROOT / "docs" / "http.md").read_text(encoding="utf-8")
+    manual = manual.replace("http://127.0.0.1:8000", url_of(api))
+    commands = re.findall(r"^\$ (curl .*)\n((?:[^$`].*\n)*)", manual, re.MULTILINE)
+    assert len(commands) == 5
+    with memory_store:
+        for command, shown in commands:
+            printed = subprocess.check_output(shlex.split(command), text=True)
+            assert re.fullmatch(re.escape(shown.strip()).replace(r"\.\.\.", ".*"), printed.strip())
+        made = {}
+        for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+            exec(code, made)
+    assert (list(map(name_in, made["elements"])), made["names"]) == (["Dana Reyes"], ["Dana"])

@@ -3,10 +3,13 @@
 import socket
 
 import pytest
-from serving import TOKEN, running, serve, url_of  # noqa: F401
+import serving
+from serving import TOKEN, running, url_of
 
 from ontopin.adapters.http.server import read_token
 from support import person
+
+serve = serving.serve
 
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 FOLLOWED_LINK = {

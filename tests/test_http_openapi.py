@@ -3,16 +3,19 @@
 import hypothesis
 import pytest
 import schemathesis
+import serving
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import (
     content_type_conformance,
     response_schema_conformance,
     status_code_conformance,
 )
-from serving import serve, url_of  # noqa: F401
+from serving import url_of
 
 import ontopin
 from ontopin.adapters.http.app import create_app
+
+serve = serving.serve
 
 DESCRIPTION = create_app(ontopin.PinStore()).openapi()
 SCHEMA = schemathesis.openapi.from_dict(DESCRIPTION)

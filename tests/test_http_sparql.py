@@ -5,13 +5,16 @@ from threading import Event, Semaphore
 
 import pytest
 import rdflib
+import serving
 from rdflib.plugins.stores.sparqlstore import SPARQLStore
-from serving import serve, tell_danas_story, url_of  # noqa: F401
+from serving import tell_danas_story, url_of
 from SPARQLWrapper import JSON, POST, POSTDIRECTLY, URLENCODED, SPARQLWrapper
 
 import ontopin
 from ontopin.adapters.http import limits
 from support import NAMESPACE, Clock, person, staff_catalog
+
+serve = serving.serve
 
 DANA = f"{NAMESPACE}:Person/person/dana"
 NAME = "https://example.org/staff#name"
@@ -103,9 +106,9 @@ def test_named_query_takes_its_parameters(api):
         ({"data": {"query": SELECT, "known-at": "1"}}, 400, "known_at"),
         ({"data": {"query": SELECT, "default-graph-uri": "urn:a"}}, 400, "one graph"),
         ({"data": {"query": SELECT, "accept": "text/turtle"}}, 406, "text/csv"),
-        ({"data": {"query": "SELECT {"}}, 400, "1:"),
+        ({"data": {"query": "SELECT {"}}, 400, "line 1"),
         ({"data": {"update": "CLEAR ALL"}}, 400, "only reads"),
-        ({"data": {"query": "CLEAR ALL"}}, 400, "pdate"),
+        ({"data": {"query": "CLEAR ALL"}}, 400, "only reads"),
         ({"json": {"query": SELECT}}, 415, "application/sparql-query"),
         ({"data": {"query": " " * limits.MAX_QUERY_BYTES}}, 413, "1 MiB"),
     ],

@@ -1,6 +1,7 @@
 """The `serve` command."""
 
 import logging
+import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -42,6 +43,8 @@ def serve(
         server = server_for(create_app(store, token=token, query_seconds=query_timeout))
         logging.basicConfig(format="%(asctime)s %(message)s")
         logging.getLogger("uvicorn.access").setLevel(logging.INFO)
+        # So that a service manager's stop also closes the store and its query workers.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
         print(address_of(listener), flush=True)
         with suppress(KeyboardInterrupt):
             server.run([listener])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import orjson
 
 from ...ontology.names import local_name
-from ...pinning.entries import Entry, History
+from ...pinning.entries import Element, Entry, History
 from ...pinning.identity import identity_hash
 from ...pinning.ledger import Ledger, Point
 from ...pinning.payload import each
@@ -33,11 +33,14 @@ class Value(NamedTuple):
     """What it points at, if it is a link."""
 
 
+def short_name(element: Element) -> str:
+    return shorten(element.object_id or local_name(element.ontology_iri))
+
+
 def card_of(entry: Entry, ledger: Ledger) -> Card:
     element, payload = entry.element, orjson.loads(entry.content.payload)
     names = (value_of(each(payload[key])[0]).text for key in _NAMING_KEYS if key in payload)
-    label = next(filter(str.strip, names), None) or element.object_id
-    label = shorten(label or local_name(element.ontology_iri))
+    label = next(filter(str.strip, names), None) or short_name(element)
     types = ledger.catalog.taxonomy.most_specific(entry.content.types)
     type_name = ", ".join(map(local_name, types))
     return Card(entry.identity_hash, cut(label, _LABEL_LENGTH), type_name, element.kind)

@@ -15,7 +15,7 @@ from ...pinning.entries import History, time_text
 from ...pinning.identity import identity_hash
 from ...pinning.lineage import Direction, LineageStep
 from ...pinning.timeline import believed
-from .cards import Value, card_at, cards_for, members_of, value_of
+from .cards import Card, Value, card_at, cards_for, members_of, short_name, value_of
 from .graph import graph_of
 from .inputs import IdentityHash
 from .pages import ROOT, At, Standpoint
@@ -25,7 +25,8 @@ router = APIRouter()
 
 _PAGE_VERSIONS = 25
 _VALUES_SHOWN, _CHANGED_VALUES_SHOWN = 50, 5
-_LINEAGE_STEPS, _LINEAGE_DEPTH = 40, 3
+_LINEAGE_STEPS, _LINEAGE_DEPTH, _MOST_REFERRERS_TRACED = 40, 3, 2_000
+_MOST_NAMES_IN_A_TITLE = 3
 
 
 class _Change(NamedTuple):
@@ -45,6 +46,11 @@ class _Trace(NamedTuple):
     further: "list[_Trace]"
 
 
+class _Traces(NamedTuple):
+    traces: list[_Trace]
+    is_partial: bool
+
+
 @router.get(f"{ROOT}/elements/{{identity_hash}}")
 def element(
     at: At, identity_hash: IdentityHash, last: Annotated[int | None, Query(ge=1)] = None
@@ -54,31 +60,52 @@ def element(
     iri = history[0].element.ontology_iri
     stretch = believed(history, *at.point)
     state = stretch.entry if stretch else None
-    card = card_at(history, at.point, ledger)
+    shown = ledger.believed_element(stretch, at.point.known) if stretch else None
     members = list(members_of(state, ledger)) if state else []
     versions = _versions(at, history[:last])
-    upstream, downstream = _lineage(at, history)
+    card = _titled(at, history)
+    graph = graph_of(iri, card, state, at.point, ledger)
+
+    upstream = downstream = _Traces([], is_partial=False)
+    if history[0].commit <= at.number:
+        upstream = _traces(at, shown.iri if shown else identity_hash, "upstream")
+        # Tracing reads every element that mentions this one, however few steps are wanted.
+        is_hub = graph.referrer_count > _MOST_REFERRERS_TRACED
+        downstream = _Traces([], True) if is_hub else _traces(at, identity_hash, "downstream")
 
     changes = [change for version in versions for change in version.changes]
-    shown = [value for _, values in members for value in values[:_VALUES_SHOWN]]
-    shown += (v for c in changes for side in c[1:] for v in side[:_CHANGED_VALUES_SHOWN])
+    values = [value for _, values in members for value in values[:_VALUES_SHOWN]]
+    values += (v for c in changes for side in c[1:] for v in side[:_CHANGED_VALUES_SHOWN])
+    taxonomy = at.store.catalog.taxonomy
+    types = taxonomy.most_specific((state or history[-1]).content.types)
     return at.page(
         "element.html",
         iri=iri,
         card=card,
-        stereotype=history[-1].element.ufo_stereotype,
-        element=stretch and ledger.believed_element(stretch, at.point.known),
-        absence=None if stretch else _absence(at, identity_hash),
+        stereotypes=sorted(set(filter(None, map(taxonomy.stereotype, types)))),
+        element=shown,
+        absence=None if shown else _absence(at, identity_hash),
         members=members,
         values_shown=_VALUES_SHOWN,
         changed_values_shown=_CHANGED_VALUES_SHOWN,
-        cards=cards_for((value.iri for value in shown if value.iri), at.point, ledger),
+        cards=cards_for((value.iri for value in values if value.iri), at.point, ledger),
         plane=plane_of(history, at.point, ledger.point().valid),
-        graph=graph_of(iri, card, state, at.point, ledger),
+        graph=graph,
         versions=versions,
         upstream=upstream,
         downstream=downstream,
     )
+
+
+def _titled(at: Standpoint, history: History) -> Card:
+    """A relator of a few participants goes by their names rather than by its digest."""
+    card = card_at(history, at.point, at.store.ledger)
+    element, roles = history[0].element, history[0].content.roles
+    if not 0 < len(roles) <= _MOST_NAMES_IN_A_TITLE or card.label != short_name(element):
+        return card
+    cards = cards_for((role.participant for role in roles), at.point, at.store.ledger)
+    names = (cards[role.participant].label for role in roles if role.participant in cards)
+    return card._replace(label=element.object_id or " · ".join(names) or card.label)
 
 
 def _absence(at: Standpoint, key: str) -> str:
@@ -115,21 +142,6 @@ def _change(change: ValueChange, link_keys: frozenset[str]) -> _Change:
     before, after = list(values(change.before)), list(values(change.after))
     kept = set(before) & set(after)
     return _Change(change.name, *([v for v in side if v not in kept] for side in (before, after)))
-
-
-class _Traces(NamedTuple):
-    traces: list[_Trace]
-    is_partial: bool
-
-
-def _lineage(at: Standpoint, history: History) -> tuple[_Traces, _Traces]:
-    """Upstream of the version that holds here, and downstream of any version."""
-    if history[0].commit > at.number:
-        return _Traces([], False), _Traces([], False)
-    stretch = believed(history, *at.point)
-    key = history[0].identity_hash
-    version = at.store.ledger.element(stretch.entry).iri if stretch else key
-    return _traces(at, version, "upstream"), _traces(at, key, "downstream")
 
 
 def _traces(at: Standpoint, reference: str, direction: Direction) -> _Traces:

@@ -38,6 +38,8 @@ class Graph(NamedTuple):
     """The element itself is the first."""
     arrows: list[Arrow]
     is_partial: bool
+    referrer_count: int
+    """How many elements ever mentioned it."""
     node_width: int = _NODE_WIDTH
     node_height: int = _NODE_HEIGHT
 
@@ -67,7 +69,10 @@ def graph_of(iri: str, centre: Card, state: Entry | None, point: Point, ledger: 
         or len(found) > len(branches)
         or any(len(branch.fellows) > _MOST_FELLOWS for branch in branches)
     )
-    return _laid_out(centre, [b for b in branches if b.iri in cards], cards, is_partial)
+    nodes, arrows = _laid_out(centre, [b for b in branches if b.iri in cards], cards)
+    width = max(node.x for node in nodes) + _NODE_WIDTH + _MARGIN
+    height = max(node.y for node in nodes) + _NODE_HEIGHT + _MARGIN
+    return Graph(width, height, nodes, arrows, is_partial, len(keys))
 
 
 def _edges(entry: Entry, ledger: Ledger) -> list[Edge]:
@@ -94,9 +99,10 @@ def _fair_share(branches: list[_Branch]) -> list[_Branch]:
 
 
 def _laid_out(
-    centre: Card, branches: list[_Branch], cards: dict[str, Card], is_partial: bool
-) -> Graph:
-    fellows = [[e for e in b.fellows[:_MOST_FELLOWS] if e.target in cards] for b in branches]
+    centre: Card, branches: list[_Branch], cards: dict[str, Card]
+) -> tuple[list[Node], list[Arrow]]:
+    drawn = ([e for e in b.fellows[:_MOST_FELLOWS] if e.target in cards] for b in branches)
+    fellows = [sorted(edges, key=lambda edge: edge.name) for edges in drawn]
     row_count = max(sum(max(len(edges), 1) for edges in fellows), 1)
     root = _node(0, (row_count - 1) / 2, centre)
     nodes = [root]
@@ -111,9 +117,7 @@ def _laid_out(
             nodes.append(_node(2, row + offset, cards[edge.target]))
             arrows.append(_arrow(near, nodes[-1], edge, points_back=False))
         row += rows
-    width = max(node.x for node in nodes) + _NODE_WIDTH + _MARGIN
-    height = (row_count - 1) * _ROW_STEP + _NODE_HEIGHT + 2 * _MARGIN
-    return Graph(width, height, nodes, arrows, is_partial)
+    return nodes, arrows
 
 
 def _node(column: int, row: float, card: Card) -> Node:

@@ -113,7 +113,7 @@ IdentityHash = Annotated[
 
 
 class Parameters(BaseModel):
-    """A misspelt `valid_at` would quietly answer for the wrong time, so unknown names are refused."""
+    """Unknown names are refused: a misspelt `valid_at` would answer for the wrong time."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 

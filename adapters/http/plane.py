@@ -16,8 +16,8 @@ from ...pinning.entries import FUTURE, PAST, Entry, History
 from ...pinning.ledger import Point
 from ...pinning.timeline import Timeline
 
-_WIDTH = 700
-_LEFT, _RIGHT, _TOP, _BELOW = 128, 12, 10, 58
+_WIDTH = 714
+_LEFT, _RIGHT, _TOP, _BELOW = 146, 12, 10, 58
 _MOST_COLUMNS, _MOST_ROWS, _TARGETS_ACROSS = 8, 11, 32
 _PLOT_HEIGHT, _LEAST_ROW_HEIGHT, _UNKNOWN_ROW_HEIGHT = 210, 34, 24
 _DAY = 86_400 * 10**6

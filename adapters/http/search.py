@@ -43,7 +43,7 @@ def search(store: PinStore, point: Point, type_name: str, text: str, after: str)
 
 
 def named_by(store: PinStore, text: str) -> History | None:
-    """The element that the text is a reference to. That needs no scan, and finds absent ones too."""
+    """The element that the text is a reference to. It needs no scan, and may be absent."""
     with suppress(NotFoundError, InputError):
         return store.ledger.find(text.strip())
     return None

@@ -45,7 +45,7 @@ _RESPONSES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def _described(query_is_required: bool) -> list[dict[str, object]]:
+def _described(query_is_required: bool) -> list[dict[str, Any]]:
     query = {"required": True, "example": _EXAMPLE} if query_is_required else {}
     return [
         {"name": name, "in": "query", "description": text, "schema": {"type": "string"}}
