@@ -153,7 +153,7 @@ def test_async_retain_is_polled_to_its_end(client, server):
 
 def test_waiting_for_an_operation_is_bounded(client, server, pauses):
     server.is_working = False
-    with pytest.raises(hindsight.UnavailableError, match="not finished .* after 5 s"):
+    with pytest.raises(hindsight.UnavailableError, match=r"not finished .* after 5 s"):
         client.wait(client.retain_async([item()]), timeout=5)
     assert sum(pauses) == pytest.approx(5)
 
@@ -343,7 +343,7 @@ def test_silent_server_times_out_once(pauses):
 
 def test_rejection_does_not_repeat_the_text(client, server):
     server.rejects = "Private"
-    with pytest.raises(hindsight.RejectedError, match="422: content is not allowed.$"):
+    with pytest.raises(hindsight.RejectedError, match=r"422: content is not allowed\.$"):
         client.retain([item(content="Private words.")])
 
 
