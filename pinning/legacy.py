@@ -83,9 +83,13 @@ class Held(NamedTuple):
     def fits_its_hash(self) -> bool:
         return legacy_hash(self.wording.fields, self.wording.text or "") == self.wording.hash
 
+    @property
+    def scope(self) -> Sequence[str] | str:
+        """Of this record's successors. Without its identity fields, it can share none."""
+        return self.wording.fields if self.fits_its_hash else self.iri
+
     def iri_for(self, text: str) -> str:
-        """Of this record's successor. Without its identity fields, it can share one with nobody."""
-        return text_iri(self.wording.fields if self.fits_its_hash else self.iri, text)
+        return text_iri(self.scope, text)
 
     def version_iri(self, ledger: Ledger) -> str:
         return VersionName(ledger.catalog.namespace, self.said.identity_hash, self.said.version).iri

@@ -23,6 +23,7 @@ from .legacy import (
     recovered_from,
     repair_of,
     sharing,
+    text_iri,
     undone,
 )
 from .legacy_rule import normalised
@@ -67,7 +68,7 @@ class Group:
             elif missing := _missing(record):
                 yield f"{record.iri}: missing originals: {len(missing)} of {len(originals)}."
             if _differs(record) and all(original.text != text for original in originals):
-                yield f"{record.iri}: {quoted(text)} has no original, so it stays only in this record."
+                yield f"{record.iri}: {quoted(text)} has no original, so it gets no successor."
             if _differs(record) and withdrawal_of(record.history):
                 yield f"{record.iri}: its withdrawal covers only {quoted(text)}. Review the others."
 
@@ -76,16 +77,17 @@ class Group:
         """The exact texts that the records have something to say about, by IRI."""
         found: dict[str, _Evidence] = {}
 
-        def about(record: Held, text: str) -> _Evidence:
-            return found.setdefault(record.iri_for(text), _Evidence(text, [], []))
+        def about(scope: Sequence[str] | str, text: str) -> _Evidence:
+            return found.setdefault(text_iri(scope, text), _Evidence(text, [], []))
 
         for record in self.records:
+            scope = record.scope
             if self.verdict == "recoverable" and _differs(record):
                 for original in record.wording.originals:
                     if original.text is not None:
-                        about(record, original.text).originals.append((record, original))
+                        about(scope, original.text).originals.append((record, original))
             if record.wording.text is not None and withdrawal_of(record.history):
-                about(record, record.wording.text).withdrawn_in.append(record)
+                about(scope, record.wording.text).withdrawn_in.append(record)
         return dict(sorted(found.items()))
 
     @cached_property
@@ -100,7 +102,7 @@ class Group:
                 found.append(f"{record.iri}: its fields and text do not give its hash.")
             form = normalised(wording.text)
             found += (
-                f"{record.iri}: original {number} differs from its text in more than case or spacing."
+                f"{record.iri}: original {number} differs in more than case or spacing."
                 for number, original in enumerate(wording.originals, 1)
                 if original.text is not None and normalised(original.text) != form
             )

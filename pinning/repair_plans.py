@@ -168,7 +168,7 @@ class Application:
         return has_work
 
     def _next_commit(self, batch: Sequence[PlanLine], _now: int) -> list[Revision]:
-        """Runs inside the compare-and-swap, so no writer can come between the check and the write."""
+        """Runs inside the compare-and-swap, so no writer comes between check and write."""
         own_history = self._own_history()
         steps = {
             line.group.hash: _check(line, step)
@@ -211,11 +211,11 @@ def _check(line: PlanLine, step: Step | None) -> Step:
     if step is None or then != now:
         changed = min((iri for iri, _ in then.items() ^ now.items()), default=line.group.hash)
         raise ConflictError(
-            f"{line.place}: this plan is stale: {changed} has changed since it was made. {_PLAN_AGAIN}"
+            f"{line.place}: this plan is stale: {changed} has changed since. {_PLAN_AGAIN}"
         )
     if step.line != line.group:
         raise InputError(
-            f"{line.place}: this line is not what the ledger gives. Whole lines may be deleted from "
-            f"a plan, but none changed. {_PLAN_AGAIN}"
+            f"{line.place}: this line is not what the ledger gives. Whole lines may be deleted "
+            f"from a plan, but none changed. {_PLAN_AGAIN}"
         )
     return step

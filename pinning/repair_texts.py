@@ -53,8 +53,8 @@ def pin_text(
         twins[:] = [own] if own and not is_taken_back else [r for r in records if _says(r, text)]
         withdrawn = [t for t in twins if (w := withdrawal_of(t.history)) and w.since <= now]
         if withdrawn and not revive:
-            problem = f"this text was withdrawn, as {withdrawn[0].iri}. Pin it with --revive to bring it back."
-            raise RefusedError([Fault(problem)])
+            problem = f"this text was withdrawn, as {withdrawn[0].iri}."
+            raise RefusedError([Fault(f"{problem} Pin it with --revive to bring it back.")])
         return [] if twins and not withdrawn else [Revision(history, [write])]
 
     commit = store.writer.write(plan, provenance)

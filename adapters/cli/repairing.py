@@ -8,7 +8,7 @@ import typer
 
 from ...ontology.names import quoted
 from .options import AgentOption, JsonOption, ProjectOption, SourceOption, open_store
-from .output import print_json, print_json_lines, print_result, print_table, printable, say
+from .output import print_json, print_json_lines, print_result, print_table, printable
 
 if TYPE_CHECKING:
     from ...pinning.repair_reports import Listing, Match, RepairResult
@@ -132,8 +132,8 @@ def undo(
     if result.kept.references:
         print(printable(f"kept: {_listed(result.kept)}"))
     return print(
-        f"{result.retracted:,} retracted, {result.restored:,} restored, {result.kept.count:,} kept, "
-        f"{result.withdrawn:,} withdrawn; {_written(result.commit)}"
+        f"{result.retracted:,} retracted, {result.restored:,} restored, "
+        f"{result.kept.count:,} kept, {result.withdrawn:,} withdrawn; {_written(result.commit)}"
     )
 
 
@@ -181,7 +181,7 @@ def pin_text(
     if as_json:
         return print_json(pinned)
     for match in pinned.near_duplicates:
-        say(f"near-duplicate: {match.element.ontology_iri} {quoted(match.text)}")
+        print(f"near-duplicate: {match.element.ontology_iri} {quoted(match.text)}")
     return print(f"{'created' if pinned.created else 'unchanged'} {pinned.element.ontology_iri}")
 
 
