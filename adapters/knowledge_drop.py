@@ -1,4 +1,4 @@
-"""The bundled scenario: a text is dropped in, split into chunks and made searchable, with evidence."""
+"""The bundled scenario: a text is split into chunks and made searchable, with evidence."""
 
 import re
 from collections.abc import Iterator

@@ -71,7 +71,8 @@ class Project:
         for name, value in config.items():
             if name not in _SETTINGS:
                 raise ModelError(
-                    f"{CONFIG_NAME}: there is no setting {quoted(name)}.{suggestion(name, _SETTINGS)}"
+                    f"{CONFIG_NAME}: there is no setting {quoted(name)}."
+                    f"{suggestion(name, _SETTINGS)}"
                 )
             if not isinstance(value, _SETTINGS[name]):
                 form = {str: "text in quotes", list: "a list of paths", dict: f"a table, [{name}]"}

@@ -27,7 +27,7 @@ def create_project(
     shapes: Sequence[Path] = (),
     namespace: str | None = None,
 ) -> Project:
-    """With no ontology, it starts from the bundled model. A model that does not load leaves nothing."""
+    """By default from the bundled model. A model that does not load leaves nothing behind."""
     if (root / CONFIG_NAME).exists():
         raise ModelError(f"{root} is already a project. Edit its files, or choose another folder.")
     if not ontology:

@@ -18,9 +18,7 @@ class Settings(BaseSettings):
 
     pin_backend: Literal["arcadedb", "memory"] = "arcadedb"
     # No user or password in the URL, which is shown in errors.
-    arcadedb_url: Annotated[str, Field(pattern=_URL)] | None = (
-        None
-    )
+    arcadedb_url: Annotated[str, Field(pattern=_URL)] | None = None
     arcadedb_password_file: Path | None = None
     arcadedb_user: str = "root"
     arcadedb_database: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")] = DATABASE

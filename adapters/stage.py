@@ -1,4 +1,4 @@
-"""A run's scratch space: a private SQLite database, which spills to a temporary file as it grows."""
+"""A run's scratch space: a private SQLite database, which spills to disk as it grows."""
 
 import pickle
 import sqlite3
@@ -8,11 +8,13 @@ from typing import Any
 
 import orjson
 
-from ..pinning.entries import History
-from ..pinning.identity import identity_hash
+from ..pinning.entries import Content, Element, History
+from ..pinning.identity import Binding, identity_hash
 from ..pinning.limits import MAX_COMMIT_BYTES
 from ..pinning.live import alias_of
-from ..pinning.records import Candidate, Rejection
+from ..pinning.payload import Link
+from ..pinning.planning import Claim
+from ..pinning.records import Candidate, Incoming, Rejection
 from ..pinning.stage import Sighting, Waiting
 
 _SCHEMA = """
@@ -53,7 +55,7 @@ class SqliteStage:
         aliases: list[tuple[str, str]] = []
         for candidate in candidates:
             identity, claim = candidate.identity_hash, candidate.claim
-            rows.append((candidate.position, identity, candidate.size, _dumps(candidate)))
+            rows.append((candidate.position, identity, candidate.size, _packed(candidate)))
             needs += ((identity_hash(link.target), identity, False) for link in candidate.links)
             if claim.content.roles or claim.derived_from:
                 firsts = {*(b.participant for b in claim.content.roles), *claim.derived_from}
@@ -162,7 +164,8 @@ class SqliteStage:
         """Kahn's topological sort, a level at a time. What is left in a cycle goes last."""
         run = self._db.execute
         run("""INSERT OR IGNORE INTO precedes SELECT target, identity FROM needs
-               WHERE must_precede AND target != identity AND target IN (SELECT identity FROM candidates)""")
+               WHERE must_precede AND target != identity
+               AND target IN (SELECT identity FROM candidates)""")
         run("INSERT INTO blocked SELECT identity, count(*) FROM precedes GROUP BY identity")
         place = """INSERT INTO arranged (identity, size) SELECT identity, sum(size) FROM candidates
                    WHERE {} GROUP BY identity ORDER BY min(position)"""
@@ -182,7 +185,8 @@ class SqliteStage:
                         AND identity IN (SELECT precedes.identity FROM {level}))"""
             done, placed = done + placed, run(place.format(ready), {"done": done}).rowcount
             run(
-                "DELETE FROM blocked WHERE identity IN (SELECT identity FROM arranged WHERE place > ?)",
+                """DELETE FROM blocked
+                   WHERE identity IN (SELECT identity FROM arranged WHERE place > ?)""",
                 [done],
             )
         run(place.format("identity IN (SELECT identity FROM blocked)"))
@@ -196,9 +200,26 @@ def _listed(values: Collection[str]) -> str:
     return orjson.dumps(list(values)).decode()
 
 
+def _packed(candidate: Candidate) -> bytes:
+    """As plain tuples: pickling named ones costs as much as validating the record."""
+    position, identity, (element, content, *times), links, faults, incoming = candidate
+    types, state, roles, payload = content
+    parts = [*map(tuple, roles)], [*map(tuple, links)], (*element,), (*incoming,)
+    return _dumps((position, identity, types, state, payload, times, faults, *parts))
+
+
+def _unpacked(body: bytes) -> Candidate:
+    position, identity, types, state, payload, times, faults, *parts = pickle.loads(body)
+    roles, links, element, incoming = parts
+    content = Content(types, state, tuple(map(Binding._make, roles)), payload)
+    claim = Claim(Element._make(element), content, *times)
+    links = tuple(map(Link._make, links))
+    return Candidate(position, identity, claim, links, faults, Incoming._make(incoming))
+
+
 def _grouped(rows: Iterable[Any]) -> dict[str, list[Candidate]]:
     groups: dict[str, list[Candidate]] = {}
     for (body,) in rows:
-        candidate: Candidate = pickle.loads(body)
+        candidate = _unpacked(body)
         groups.setdefault(candidate.identity_hash, []).append(candidate)
     return groups

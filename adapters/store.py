@@ -55,7 +55,7 @@ class PinStore(Store):
         self._engine_lock = Lock()
 
     def pin(self, *files: str | os.PathLike[str], **options: Unpack[FileOptions]) -> PinResult:
-        """Pin files of any format as one run, with their hashes as sources. `-` is standard input."""
+        """Pin files as one run, with their hashes as sources. `-` is standard input."""
         from .formats.reading import pin_files
 
         return pin_files(self, files, options)
@@ -150,7 +150,7 @@ class PinStore(Store):
         return rebuild(self.ledger)
 
     def export_bundle(self, file: str | os.PathLike[str], since: int = 0) -> "ExportResult":
-        """Write the ledger, or its commits after `since`, to one file; with gzip if it ends in .gz."""
+        """Write the ledger, or its commits after `since`, to one file; a .gz is compressed."""
         from .formats.bundle_writing import export_bundle
 
         return export_bundle(self.ledger, Path(file), since)

@@ -1,4 +1,4 @@
-"""The Catalog: a model resolved once, so that nothing later reads triples to learn about a class."""
+"""The Catalog: a model resolved once, so that nothing later has to read its triples."""
 
 import hashlib
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Staged records against everything around them: their own histories, their targets, their neighbours."""
+"""Staged records against what is around them: their histories, targets and neighbours."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -77,7 +77,7 @@ class Checker:
         self._views.clear()
 
     def check(self, batch: Mapping[str, Sequence[Candidate]], as_if_new: bool = False) -> Verdict:
-        """A record that changes nothing is already stored, so its neighbours are not asked again."""
+        """A record that changes nothing is already stored, so its links are not checked."""
         histories = {} if as_if_new else self._ledger.backend.histories(batch)
         faults: dict[int, list[Fault]] = {}
         planned: dict[str, list[Step]] = {}
@@ -127,7 +127,7 @@ class Checker:
         steps = plan(history, [candidate.claim for candidate in group], self._now, self._revive)
         if len(steps) > 1 and sum(group[step.claim].size for step in steps) > MAX_COMMIT_BYTES:
             limit = MAX_COMMIT_BYTES // 2**20
-            problem = f"its new versions are past the {limit} MiB of one commit. Pin them in several runs."
+            problem = f"its new versions are past the {limit} MiB of a commit. Pin fewer at once."
             raise PlanError(problem, *range(len(group)))
         if layout.lifecycle and steps:
             check_lifecycle(history, steps, layout.lifecycle)

@@ -64,7 +64,7 @@ class Directory:
         return self._known[key]
 
     def matching(self, readings: Readings) -> list[str]:
-        """The IRIs of the elements that a reference fits. One that is retracted is a last resort."""
+        """The IRIs of the elements that a reference fits. A retracted one is a last resort."""
         keys = [*map(identity_hash, readings.iris), *readings.hashes]
         self.load(keys, readings.aliases)
         found = [known for key in keys if (known := self._known[key])]

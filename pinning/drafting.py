@@ -3,23 +3,23 @@
 from collections.abc import Mapping
 from datetime import tzinfo
 from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from ..ontology.catalog import Catalog
 from ..ontology.errors import Fault
-from ..ontology.fields import Field
 from ..ontology.instants import read_instant, to_micros
 from ..ontology.layout import Layout
 from ..ontology.names import quoted, suggestion
-from ..ontology.terms import Literal, Node, Value
+from ..ontology.terms import Literal, Node
 from ..ontology.vocabulary import GUFO, PIN
 from ..shapes.compiled import CompiledValidator
-from .binding import miscounted, role_for
+from .binding import miscounted
 from .canonical import canonical_json
 from .elements import PinnedElement
 from .entries import Content, Element, time_text
-from .identity import Binding, bind, identity_hash, short_reference
+from .identity import Binding, identity_hash
 from .limits import MAX_PARTICIPANTS, MAX_RECORD_BYTES
+from .members import Members
 from .naming import given_id, name_element, name_transition
 from .payload import encode, links, with_roles
 from .planning import Claim
@@ -75,9 +75,6 @@ class Draft:
         self._resolver = resolver
         self._zone = zone
         self._reader = ValueReader(drafter.catalog, drafter.vocabulary, zone, resolver.resolve)
-        self._values: dict[str, list[Value]] = {}
-        self._participants: dict[str, list[str]] = {}
-        self._unreadable = {field for field, _ in incoming.problems}
 
     def candidate(self, position: int, keep_record: bool) -> Candidate | None:
         """`None` if a lookup must come first, or if the record cannot be made sense of."""
@@ -85,25 +82,25 @@ class Draft:
         if record is None or (layout := self._layout(record)) is None:
             return None
         self.types = layout.types
-        self._read_members(layout, record)
-        bindings = self._bindings(layout) if layout.roles else ()
+        members = self._members(layout, record)
+        bindings = members.bindings() if layout.roles else ()
         state = self._state(layout, record.get("state"))
-        valid_from, valid_to = self._interval(layout, record)
+        valid_from, valid_to = self._interval(layout, record, members)
         derived_from = (
             self._derived_from(record["derived_from"]) if "derived_from" in record else ()
         )
 
-        node = Node(layout.types, self._values)
+        node = Node(layout.types, members.values)
         payload = encode(node, layout, self._catalog)
         try:
             text = _payload_text(payload)
-            self._name(layout, record, payload, bindings)
+            self._name(layout, record, members, payload, bindings)
         except ValueError as error:
             text = self._fault(str(error))
         if self._resolver.is_waiting:
             return None
         is_readable = not self.faults
-        self._validate(layout, with_roles(node, bindings, layout))
+        self._validate(layout, members, with_roles(node, bindings, layout))
         if self.element is None or text is None or not is_readable:
             return None
         content = Content(layout.types, state, bindings, text)
@@ -121,7 +118,7 @@ class Draft:
         self.faults.append(self._incoming.fault(message, field))
 
     def _record(self) -> Mapping[str, Any] | None:
-        if not isinstance(self._incoming.record, Mapping):
+        if type(self._incoming.record) is not dict:
             problem = 'a record is an object, like {"type": "Person", "id": "dana"}.'
             return None if self.faults else self._fault(problem)
         record: Mapping[str, Any] = self._incoming[0]
@@ -153,100 +150,38 @@ class Draft:
             return self._fault(str(error), "type")
         return layout
 
-    def _read_members(self, layout: Layout, record: Mapping[str, Any]) -> None:
-        seen: set[str] = set()
-        unnamed: list[Any] = []
-        for section in "properties", "roles":
-            members = record.get(section)
-            if not members:
-                continue
-            if not isinstance(members, Mapping):
-                self._fault(f'"{section}" is an object of names and their values.', section)
-                continue
-            for key, raw in cast(Mapping[str, Any], members).items():
-                try:
-                    field = self._field(layout, section, key)
-                except ValueError as error:
-                    self._fault(str(error), str(key))
-                    self._unreadable |= {key} if section == "roles" else set()
-                    continue
-                try:
-                    if field.name in seen:
-                        raise ValueError("it is given twice, under two names.")
-                    seen.add(field.name)
-                    if not layout.roles or not field.property.is_under(GUFO.mediates):
-                        if values := self._reader.values(raw, field):
-                            self._values[field.property.iri] = values
-                    elif layout.is_role(field):
-                        self._bind(field, _participants(raw, field))
-                    else:
-                        unnamed = _participants(raw, field)
-                except ValueError as error:
-                    self._misread(layout, field, error)
-        if unnamed:
-            try:
-                self._bind_by_range(layout, unnamed)
-            except ValueError as error:
-                self._misread(layout, layout.by_iri[GUFO.mediates], error)
-
-    def _misread(self, layout: Layout, field: Field, error: ValueError) -> None:
-        self._unreadable.add(field.name)
-        self._fault(f'{layout.name} "{field.name}": {error}', field.name)
-
-    def _field(self, layout: Layout, section: str, key: str) -> Field:
-        vocabulary = self._drafter.vocabulary
-        if section == "roles":
-            return vocabulary.role(layout, key)
-        field = vocabulary.field(layout, key)
-        if field.name == field.property.iri and (doubt := vocabulary.doubt(layout, field.name)):
-            self.warnings.append(self._incoming.fault(doubt, key))
-        return field
-
-    def _bind(self, role: Field, references: list[Any]) -> None:
-        if found := [self._reader.reference(reference, role) for reference in references]:
-            self._participants.setdefault(role.name, []).extend(found)
-
-    def _bind_by_range(self, layout: Layout, references: list[Any]) -> None:
-        """A bare gufo:mediates. It adds nothing for a participant whose role is named too."""
-        roles = list(layout.roles.values())
-        bound = {iri for iris in self._participants.values() for iri in iris}
-        for reference in references:
-            role = roles[0] if len(roles) == 1 else layout.by_iri[GUFO.mediates]
-            iri = self._reader.reference(reference, role)
-            if iri in bound:
-                continue
-            if len(roles) > 1:
-                known = self._resolver.element(iri)
-                if known is None:
-                    continue
-                name = short_reference(iri, self._catalog.namespace)
-                role = role_for(layout, name, known.ancestry, self._catalog.taxonomy)
-            self._participants.setdefault(role.name, []).append(iri)
-
-    def _bindings(self, layout: Layout) -> tuple[Binding, ...]:
-        return tuple(
-            binding
-            for name, iris in sorted(self._participants.items())
-            for binding in bind(name, iris, ordered=layout.roles[name].property.ordered)
-        )
+    def _members(self, layout: Layout, record: Mapping[str, Any]) -> Members:
+        members = Members(layout, self._drafter.vocabulary, self._reader, self._resolver)
+        members.read(record)
+        for field, _ in self._incoming.problems:
+            members.unreadable.add(field)
+        for field, problem in members.problems:
+            self._fault(problem, field)
+        for field, doubt in members.doubts:
+            self.warnings.append(self._incoming.fault(doubt, field))
+        return members
 
     def _state(self, layout: Layout, state: object) -> str | None:
         lifecycle = layout.lifecycle
         if state is None:
             return lifecycle.initial if lifecycle else None
         if lifecycle is None:
-            problem = f"{layout.name} has no lifecycle. Declare one with pin:initialState, or drop the state."
+            problem = f"{layout.name} has no lifecycle. Declare one, or leave out the state."
             return self._fault(problem, "state")
         if not isinstance(state, str) or state not in lifecycle.states:
             hint = suggestion(str(state), lifecycle.states)
             return self._fault(f"{layout.name} has no state {quoted(state)}.{hint}", "state")
         return state
 
-    def _interval(self, layout: Layout, record: Mapping[str, Any]) -> tuple[int | None, int | None]:
+    def _interval(
+        self, layout: Layout, record: Mapping[str, Any], members: Members
+    ) -> tuple[int | None, int | None]:
         # What has happened stays true, so the end point of an event or situation ends nothing.
         stays_true = layout.kind == "perdurant" or GUFO.Situation in layout.ancestry
-        start = self._bound(record, "valid_from", self._drafter.begin_points)
-        end = self._bound(record, "valid_to", [] if stays_true else self._drafter.end_points)
+        start = self._bound(record, members, "valid_from", self._drafter.begin_points)
+        end = self._bound(
+            record, members, "valid_to", [] if stays_true else self._drafter.end_points
+        )
         if start is not None and end is not None and end <= start:
             self._fault(
                 f"the interval from {time_text(start)} to {time_text(end)} is empty. "
@@ -255,11 +190,13 @@ class Draft:
             )
         return start, end
 
-    def _bound(self, record: Mapping[str, Any], key: str, points: list[str]) -> int | None:
+    def _bound(
+        self, record: Mapping[str, Any], members: Members, key: str, points: list[str]
+    ) -> int | None:
         written = record.get(key)
         if written is None:
             for iri in points:
-                if iri in self._values and isinstance(value := self._values[iri][0], Literal):
+                if iri in members.values and isinstance(value := members.values[iri][0], Literal):
                     written = value.lexical
                     break
             else:
@@ -289,6 +226,7 @@ class Draft:
         self,
         layout: Layout,
         record: Mapping[str, Any],
+        members: Members,
         payload: Mapping[str, object],
         bindings: tuple[Binding, ...],
     ) -> None:
@@ -299,45 +237,34 @@ class Draft:
             raise ValueError('a record has "id" or "@id", never both.')
         is_transition = PIN.Transition in layout.ancestry
         is_derived = is_transition or (not iri and (layout.key or layout.roles))
-        if is_derived and (self._unreadable or self._resolver.is_waiting):
+        if is_derived and (members.unreadable or self._resolver.is_waiting):
             return
         if iri and iri.startswith(f"{self._catalog.namespace}:"):
             self.element = self._resolver.pinned_element(iri)
         elif is_transition:
-            subject = self._values.get(PIN.subject, [None])[0]
+            subject = members.values.get(PIN.subject, [None])[0]
             if not isinstance(subject, str):
                 raise ValueError(
                     f'{layout.name} needs a "subject": the element whose state changed.'
                 )
             if known := self._resolver.element(subject):
                 self.element = name_transition(
-                    self._catalog, layout, iri, object_id, self._values, known
+                    self._catalog, layout, iri, object_id, members.values, known
                 )
         else:
             self.element = name_element(self._catalog, layout, iri, object_id, payload, bindings)
 
-    def _validate(self, layout: Layout, node: Node) -> None:
+    def _validate(self, layout: Layout, members: Members, node: Node) -> None:
         for described in node, *self._reader.nested:
             own = layout if described is node else self._catalog.layout(*described.types)
             for violation in self._drafter.validator(own).check(described):
                 name = violation.path and own.name_of(violation.path)
-                if name not in self._unreadable:
+                if name not in members.unreadable:
                     found = self.faults if violation.severity == "violation" else self.warnings
                     found.append(self._incoming.fault(violation.message, name))
-        if layout.roles and not self._unreadable:
-            for role, complaint in miscounted(layout, self._participants, self._catalog.taxonomy):
+        if layout.roles and not members.unreadable:
+            for role, complaint in miscounted(layout, members.participants, self._catalog.taxonomy):
                 self._fault(complaint, role)
-
-
-def _participants(raw: object, role: Field) -> list[Any]:
-    references = several(raw)
-    if len(references) == 1 and type(references[0]) is dict and "@list" in references[0]:
-        references = several(cast(dict[str, object], references[0])["@list"])
-    elif role.property.ordered and len(references) > 1 and isinstance(raw, set | frozenset):
-        raise ValueError("this role is ordered. Give its participants as a list, not a set.")
-    if len(references) > MAX_PARTICIPANTS:
-        raise ValueError(f"a role may have at most {MAX_PARTICIPANTS:,} participants.")
-    return references
 
 
 def _payload_text(payload: object) -> str:

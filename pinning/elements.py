@@ -31,7 +31,7 @@ class RoleBinding(Frozen):
 
 
 class RelatorInstance(Frozen):
-    """A relator whose participants are known by IRI, so that its own is known before it is pinned."""
+    """A relator given by its participants' IRIs, so that its own is known before it is pinned."""
 
     namespace: str
     object_type: str
@@ -133,7 +133,7 @@ class PinnedElement(Frozen):
 
     @classmethod
     def from_dump(cls, dump: Mapping[str, Any]) -> "PinnedElement":
-        """Read back what `model_dump` or `--json` gave. Its IRI and hashes must be the right ones."""
+        """Read back what `model_dump` or `--json` gave. Its IRI and hashes are checked."""
         fields = dict(dump)
         claimed = {
             name: fields.pop(name, None) for name in ("identity_hash", "content_hash", "iri")

@@ -34,6 +34,7 @@ class VersionName(NamedTuple):
         return f"{self.namespace}:entry:{self.identity_hash}/{self.version}"
 
 
+@lru_cache(maxsize=4096)
 def identity_hash(ontology_iri: str) -> str:
     return sha256(ontology_iri)
 

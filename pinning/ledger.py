@@ -1,4 +1,4 @@
-"""Reading a backend: points in both times, references, and entries with their commits and catalogs."""
+"""Reading a backend: points in both times, references, and entries with their commits."""
 
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -59,7 +59,7 @@ class Ledger:
         return micros(self._clock(), "the clock")
 
     def point(self, valid_at: Time | None = None, known_at: KnownAt | None = None) -> Point:
-        """Either defaults to now. `known` stops at the last commit, so a long read is of one state."""
+        """Either defaults to now. `known` stops at the head, so a long read sees one state."""
         head = self.backend.head()
         last = to_micros(head.recorded_at) if head else PAST
         valid = max(self.clock_time(), last) if valid_at is None else micros(valid_at, "valid_at")
@@ -124,7 +124,9 @@ class Ledger:
         except ValueError as error:
             return self._adopted(reference, otherwise=str(error))
         if not found:
-            return self._adopted(reference, otherwise=f"nothing is pinned as {quoted(reference, 200)}.")
+            return self._adopted(
+                reference, otherwise=f"nothing is pinned as {quoted(reference, 200)}."
+            )
         if len(found) > 1:
             raise InputError(ambiguity(reference, [h[-1].element.ontology_iri for h in found]))
         return found[0]
@@ -146,7 +148,7 @@ class Ledger:
         return {key: h for key, h in found.items() if alias_of(h[-1].element) in aliases}
 
     def mentioning(self, names: Collection[str]) -> dict[str, History]:
-        """Every element that ever bound, linked to or derived from these IRIs; rarely, others too."""
+        """All that ever bound, linked to or derived from these IRIs; rarely, others too."""
         if not names:
             return {}
         return self.backend.histories(self.backend.mentioning(set(map(mention_key, names))))

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple, TypeAlias
 import orjson
 
 from ..ontology.catalog import Catalog
-from .canonical import sha256
 from .entries import Content, Element, Entry, bounded
-from .identity import relator_alias, version_named
+from .identity import identity_hash, relator_alias, version_named
 from .payload import links
 from .timeline import Stretch
 
@@ -79,7 +78,7 @@ def edges_of(source: str, content: Content, catalog: Catalog) -> list[Edge]:
 
 def mention_key(name: str) -> str:
     """For an IRI, the start of its identity hash. A key may, rarely, stand for two names."""
-    return sha256(name)[:_KEY_LENGTH]
+    return identity_hash(name)[:_KEY_LENGTH]
 
 
 def mentions(element: Element, edges: Iterable[Edge], derived_from: Iterable[str]) -> list[str]:

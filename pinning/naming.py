@@ -98,7 +98,8 @@ def _require_one_id_space(catalog: Catalog, layout: Layout) -> None:
     rivals = spaces if len(spaces) > 1 else catalog.object_types[layout.home.object_type]
     if len(rivals) > 1:
         raise ValueError(
-            f"an id of {layout.name} could belong to {' or '.join(space.owner for space in rivals)}. "
+            f"an id of {layout.name} could belong to "
+            f"{' or '.join(space.owner for space in rivals)}. "
             'Tell them apart with pin:objectType in the ontology, or give an IRI as "@id".'
         )
 

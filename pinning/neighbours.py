@@ -32,7 +32,7 @@ def roles_played(
 
 
 class Neighbours:
-    """The store with the run laid over it, at one valid time. It is a `shapes.view.Neighbourhood`."""
+    """The store with the run laid over it, at one valid time: a `Neighbourhood` for pySHACL."""
 
     def __init__(self, ledger: Ledger, stage: Stage, now: int, valid_at: int) -> None:
         self._ledger = ledger

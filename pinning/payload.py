@@ -18,6 +18,9 @@ from .identity import Binding
 LIST_ITEM = undeclared_field(RDF.first)
 """The items of an RDF list carry their own datatypes."""
 
+_NATIVE = (XSD.string, XSD.boolean, XSD.integer)
+_COMPOUND = (dict, list)
+
 
 class Link(NamedTuple):
     """An IRI in a payload, under `key` in a description of these `types`."""
@@ -69,12 +72,17 @@ def with_roles(node: Node, bindings: Iterable[Binding], layout: Layout) -> Node:
     return Node(node.types, node.values | {iri: list(found) for iri, found in bound.items()})
 
 
-def links(payload: dict[str, Any], types: tuple[str, ...], catalog: Catalog) -> Iterator[Link]:
+def links(payload: dict[str, Any], types: tuple[str, ...], catalog: Catalog) -> list[Link]:
     """Every IRI that the payload points at, from nested values too."""
     link_keys = catalog.layout(*types).link_keys
+    found: list[Link] = []
     for key, encoded in payload.items():
-        if key in link_keys or (type(encoded) in (dict, list) and key != "@type"):
-            yield from _links_in(encoded, types, key, key in link_keys, catalog)
+        if type(encoded) is str:
+            if key in link_keys:
+                found.append(Link(types, key, encoded))
+        elif type(encoded) in _COMPOUND and key != "@type":
+            found += _links_in(encoded, types, key, key in link_keys, catalog)
+    return found
 
 
 def each(encoded: Any) -> list[Any]:
@@ -118,9 +126,6 @@ def _encoded(value: Value, field: Field, catalog: Catalog) -> object:
         return {"@list": [_encoded(item, LIST_ITEM, catalog) for item in value.items]}
     nested = encode(value, catalog.layout(*value.types), catalog)
     return nested | {"@type": value.types} if value.types else nested
-
-
-_NATIVE = (XSD.string, XSD.boolean, XSD.integer)
 
 
 def _decoded(item: Any, field: Field, catalog: Catalog) -> Value:

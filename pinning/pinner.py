@@ -178,7 +178,7 @@ class Run:
     def _commit_as_checked(
         self, head: Commit | None, provenance: ProvenanceStamp, courier: ThreadPoolExecutor
     ) -> None:
-        """Prepare each commit while the one before is being stored, for as long as we write alone."""
+        """Prepare each commit while the one before is being stored, while we write alone."""
         for number in range(self._batches):
             verdict = Verdict(*self._stage.kept(number), [])
             batch = self._stage.batch(number) if verdict.changing else {}

@@ -68,7 +68,7 @@ class Commit(Frozen):
 
 
 def entries_hash(entries: Iterable[Entry]) -> str:
-    """Payloads count only through `content_hash`, so that one could be erased and the chain hold."""
+    """Payloads count only through `content_hash`, so erasing one would not break the chain."""
     return json_hash(
         [
             (

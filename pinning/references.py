@@ -1,7 +1,7 @@
 """What a reference may stand for: an IRI, an identity hash, `Type/id` or a bare id."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from ..ontology.catalog import Catalog
@@ -33,8 +33,9 @@ class References:
         self._catalog = catalog
         self._owners = cache(self._id_owners)
         self._enumerated = cache(self._enumerated_values)
+        self.readings = lru_cache(maxsize=4096)(self._readings)
 
-    def readings(self, text: str, field: Field | None = None) -> Readings:
+    def _readings(self, text: str, field: Field | None = None) -> Readings:
         """`field` gives the range, without which a bare id means nothing."""
         catalog = self._catalog
         if not 0 < len(text) <= MAX_NAME_LENGTH:

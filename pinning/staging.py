@@ -46,7 +46,7 @@ class Stager:
             waiting += self._draft(chunk, None, is_last_round=False)
             yield (count := count + len(chunk))
 
-        # A waiting record's identity may be what another waits for, so go round until none is freed.
+        # One waiting record may be what another waits for, so go round until none is freed.
         is_last_round = False
         while waiting:
             before, waiting = waiting, 0
@@ -104,11 +104,11 @@ def _incoming(record: Any, position: int) -> Incoming:
     if not hasattr(record, "to_record"):
         return Incoming(record, None, position)
     original = record if isinstance(record, RelatorInstance) else None
-    return Incoming(record.to_record(), None, position, original=original)
+    return Incoming(dict(record.to_record()), None, position, original=original)
 
 
 def _held_to_its_name(candidate: Candidate, incoming: Incoming) -> Candidate:
-    """A `RelatorInstance` has told its caller its IRI, so it is pinned under that one or not at all."""
+    """A `RelatorInstance` has told its caller its IRI, and is pinned under no other."""
     instance = incoming.original
     if type(instance) is not RelatorInstance or instance.identity_hash == candidate.identity_hash:
         return candidate

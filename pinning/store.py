@@ -110,7 +110,8 @@ class Store:
         result = self._amend(reference, lambda h: plan_end(h, time), self.stamp("end", attribution))
         if later := next(Timeline(self.ledger.find(reference)).stretches(time), None):
             warning = Fault(
-                f"{reference} holds again from {time_text(later.start)}. End that too if it should not."
+                f"{reference} holds again from {time_text(later.start)}. "
+                "End that too if it should not."
             )
             return result.model_copy(update={"warnings": (warning,)})
         return result
@@ -189,7 +190,7 @@ class Store:
         )
 
     def log(self, after: int = 0, *, limit: int | None = None) -> Iterator[Commit]:
-        """The change feed: the commits after a cursor, which is the last number that was handled."""
+        """The change feed: the commits after a cursor, the last number that was handled."""
         return islice(self.ledger.commits(after), limit)
 
     def changes(self, commit: int) -> list[PinnedElement]:
@@ -263,7 +264,7 @@ class Store:
         return PinResult(updated=1, commit=commit.commit) if commit else PinResult(unchanged=1)
 
     def classes_under(self, name: str) -> tuple[frozenset[str], set[str] | None]:
-        """The class's descent and, if it is under a Kind, the only object types it can be filed as."""
+        """The class's descent and, if it has a Kind, the only object types that it can have."""
         taxonomy = self.catalog.taxonomy
         try:
             iri = self.catalog.class_named(name)

@@ -17,10 +17,11 @@ class Vocabulary:
     """The names that records use, resolved once each. A wrong one is a `ValueError`."""
 
     def __init__(self, catalog: Catalog) -> None:
-        self._catalog = catalog
+        self.catalog = catalog
         self._namespaces = {namespace_of(concept.iri) for concept in catalog.domain_concepts}
         self._layout = lru_cache(maxsize=4096)(self._layout_named)
         self.field = lru_cache(maxsize=16_384)(self._field_named)
+        self.role = lru_cache(maxsize=4096)(self._role_named)
         self.doubt = lru_cache(maxsize=4096)(self._doubt_about)
 
     def layout(self, written: object) -> Layout:
@@ -32,7 +33,7 @@ class Vocabulary:
         return self._layout(tuple(names))
 
     def _layout_named(self, names: tuple[str, ...]) -> Layout:
-        catalog = self._catalog
+        catalog = self.catalog
         layout = catalog.layout(*sorted({self._class(name) for name in names} - {*_SAYS_NOTHING}))
         pair = catalog.taxonomy.disjoint_pair(layout.ancestry)
         # A class that is unsound by itself is for `check` to report; its data can be pinned.
@@ -49,17 +50,17 @@ class Vocabulary:
 
     def _class(self, name: str) -> str:
         """A class of another vocabulary is kept as it is. One in the model's own is a typo."""
-        iri = self._catalog.expand(name)
+        iri = self.catalog.expand(name)
         is_foreign = (
             is_iri(iri) and not is_built_in(iri) and namespace_of(iri) not in self._namespaces
         )
-        is_referred_to = bool(self._catalog.taxonomy.children(iri))
-        return iri if is_foreign or is_referred_to else self._catalog.class_named(name)
+        is_referred_to = bool(self.catalog.taxonomy.children(iri))
+        return iri if is_foreign or is_referred_to else self.catalog.class_named(name)
 
     def _field_named(self, layout: Layout, key: object) -> Field:
         if not isinstance(key, str):
             raise ValueError(f"the name of a property is text, and {quoted(key)} is not.")
-        iri = self._catalog.expand(key)
+        iri = self.catalog.expand(key)
         found = layout.named(key) or layout.named(iri)
         if len(found) > 1:
             choices = " or ".join(field.property.iri for field in found)
@@ -75,12 +76,12 @@ class Vocabulary:
             return undeclared_field(iri)
         raise ValueError(f"{layout.name} has no property {quoted(key)}.{self._hint(layout, key)}")
 
-    def role(self, layout: Layout, key: str) -> Field:
+    def _role_named(self, layout: Layout, key: str) -> Field:
         if not layout.roles:
             raise ValueError(
                 f'{layout.name} is not a relator. Put {quoted(key)} under "properties".'
             )
-        for field in layout.named(str(key)) or layout.named(self._catalog.expand(str(key))):
+        for field in layout.named(str(key)) or layout.named(self.catalog.expand(str(key))):
             if field.property.is_under(GUFO.mediates):
                 return self.field(layout, key)
         raise ValueError(
@@ -88,7 +89,7 @@ class Vocabulary:
         )
 
     def _hint(self, layout: Layout, key: str) -> str:
-        for prop in self._catalog.properties.values():
+        for prop in self.catalog.properties.values():
             is_elsewhere = prop.domains and prop.name not in layout.fields
             if is_elsewhere and prop.name == snake_case(key) and not is_built_in(prop.iri):
                 return f" It belongs to {' and '.join(map(local_name, prop.domains))}."
@@ -96,7 +97,7 @@ class Vocabulary:
 
     def _doubt_about(self, layout: Layout, iri: str) -> str | None:
         """An undeclared property is kept, but one in the model's own namespace may be a typo."""
-        if iri in self._catalog.properties or namespace_of(iri) not in self._namespaces:
+        if iri in self.catalog.properties or namespace_of(iri) not in self._namespaces:
             return None
         hint = suggestion(local_name(iri), [*layout.fields, *layout.roles])
         return f"the ontology does not declare {iri}; it is kept as it is.{hint}"

@@ -34,7 +34,7 @@ class Writer:
         self._compatible = {ledger.catalog.schema_version}
 
     def head(self) -> Commit | None:
-        """The commit to build on, once this catalog is known to keep the identities that it holds."""
+        """The commit to build on, once this catalog is known to keep the stored identities."""
         head = self._backend.head()
         if head and head.schema_version not in self._compatible:
             refuse_broken_identity(self._ledger, self._ledger.catalog_version(head.schema_version))

@@ -114,7 +114,8 @@ class CompiledValidator:
                 is_implied = path == GUFO.mediates and self._layout.kind == "relator"
                 if path not in (shape.closed_to or ()) and not is_implied:
                     mend = "List it in sh:ignoredProperties." if path == RDF.type else "Remove it."
-                    problem = f'{self._layout.name} is closed, and has no "{self._layout.name_of(path)}". {mend}'
+                    name = self._layout.name_of(path)
+                    problem = f'{self._layout.name} is closed, and has no "{name}". {mend}'
                     yield Violation(shape.severity, "Closed", path, _with(problem, shape.message))
 
     def _miscounted(

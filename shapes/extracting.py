@@ -99,7 +99,9 @@ class ShapeGraph(Graph):
             for holder in reachable(start, lambda iri: model.nodes(iri, OWL.imports))
         )
         declared += (model.text(d, SH.prefix) for h in holders for d in model.nodes(h, SH.declare))
-        used = set(_PREFIXED_NAME.findall(value.lexical)).difference(declared) & model.prefixes.keys()
+        used = (
+            set(_PREFIXED_NAME.findall(value.lexical)).difference(declared) & model.prefixes.keys()
+        )
         header = "".join(f"PREFIX {name}: <{model.prefixes[name]}>\n" for name in sorted(used))
         return Literal(header + value.lexical)
 

@@ -19,7 +19,8 @@ def client(arcade_store):
 def test_a_relator_is_a_hyperedge_that_sql_can_traverse(arcade_store, client):
     arcade_store.pin_graph([person(), organization(), employment(salary="52000.50")])
     roles = client.query(
-        "SELECT role_name, ordinal, @in.name AS name FROM (SELECT expand(outE('BINDS_ROLE')) FROM HyperEdge) ORDER BY role_name"
+        "SELECT role_name, ordinal, @in.name AS name "
+        "FROM (SELECT expand(outE('BINDS_ROLE')) FROM HyperEdge) ORDER BY role_name"
     )
     assert [(r["role_name"], r["ordinal"], r["name"]) for r in roles] == [
         ("employee", 0, "Dana"),
@@ -54,7 +55,8 @@ def test_awkward_names_and_values_reach_their_columns(new_database):
         :version a owl:FunctionalProperty ; rdfs:domain :HyperNode ; rdfs:range xsd:integer .
         :order a owl:FunctionalProperty ; rdfs:domain :HyperNode ; rdfs:range xsd:date .
         :out a owl:FunctionalProperty ; rdfs:domain :HyperNode ; rdfs:range xsd:double .
-        :tags rdfs:domain :HyperNode ; rdfs:range xsd:string . :prices rdfs:domain :HyperNode ; rdfs:range xsd:decimal ."""
+        :tags rdfs:domain :HyperNode ; rdfs:range xsd:string .
+        :prices rdfs:domain :HyperNode ; rdfs:range xsd:decimal ."""
     values = {
         "version": 7,
         "order": "2024-03-01",

@@ -21,7 +21,10 @@ AWKWARD = [
     "[1]",
     "2020-01-01",
 ]
-LINKED = ":Agent a gufo:Category . :Person a gufo:Kind ; rdfs:subClassOf :Agent . :knows a owl:ObjectProperty ."
+LINKED = """
+:Agent a gufo:Category . :Person a gufo:Kind ; rdfs:subClassOf :Agent .
+:knows a owl:ObjectProperty .
+"""
 
 
 def vertices(store):

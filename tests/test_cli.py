@@ -10,35 +10,33 @@ import ontopin
 from ontopin.adapters.project import Project
 from support import STAFF, employment, organization, person
 
-ELEMENT_FIELDS = set(
-    [
-        "iri",
-        "ontology_iri",
-        "identity_hash",
-        "content_hash",
-        "version",
-        "commit",
-        "operation",
-        "kind",
-        "object_type",
-        "object_id",
-        "ontology_concept",
-        "ufo_stereotype",
-        "types",
-        "state",
-        "valid_from",
-        "valid_to",
-        "recorded_at",
-        "superseded_at",
-        "canonical_payload",
-        "roles",
-        "derived_from",
-        "provenance",
-        "origin",
-        "rule_version",
-        "schema_version",
-    ]
-)
+ELEMENT_FIELDS = {
+    "iri",
+    "ontology_iri",
+    "identity_hash",
+    "content_hash",
+    "version",
+    "commit",
+    "operation",
+    "kind",
+    "object_type",
+    "object_id",
+    "ontology_concept",
+    "ufo_stereotype",
+    "types",
+    "state",
+    "valid_from",
+    "valid_to",
+    "recorded_at",
+    "superseded_at",
+    "canonical_payload",
+    "roles",
+    "derived_from",
+    "provenance",
+    "origin",
+    "rule_version",
+    "schema_version",
+}
 
 
 @pytest.fixture
@@ -226,7 +224,10 @@ def test_the_memory_backend_starts_no_server(staff_folder, cli, monkeypatch):
 
 
 def test_get_loads_no_heavy_library(pinned):
-    script = "import sys, ontopin.adapters.cli as c; c.app(['get', 'Person/dana', '--json'], standalone_mode=False); print(*sys.modules)"
+    script = (
+        "import sys; from ontopin.adapters.cli import app; "
+        "app(['get', 'Person/dana', '--json'], standalone_mode=False); print(*sys.modules)"
+    )
     loaded = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()

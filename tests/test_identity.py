@@ -25,7 +25,8 @@ MODEL = """
 :Team rdfs:subClassOf gufo:Relator .
 :member rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Team ; rdfs:range :Agent .
 :Queue rdfs:subClassOf gufo:Relator .
-:waiting rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Queue ; rdfs:range :Person ; pin:ordered true .
+:waiting rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Queue ; rdfs:range :Person ;
+    pin:ordered true .
 :Snippet a gufo:Kind ; owl:hasKey ( :text ) .
 :text rdfs:domain :Snippet ; rdfs:range xsd:string .
 :tag rdfs:domain :Person ; rdfs:range xsd:string .

@@ -20,7 +20,8 @@ MODEL = """
 :Loan rdfs:subClassOf gufo:Relator .
 :lender rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Loan ; rdfs:range :Agent .
 :borrower rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Loan ; rdfs:range :Agent .
-:Guarantee rdfs:subClassOf gufo:Relator, [ owl:onProperty gufo:mediates ; owl:someValuesFrom :Loan ] .
+:Guarantee rdfs:subClassOf gufo:Relator,
+    [ owl:onProperty gufo:mediates ; owl:someValuesFrom :Loan ] .
 :knows a owl:ObjectProperty ; rdfs:domain :Person ; rdfs:range :Person .
 :born a owl:FunctionalProperty ; rdfs:domain :Person ; rdfs:range xsd:date .
 :extra rdfs:domain :Person .

@@ -143,7 +143,8 @@ def test_a_history_file_whose_first_row_is_undated_can_be_run_again(memory_store
     ("type", "valid_to"), [("Thing", day("2021-01-01")), ("Fair", None), ("Crisis", None)]
 )
 def test_gufo_begin_and_end_points_set_valid_time(type, valid_to):
-    model = ":Thing a gufo:Kind . :Fair rdfs:subClassOf gufo:Event . :Crisis rdfs:subClassOf gufo:Situation ."
+    model = """:Thing a gufo:Kind . :Fair rdfs:subClassOf gufo:Event .
+        :Crisis rdfs:subClassOf gufo:Situation ."""
     points = {
         "gufo:hasBeginPointInXSDDate": "2020-01-01",
         "hasEndPointInXSDDateTimeStamp": "2021-01-01T01:00:00+01:00",

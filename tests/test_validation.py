@@ -239,7 +239,8 @@ def test_other_kinds_of_target_apply(target):
 
 def test_a_constraint_component_of_the_modelers_own_is_run():
     component = """:Forbids a sh:ConstraintComponent ; sh:parameter [ sh:path :forbidden ] ;
-        sh:validator [ a sh:SPARQLAskValidator ; sh:ask "ASK { FILTER ($value != $forbidden) }" ] ."""
+        sh:validator [ a sh:SPARQLAskValidator ;
+            sh:ask "ASK { FILTER ($value != $forbidden) }" ] ."""
     store = store_with(component + shape("sh:property [ sh:path :p ; :forbidden 13 ]"))
     assert store.pin_graph([thing(p=12)]).created == 1
     assert "record 1" in refusal(store, thing(p=13))

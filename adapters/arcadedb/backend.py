@@ -58,7 +58,8 @@ class ArcadeBackend:
         return read_commit(rows[0]) if rows else None
 
     def commits(self, after: int, limit: int) -> list[Commit]:
-        sql = "SELECT FROM ProvenanceVertex WHERE commit_number > :number ORDER BY commit_number LIMIT :most"
+        sql = """SELECT FROM ProvenanceVertex WHERE commit_number > :number
+                 ORDER BY commit_number LIMIT :most"""
         return [read_commit(row) for row in self._query(sql, number=min(after, 2**62), most=limit)]
 
     def catalog_document(self, schema_version: str) -> str | None:
@@ -80,7 +81,7 @@ class ArcadeBackend:
         self, after: str = "", object_types: Collection[str] | None = None
     ) -> Iterator[History]:
         of_types = "" if object_types is None else "AND object_type IN :types"
-        # In this form, and ordered by no more than this, the planner walks an index and never sorts.
+        # Only in this form, and with this ORDER BY, does the planner walk an index and not sort.
         page = f"identity_hash > :last {of_types} ORDER BY identity_hash LIMIT :most"
         sql = f"SELECT {_ENTRY} FROM (SELECT FROM PinLedgerEntry WHERE {page})"
         types = list(object_types or ())
@@ -141,7 +142,7 @@ class ArcadeBackend:
     def _pages(
         self, sql: str, last: str, key: Callable[[dict[str, Any]], str], **parameters: object
     ) -> Iterator[tuple[list[dict[str, Any]], bool]]:
-        """Pages of `:most` rows after the key `:last`, sized by what the rows so far have weighed."""
+        """Pages of `:most` rows after the key `:last`, sized by the weight of those so far."""
         self._schema.ensure()
         most = 100
         while True:

@@ -35,7 +35,7 @@ ENTRY_COLUMNS = (
     "rule_version",
 )
 
-# A payload pinned under an earlier catalog may hold anything, so each column takes only its own form.
+# A payload pinned under an earlier catalog may hold anything, so a column checks the form.
 _TEXT_FORMS = {
     "LONG": re.compile(r"-?[0-9]{1,19}\Z"),
     "DECIMAL": re.compile(r"-?[0-9]+(\.[0-9]+)?\Z"),
@@ -129,7 +129,7 @@ def read_vertex(row: Mapping[str, Any]) -> tuple[StoredVertex, list[Edge]]:
 
 
 def column_values(subtype: VertexType, payload: str) -> list[object]:
-    """In the order of the subtype's columns. A value that one cannot hold is only in the payload."""
+    """In the order of the columns. A value that one cannot hold is only in the payload."""
     values = orjson.loads(payload)
     return [_cell(column, values.get(key)) for key, column in subtype.columns.items()]
 

@@ -44,7 +44,8 @@ class Statement:
         )
         self._for_each(
             [[*version, to_micros(commit.recorded_at)] for version in change.superseded],
-            "MATCH (e:PinLedgerEntry {identity_hash: r[0], version: r[1]}) SET e.superseded_at = r[2]",
+            "MATCH (e:PinLedgerEntry {identity_hash: r[0], version: r[1]}) "
+            "SET e.superseded_at = r[2]",
         )
         self.add_graph(change.graph)
 
@@ -62,7 +63,10 @@ class Statement:
             change.updated, "MATCH (v:OntologyElement {{ontology_iri: r[0]}}) SET v = {properties}"
         )
         # Where an end is not pinned, MATCH finds nothing and no edge is made.
-        ends = "MATCH (a:OntologyElement {ontology_iri: r[0]}) MATCH (b:OntologyElement {ontology_iri: r[1]})"
+        ends = (
+            "MATCH (a:OntologyElement {ontology_iri: r[0]}) "
+            "MATCH (b:OntologyElement {ontology_iri: r[1]})"
+        )
         self._for_each(
             [tuple(edge) for edge in change.edges if edge.ordinal is not None],
             f"{ends} CREATE (a)-[:BINDS_ROLE {{role_name: r[2], ordinal: r[3]}}]->(b)",
@@ -94,7 +98,9 @@ class Statement:
         if rows:
             name = f"p{len(self.parameters)}"
             self.parameters[name] = rows
-            self._steps.append(f"CALL {{ UNWIND ${name} AS r {clauses} RETURN count(*) AS n{name} }}")
+            self._steps.append(
+                f"CALL {{ UNWIND ${name} AS r {clauses} RETURN count(*) AS n{name} }}"
+            )
 
 
 def _by_position(names: Iterable[str]) -> str:

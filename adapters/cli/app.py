@@ -14,7 +14,9 @@ from . import (
     modeling,
     pinning,
     questions,
-    reading, repairing, serving,
+    reading,
+    repairing,
+    serving,
     trust,
 )
 from .options import ProjectOption

@@ -35,7 +35,8 @@ def demo(
     write_generated(drifted(project, catalog))
     name = printable(str(folder))
     print(
-        f"1. {len(catalog.domain_concepts)} gUFO classes in {name}/ontology became DDL and models in {name}/generated."
+        f"1. {len(catalog.domain_concepts)} gUFO classes in {name}/ontology "
+        f"became DDL and models in {name}/generated."
     )
 
     # Leave the server as it was found.

@@ -103,7 +103,7 @@ CREATE PROPERTY `CapabilityObservation`.`title` IF NOT EXISTS STRING;
 CREATE VERTEX TYPE `DecisionRecord` IF NOT EXISTS EXTENDS HyperNode;
 CREATE PROPERTY `DecisionRecord`.`decision` IF NOT EXISTS STRING;
 CREATE PROPERTY `DecisionRecord`.`rationale` IF NOT EXISTS STRING;
-CREATE PROPERTY `DecisionRecord`.`rests_on` IF NOT EXISTS LIST;
+CREATE PROPERTY `DecisionRecord`.`rests_on` IF NOT EXISTS LIST OF STRING;
 CREATE PROPERTY `DecisionRecord`.`title` IF NOT EXISTS STRING;
 
 CREATE VERTEX TYPE `EvidenceBundle` IF NOT EXISTS EXTENDS HyperNode;
@@ -126,7 +126,7 @@ CREATE PROPERTY `KnowledgeChunk`.`text` IF NOT EXISTS STRING;
 CREATE PROPERTY `KnowledgeChunk`.`title` IF NOT EXISTS STRING;
 
 CREATE VERTEX TYPE `KnowledgeGraphSnapshot` IF NOT EXISTS EXTENDS HyperNode;
-CREATE PROPERTY `KnowledgeGraphSnapshot`.`covers` IF NOT EXISTS LIST;
+CREATE PROPERTY `KnowledgeGraphSnapshot`.`covers` IF NOT EXISTS LIST OF STRING;
 CREATE PROPERTY `KnowledgeGraphSnapshot`.`title` IF NOT EXISTS STRING;
 
 CREATE VERTEX TYPE `KnowledgeSource` IF NOT EXISTS EXTENDS HyperNode;
@@ -139,7 +139,7 @@ CREATE PROPERTY `ScenarioContract`.`title` IF NOT EXISTS STRING;
 
 CREATE VERTEX TYPE `ScenarioExecution` IF NOT EXISTS EXTENDS HyperNode;
 CREATE PROPERTY `ScenarioExecution`.`follows` IF NOT EXISTS STRING;
-CREATE PROPERTY `ScenarioExecution`.`produced` IF NOT EXISTS LIST;
+CREATE PROPERTY `ScenarioExecution`.`produced` IF NOT EXISTS LIST OF STRING;
 
 CREATE VERTEX TYPE `ScenarioTemplate` IF NOT EXISTS EXTENDS HyperNode;
 CREATE PROPERTY `ScenarioTemplate`.`title` IF NOT EXISTS STRING;
