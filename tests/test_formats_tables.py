@@ -315,6 +315,14 @@ def test_rejects_that_cannot_be_written_change_nothing(memory_store, inputs, rej
     assert not list(memory_store.log())
 
 
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs /dev/fd")
+def test_rejects_sent_to_an_open_log_are_added_to_it(memory_store):
+    with Path(saved("earlier\n", "log")).open("a") as log:
+        memory_store.pin(saved("id\na\n"), type="Person", rejects=f"/dev/fd/{log.fileno()}")
+    earlier, added = rejected("log")
+    assert (earlier, json.loads(added)["id"]) == ("earlier", "a")
+
+
 def test_mended_rejects_outlive_a_run_that_does_not_finish(memory_store):
     def interrupt(progress):
         if progress.phase == "committing":

@@ -193,8 +193,12 @@ def test_the_individuals_of_public_ontologies_pin(slug, count):
 def test_mortgage_data_gets_pyshacls_verdict(data, shapes):
     model, shapes, data = (CORPUS / "mortgage" / name for name in ("Mortgage.ttl", shapes, data))
     merged = rdflib.Graph().parse(model).parse(data)
-    conforms, _, _ = pyshacl.validate(merged, shacl_graph=rdflib.Graph().parse(shapes))
+    conforms, report, _ = pyshacl.validate(merged, shacl_graph=rdflib.Graph().parse(shapes))
     store = ontopin.PinStore(ontopin.load_catalog(model, shapes, namespace=NAMESPACE))
-    rejections = []
-    store.pin(data, on_reject=rejections.append)
-    assert (not rejections) == conforms, [str(f) for r in rejections for f in r.faults]
+    try:
+        store.pin(data)
+        faults = ()
+    except ontopin.RefusedError as refused:
+        faults = refused.faults
+    assert (not faults) == conforms
+    assert len(faults) == len(list(report.objects(None, rdflib.SH.result)))

@@ -58,6 +58,8 @@ class Input:
         if self.path and (self.path.is_dir() or not self.path.exists()):
             code = errno.EISDIR if self.path.is_dir() else errno.ENOENT
             raise InputError(f"{self.name}: {os.strerror(code)}. Check the path.")
+        if not (self.path or sys.stdin):
+            raise InputError("standard input is closed. Name a file, or pipe one in.")
         self.format = self._format(format)
 
     @property
@@ -87,7 +89,8 @@ class Input:
             raise InputError(f"there is no format {quoted(given)}.{suggestion(given, FORMATS)}")
         raise InputError(
             f"{self.name}: its name does not tell a format that can be pinned. "
-            f"If it is one of {', '.join(FORMATS)}, say which with --format."
+            f"If it is one of {', '.join(FORMATS)}, say which with --format. "
+            "Save a workbook as CSV, and unpack an archive."
         )
 
 

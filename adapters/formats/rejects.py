@@ -105,18 +105,21 @@ def rejects_file(
     if any(file.path and path.exists() and path.samefile(file.path) for file in inputs):
         _check_replaceable(path, is_dry_run)
 
-    is_special = path.exists() and not path.is_file()  # Like /dev/null, which must stay itself.
+    # A pipe or a device must stay itself, and so must a log that /dev/stdout leads to.
+    is_device = path.parent in (Path("/dev"), Path("/dev/fd"))
+    is_special = is_device or (path.exists() and not path.is_file())
     target = path if is_special else path.resolve()
     draft = target if is_special else target.with_name(f".{target.name}.{os.getpid()}.part")
     encoding = inputs[0].encoding if is_table and inputs else "utf-8"
     try:
+        mode = "a" if is_special else "w"
         # Half of a surrogate pair comes out as the JSON escape that it came in as.
-        stream = draft.open("w", encoding=encoding, errors="backslashreplace", newline="")
+        stream = draft.open(mode, encoding=encoding, errors="backslashreplace", newline="")
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Give --rejects another path.") from error
     try:
         with stream:
-            if target.is_file():
+            if not is_special and target.exists():
                 draft.chmod(target.stat().st_mode)
             yield (
                 TableRejects(stream, format == "tsv", decimal) if is_table else JsonRejects(stream)
