@@ -5,9 +5,9 @@ import json
 import pyshacl
 import pytest
 import rdflib
-from corpus import CORPUS, files, needs_corpus
 
 import ontopin
+from corpus import CORPUS, files, needs_corpus
 from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.formats import rdf_records
 from support import NAMESPACE, PREFIXES, catalog_from, day
