@@ -1,8 +1,7 @@
 """What a version rests on, and what was built on it."""
 
 from collections import deque
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote
 
@@ -118,7 +117,7 @@ class _Graph:
         self._ledger = ledger
         self._namespace = ledger.catalog.namespace
         self._point = point
-        self._history = cache(self._read_history)
+        self._histories: dict[str, History] = {}
 
     def root(self, reference: str) -> _Node:
         try:
@@ -145,6 +144,7 @@ class _Graph:
             return
         for iri in node.derived_from:
             yield _Link(self._version(iri) or Source(iri=iri), "derived_from")
+        self._load(identity_hash(binding.participant) for binding in node.content.roles)
         for role_name, _, iri in node.content.roles:
             if history := self._history(identity_hash(iri)):
                 # A large run may commit a relator before one of its participants.
@@ -165,6 +165,7 @@ class _Graph:
         for commit in self._ledger.commits():
             if relation := _relation_in(commit.provenance, node):
                 entries = known_by(self._ledger.entries(commit), self._point.known)
+                self._load(entry.identity_hash for entry in entries)
                 yield from (_Link(entry, relation) for entry in entries)
         if isinstance(node, Source):
             for history in self._mentioning(node.iri):
@@ -205,11 +206,10 @@ class _Graph:
             for entry in history:
                 for source in filter(used.__contains__, entry.derived_from):
                     yield _Link(entry, "derived_from", used=used[source])
-            if binding := [e for e in history if any(iri in b for b in e.content.roles)]:
+            if binding := [entry for entry in history if _roles_of(iri, entry)]:
                 relator = _holding(history, self._point.valid)
                 relator = relator if relator in binding else binding[-1]
-                roles = dict.fromkeys(b.role_name for b in relator.content.roles if iri in b)
-                yield from (_Link(relator, "binds", role_name) for role_name in roles)
+                yield from (_Link(relator, "binds", role) for role in _roles_of(iri, relator))
 
     def _fate(self, entry: Entry) -> tuple[Status, Entry | None]:
         """A retraction outweighs a correction, and a correction an end."""
@@ -228,17 +228,25 @@ class _Graph:
         return "current", None
 
     def _mentioning(self, iri: str) -> list[History]:
-        found = self._ledger.mentioning([iri]).values()
-        in_order = sorted(found, key=lambda history: history[0].element.ontology_iri)
-        return [known_by(history, self._point.known) for history in in_order]
+        self._keep(found := self._ledger.mentioning([iri]))
+        in_order = sorted(found, key=lambda key: found[key][0].element.ontology_iri)
+        return [self._histories[key] for key in in_order]
 
     def _version(self, iri: str) -> Entry | None:
         name = version_named(iri)
         history = self._history(name.identity_hash) if name else []
         return history[name.version - 1] if name and name.version <= len(history) else None
 
-    def _read_history(self, key: str) -> History:
-        return known_by(self._ledger.backend.histories([key]).get(key, []), self._point.known)
+    def _history(self, key: str) -> History:
+        self._load([key])
+        return self._histories[key]
+
+    def _load(self, keys: Iterable[str]) -> None:
+        if missing := {key for key in keys if key not in self._histories}:
+            self._keep({key: [] for key in missing} | self._ledger.backend.histories(missing))
+
+    def _keep(self, histories: Mapping[str, History]) -> None:
+        self._histories |= {key: known_by(h, self._point.known) for key, h in histories.items()}
 
     def _iri(self, entry: Entry) -> str:
         return VersionName(self._namespace, entry.identity_hash, entry.version).iri
@@ -250,6 +258,10 @@ def _holding(history: History, time: int) -> Entry:
     stretch = timeline.at(time) or timeline.last_starting_before()
     assertions = (entry for entry in reversed(history) if entry.operation == "assert")
     return stretch.entry if stretch else next(assertions, history[-1])
+
+
+def _roles_of(iri: str, relator: Entry) -> list[str]:
+    return sorted({b.role_name for b in relator.content.roles if b.participant == iri})
 
 
 def _relation_in(stamp: ProvenanceStamp, node: Source | _Agent) -> Relation | None:

@@ -7,13 +7,14 @@ import json
 import pyoxigraph
 import pytest
 import rdflib
+from manual import page, run_page
 from prov.model import ProvActivity, ProvAgent, ProvDerivation, ProvDocument, ProvEntity, ProvUsage
 from questions import column, new_store, short, table
 from rdflib.compare import isomorphic
 from rdflib.namespace import OWL, PROV, RDF, RDFS
 
 import ontopin
-from support import ROOT, SHARED, Clock, employment, needs_shared, organization, person
+from support import SHARED, Clock, employment, needs_shared, organization, person
 
 HR = ontopin.Source(iri="file:///hr.csv", sha256="a" * 64)
 AWKWARD = 'a "b" <c> & \\ \t\r\n\u2028 \U0001f600'
@@ -261,12 +262,11 @@ def test_every_prov_term_exists_and_fits_its_domain_and_range(merged):
 
 
 def test_every_term_of_ours_and_named_query_is_documented(merged):
-    page = (ROOT / "docs" / "queries.md").read_text()
     query = """SELECT DISTINCT ?term { { [] ?term [] } UNION { [] a ?term }
         FILTER(STRSTARTS(STR(?term), STR(pin:))) }"""
     names = [*(f"pin:{name}" for name in column(merged, query)), *merged.named_queries]
     assert len(names) > 20
-    assert [name for name in names if f"`{name}`" not in page] == []
+    assert [name for name in names if f"`{name}`" not in page("docs/queries.md")] == []
 
 
 def test_the_command_takes_a_query_from_anywhere_and_writes_each_format(project, cli):
@@ -287,3 +287,7 @@ def test_the_command_takes_a_query_from_anywhere_and_writes_each_format(project,
     assert "missing.rq: No such file" in cli("sparql", "missing.rq", status=1).stderr
     assert "assert" in cli("sparql", "who-changed", "--param", "element=Person/dana").stdout
     assert "who-changed" in cli("sparql", "--list").stdout
+
+
+def test_the_manual_prints_what_it_shows(project, cli):
+    assert run_page("docs/queries.md", cli) > 10

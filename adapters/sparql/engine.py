@@ -57,12 +57,12 @@ class Engine:
         """The time limit is on the query, not on bringing the view up to date."""
         if not timeout > 0:
             raise InputError("timeout is a number of seconds, above 0.")
+        self._require_open()
         request = self._request(query.removeprefix("\ufeff"), parameters)
         kind, body = self._answer(request, point, timeout)
         if kind in ("rows", "boolean", "triples"):
             return QueryResult(kind, body, self._prefixes)
-        if not self._release.alive:
-            raise BackendError("the store was closed before the query had finished.")
+        self._require_open()
         if kind == "timeout":
             raise QueryTimeoutError(
                 f"the query was stopped after {timeout:g} seconds. Narrow it, or allow more time."
@@ -71,6 +71,10 @@ class Engine:
 
     def close(self) -> None:
         self._release()
+
+    def _require_open(self) -> None:
+        if not self._release.alive:
+            raise BackendError("the store is closed. Query it inside its `with` block.")
 
     def _request(self, query: str, parameters: Mapping[str, object]) -> dict[str, object]:
         try:

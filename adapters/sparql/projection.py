@@ -25,7 +25,6 @@ from .state import State
 
 _BULK_LINES = 20_000
 _MOST_PENDING_CHARACTERS = 32 * 2**20
-_CUTS = "?version pin:validFrom|pin:validTo ?time FILTER(isIRI(?version))"
 _IDLE_AGENTS = """
     DELETE { ?agent ?property ?value } WHERE {
         ?agent a prov:Agent FILTER NOT EXISTS { ?version prov:wasAttributedTo ?agent }
@@ -196,7 +195,9 @@ class Move:
         return {name.identity_hash for name in map(version_named, versions) if name}
 
     def _column(self, selected: str, condition: str) -> Iterator[str]:
-        query = f"SELECT {selected} {{ {_CUTS} FILTER({condition}) }}"
+        query = (
+            f"SELECT {selected} {{ ?version pin:validFrom|pin:validTo ?time FILTER({condition}) }}"
+        )
         rows = cast(ox.QuerySolutions, self._store.query(query, prefixes=PREFIXES))
         return (row[0].value for row in rows if row[0] is not None)
 

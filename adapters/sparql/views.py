@@ -65,7 +65,7 @@ class Views:
         if view := self._ready(head, point):
             return view
         # The locks only save doing the same work twice. All who start from nothing share one.
-        is_first = not any(view.is_base for view in self._listed())
+        is_first = not any(view.is_base for view in self._usable())
         slot = "first" if is_first else hash((point.known, point.valid // _HOUR)) % _LOCKS
         self._folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / f"making-{slot}.lock", poll_interval=0.01):
@@ -82,7 +82,7 @@ class Views:
             shutil.rmtree(path, ignore_errors=True)
 
     def _ready(self, head: Commit | None, point: Point) -> View | None:
-        for view in self._listed():
+        for view in self._usable():
             if view.commit_hash == (head and head.commit_hash) and view.holds_at(point.valid):
                 return self._used(view)
         return None
@@ -138,7 +138,7 @@ class Views:
     def _nearest(self, commit: int, valid: int) -> View | None:
         """The base with the fewest entries to redo, unless starting from nothing is less work."""
         best, least = None, 2**63
-        bases = (view for view in self._listed() if view.is_base and view.commit)
+        bases = (view for view in self._usable() if view.is_base and view.commit)
         for view in sorted(bases, key=lambda v: (abs(v.commit - commit), abs(v.valid - valid))):
             # How many elements differ at another valid time is not known, so it is guessed.
             cost = 0 if view.holds_at(valid) else view.entry_count // 4 + 1
@@ -162,9 +162,13 @@ class Views:
         live = [view for view in views if view.is_live and view.is_base][:1]
         kept = list(dict.fromkeys(view.name for view in live + views))[:MAX_VIEWS]
         for path in self._folder.glob("view-*"):
-            # One that is not listed is of another model or damaged, or has only just arrived.
+            # One that is not listed is damaged, or has only just arrived.
             if path.name not in kept and (self._read(path) in (None, *views)):
                 shutil.rmtree(path, ignore_errors=True)
+
+    def _usable(self) -> list[View]:
+        """The others may belong to a process that started before the model changed."""
+        return [view for view in self._listed() if view.model == self._model]
 
     def _listed(self) -> list[View]:
         """The most lately used first."""
@@ -178,7 +182,7 @@ class Views:
     def _read(self, path: Path) -> View | None:
         with suppress(OSError, ValueError, TypeError):
             view = View(**orjson.loads((path / "view.json").read_bytes()))
-            return view if (view.name, view.model) == (path.name, self._model) else None
+            return view if view.name == path.name else None
         return None
 
     def _used(self, view: View) -> View:
