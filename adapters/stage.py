@@ -2,12 +2,14 @@
 
 import pickle
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
 from functools import partial
 from typing import Any
 
 import orjson
 
+from ..ontology.errors import BackendError
 from ..pinning.entries import Content, Element, History
 from ..pinning.identity import Binding, identity_hash
 from ..pinning.limits import MAX_COMMIT_BYTES
@@ -38,16 +40,27 @@ _ANY_OF = "IN (SELECT value FROM json_each(?))"
 _dumps = partial(pickle.dumps, protocol=pickle.HIGHEST_PROTOCOL)
 
 
+@contextmanager
+def temporary_stage() -> Generator["SqliteStage"]:
+    try:
+        with closing(sqlite3.connect("")) as db:
+            yield SqliteStage(db)
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+            raise
+        raise BackendError(
+            f"the records could not be staged in the temporary folder: {error}. "
+            "Free some space there, or name another with TMPDIR."
+        ) from error
+
+
 class SqliteStage:
     """Only this process can reach the database, so what it unpickles is its own."""
 
-    def __init__(self) -> None:
-        self._db = sqlite3.connect("")
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
         self._db.executescript(_SCHEMA)
         self._batches: list[tuple[int, int]] = []
-
-    def close(self) -> None:
-        self._db.close()
 
     def add(self, candidates: Iterable[Candidate]) -> None:
         rows: list[tuple[int, str, int, bytes]] = []

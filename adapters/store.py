@@ -3,6 +3,7 @@
 import getpass
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import Lock
@@ -171,10 +172,10 @@ class PinStore(Store):
         return Repair(self)
 
 
-def _new_stage() -> Stage:
-    from .stage import SqliteStage
+def _new_stage() -> AbstractContextManager[Stage]:
+    from .stage import temporary_stage
 
-    return SqliteStage()
+    return temporary_stage()
 
 
 def _now() -> datetime:

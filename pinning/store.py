@@ -1,7 +1,7 @@
 """The store's verbs for pinning and reading. Adapters add those that touch files and services."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import AbstractContextManager
 from datetime import datetime, tzinfo
 from functools import cached_property
 from itertools import islice
@@ -62,7 +62,7 @@ class Store:
         self,
         catalog: Catalog,
         backend: PinBackend,
-        new_stage: Callable[[], Stage],
+        new_stage: Callable[[], AbstractContextManager[Stage]],
         clock: Clock,
         agent: str,
     ) -> None:
@@ -85,12 +85,12 @@ class Store:
         self, records: Iterable[Record | Incoming], **options: Unpack[RunOptions]
     ) -> PinResult:
         """Pin any number of records, in any order. If one is refused, none is stored."""
-        with closing(self._new_stage()) as stage:
+        with self._new_stage() as stage:
             return self._run(records, stage, options)
 
     def pin_object(self, record: Record, **options: Unpack[PinOptions]) -> PinnedElement:
         """Pin one record, and return the version that now says it."""
-        with closing(self._new_stage()) as stage:
+        with self._new_stage() as stage:
             result = self._run([record], stage, {**options})
             ((key, (candidate,)),) = stage.batch(0).items()
         history = self.ledger.backend.histories([key])[key]
@@ -201,7 +201,7 @@ class Store:
         """How this catalog differs from that of the last commit, and what that does to the data."""
         from .impact import schema_changes
 
-        with closing(self._new_stage()) as stage:
+        with self._new_stage() as stage:
             return schema_changes(self.ledger, self.drafter, stage)
 
     def stamp(self, default_activity: str, attribution: Attribution) -> ProvenanceStamp:

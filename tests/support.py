@@ -98,6 +98,12 @@ def refusal(store, *records, **options):
     return str(refused.value)
 
 
+def live_graph(store):
+    """Each live vertex, with the edges that leave it."""
+    inspector = store.ledger.backend.inspector()
+    return list(inspector.vertices(dict.fromkeys(inspector.vertex_iris(), ())).values())
+
+
 def ontopin_process(*arguments, **options):
     """The real command in a process of its own. The `cli` fixture is far quicker."""
     command = [sys.executable, "-m", "ontopin", *map(os.fspath, arguments)]

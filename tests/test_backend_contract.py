@@ -9,7 +9,16 @@ from ontopin.ontology.instants import to_micros
 from ontopin.pinning.entries import Write
 from ontopin.pinning.live import mention_key
 from ontopin.pinning.writer import Revision
-from support import catalog_from, day, employment, organization, person, report, staff_catalog
+from support import (
+    catalog_from,
+    day,
+    employment,
+    live_graph,
+    organization,
+    person,
+    report,
+    staff_catalog,
+)
 
 AWKWARD = [
     "#12:3",
@@ -28,11 +37,11 @@ LINKED = """
 
 
 def vertices(store):
-    return {v.ontology_iri: v for v, _ in store.ledger.backend.live_graph()}
+    return {v.ontology_iri: v for v, _ in live_graph(store)}
 
 
 def edges(store):
-    found = (edge for _, leaving in store.ledger.backend.live_graph() for edge in leaving)
+    found = (edge for _, leaving in live_graph(store) for edge in leaving)
     return sorted((edge.name, edge.target.rpartition("/")[2]) for edge in found)
 
 

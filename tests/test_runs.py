@@ -5,7 +5,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ontopin
-from support import Clock, catalog_from, employment, organization, person, report, staff_catalog
+from ontopin.adapters import stage
+from support import (
+    Clock,
+    catalog_from,
+    employment,
+    live_graph,
+    organization,
+    person,
+    report,
+    staff_catalog,
+)
 
 RECORDS = [
     person(valid_from="2020-01-01"),
@@ -28,7 +38,7 @@ def outcome(records, **options):
         for c in store.log()
         for v in store.changes(c.commit)
     }
-    edges = {edge for _, edges in store.ledger.backend.live_graph() for edge in edges}
+    edges = {edge for _, edges in live_graph(store) for edge in edges}
     return result.created, entries, edges
 
 
@@ -153,3 +163,9 @@ def test_ctrl_c_leaves_the_progress_telling_what_was_committed(memory_store):
             [person(n) for n in range(5)], batch_size=1, on_progress=interrupt_once
         )
     assert reports[-1].result.created == len(list(memory_store.snapshot())) < 5
+
+
+def test_a_full_temporary_folder_is_one_clear_error(memory_store, monkeypatch):
+    monkeypatch.setattr(stage, "_SCHEMA", stage._SCHEMA + "PRAGMA max_page_count = 30;")
+    with pytest.raises(ontopin.BackendError, match="name another with TMPDIR"):
+        memory_store.pin_graph([person(number) for number in range(1_000)])

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from ...ontology.catalog import Catalog
 from ...pinning.backend import Change
 from ...pinning.entries import FUTURE, Entry, History
-from ...pinning.live import Edge, GraphChange, StoredVertex
+from ...pinning.live import GraphChange
 from ...pinning.provenance import Commit
 from .client import Client
 from .endpoint import Server
-from .rows import ENTRY_COLUMNS, read_commit, read_entry, read_vertex
+from .rows import ENTRY_COLUMNS, read_commit, read_entry
 from .schema import Schema
 from .statement import Statement
 
@@ -22,13 +22,8 @@ if TYPE_CHECKING:
 
 _ENTRY = f"[{', '.join(ENTRY_COLUMNS)}] AS r"
 _SELECT_ENTRIES = f"SELECT {_ENTRY} FROM PinLedgerEntry"
-_SELECT_VERTICES = """
-    SELECT *, out('WAS_GENERATED_BY').commit_number AS `@commits`,
-        outE('BINDS_ROLE', 'RELATES_TO'):{role_name, ordinal, `property`} AS `@edges`,
-        outE('BINDS_ROLE', 'RELATES_TO').inV().ontology_iri AS `@targets`
-    FROM OntologyElement"""
-_KEYS_PER_QUERY = 1_000
 _PAGE_BYTES = 8 * 2**20
+_FIRST_PAGE_ROWS = 100
 _MOST_ROWS_PER_PAGE = 10_000
 
 
@@ -84,23 +79,23 @@ class ArcadeBackend:
         # Only in this form, and with this ORDER BY, does the planner walk an index and not sort.
         page = f"identity_hash > :last {of_types} ORDER BY identity_hash LIMIT :most"
         sql = f"SELECT {_ENTRY} FROM (SELECT FROM PinLedgerEntry WHERE {page})"
-        types = list(object_types or ())
-        for rows, is_full in self._pages(sql, after, lambda row: row["r"][0], types=types):
+        wanted = {"types": list(object_types or ())}
+        most = _FIRST_PAGE_ROWS
+        self._schema.ensure()
+        while True:
+            rows, size = self.client.query_sized(sql, wanted | {"last": after, "most": most})
             histories = _grouped(_in_order(rows))
-            if is_full:
-                # The page may have ended inside this history.
-                cut = histories.pop()[0].identity_hash
-                histories += self.histories([cut]).values()
-            yield from histories
+            if len(rows) < most:
+                yield from histories
+                return
+            # The page may have ended inside its last history.
+            after = histories.pop()[0].identity_hash
+            yield from (*histories, *self.histories([after]).values())
+            most = max(1, min(most * _PAGE_BYTES // size, most * 10, _MOST_ROWS_PER_PAGE))
 
     def mentioning(self, keys: Collection[str]) -> set[str]:
         sql = "SELECT identity_hash FROM PinLedgerEntry WHERE mentions CONTAINSANY :keys"
         return {row["identity_hash"] for row in self._query_keys(sql, keys)}
-
-    def live_graph(self) -> Iterator[tuple[StoredVertex, list[Edge]]]:
-        sql = f"{_SELECT_VERTICES} WHERE ontology_iri > :last ORDER BY ontology_iri LIMIT :most"
-        for rows, _ in self._pages(sql, "", lambda row: row["ontology_iri"]):
-            yield from map(read_vertex, rows)
 
     def inspector(self) -> "Inspector":
         from .inspection import ArcadeInspector
@@ -131,29 +126,8 @@ class ArcadeBackend:
         return self.client.query(sql, **parameters)
 
     def _query_keys(self, sql: str, keys: Collection[str]) -> list[dict[str, Any]]:
-        ordered = sorted(set(keys))
-        starts = range(0, len(ordered), _KEYS_PER_QUERY)
-        return [
-            row
-            for at in starts
-            for row in self._query(sql, keys=ordered[at : at + _KEYS_PER_QUERY])
-        ]
-
-    def _pages(
-        self, sql: str, last: str, key: Callable[[dict[str, Any]], str], **parameters: object
-    ) -> Iterator[tuple[list[dict[str, Any]], bool]]:
-        """Pages of `:most` rows after the key `:last`, sized by the weight of those so far."""
         self._schema.ensure()
-        most = 100
-        while True:
-            rows, size = self.client.query_sized(sql, {**parameters, "last": last, "most": most})
-            yield rows, len(rows) == most
-            if len(rows) < most:
-                return
-            last, most = (
-                key(rows[-1]),
-                max(1, min(most * _PAGE_BYTES // size, most * 10, _MOST_ROWS_PER_PAGE)),
-            )
+        return self.client.query_keys(sql, keys)
 
 
 def _in_order(rows: Sequence[dict[str, Any]]) -> list[Entry]:

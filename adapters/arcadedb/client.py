@@ -1,7 +1,7 @@
 """ArcadeDB's HTTP API. Its replies become ontopin's errors here and nowhere else."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from threading import Lock
 from typing import Any
 from urllib.parse import quote
@@ -15,6 +15,7 @@ from .endpoint import Endpoint, Server
 
 _TIMEOUT = httpx.Timeout(300, connect=5)
 _ATTEMPTS = 4
+_KEYS_PER_QUERY = 1_000
 
 
 class MissingError(BackendError):
@@ -30,6 +31,13 @@ class Client:
     def query(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
         """Every row. Without `limit`, the server stops at 20,000 and still answers 200."""
         return self.query_sized(sql, parameters)[0]
+
+    def query_keys(self, sql: str, keys: Collection[str]) -> list[dict[str, Any]]:
+        """The rows for any number of `:keys`, asked for a bounded number at a time."""
+        ordered = sorted(set(keys))
+        starts = range(0, len(ordered), _KEYS_PER_QUERY)
+        chunks = (ordered[start : start + _KEYS_PER_QUERY] for start in starts)
+        return [row for chunk in chunks for row in self.query(sql, keys=chunk)]
 
     def query_sized(
         self, sql: str, parameters: Mapping[str, object]

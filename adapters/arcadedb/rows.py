@@ -6,12 +6,11 @@ from typing import Any, cast
 
 import orjson
 
-from ...codegen.schema import VERSION_PROPERTIES, Column, VertexType
+from ...codegen.schema import Column, VertexType
 from ...ontology.errors import BackendError
 from ...ontology.instants import from_micros, to_micros
 from ...pinning.entries import FUTURE, PAST, Content, Element, Entry, bounded
 from ...pinning.identity import Binding
-from ...pinning.live import Edge, StoredVertex
 from ...pinning.payload import each
 from ...pinning.provenance import Commit, ProvenanceStamp
 
@@ -116,16 +115,6 @@ def read_commit(row: Mapping[str, Any]) -> Commit:
         )
     except (KeyError, ValueError, TypeError, OverflowError) as error:
         raise BackendError(f"commit {row.get('commit_number')}: its record is damaged.") from error
-
-
-def read_vertex(row: Mapping[str, Any]) -> tuple[StoredVertex, list[Edge]]:
-    iri = row["ontology_iri"]
-    ends = zip(row.get("@edges") or (), row.get("@targets") or (), strict=False)
-    edges = [
-        Edge(iri, to, e.get("role_name") or e.get("property"), e.get("ordinal")) for e, to in ends
-    ]
-    properties = {name: row.get(name) for name in VERSION_PROPERTIES}
-    return StoredVertex(iri, properties, tuple(row.get("@commits") or ())), edges
 
 
 def column_values(subtype: VertexType, payload: str) -> list[object]:

@@ -1,0 +1,30 @@
+"""The manual's examples run, and its links lead somewhere."""
+
+import re
+
+import pytest
+
+from manual import page, run_page
+from support import ROOT
+
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+
+
+def test_the_tutorial(tmp_path, monkeypatch, cli, outside_database):
+    monkeypatch.chdir(tmp_path)
+    assert run_page("docs/tutorial.md", cli) == 10
+
+
+@pytest.mark.parametrize(("name", "examples"), [("README.md", 1), ("docs/python.md", 2)])
+def test_the_examples_of_a_page_run_in_the_staff_project(project, cli, name, examples):
+    assert run_page(name, cli) == examples
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page(name)):
+        path = ((ROOT / name).parent / target).resolve() if target else ROOT / name
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]

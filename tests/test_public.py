@@ -1,0 +1,94 @@
+"""What has been released keeps working: public.txt may gain names, and never loses one."""
+
+import inspect
+
+import pydantic
+import typer
+
+import ontopin
+from manual import page
+from ontopin.adapters.cli import app
+from ontopin.adapters.http.app import create_app
+from support import ROOT
+
+FOR_ADAPTERS = {"stamp", "classes_under", "drafter"}
+
+
+def commands(command=None, words=()):
+    command = command or typer.main.get_command(app)
+    if not hasattr(command, "commands"):
+        yield " ".join(words), command
+    for name, below in getattr(command, "commands", {}).items():
+        yield from commands(below, (*words, name))
+
+
+def flags(command):
+    return [
+        name for parameter in command.params for name in parameter.opts if name.startswith("--")
+    ]
+
+
+def keywords(function):
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            yield from parameter.annotation.__args__[0].__annotations__
+        elif name != "self":
+            yield name
+
+
+def methods(kind):
+    for name, member in inspect.getmembers(kind):
+        if not name.startswith("_") and name not in FOR_ADAPTERS:
+            yield f"{kind.__name__}.{name}", member
+
+
+def surface():
+    store = ontopin.PinStore()
+    functions = {
+        "open": ontopin.open,
+        "load_catalog": ontopin.load_catalog,
+        "PinStore": ontopin.PinStore,
+    }
+    for name, member in *functions.items(), *methods(type(store)), *methods(type(store.repair)):
+        yield " ".join(["python", name, *(keywords(member) if callable(member) else ())])
+    yield " ".join(["names ontopin", *ontopin.__all__])
+    yield " ".join(["names ontopin.hindsight", *ontopin.hindsight.__all__])
+    for name in ontopin.__all__:
+        if inspect.isclass(model := getattr(ontopin, name)) and issubclass(
+            model, pydantic.BaseModel
+        ):
+            yield " ".join(["fields", name, *model.model_fields, *model.model_computed_fields])
+    for name, command in commands():
+        yield " ".join(["command", name.replace(" ", "/"), *flags(command)])
+    for path, operations in create_app(store).openapi()["paths"].items():
+        for method, operation in operations.items():
+            yield " ".join([method, path, *(p["name"] for p in operation.get("parameters", ()))])
+
+
+def facts(lines):
+    split = [line.split() for line in lines]
+    return {(kind, name, part) for kind, name, *parts in split for part in ["", *parts]}
+
+
+def test_the_public_names_flags_and_routes_are_those_on_record():
+    recorded, found = (
+        facts((ROOT / "tests" / "public.txt").read_text().splitlines()),
+        facts(surface()),
+    )
+    assert recorded - found == set(), "these were released, and must stay"
+    assert found - recorded == set(), "these are new: add them to public.txt, for good"
+
+
+def test_every_command_has_help_an_example_and_a_row_in_the_manual():
+    rows = page("docs/cli.md").splitlines()
+    for name, command in commands():
+        assert command.help
+        assert command.epilog.startswith(f"Example: ontopin {name}")
+        (row,) = [row for row in rows if row.startswith((f"| `{name}`", f"| `{name} "))]
+        own_flags = set(flags(command)) - {"--json", "--project", "--agent", "--source"}
+        assert {flag for flag in own_flags if f"`{flag}`" not in row} == set()
+
+
+def test_every_method_of_the_store_is_in_the_manual():
+    names = [name.removeprefix("PinStore.") for name, _ in methods(ontopin.PinStore)]
+    assert [name for name in names if f"`{name}" not in page("docs/python.md")] == []
