@@ -7,13 +7,13 @@ from urllib.parse import parse_qs, urlsplit
 
 import hypothesis
 import pytest
-import serving
 from hypothesis import strategies
-from serving import DANA, hash_of, tell_danas_story
 
 import ontopin
+import serving
 from ontopin.adapters.http import element_page, search
 from ontopin.adapters.http.plane import plane_of
+from serving import DANA, hash_of, tell_danas_story
 from support import NAMESPACE, Clock, catalog_from, employment, organization, person, staff_catalog
 
 serve = serving.serve
@@ -78,8 +78,8 @@ def web(serve, story):
 
 def test_model_shows_stereotypes_properties_and_roles(web):
     text = Page(web.get("/")).text()
-    assert "Employee «Role» is a Person" in text
-    assert "Employment «Kind» is a Relator roles employee, employer properties salary" in text
+    assert "«Role» Employee is a Person" in text
+    assert "«Kind» Employment is a Relator roles employee, employer properties salary" in text
 
 
 def test_every_link_and_form_keeps_the_point_in_time(web):

@@ -7,8 +7,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
 import pytest
-import serving
 from playwright.sync_api import expect, sync_playwright
+
+import serving
 from serving import DANA, TOKEN, running, tell_danas_story, url_of
 
 serve = serving.serve

@@ -3,10 +3,10 @@
 import socket
 
 import pytest
-import serving
-from serving import TOKEN, running, url_of
 
+import serving
 from ontopin.adapters.http.server import read_token
+from serving import TOKEN, running, url_of
 from support import person
 
 serve = serving.serve

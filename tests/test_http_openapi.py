@@ -3,17 +3,17 @@
 import hypothesis
 import pytest
 import schemathesis
-import serving
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import (
     content_type_conformance,
     response_schema_conformance,
     status_code_conformance,
 )
-from serving import url_of
 
 import ontopin
+import serving
 from ontopin.adapters.http.app import create_app
+from serving import url_of
 
 serve = serving.serve
 

@@ -5,13 +5,13 @@ from threading import Event, Semaphore
 
 import pytest
 import rdflib
-import serving
 from rdflib.plugins.stores.sparqlstore import SPARQLStore
-from serving import tell_danas_story, url_of
 from SPARQLWrapper import JSON, POST, POSTDIRECTLY, URLENCODED, SPARQLWrapper
 
 import ontopin
+import serving
 from ontopin.adapters.http import limits
+from serving import tell_danas_story, url_of
 from support import NAMESPACE, Clock, person, staff_catalog
 
 serve = serving.serve

@@ -1,8 +1,9 @@
 """What routes take from a request: the store, a turn, the body and common parameters."""
 
 import re
-from asyncio import Semaphore
-from collections.abc import AsyncIterator
+from asyncio import CancelledError, Semaphore
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Annotated
 from urllib.parse import parse_qsl
@@ -34,13 +35,22 @@ async def _store(request: Request) -> PinStore:
     return service_of(request).store
 
 
+@asynccontextmanager
+async def _turn(queue: Semaphore) -> AsyncGenerator[None]:
+    try:
+        async with queue:
+            yield
+    except CancelledError:
+        raise HTTPException(503, "the service stopped before this was finished.") from None
+
+
 async def _writing_store(request: Request) -> AsyncIterator[PinStore]:
-    async with service_of(request).writes:
+    async with _turn(service_of(request).writes):
         yield service_of(request).store
 
 
 async def _querying_store(request: Request) -> AsyncIterator[PinStore]:
-    async with service_of(request).queries:
+    async with _turn(service_of(request).queries):
         yield service_of(request).store
 
 

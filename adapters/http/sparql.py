@@ -57,7 +57,7 @@ def _described(query_is_required: bool) -> list[dict[str, Any]]:
 _BODY = {
     "required": True,
     "content": {
-        _QUERY: {"schema": {"type": "string"}, "example": _EXAMPLE},
+        _QUERY: {"schema": {"type": "string"}},
         _FORM: {
             "schema": {
                 "type": "object",
