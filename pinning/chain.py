@@ -14,7 +14,7 @@ from ..ontology.instants import to_micros
 from ..ontology.names import local_name
 from .canonical import sha256
 from .entries import RULE_VERSION, Entry, content_hash, moment
-from .identity import identity_hash
+from .identity import identity_hash, version_named
 from .inspection import Problem, StoredEntry
 from .ledger import Ledger
 from .live import edges_of, mentions
@@ -27,6 +27,7 @@ UNREADABLE = (AttributeError, LookupError, RecursionError, TypeError, ValueError
 """What reading a payload raises if ontopin did not write it."""
 
 _COMMITS_PER_READ = 200
+_NEARBY_VERSIONS = 4
 _ENTRIES_HASHED_TO_FIND_AN_EDIT = 2_000_000
 
 
@@ -213,6 +214,15 @@ def _find_edit(commit: Commit, entries: list[Entry], catalog: Catalog | None) ->
 def _undone(entry: Entry, catalog: Catalog | None) -> Iterator[tuple[str, list[Entry]]]:
     if entry.origin:
         yield "was given an origin later", [entry._replace(origin=None)]
+    for iri in entry.derived_from:
+        if name := version_named(iri):
+            nearby = range(max(1, name.version - _NEARBY_VERSIONS), name.version + _NEARBY_VERSIONS)
+            for other in (name._replace(version=version).iri for version in nearby):
+                used = tuple(sorted({*entry.derived_from} - {iri} | {other}))
+                yield (
+                    f"had its derived_from changed from {other}",
+                    [entry._replace(derived_from=used)],
+                )
     if catalog is None or not entry.content.types:
         return
     layout = catalog.layout(*entry.content.types)

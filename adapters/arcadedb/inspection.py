@@ -19,7 +19,7 @@ from ...pinning.inspection import Problem, StoredEntry
 from ...pinning.live import Edge, StoredVertex
 from ...pinning.payload import each
 from ...pinning.provenance import Commit
-from .client import Client
+from .client import Client, MissingError
 from .rows import ENTRY_COLUMNS, column_values, read_commit, read_entry
 
 _SELECT_ENTRIES = f"SELECT [{', '.join(ENTRY_COLUMNS)}] AS r, mentions FROM PinLedgerEntry"
@@ -39,11 +39,12 @@ _UNFILED = (
 )
 _ITEM_TYPES = "STRING", "BOOLEAN", "LONG", "DECIMAL", "DOUBLE", "DATE", "DATETIME_MICROS"
 _KEYS_PER_QUERY = 1_000
+_ATTEMPTS = 5
 
 
 class ArcadeInspector:
     def __init__(self, client: Client) -> None:
-        self._query = client.query
+        self._client = client
         self._subtype = lru_cache(maxsize=4096)(vertex_type)
 
     def last_commit(self) -> int:
@@ -112,10 +113,25 @@ class ArcadeInspector:
                     str(iri) if iri else None,
                 )
 
-    def _with_keys(self, sql: str, keys: Collection[str]) -> Iterator[dict[str, Any]]:
+    def _query(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
+        """A query fails if a commit deletes a vertex or an edge that it was about to read."""
+        for _ in range(_ATTEMPTS - 1):
+            with suppress(MissingError):
+                return self._client.query(sql, **parameters)
+        return self._client.query(sql, **parameters)
+
+    def _with_keys(
+        self, sql: str, keys: Collection[str], most: int = _KEYS_PER_QUERY
+    ) -> Iterator[dict[str, Any]]:
         ordered = sorted(keys)
-        for at in range(0, len(ordered), _KEYS_PER_QUERY):
-            yield from self._query(sql, keys=ordered[at : at + _KEYS_PER_QUERY])
+        for some in (ordered[at : at + most] for at in range(0, len(ordered), most)):
+            try:
+                yield from self._query(sql, keys=some)
+            except MissingError:
+                if len(some) == 1:
+                    raise
+                # A shorter query can fit between two commits of a busy writer.
+                yield from self._with_keys(sql, some, len(some) // 2)
 
     def _keys(self, type_name: str, key: str) -> Iterator[str]:
         sql = f"SELECT {key} FROM {type_name} WHERE {key} > :last ORDER BY {key} LIMIT :most"
