@@ -1,8 +1,8 @@
 import pytest
-from questions import EX, new_store
 
 import ontopin
 from ontopin.pinning.differences import changes_by_version
+from questions import EX, new_store
 from support import day, employment, organization, person
 
 

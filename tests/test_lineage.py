@@ -1,7 +1,8 @@
 import pytest
-from questions import new_store
 
 import ontopin
+from ontopin.adapters.cli.drawing import tree
+from questions import new_store
 from support import employment, organization, person
 
 HR = ontopin.Source(iri="file:///hr.csv", sha256="a" * 64)
@@ -87,6 +88,18 @@ def test_a_source_or_an_agent_can_be_the_root(notes):
 def test_a_cycle_is_followed_once(notes):
     notes.pin_graph([note("a", "Note/b"), note("b", "Note/a")])
     assert steps(notes, "Note/a", direction="downstream") == [("note/b",), ("note/a",)]
+
+
+def test_the_tree_opens_a_version_once_where_it_is_nearest(notes):
+    notes.pin_graph(
+        [note("a"), note("b", "Note/a"), note("c", "Note/a", "Note/b"), note("d", "Note/c")]
+    )
+    assert list(tree(notes.lineage("Note/a", direction="downstream")))[2:] == [
+        "  used by note/b v1",
+        "    used by note/c v1 (shown elsewhere)",
+        "  used by note/c v1",
+        "    used by note/d v1",
+    ]
 
 
 def test_a_long_chain_is_followed_up_to_the_limit(notes):

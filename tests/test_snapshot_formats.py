@@ -5,9 +5,9 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from questions import new_store
 
 import ontopin
+from questions import new_store
 from support import PREFIXES, employment, organization, person
 
 DATA = r"""

@@ -7,13 +7,13 @@ import json
 import pyoxigraph
 import pytest
 import rdflib
-from manual import page, run_page
 from prov.model import ProvActivity, ProvAgent, ProvDerivation, ProvDocument, ProvEntity, ProvUsage
-from questions import column, new_store, short, table
 from rdflib.compare import isomorphic
 from rdflib.namespace import OWL, PROV, RDF, RDFS
 
 import ontopin
+from manual import page, run_page
+from questions import column, new_store, short, table
 from support import SHARED, Clock, employment, needs_shared, organization, person
 
 HR = ontopin.Source(iri="file:///hr.csv", sha256="a" * 64)
@@ -284,6 +284,7 @@ def test_the_command_takes_a_query_from_anywhere_and_writes_each_format(project,
     assert (
         "cannot be written as turtle" in cli("sparql", query, "--format", "turtle", status=1).stderr
     )
+    assert "neither SPARQL nor" in cli("sparql", "", status=1).stderr
     assert "missing.rq: No such file" in cli("sparql", "missing.rq", status=1).stderr
     assert "assert" in cli("sparql", "who-changed", "--param", "element=Person/dana").stdout
     assert "who-changed" in cli("sparql", "--list").stdout

@@ -11,10 +11,10 @@ from threading import Thread
 import psutil
 import pyoxigraph
 import pytest
-from questions import new_store
 
 import ontopin
 from ontopin.adapters.sparql import engine
+from questions import new_store
 from support import person
 
 PRODUCT = " ".join(f"VALUES ?v{n} {{ 0 1 2 3 4 5 6 7 8 9 }}" for n in range(12))

@@ -9,11 +9,11 @@ from datetime import timedelta
 from random import Random
 
 import pytest
-from questions import EX, column, new_store, short, table
 
 import ontopin
 from ontopin.adapters.memory.backend import MemoryBackend
 from ontopin.adapters.sparql import views
+from questions import EX, column, new_store, short, table
 from support import catalog_from, employment, ontopin_process, organization, person
 
 NAMES = "SELECT ?name { [] :name ?name }"

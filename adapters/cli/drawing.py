@@ -24,22 +24,24 @@ def tree(lineage: Lineage) -> Iterator[str]:
     yield _title(root)
     for direction in "upstream", "downstream":
         children: dict[str | None, list[LineageStep]] = {}
+        nearest = {root.iri: root}
         for step in steps:
             if step.direction == direction:
+                nearest.setdefault(step.iri, step)
                 children.setdefault(step.parent, []).append(step)
         if children:
             yield direction
-        parents = set(children)
-        pending = children.pop(root.iri, [])[::-1]
+        pending = children.get(root.iri, [])[::-1]
         while pending:
             step = pending.pop()
-            is_repeat = step.iri in parents and step.iri not in children
+            is_repeat = step.iri in children and step is not nearest[step.iri]
             role = f" as {printable(step.role_name)}" if step.role_name else ""
             yield (
                 f"{'  ' * min(step.depth, _MOST_INDENT)}{_WORDS[direction, str(step.relation)]} "
-                f"{_title(step)}{role}{_used(step)}{' (see above)' * is_repeat}"
+                f"{_title(step)}{role}{_used(step)}{' (shown elsewhere)' * is_repeat}"
             )
-            pending += reversed(children.pop(step.iri, []))
+            if not is_repeat:
+                pending += reversed(children.get(step.iri, []))
 
 
 def mermaid(lineage: Lineage) -> Iterator[str]:

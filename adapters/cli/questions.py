@@ -1,5 +1,6 @@
 """Commands that ask across elements: `sparql`, `lineage` and `diff`."""
 
+import os
 import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -169,7 +170,8 @@ def _query_text(argument: str) -> str:
     """The argument itself, unless it names a file."""
     from ..sparql.engine import MAX_QUERY_BYTES
 
-    is_path = "{" not in argument and len(argument) < 256 and Path(argument).exists()
+    # Path.exists would raise for a query that is too long to be a file's name.
+    is_path = "{" not in argument and bool(argument) and os.path.exists(argument)  # noqa: PTH110
     is_named = argument in named_queries()
     if is_named or not (argument == "-" or is_path or argument.endswith((".rq", ".sparql"))):
         return argument

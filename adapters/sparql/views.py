@@ -133,6 +133,8 @@ class Views:
         )
         if is_base:
             store.flush()
+        if not base or move.element_count > max(_MOST_UNFLUSHED, base.entry_count // 4):
+            store.optimize()  # Or else every copy would begin the same compaction.
         return move.start, move.end, is_base
 
     def _nearest(self, commit: int, valid: int) -> View | None:

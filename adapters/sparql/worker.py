@@ -25,6 +25,7 @@ def _letters(word: str) -> str:
     return "".join(rf"(?:{c}|\\u0*(?:{ord(c):x}|{ord(c.upper()):x}))" for c in word)
 
 
+_STACK_BYTES = 8 * 2**20
 _SERVICE = re.compile(f"({_letters('ser')})({_letters('v')})({_letters('ice')})", re.I | re.A)
 _SERVICE_CLAUSE = re.compile(rf"{_SERVICE.pattern}((?:\s|#[^\n]*+)*+silent)?", re.I | re.A)
 
@@ -130,6 +131,8 @@ def serve(most_memory: int, most_result: int) -> None:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        # RocksDB starts a thread for each core, and their stacks count towards the limit.
+        most_memory += (os.cpu_count() or 1) * _STACK_BYTES
         with suppress(ValueError):  # A lower limit is in force already.
             resource.setrlimit(resource.RLIMIT_DATA, (most_memory, most_memory))
     requests = SimpleQueue[bytes]()
