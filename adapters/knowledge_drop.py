@@ -43,7 +43,6 @@ def knowledge_drop(
     agent: str | None = None,
 ) -> Drop:
     """Pin the scenario's graph in one commit. The same text and title again change nothing."""
-    origin = SAMPLE.as_uri() if text is None else None
     text = SAMPLE.read_text(encoding="utf-8") if text is None else text
     if not text.strip():
         raise InputError("the text is empty, so there is nothing to split into chunks.")
@@ -58,7 +57,7 @@ def knowledge_drop(
     # The steps take a tick each, and the last must have happened by now.
     start = at or from_micros(store.ledger.point().valid) - len(_SOURCE_STEPS) * _TICK
     records = list(graph.records(text, title, start))
-    used = Source(iri=origin or f"urn:sha256:{sha256(text)}", sha256=sha256(text))
+    used = Source(iri=f"urn:sha256:{sha256(text)}", sha256=sha256(text))
     result = store.pin_graph(
         records, agent=agent, activity="knowledge-drop", sources=[used], batch_size=None
     )

@@ -128,12 +128,13 @@ def schema_ddl(subtypes: Iterable[VertexType]) -> str:
         ledger_properties=LEDGER_PROPERTIES,
         commit_properties=COMMIT_PROPERTIES,
         subtypes=subtypes,
+        afresh=False,
     )
 
 
-def subtype_ddl(subtype: VertexType, retyped: Iterable[Column] = ()) -> str:
-    """One subtype. The `retyped` columns are declared afresh; their stored values stay."""
-    return render("subtype.sql.j2", subtype=subtype, retyped=retyped)
+def subtype_ddl(subtype: VertexType, afresh: bool = False) -> str:
+    """One subtype. `afresh` drops its columns' declarations first; their stored values stay."""
+    return render("subtype.sql.j2", subtype=subtype, afresh=afresh)
 
 
 def _column(key: str, fields: list[Field]) -> Column:

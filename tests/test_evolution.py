@@ -3,6 +3,7 @@
 import pytest
 
 import ontopin
+from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.memory.backend import MemoryBackend
 from support import catalog_from, refusal
 
@@ -120,6 +121,19 @@ def test_a_class_that_nothing_is_pinned_as_may_change_freely():
         ("identity-breaking", 0)
     ]
     assert store.pin_object({"type": "Unused", "id": "x"}).object_type == "spare"
+
+
+def test_a_column_can_take_a_type_that_its_stored_values_do_not_fit(new_database):
+    endpoint = new_database()
+    for number, (declared, value) in enumerate([("", "text"), ("a owl:FunctionalProperty ;", 5)]):
+        datatype = "xsd:decimal" if declared else "xsd:string"
+        model = (
+            f":Gauge a gufo:Kind . :level {declared} rdfs:domain :Gauge ; rdfs:range {datatype} ."
+        )
+        with ontopin.PinStore(catalog_from(model), backend=ArcadeBackend(endpoint)) as store:
+            store.pin_object({"type": "Gauge", "id": number, "properties": {"level": value}})
+            store.end("Gauge/0", f"{2030 - number}-01-01")
+            assert store.verify().ok
 
 
 def test_old_versions_read_back_under_their_own_catalog(new_backend):

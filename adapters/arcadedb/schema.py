@@ -63,15 +63,18 @@ class Schema:
         subtype = vertex_type(catalog, object_type, kind)
         rows = self._client.query("SELECT name, properties FROM schema:types")
         twins = [row for row in rows if row["name"].casefold() == subtype.name.casefold()]
-        if twins:
-            subtype = replace(subtype, name=twins[0]["name"])
-        declared = {p["name"]: _sql_type(p) for twin in twins for p in twin["properties"]}
-        differing = [c for c in subtype.columns.values() if declared.get(c.name) != c.sql_type]
-        if differing or not twins:
-            # IF NOT EXISTS would leave a property with the type that an earlier catalog gave it.
-            self._repeatable(
-                "sqlscript", subtype_ddl(subtype, [c for c in differing if c.name in declared])
-            )
+        if not twins:
+            self._repeatable("sqlscript", subtype_ddl(subtype))
+            return subtype
+        subtype = replace(subtype, name=twins[0]["name"])
+        declared = {column["name"]: _sql_type(column) for column in twins[0]["properties"]}
+        for key, column in subtype.columns.items():
+            if declared.get(column.name) != column.sql_type:
+                # IF NOT EXISTS would leave it with the type that an earlier catalog gave it.
+                # If stored values do not fit the new type, it stays undeclared until a rebuild.
+                with suppress(BackendError):
+                    alone = replace(subtype, columns={key: column})
+                    self._repeatable("sqlscript", subtype_ddl(alone, afresh=True))
         return subtype
 
     def _repeatable(self, language: str, text: str, **parameters: object) -> None:
