@@ -378,6 +378,18 @@ def test_columns_written_under_other_catalogs_are_no_fault(new_database):
         store.close()
 
 
+def test_text_that_looks_like_other_values_is_no_fault(new_database):
+    texts = ["2020-01-02T03:04:05", "2020-01-02 03:04:05.5", "2020-01-02T03:04:05+02:00"]
+    texts += ["2020-01-02T03:04:05Z", "2020-01-02", "#1:0", "007", "true", "[1]", ""]
+    catalog = gauges(one="string ; sh:maxCount 1", many="string")
+    with ontopin.PinStore(catalog, backend=ArcadeBackend(new_database())) as store:
+        store.pin_graph(
+            {"type": "Gauge", "id": str(n), "properties": {"one": text, "many": [text]}}
+            for n, text in enumerate(texts)
+        )
+        assert store.verify().problems == ()
+
+
 def test_writers_cause_no_false_alarm(store):
     fill(store)
 

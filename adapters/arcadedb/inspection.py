@@ -17,7 +17,6 @@ from ...pinning.chain import UNREADABLE
 from ...pinning.entries import Entry
 from ...pinning.inspection import Problem, StoredEntry
 from ...pinning.live import Edge, StoredVertex
-from ...pinning.payload import each
 from ...pinning.provenance import Commit
 from .client import Client, MissingError
 from .rows import ENTRY_COLUMNS, column_values, read_commit, read_entry
@@ -214,19 +213,16 @@ def _forms(key: str, payload: str) -> Iterator[object]:
             yield from column_values(VertexType("", "", {key: column}), payload)
 
 
-def _is_same(stored: object, cell: object) -> bool:
+def _is_same(stored: Any, cell: Any) -> bool:
     """The server answers with a decimal as a number, and writes times in a way of its own."""
-    if isinstance(stored, list) and isinstance(cell, list):
-        items, cells = each(stored), each(cell)
-        return len(items) == len(cells) and all(map(_is_same, items, cells))
+    types = type(stored).__name__, type(cell).__name__
+    if types == ("list", "list"):
+        return len(stored) == len(cell) and all(map(_is_same, stored, cell))
     if stored == cell:
         return isinstance(stored, bool) == isinstance(cell, bool)
     with suppress(ValueError):
-        if isinstance(cell, str) and type(stored) in (int, float):
-            return stored == (int(cell) if type(stored) is int else float(cell))
-        if isinstance(cell, str) and isinstance(stored, str) and cell[10:11] == "T":
-            is_servers_form = stored[10:11] == " " and len(stored) == 26
-            return is_servers_form and datetime.fromisoformat(stored) == datetime.fromisoformat(
-                cell
-            )
+        if types in (("int", "str"), ("float", "str")):
+            return stored == (int(cell) if isinstance(stored, int) else float(cell))
+        if types == ("str", "str") and cell[10:11] in ("T", " "):
+            return datetime.fromisoformat(stored) == datetime.fromisoformat(cell)
     return False

@@ -14,7 +14,6 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from ...ontology.errors import InputError
-from ...ontology.names import quoted
 from ...pinning.bundles import entry_fault
 from ...pinning.canonical import sha256
 from ...pinning.chain import UNREADABLE, link_problems
@@ -83,9 +82,9 @@ class _Reader:
                 "header, on one line of UTF-8. A compressed bundle's name must end in .gz. "
                 "For records, use `ontopin pin`."
             )
-        if version != FORMAT_VERSION:
+        if type(version) is int and version != FORMAT_VERSION:
             raise InputError(
-                f"{self._path} has bundle format {quoted(version)}, and this ontopin reads format "
+                f"{self._path} has bundle format {version}, and this ontopin reads format "
                 f"{FORMAT_VERSION}. Upgrade ontopin."
             )
         header = self._expect(HeaderLine, self._parsed(text))
