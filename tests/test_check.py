@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 import rdflib
+
 from corpus import SLUGS, files, needs_corpus
 from made_up import EX, STAFF, loaded
-
 from ontopin.ontology.errors import ModelError
 from ontopin.shapes.loading import BUNDLED_ONTOLOGY, BUNDLED_SHAPES, catalog_of, read_model
 from ontopin.shapes.rules import RULES, check

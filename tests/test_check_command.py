@@ -1,8 +1,8 @@
 """`ontopin check`, and what `generate` does about its errors."""
 
 import pytest
-from made_up import EX, STAFF, written
 
+from made_up import EX, STAFF, written
 from support import ROOT
 
 BOSS = ":Boss a gufo:Kind ; rdfs:subClassOf :Person .\n:Rock a gufo:Kind .\n"

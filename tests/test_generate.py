@@ -11,10 +11,10 @@ from collections import Counter
 import jsonschema_rs
 import pytest
 import rdflib
-from corpus import CORPUS, SLUGS, files, needs_corpus
-from made_up import EX, HOSTILE, NASTY_TEXT, PREFIXES, STAFF, generated, imported, written
 from markdown_it import MarkdownIt
 
+from corpus import CORPUS, SLUGS, files, needs_corpus
+from made_up import EX, HOSTILE, NASTY_TEXT, PREFIXES, STAFF, generated, imported, written
 from ontopin.codegen.files import generate
 from ontopin.shapes.loading import load_catalog
 

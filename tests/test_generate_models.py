@@ -11,6 +11,7 @@ from decimal import Decimal
 
 import pydantic
 import pytest
+
 from made_up import EX, HOSTILE, NASTY_TEXT, STAFF, generated, imported
 
 USAGE = """

@@ -9,9 +9,9 @@ from decimal import Decimal
 import jsonschema_rs
 import pydantic
 import pytest
-from made_up import EX, HOSTILE, NASTY_TEXT, STAFF, imported, loaded
 
 import ontopin
+from made_up import EX, HOSTILE, NASTY_TEXT, STAFF, imported, loaded
 from ontopin.adapters.arcadedb.client import Client
 from ontopin.codegen.files import generate
 from ontopin.shapes.loading import bundled_catalog

@@ -8,10 +8,10 @@ from email.utils import format_datetime
 from types import SimpleNamespace
 
 import pytest
-from hindsight_server import BANK, DROP, DROP_AFTER, TOKEN, point_at, serving
 from pydantic import ValidationError
 
 import ontopin
+from hindsight_server import BANK, DROP, DROP_AFTER, TOKEN, point_at, serving
 from ontopin import hindsight
 
 RETAIN = "POST .*/memories$"

@@ -7,9 +7,9 @@ import sys
 import tomllib
 
 import pytest
-from hindsight_server import TOKEN, decision, point_at, serving
 
 import ontopin
+from hindsight_server import TOKEN, decision, point_at, serving
 from ontopin.adapters.hindsight.config import read_config
 from support import ROOT
 

@@ -7,11 +7,11 @@ from types import SimpleNamespace
 
 import pytest
 from filelock import FileLock
-from hindsight_server import DROP, DROP_AFTER, decision, point_at, serving
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ontopin
+from hindsight_server import DROP, DROP_AFTER, decision, point_at, serving
 from ontopin import hindsight
 from ontopin.adapters.knowledge_drop import knowledge_drop
 from support import Clock, catalog_from, employment, organization, person, report

@@ -4,9 +4,9 @@ import os
 from uuid import uuid4
 
 import pytest
-from hindsight_server import decision
 
 import ontopin
+from hindsight_server import decision
 from ontopin import hindsight
 from ontopin.adapters.knowledge_drop import knowledge_drop
 

@@ -4,8 +4,8 @@ import socket
 
 import pytest
 import rdflib
-from made_up import EX, PREFIXES, STAFF
 
+from made_up import EX, PREFIXES, STAFF
 from ontopin.ontology.errors import ModelError
 from ontopin.shapes.loading import load_catalog, read_model
 

@@ -8,6 +8,8 @@ from contextlib import nullcontext, suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
+import ontopin
 from legacy_corpus import (
     FIELDS,
     FLAT,
@@ -22,8 +24,6 @@ from legacy_corpus import (
     repaired,
     successor,
 )
-
-import ontopin
 from ontopin.pinning import repair_plans
 from support import ROOT, Clock, catalog_from, day, person, staff_catalog
 

@@ -5,9 +5,9 @@ import json
 import sys
 
 import pytest
-from legacy_corpus import FIELDS, FORCED, SAFE, collapsed, live_texts, lossy_hash
 
 import ontopin
+from legacy_corpus import FIELDS, FORCED, SAFE, collapsed, live_texts, lossy_hash
 from ontopin.pinning.legacy_rule import legacy_hash, normalised
 from support import catalog_from, day, person
 
