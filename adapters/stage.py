@@ -93,9 +93,11 @@ class SqliteStage:
             )
         return (identity for (identity,) in rows)
 
-    def sight(self, sightings: Iterable[Sighting]) -> None:
+    def sight(self, sightings: list[Sighting]) -> None:
         rows = ((sighting.identity_hash, _dumps(sighting)) for sighting in sightings)
         self._db.executemany("INSERT OR IGNORE INTO sightings VALUES (?, ?)", rows)
+        aliases = ((alias, s.identity_hash) for s in sightings if (alias := alias_of(s.element)))
+        self._db.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?)", aliases)
 
     def sightings(self, identity_hashes: Collection[str]) -> dict[str, Sighting]:
         query = f"SELECT identity, body FROM sightings WHERE identity {_ANY_OF}"
@@ -130,11 +132,11 @@ class SqliteStage:
         self._index_needs()
         self._db.execute("DELETE FROM candidates WHERE position = ?", [candidate.position])
         self.sight([Sighting(identity, claim.element, claim.content.types)])
-        if not self._db.execute(
-            "SELECT 1 FROM candidates WHERE identity = ?", [identity]
-        ).fetchone():
-            suspect = "INSERT OR IGNORE INTO suspects SELECT identity FROM needs WHERE target = ?"
-            self._db.execute(suspect, [identity])
+        remains = self._db.execute("SELECT 1 FROM candidates WHERE identity = ?", [identity])
+        suspects = (
+            "VALUES (?)" if remains.fetchone() else "SELECT identity FROM needs WHERE target = ?"
+        )
+        self._db.execute(f"INSERT OR IGNORE INTO suspects {suspects}", [identity])
 
     def take_suspects(self) -> list[str]:
         found = [

@@ -3,8 +3,7 @@
 from collections.abc import Generator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from threading import local
 
 _PATIENCE_SECONDS = 60
 
@@ -13,17 +12,24 @@ class Turnstile:
     """Whoever is next waits at the gate, so the last writer cannot step straight back in."""
 
     def __init__(self, folder: Path) -> None:
-        self._gate = FileLock(
-            folder / "write-next.lock", timeout=_PATIENCE_SECONDS, poll_interval=0.005
-        )
-        self._turn = FileLock(folder / "write.lock", timeout=_PATIENCE_SECONDS, poll_interval=0.002)
+        self._folder = folder
+        self._thread = local()
 
     @contextmanager
     def turn(self) -> Generator[None]:
+        """A thread whose turn it is may ask for it again."""
+        # Imported late, since a command that only reads should not pay for it.
+        from filelock import FileLock, Timeout
+
         with ExitStack() as held:
-            # A stalled holder delays the others but does not stop them: commit numbers keep order.
-            with suppress(Timeout):
-                if not self._turn.is_locked:
-                    with self._gate:
-                        held.enter_context(self._turn)
+            if not getattr(self._thread, "has_turn", False):
+                gate, turn = (
+                    FileLock(self._folder / name, timeout=_PATIENCE_SECONDS, poll_interval=0.003)
+                    for name in ("write-next.lock", "write.lock")
+                )
+                # A stalled holder delays the others but does not stop them: commits are numbered.
+                with suppress(Timeout), gate:
+                    held.enter_context(turn)
+                self._thread.has_turn = True
+                held.callback(setattr, self._thread, "has_turn", False)
             yield

@@ -15,6 +15,8 @@ class Restriction:
     inverse: bool = False
     classes: tuple[str, ...] = ()
     """The values counted are in any one of these. With none, all values count."""
+    only: bool = False
+    """Every value is in one of the classes."""
     min_count: int = 0
     max_count: int | None = None
 

@@ -25,6 +25,8 @@ class Field:
     min_count: int = 0
     max_count: int | None = None
     shapes: tuple[PropertyShape, ...] = ()
+    qualified: tuple[Restriction, ...] = ()
+    """What a role's restrictions ask of classes other than its range."""
 
     def choices(self) -> tuple[Term, ...] | None:
         """The values that `sh:in` allows, if it applies."""
@@ -61,15 +63,19 @@ def merged_field(
         not shape_datatype
         and (prop.takes == "links" or (prop.takes == "either" and any(map(_wants_links, binding))))
     )
-    known_range = len(prop.ranges) == 1 and prop.ranges[0] in DATATYPES
+    # Converting to the range would take a value out of a list of mixed datatypes.
+    is_listed = any(shape.one_of for shape in binding)
+    known_range = len(prop.ranges) == 1 and prop.ranges[0] in DATATYPES and not is_listed
     datatype = shape_datatype or (prop.ranges[0] if known_range else None)
     shape_classes = tuple(sorted({iri for shape in binding for iri in shape.classes}))
     restricted_to = tuple(sorted({iri for r in restrictions for iri in r.classes if is_role}))
+    ranges = (shape_classes or prop.ranges or restricted_to) if is_link else ()
     return Field(
         name=name,
         property=prop,
         is_link=is_link,
-        ranges=(shape_classes or prop.ranges or restricted_to) if is_link else (),
+        ranges=ranges,
+        qualified=tuple(r for r in restrictions if is_role and r.classes not in ((), ranges)),
         datatype=None if is_link else datatype or _datatype(shapes),
         advisory_datatype=datatype is None,
         min_count=max(minimums, default=0),

@@ -31,6 +31,8 @@ class Layout:
     """Exactly one, if such an element can be pinned by id."""
     fields: Mapping[str, Field]
     roles: Mapping[str, Field]
+    participants: Field | None
+    """For a relator, what the model asks of all its participants together."""
     gufo_fields: Mapping[str, Field]
     """gUFO's own properties, which any element may have."""
     shapes: tuple[CompiledShape, ...]
@@ -138,10 +140,22 @@ class Layouts:
             id_spaces=id_spaces,
             fields=fields,
             roles=roles,
+            participants=self._participants(lineage, shapes.values()) if roles else None,
             gufo_fields=self._gufo_fields_beside(fields.keys() | roles.keys()),
             shapes=tuple(shapes.values()),
             key=keyed.key if keyed else (),
             lifecycle=staged.lifecycle if staged else None,
+        )
+
+    def _participants(self, lineage: list[Concept], shapes: Iterable[CompiledShape]) -> Field:
+        stated = (r for concept in lineage for r in concept.restrictions)
+        return self._field(
+            GUFO.mediates,
+            tuple(p for shape in shapes for p in shape.properties if p.path == GUFO.mediates),
+            tuple(
+                r for r in stated if r.property == GUFO.mediates and not (r.inverse or r.classes)
+            ),
+            True,
         )
 
     def _nearest(self, concepts: Iterable[Concept]) -> Concept | None:
@@ -216,7 +230,7 @@ class Layouts:
                 )
                 both = [bounds, *(replace(r, classes=()) for r in group)]
                 merged = merged_field(twin.name, twin.property, twin.shapes, both, is_role=True)
-                roles[twin.name] = replace(merged, ranges=classes)
+                roles[twin.name] = replace(merged, ranges=classes, qualified=twin.qualified)
             elif not twins:
                 name = "_or_".join(snake_case(local_name(iri)) for iri in classes)
                 name = classes[0] if name in roles or name in taken else name

@@ -39,14 +39,16 @@ INSTANTS = frozenset({XSD.dateTime, XSD.dateTimeStamp})
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _NOT_FINITE = {"INF": math.inf, "+INF": math.inf, "-INF": -math.inf, "NaN": math.nan}
 _BOOLEANS = {"true": "true", "1": "true", "false": "false", "0": "false"}
-_ZONE = r"(Z|[+-]\d\d:\d\d)?"
+_ZONE = r"(Z|[+-](?:0\d|1[0-4]):[0-5]\d)?"
+_UTC_OFFSET = re.compile(r"[+-]00:00$")
 _DATE = re.compile(rf"(\d{{4}}-\d\d-\d\d){_ZONE}", re.ASCII)
 _FORMS = {
     XSD.time: (rf"([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?{_ZONE}", "09:30:00"),
     XSD.gYear: (rf"-?\d{{4,}}{_ZONE}", "2024"),
     XSD.gYearMonth: (rf"-?\d{{4,}}-(0[1-9]|1[0-2]){_ZONE}", "2024-03"),
     XSD.duration: (
-        r"-?P(?=.)(\d+Y)?(\d+M)?(\d+D)?(T(?=.)(\d+H)?(\d+M)?(\d+(\.\d+)?S)?)?",
+        r"(-?)P(?=.)(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?"
+        r"(?:T(?=.)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(\.\d+)?S)?)?",
         "P1DT2H",
     ),
     XSD.hexBinary: (r"([0-9A-Fa-f]{2})*", "0FB7"),
@@ -134,9 +136,39 @@ def _untagged(value: object, _zone: tzinfo | None) -> str:
 def _patterned(datatype: str, value: object, _zone: tzinfo | None) -> str:
     pattern, example = _FORMS[datatype]
     text = value.isoformat() if isinstance(value, time) else str(value).strip()
-    if not re.fullmatch(pattern, text, re.ASCII):
+    match = re.fullmatch(pattern, text, re.ASCII)
+    if match is None or (datatype == XSD.duration and len(text) > MAX_DIGITS):
         raise ValueError(f"{quoted(value)} is not an xsd:{local_name(datatype)}, like {example}.")
-    return text
+    if datatype == XSD.duration:
+        return _duration(*match.groups(""))
+    if datatype == XSD.time:
+        # On any one day, it is an instant.
+        has_zone = bool(match[3])
+        return instant_text(f"2000-01-02T{text}{'Z' * (not has_zone)}")[
+            11 : None if has_zone else -1
+        ]
+    if datatype == XSD.hexBinary:
+        return text.upper()
+    return "".join(text.split()) if datatype == XSD.base64Binary else _UTC_OFFSET.sub("Z", text)
+
+
+def _duration(sign: str, *parts: str) -> str:
+    """Months carry into years, and seconds into days."""
+    *wholes, fraction = parts
+    years, months, days, hours, minutes, seconds = (int(part or 0) for part in wholes)
+    years, months = divmod(years * 12 + months, 12)
+    minutes, seconds = divmod(((days * 24 + hours) * 60 + minutes) * 60 + seconds, 60)
+    hours, minutes = divmod(minutes, 60)
+    days, hours = divmod(hours, 24)
+    exact_seconds = f"{seconds}{fraction.rstrip('0').rstrip('.')}"
+    day, clock = (
+        "".join(f"{amount}{unit}" for amount, unit in pairs if str(amount) != "0")
+        for pairs in (
+            [(years, "Y"), (months, "M"), (days, "D")],
+            [(hours, "H"), (minutes, "M"), (exact_seconds, "S")],
+        )
+    )
+    return f"{sign}P{day}{'T' * bool(clock)}{clock}" if day or clock else "PT0S"
 
 
 def _number(value: object) -> Decimal:
@@ -196,4 +228,4 @@ def _date(value: object, _zone: tzinfo | None) -> str:
     if match is None:
         raise ValueError(f"{quoted(value)} is not a date. Write it like 2024-03-01.")
     read_instant(match[1])
-    return match[1] + ("Z" if match[2] in ("+00:00", "-00:00") else match[2] or "")
+    return _UTC_OFFSET.sub("Z", match[0])

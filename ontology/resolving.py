@@ -208,6 +208,7 @@ class _Resolver:
             property=properties[0],
             inverse=inverse,
             classes=classes,
+            only=OWL.allValuesFrom in graph.about(node),
             min_count=count("minCardinality", "minQualifiedCardinality", *exact) or int(bool(some)),
             # A maximum over a class that has no name is no bound on all values.
             max_count=most if classes or not any(map(is_blank, fillers)) else None,

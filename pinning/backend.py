@@ -1,6 +1,6 @@
 """The port that a database implements. It stores; every rule is in this package."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -38,8 +38,11 @@ class Change(NamedTuple):
 class PinBackend(Protocol):
     """Every method may be called from any thread."""
 
-    def append(self, change: Change) -> None:
-        """Store all of it, durably, or none of it. A commit number in use is a `ConflictError`."""
+    def appender(self, change: Change) -> Callable[[], None]:
+        """Do all that can be done ahead, and return the function that stores the change.
+
+        That stores all of it, durably, or none of it. A commit number in use is a `ConflictError`.
+        """
         ...
 
     def turn(self) -> AbstractContextManager[object]:

@@ -10,19 +10,34 @@ from ..ontology.vocabulary import GUFO, is_built_in
 from ..shapes.compiled import count_complaint
 
 
-def fits(role: Field, ancestry: frozenset[str], taxonomy: Taxonomy) -> bool:
+def fits(classes: Sequence[str], ancestry: frozenset[str], taxonomy: Taxonomy) -> bool:
     """Many classes state no nature, so a range from gUFO is met by whatever could be in it."""
-    return not role.ranges or any(
+    return not classes or any(
         taxonomy.could_be(ancestry, iri) if is_built_in(iri) else taxonomy.can_play(ancestry, iri)
-        for iri in role.ranges
+        for iri in classes
     )
+
+
+def unmet_restrictions(
+    role: Field, ancestries: Sequence[frozenset[str]], taxonomy: Taxonomy
+) -> Iterator[str]:
+    for restriction in role.qualified:
+        wanted = " or ".join(map(local_name, restriction.classes))
+        fitting = sum(fits(restriction.classes, ancestry, taxonomy) for ancestry in ancestries)
+        stated = sum(not ancestry.isdisjoint(restriction.classes) for ancestry in ancestries)
+        if restriction.only and fitting < len(ancestries):
+            yield f"every participant must be a {wanted}."
+        elif fitting < restriction.min_count:
+            yield f"at least {restriction.min_count} must be a {wanted}."
+        elif restriction.max_count is not None and stated > restriction.max_count:
+            yield f"at most {restriction.max_count} may be a {wanted}."
 
 
 def role_for(
     layout: Layout, participant: str, ancestry: frozenset[str], taxonomy: Taxonomy
 ) -> Field:
     """The one role that a bare gufo:mediates can mean: the narrowest that the participant fits."""
-    fitting = [role for role in layout.roles.values() if fits(role, ancestry, taxonomy)]
+    fitting = [role for role in layout.roles.values() if fits(role.ranges, ancestry, taxonomy)]
     stated = [role for role in fitting if not ancestry.isdisjoint(role.ranges)] or fitting
     narrowest = [
         role
@@ -45,12 +60,15 @@ def miscounted(
 ) -> Iterator[tuple[str | None, str]]:
     """The role and complaint for each cardinality of the ontology's that no shape repeats."""
     is_short = False
-    for role in layout.roles.values():
+    together = (
+        [layout.participants] if layout.participants and "mediates" not in layout.roles else []
+    )
+    for role in *layout.roles.values(), *together:
         count = len(
             {
                 iri
                 for name, iris in participants.items()
-                if _counts_towards(layout.roles[name], role, taxonomy)
+                if role in together or _counts_towards(layout.roles[name], role, taxonomy)
                 for iri in iris
             }
         )

@@ -4,44 +4,31 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..ontology.errors import Fault, place
-from ..ontology.fields import Field
-from ..ontology.layout import Layout
 from ..ontology.names import local_name
-from ..ontology.vocabulary import GUFO
-from .binding import fits
-from .directory import Directory, Known
 from .drafting import Drafter
-from .entries import Entry, History, Write
-from .identity import identity_hash, short_reference, version_named
+from .entries import FUTURE, Entry, History, Write
+from .identity import short_reference
 from .ledger import Ledger
 from .limits import MAX_COMMIT_BYTES
-from .neighbours import Neighbours
-from .payload import Link, describe
-from .planning import PlanError, Step, check_lifecycle, plan
+from .neighbours import Neighbours, World
+from .payload import describe
+from .planning import PlanError, Step, plan, undeclared_transitions
 from .records import Candidate
-from .resolver import not_pinned
 from .stage import Stage
+from .targets import Problem, Targets
 from .timeline import Timeline
 
 if TYPE_CHECKING:
-    from ..shapes.delegated import DelegatedValidator
     from ..shapes.view import LazyGraph
 
-_VIEWED_ELEMENTS = 5_000
-_VIEWS = 8
+_REMEMBERED_ELEMENTS = 50_000
 
 
 class Verdict(NamedTuple):
     changing: dict[str, History]
-    """The stored history of each element that is sound and will change."""
+    """The stored history of each element that will change."""
     unchanged: int
     faulty: list[tuple[Candidate, list[Fault]]]
-
-
-class _Problem(NamedTuple):
-    message: str
-    field: str | None = None
-    blocks: bool = True
 
 
 class Checker:
@@ -66,230 +53,128 @@ class Checker:
         self._warn = warn
         self._revive = revive
         self._pins_the_rest = pins_the_rest
-        self._directory = Directory(ledger, stage)
-        self._sound_links: set[Link] = set()
-        self._views: dict[int, tuple[Neighbours, LazyGraph | None]] = {}
+        self.forget()
 
     def forget(self) -> None:
         """After candidates have been taken out of the run."""
-        self._directory.forget()
-        self._sound_links.clear()
-        self._views.clear()
+        self._targets = Targets(
+            self._ledger,
+            self._stage,
+            self._drafter,
+            lambda iri, ancestry: self._world.roles_of(iri, ancestry),
+            self._pins_the_rest,
+        )
+        self._forget_neighbours()
 
     def check(self, batch: Mapping[str, Sequence[Candidate]], as_if_new: bool = False) -> Verdict:
         """A record that changes nothing is already stored, so its links are not checked."""
         histories = {} if as_if_new else self._ledger.backend.histories(batch)
-        faults: dict[int, list[Fault]] = {}
+        problems: list[tuple[Candidate, Problem]] = []
         planned: dict[str, list[Step]] = {}
         fresh: list[Candidate] = []
         for key, group in batch.items():
             try:
                 steps = planned[key] = self._plan(histories.get(key, []), group)
-                fresh += (group[step.claim] for step in steps if step.write.operation == "assert")
             except PlanError as error:
                 fresh += group
-                faults.update(self._plan_faults(error, group))
+                problems += self._blame(error, group)
+                continue
+            fresh += [group[step.claim] for step in steps if step.write.operation == "assert"]
+            if steps and (
+                lifecycle := self._catalog.layout(*steps[0].write.content.types).lifecycle
+            ):
+                for error in undeclared_transitions(histories.get(key, []), steps, lifecycle):
+                    problems += self._blame(error, group)
 
-        if len(self._sound_links) > 100_000:
-            self._sound_links.clear()
-        self._directory.load(map(identity_hash, {iri for c in fresh for iri in self._targets(c)}))
-        for candidate in fresh:
-            if problems := self._link_problems(candidate):
-                self._note(candidate, problems, faults)
-        if self._catalog.delegated_shapes:
-            for key, steps in planned.items():
-                for claim, problems in self._delegated(histories.get(key, []), steps):
-                    self._note(batch[key][claim], problems, faults)
+        self._targets.load(fresh)
+        problems += [(c, problem) for c in fresh for problem in self._targets.problems(c)]
+        for key, steps in planned.items() if self._catalog.delegated_shapes else ():
+            found = self._delegated(histories.get(key, []), steps)
+            problems += ((batch[key][claim], problem) for claim, problem in found)
+        if not any(graph.is_whole for graph in self._graphs.values()):
+            self._forget_neighbours(past=_REMEMBERED_ELEMENTS)
 
-        faulty = [
-            (candidate, [*candidate.faults, *faults.get(candidate.position, ())])
-            for group in batch.values()
-            for candidate in group
-            if candidate.faults or candidate.position in faults
-        ]
         changing = {key: histories.get(key, []) for key, steps in planned.items() if steps}
-        return Verdict(changing, len(planned) - len(changing), faulty)
+        return Verdict(changing, len(planned) - len(changing), self._faulty(batch, problems))
 
-    def _note(
-        self, candidate: Candidate, problems: list[_Problem], faults: dict[int, list[Fault]]
-    ) -> None:
-        for problem in problems:
+    def _faulty(
+        self, batch: Mapping[str, Sequence[Candidate]], problems: list[tuple[Candidate, Problem]]
+    ) -> list[tuple[Candidate, list[Fault]]]:
+        faulty = {
+            c.position: (c, [*c.faults]) for group in batch.values() for c in group if c.faults
+        }
+        for candidate, problem in problems:
             fault = candidate.incoming.fault(problem.message, problem.field)
             if problem.blocks:
-                faults.setdefault(candidate.position, []).append(fault)
+                faulty.setdefault(candidate.position, (candidate, []))[1].append(fault)
             else:
                 self._warn(fault)
+        return list(faulty.values())
 
     def _plan(self, history: History, group: Sequence[Candidate]) -> list[Step]:
-        layout = self._catalog.layout(*group[0].claim.content.types)
-        if history or len(group) > 1:
-            self._keep_kind(history, group)
         steps = plan(history, [candidate.claim for candidate in group], self._now, self._revive)
         if len(steps) > 1 and sum(group[step.claim].size for step in steps) > MAX_COMMIT_BYTES:
             limit = MAX_COMMIT_BYTES // 2**20
             problem = f"its new versions are past the {limit} MiB of a commit. Pin fewer at once."
             raise PlanError(problem, *range(len(group)))
-        if layout.lifecycle and steps:
-            check_lifecycle(history, steps, layout.lifecycle)
+        if steps and len(history) + len(steps) > 1:
+            self._keep_kind(history, steps)
         return steps
 
-    def _keep_kind(self, history: History, group: Sequence[Candidate]) -> None:
-        """An element that had no Kind may gain one."""
-        held = self._catalog.layout(*(history[-1] if history else group[0].claim).content.types)
-        for index, candidate in enumerate(group):
-            layout = self._catalog.layout(*candidate.claim.content.types)
+    def _keep_kind(self, history: History, steps: Sequence[Step]) -> None:
+        """An element that had no Kind may gain one, and from then on it has that one."""
+        held, since = None, FUTURE
+        for span, claim in *((entry, None) for entry in history), *steps:
+            if span.operation != "assert":
+                continue
+            layout = self._catalog.layout(*span.content.types)
+            is_of_another = held and set(held.id_spaces).isdisjoint(layout.id_spaces)
             if (
-                layout is not held
-                and held.id_spaces
-                and set(held.id_spaces).isdisjoint(layout.id_spaces)
+                held
+                and is_of_another
+                and claim is not None
+                and (layout.id_spaces or span.valid_to > since)
             ):
                 raise PlanError(
                     f"it is a {local_name(held.home.owner)}, and cannot become a {layout.name}: "
-                    "an element never changes its Kind. Give the new one an IRI of its own.",
-                    index,
+                    "an element never changes its Kind. Mend its type, or give it its own IRI.",
+                    claim,
                 )
+            if layout.id_spaces:
+                held, since = held or layout, min(since, span.valid_from)
 
-    def _plan_faults(
+    def _blame(
         self, error: PlanError, group: Sequence[Candidate]
-    ) -> Iterator[tuple[int, list[Fault]]]:
+    ) -> list[tuple[Candidate, Problem]]:
         blamed = [group[index] for index in error.claims]
         places = [place(c.incoming.file, c.incoming.line) for c in blamed[:5]]
         also = f" See {', '.join(places)}{', ...' * (len(blamed) > 5)}." * (len(blamed) > 1)
-        message = f"{self._short(group[0].claim.element.ontology_iri)}: {error}{also}"
-        return ((candidate.position, [candidate.incoming.fault(message)]) for candidate in blamed)
+        name = short_reference(group[0].claim.element.ontology_iri, self._catalog.namespace)
+        return [(candidate, Problem(f"{name}: {error}{also}")) for candidate in blamed]
 
-    def _targets(self, candidate: Candidate) -> Iterator[str]:
-        yield from (link.target for link in candidate.links if link not in self._sound_links)
-        yield from (binding.participant for binding in candidate.claim.content.roles)
-        yield from candidate.claim.derived_from
-
-    def _link_problems(self, candidate: Candidate) -> list[_Problem]:
-        claim = candidate.claim
-        found: list[_Problem] = []
-        for link in candidate.links:
-            if link not in self._sound_links:
-                layout = self._catalog.layout(*link.types)
-                problems = list(self._target_problems(layout, layout.field(link.key), link.target))
-                found += problems
-                if not problems:
-                    self._sound_links.add(link)
-        for role_name, _, participant in claim.content.roles:
-            layout = self._catalog.layout(*claim.content.types)
-            found += self._target_problems(layout, layout.roles[role_name], participant)
-        for iri in claim.derived_from:
-            if problem := self._underivable(iri):
-                found.append(_Problem(f"derived_from: {problem}", "derived_from"))
-        return found
-
-    def _target_problems(self, layout: Layout, field: Field, target: str) -> Iterator[_Problem]:
-        taxonomy = self._catalog.taxonomy
-        known = self._directory.get(target)
-        is_role = layout.is_role(field)
-        start = f'{layout.name} "{field.name}": '
-        absence = self._absence(target, known)
-        if absence and (is_role or (known and known.status == "sighted")):
-            yield _Problem(start + absence, field.name)
-            return
-        ancestry = known.ancestry if known and not absence else self._declared_classes(target)
-
-        def is_in(iri: str) -> bool:
-            if iri in ancestry or not (ancestry and taxonomy.can_play(ancestry, iri)):
-                return iri in ancestry
-            return is_role or iri in taxonomy.ancestry_of_all(
-                self._view(self._now)[0].roles_of(target, ancestry)
-            )
-
-        validator = self._drafter.validator(layout)
-        paths = {field.property.iri, *[GUFO.mediates] * is_role}
-        name = self._short(target)
-        violations = [v for path in sorted(paths) for v in validator.check_link(path, name, is_in)]
-        for violation in violations:
-            message = f"{violation.message} It {_standing(known)}."
-            yield _Problem(message, field.name, violation.severity == "violation")
-        if any(violation.severity == "violation" for violation in violations):
-            return
-        could_fit = not field.ranges or any(taxonomy.could_be(ancestry, r) for r in field.ranges)
-        if not (fits(field, ancestry, taxonomy) if is_role else could_fit):
-            wanted = " or ".join(map(local_name, field.ranges))
-            yield _Problem(
-                f"{start}{name} {_standing(known)}, and cannot be a {wanted}.", field.name
-            )
-        elif absence and not violations and target.startswith(f"{self._catalog.namespace}:"):
-            yield _Problem(
-                f"{start}{name} {_standing(known)}, so it gets no edge yet.", field.name, False
-            )
-
-    def _declared_classes(self, iri: str) -> frozenset[str]:
-        """For a target that is not pinned, but that the ontology names."""
-        concept = self._catalog.concepts.get(iri)
-        types = concept.metatypes if concept else self._catalog.individuals.get(iri, ())
-        return self._catalog.taxonomy.ancestry_of_all(types)
-
-    def _absence(self, iri: str, known: Known | None) -> str | None:
-        if known is None:
-            return not_pinned(self._short(iri))
-        if known.status == "retracted":
-            return f"{self._short(iri)} was retracted. Pin it again with --revive first."
-        if known.status == "sighted" and self._pins_the_rest:
-            return f"it depends on {self._short(iri)}, which was rejected. Mend that record."
-        return None
-
-    def _underivable(self, iri: str) -> str | None:
-        is_ours = iri.startswith(f"{self._catalog.namespace}:")
-        if is_ours and (name := version_named(iri)):
-            history = self._ledger.backend.histories([name.identity_hash]).get(
-                name.identity_hash, []
-            )
-            return None if name.version <= len(history) else f"there is no version {iri}."
-        known = self._directory.get(iri)
-        if known and known.status == "retracted":
-            return None
-        return self._absence(iri, known) if is_ours or known else None
-
-    def _delegated(
-        self, history: History, steps: list[Step]
-    ) -> Iterator[tuple[int, list[_Problem]]]:
+    def _delegated(self, history: History, steps: list[Step]) -> Iterator[tuple[int, Problem]]:
         """Each new version among the elements of its own time, or of now if it holds now."""
         validator = self._drafter.delegated
         timeline = Timeline[Entry | Write]([*history, *(step.write for step in steps)])
         for write, claim in steps:
-            node = describe(write.content, self._catalog)
+            iri, node = write.element.ontology_iri, describe(write.content, self._catalog)
             stretch = timeline.at(write.valid_from)
-            if stretch and validator.may_apply(write.element.ontology_iri, node):
-                view = self._graph(validator, max(stretch.start, min(self._now, stretch.end - 1)))
-                layout = self._catalog.layout(*node.types)
-                yield (
-                    claim,
-                    [
-                        _Problem(
-                            v.message, v.path and layout.name_of(v.path), v.severity == "violation"
-                        )
-                        for v in validator.check(write.element.ontology_iri, node, view)
-                    ],
-                )
+            if stretch and validator.may_apply(iri, node):
+                graph = self._graph(max(stretch.start, min(self._now, stretch.end - 1)))
+                for severity, _, path, message, _ in validator.check(iri, node, graph):
+                    field = path and self._catalog.layout(*node.types).name_of(path)
+                    yield claim, Problem(message, field, severity == "violation")
 
-    def _view(self, valid_at: int) -> "tuple[Neighbours, LazyGraph | None]":
-        if valid_at not in self._views:
-            if len(self._views) >= _VIEWS:
-                del self._views[next(time for time in self._views if time != self._now)]
-            self._views[valid_at] = Neighbours(self._ledger, self._stage, self._now, valid_at), None
-        return self._views[valid_at]
+    def _graph(self, valid_at: int) -> "LazyGraph":
+        """The graph of now is kept, and that of one other time."""
+        if valid_at not in self._graphs:
+            self._graphs = {
+                time: g for time, g in self._graphs.items() if self._now in (time, valid_at)
+            }
+            self._graphs[valid_at] = self._drafter.delegated.view(Neighbours(self._world, valid_at))
+        return self._graphs[valid_at]
 
-    def _graph(self, validator: "DelegatedValidator", valid_at: int) -> "LazyGraph":
-        neighbours, graph = self._view(valid_at)
-        if graph is not None and not graph.is_whole and len(graph.described) > _VIEWED_ELEMENTS:
-            del self._views[valid_at]
-            neighbours, graph = self._view(valid_at)
-        if graph is None:
-            graph = validator.view(neighbours)
-            self._views[valid_at] = neighbours, graph
-        return graph
-
-    def _short(self, iri: str) -> str:
-        return short_reference(iri, self._catalog.namespace)
-
-
-def _standing(known: Known | None) -> str:
-    if known is None or known.status == "retracted":
-        return "was retracted" if known else "is not pinned"
-    return f"is a {' and '.join(map(local_name, known.types))}"
+    def _forget_neighbours(self, past: int | None = None) -> None:
+        if past is None or len(self._world.timelines) > past:
+            self._world = World(self._ledger, self._stage, self._now)
+            self._graphs: dict[int, LazyGraph] = {}

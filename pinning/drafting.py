@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from ..shapes.delegated import DelegatedValidator
 
 _ALLOWED_KEYS = frozenset({*KEYS, REASONS_KEY})
+_STEP = (PIN.subject, PIN.trigger, PIN.fromState, PIN.toState)
 _BEGIN_POINTS = (GUFO.hasBeginPointInXSDDateTimeStamp, GUFO.hasBeginPointInXSDDate)
 _END_POINTS = (GUFO.hasEndPointInXSDDateTimeStamp, GUFO.hasEndPointInXSDDate)
 
@@ -236,23 +237,37 @@ class Draft:
         if iri and object_id:
             raise ValueError('a record has "id" or "@id", never both.')
         is_transition = PIN.Transition in layout.ancestry
-        is_derived = is_transition or (not iri and (layout.key or layout.roles))
-        if is_derived and (members.unreadable or self._resolver.is_waiting):
+        is_ours = bool(iri and iri.startswith(f"{self._catalog.namespace}:"))
+        is_derived = is_transition or ((is_ours or not iri) and (layout.key or layout.roles))
+        if is_derived and not members.are_settled(_STEP if is_transition else layout.key):
             return
-        if iri and iri.startswith(f"{self._catalog.namespace}:"):
-            self.element = self._resolver.pinned_element(iri)
-        elif is_transition:
-            subject = members.values.get(PIN.subject, [None])[0]
-            if not isinstance(subject, str):
-                raise ValueError(
-                    f'{layout.name} needs a "subject": the element whose state changed.'
-                )
-            if known := self._resolver.element(subject):
-                self.element = name_transition(
-                    self._catalog, layout, iri, object_id, members.values, known
-                )
+        pinned = self._resolver.pinned_element(iri) if iri and is_ours else None
+        if is_ours and not (pinned and is_derived):
+            self.element = pinned
+            return
+        if pinned:
+            iri, object_id = None, None if layout.key else pinned.object_id
+        if is_transition:
+            element = self._transition(layout, iri, object_id, members)
         else:
-            self.element = name_element(self._catalog, layout, iri, object_id, payload, bindings)
+            element = name_element(self._catalog, layout, iri, object_id, payload, bindings)
+        if element and pinned and element.ontology_iri != pinned.ontology_iri:
+            raise ValueError(
+                'its "@id" was derived from other participants or key values than these. '
+                'Leave out "@id" to pin another element.'
+            )
+        self.element = element
+
+    def _transition(
+        self, layout: Layout, iri: str | None, occurrence: str | None, members: Members
+    ) -> Element | None:
+        subject = members.values.get(PIN.subject, [None])[0]
+        if not isinstance(subject, str):
+            raise ValueError(f'{layout.name} needs a "subject": the element whose state changed.')
+        known = self._resolver.element(subject)
+        return known and name_transition(
+            self._catalog, layout, iri, occurrence, members.values, known
+        )
 
     def _validate(self, layout: Layout, members: Members, node: Node) -> None:
         for described in node, *self._reader.nested:

@@ -1,6 +1,5 @@
 """What changed between two catalogs, class by class, and whether identities survive it."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -12,7 +11,8 @@ from ..ontology.layout import Layout
 from ..ontology.literals import magnitude
 from ..ontology.names import local_name
 from ..ontology.taxonomy import reachable
-from ..ontology.terms import is_blank
+from ..ontology.terms import Term, is_blank
+from ..ontology.vocabulary import GUFO, RDF
 from .identity import short_reference
 from .ledger import Ledger
 
@@ -62,8 +62,8 @@ def refuse_broken_identity(ledger: Ledger, old: Catalog) -> None:
             example = short_reference(history[0].element.ontology_iri, old.namespace)
             raise ModelError(
                 f"{local_name(subjects[0])}: {broken[subjects[0]].message}, but the store holds "
-                f"{example}, whose identity depends on it. Undo the change, or keep the old name "
-                "with pin:objectType or pin:name. `ontopin schema diff` lists every change."
+                f"{example}, whose identity depends on it. Undo the change; pin:objectType and "
+                "pin:name can keep an old name. `ontopin schema diff` lists every change."
             )
 
 
@@ -92,9 +92,9 @@ def _identity(before: Layout, after: Layout) -> Iterator[tuple[Impact, str]]:
 def _members(before: Layout, after: Layout) -> Iterator[tuple[Impact, str, str]]:
     for name in sorted(before.fields.keys() - after.fields.keys()):
         yield "tightening", f'its property "{name}" is gone or renamed', name
-    earlier = {**before.fields, **before.roles}
-    for name, field in (*after.fields.items(), *after.roles.items()):
-        member = f'{"role" if after.is_role(field) else "property"} "{name}"'
+    earlier = _fields(before)
+    for name, field in _fields(after).items():
+        member = f'{"property" if name in after.fields else "role"} "{name}"'
         if name not in earlier:
             if field.min_count or any(shape.has_values for shape in field.shapes):
                 yield "tightening", f"the required {member} is new", name
@@ -107,12 +107,19 @@ def _members(before: Layout, after: Layout) -> Iterator[tuple[Impact, str, str]]
             yield impact, f"its {member} has changed in {changed}", name
 
 
+def _fields(layout: Layout) -> dict[str, Field]:
+    together = {layout.name_of(GUFO.mediates): layout.participants} if layout.participants else {}
+    return {**layout.fields, **layout.roles, **together}
+
+
 def _constraints(field: Field) -> set[tuple[str, object]]:
     found: dict[str, object] = {
         "min_count": field.min_count or None,
         "max_count": field.max_count,
         "datatype": None if field.advisory_datatype else field.datatype,
         "range": field.ranges or None,
+        "restrictions": field.qualified or None,
+        "IRI": field.property.iri,
     }
     stated = {(name, value) for name, value in found.items() if value is not None}
     for shape in field.shapes:
@@ -179,15 +186,22 @@ def _rules(old: Catalog, new: Catalog, iri: str) -> Iterator[tuple[Impact, str]]
 
 
 def _delegated(catalog: Catalog) -> object:
-    """The triples that the delegated shapes reach, whatever their blank nodes are called."""
+    """The shapes that pySHACL runs and all that they reach, whatever the blank nodes are called."""
     graph = Graph(catalog.shape_triples)
 
     def mentioned(node: str) -> Iterator[str]:
         return (v for values in graph.about(node).values() for v in values if isinstance(v, str))
 
-    nodes = {n for shape in catalog.delegated_shapes for n in reachable(shape.node, mentioned)}
-    triples = (triple for triple in catalog.shape_triples if triple[0] in nodes)
-    targets = [(s.classes, s.nodes, s.subjects_of, s.objects_of) for s in catalog.delegated_shapes]
-    return Counter(tuple("_" if is_blank(t) else t for t in triple) for triple in triples), Counter(
-        targets
-    )
+    def written(term: Term) -> str:
+        return repr(term) if isinstance(term, tuple) or not is_blank(term) else opened(term)
+
+    def opened(node: str) -> str:
+        if RDF.first in graph.about(node):
+            return f"({' '.join(map(written, graph.members(node)))})"
+        said = (p + written(value) for p, values in graph.about(node).items() for value in values)
+        return f"[{' '.join(sorted(said))}]"
+
+    shapes = catalog.delegated_shapes
+    named = {n for shape in shapes for n in reachable(shape.node, mentioned) if not is_blank(n)}
+    targeted = {(opened(s.node), s.classes, s.nodes, s.subjects_of, s.objects_of) for s in shapes}
+    return targeted, {node: opened(node) for node in named}

@@ -62,7 +62,7 @@ def schema_changes(ledger: Ledger, drafter: Drafter, stage: Stage) -> list[Schem
             exact = [difference for difference in tightening if difference.field == fault.field]
             general = [difference for difference in tightening if difference.field is None]
             # Failing those, the cause is a change to something that the element links to.
-            for difference in exact or general or tally.differences[:1]:
+            for difference in exact or general or tally.on_whole_classes[:1]:
                 reasons.setdefault(difference, fault)
         for difference, fault in reasons.items():
             tally.add([difference], str(fault))
@@ -107,6 +107,9 @@ class _Tally:
     def __init__(self, found: list[Difference]) -> None:
         gravity = ("identity-breaking", "tightening", "additive")
         self.differences = sorted(found, key=lambda d: (gravity.index(d.impact), d[1:3]))
+        self.on_whole_classes = [
+            d for d in self.differences if d.impact != "additive" and not d.field
+        ]
         self._counts = dict.fromkeys(found, 0)
         self._listed: dict[Difference, list[str]] = {difference: [] for difference in found}
         self._by_subject: dict[str, list[Difference]] = {}

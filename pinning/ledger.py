@@ -10,14 +10,14 @@ import orjson
 
 from ..ontology.catalog import Catalog
 from ..ontology.errors import BackendError, InputError, NotFoundError
-from ..ontology.instants import from_micros, read_instant, to_micros
+from ..ontology.instants import read_instant, to_micros
 from ..ontology.names import quoted
 from .backend import PinBackend
 from .elements import BelievedElement, PinnedElement
 from .entries import FUTURE, PAST, Entry, History, moment
 from .identity import identity_hash, version_named
 from .live import alias_of, mention_key
-from .provenance import Commit
+from .provenance import Commit, next_number
 from .references import Readings, References
 from .timeline import Stretch
 
@@ -63,13 +63,22 @@ class Ledger:
         head = self.backend.head()
         last = to_micros(head.recorded_at) if head else PAST
         valid = max(self.clock_time(), last) if valid_at is None else micros(valid_at, "valid_at")
+        return Point(valid, min(last, self.known_time(known_at)))
+
+    def point_in(self, history: History, valid_at: Time | None, known_at: KnownAt | None) -> Point:
+        """The same, for one history that has been read. It rarely has to ask for the head."""
+        valid = self.clock_time() if valid_at is None else micros(valid_at, "valid_at")
+        bounds = (bound for entry in history for bound in (entry.valid_from, entry.valid_to))
+        if valid_at is None and any(valid < bound < FUTURE for bound in bounds):
+            valid = self.point().valid
+        return Point(valid, self.known_time(known_at))
+
+    def known_time(self, known_at: KnownAt | None) -> int:
         if isinstance(known_at, str) and known_at.strip().isdecimal() and len(known_at) < 19:
             known_at = int(known_at)
         if isinstance(known_at, int):
-            if not 0 <= known_at <= (number := head.commit if head else 0):
-                raise NotFoundError(f"there is no commit {known_at}. The last is {number}.")
-            return Point(valid, to_micros(self.commit(known_at).recorded_at) if known_at else PAST)
-        return Point(valid, last if known_at is None else min(last, micros(known_at, "known_at")))
+            return to_micros(self.commit(known_at).recorded_at) if known_at else PAST
+        return FUTURE if known_at is None else micros(known_at, "known_at")
 
     def commit(self, number: int) -> Commit:
         if found := self._commits.get(number):
@@ -83,7 +92,8 @@ class Ledger:
             self._commits.clear()
         self._commits.update(read)
         if number not in read:
-            raise NotFoundError(f"there is no commit {number}.")
+            last = next_number(self.backend.head()) - 1
+            raise NotFoundError(f"there is no commit {number}. The last is {last}.")
         return read[number]
 
     def commits(self, after: int = 0) -> Iterator[Commit]:
@@ -154,13 +164,12 @@ class Ledger:
         return self.backend.histories(self.backend.mentioning(set(map(mention_key, names))))
 
     def element(self, entry: Entry, known_at: int = FUTURE) -> PinnedElement:
-        return PinnedElement(**self._fields(entry, known_at))
+        return PinnedElement.model_validate(self._fields(entry, known_at))
 
     def believed_element(self, stretch: Stretch[Entry], known_at: int = FUTURE) -> BelievedElement:
         fields = self._fields(stretch.entry, known_at)
-        return BelievedElement(
-            **fields, believed_from=moment(stretch.start), believed_to=moment(stretch.end)
-        )
+        fields["believed_from"], fields["believed_to"] = moment(stretch.start), moment(stretch.end)
+        return BelievedElement.model_validate(fields)
 
     def _fields(self, entry: Entry, known_at: int) -> dict[str, Any]:
         commit = self.commit(entry.commit)
@@ -182,10 +191,10 @@ class Ledger:
             "state": content.state,
             "valid_from": moment(entry.valid_from),
             "valid_to": moment(entry.valid_to),
-            "recorded_at": from_micros(entry.recorded_at),
+            "recorded_at": commit.recorded_at,
             "superseded_at": moment(superseded_at) if is_superseded else None,
             "canonical_payload": content.payload,
-            "roles": [binding._asdict() for binding in content.roles],
+            "roles": content.roles and [binding._asdict() for binding in content.roles],
             "derived_from": entry.derived_from,
             "provenance": commit.provenance,
             "origin": entry.origin and orjson.loads(entry.origin),

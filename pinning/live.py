@@ -38,9 +38,10 @@ class StoredVertex(NamedTuple):
 
 
 class GraphChange(NamedTuple):
-    """Applied in this order. A vertex that is updated loses the edges that left it."""
+    """Applied in this order. The `unlinked` vertices lose the roles and links that leave them."""
 
     removed: Sequence[str] = ()
+    unlinked: Sequence[str] = ()
     created: Sequence[Vertex] = ()
     updated: Sequence[Vertex] = ()
     edges: Sequence[Edge] = ()

@@ -1,17 +1,17 @@
 """The `properties` and `roles` of one record."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
 from ..ontology.fields import Field
 from ..ontology.layout import Layout
-from ..ontology.terms import Value
+from ..ontology.terms import Node, Value
 from ..ontology.vocabulary import GUFO
 from .binding import role_for
 from .identity import Binding, bind, short_reference
 from .limits import MAX_PARTICIPANTS
 from .records import several
-from .resolver import Resolver
+from .resolver import UNRESOLVED, Resolver
 from .values import ValueReader
 from .vocabulary import Vocabulary
 
@@ -34,6 +34,7 @@ class Members:
         self._resolver = resolver
         self._seen: set[str] = set()
         self._without_role: list[Any] = []
+        self._is_unbound = False
 
     def read(self, record: Mapping[str, Any]) -> None:
         for section, find in (
@@ -51,6 +52,7 @@ class Members:
                     self.problems.append((str(key), str(error)))
                     if section == "roles":
                         self.unreadable.add(key)
+                        self._is_unbound = True
                     continue
                 try:
                     self._read(field, raw)
@@ -68,6 +70,23 @@ class Members:
             for name, iris in sorted(self.participants.items())
             for binding in bind(name, iris, ordered=self._layout.roles[name].property.ordered)
         )
+
+    def are_settled(self, iris: Iterable[str]) -> bool:
+        """Whether the participants and these properties are all read, and all looked up."""
+        layout, iris = self._layout, set(iris)
+        names = {
+            None,
+            "roles",
+            GUFO.mediates,
+            "mediates",
+            *layout.roles,
+            *map(layout.name_of, iris),
+        }
+        found = [*self.participants.values(), *(self.values.get(iri, []) for iri in iris)]
+        is_waiting = self._resolver.is_waiting and any(
+            UNRESOLVED in values or Node in map(type, values) for values in found
+        )
+        return not (self._is_unbound or is_waiting) and names.isdisjoint(self.unreadable)
 
     def _read(self, field: Field, raw: object) -> None:
         layout, name, iri = self._layout, field.name, field.property.iri
@@ -101,6 +120,7 @@ class Members:
             if len(roles) > 1:
                 known = self._resolver.element(iri)
                 if known is None:
+                    self._is_unbound = True
                     continue
                 name = short_reference(iri, catalog.namespace)
                 role = role_for(layout, name, known.ancestry, catalog.taxonomy)

@@ -1,9 +1,8 @@
 """The graph as it will be once a run is committed, for constraints that reach past one record."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
-from itertools import chain
 
 from ..ontology.catalog import Catalog
 from ..ontology.terms import Node
@@ -14,7 +13,7 @@ from .ledger import Ledger
 from .payload import describe
 from .planning import PlanError, plan
 from .stage import Stage
-from .timeline import Timeline
+from .timeline import Cover, Timeline
 
 
 def roles_played(
@@ -31,56 +30,60 @@ def roles_played(
     }
 
 
-class Neighbours:
-    """The store with the run laid over it, at one valid time: a `Neighbourhood` for pySHACL."""
+class World:
+    """The store with the run laid over it. It reads each element once, when it is asked about."""
 
-    def __init__(self, ledger: Ledger, stage: Stage, now: int, valid_at: int) -> None:
+    def __init__(self, ledger: Ledger, stage: Stage, now: int) -> None:
+        self.catalog = ledger.catalog
+        self.timelines: dict[str, Timeline[Entry | Write]] = {}
         self._ledger = ledger
         self._stage = stage
         self._now = now
-        self._valid_at = valid_at
-        self._timelines: dict[str, Timeline[Entry | Write]] = {}
+        self._is_whole = False
+        self._roles = {c.iri for c in self.catalog.domain_concepts if c.stereotype in ROLES}
+        self._mentioning: dict[str, list[str]] = {}
+        self._played: dict[tuple[str, frozenset[str]], dict[str, Cover]] = {}
 
-    def describe(self, iri: str) -> Node | None:
-        """An element that is linked to but absent at this time is seen in its last state."""
-        key = identity_hash(iri)
-        self.load([key])
-        timeline = self._timelines[key]
-        stretch = timeline.at(self._valid_at) or timeline.last_starting_before()
-        if stretch is None:
-            return None
-        node = describe(stretch.entry.content, self._catalog_of(stretch.entry))
-        played = self.roles_of(iri, self._ledger.catalog.taxonomy.ancestry_of_all(node.types))
-        return Node((*node.types, *sorted(played)), node.values)
+    def timeline(self, iri: str) -> Timeline[Entry | Write]:
+        self._load([key := identity_hash(iri)])
+        return self.timelines[key]
 
-    def referrers(self, iri: str) -> Iterator[str]:
-        return (state.element.ontology_iri for state in self._states_mentioning(iri))
+    def mentioning(self, iri: str) -> list[Timeline[Entry | Write]]:
+        if iri not in self._mentioning:
+            stored = self._ledger.mentioning([iri])
+            self._lay_over({key: stored[key] for key in stored.keys() - self.timelines.keys()})
+            self._load(staged := list(self._stage.identities(identity_hash(iri))))
+            self._mentioning[iri] = list({*stored, *staged})
+        return [self.timelines[key] for key in self._mentioning[iri]]
 
-    def everything(self) -> Iterator[str]:
-        for history in self._ledger.backend.scan():
-            self._lay_over({history[0].identity_hash: history})
-        self.load(list(self._stage.identities()))
-        return (state.element.ontology_iri for state in self._states(list(self._timelines)))
+    def everything(self) -> list[Timeline[Entry | Write]]:
+        if not self._is_whole:
+            for history in self._ledger.backend.scan():
+                self._lay_over({history[0].identity_hash: history})
+            self._load(list(self._stage.identities()))
+            self._is_whole = True
+        return list(self.timelines.values())
 
-    def roles_of(self, iri: str, ancestry: frozenset[str]) -> set[str]:
-        """The Roles that an element is in only by being bound."""
-        can_play = self._ledger.catalog.taxonomy.can_play
+    def roles_of(self, iri: str, ancestry: frozenset[str]) -> dict[str, Cover]:
+        """The Roles that an element is in only by being bound, and when."""
+        can_play = self.catalog.taxonomy.can_play
         if not any(can_play(ancestry, role) for role in self._roles - ancestry):
-            return set()
-        played = (
-            roles_played(state.content, iri, ancestry, self._catalog_of(state))
-            for state in self._states_mentioning(iri)
-        )
-        return set(chain.from_iterable(played)) - ancestry
+            return {}
+        if (iri, ancestry) not in self._played:
+            intervals: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+            for start, end, state in (s for t in self.mentioning(iri) for s in t.stretches()):
+                for role in roles_played(state.content, iri, ancestry, self.catalog_of(state)):
+                    intervals[role].append((start, end))
+            self._played[iri, ancestry] = {role: Cover(found) for role, found in intervals.items()}
+        return self._played[iri, ancestry]
 
-    def load(self, identity_hashes: list[str]) -> None:
-        if missing := [key for key in identity_hashes if key not in self._timelines]:
+    def catalog_of(self, state: Entry | Write) -> Catalog:
+        return self._ledger.catalog_of(state) if isinstance(state, Entry) else self.catalog
+
+    def _load(self, identity_hashes: list[str]) -> None:
+        if missing := [key for key in identity_hashes if key not in self.timelines]:
             histories = self._ledger.backend.histories(missing)
             self._lay_over({key: histories.get(key, []) for key in missing})
-
-    @cached_property
-    def _roles(self) -> set[str]:
-        return {c.iri for c in self._ledger.catalog.domain_concepts if c.stereotype in ROLES}
 
     def _lay_over(self, histories: dict[str, History]) -> None:
         staged = self._stage.candidates(histories)
@@ -90,18 +93,34 @@ class Neighbours:
                 # Records that cannot be planned are reported where they are checked themselves.
                 with suppress(PlanError):
                     writes = [step.write for step in plan(history, claims, self._now, revive=True)]
-            self._timelines[key] = Timeline([*history, *writes])
+            self.timelines[key] = Timeline([*history, *writes])
 
-    def _states_mentioning(self, iri: str) -> list[Entry | Write]:
-        stored = self._ledger.mentioning([iri])
-        self._lay_over({key: stored[key] for key in stored.keys() - self._timelines.keys()})
-        staged = list(self._stage.identities(identity_hash(iri)))
-        self.load(staged)
-        return self._states(list({*stored, *staged}))
 
-    def _states(self, identity_hashes: list[str]) -> list[Entry | Write]:
-        stretches = (self._timelines[key].at(self._valid_at) for key in identity_hashes)
-        return [stretch.entry for stretch in stretches if stretch]
+class Neighbours:
+    """The world at one valid time: a `Neighbourhood` for pySHACL."""
 
-    def _catalog_of(self, state: Entry | Write) -> Catalog:
-        return self._ledger.catalog_of(state) if isinstance(state, Entry) else self._ledger.catalog
+    def __init__(self, world: World, valid_at: int) -> None:
+        self._world = world
+        self._valid_at = valid_at
+
+    def describe(self, iri: str) -> Node | None:
+        """An element that is linked to but absent at this time is seen in its last state."""
+        world, time = self._world, self._valid_at
+        timeline = world.timeline(iri)
+        stretch = timeline.at(time) or timeline.last_starting_before()
+        if stretch is None:
+            return None
+        node = describe(stretch.entry.content, world.catalog_of(stretch.entry))
+        roles = world.roles_of(iri, world.catalog.taxonomy.ancestry_of_all(node.types))
+        played = sorted(role for role, when in roles.items() if when.covers(time, time + 1))
+        return Node(tuple(dict.fromkeys([*node.types, *played])), node.values)
+
+    def referrers(self, iri: str) -> Iterator[str]:
+        return self._present(self._world.mentioning(iri))
+
+    def everything(self) -> Iterator[str]:
+        return self._present(self._world.everything())
+
+    def _present(self, timelines: Iterable[Timeline[Entry | Write]]) -> Iterator[str]:
+        stretches = (timeline.at(self._valid_at) for timeline in timelines)
+        return (stretch.entry.element.ontology_iri for stretch in stretches if stretch)

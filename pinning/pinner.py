@@ -61,7 +61,7 @@ class _Flight(NamedTuple):
     """A batch whose commit is on its way to the backend."""
 
     verdict: Verdict
-    commit: Commit
+    change: Change
     landed: Future[bool]
 
 
@@ -187,18 +187,17 @@ class Run:
             now = self._writer.time_after(head)
             revisions = self._revisions(batch, verdict.changing, now)
             change = self._writer.prepare(head, now, provenance, revisions)
+            land = change and self._writer.lander(change, self._flight and self._flight.change)
             self._settle()
-            if change is None:
-                self._tally(verdict, None)
-            else:
-                self._flight = _Flight(
-                    verdict, change.commit, courier.submit(self._land, head, change)
-                )
+            if change and land:
+                self._flight = _Flight(verdict, change, courier.submit(self._in_turn, head, land))
                 head = change.commit
+            else:
+                self._tally(verdict, None)
 
-    def _land(self, head: Commit | None, change: Change) -> bool:
+    def _in_turn(self, head: Commit | None, land: Callable[[], bool]) -> bool:
         with self._ledger.backend.turn():
-            return self._ledger.backend.head() == head and self._writer.land(change)
+            return self._ledger.backend.head() == head and land()
 
     def _settle(self) -> None:
         """Wait for the commit that is on its way, if one is."""
@@ -207,7 +206,7 @@ class Run:
             self._flight = None
             if not flight.landed.result():
                 raise ConflictError("another writer got in first")
-            self._tally(flight.verdict, flight.commit)
+            self._tally(flight.verdict, flight.change.commit)
 
     def _commit_afresh(self, number: int, provenance: ProvenanceStamp) -> None:
         """Check the batch again inside its turn to write, since the store has changed."""

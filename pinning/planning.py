@@ -1,13 +1,12 @@
 """How what a run says about one element becomes entries. Pure functions of plain values."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from ..ontology.concepts import Lifecycle
 from .entries import FUTURE, PAST, Content, Element, Entry, History, Write, time_text
-from .timeline import Stretch, Timeline, is_retracted
+from .timeline import Cover, Stretch, Timeline, is_retracted
 
 
 class Claim(NamedTuple):
@@ -45,22 +44,23 @@ def plan(history: History, claims: Sequence[Claim], now: int, revive: bool = Fal
     timeline = Timeline[Entry | Write](history)
     distinct = _distinct(claims)
     has_dated_past = any(c.valid_from is not None and c.valid_from <= now for c in claims)
+    undated = next((c.content for c in claims if c.valid_from is c.valid_to is None), None)
     wanted: list[Step] = []
     for index, claim in distinct:
         try:
             if claim.valid_from is None and claim.valid_to is None:
                 start = _undated_start(timeline, claim, now, has_dated_past)
                 claim = claim._replace(valid_from=start)
-            wanted += (Step(write, index) for write in _resolve(timeline, claim))
+            wanted += (Step(write, index) for write in _resolve(timeline, claim, undated))
         except ValueError as error:
             raise PlanError(str(error), index) from error
     wanted.sort(key=lambda step: (step.write.valid_from, step.write.operation != "end"))
 
-    asserted = _Cover([step.write for step in wanted if step.write.operation == "assert"])
+    asserted = Cover((w.valid_from, w.valid_to) for w, _ in wanted if w.operation == "assert")
     steps: list[Step] = []
     for step in wanted:
         write = step.write
-        is_undone = write.operation == "end" and asserted.covers(write)
+        is_undone = write.operation == "end" and asserted.covers(write.valid_from, write.valid_to)
         if not is_undone and _changes(timeline, write):
             timeline.lay(write)
             steps.append(step)
@@ -85,7 +85,9 @@ def plan_retraction(history: History) -> list[Write]:
     return [] if is_retracted(history) else [withdrawal]
 
 
-def check_lifecycle(history: History, steps: Sequence[Step], lifecycle: Lifecycle) -> None:
+def undeclared_transitions(
+    history: History, steps: Sequence[Step], lifecycle: Lifecycle
+) -> Iterator[PlanError]:
     """Every change of state that the steps make along valid time must be declared."""
     claims = {id(step.write): step.claim for step in steps}
     timeline = Timeline[Entry | Write]([*history, *(step.write for step in steps)])
@@ -103,7 +105,7 @@ def check_lifecycle(history: History, steps: Sequence[Step], lifecycle: Lifecycl
             way_on = (
                 f"it can go to {', '.join(sorted(allowed))}" if allowed else "it goes no further"
             )
-            raise PlanError(
+            yield PlanError(
                 f'no transition is declared from "{old}" to "{new}" (at {time_text(after.start)}). '
                 f'From "{old}" {way_on}.',
                 claim,
@@ -154,8 +156,10 @@ def _undated_start(
     return now
 
 
-def _resolve(timeline: Timeline[Entry | Write], claim: Claim) -> Iterator[Write]:
-    """The claim's entries, given what was believed before the run."""
+def _resolve(
+    timeline: Timeline[Entry | Write], claim: Claim, undated: Content | None
+) -> Iterator[Write]:
+    """The claim's entries, given what was believed before the run and what it says with no date."""
     start, end = claim.valid_from, claim.valid_to
     if end is None:
         yield _asserted(claim, PAST, timeline.next_change(_bound(start, PAST)))
@@ -175,10 +179,9 @@ def _resolve(timeline: Timeline[Entry | Write], claim: Claim) -> Iterator[Write]
         at_start, at_end = timeline.at(start), timeline.at(end)
         if at_start and at_end and at_start.entry is at_end.entry:
             entry = at_start.entry
-            if entry.valid_from == start or (entry.valid_from, entry.content) == (
-                PAST,
-                claim.content,
-            ):
+            # A run does not end what its own undated record says, or it would when run again.
+            is_dated_now = entry.valid_from == PAST and undated != entry.content == claim.content
+            if entry.valid_from == start or is_dated_now:
                 yield _ending(at_end, end)
 
 
@@ -207,21 +210,3 @@ def _changes(timeline: Timeline[Entry | Write], write: Write) -> bool:
             return True
         reached = stretch.end
     return reached < write.valid_to
-
-
-class _Cover:
-    """The union of some intervals, which come in order of their starts."""
-
-    def __init__(self, writes: Sequence[Write]) -> None:
-        self._starts: list[int] = []
-        self._ends: list[int] = []
-        for write in writes:
-            if self._ends and write.valid_from <= self._ends[-1]:
-                self._ends[-1] = max(self._ends[-1], write.valid_to)
-            else:
-                self._starts.append(write.valid_from)
-                self._ends.append(write.valid_to)
-
-    def covers(self, write: Write) -> bool:
-        index = bisect_right(self._starts, write.valid_from) - 1
-        return index >= 0 and write.valid_to <= self._ends[index]

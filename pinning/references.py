@@ -47,7 +47,8 @@ class References:
         by_id = [(owner, text) for owner in in_range]
         if "/" in text:
             type_name, _, object_id = text.partition("/")
-            if object_id and (owners := self._owners(tuple(catalog.classes_named(type_name)))):
+            named = tuple(catalog.classes_named(type_name))
+            if object_id and named and (owners := self._owners(named)):
                 by_id = [(owner, object_id) for owner in owners] + by_id * set(owners).isdisjoint(
                     in_range
                 )
@@ -77,7 +78,13 @@ class References:
         """A layout for each id space that an instance of these classes can be in."""
         taxonomy = self._catalog.taxonomy
         below = {iri for top in classes for iri in taxonomy.descent(top)}
-        owners = sorted({space.owner for iri in below for space in taxonomy.id_spaces(iri)})
+        owners = sorted({space.owner for iri in below for space in taxonomy.id_spaces(iri)}) or [
+            # A RoleMixin with no Role under it is open to whatever can play it.
+            space.owner
+            for spaces in self._catalog.object_types.values()
+            for space in spaces
+            if any(taxonomy.can_play(taxonomy.ancestry(space.owner), iri) for iri in classes)
+        ]
         layouts = (self._catalog.layout(owner) for owner in owners)
         return tuple(layout for layout in layouts if PIN.Transition not in layout.ancestry)
 

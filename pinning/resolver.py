@@ -9,7 +9,7 @@ from .identity import identity_hash, short_reference
 from .ledger import ambiguity
 from .references import Readings, References
 
-_UNRESOLVED = "urn:ontopin:unresolved"
+UNRESOLVED = "urn:ontopin:unresolved"
 
 
 class Resolver:
@@ -40,7 +40,7 @@ class Resolver:
         named = self._references.enumerated(field, text)
         if not found and not self._is_last_round:
             self._wait_for(readings)
-            return _UNRESOLVED
+            return UNRESOLVED
         if len(found := sorted({*found, *named})) > 1:
             raise ValueError(ambiguity(text, found))
         if iri := next(iter(found), readings.outside):
@@ -49,7 +49,7 @@ class Resolver:
 
     def element(self, iri: str) -> Known | None:
         """`None` while the record waits."""
-        if iri == _UNRESOLVED:
+        if iri == UNRESOLVED:
             return None
         known = self._lookup(iri)
         if known is None and not self.is_waiting:

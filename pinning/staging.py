@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import tzinfo
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 from ..ontology.errors import Fault
 from .directory import Directory
@@ -95,16 +95,18 @@ def rejection(incoming: Incoming, faults: Iterable[Fault], keep_record: bool = T
 
 
 def _incoming(record: Any, position: int) -> Incoming:
-    if type(record) is dict:
-        return Incoming(record, None, position)
     if isinstance(record, Incoming):
         return record
-    if isinstance(record, Mapping):
-        return Incoming({**record}, None, position)
-    if not hasattr(record, "to_record"):
-        return Incoming(record, None, position)
-    original = record if isinstance(record, RelatorInstance) else None
-    return Incoming(dict(record.to_record()), None, position, original=original)
+    original = record if type(record) is RelatorInstance else None
+    if hasattr(record, "to_record"):
+        record = record.to_record()
+    if type(record) is dict or isinstance(record, Mapping):
+        # A copy, since a generator may fill in the same dicts again for its next record.
+        record = dict(cast("Mapping[str, Any]", record))
+        for section in "properties", "roles":
+            if type(record.get(section)) is dict:
+                record[section] = record[section].copy()
+    return Incoming(record, None, position, (), original)
 
 
 def _held_to_its_name(candidate: Candidate, incoming: Incoming) -> Candidate:

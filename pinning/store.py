@@ -127,8 +127,8 @@ class Store:
 
         The IRI of a version gives that version, as it was believed when it was recorded.
         """
-        point = self.ledger.point(valid_at, known_at)
         history = self.ledger.find(reference)
+        point = self.ledger.point_in(history, valid_at, known_at)
         name = version_named(reference)
         if name and valid_at is None and known_at is None:
             if name.version > len(history):
@@ -149,7 +149,7 @@ class Store:
 
     def history(self, reference: str, *, known_at: KnownAt | None = None) -> list[PinnedElement]:
         """Every version, in the order in which they were recorded."""
-        known = self.ledger.point(None, known_at).known
+        known = self.ledger.known_time(known_at)
         return [self.ledger.element(e, known) for e in known_by(self.ledger.find(reference), known)]
 
     def get_history(self, reference: str) -> list[PinnedElement]:
@@ -161,7 +161,7 @@ class Store:
 
     def timeline(self, reference: str, *, known_at: KnownAt | None = None) -> list[BelievedElement]:
         """What is believed about the element across valid time, earliest first."""
-        known = self.ledger.point(None, known_at).known
+        known = self.ledger.known_time(known_at)
         stretches = Timeline(known_by(self.ledger.find(reference), known)).stretches()
         return [self.ledger.believed_element(stretch, known) for stretch in stretches]
 

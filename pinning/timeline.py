@@ -86,3 +86,21 @@ def known_by(history: History, known_at: int) -> History:
 
 def is_retracted(history: History) -> bool:
     return bool(history) and history[-1].operation == "retract"
+
+
+class Cover:
+    """The union of some intervals."""
+
+    def __init__(self, intervals: Iterable[tuple[int, int]]) -> None:
+        self._starts: list[int] = []
+        self._ends: list[int] = []
+        for start, end in sorted(intervals):
+            if self._ends and start <= self._ends[-1]:
+                self._ends[-1] = max(self._ends[-1], end)
+            else:
+                self._starts.append(start)
+                self._ends.append(end)
+
+    def covers(self, start: int, end: int) -> bool:
+        index = bisect_right(self._starts, start) - 1
+        return index >= 0 and end <= self._ends[index]

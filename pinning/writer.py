@@ -3,6 +3,7 @@
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ..ontology.catalog import Catalog
@@ -97,35 +98,46 @@ class Writer:
             change.entries,
             change.mentions,
             change.superseded,
-            GraphChange(change.removed, change.created, change.updated, change.edges),
+            GraphChange(
+                change.removed, change.unlinked, change.created, change.updated, change.edges
+            ),
         )
 
     def land(self, change: Change) -> bool:
         """Store the change, unless another writer has taken its number."""
+        return self.lander(change)()
+
+    def lander(self, change: Change, before: Change | None = None) -> Callable[[], bool]:
+        """`land`, with all but the writing done ahead, while `before` may still be on its way."""
         graph = change.graph
-        change = change._replace(graph=graph._replace(edges=[*graph.edges, *self._waiting(graph)]))
-        number = change.commit.commit
+        edges = [*graph.edges, *dict.fromkeys(self._waiting(graph, before))]
+        append = self._backend.appender(change._replace(graph=graph._replace(edges=edges)))
+        return partial(self._land, change.commit, append)
+
+    def _land(self, commit: Commit, append: Callable[[], None]) -> bool:
         attempts_left = _ATTEMPTS_PER_LOST_REPLY
         while True:
             try:
-                self._backend.append(change)
+                append()
                 return True
             except (ConflictError, ReplyLostError) as error:
                 # Even a conflict may be with our own first attempt, whose reply was lost.
-                stored = self._backend.commits(number - 1, 1)
+                stored = self._backend.commits(commit.commit - 1, 1)
                 if stored or isinstance(error, ConflictError):
-                    return stored == [change.commit]
+                    return stored == [commit]
                 if not (attempts_left := attempts_left - 1):
                     raise
 
-    def _waiting(self, graph: GraphChange) -> Iterator[Edge]:
+    def _waiting(self, graph: GraphChange, before: Change | None) -> Iterator[Edge]:
         """The edges that stored elements have been missing until these vertices were created."""
         created = {vertex.entry.element.ontology_iri for vertex in graph.created}
-        rewritten = {
-            *created,
-            *graph.removed,
-            *(v.entry.element.ontology_iri for v in graph.updated),
-        }
+        rewritten = {*created, *graph.removed, *graph.unlinked}
+        if before:
+            # The store may or may not show it yet, so it speaks for its own elements.
+            earlier = before.graph
+            rewritten.update(earlier.removed, earlier.unlinked)
+            rewritten.update(vertex.entry.element.ontology_iri for vertex in earlier.created)
+            yield from (edge for edge in earlier.edges if edge.target in created)
         for history in self._ledger.mentioning(created).values():
             source = history[-1].element.ontology_iri
             if source not in rewritten and (vertex := Timeline(history).last_starting_before()):
@@ -161,6 +173,7 @@ class _ChangeBuilder:
         self.mentions: list[list[str]] = []
         self.superseded: list[tuple[str, int]] = []
         self.removed: list[str] = []
+        self.unlinked: list[str] = []
         self.created: list[Vertex] = []
         self.updated: list[Vertex] = []
         self.edges: list[Edge] = []
@@ -186,18 +199,24 @@ class _ChangeBuilder:
                 entry._replace(superseded_at=entry.recorded_at) if is_covered else entry
             )
 
+        def leaving(vertex: Vertex) -> list[Edge]:
+            entry = vertex.entry
+            if entry.version in edges:
+                return edges[entry.version]
+            return edges_of(iri, entry.content, self._ledger.catalog_of(entry))
+
         if before == after:
             return
         # A vertex cannot change its type, so an element that gains a Kind gets a new one.
-        stays = before and after and before.entry.element[:3] == after.entry.element[:3]
-        if before and not stays:
+        if before and after and before.entry.element[:3] == after.entry.element[:3]:
+            self.updated.append(after)
+            # Deleting an edge searches its target's list of edges, so those that stay are left.
+            if leaving(before) != leaving(after):
+                self.unlinked.append(iri)
+                self.edges += leaving(after)
+            return
+        if before:
             self.removed.append(iri)
         if after:
-            (self.updated if stays else self.created).append(after)
-            entry = after.entry
-            is_added = entry.version in edges
-            self.edges += (
-                edges[entry.version]
-                if is_added
-                else edges_of(iri, entry.content, self._ledger.catalog_of(entry))
-            )
+            self.created.append(after)
+            self.edges += leaving(after)

@@ -152,7 +152,8 @@ class CompiledValidator:
         for iri in shape.classes:
             yield _Test("Class", self._could_be_in(iri), _not_in(iri))
         yield from _text_tests(shape)
-        yield from _range_tests(shape)
+        field = self._layout.by_iri.get(shape.path)
+        yield from _range_tests(shape, bool(field and field.datatype))
 
     def _could_be_in(self, iri: str) -> Callable[[Value], bool]:
         ancestry = self._taxonomy.ancestry_of_all
@@ -190,7 +191,7 @@ def _text_tests(shape: PropertyShape) -> Iterator[_Test]:
         yield _Test("MaxLength", on_text(lambda text: len(text) <= most), complaint)
 
 
-def _range_tests(shape: PropertyShape) -> Iterator[_Test]:
+def _range_tests(shape: PropertyShape, has_datatype: bool) -> Iterator[_Test]:
     for component, bound, holds, wording in (
         ("MinInclusive", shape.min_inclusive, operator.ge, "at least"),
         ("MinExclusive", shape.min_exclusive, operator.gt, "more than"),
@@ -198,7 +199,10 @@ def _range_tests(shape: PropertyShape) -> Iterator[_Test]:
         ("MaxExclusive", shape.max_exclusive, operator.lt, "less than"),
     ):
         if bound is not None:
-            yield _Test(component, _compared(bound, holds), f"must be {wording} {bound.lexical}")
+            # With no datatype to convert it to, a value may be on another scale altogether.
+            scale = "" if has_datatype else f", and an xsd:{local_name(bound.datatype)} or its like"
+            complaint = f"must be {wording} {bound.lexical}{scale}"
+            yield _Test(component, _compared(bound, holds), complaint)
 
 
 def _compared(bound: Literal, holds: Callable[[Any, Any], bool]) -> Callable[[Value], bool]:

@@ -135,7 +135,7 @@ def test_a_commit_whose_number_is_taken_is_refused_whole(store):
     write = Write("assert", 0, 1, other, entry.content)
     late = store.writer.prepare(None, 0, store.stamp("pin", {}), [Revision([], [write])])
     with pytest.raises(ontopin.ConflictError):
-        store.ledger.backend.append(late)
+        store.ledger.backend.appender(late)()
     assert list(store.ledger.backend.scan()) == [[entry]]
     assert len(vertices(store)) == 1
 
@@ -217,3 +217,14 @@ def test_concurrent_writers_lose_and_duplicate_nothing(new_backend, is_shared):
                 "w3",
             ]
         assert len(store.history("Organization/globex")) == 1
+
+
+def test_links_in_a_ring_get_one_edge_each_across_commits(new_backend):
+    ring = [
+        {"type": "Person", "id": n, "properties": {"knows": f"Person/{(n + step) % 7}"}}
+        for n, step in enumerate([1, 1, 3, 1, 2, 1, 1])
+    ]
+    with ontopin.PinStore(catalog_from(LINKED), backend=new_backend()) as store:
+        store.pin_graph(ring, batch_size=1)
+        assert len(edges(store)) == 7
+        assert store.verify().ok

@@ -136,15 +136,15 @@ def test_export_since_a_commit_that_is_not_there_is_refused(full, world):
 
 
 def test_restore_that_was_cut_short_resumes(full, store, world, monkeypatch):
-    append = store.ledger.backend.append
+    append = store.ledger.backend.appender
 
     def append_two(change):
         if change.commit.commit == 3:
             raise KeyboardInterrupt
-        append(change)
+        return append(change)
 
     with monkeypatch.context() as patch:
-        patch.setattr(store.ledger.backend, "append", append_two)
+        patch.setattr(store.ledger.backend, "appender", append_two)
         with pytest.raises(KeyboardInterrupt):
             world.send(full, store)
     assert world.send(full, store).skipped == 5
@@ -166,9 +166,11 @@ def test_export_leaves_out_what_is_committed_meanwhile(full, world, monkeypatch)
 
 def test_file_that_changes_after_its_check_does_not_reach_the_store(full, world, monkeypatch):
     copy = world.empty()
-    append = copy.ledger.backend.append
+    append = copy.ledger.backend.appender
     monkeypatch.setattr(
-        copy.ledger.backend, "append", lambda change: (world.file.write_text(""), append(change))
+        copy.ledger.backend,
+        "appender",
+        lambda change: (world.file.write_text(""), append(change))[1],
     )
     world.send(full, copy)
     assert everything(copy) == everything(full)

@@ -62,6 +62,13 @@ def test_the_rfc_examples_without_floats(name):
         ("double", ["22.0", 22, "2.2E1"], "22"),
         ("double", ["0.1234567890123456", 0.1234567890123456], "0.1234567890123456"),
         ("double", ["INF", float("inf")], "INF"),
+        ("time", ["09:30:00Z", "09:30:00.000+00:00", "10:30:00+01:00"], "09:30:00Z"),
+        ("time", ["09:30:00.50"], "09:30:00.5"),
+        ("duration", ["PT60M", "PT1H", "P0DT3600.0S"], "PT1H"),
+        ("duration", ["-P13MT25H0.50S"], "-P1Y1M1DT1H0.5S"),
+        ("duration", ["P0Y", "-PT0S"], "PT0S"),
+        ("hexBinary", ["0f", "0F"], "0F"),
+        ("gYear", ["2024+00:00", "2024Z"], "2024Z"),
         ("boolean", [True, "TRUE", "1", " true "], "true"),
         ("date", ["2024-03-01", date(2024, 3, 1)], "2024-03-01"),
         (
@@ -99,6 +106,7 @@ def test_a_typed_value_has_one_form(datatype, forms, canonical):
         ("date", "2023-02-29", "not on the calendar"),
         ("dateTime", "2024-03-01T09:30:00", "without an offset"),
         ("dateTime", "0001-01-01T00:00:00+01:00", "outside the years"),
+        ("date", "2020-01-01+99:99", "is not a date"),
         ("gYear", "24", "not an xsd:gYear"),
     ],
 )

@@ -1,5 +1,7 @@
 """Changing the model of a store that already holds something."""
 
+import re
+
 import pytest
 
 import ontopin
@@ -65,6 +67,11 @@ def test_an_additive_change_applies_at_the_next_pin(old, new):
         ("120", "100", []),
         (
             "",
+            ":Big sh:targetClass :Club ; sh:property [ sh:path gufo:mediates ; sh:minCount 3 ] .",
+            ["club"],
+        ),
+        (
+            "",
             ":Shape sh:property [ sh:path :friend ; sh:minCount 1 ] .",
             ["person/ann", "person/bob"],
         ),
@@ -77,9 +84,19 @@ def test_a_tightening_lists_the_elements_that_would_now_fail(old, new, failing):
     ]
     assert changes
     assert (
-        sorted(element.partition(":")[0] for change in changes for element in change.elements)
+        sorted(
+            re.split("/[0-9a-f]{64}|:", element)[0]
+            for change in changes
+            for element in change.elements
+        )
         == failing
     )
+
+
+def test_a_tightening_is_not_blamed_for_what_failed_before_it():
+    store = changed("120", "100")
+    ontopin.PinStore(catalog_from(MODEL), backend=store.ledger.backend).retract("Person/ann")
+    assert [change.element_count for change in store.schema_diff()] == [0]
 
 
 def test_a_tightening_holds_from_the_next_pin():

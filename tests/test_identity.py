@@ -215,6 +215,27 @@ def test_an_element_never_changes_its_kind(store):
     )
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_an_element_may_gain_a_kind_but_only_one(store, order):
+    def at(year, type):
+        return {"@id": "urn:x", "type": type, "valid_from": f"{year}-01-01"}
+
+    records = [at(2019, "Agent"), at(2020, "Person")][::order]
+    assert "never changes its Kind" in refusal(store, *records, at(2021, "Robot"))
+    assert store.pin_graph(records).created == store.pin_graph(records).unchanged == 1
+    assert "never changes its Kind" in refusal(store, at(2021, "Agent"))
+
+
+def test_a_derived_iri_cannot_be_given_to_other_participants_or_key_values(store):
+    for record, other in (
+        ({"type": "Team", "roles": {"member": "a"}}, {"roles": {"member": "b"}}),
+        ({"type": "Snippet", "properties": {"text": "x"}}, {"properties": {"text": "y"}}),
+    ):
+        record["@id"] = store.pin_object(record).ontology_iri
+        assert store.pin_graph([record]).unchanged == 1
+        assert "was derived from other" in refusal(store, record | other)
+
+
 def test_an_iri_in_the_namespace_is_accepted_only_once_pinned(store):
     assert "is not pinned" in refusal(store, {"type": "Person", "@id": "urn:test:Person/person/z"})
     assert store.pin_object({"type": "Adult", "@id": "urn:test:Person/person/a"}).object_id == "a"

@@ -77,6 +77,12 @@ def test_an_undeclared_transition_is_refused(store):
     assert 'from "landed" to "searchable"' in refusal(store, source("searchable"))
 
 
+def test_every_undeclared_transition_is_listed(store):
+    states = enumerate(["ingesting", "landed", "ingesting", "landed"])
+    refused = refusal(store, *(source(state, valid_from=f"202{n}-01-01") for n, state in states))
+    assert [line.partition(":")[0] for line in refused.splitlines()] == ["record 2", "record 4"]
+
+
 def test_a_backfill_must_fit_the_state_after_it(store):
     store.pin_object(source("searchable", valid_from="2024-01-01"))
     assert 'from "landed" to "searchable"' in refusal(

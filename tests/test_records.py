@@ -22,6 +22,13 @@ MODEL = """
 :borrower rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Loan ; rdfs:range :Agent .
 :Guarantee rdfs:subClassOf gufo:Relator,
     [ owl:onProperty gufo:mediates ; owl:someValuesFrom :Loan ] .
+:Bond rdfs:subClassOf :Loan, [ owl:onProperty :borrower ; owl:allValuesFrom :Firm ] .
+:Mortgage rdfs:subClassOf :Loan, [ owl:onProperty :lender ; owl:someValuesFrom :Firm ] .
+:Pair rdfs:subClassOf gufo:Relator, [ owl:onProperty gufo:mediates ; owl:cardinality 2 ] ,
+    [ owl:onProperty gufo:mediates ; owl:someValuesFrom :Agent ] .
+:replaces a owl:ObjectProperty ; rdfs:domain :Loan ; rdfs:range :Loan .
+:Patron a gufo:RoleMixin ; rdfs:subClassOf :Agent .
+:patron a owl:ObjectProperty ; rdfs:domain :Person ; rdfs:range :Patron .
 :knows a owl:ObjectProperty ; rdfs:domain :Person ; rdfs:range :Person .
 :born a owl:FunctionalProperty ; rdfs:domain :Person ; rdfs:range xsd:date .
 :extra rdfs:domain :Person .
@@ -147,6 +154,27 @@ def test_a_relator_can_bind_a_relator_that_comes_later(store):
     assert store.get("Guarantee/g").commit > store.get("Loan/l").commit
 
 
+def test_relators_may_link_to_one_another_in_a_ring(store):
+    roles = {"lender": "acme", "borrower": "ann"}
+    ring = [
+        {"type": "Loan", "id": n, "roles": roles, "properties": {"replaces": (n + 1) % 50}}
+        for n in range(50)
+    ]
+    assert store.pin_graph(ring).created == 50
+    assert store.get("Loan/49").properties["replaces"] == store.get("Loan/0").ontology_iri
+
+
+def test_a_bare_id_finds_what_can_play_a_role_mixin(store):
+    assert store.pin_object(someone(patron="acme")).properties["patron"].endswith("firm/acme")
+
+
+def test_restrictions_that_are_met_let_a_relator_in(store):
+    bond = {"type": ["Bond", "Mortgage"], "roles": {"lender": ["ann", "acme"], "borrower": "acme"}}
+    assert (
+        store.pin_graph([bond, {"type": "Pair", "roles": {"agent": ["ann", "kid"]}}]).created == 2
+    )
+
+
 def test_bare_mediates_binds_the_role_whose_range_fits(store):
     sale = store.pin_relator({"type": "Sale", "properties": {"gufo:mediates": ["acme", "ann"]}})
     assert [(role.role_name, role.participant[-3:]) for role in sale.roles] == [
@@ -172,6 +200,16 @@ def test_bare_mediates_binds_the_role_whose_range_fits(store):
             {"type": "Sale", "roles": {"buyer": ["ann", "kid"], "seller": "acme"}},
             'takes one value for "buyer"',
         ),
+        (
+            {"type": "Bond", "roles": {"lender": "acme", "borrower": "ann"}},
+            "every participant must be a Firm",
+        ),
+        (
+            {"type": "Mortgage", "roles": {"lender": "kid", "borrower": "ann"}},
+            "at least 1 must be a Firm",
+        ),
+        ({"type": "Pair", "roles": {"agent": "ann"}}, 'at least 2 values for "mediates"'),
+        ({"type": "Pair", "roles": {"agent": ["ann", "kid", "acme"]}}, "at most 2 values"),
         ({"type": ["Child", "Adult"], "id": "x"}, "nothing is both Adult and Child at one time"),
         ({"type": "Firm", "id": "x", "properties": {"code": 1}}, "pin:name"),
         (someone(born=["2000-01-01", "2001-01-01"]), 'takes one value for "born"'),

@@ -55,12 +55,12 @@ def before_next_append(store, action):
     backend = store.ledger.backend
     backend.turn = nullcontext
 
-    def append(change):
-        del backend.append
+    def appender(change):
+        del backend.appender
         action()
-        backend.append(change)
+        return backend.appender(change)
 
-    backend.append = append
+    backend.appender = appender
 
 
 def test_corpus_goes_through_every_step(store, new_backend, clock, plan, tmp_path):

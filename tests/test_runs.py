@@ -65,6 +65,19 @@ def test_a_fault_in_the_last_batch_keeps_the_first_from_being_written(memory_sto
     assert list(memory_store.log()) == []
 
 
+def test_a_generator_may_fill_in_one_dict_again_and_again(memory_store):
+    def rows():
+        row = person()
+        for name in "abc":
+            row["id"] = row["properties"]["name"] = name
+            yield row
+
+    memory_store.pin_graph(rows())
+    assert sorted((e.object_id, e.properties["name"]) for e in memory_store.snapshot()) == [
+        (name, name) for name in "abc"
+    ]
+
+
 def test_a_dry_run_counts_and_writes_nothing(memory_store):
     result = memory_store.pin_graph(RECORDS, dry_run=True)
     assert (result.created, result.commit, list(memory_store.log())) == (6, None, [])

@@ -242,3 +242,18 @@ def test_the_store_agrees_with_a_brute_force_model(steps):
             and version.valid_from < (later.valid_to or year(99))
         )
         assert version.superseded_at == next(overlapping, None)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.tuples(runs(), st.sampled_from([None, "A", "B"]), st.booleans()), max_size=3))
+def test_any_run_that_is_repeated_writes_nothing(steps):
+    store = ontopin.PinStore(staff_catalog(), clock=Clock())
+    for rows, undated, has_end in steps:
+        records = [row(name, year(start), year(end)) for name, start, end in rows]
+        first_start = min(record["valid_from"] for record in records)
+        records += [row(undated, None, first_start if has_end else None)] * bool(undated)
+        try:
+            store.pin_graph(records)
+        except ontopin.RefusedError:
+            continue
+        assert store.pin_graph(records, on_reject=bool).commit is None

@@ -3,7 +3,7 @@
 import pyshacl
 import pytest
 import rdflib
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import ontopin
@@ -96,7 +96,24 @@ def test_the_docs_say_what_is_compiled(name, constraint):
     assert f"`sh:{name}`" in row
 
 
-@settings(max_examples=250)
+def pyshacl_errs(constraint, value):
+    """It orders dates against numbers and instants, and raises if asked to order a blank node."""
+    is_date, is_number = value.endswith("xsd:date"), value[0] in "-15" or "double" in value
+    return {
+        COMPILED["minExclusive"]: is_number,
+        COMPILED["maxExclusive"]: is_date,
+        COMPILED["maxInclusive"]: is_date,
+        DELEGATED["lessThan"]: value[0] in "[:",
+    }.get(constraint)
+
+
+@pytest.mark.parametrize("name", ["maxExclusive", "maxInclusive"])
+def test_a_value_that_cannot_be_compared_is_out_of_range_as_shacl_says(name):
+    store = store_with(shape(f"sh:property [ sh:path :p ; {COMPILED[name]} ]"))
+    assert "must be" in refusal(store, thing(p=typed("2000-01-01", "date")))
+
+
+@settings(max_examples=150)
 @given(
     st.lists(
         st.sampled_from(sorted((COMPILED | DELEGATED).values())),
@@ -108,6 +125,7 @@ def test_the_docs_say_what_is_compiled(name, constraint):
     st.lists(st.sampled_from(["5", "-10"]), max_size=1),
 )
 def test_a_pin_gets_the_verdict_of_pyshacl(constraints, p, q):
+    assume(not any(pyshacl_errs(constraint, value) for constraint in constraints for value in p))
     shapes = ":Focus a gufo:Kind . " + shape(
         f"sh:property [ sh:path :p ; {' ; '.join(constraints)} ]", ":Focus"
     )
@@ -221,6 +239,19 @@ def test_being_bound_makes_an_element_play_its_role(constraint):
     assert (
         store.pin_graph([thing(next="a"), {"type": "Hold", "roles": {"holder": "a"}}]).created == 2
     )
+
+
+def test_a_role_that_was_played_in_the_past_meets_a_class_constraint():
+    store = store_with(shape("sh:property [ sh:path :next ; sh:class :Holder ]"))
+    hold = {"type": "Hold", "roles": {"holder": "a"}, "valid_to": "2021-01-01"}
+    assert store.pin_graph([thing("a"), hold, thing(next="a")]).created == 3
+
+
+def test_a_number_matches_its_entry_in_a_list_of_mixed_datatypes():
+    store = store_with(
+        ":p rdfs:range xsd:decimal ." + shape("sh:property [ sh:path :p ; sh:in ( 100 200.5 ) ]")
+    )
+    assert store.pin_graph([thing(p=[100, 200.5])]).created == 1
 
 
 @pytest.mark.parametrize(

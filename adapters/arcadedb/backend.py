@@ -1,6 +1,7 @@
 """The backend port on ArcadeDB."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
 from itertools import groupby
 from operator import attrgetter
@@ -24,7 +25,7 @@ _ENTRY = f"[{', '.join(ENTRY_COLUMNS)}] AS r"
 _SELECT_ENTRIES = f"SELECT {_ENTRY} FROM PinLedgerEntry"
 _PAGE_BYTES = 8 * 2**20
 _FIRST_PAGE_ROWS = 100
-_MOST_ROWS_PER_PAGE = 10_000
+_MOST_PAGE_ROWS = 10_000
 
 
 class ArcadeBackend:
@@ -37,10 +38,10 @@ class ArcadeBackend:
         self._turn = turn
         self._schema = Schema(self.client, turn)
 
-    def append(self, change: Change) -> None:
+    def appender(self, change: Change) -> Callable[[], None]:
         statement = Statement(self._schema.subtypes(change.catalog))
         statement.add_commit(change)
-        self._run(statement)
+        return self._prepared(statement)
 
     def turn(self) -> AbstractContextManager[object]:
         return self._turn()
@@ -55,7 +56,10 @@ class ArcadeBackend:
     def commits(self, after: int, limit: int) -> list[Commit]:
         sql = """SELECT FROM ProvenanceVertex WHERE commit_number > :number
                  ORDER BY commit_number LIMIT :most"""
-        return [read_commit(row) for row in self._query(sql, number=min(after, 2**62), most=limit)]
+        return [
+            read_commit(row)
+            for row in self._query(sql, number=max(0, min(after, 2**62)), most=limit)
+        ]
 
     def catalog_document(self, schema_version: str) -> str | None:
         rows = self._query(
@@ -80,18 +84,26 @@ class ArcadeBackend:
         page = f"identity_hash > :last {of_types} ORDER BY identity_hash LIMIT :most"
         sql = f"SELECT {_ENTRY} FROM (SELECT FROM PinLedgerEntry WHERE {page})"
         wanted = {"types": list(object_types or ())}
-        most = _FIRST_PAGE_ROWS
-        self._schema.ensure()
-        while True:
-            rows, size = self.client.query_sized(sql, wanted | {"last": after, "most": most})
+
+        def page(last: str, most: int) -> tuple[list[History], int]:
+            """Its histories, and the rows to ask for next; 0 after the last page."""
+            rows, size = self.client.query_sized(sql, wanted | {"last": last, "most": most})
             histories = _grouped(_in_order(rows))
             if len(rows) < most:
-                yield from histories
-                return
+                return histories, 0
             # The page may have ended inside its last history.
-            after = histories.pop()[0].identity_hash
-            yield from (*histories, *self.histories([after]).values())
-            most = max(1, min(most * _PAGE_BYTES // size, most * 10, _MOST_ROWS_PER_PAGE))
+            histories += self.histories([histories.pop()[0].identity_hash]).values()
+            return histories, max(1, min(most * _PAGE_BYTES // size, most * 10, _MOST_PAGE_ROWS))
+
+        self._schema.ensure()
+        histories, most = page(after, _FIRST_PAGE_ROWS)
+        # The server reads each page while the caller works through the one before.
+        with ThreadPoolExecutor(1, "ontopin-scan") as ahead:
+            while most:
+                following = ahead.submit(page, histories[-1][0].identity_hash, most)
+                yield from histories
+                histories, most = following.result()
+        yield from histories
 
     def mentioning(self, keys: Collection[str]) -> set[str]:
         sql = "SELECT identity_hash FROM PinLedgerEntry WHERE mentions CONTAINSANY :keys"
@@ -112,14 +124,14 @@ class ArcadeBackend:
     def change_graph(self, change: GraphChange, catalog: Catalog) -> None:
         statement = Statement(self._schema.subtypes(catalog))
         statement.add_graph(change)
-        self._run(statement)
+        self._prepared(statement)()
 
     def close(self) -> None:
         self.client.close()
 
-    def _run(self, statement: Statement) -> None:
+    def _prepared(self, statement: Statement) -> Callable[[], None]:
         self._schema.ensure()
-        self.client.command("opencypher", statement.text, statement.parameters)
+        return self.client.prepared("opencypher", statement.text, statement.parameters)
 
     def _query(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
         self._schema.ensure()

@@ -1,7 +1,7 @@
 """ArcadeDB's HTTP API. Its replies become ontopin's errors here and nowhere else."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from threading import Lock
 from typing import Any
 from urllib.parse import quote
@@ -53,9 +53,19 @@ class Client:
     def command(
         self, language: str, text: str, parameters: Mapping[str, object] | None = None
     ) -> None:
+        self.prepared(language, text, parameters)()
+
+    def prepared(
+        self, language: str, text: str, parameters: Mapping[str, object] | None
+    ) -> Callable[[], None]:
         """One transaction. If its reply is lost, the caller must find out whether it happened."""
         body = {"language": language, "command": text, "params": parameters or {}, "retries": 1}
-        self._post("command", orjson.dumps(body), is_repeatable=False)
+        encoded = orjson.dumps(body)
+
+        def send() -> None:
+            self._post("command", encoded, is_repeatable=False)
+
+        return send
 
     def is_ready(self) -> bool:
         try:

@@ -30,6 +30,9 @@ _JAVA_OPTIONS = (
     "--add-opens=java.base/java.nio.channels.spi=ALL-UNNAMED",
     "--add-exports=java.management/sun.management=ALL-UNNAMED",
     "--sun-misc-unsafe-memory-access=allow",
+    # G1 keeps pauses short with work in the background, which a bulk load has no core for.
+    "-XX:+UseParallelGC",
+    "-Xms256m",
     "-Darcadedb.polyglotEngineEnabled=false",
     # By default a commit is acknowledged before it is synced to disk.
     "-Darcadedb.txWalFlush=1",
@@ -98,6 +101,8 @@ class LocalServer:
                 if time.monotonic() > deadline:
                     process.kill()  # Its log replays every commit at the next start.
                 time.sleep(0.02)
+            # Its supervisor reaps it at once, unless that was killed.
+            psutil.wait_procs([process], timeout=1)
         return True
 
     def _is_ours(self, command: list[str]) -> bool:

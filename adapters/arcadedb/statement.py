@@ -53,11 +53,16 @@ class Statement:
         self._for_each(
             change.removed, "MATCH (v:OntologyElement {ontology_iri: r}) DETACH DELETE v"
         )
-        self._for_each(
-            [vertex.entry.element.ontology_iri for vertex in change.updated],
-            "MATCH (v:OntologyElement {ontology_iri: r}) "
-            "MATCH (v)-[e:BINDS_ROLE|RELATES_TO|WAS_GENERATED_BY]->() DELETE e",
-        )
+        updated = [vertex.entry.element.ontology_iri for vertex in change.updated]
+        for iris, edge_types in (
+            (change.unlinked, "BINDS_ROLE|RELATES_TO"),
+            (updated, "WAS_GENERATED_BY"),
+        ):
+            self._for_each(
+                iris,
+                f"MATCH (v:OntologyElement {{ontology_iri: r}}) "
+                f"MATCH (v)-[e:{edge_types}]->() DELETE e",
+            )
         self._vertices(change.created, "CREATE (v:`{label}` {properties})")
         self._vertices(
             change.updated, "MATCH (v:OntologyElement {{ontology_iri: r[0]}}) SET v = {properties}"

@@ -82,7 +82,7 @@ class _Reader:
                 "header, on one line of UTF-8. A compressed bundle's name must end in .gz. "
                 "For records, use `ontopin pin`."
             )
-        if type(version) is int and version != FORMAT_VERSION:
+        if isinstance(version, int | float) and version != FORMAT_VERSION:
             raise InputError(
                 f"{self._path} has bundle format {version}, and this ontopin reads format "
                 f"{FORMAT_VERSION}. Upgrade ontopin."

@@ -2,8 +2,9 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager
+from functools import partial
 from threading import RLock
 from typing import TYPE_CHECKING
 
@@ -32,7 +33,10 @@ class MemoryBackend:
         self._edges_from: defaultdict[str, set[Edge]] = defaultdict(set)
         self._edges_to: defaultdict[str, set[Edge]] = defaultdict(set)
 
-    def append(self, change: Change) -> None:
+    def appender(self, change: Change) -> Callable[[], None]:
+        return partial(self._append, change)
+
+    def _append(self, change: Change) -> None:
         commit = change.commit
         with self._lock:
             if commit.commit <= len(self._commits):
@@ -117,10 +121,10 @@ class MemoryBackend:
             for iri in change.removed:
                 self._vertices.pop(iri, None)
                 self._drop(self._edges_from[iri] | self._edges_to[iri])
-            for vertex in *change.created, *change.updated:
-                iri = vertex.entry.element.ontology_iri
-                self._vertices[iri] = vertex
+            for iri in change.unlinked:
                 self._drop(set(self._edges_from[iri]))
+            for vertex in *change.created, *change.updated:
+                self._vertices[vertex.entry.element.ontology_iri] = vertex
             for edge in change.edges:
                 if edge.source in self._vertices and edge.target in self._vertices:
                     self._edges_from[edge.source].add(edge)

@@ -77,7 +77,8 @@ CREATE PROPERTY OntologyElement.state IF NOT EXISTS STRING;
 CREATE PROPERTY OntologyElement.canonical_payload IF NOT EXISTS STRING;
 CREATE INDEX IF NOT EXISTS ON OntologyElement (ontology_iri) UNIQUE;
 CREATE INDEX IF NOT EXISTS ON OntologyElement (content_hash) UNIQUE;
-CREATE INDEX IF NOT EXISTS ON OntologyElement (object_type, valid_from, valid_to) NOTUNIQUE;
+-- The hash keeps the keys distinct: removing one of many equal keys searches them all.
+CREATE INDEX IF NOT EXISTS ON OntologyElement (object_type, valid_from, valid_to, identity_hash) NOTUNIQUE;
 CREATE VERTEX TYPE HyperNode IF NOT EXISTS EXTENDS OntologyElement;
 CREATE VERTEX TYPE HyperEdge IF NOT EXISTS EXTENDS OntologyElement;
 
