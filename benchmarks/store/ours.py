@@ -1,6 +1,7 @@
 """ontopin on its local ArcadeDB, and the ceiling: the same requests with no Python in between."""
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -116,11 +117,13 @@ def _time_commands(project: Project, figures: Figures) -> None:
     get = [Path(sys.executable).with_name("ontopin"), "get", "Report/r10", "--json"]
     commands = {"get": get, "imports": [sys.executable, "-c", "import httpx, pydantic"]}
     times: dict[str, list[float]] = {name: [] for name in commands}
+    # Both get cached bytecode, as an installed package has, whatever this shell's settings are.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(project.root)}
     for _ in range(_COMMAND_RUNS):
         for name, command in commands.items():
             start = time.perf_counter()
             printed = subprocess.run(
-                command, cwd=project.root, capture_output=True, check=True
+                command, cwd=project.root, env=env, capture_output=True, check=True
             ).stdout
             times[name].append(time.perf_counter() - start)
             if name == "get":
