@@ -70,7 +70,7 @@ def run(size: int) -> Figures:
             expect(_statuses(store, recorded.commit), {"draft": size})
         with figures.timing("past element", len(sampled(size))):
             for number in sampled(size):
-                past = store.get(f"Report/r{number}", known_at=recorded.commit).properties
+                past = store.get(f"Report/d{number}", known_at=recorded.commit).properties
                 expect((past["size"], past["status"]), (number, "draft"))
         _time_commands(project, figures)
         project.local_server().stop()
@@ -114,7 +114,7 @@ def _replay(requests: list[bytes], size: int, figures: Figures) -> None:
 
 def _time_commands(project: Project, figures: Figures) -> None:
     """Medians of runs taken in turn, so that both meet the same machine."""
-    get = [Path(sys.executable).with_name("ontopin"), "get", "Report/r10", "--json"]
+    get = [Path(sys.executable).with_name("ontopin"), "get", "Report/d10", "--json"]
     commands = {"get": get, "imports": [sys.executable, "-c", "import httpx, pydantic"]}
     times: dict[str, list[float]] = {name: [] for name in commands}
     # Both get cached bytecode, as an installed package has, whatever this shell's settings are.

@@ -36,25 +36,28 @@ INSERT DATA { GRAPH <urn:fluree:staff:main#config> {
 
 
 @contextmanager
-def _fresh_ledger() -> Generator[tuple[Path, Any]]:
+def _fresh_ledger(*classes: str) -> Generator[tuple[Path, Any]]:
+    """With the shapes of only these classes: each further shape or axiom slows Fluree's writes."""
+    model = rdflib.Graph().parse(SHAPES).parse(REVIEWS)
+    shapes = [model.cbd(rdflib.URIRef(f"{_STAFF}{name}Shape")).serialize() for name in classes]
     with TemporaryDirectory() as folder, fluree.connect(folder) as connection:
         ledger = connection.create("staff")
-        for text in *turtle_batches(people(), "hire"), SHAPES.read_text(), REVIEWS.read_text():
-            ledger.insert(text, format="turtle")
+        owners = "".join(f"<{_STAFF}{person['id']}> a <{_STAFF}Person> . " for person in people())
+        ledger.insert(owners + "\n".join(shapes), format="turtle")
         ledger.update(_TURN_ON_SHACL)
+        yield Path(folder), ledger
         try:
-            ledger.insert(turtle_batches([report(0, "unknown")], "bad")[0], format="turtle")
+            ledger.insert(turtle_batches([report(-1, "unknown")], "bad")[0], format="turtle")
         except fluree.ShaclViolationError:
-            yield Path(folder), ledger
-        else:
-            raise SystemExit("Fluree took an invalid report, so its SHACL is off")
+            return
+        raise SystemExit("Fluree took an invalid report, so its SHACL was off")
 
 
 def run_fluree(size: int) -> Figures:
     figures = Figures()
-    drafts = turtle_batches([report(n) for n in range(size)], "record")
+    drafts = turtle_batches([report(n) for n in range(size)], "create")
     changes = turtle_batches([report(n, "active") for n in changed(size)], "change")
-    with _fresh_ledger() as (folder, ledger):
+    with _fresh_ledger("Report") as (folder, ledger):
         with figures.timing("record", size):
             recorded = [ledger.insert(text, format="turtle").t for text in drafts][-1]
         with figures.timing("change", len(changed(size))):
@@ -69,12 +72,12 @@ def run_fluree(size: int) -> Figures:
             expect(_statuses(past), {"draft": size})
         with figures.timing("past element", len(sampled(size))):
             for number in sampled(size):
-                rows = past.select(f"{_PREFIXES} SELECT ?p ?o {{ :r{number} ?p ?o }}")
+                rows = past.select(f"{_PREFIXES} SELECT ?p ?o {{ :d{number} ?p ?o }}")
                 expect("draft" in [row["o"] for row in rows], True)
         figures.disk = bytes_in(folder)
 
     batches = turtle_batches(mixed(size), "mixed")
-    with _fresh_ledger() as (_, ledger):
+    with _fresh_ledger("Report", "Review") as (_, ledger):
         with figures.timing("mixed", size):
             for text in batches:
                 ledger.insert(text, format="turtle")
@@ -93,7 +96,7 @@ def run_glue(size: int) -> Figures:
     figures = Figures()
     shapes = rdflib.Graph().parse(SHAPES)
     owners = rdflib.Graph().parse(data=turtle_batches(people(), "hire")[0])
-    batches = turtle_batches([report(n) for n in range(size)], "record")
+    batches = turtle_batches([report(n) for n in range(size)], "create")
     count = 0
     with TemporaryFile("w") as store, figures.timing("record", size):
         for number, text in enumerate(batches):

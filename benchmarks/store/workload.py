@@ -56,7 +56,7 @@ def people() -> list[Record]:
 def report(number: int, status: str = "draft") -> Record:
     properties = {
         "title": f"Report {number}",
-        "code": f"REP-{number:06}",
+        "code": f"DOC-{number:06}",
         "status": status,
         "size": number,
         "score": f"{number % 100}.5",
@@ -64,7 +64,7 @@ def report(number: int, status: str = "draft") -> Record:
         "public": number % 2 == 1,
         "owner": f"p{number % OWNERS}",
     }
-    return {"type": "Report", "id": f"r{number}", "properties": properties}
+    return {"type": "Report", "id": f"d{number}", "properties": properties}
 
 
 def mixed(size: int) -> list[Record]:
@@ -74,8 +74,8 @@ def mixed(size: int) -> list[Record]:
 
 def _review(number: int) -> Record:
     roles = {
-        "subject": f"r{number - 1}",
-        "baseline": f"r{number - 2}",
+        "subject": f"d{number - 1}",
+        "baseline": f"d{number - 2}",
         "author": f"p{number % OWNERS}",
         "reviewer": f"p{(number + 1) % OWNERS}",
     }
