@@ -66,9 +66,13 @@ class Checker:
         )
         self._forget_neighbours()
 
-    def check(self, batch: Mapping[str, Sequence[Candidate]], as_if_new: bool = False) -> Verdict:
+    def check(
+        self,
+        batch: Mapping[str, Sequence[Candidate]],
+        histories: Mapping[str, History] | None = None,
+    ) -> Verdict:
         """A record that changes nothing is already stored, so its links are not checked."""
-        histories = {} if as_if_new else self._ledger.backend.histories(batch)
+        histories = self._ledger.backend.histories(batch) if histories is None else histories
         problems: list[tuple[Candidate, Problem]] = []
         planned: dict[str, list[Step]] = {}
         fresh: list[Candidate] = []

@@ -83,7 +83,7 @@ def _failures(
     now = ledger.point().valid
     checker = Checker(ledger, stage, drafter, now, ignore, revive=False, pins_the_rest=False)
     for number in range(stage.arrange(1_000)):
-        for candidate, faults in checker.check(stage.batch(number), as_if_new=True).faulty:
+        for candidate, faults in checker.check(stage.batch(number), histories={}).faulty:
             yield candidate.incoming.record, tuple(faults)
 
 

@@ -1,10 +1,11 @@
 """A run: stage every record, check them all, and only then commit, a batch at a time."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
+from itertools import chain, pairwise
 from typing import Literal, NamedTuple
 
 from pydantic import Field
@@ -117,14 +118,25 @@ class Run:
         is_settled = False
         while not is_settled:
             is_settled = True
-            for number in range(self._batches):
-                verdict = checker.check(stage.batch(number))
+            for number, (batch, histories) in enumerate(self._batches_with_histories()):
+                verdict = checker.check(batch, histories)
                 stage.keep(number, verdict.changing, verdict.unchanged)
                 is_settled &= not self._turn_away(verdict, checker)
                 self._report("checking", number)
             # Without the rejected records, those that depend on them are no longer sound.
             while suspects := stage.take_suspects():
                 self._turn_away(checker.check(stage.candidates(suspects)), checker)
+
+    def _batches_with_histories(
+        self,
+    ) -> Iterator[tuple[dict[str, list[Candidate]], dict[str, History]]]:
+        """The backend looks up each batch while the one before it is being checked."""
+        with ThreadPoolExecutor(1, "ontopin-lookup") as ahead:
+            batches = map(self._stage.batch, range(self._batches))
+            asked = ((b, ahead.submit(self._ledger.backend.histories, b)) for b in batches)
+            for current, _ in pairwise(chain(asked, [None])):
+                if current:
+                    yield current[0], current[1].result()
 
     def _checker(self, now: int) -> Checker:
         return Checker(

@@ -14,6 +14,7 @@ from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.arcadedb.server import LocalServer
 from ontopin.adapters.cli import app
 from ontopin.adapters.memory.backend import MemoryBackend
+from serving import running
 from support import NAMESPACE, STAFF, Clock, staff_catalog
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -157,3 +158,9 @@ def staff_folder(tmp_path, cli, monkeypatch):
 def project(staff_folder, outside_database):
     """The staff project, on the shared server."""
     return staff_folder
+
+
+@pytest.fixture(scope="module")
+def serve():
+    with running() as served:
+        yield served

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from threading import Thread
 
 import httpx
-import pytest
 
 import ontopin
 from ontopin.adapters.http.app import create_app
@@ -49,12 +48,6 @@ def running(token=None):
         finally:
             server.should_exit = True
             thread.join()
-
-
-@pytest.fixture(scope="module")
-def serve():
-    with running() as served:
-        yield served
 
 
 def url_of(client):

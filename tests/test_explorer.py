@@ -10,13 +10,10 @@ import pytest
 from hypothesis import strategies
 
 import ontopin
-import serving
 from ontopin.adapters.http import element_page, search
 from ontopin.adapters.http.plane import plane_of
 from serving import DANA, hash_of, tell_danas_story
 from support import NAMESPACE, Clock, catalog_from, employment, organization, person, staff_catalog
-
-serve = serving.serve
 
 DANAS_PAGE = f"/explore/elements/{DANA}"
 MARKUP = "</title></textarea>\"'><script>alert(1)</script><img src=x onerror=alert(1)>"

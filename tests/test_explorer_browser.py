@@ -9,10 +9,7 @@ from threading import Thread
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-import serving
 from serving import DANA, TOKEN, running, tell_danas_story, url_of
-
-serve = serving.serve
 
 QUIET = [
     "--disable-gpu",

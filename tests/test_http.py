@@ -15,14 +15,11 @@ import httpx
 import pytest
 
 import ontopin
-import serving
 from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.arcadedb.endpoint import Endpoint
 from ontopin.adapters.http import limits
 from serving import DANA, hash_of, tell_danas_story, url_of
 from support import ROOT, employment, organization, person, staff_catalog
-
-serve = serving.serve
 
 DROP = "/pins/scenarios/knowledge-drop"
 

@@ -4,12 +4,9 @@ import socket
 
 import pytest
 
-import serving
 from ontopin.adapters.http.server import read_token
 from serving import TOKEN, running, url_of
 from support import person
-
-serve = serving.serve
 
 BEARER = {"Authorization": f"Bearer {TOKEN}"}
 FOLLOWED_LINK = {

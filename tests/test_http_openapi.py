@@ -11,11 +11,8 @@ from schemathesis.specs.openapi.checks import (
 )
 
 import ontopin
-import serving
 from ontopin.adapters.http.app import create_app
 from serving import url_of
-
-serve = serving.serve
 
 DESCRIPTION = create_app(ontopin.PinStore()).openapi()
 SCHEMA = schemathesis.openapi.from_dict(DESCRIPTION)

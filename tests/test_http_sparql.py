@@ -9,12 +9,9 @@ from rdflib.plugins.stores.sparqlstore import SPARQLStore
 from SPARQLWrapper import JSON, POST, POSTDIRECTLY, URLENCODED, SPARQLWrapper
 
 import ontopin
-import serving
 from ontopin.adapters.http import limits
 from serving import tell_danas_story, url_of
 from support import NAMESPACE, Clock, person, staff_catalog
-
-serve = serving.serve
 
 DANA = f"{NAMESPACE}:Person/person/dana"
 NAME = "https://example.org/staff#name"

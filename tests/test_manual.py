@@ -20,6 +20,12 @@ def test_the_examples_of_a_page_run_in_the_staff_project(project, cli, name, exa
     assert run_page(name, cli) == examples
 
 
+def test_the_example_of_generated_models(project, cli, monkeypatch):
+    cli("generate")
+    monkeypatch.syspath_prepend(project)
+    assert run_page("docs/generated.md", cli) == 1
+
+
 @pytest.mark.parametrize("name", PAGES)
 def test_links_lead_somewhere(name):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page(name)):

@@ -1,12 +1,10 @@
 """The recipes of docs/pipelines.md, run as they are written."""
 
 import re
-import shlex
-from pathlib import Path
 
-from support import ROOT
+from manual import page, run_page
 
-PAGE = (ROOT / "docs" / "pipelines.md").read_text(encoding="utf-8")
+PAGE = page("docs/pipelines.md")
 
 
 def block(language):
@@ -15,11 +13,7 @@ def block(language):
 
 
 def test_the_csv_load_prints_what_the_page_shows(project, cli):
-    for name, content in re.findall(r"`(\w+\.csv)`:\n\n```csv\n(.*?)```", PAGE, re.DOTALL):
-        Path(name).write_text(content, encoding="utf-8")
-    for step in block("console").split("$ ontopin ")[1:]:
-        command, printed = step.split("\n", 1)
-        assert cli(*shlex.split(command)).output == printed
+    assert run_page("docs/pipelines.md", cli) == 5
 
     (job,) = cli.lines("snapshot", "--type", "Employment", "--valid-at", "2020-02-01")
     assert job["canonical_payload"] == '{"salary":"52000.5"}'
