@@ -15,6 +15,8 @@ from .resolver import UNRESOLVED, Resolver
 from .values import ValueReader
 from .vocabulary import Vocabulary
 
+_NONE: Mapping[str, Any] = {}
+
 
 class Members:
     """What could be read, and a field and message for each thing that could not."""
@@ -41,7 +43,7 @@ class Members:
             ("properties", self._vocabulary.field),
             ("roles", self._vocabulary.role),
         ):
-            members = record.get(section) or {}
+            members: Any = record.get(section) or _NONE
             if type(members) is not dict and not isinstance(members, Mapping):
                 self.problems.append((section, f'"{section}" is an object of names and values.'))
                 continue

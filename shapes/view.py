@@ -40,7 +40,7 @@ def to_rdflib(term: Term) -> rdflib.URIRef | rdflib.BNode | rdflib.Literal:
     return rdflib.Literal(term.lexical, datatype=rdflib.URIRef(term.datatype), normalize=False)
 
 
-def from_rdflib(term: rdflib.term.Node) -> Term:
+def from_rdflib(term: object) -> Term:
     if isinstance(term, rdflib.Literal):
         datatype = RDF.langString if term.language else str(term.datatype or XSD.string)
         return Literal(str(term), datatype, term.language)

@@ -81,8 +81,8 @@ class ArcadeBackend:
     ) -> Iterator[History]:
         of_types = "" if object_types is None else "AND object_type IN :types"
         # Only in this form, and with this ORDER BY, does the planner walk an index and not sort.
-        page = f"identity_hash > :last {of_types} ORDER BY identity_hash LIMIT :most"
-        sql = f"SELECT {_ENTRY} FROM (SELECT FROM PinLedgerEntry WHERE {page})"
+        which = f"identity_hash > :last {of_types} ORDER BY identity_hash LIMIT :most"
+        sql = f"SELECT {_ENTRY} FROM (SELECT FROM PinLedgerEntry WHERE {which})"
         wanted = {"types": list(object_types or ())}
 
         def page(last: str, most: int) -> tuple[list[History], int]:
