@@ -168,6 +168,13 @@ def test_a_table_shows_users_text_as_text(pinned, cli, command):
     assert "\x1b" not in printed
 
 
+def test_a_table_shows_tagged_and_typed_values_plainly(pinned, cli):
+    values = {"name": "Lee", "rdfs:label": {"@value": "Li", "@language": "fr"}, "urn:height": 1.8}
+    with ontopin.open(pinned) as store:
+        store.pin_object(person("lee") | {"properties": values})
+    assert "label: Li @fr; name: Lee; height: 1.8 (decimal)" in cli("timeline", "Person/lee").stdout
+
+
 def test_end_and_retract_give_the_counts_of_pin(pinned, cli):
     counts = {"created": 0, "updated": 1, "unchanged": 0, "rejected": 0}
     assert cli.json("end", "Employment/e", "--at", "2024-01-01", "--agent", "hr") == counts | {

@@ -181,17 +181,17 @@ def test_interrupted_apply_is_resumed(memory_store, plan, monkeypatch):
     memory_store.repair.adopt(collapsed(id, SAFE, FORCED, fields=[id]) for id in "abc")
     memory_store.repair.plan(plan)
     backend = memory_store.ledger.backend
-    append = backend.append
+    append = backend.appender
 
     def failing(change):
         if change.commit.commit == 3:
             raise ontopin.BackendError("the server has gone")
-        append(change)
+        return append(change)
 
-    backend.append = failing
+    backend.appender = failing
     with pytest.raises(ontopin.BackendError):
         memory_store.repair.apply(plan)
-    del backend.append
+    del backend.appender
     assert memory_store.repair.apply(plan).created == 4
     assert [e.version for e in memory_store.snapshot("pin:ExactText")] == [1] * 6
 

@@ -29,8 +29,15 @@ def print_changes(
 
 
 def value_text(value: object, namespace: str) -> str:
-    text = value if isinstance(value, str) else orjson.dumps(value).decode()
-    return short_reference(text, namespace)
+    match value:
+        case str(text) | {"@id": str(text)}:
+            return short_reference(text, namespace)
+        case {"@value": str(text), "@language": str(language)}:
+            return f"{text} @{language}"
+        case {"@value": str(text), "@type": str(datatype)}:
+            return f"{text} ({local_name(datatype)})"
+        case _:
+            return orjson.dumps(value).decode()
 
 
 def _change_text(change: ValueChange, namespace: str) -> str:
