@@ -20,9 +20,9 @@ from .ontology.errors import (
     OntopinError,
     RefusedError,
 )
-from .pinning.elements import BelievedElement, PinnedElement, RelatorInstance, RoleBinding
-from .pinning.pinner import PinResult
-from .pinning.provenance import Commit, ProvenanceStamp, Source
+from .pinning.model.commits import Commit, ProvenanceStamp, Source
+from .pinning.model.elements import BelievedElement, PinnedElement, RelatorInstance, RoleBinding
+from .pinning.write.run import PinResult
 from .shapes.loading import load_catalog
 
 if TYPE_CHECKING:

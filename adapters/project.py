@@ -14,14 +14,14 @@ import orjson
 from ..ontology.catalog import Catalog
 from ..ontology.errors import ModelError
 from ..ontology.names import quoted, suggestion
-from ..pinning.backend import PinBackend
-from ..pinning.ledger import Clock
+from ..pinning.ports.backend import PinBackend
+from ..pinning.read.ledger import Clock
 from .store import PinStore
 
 if TYPE_CHECKING:
     from ..ontology.graph import Graph
-    from .arcadedb.server import LocalServer
     from .settings import Settings
+    from .storage.arcadedb.server import LocalServer
 
 CONFIG_NAME = "ontopin.toml"
 
@@ -144,7 +144,7 @@ class Project:
         return read_settings()
 
     def local_server(self) -> "LocalServer":
-        from .arcadedb.server import LocalServer
+        from .storage.arcadedb.server import LocalServer
 
         settings = self.settings
         return LocalServer(
@@ -159,8 +159,8 @@ class Project:
         )
 
     def database(self) -> PinBackend:
-        from .arcadedb.backend import ArcadeBackend
-        from .turns import Turnstile
+        from .storage.arcadedb.backend import ArcadeBackend
+        from .storage.turns import Turnstile
 
         server = self.settings.outside_server() or self.local_server()
         return ArcadeBackend(server, Turnstile(self.state_folder).turn)

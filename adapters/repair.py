@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import Any, TypeAlias, Unpack
 
 from ..ontology.errors import InputError
-from ..pinning import repair_texts
-from ..pinning.ledger import Time
-from ..pinning.legacy import REPAIR_IRI, Wording
-from ..pinning.pinner import PinResult
-from ..pinning.provenance import ProvenanceStamp, Source
-from ..pinning.repair_adopting import Adoption
-from ..pinning.repair_input import read_wording
-from ..pinning.repair_plans import Application, Tally, audit, plan_header, planned_groups
-from ..pinning.repair_reports import Audit, Match, PinnedText, RepairResult, Resolution, UndoResult
-from ..pinning.repair_undoing import Undoing
+from ..pinning.model.commits import ProvenanceStamp, Source
+from ..pinning.read.ledger import Time
+from ..pinning.repair import texts
+from ..pinning.repair.adopting import Adoption
+from ..pinning.repair.input import read_wording
+from ..pinning.repair.legacy import REPAIR_IRI, Wording
+from ..pinning.repair.plans import Application, Tally, audit, plan_header, planned_groups
+from ..pinning.repair.reports import Audit, Match, PinnedText, RepairResult, Resolution, UndoResult
+from ..pinning.repair.undoing import Undoing
 from ..pinning.store import Attribution, Store, time_zone
-from .formats.inputs import Input
-from .formats.json_records import JsonDocument, json_lines
+from ..pinning.write.run import PinResult
+from .formats.records.inputs import Input
+from .formats.records.json_records import JsonDocument, json_lines
 from .formats.repair_plan import read_groups, read_header, write_plan
 
 File: TypeAlias = str | os.PathLike[str]
@@ -83,7 +83,7 @@ class Repair:
 
     def resolve(self, reference: str) -> Resolution:
         """The records that an old id or hash stands for, and their successors."""
-        return repair_texts.resolve(self._store.ledger, reference)
+        return texts.resolve(self._store.ledger, reference)
 
     def pin_text(
         self,
@@ -99,11 +99,11 @@ class Repair:
         """Pin new text under its exact identity, unless the very same is there already."""
         wording = _wording(text, fields=fields, producer=producer, source=source, time=time)
         provenance = self._store.stamp("repair pin-text", attribution)
-        return repair_texts.pin_text(self._store, wording, revive, provenance)
+        return texts.pin_text(self._store, wording, revive, provenance)
 
     def near_duplicates(self, text: str, *, fields: Sequence[str] = ()) -> list[Match]:
         """The records and texts that equal this one but for case and spacing, or wholly."""
-        return repair_texts.near_duplicates(self._store.ledger, _wording(text, fields=fields))
+        return texts.near_duplicates(self._store.ledger, _wording(text, fields=fields))
 
     def _stamp(self, verb: str, attribution: Attribution, source: Source | str) -> ProvenanceStamp:
         given = self._store.stamp(f"repair {verb}", attribution)

@@ -7,8 +7,8 @@ from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ..ontology.errors import BackendError
-from .arcadedb.endpoint import Endpoint
-from .arcadedb.server import DATABASE
+from .storage.arcadedb.endpoint import Endpoint
+from .storage.arcadedb.server import DATABASE
 
 _URL = r"^https?://([A-Za-z0-9_.-]+|\[[0-9A-Fa-f:]+\])(:[0-9]{1,5})?(/[^\s@?#]*)?$"
 

@@ -10,22 +10,22 @@ from threading import Lock
 from typing import IO, TYPE_CHECKING, Literal, Unpack
 
 from ..ontology.catalog import Catalog
-from ..pinning.backend import PinBackend
-from ..pinning.differences import Axis, Difference, diff
-from ..pinning.ledger import Clock, KnownAt, Time
-from ..pinning.lineage import MAX_STEPS, Direction, Lineage, lineage
-from ..pinning.pinner import PinResult
-from ..pinning.stage import Stage
+from ..pinning.ports.backend import PinBackend
+from ..pinning.ports.stage import Stage
+from ..pinning.read.differences import Axis, Difference, diff
+from ..pinning.read.ledger import Clock, KnownAt, Time
+from ..pinning.read.lineage import MAX_STEPS, Direction, Lineage, lineage
 from ..pinning.store import Attribution, Store
-from .formats.options import FileOptions
-from .memory.backend import MemoryBackend
+from ..pinning.write.run import PinResult
+from .formats.records.options import FileOptions
+from .storage.memory.backend import MemoryBackend
 
 if TYPE_CHECKING:
-    from ..pinning.bundles import ExportResult
-    from ..pinning.importing import ImportResult
-    from ..pinning.rebuilding import RebuildResult
-    from ..pinning.verifying import Verification
-    from .formats.writing import SnapshotFormat
+    from ..pinning.exchange.bundles import ExportResult
+    from ..pinning.exchange.importing import ImportResult
+    from ..pinning.integrity.rebuilding import RebuildResult
+    from ..pinning.integrity.verifying import Verification
+    from .formats.snapshots import SnapshotFormat
     from .repair import Repair
     from .sparql.engine import Engine
     from .sparql.named import NamedQuery
@@ -57,7 +57,7 @@ class PinStore(Store):
 
     def pin(self, *files: str | os.PathLike[str], **options: Unpack[FileOptions]) -> PinResult:
         """Pin files as one run, with their hashes as sources. `-` is standard input."""
-        from .formats.reading import pin_files
+        from .formats.records.reading import pin_files
 
         return pin_files(self, files, options)
 
@@ -120,7 +120,7 @@ class PinStore(Store):
         known_at: KnownAt | None = None,
     ) -> None:
         """Stream a snapshot as "jsonl", "csv", "turtle" or "ntriples"."""
-        from .formats.writing import write_snapshot
+        from .formats.snapshots import write_snapshot
 
         write_snapshot(
             self.catalog,
@@ -140,19 +140,19 @@ class PinStore(Store):
 
         `head` is a commit hash that was noted earlier, which the chain must still contain.
         """
-        from ..pinning.verifying import verify
+        from ..pinning.integrity.verifying import verify
 
         return verify(self.ledger, head)
 
     def rebuild(self) -> "RebuildResult":
         """Make the live graph again from the ledger."""
-        from ..pinning.rebuilding import rebuild
+        from ..pinning.integrity.rebuilding import rebuild
 
         return rebuild(self.ledger)
 
     def export_bundle(self, file: str | os.PathLike[str], since: int = 0) -> "ExportResult":
         """Write the ledger, or its commits after `since`, to one file; a .gz is compressed."""
-        from .formats.bundle_writing import export_bundle
+        from .formats.bundle.writing import export_bundle
 
         return export_bundle(self.ledger, Path(file), since)
 
@@ -160,7 +160,7 @@ class PinStore(Store):
         self, file: str | os.PathLike[str], **attribution: Unpack[Attribution]
     ) -> "ImportResult":
         """Check a bundle, then restore its commits exactly or, into other history, merge them."""
-        from .formats.bundle_reading import import_bundle
+        from .formats.bundle.reading import import_bundle
 
         return import_bundle(self, Path(file), attribution)
 
@@ -173,7 +173,7 @@ class PinStore(Store):
 
 
 def _new_stage() -> AbstractContextManager[Stage]:
-    from .stage import temporary_stage
+    from .storage.stage import temporary_stage
 
     return temporary_stage()
 

@@ -13,8 +13,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import ontopin
-from ontopin.adapters.arcadedb.backend import ArcadeBackend
-from ontopin.adapters.arcadedb.server import LocalServer
+from ontopin.adapters.storage.arcadedb.backend import ArcadeBackend
+from ontopin.adapters.storage.arcadedb.server import LocalServer
 
 MOST_GROWTH = 1.5
 STAFF = Path(__file__).parents[1] / "examples" / "staff"

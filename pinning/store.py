@@ -13,23 +13,23 @@ from pydantic import ValidationError
 from ..ontology.catalog import Catalog
 from ..ontology.errors import Fault, InputError, NotFoundError, RefusedError
 from ..ontology.names import quoted
-from .backend import PinBackend
-from .drafting import Drafter
-from .elements import BelievedElement, PinnedElement
-from .entries import Entry, History, Write, time_text
-from .identity import short_reference, version_named
-from .ledger import Clock, KnownAt, Ledger, Point, Time, micros
-from .legacy_withdrawals import carried_over
-from .pinner import PinResult, Progress, Run, RunSettings
-from .planning import PlanError, plan_end, plan_retraction
-from .provenance import Commit, ProvenanceStamp, Source
-from .records import Incoming, Record, Rejection
-from .stage import Stage
-from .timeline import Timeline, believed, is_retracted, known_by
-from .writer import Revision, Writer
+from .intake.drafting import Drafter
+from .model.commits import Commit, ProvenanceStamp, Source
+from .model.elements import BelievedElement, PinnedElement
+from .model.entries import Entry, History, Write, time_text
+from .model.identity import short_reference, version_named
+from .model.records import Incoming, Record, Rejection
+from .model.timeline import Timeline, believed, is_retracted, known_by
+from .ports.backend import PinBackend
+from .ports.stage import Stage
+from .read.ledger import Clock, KnownAt, Ledger, Point, Time, micros
+from .repair.withdrawals import carried_over
+from .write.committing import Revision, Writer
+from .write.planning import PlanError, plan_end, plan_retraction
+from .write.run import PinResult, Progress, Run, RunSettings
 
 if TYPE_CHECKING:
-    from .impact import SchemaChange
+    from .evolution.impact import SchemaChange
 
 
 class Attribution(TypedDict, total=False):
@@ -199,7 +199,7 @@ class Store:
 
     def schema_diff(self) -> "list[SchemaChange]":
         """How this catalog differs from that of the last commit, and what that does to the data."""
-        from .impact import schema_changes
+        from .evolution.impact import schema_changes
 
         with self._new_stage() as stage:
             return schema_changes(self.ledger, self.drafter, stage)

@@ -10,12 +10,12 @@ import pytest
 from typer.testing import CliRunner
 
 import ontopin
-from ontopin.adapters.arcadedb.backend import ArcadeBackend
-from ontopin.adapters.arcadedb.server import LocalServer
 from ontopin.adapters.cli import app
-from ontopin.adapters.memory.backend import MemoryBackend
-from serving import running
+from ontopin.adapters.storage.arcadedb.backend import ArcadeBackend
+from ontopin.adapters.storage.arcadedb.server import LocalServer
+from ontopin.adapters.storage.memory.backend import MemoryBackend
 from support import NAMESPACE, STAFF, Clock, staff_catalog
+from support.serving import running
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")

@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from manual import page, run_page
 from support import ROOT
+from support.manual import page, run_page
 
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
 

@@ -6,10 +6,10 @@ import pydantic
 import typer
 
 import ontopin
-from manual import page
 from ontopin.adapters.cli import app
 from ontopin.adapters.http.app import create_app
 from support import ROOT
+from support.manual import page
 
 FOR_ADAPTERS = {"stamp", "classes_under", "drafter"}
 

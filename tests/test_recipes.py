@@ -2,7 +2,7 @@
 
 import re
 
-from manual import page, run_page
+from support.manual import page, run_page
 
 PAGE = page("docs/pipelines.md")
 

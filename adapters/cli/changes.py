@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import orjson
 
 from ...ontology.names import local_name
-from ...pinning.differences import ValueChange
-from ...pinning.identity import short_reference
+from ...pinning.model.identity import short_reference
+from ...pinning.read.differences import ValueChange
 from .output import print_table
 
 _LONGEST_VALUE = 200

@@ -52,7 +52,7 @@ def rebuild(as_json: JsonOption = False, project: ProjectOption = None) -> None:
 
 
 def _print_status(project: Project, as_json: bool) -> None:
-    from ..arcadedb.client import Client
+    from ..storage.arcadedb.client import Client
 
     pid = None
     if endpoint := project.settings.outside_server():

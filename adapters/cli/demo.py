@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ...ontology.errors import ModelError
-from ...pinning.identity import short_reference
+from ...pinning.model.identity import short_reference
 from ..project import CONFIG_NAME, Project
 from ..store import PinStore
 from .output import print_table, printable, summary, when
@@ -53,7 +53,7 @@ def demo(
 
 
 def _tell_the_story(store: PinStore) -> None:
-    from ..knowledge_drop import knowledge_drop
+    from ..demo.knowledge_drop import knowledge_drop
 
     drop = knowledge_drop(store, at=datetime(2024, 3, 1, 9, tzinfo=UTC), agent="ingest-job")
     states = " > ".join(str(version.state) for version in store.timeline(drop.source))

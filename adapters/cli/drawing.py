@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ...pinning.identity import version_named
-from ...pinning.lineage import Lineage, LineageStep
+from ...pinning.model.identity import version_named
+from ...pinning.read.lineage import Lineage, LineageStep
 from .output import printable, when
 
 _MOST_INDENT = 40

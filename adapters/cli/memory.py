@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ...pinning.identity import short_reference
+from ...pinning.model.identity import short_reference
 from .options import JsonOption, ProjectOption
 from .output import print_json, print_json_lines, print_table, say
 

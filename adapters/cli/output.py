@@ -9,7 +9,7 @@ import orjson
 from pydantic import BaseModel
 
 from ...ontology.instants import instant_text
-from ...pinning.pinner import PinResult
+from ...pinning.write.run import PinResult
 
 _ROWS_TO_SIZE_BY = 500
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from ...ontology.errors import Fault, OntopinError, RefusedError
-from ...pinning.pinner import PinResult, RunSettings
-from ...pinning.records import Rejection
+from ...pinning.model.records import Rejection
+from ...pinning.write.run import PinResult, RunSettings
 from .options import (
     AgentOption,
     JsonOption,

@@ -12,8 +12,8 @@ import typer
 from ...ontology.errors import InputError
 from ...ontology.names import local_name
 from ...ontology.terms import Term
-from ...pinning.identity import short_reference
-from ...pinning.lineage import MAX_STEPS
+from ...pinning.model.identity import short_reference
+from ...pinning.read.lineage import MAX_STEPS
 from ..sparql import results
 from ..sparql.named import named_queries
 from .changes import print_changes

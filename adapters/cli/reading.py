@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 import typer
 
 from ...ontology.names import local_name
-from ...pinning.differences import changes_by_version
-from ...pinning.elements import PinnedElement
-from ...pinning.identity import short_reference
-from ...pinning.payload import each
+from ...pinning.model.elements import PinnedElement
+from ...pinning.model.identity import short_reference
+from ...pinning.model.payload import each
+from ...pinning.read.differences import changes_by_version
 from .changes import print_changes, value_text
 from .options import (
     JsonOption,

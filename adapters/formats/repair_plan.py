@@ -9,12 +9,12 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from ...ontology.errors import InputError, place
-from ...pinning.legacy_rule import RULE
-from ...pinning.records import Incoming
-from ...pinning.repair_plans import PlanLine
-from ...pinning.repair_reports import PLAN_FORMAT, PlanHeader, PlannedGroup
-from .inputs import Input
-from .json_records import json_lines
+from ...pinning.model.records import Incoming
+from ...pinning.repair.plans import PlanLine
+from ...pinning.repair.reports import PLAN_FORMAT, PlanHeader, PlannedGroup
+from ...pinning.repair.rule import RULE
+from .records.inputs import Input
+from .records.json_records import json_lines
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ...ontology.terms import Literal, Node, OrderedList, Value
-from ...pinning.entries import Element, Entry, moment
-from ...pinning.identity import VersionName, identity_hash
-from ...pinning.ledger import Ledger
-from ...pinning.payload import describe
+from ...pinning.model.entries import Element, Entry, moment
+from ...pinning.model.identity import VersionName, identity_hash
+from ...pinning.model.payload import describe
+from ...pinning.read.ledger import Ledger
 from .config import Config, Rule
 from .identity import context_tag, document_id, item_tag
 from .wire import RetainItem, is_blank

@@ -3,7 +3,7 @@
 import re
 
 from ...ontology.errors import InputError
-from ...pinning.canonical import json_hash
+from ...pinning.model.canonical import json_hash
 
 PREFIX = "life"
 

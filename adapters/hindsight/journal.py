@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ...ontology.errors import BackendError
-from ...pinning.canonical import json_hash, sha256
-from ...pinning.entries import PAST
+from ...pinning.model.canonical import json_hash, sha256
+from ...pinning.model.entries import PAST
 from .client import Client
 from .wire import RetainItem
 

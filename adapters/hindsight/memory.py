@@ -11,8 +11,8 @@ import orjson
 from filelock import FileLock, Timeout
 
 from ...ontology.errors import ConflictError, InputError, NotFoundError
+from ...pinning.model.timeline import believed
 from ...pinning.store import Store
-from ...pinning.timeline import believed
 from ..project import Project
 from .client import Client
 from .config import read_config

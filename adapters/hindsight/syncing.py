@@ -13,11 +13,11 @@ from uuid import uuid4
 import orjson
 
 from ...ontology.errors import ConflictError
-from ...pinning.canonical import json_hash
-from ...pinning.entries import PAST, Entry
-from ...pinning.ledger import Ledger, Point
-from ...pinning.provenance import Frozen
-from ...pinning.timeline import Timeline, known_by
+from ...pinning.model.canonical import json_hash
+from ...pinning.model.commits import Frozen
+from ...pinning.model.entries import PAST, Entry
+from ...pinning.model.timeline import Timeline, known_by
+from ...pinning.read.ledger import Ledger, Point
 from .client import Client
 from .documents import Documents
 from .errors import RejectedError

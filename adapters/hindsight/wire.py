@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from ...ontology.instants import read_instant
-from ...pinning.provenance import Frozen
+from ...pinning.model.commits import Frozen
 
 Name = Annotated[StrictStr, Field(min_length=1)]
 

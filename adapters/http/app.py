@@ -7,11 +7,12 @@ from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
 from ..store import PinStore
-from . import element_page, explorer, query_page, reading, sparql, writing
+from .api import reading, sparql, writing
+from .explorer import element_page, query_page
+from .explorer.pages import is_page, problem_page
 from .guard import Guard
 from .inputs import Service
 from .limits import QUERY_SECONDS
-from .pages import is_page, problem_page
 from .problems import EXPECTED, PROBLEM_RESPONSES, problem_response
 
 
@@ -30,9 +31,9 @@ def create_app(
     app.state.service = Service(store, query_seconds)
     for api in writing, reading, sparql:
         app.include_router(api.router, responses=PROBLEM_RESPONSES)
-    for pages in explorer, element_page, query_page:
+    for pages in list_pages, element_page, query_page:
         app.include_router(pages.router, include_in_schema=False)
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "explorer" / "static"))
     for kind in EXPECTED:
         app.add_exception_handler(kind, _answer_error)
     app.add_middleware(Guard, token)

@@ -17,8 +17,8 @@ import orjson
 from ...ontology.errors import BackendError, InputError
 from ...ontology.names import quoted, suggestion
 from ...ontology.vocabulary import GUFO, PIN, PREFIXES, PROV
-from ...pinning.ledger import Ledger, Point
-from ..formats.rdf_text import usable_prefixes
+from ...pinning.read.ledger import Ledger, Point
+from ..formats.records.rdf_text import usable_prefixes
 from .folders import Scratch
 from .named import named_queries
 from .results import QueryResult, QueryTimeoutError

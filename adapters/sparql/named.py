@@ -8,8 +8,8 @@ from typing import Literal
 
 from ...ontology.errors import InputError
 from ...ontology.names import is_iri, quoted, suggestion
-from ...pinning.ledger import Ledger
-from ...pinning.provenance import Frozen
+from ...pinning.model.commits import Frozen
+from ...pinning.read.ledger import Ledger
 
 _PARAMETER = re.compile(r"^# \?(\w+) \((\w+)\): (.+)$", re.MULTILINE)
 

@@ -14,12 +14,12 @@ import pyoxigraph as ox
 from ...ontology.instants import from_micros, instant_text, read_instant, to_micros
 from ...ontology.terms import Triple
 from ...ontology.vocabulary import GUFO, PIN, PREFIXES, RDF
-from ...pinning.differences import in_batches, touched_between
-from ...pinning.entries import FUTURE, PAST, Entry, History, moment
-from ...pinning.identity import identity_hash, version_named
-from ...pinning.ledger import Ledger, Point
-from ...pinning.timeline import Timeline, believed, known_by
-from ..formats.rdf_text import lines_of, quads_in
+from ...pinning.model.entries import FUTURE, PAST, Entry, History, moment
+from ...pinning.model.identity import identity_hash, version_named
+from ...pinning.model.timeline import Timeline, believed, known_by
+from ...pinning.read.differences import in_batches, touched_between
+from ...pinning.read.ledger import Ledger, Point
+from ..formats.records.rdf_text import lines_of, quads_in
 from .prov import agent_triples, commit_triples, time_literal, version_triples
 from .state import State
 

@@ -6,11 +6,11 @@ from datetime import datetime
 from ...ontology.instants import from_micros, instant_text
 from ...ontology.terms import Literal, Term, Triple
 from ...ontology.vocabulary import PIN, PROV, RDF, RDFS, XSD
-from ...pinning.elements import Origin
-from ...pinning.entries import Entry, moment
-from ...pinning.identity import VersionName
-from ...pinning.lineage import agent_iri
-from ...pinning.provenance import Commit, ProvenanceStamp
+from ...pinning.model.commits import Commit, ProvenanceStamp
+from ...pinning.model.elements import Origin
+from ...pinning.model.entries import Entry, moment
+from ...pinning.model.identity import VersionName
+from ...pinning.read.lineage import agent_iri
 
 
 def commit_triples(commit: Commit, namespace: str) -> Iterator[Triple]:

@@ -67,7 +67,7 @@ class QueryResult:
     def triples(self) -> list[Triple]:
         import pyoxigraph as ox
 
-        from ..formats.rdf_text import quads_in
+        from ..formats.records.rdf_text import quads_in
 
         def term(node: object) -> Term:
             if isinstance(node, ox.Literal):
@@ -106,7 +106,7 @@ class QueryResult:
     def _graph(self, media_type: str) -> bytes:
         import pyoxigraph as ox
 
-        from ..formats.rdf_text import fit_for_xml, quads_in, write_rdf
+        from ..formats.records.rdf_text import fit_for_xml, quads_in, write_rdf
 
         text, output = self._body.decode(), io.BytesIO()
         syntax = {TURTLE: ox.RdfFormat.TURTLE, RDF_XML: ox.RdfFormat.RDF_XML}
@@ -117,7 +117,7 @@ class QueryResult:
         return _xml_document(fit_for_xml(output.getvalue().decode())).encode()
 
     def _csv(self) -> str:
-        from ..formats.delimited import guarded
+        from ..formats.records.delimited import guarded
 
         output = io.StringIO()
         cells = ([guarded(plain(row.get(v, ""))) for v in self.variables] for row in self.rows)
@@ -125,14 +125,14 @@ class QueryResult:
         return output.getvalue()
 
     def _tsv(self) -> str:
-        from ..formats.rdf_text import term_text
+        from ..formats.records.rdf_text import term_text
 
         cells = ([term_text(r[v]) if v in r else "" for v in self.variables] for r in self.rows)
         header = [f"?{name}" for name in self.variables]
         return "".join("\t".join(line) + "\n" for line in [header, *cells])
 
     def _xml(self) -> str:
-        from ..formats.rdf_text import fit_for_xml
+        from ..formats.records.rdf_text import fit_for_xml
 
         head = "".join(f'<variable name="{name}"/>' for name in self.variables)
         if self.form == "boolean":

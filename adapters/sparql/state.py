@@ -8,11 +8,11 @@ from ...ontology.catalog import Catalog
 from ...ontology.concepts import Property
 from ...ontology.terms import Literal, Triple, triples_of
 from ...ontology.vocabulary import PIN, RDF
-from ...pinning.entries import Entry
-from ...pinning.identity import Binding, VersionName
-from ...pinning.ledger import Ledger
-from ...pinning.neighbours import roles_played
-from ...pinning.payload import describe
+from ...pinning.checks.neighbours import roles_played
+from ...pinning.model.entries import Entry
+from ...pinning.model.identity import Binding, VersionName
+from ...pinning.model.payload import describe
+from ...pinning.read.ledger import Ledger
 
 MAX_MATERIAL_PAIRS = 100_000
 

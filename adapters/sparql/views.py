@@ -15,9 +15,9 @@ import pyoxigraph as ox
 from filelock import FileLock
 
 from ...ontology.instants import to_micros
-from ...pinning.entries import PAST
-from ...pinning.ledger import Ledger, Point
-from ...pinning.provenance import Commit
+from ...pinning.model.commits import Commit
+from ...pinning.model.entries import PAST
+from ...pinning.read.ledger import Ledger, Point
 from .folders import Scratch, clone, sweep
 from .projection import Move
 

@@ -1,0 +1,1 @@
+"""The scenario that `ontopin demo` and the service play."""

@@ -1,0 +1,1 @@
+"""The bundle file: a ledger as JSON Lines."""

@@ -1,0 +1,76 @@
+"""A private copy of a bundle, on disk and indexed. What was checked is thus what is imported."""
+
+import pickle
+import sqlite3
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+
+from ....ontology.catalog import Catalog
+from ....pinning.exchange.bundles import Extent
+from ....pinning.model.commits import Commit
+from ....pinning.model.entries import Entry, History
+
+_TABLES = """
+    PRAGMA journal_mode = OFF;
+    CREATE TABLE catalogs (schema_version TEXT PRIMARY KEY, document TEXT);
+    CREATE TABLE commits (number INTEGER PRIMARY KEY, pickled BLOB);
+    CREATE TABLE entries (identity_hash TEXT, version INTEGER, number INTEGER, pickled BLOB);
+    CREATE INDEX by_element ON entries (identity_hash, version);
+    CREATE INDEX by_commit ON entries (number);
+"""
+
+
+class Spool:
+    def __init__(self, extent: Extent) -> None:
+        self.extent = extent
+        self.types_by_catalog: dict[str, set[str]] = {}
+        # SQLite keeps a database with no name in a file that only this process can reach.
+        self._database = sqlite3.connect("")
+        self._database.executescript(_TABLES)
+        self._catalog = lru_cache(maxsize=16)(self._read_catalog)
+        self._commit = lru_cache(maxsize=4096)(self._read_commit)
+
+    def add_catalog(self, schema_version: str, document: str) -> None:
+        self.types_by_catalog.setdefault(schema_version, set())
+        self._database.execute("REPLACE INTO catalogs VALUES (?, ?)", (schema_version, document))
+
+    def add_commit(self, commit: Commit, entries: Sequence[Entry]) -> None:
+        number = commit.commit
+        self.types_by_catalog[commit.schema_version].update(*(e.content.types for e in entries))
+        self._database.execute("INSERT INTO commits VALUES (?, ?)", (number, pickle.dumps(commit)))
+        self._database.executemany(
+            "INSERT INTO entries VALUES (?, ?, ?, ?)",
+            ((e.identity_hash, e.version, number, pickle.dumps(e)) for e in entries),
+        )
+
+    def last_version(self, identity_hash: str) -> int | None:
+        sql = "SELECT max(version) FROM entries WHERE identity_hash = ?"
+        return self._database.execute(sql, (identity_hash,)).fetchone()[0]
+
+    def catalog(self, schema_version: str) -> Catalog:
+        return self._catalog(schema_version)
+
+    def commit(self, number: int) -> Commit:
+        return self._commit(number)
+
+    def entries(self, commit: int) -> list[Entry]:
+        return self._entries("number = ? ORDER BY rowid", commit)
+
+    def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
+        where = "identity_hash = ? ORDER BY version"
+        return {key: found for key in identity_hashes if (found := self._entries(where, key))}
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _entries(self, where: str, key: str | int) -> list[Entry]:
+        rows = self._database.execute(f"SELECT pickled FROM entries WHERE {where}", (key,))
+        return [pickle.loads(pickled) for (pickled,) in rows]
+
+    def _read_catalog(self, schema_version: str) -> Catalog:
+        sql = "SELECT document FROM catalogs WHERE schema_version = ?"
+        return Catalog.from_document(self._database.execute(sql, (schema_version,)).fetchone()[0])
+
+    def _read_commit(self, number: int) -> Commit:
+        sql = "SELECT pickled FROM commits WHERE number = ?"
+        return pickle.loads(self._database.execute(sql, (number,)).fetchone()[0])

@@ -1,0 +1,1 @@
+"""Files of records, read for `pin`: tables, JSON and RDF."""

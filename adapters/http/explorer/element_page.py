@@ -1,0 +1,163 @@
+"""The explorer's page for one element."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Annotated, Any, NamedTuple
+
+from fastapi import APIRouter, Query
+from fastapi.responses import HTMLResponse
+
+from ....ontology.errors import NotFoundError
+from ....ontology.names import local_name
+from ....pinning.model.elements import PinnedElement
+from ....pinning.model.entries import History, time_text
+from ....pinning.model.identity import identity_hash
+from ....pinning.model.timeline import believed
+from ....pinning.read.differences import ValueChange, changes_by_version
+from ....pinning.read.lineage import Direction, LineageStep
+from ..inputs import IdentityHash
+from .cards import Card, Value, card_at, cards_for, members_of, short_name, value_of
+from .graph import graph_of
+from .pages import ROOT, At, Standpoint
+from .plane import plane_of
+
+router = APIRouter()
+
+_PAGE_VERSIONS = 25
+_VALUES_SHOWN, _CHANGED_VALUES_SHOWN = 50, 5
+_LINEAGE_STEPS, _LINEAGE_DEPTH, _MOST_REFERRERS_TRACED = 40, 3, 2_000
+_MOST_NAMES_IN_A_TITLE = 3
+
+
+class _Change(NamedTuple):
+    name: str
+    removed: list[Value]
+    added: list[Value]
+
+
+class _Version(NamedTuple):
+    element: PinnedElement
+    changes: list[_Change]
+
+
+class _Trace(NamedTuple):
+    step: LineageStep
+    identity_hash: str | None
+    further: "list[_Trace]"
+
+
+class _Traces(NamedTuple):
+    traces: list[_Trace]
+    is_partial: bool
+
+
+@router.get(f"{ROOT}/elements/{{identity_hash}}")
+def element(
+    at: At, identity_hash: IdentityHash, last: Annotated[int | None, Query(ge=1)] = None
+) -> HTMLResponse:
+    ledger = at.store.ledger
+    history = ledger.find(identity_hash)
+    iri = history[0].element.ontology_iri
+    stretch = believed(history, *at.point)
+    state = stretch.entry if stretch else None
+    shown = ledger.believed_element(stretch, at.point.known) if stretch else None
+    members = list(members_of(state, ledger)) if state else []
+    versions = _versions(at, history[:last])
+    card = _titled(at, history)
+    graph = graph_of(iri, card, state, at.point, ledger)
+
+    upstream = downstream = _Traces([], is_partial=False)
+    if history[0].commit <= at.number:
+        upstream = _traces(at, shown.iri if shown else identity_hash, "upstream")
+        # Tracing reads every element that mentions this one, however few steps are wanted.
+        is_hub = graph.referrer_count > _MOST_REFERRERS_TRACED
+        downstream = _Traces([], True) if is_hub else _traces(at, identity_hash, "downstream")
+
+    changes = [change for version in versions for change in version.changes]
+    values = [value for _, values in members for value in values[:_VALUES_SHOWN]]
+    values += (v for c in changes for side in c[1:] for v in side[:_CHANGED_VALUES_SHOWN])
+    taxonomy = at.store.catalog.taxonomy
+    types = taxonomy.most_specific((state or history[-1]).content.types)
+    return at.page(
+        "element.html",
+        iri=iri,
+        card=card,
+        stereotypes=sorted(set(filter(None, map(taxonomy.stereotype, types)))),
+        element=shown,
+        absence=None if shown else _absence(at, identity_hash),
+        members=members,
+        values_shown=_VALUES_SHOWN,
+        changed_values_shown=_CHANGED_VALUES_SHOWN,
+        cards=cards_for((value.iri for value in values if value.iri), at.point, ledger),
+        plane=plane_of(history, at.point, ledger.point().valid),
+        graph=graph,
+        versions=versions,
+        upstream=upstream,
+        downstream=downstream,
+    )
+
+
+def _titled(at: Standpoint, history: History) -> Card:
+    """A relator of a few participants goes by their names rather than by its digest."""
+    card = card_at(history, at.point, at.store.ledger)
+    element, roles = history[0].element, history[0].content.roles
+    if not 0 < len(roles) <= _MOST_NAMES_IN_A_TITLE or card.label != short_name(element):
+        return card
+    cards = cards_for((role.participant for role in roles), at.point, at.store.ledger)
+    names = (cards[role.participant].label for role in roles if role.participant in cards)
+    return card._replace(label=element.object_id or " · ".join(names) or card.label)
+
+
+def _absence(at: Standpoint, key: str) -> str:
+    """In the store's own words."""
+    try:
+        at.store.get(key, valid_at=time_text(at.point.valid), known_at=at.number)
+    except NotFoundError as error:
+        return str(error).replace(key, "It", 1)
+    return ""
+
+
+def _versions(at: Standpoint, history: History) -> list[_Version]:
+    """The last few, newest first."""
+    ledger = at.store.ledger
+    elements = [ledger.element(entry) for entry in history]
+    every = list(zip(history, elements, changes_by_version(elements), strict=True))
+    versions: list[_Version] = []
+    for entry, version, changes in reversed(every[-_PAGE_VERSIONS:]):
+        link_keys = ledger.catalog_of(entry).layout(*entry.content.types).link_keys
+        # An end or a retraction takes every value away, which needs no list.
+        told = [
+            c for c in changes if entry.operation == "assert" and (c.part != "type" or c.before)
+        ]
+        versions.append(_Version(version, [_change(c, link_keys) for c in told]))
+    return versions
+
+
+def _change(change: ValueChange, link_keys: frozenset[str]) -> _Change:
+    is_link = change.part == "role" or (change.part == "property" and change.name in link_keys)
+
+    def values(encoded: tuple[Any, ...]) -> Iterator[Value]:
+        return (value_of(local_name(e) if change.part == "type" else e, is_link) for e in encoded)
+
+    before, after = list(values(change.before)), list(values(change.after))
+    kept = set(before) & set(after)
+    return _Change(change.name, *([v for v in side if v not in kept] for side in (before, after)))
+
+
+def _traces(at: Standpoint, reference: str, direction: Direction) -> _Traces:
+    lineage = at.store.lineage(
+        reference,
+        direction=direction,
+        depth=_LINEAGE_DEPTH,
+        known_at=at.number,
+        limit=_LINEAGE_STEPS,
+    )
+    below: defaultdict[str | None, list[_Trace]] = defaultdict(list)
+    followed: set[str] = set()
+    for step in lineage.steps:
+        # Only the first mention of an IRI is followed, which also cuts every cycle.
+        further = [] if step.iri in followed else below[step.iri]
+        followed.add(step.iri)
+        key = step.ontology_iri and identity_hash(step.ontology_iri)
+        below[step.parent].append(_Trace(step, key, further))
+    return _Traces(below[None][0].further, lineage.truncated)

@@ -1,0 +1,180 @@
+"""The geometry of an element's bitemporal plane: valid time across, transaction time up.
+
+One axis may hold decades and the other milliseconds, so neither is to scale: each change of valid
+time gets a column, and each commit a row. A long history is shown around the point looked from.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import groupby, pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+from ....ontology.instants import from_micros, to_micros
+from ....pinning.model.entries import FUTURE, PAST, Entry, History
+from ....pinning.model.timeline import Timeline
+from ....pinning.read.ledger import Point
+
+_WIDTH = 714
+_LEFT, _RIGHT, _TOP, _BELOW = 146, 12, 10, 58
+_MOST_COLUMNS, _MOST_ROWS, _TARGETS_ACROSS = 8, 11, 32
+_PLOT_HEIGHT, _LEAST_ROW_HEIGHT, _UNKNOWN_ROW_HEIGHT = 210, 34, 24
+_DAY = 86_400 * 10**6
+_ROUND_UNITS = (_DAY, _DAY // 24, 60 * 10**6, 10**6, 10**3, 1)
+_EARLIEST, _LATEST = (to_micros(t.replace(tzinfo=UTC)) for t in (datetime.min, datetime.max))  # noqa: DTZ901
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Block(NamedTuple):
+    """Where one version holds."""
+
+    box: Box
+    version: int
+
+
+class Target(NamedTuple):
+    """A spot to click, and the point that it travels to. `known_at` is `None` for now."""
+
+    box: Box
+    valid_at: datetime
+    known_at: int | None
+    version: int | None
+
+
+class Tick(NamedTuple):
+    x: float
+    time: datetime
+    is_now: bool
+
+
+class Row(NamedTuple):
+    y: float
+    height: float
+    commit: int
+    recorded_at: datetime | None
+    """`None` for the row before the element's first commit."""
+
+
+class Plane(NamedTuple):
+    width: int
+    height: float
+    plot: Box
+    blocks: list[Block]
+    targets: list[Target]
+    ticks: list[Tick]
+    rows: list[Row]
+    marker: tuple[float, float]
+    is_partial: bool
+
+
+def plane_of(history: History, point: Point, now: int) -> Plane:
+    cuts = {bound for e in history for bound in (e.valid_from, e.valid_to)} - {PAST, FUTURE} | {now}
+    every_edge = sorted({max(min(cuts) - 365 * _DAY, _EARLIEST), *cuts})
+    every_edge.append(min(max(cuts) + 365 * _DAY, _LATEST + 1))
+    columns = _window(len(every_edge) - 1, bisect_right(every_edge, point.valid) - 1, _MOST_COLUMNS)
+    axis = _Axis(every_edge[columns.start : columns.stop + 1])
+
+    # Each row adds one commit's entries. The first adds none.
+    commits = [[], *(list(entries) for _, entries in groupby(history, attrgetter("commit")))]
+    current = sum(entries[0].recorded_at <= point.known for entries in commits[1:])
+    shown = _window(len(commits), current, _MOST_ROWS)
+    rows = _rows(history, commits, shown)
+    plot = Box(_LEFT, _TOP, _WIDTH - _LEFT - _RIGHT, sum(row.height for row in rows))
+
+    timeline = Timeline(entry for entries in commits[: shown.start] for entry in entries)
+    blocks: list[Block] = []
+    targets: list[Target] = []
+    for index, row in zip(shown, rows, strict=True):
+        for entry in commits[index]:
+            timeline.lay(entry)
+        _stack(blocks, _blocks(timeline, axis, row))
+        targets += _targets(timeline, axis, row, is_latest=index == len(commits) - 1)
+
+    here = rows[current - shown.start]
+    return Plane(
+        _WIDTH,
+        _TOP + plot.height + _BELOW,
+        plot,
+        blocks,
+        targets,
+        [Tick(axis.x(t), from_micros(t), t == now) for t in axis.edges if t in cuts],
+        rows,
+        (axis.x(point.valid), here.y + here.height / 2),
+        len(shown) < len(commits) or len(axis.edges) < len(every_edge),
+    )
+
+
+class _Axis(NamedTuple):
+    edges: Sequence[int]
+
+    def x(self, time: int) -> float:
+        edges = self.edges
+        column = min(max(bisect_right(edges, time) - 1, 0), len(edges) - 2)
+        part = min(max((time - edges[column]) / (edges[column + 1] - edges[column]), 0), 1)
+        return round(_LEFT + (column + part) * (_WIDTH - _LEFT - _RIGHT) / (len(edges) - 1), 1)
+
+    def slices(self) -> Iterator[tuple[int, int]]:
+        parts = _TARGETS_ACROSS // (len(self.edges) - 1)
+        for start, end in pairwise(self.edges):
+            yield from pairwise(
+                sorted({start + (end - start) * n // parts for n in range(parts + 1)})
+            )
+
+    def box(self, start: int, end: int, row: Row) -> Box:
+        return Box(self.x(start), row.y, round(self.x(end) - self.x(start), 1), row.height)
+
+
+def _window(length: int, centre: int, most: int) -> range:
+    start = max(min(centre - most // 2, length - most), 0)
+    return range(start, min(start + most, length))
+
+
+def _rows(history: History, commits: Sequence[History], shown: range) -> list[Row]:
+    """From the bottom up."""
+    height = max(_PLOT_HEIGHT // min(len(commits) - 1, len(shown)), _LEAST_ROW_HEIGHT)
+    rows: list[Row] = []
+    for index in reversed(shown):
+        y = rows[-1].y + rows[-1].height if rows else _TOP
+        if index:
+            first = commits[index][0]
+            rows.append(Row(y, height, first.commit, from_micros(first.recorded_at)))
+        else:
+            rows.append(Row(y, _UNKNOWN_ROW_HEIGHT, history[0].commit - 1, None))
+    return rows[::-1]
+
+
+def _blocks(timeline: Timeline[Entry], axis: _Axis, row: Row) -> Iterator[Block]:
+    for start, end, entry in timeline.stretches(axis.edges[0], axis.edges[-1]):
+        yield Block(axis.box(start, end, row), entry.version)
+
+
+def _stack(blocks: list[Block], above: Iterator[Block]) -> None:
+    """Add a row. A block that carries on unchanged from the row below grows instead."""
+    for block in above:
+        x, y, width, height = block.box
+        for index, (below, version) in enumerate(blocks):
+            if (version, *below[:3]) == (block.version, x, y + height, width):
+                blocks[index] = Block(Box(x, y, width, height + below.height), version)
+                break
+        else:
+            blocks.append(block)
+
+
+def _targets(timeline: Timeline[Entry], axis: _Axis, row: Row, is_latest: bool) -> Iterator[Target]:
+    for start, end in axis.slices():
+        middle = (start + end) // 2
+        time = next(t for unit in _ROUND_UNITS if (t := middle - middle % unit) >= start)
+        stretch = timeline.at(time)
+        yield Target(
+            axis.box(start, end, row),
+            from_micros(time),
+            None if is_latest else row.commit,
+            stretch.entry.version if stretch else None,
+        )

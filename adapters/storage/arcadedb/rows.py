@@ -1,0 +1,147 @@
+"""Entries, commits and live vertices to ArcadeDB's rows and back."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, cast
+
+import orjson
+
+from ....codegen.schema import Column, VertexType
+from ....ontology.errors import BackendError
+from ....ontology.instants import from_micros, to_micros
+from ....pinning.model.commits import Commit, ProvenanceStamp
+from ....pinning.model.entries import FUTURE, PAST, Content, Element, Entry, bounded
+from ....pinning.model.identity import Binding
+from ....pinning.model.payload import each
+
+ENTRY_COLUMNS = (
+    "identity_hash",
+    "version",
+    "commit_number",
+    "recorded_at",
+    "content_hash",
+    "operation",
+    "valid_from",
+    "valid_to",
+    *Element._fields,
+    "types",
+    "state",
+    "roles",
+    "canonical_payload",
+    "derived_from",
+    "origin",
+    "superseded_at",
+    "rule_version",
+)
+
+# A payload pinned under an earlier catalog may hold anything, so a column checks the form.
+_TEXT_FORMS = {
+    "LONG": re.compile(r"-?[0-9]{1,19}\Z"),
+    "DECIMAL": re.compile(r"-?[0-9]+(\.[0-9]+)?\Z"),
+    "DOUBLE": re.compile(r"-?[0-9]+(\.[0-9]+)?(e[+-][0-9]+)?\Z"),
+    "DATE": re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}"),
+    "DATETIME_MICROS": re.compile(
+        r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}(\.[0-9]{1,6})?(?=[0-9]*Z\Z)"
+    ),
+}
+
+
+def entry_row(entry: Entry, mentions: Sequence[str]) -> list[object]:
+    """In the order of `ENTRY_COLUMNS`, then the mentions. Lists travel lighter than maps."""
+    content = entry.content
+    roles = [binding._asdict() for binding in content.roles]
+    return [
+        *entry[:6],
+        bounded(entry.valid_from),
+        bounded(entry.valid_to),
+        *entry.element,
+        content.types,
+        content.state,
+        # As text, because the server gives meanings of its own to the keys of a map.
+        orjson.dumps(roles).decode() if roles else None,
+        content.payload,
+        entry.derived_from or None,
+        entry.origin,
+        entry.superseded_at,
+        entry.rule_version,
+        mentions or None,
+    ]
+
+
+def read_entry(row: Sequence[Any]) -> Entry:
+    valid_from, valid_to = row[6:8]
+    types, state, roles, payload, derived_from, *rest = row[14:]
+    try:
+        bindings = tuple(Binding(**binding) for binding in orjson.loads(roles)) if roles else ()
+    except (ValueError, TypeError) as error:
+        raise BackendError(f"commit {row[2]}: the roles of {row[8]} are damaged.") from error
+    return Entry._make(
+        (
+            *row[:6],
+            PAST if valid_from is None else valid_from,
+            FUTURE if valid_to is None else valid_to,
+            Element._make(row[8:14]),
+            Content(tuple(types or ()), state, bindings, payload),
+            tuple(derived_from or ()),
+            *rest,
+        )
+    )
+
+
+def commit_row(commit: Commit) -> dict[str, object]:
+    provenance = commit.provenance.model_dump()
+    return {
+        **commit.model_dump(exclude={"commit", "provenance"}),
+        **provenance,
+        "commit_number": commit.commit,
+        "recorded_at": to_micros(commit.recorded_at),
+        "sources": orjson.dumps(provenance["sources"]).decode(),
+    }
+
+
+def read_commit(row: Mapping[str, Any]) -> Commit:
+    try:
+        return Commit(
+            commit=row["commit_number"],
+            recorded_at=from_micros(row["recorded_at"]),
+            provenance=ProvenanceStamp(
+                agent=row["agent"], activity=row["activity"], sources=orjson.loads(row["sources"])
+            ),
+            schema_version=row["schema_version"],
+            entry_count=row["entry_count"],
+            entries_hash=row["entries_hash"],
+            previous_hash=row.get("previous_hash"),
+            commit_hash=row["commit_hash"],
+        )
+    except (KeyError, ValueError, TypeError, OverflowError) as error:
+        raise BackendError(f"commit {row.get('commit_number')}: its record is damaged.") from error
+
+
+def column_values(subtype: VertexType, payload: str) -> list[object]:
+    """In the order of the columns. A value that one cannot hold is only in the payload."""
+    values = orjson.loads(payload)
+    return [_cell(column, values.get(key)) for key, column in subtype.columns.items()]
+
+
+def _cell(column: Column, encoded: object) -> object:
+    if encoded is None or column.is_list:
+        items = [_item(column.item_type, item) for item in each(encoded) if item is not None]
+        return [item for item in items if item is not None] or None
+    return _item(column.item_type, encoded)
+
+
+def _item(item_type: str, encoded: object) -> object:
+    if type(encoded) is dict:
+        parts = cast(dict[str, object], encoded)
+        encoded = parts.get("@value", parts.get("@id", parts))
+    if item_type == "STRING":
+        return encoded if type(encoded) is str else orjson.dumps(encoded).decode()
+    if item_type == "BOOLEAN":
+        return encoded if type(encoded) is bool else None
+    if type(encoded) is int and item_type in ("LONG", "DECIMAL", "DOUBLE"):
+        return encoded
+    if type(encoded) is not str or not (match := _TEXT_FORMS[item_type].match(encoded)):
+        return None
+    if item_type == "LONG":
+        return number if -(2**63) <= (number := int(encoded)) < 2**63 else None
+    return float(encoded) if item_type == "DOUBLE" else match[0]

@@ -1,0 +1,207 @@
+"""What changed between two catalogs, class by class, and whether identities survive it."""
+
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from ...ontology.catalog import Catalog
+from ...ontology.errors import ModelError
+from ...ontology.fields import Field
+from ...ontology.graph import Graph
+from ...ontology.layout import Layout
+from ...ontology.literals import magnitude
+from ...ontology.names import local_name
+from ...ontology.taxonomy import reachable
+from ...ontology.terms import Term, is_blank
+from ...ontology.vocabulary import GUFO, RDF
+from ..model.identity import short_reference
+from ..read.ledger import Ledger
+
+Impact: TypeAlias = Literal["additive", "tightening", "identity-breaking"]
+
+
+class Difference(NamedTuple):
+    impact: Impact
+    subject: str
+    """The IRI of a class; or the namespace, for what touches every class."""
+    message: str
+    field: str | None = None
+
+
+def differences(old: Catalog, new: Catalog) -> Iterator[Difference]:
+    if old.namespace != new.namespace:
+        yield Difference(
+            "identity-breaking", old.namespace, f"the namespace is now {new.namespace}"
+        )
+    for concept in new.domain_concepts:
+        if concept.iri not in old.concepts:
+            yield Difference("additive", concept.iri, "the class is new")
+    for concept in old.domain_concepts:
+        iri = concept.iri
+        if iri not in new.concepts:
+            yield Difference("identity-breaking", iri, "the class is gone")
+            continue
+        before, after = old.layout(iri), new.layout(iri)
+        for impact, message in *_identity(before, after), *_rules(old, new, iri):
+            yield Difference(impact, iri, message)
+        for impact, message, field in _members(before, after):
+            yield Difference(impact, iri, message, field)
+    if _delegated(old) != _delegated(new):
+        impact = "tightening" if new.delegated_shapes else "additive"
+        yield Difference(impact, new.namespace, "the shapes that pySHACL checks have changed")
+
+
+def refuse_broken_identity(ledger: Ledger, old: Catalog) -> None:
+    """Under such a catalog the same record would name another element, and history would fork."""
+    broken: dict[str, Difference] = {}
+    for difference in differences(old, ledger.catalog):
+        if difference.impact == "identity-breaking":
+            broken.setdefault(difference.subject, difference)
+    for history in ledger.backend.scan() if broken else ():
+        held = {old.namespace, *(iri for entry in history for iri in entry.content.types)}
+        if subjects := [subject for subject in broken if subject in held]:
+            example = short_reference(history[0].element.ontology_iri, old.namespace)
+            raise ModelError(
+                f"{local_name(subjects[0])}: {broken[subjects[0]].message}, but the store holds "
+                f"{example}, whose identity depends on it. Undo the change; pin:objectType and "
+                "pin:name can keep an old name. `ontopin schema diff` lists every change."
+            )
+
+
+def _identity(before: Layout, after: Layout) -> Iterator[tuple[Impact, str]]:
+    def key(layout: Layout) -> list[str]:
+        fields = (layout.by_iri[iri] for iri in layout.key)
+        return sorted(
+            f"{f.name} ({local_name(f.datatype)})" if f.datatype else f.name for f in fields
+        )
+
+    for what, old, new in (
+        ("kind", before.kind, after.kind),
+        ("object type", before.home.object_type, after.home.object_type),
+        ("Kind", local_name(before.home.concept), local_name(after.home.concept)),
+        ("key", ", ".join(key(before)), ", ".join(key(after))),
+    ):
+        if old != new:
+            yield "identity-breaking", f"its {what} was {old or 'none'} and is now {new or 'none'}"
+    for name, role in before.roles.items():
+        if name not in after.roles:
+            yield "identity-breaking", f'its role "{name}" is gone or renamed'
+        elif role.property.ordered != after.roles[name].property.ordered:
+            yield "identity-breaking", f'its role "{name}" has changed its pin:ordered'
+
+
+def _members(before: Layout, after: Layout) -> Iterator[tuple[Impact, str, str]]:
+    for name in sorted(before.fields.keys() - after.fields.keys()):
+        yield "tightening", f'its property "{name}" is gone or renamed', name
+    earlier = _fields(before)
+    for name, field in _fields(after).items():
+        member = f'{"property" if name in after.fields else "role"} "{name}"'
+        if name not in earlier:
+            if field.min_count or any(shape.has_values for shape in field.shapes):
+                yield "tightening", f"the required {member} is new", name
+            else:
+                yield "additive", f"the optional {member} is new", name
+        elif (was := _constraints(earlier[name])) != (now := _constraints(field)):
+            changed = ", ".join(sorted({constraint for constraint, _ in was ^ now}))
+            is_looser = all(_is_implied(constraint, was) for constraint in now - was)
+            impact = "additive" if is_looser else "tightening"
+            yield impact, f"its {member} has changed in {changed}", name
+
+
+def _fields(layout: Layout) -> dict[str, Field]:
+    together = {layout.name_of(GUFO.mediates): layout.participants} if layout.participants else {}
+    return {**layout.fields, **layout.roles, **together}
+
+
+def _constraints(field: Field) -> set[tuple[str, object]]:
+    found: dict[str, object] = {
+        "min_count": field.min_count or None,
+        "max_count": field.max_count,
+        "datatype": None if field.advisory_datatype else field.datatype,
+        "range": field.ranges or None,
+        "restrictions": field.qualified or None,
+        "IRI": field.property.iri,
+    }
+    stated = {(name, value) for name, value in found.items() if value is not None}
+    for shape in field.shapes:
+        for name in _SHAPE_CONSTRAINTS if shape.severity == "violation" else ():
+            if (value := getattr(shape, name)) is not None and (value != () or name == "one_of"):
+                stated.add((name, (value, shape.flags) if name == "pattern" else value))
+    return stated
+
+
+_SHAPE_CONSTRAINTS = [
+    "datatype",
+    "classes",
+    "node_kind",
+    "one_of",
+    "has_values",
+    "pattern",
+    "min_length",
+    "max_length",
+    "min_inclusive",
+    "min_exclusive",
+    "max_inclusive",
+    "max_exclusive",
+]
+
+
+def _is_implied(constraint: tuple[str, Any], earlier: set[tuple[str, Any]]) -> bool:
+    """Whether an earlier constraint of the same name was at least as strict."""
+    name, value = constraint
+    for old in (old for old_name, old in earlier if old_name == name):
+        if name in ("one_of", "range") and set(old) <= set(value):
+            return True
+        if name.startswith(("min_", "max_")):
+            (old_scale, was), (scale, now) = _size(old), _size(value)
+            if old_scale == scale and (now <= was if name.startswith("min_") else now >= was):
+                return True
+    return False
+
+
+def _size(bound: Any) -> tuple[str, Any]:
+    return ("count", bound) if isinstance(bound, int) else magnitude(bound) or ("none", 0)
+
+
+def _rules(old: Catalog, new: Catalog, iri: str) -> Iterator[tuple[Impact, str]]:
+    def lifecycle(catalog: Catalog) -> set[object]:
+        found = catalog.layout(iri).lifecycle
+        return {*found.states, *found.transitions} if found else set()
+
+    def closures(catalog: Catalog) -> set[frozenset[str]]:
+        shapes = catalog.layout(iri).shapes
+        return {frozenset(shape.closed_to) for shape in shapes if shape.closed_to is not None}
+
+    def disjoint(catalog: Catalog) -> set[str]:
+        return catalog.taxonomy.disjoint_with(iri) & old.concepts.keys() & new.concepts.keys()
+
+    if (was := lifecycle(old)) != (now := lifecycle(new)):
+        yield "additive" if was < now else "tightening", "its lifecycle has changed"
+    if (before := old.layout(iri).ancestry) != (after := new.layout(iri).ancestry):
+        yield "additive" if before < after else "tightening", "its ancestors have changed"
+    if (was_closed := closures(old)) != (closed := closures(new)):
+        is_looser = all(any(earlier <= allowed for earlier in was_closed) for allowed in closed)
+        yield "additive" if is_looser else "tightening", "what its closed shapes allow has changed"
+    if added := disjoint(new) - disjoint(old):
+        yield "tightening", f"it is now disjoint with {', '.join(sorted(map(local_name, added)))}"
+
+
+def _delegated(catalog: Catalog) -> object:
+    """The shapes that pySHACL runs and all that they reach, whatever the blank nodes are called."""
+    graph = Graph(catalog.shape_triples)
+
+    def mentioned(node: str) -> Iterator[str]:
+        return (v for values in graph.about(node).values() for v in values if isinstance(v, str))
+
+    def written(term: Term) -> str:
+        return repr(term) if isinstance(term, tuple) or not is_blank(term) else opened(term)
+
+    def opened(node: str) -> str:
+        if RDF.first in graph.about(node):
+            return f"({' '.join(map(written, graph.members(node)))})"
+        said = (p + written(value) for p, values in graph.about(node).items() for value in values)
+        return f"[{' '.join(sorted(said))}]"
+
+    shapes = catalog.delegated_shapes
+    named = {n for shape in shapes for n in reachable(shape.node, mentioned) if not is_blank(n)}
+    targeted = {(opened(s.node), s.classes, s.nodes, s.subjects_of, s.objects_of) for s in shapes}
+    return targeted, {node: opened(node) for node in named}

@@ -1,0 +1,1 @@
+"""What a changed model means for the elements that are stored."""

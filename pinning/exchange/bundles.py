@@ -1,0 +1,116 @@
+"""A bundle as plain values: what goes into one, and what one must be for a store to take it."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Protocol
+
+import orjson
+
+from ...ontology.catalog import Catalog
+from ...ontology.errors import InputError, NotFoundError
+from ...ontology.names import is_iri
+from ..integrity.chain import UNREADABLE, Chain, damage, hash_problem
+from ..model.canonical import canonical_json
+from ..model.commits import Commit, Frozen
+from ..model.elements import Origin
+from ..model.entries import FUTURE, PAST, Content, Entry, History
+from ..model.live import edges_of, mentions
+from ..model.payload import describe
+from ..read.ledger import Ledger
+
+
+class Extent(Frozen):
+    """The commits after `since`, up to `head`. Commit 0 is the empty store, and has no hash."""
+
+    since: int
+    since_hash: str | None
+    head: int
+    head_hash: str | None
+
+
+class ExportResult(Extent):
+    commits: int
+    entries: int
+
+
+class Bundle(Protocol):
+    """One that has been checked, and can no longer change."""
+
+    @property
+    def extent(self) -> Extent: ...
+
+    @property
+    def types_by_catalog(self) -> Mapping[str, Collection[str]]:
+        """For each schema version, the classes of the entries that were pinned with it."""
+        ...
+
+    def catalog(self, schema_version: str) -> Catalog: ...
+
+    def commit(self, number: int) -> Commit: ...
+
+    def entries(self, commit: int) -> list[Entry]:
+        """By identity hash and version."""
+        ...
+
+    def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
+        """As much of each as the bundle has."""
+        ...
+
+
+class Export:
+    """The store as it is now. What others commit while this is being read is left out."""
+
+    def __init__(self, ledger: Ledger, since: int) -> None:
+        self._chain = chain = Chain(ledger)
+        if not 0 <= since <= chain.last:
+            raise NotFoundError(f"there is no commit {since}. The last is {chain.last}.")
+        self.extent = Extent(
+            since=since,
+            since_hash=self._hash_of(since),
+            head=chain.last,
+            head_hash=self._hash_of(chain.last),
+        )
+
+    def __iter__(self) -> Iterator[tuple[Commit, Catalog, Sequence[Entry]]]:
+        """Checked on the way, since a backup that cannot be restored is worse than an error."""
+        for _, commit, entries, problems in self._chain.links(self.extent.since):
+            catalog = commit and self._chain.catalog(commit.schema_version)
+            if problems or commit is None or catalog is None:
+                raise InputError(
+                    f"{problems[0]}. Nothing was exported, because such a bundle could not be "
+                    "imported. `ontopin verify` lists all the damage."
+                )
+            yield commit, catalog, entries
+
+    def _hash_of(self, number: int) -> str | None:
+        found = dict(self._chain.inspector.commits(number - 1, 1)).get(number)
+        if number and not found:
+            raise InputError(f"commit {number} is missing or damaged. Run `ontopin verify`.")
+        return found and found.commit_hash
+
+
+def entry_fault(entry: Entry, catalog: Catalog) -> str | None:
+    """Anyone can compute hashes, so an entry from outside must also be one that can be read."""
+    if fault := damage(entry) or hash_problem(entry):
+        return fault
+    content, version = entry.content, f"version {entry.version}"
+    participants = (role.participant for role in content.roles)
+    iris = entry.element.ontology_iri, *content.types, *participants, *entry.derived_from
+    if not content.types or not all(map(is_iri, iris)):
+        return f"{version} has no types, or has other text where an IRI belongs"
+    if entry.operation != "assert" and content != Content(content.types):
+        return f"{version} is an {entry.operation} entry, but has a payload, state or roles"
+    if entry.operation == "retract" and (entry.valid_from, entry.valid_to) != (PAST, FUTURE):
+        return f"{version} is a retraction, but not for all valid time"
+    try:
+        if canonical_json(orjson.loads(content.payload)) != content.payload.encode():
+            return f"the payload of {version} is not canonical JSON"
+        describe(content, catalog)
+        mentions(entry.element, edges_of("", content, catalog), entry.derived_from)
+    except UNREADABLE:
+        return f"the payload of {version} cannot be read under its catalog"
+    try:
+        if entry.origin is not None:
+            Origin.model_validate_json(entry.origin, strict=True)
+    except ValueError:
+        return f"the origin of {version} cannot be read"
+    return None

@@ -1,0 +1,1 @@
+"""From a record as someone wrote it to a claim: its names, values and identity."""

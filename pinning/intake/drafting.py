@@ -1,0 +1,294 @@
+"""One record, read against the catalog: its content, its valid time and its identity."""
+
+from collections.abc import Mapping
+from datetime import tzinfo
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
+
+from ...ontology.catalog import Catalog
+from ...ontology.errors import Fault
+from ...ontology.instants import read_instant, to_micros
+from ...ontology.layout import Layout
+from ...ontology.names import quoted, suggestion
+from ...ontology.terms import Literal, Node
+from ...ontology.vocabulary import GUFO, PIN
+from ...shapes.compiled import CompiledValidator
+from ..checks.binding import miscounted
+from ..model.canonical import canonical_json
+from ..model.elements import PinnedElement
+from ..model.entries import Content, Element, time_text
+from ..model.identity import Binding, identity_hash
+from ..model.limits import MAX_PARTICIPANTS, MAX_RECORD_BYTES
+from ..model.payload import encode, links, with_roles
+from ..model.records import KEYS, REASONS_KEY, Candidate, Incoming, several
+from ..write.planning import Claim
+from .members import Members
+from .naming import given_id, name_element, name_transition
+from .resolver import Resolver
+from .values import ValueReader
+from .vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from ...shapes.delegated import DelegatedValidator
+
+_ALLOWED_KEYS = frozenset({*KEYS, REASONS_KEY})
+_STEP = (PIN.subject, PIN.trigger, PIN.fromState, PIN.toState)
+_BEGIN_POINTS = (GUFO.hasBeginPointInXSDDateTimeStamp, GUFO.hasBeginPointInXSDDate)
+_END_POINTS = (GUFO.hasEndPointInXSDDateTimeStamp, GUFO.hasEndPointInXSDDate)
+
+
+class Drafter:
+    """What the drafts of one catalog share."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.vocabulary = Vocabulary(catalog)
+        self.validator = cache(self._validator)
+        properties = catalog.properties.values()
+        self.begin_points, self.end_points = (
+            [p.iri for point in points for p in properties if p.is_under(point)]
+            for points in (_BEGIN_POINTS, _END_POINTS)
+        )
+
+    @cached_property
+    def delegated(self) -> "DelegatedValidator":
+        from ...shapes.delegated import DelegatedValidator
+
+        return DelegatedValidator(self.catalog)
+
+    def _validator(self, layout: Layout) -> CompiledValidator:
+        return CompiledValidator(layout, self.catalog.taxonomy)
+
+
+class Draft:
+    """Reads as much of a record as it can, so that all its faults are found at once."""
+
+    def __init__(
+        self, drafter: Drafter, incoming: Incoming, resolver: Resolver, zone: tzinfo | None
+    ) -> None:
+        self.faults = [incoming.fault(message, field) for field, message in incoming.problems]
+        self.warnings: list[Fault] = []
+        self.element: Element | None = None
+        self.types: tuple[str, ...] = ()
+        self._drafter = drafter
+        self._catalog = drafter.catalog
+        self._incoming = incoming
+        self._resolver = resolver
+        self._zone = zone
+        self._reader = ValueReader(drafter.catalog, drafter.vocabulary, zone, resolver.resolve)
+
+    def candidate(self, position: int, keep_record: bool) -> Candidate | None:
+        """`None` if a lookup must come first, or if the record cannot be made sense of."""
+        record = self._record()
+        if record is None or (layout := self._layout(record)) is None:
+            return None
+        self.types = layout.types
+        members = self._members(layout, record)
+        bindings = members.bindings() if layout.roles else ()
+        state = self._state(layout, record.get("state"))
+        valid_from, valid_to = self._interval(layout, record, members)
+        derived_from = (
+            self._derived_from(record["derived_from"]) if "derived_from" in record else ()
+        )
+
+        node = Node(layout.types, members.values)
+        payload = encode(node, layout, self._catalog)
+        try:
+            text = _payload_text(payload)
+            self._name(layout, record, members, payload, bindings)
+        except ValueError as error:
+            text = self._fault(str(error))
+        if self._resolver.is_waiting:
+            return None
+        is_readable = not self.faults
+        self._validate(layout, members, with_roles(node, bindings, layout))
+        if self.element is None or text is None or not is_readable:
+            return None
+        content = Content(layout.types, state, bindings, text)
+        incoming = self._incoming
+        return Candidate(
+            position,
+            identity_hash(self.element.ontology_iri),
+            Claim(self.element, content, valid_from, valid_to, derived_from),
+            tuple(links(payload, layout.types, self._catalog)),
+            tuple(self.faults),
+            incoming if keep_record else Incoming(None, incoming.file, incoming.line),
+        )
+
+    def _fault(self, message: str, field: str | None = None) -> None:
+        self.faults.append(self._incoming.fault(message, field))
+
+    def _record(self) -> Mapping[str, Any] | None:
+        if type(self._incoming.record) is not dict:
+            problem = 'a record is an object, like {"type": "Person", "id": "dana"}.'
+            return None if self.faults else self._fault(problem)
+        record: Mapping[str, Any] = self._incoming[0]
+        if not _ALLOWED_KEYS.issuperset(record):
+            for key in map(str, (key for key in record if key not in _ALLOWED_KEYS)):
+                if key in PinnedElement.model_fields or key in PinnedElement.model_computed_fields:
+                    self._fault(f"{quoted(key)} is derived, and never supplied. Leave it out.", key)
+                else:
+                    hint = suggestion(key, KEYS)
+                    self._fault(
+                        f'a record has no key {quoted(key)}; values go under "properties".{hint}',
+                        key,
+                    )
+        return record
+
+    def _layout(self, record: Mapping[str, Any]) -> Layout | None:
+        try:
+            layout = self._drafter.vocabulary.layout(record.get("type"))
+            if not layout.types and record.get("@id") is not None:
+                types = self._resolver.types_of(self._reader.iri(record["@id"]))
+                if types is None:
+                    return None
+                layout = self._catalog.layout(*types)
+            if not layout.types:
+                raise ValueError('this record has no "type". Add one, or pin it with --type.')
+            if self._catalog.concepts.keys().isdisjoint(layout.types):
+                self._catalog.class_named(layout.types[0])
+        except ValueError as error:
+            return self._fault(str(error), "type")
+        return layout
+
+    def _members(self, layout: Layout, record: Mapping[str, Any]) -> Members:
+        members = Members(layout, self._drafter.vocabulary, self._reader, self._resolver)
+        members.read(record)
+        for field, _ in self._incoming.problems:
+            members.unreadable.add(field)
+        for field, problem in members.problems:
+            self._fault(problem, field)
+        for field, doubt in members.doubts:
+            self.warnings.append(self._incoming.fault(doubt, field))
+        return members
+
+    def _state(self, layout: Layout, state: object) -> str | None:
+        lifecycle = layout.lifecycle
+        if state is None:
+            return lifecycle.initial if lifecycle else None
+        if lifecycle is None:
+            problem = f"{layout.name} has no lifecycle. Declare one, or leave out the state."
+            return self._fault(problem, "state")
+        if not isinstance(state, str) or state not in lifecycle.states:
+            hint = suggestion(str(state), lifecycle.states)
+            return self._fault(f"{layout.name} has no state {quoted(state)}.{hint}", "state")
+        return state
+
+    def _interval(
+        self, layout: Layout, record: Mapping[str, Any], members: Members
+    ) -> tuple[int | None, int | None]:
+        # What has happened stays true, so the end point of an event or situation ends nothing.
+        stays_true = layout.kind == "perdurant" or GUFO.Situation in layout.ancestry
+        start = self._bound(record, members, "valid_from", self._drafter.begin_points)
+        end = self._bound(
+            record, members, "valid_to", [] if stays_true else self._drafter.end_points
+        )
+        if start is not None and end is not None and end <= start:
+            self._fault(
+                f"the interval from {time_text(start)} to {time_text(end)} is empty. "
+                "valid_to is the first moment when it no longer holds, so it must be later.",
+                "valid_to",
+            )
+        return start, end
+
+    def _bound(
+        self, record: Mapping[str, Any], members: Members, key: str, points: list[str]
+    ) -> int | None:
+        written = record.get(key)
+        if written is None:
+            for iri in points:
+                if iri in members.values and isinstance(value := members.values[iri][0], Literal):
+                    written = value.lexical
+                    break
+            else:
+                return None
+        try:
+            return to_micros(read_instant(written, self._zone))
+        except ValueError as error:
+            return self._fault(f"{key}: {error}", key)
+
+    def _derived_from(self, raw: object) -> tuple[str, ...]:
+        try:
+            references = several(raw)
+            if len(references) > MAX_PARTICIPANTS:
+                raise ValueError(f"at most {MAX_PARTICIPANTS:,} may be given.")
+            found = {
+                reference.iri
+                if isinstance(reference, PinnedElement)
+                else self._reader.reference(reference, None)
+                for reference in references
+            }
+        except ValueError as error:
+            self._fault(f"derived_from: {error}", "derived_from")
+            return ()
+        return tuple(sorted(found))
+
+    def _name(
+        self,
+        layout: Layout,
+        record: Mapping[str, Any],
+        members: Members,
+        payload: Mapping[str, object],
+        bindings: tuple[Binding, ...],
+    ) -> None:
+        """Set `element`, unless its identity hangs on a value that is faulty or not yet known."""
+        object_id = given_id(record.get("id"))
+        iri = None if record.get("@id") is None else self._reader.iri(record["@id"])
+        if iri and object_id:
+            raise ValueError('a record has "id" or "@id", never both.')
+        is_transition = PIN.Transition in layout.ancestry
+        is_ours = bool(iri and iri.startswith(f"{self._catalog.namespace}:"))
+        is_derived = is_transition or ((is_ours or not iri) and (layout.key or layout.roles))
+        if is_derived and not members.are_settled(_STEP if is_transition else layout.key):
+            return
+        pinned = self._resolver.pinned_element(iri) if iri and is_ours else None
+        if is_ours and not (pinned and is_derived):
+            self.element = pinned
+            return
+        if pinned:
+            iri, object_id = None, None if layout.key else pinned.object_id
+        if is_transition:
+            element = self._transition(layout, iri, object_id, members)
+        else:
+            element = name_element(self._catalog, layout, iri, object_id, payload, bindings)
+        if element and pinned and element.ontology_iri != pinned.ontology_iri:
+            raise ValueError(
+                'its "@id" was derived from other participants or key values than these. '
+                'Leave out "@id" to pin another element.'
+            )
+        self.element = element
+
+    def _transition(
+        self, layout: Layout, iri: str | None, occurrence: str | None, members: Members
+    ) -> Element | None:
+        subject = members.values.get(PIN.subject, [None])[0]
+        if not isinstance(subject, str):
+            raise ValueError(f'{layout.name} needs a "subject": the element whose state changed.')
+        known = self._resolver.element(subject)
+        return known and name_transition(
+            self._catalog, layout, iri, occurrence, members.values, known
+        )
+
+    def _validate(self, layout: Layout, members: Members, node: Node) -> None:
+        for described in node, *self._reader.nested:
+            own = layout if described is node else self._catalog.layout(*described.types)
+            for violation in self._drafter.validator(own).check(described):
+                name = violation.path and own.name_of(violation.path)
+                if name not in members.unreadable:
+                    found = self.faults if violation.severity == "violation" else self.warnings
+                    found.append(self._incoming.fault(violation.message, name))
+        if layout.roles and not members.unreadable:
+            for role, complaint in miscounted(layout, members.participants, self._catalog.taxonomy):
+                self._fault(complaint, role)
+
+
+def _payload_text(payload: object) -> str:
+    try:
+        encoded = canonical_json(payload)
+    except TypeError as error:
+        raise ValueError("its text holds half of a surrogate pair. Mend its encoding.") from error
+    if len(encoded) > MAX_RECORD_BYTES:
+        raise ValueError(
+            f"its values are past the limit of {MAX_RECORD_BYTES // 2**20} MiB. Split it."
+        )
+    return encoded.decode()

@@ -1,0 +1,126 @@
+"""Which element a record is about. A `ValueError` says why that cannot be told."""
+
+from collections.abc import Mapping, Sequence
+
+from ...ontology.catalog import Catalog
+from ...ontology.layout import Layout
+from ...ontology.names import local_name, quoted, suggestion
+from ...ontology.terms import Literal, Value
+from ...ontology.vocabulary import PIN
+from ..model.canonical import json_hash
+from ..model.entries import Element
+from ..model.identity import Binding, element_iri, relator_iri, transition_iri
+from ..model.limits import MAX_NAME_LENGTH
+from .directory import Known
+
+
+def given_id(raw: object) -> str | None:
+    if raw is None:
+        return None
+    if type(raw) is int and raw.bit_length() <= 256:
+        return str(raw)
+    if not isinstance(raw, str) or not 0 < len(raw) <= MAX_NAME_LENGTH:
+        raise ValueError(
+            f'an "id" is text of 1 to {MAX_NAME_LENGTH:,} characters, or a whole number.'
+        )
+    if not raw.isascii() and any("\ud800" <= character <= "\udfff" for character in raw):
+        raise ValueError('its "id" holds half of a surrogate pair. Mend its encoding.')
+    return raw
+
+
+def name_element(
+    catalog: Catalog,
+    layout: Layout,
+    iri: str | None,
+    object_id: str | None,
+    payload: Mapping[str, object],
+    bindings: Sequence[Binding],
+) -> Element:
+    if iri:
+        return _element(catalog, layout, iri, None)
+    _require_one_id_space(catalog, layout)
+    if layout.key:
+        object_id = _id_from_key(layout, object_id, payload, bindings)
+    if layout.kind == "relator":
+        if not bindings and object_id is None:
+            raise ValueError(f'{layout.name} needs its participants, under "roles", or an "id".')
+        iri = relator_iri(catalog.namespace, layout.home.object_type, bindings, object_id)
+    elif object_id is None:
+        raise ValueError(f'{layout.name} needs an "id", or an IRI as "@id".')
+    else:
+        iri = element_iri(catalog.namespace, layout.kind, layout.home, object_id)
+    return _element(catalog, layout, iri, object_id)
+
+
+def name_transition(
+    catalog: Catalog,
+    layout: Layout,
+    iri: str | None,
+    occurrence: str | None,
+    values: Mapping[str, Sequence[Value]],
+    subject: Known,
+) -> Element:
+    """The subject's object type names the state machine, whose steps the event must be one of."""
+    owner = catalog.layout(*subject.types)
+    if owner.lifecycle is None:
+        raise ValueError(f"its subject is a {owner.name}, which has no lifecycle.")
+    trigger, source, target = (_text(values, PIN[n]) for n in ("trigger", "fromState", "toState"))
+    steps = [step for step in owner.lifecycle.transitions if step.trigger == trigger]
+    if trigger is None or not steps:
+        hint = suggestion(trigger or "", (step.trigger for step in owner.lifecycle.transitions))
+        raise ValueError(
+            f'{owner.name} has no transition with the "trigger" {quoted(trigger or "")}.{hint}'
+        )
+    if not any(source in (None, step.source) and target in (None, step.target) for step in steps):
+        declared = " or ".join(f"from {step.source} to {step.target}" for step in steps)
+        raise ValueError(f'{owner.name}\'s transition "{trigger}" goes only {declared}.')
+    machine, object_id = subject.element.object_type, subject.element.object_id
+    if object_id is None or subject.element.kind == "relator":
+        object_id = subject.element.ontology_iri
+    iri = iri or transition_iri(catalog.namespace, machine, object_id, trigger, occurrence)
+    return _element(catalog, layout, iri, occurrence)
+
+
+def _element(catalog: Catalog, layout: Layout, iri: str, object_id: str | None) -> Element:
+    home = layout.home
+    stereotype = catalog.taxonomy.stereotype(home.concept)
+    return Element(
+        iri, layout.kind, home.object_type, object_id, local_name(home.concept), stereotype
+    )
+
+
+def _require_one_id_space(catalog: Catalog, layout: Layout) -> None:
+    spaces = layout.id_spaces
+    if not spaces:
+        raise ValueError(
+            f'{layout.name} supplies no identity. Add a Kind to "type", or give an IRI as "@id".'
+        )
+    rivals = spaces if len(spaces) > 1 else catalog.object_types[layout.home.object_type]
+    if len(rivals) > 1:
+        raise ValueError(
+            f"an id of {layout.name} could belong to "
+            f"{' or '.join(space.owner for space in rivals)}. "
+            'Tell them apart with pin:objectType in the ontology, or give an IRI as "@id".'
+        )
+
+
+def _id_from_key(
+    layout: Layout, given: str | None, payload: Mapping[str, object], bindings: Sequence[Binding]
+) -> str:
+    names = [layout.by_iri[iri].name for iri in layout.key]
+    if given is not None:
+        raise ValueError(
+            f'the id of {layout.name} is derived from {" and ".join(names)}. Leave out "id".'
+        )
+    values = dict(payload)
+    for name in layout.roles.keys() & names:
+        values[name] = [b.participant for b in bindings if b.role_name == name] or None
+    if missing := [name for name in names if values.get(name) is None]:
+        raise ValueError(f"{layout.name} needs {' and '.join(missing)}, to derive its id from.")
+    return json_hash({name: values[name] for name in names})
+
+
+def _text(values: Mapping[str, Sequence[Value]], iri: str) -> str | None:
+    return next(
+        (value.lexical for value in values.get(iri, ()) if isinstance(value, Literal)), None
+    )

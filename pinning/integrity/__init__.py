@@ -1,0 +1,1 @@
+"""Checking the chain of commits, and making the live graph again."""

@@ -1,0 +1,253 @@
+"""Recomputing the hashes of entries and commits, and walking a store's chain of them."""
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+import orjson
+from pydantic import TypeAdapter, ValidationError
+
+from ...ontology.catalog import Catalog
+from ...ontology.instants import to_micros
+from ...ontology.names import local_name
+from ..model.canonical import sha256
+from ..model.commits import Commit, entries_hash
+from ..model.entries import RULE_VERSION, Entry, content_hash, moment
+from ..model.identity import identity_hash, version_named
+from ..model.live import edges_of, mentions
+from ..ports.inspection import Problem, StoredEntry
+from ..read.ledger import Ledger
+
+SETTLING_SECONDS = 0.1
+"""A reader can see a part of a commit an instant before it sees the rest."""
+
+UNREADABLE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
+"""What reading a payload raises if ontopin did not write it."""
+
+_COMMITS_PER_READ = 200
+_NEARBY_VERSIONS = 4
+_ENTRIES_HASHED_TO_FIND_AN_EDIT = 2_000_000
+
+
+class Link(NamedTuple):
+    """A commit as it is stored. `commit` is `None` if it is missing or cannot be read."""
+
+    number: int
+    commit: Commit | None
+    entries: list[Entry]
+    problems: list[Problem]
+
+
+def link_problems(commit: Commit, previous: Commit | None) -> Iterator[str]:
+    """`previous` is `None` for the first commit, and where it is not at hand."""
+    if commit.sealed() != commit:
+        yield "its agent, activity, sources, time or hashes are not those that it was sealed with"
+    if commit.commit == 1 and commit.previous_hash is not None:
+        yield "it is the first, but names a commit before it"
+    if previous and commit.previous_hash != previous.commit_hash:
+        yield f"it does not follow from commit {previous.commit}, so one of them was replaced"
+    if previous and commit.recorded_at <= previous.recorded_at:
+        yield f"it is dated no later than commit {previous.commit}"
+
+
+def damage(entry: Entry) -> str | None:
+    """Why no other check can read the entry, if that is so."""
+    try:
+        _entry_adapter().validate_python(entry, strict=True)
+        for bound in entry.valid_from, entry.valid_to:
+            moment(bound)
+    except ValidationError as error:
+        return f"an entry's {_field_at(entry, error.errors()[0]['loc'])} is missing or damaged"
+    except OverflowError:
+        return f"the valid time of version {entry.version} is not on the calendar"
+    numbers = entry.version, entry.rule_version, *(role.ordinal for role in entry.content.roles)
+    if not all(0 <= number < 2**31 for number in numbers):
+        return "an entry's version, rule_version or role ordinal is out of range"
+    if entry.valid_from >= entry.valid_to:
+        return f"the valid time of version {entry.version} is empty"
+    return None
+
+
+def hash_problem(entry: Entry) -> str | None:
+    version = f"version {entry.version}"
+    if entry.rule_version != RULE_VERSION:
+        return f"{version} claims hashing rule {entry.rule_version}, which this ontopin lacks"
+    if identity_hash(entry.element.ontology_iri) != entry.identity_hash:
+        return f"the IRI of {version} does not give its identity hash"
+    if entry.content_hash != content_hash(
+        entry.identity_hash, entry.operation, entry.valid_from, entry.valid_to, entry.content
+    ):
+        return (
+            f"the payload, valid time, operation, types, state or roles of {version} do not give "
+            "its content hash"
+        )
+    return None
+
+
+def element_of(entry: Entry) -> str:
+    return str(entry.element.ontology_iri or entry.identity_hash)
+
+
+class Chain:
+    """The commits that the store had when this was made, read afresh and past any cache."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self.inspector = ledger.backend.inspector()
+        self.last = self.inspector.last_commit()
+        self.catalog = lru_cache(maxsize=16)(self._read_catalog)
+
+    def links(self, after: int = 0) -> Iterator[Link]:
+        """In order. A run of missing commits is one link."""
+        previous: Commit | None = None
+        while after < self.last and (page := self.inspector.commits(after, _COMMITS_PER_READ)):
+            for number, commit in page:
+                if number > self.last:
+                    return
+                if number > after + 1:
+                    others = f", and so are those up to {number - 1}" * (number > after + 2)
+                    missing = Problem("commit", f"it is missing{others}", after + 1)
+                    yield Link(after + 1, None, [], [missing])
+                    previous = None
+                link = self._link(number, commit, previous)
+                if link.problems and number == self.last:
+                    time.sleep(SETTLING_SECONDS)
+                    with self._ledger.backend.turn():
+                        link = self._link(number, commit, previous)
+                yield link
+                after, previous = number, commit
+
+    def _read_catalog(self, schema_version: str) -> Catalog | None:
+        """`None` if it is missing or was edited."""
+        document = self._ledger.backend.catalog_document(schema_version)
+        if not isinstance(document, str) or sha256(document) != schema_version:
+            return None
+        try:
+            return self._ledger.catalog_version(schema_version)
+        except ValueError:
+            return None
+
+    def _link(self, number: int, commit: Commit | None, previous: Commit | None) -> Link:
+        stored = self.inspector.entries(number)
+        catalog = commit and self.catalog(commit.schema_version)
+        entries: list[Entry] = []
+        problems: list[Problem] = []
+        for row in stored:
+            if not (fault := damage(row.entry)):
+                entries.append(row.entry)
+                fault = hash_problem(row.entry) or _filing_problem(row, commit, catalog)
+            if fault:
+                problems.append(Problem("entry", fault, number, element_of(row.entry)))
+        entries.sort(key=lambda entry: entry[:2])
+
+        faults = list(link_problems(commit, previous)) if commit else ["its record is damaged"]
+        if commit and len(stored) == len(entries):
+            if edit := _find_edit(commit, entries, catalog):
+                problems.append(edit)
+            elif len(entries) != commit.entry_count:
+                faults.append(f"it recorded {commit.entry_count} entries and has {len(entries)}")
+            elif not problems and not _is_sealed_over(commit, entries):
+                faults.append("its entries are not those that it was sealed with")
+        problems += (_commit_problem(fault, number, entries) for fault in faults)
+        is_first_use = commit and not (
+            previous and previous.schema_version == commit.schema_version
+        )
+        if commit and is_first_use and catalog is None:
+            fault = f"its catalog {commit.schema_version} is missing or was edited"
+            problems.append(Problem("catalog", fault, number))
+        return Link(number, commit, entries, problems)
+
+
+def _filing_problem(row: StoredEntry, commit: Commit | None, catalog: Catalog | None) -> str | None:
+    entry = row.entry
+    if commit and entry.recorded_at != to_micros(commit.recorded_at):
+        return f"the recorded_at of version {entry.version} is not its commit's"
+    if catalog is None or row.mentions is None:
+        return None
+    try:
+        edges = edges_of(entry.element.ontology_iri, entry.content, catalog)
+        keys = mentions(entry.element, edges, entry.derived_from)
+    except UNREADABLE:
+        return f"the payload of version {entry.version} cannot be read"
+    if row.mentions != keys:
+        return f"the derived_from or id of version {entry.version} disagrees with its mentions"
+    return None
+
+
+def _is_sealed_over(commit: Commit, entries: Sequence[Entry]) -> bool:
+    # By key alone, since a forged twin of an entry could not be compared field by field.
+    is_distinct = len({entry[:2] for entry in entries}) == len(entries)
+    return is_distinct and entries_hash(entries) == commit.entries_hash
+
+
+def _commit_problem(fault: str, number: int, entries: Sequence[Entry]) -> Problem:
+    iris = list(dict.fromkeys(map(element_of, entries)))
+    if len(iris) < 2:
+        return Problem("commit", fault, number, next(iter(iris), None))
+    others = f" and {len(iris) - 3:,} more" * (len(iris) > 3)
+    return Problem("commit", f"{fault}. It holds {', '.join(iris[:3])}{others}", number)
+
+
+def _find_edit(commit: Commit, entries: list[Entry], catalog: Catalog | None) -> Problem | None:
+    """One hash covers all of a commit's entries, so try which single edit, undone, gives it."""
+    if not entries or _is_sealed_over(commit, entries):
+        return None
+    is_one_too_many = len(entries) == commit.entry_count + 1
+    trials = (
+        (at, fault, originals)
+        for at, entry in enumerate(entries)
+        for fault, originals in (
+            [("was inserted later", [])] if is_one_too_many else _undone(entry, catalog)
+        )
+    )
+    for at, fault, originals in islice(trials, _ENTRIES_HASHED_TO_FIND_AN_EDIT // len(entries)):
+        if _is_sealed_over(commit, [*entries[:at], *originals, *entries[at + 1 :]]):
+            entry = entries[at]
+            return Problem(
+                "entry", f"version {entry.version} {fault}", commit.commit, element_of(entry)
+            )
+    return None
+
+
+def _undone(entry: Entry, catalog: Catalog | None) -> Iterator[tuple[str, list[Entry]]]:
+    if entry.origin:
+        yield "was given an origin later", [entry._replace(origin=None)]
+    for iri in entry.derived_from:
+        if name := version_named(iri):
+            nearby = range(max(1, name.version - _NEARBY_VERSIONS), name.version + _NEARBY_VERSIONS)
+            for other in (name._replace(version=version).iri for version in nearby):
+                used = tuple(sorted({*entry.derived_from} - {iri} | {other}))
+                yield (
+                    f"had its derived_from changed from {other}",
+                    [entry._replace(derived_from=used)],
+                )
+    if catalog is None or not entry.content.types:
+        return
+    layout = catalog.layout(*entry.content.types)
+    for field, value in (
+        ("kind", layout.kind),
+        ("object_type", layout.home.object_type),
+        ("ontology_concept", local_name(layout.home.concept)),
+        ("ufo_stereotype", catalog.taxonomy.stereotype(layout.home.concept)),
+    ):
+        if getattr(entry.element, field) != value:
+            element = entry.element._replace(**{field: value})
+            fault = f"had its {field} changed from {orjson.dumps(value).decode()}"
+            yield fault, [entry._replace(element=element)]
+
+
+def _field_at(value: object, path: Sequence[int | str]) -> str:
+    name = "row"
+    for step in path:
+        if not (fields := getattr(value, "_fields", None)):
+            break
+        name = fields[step] if isinstance(step, int) else step
+        value = getattr(value, name, None)
+    return name
+
+
+@cache
+def _entry_adapter() -> TypeAdapter[Entry]:
+    return TypeAdapter(Entry)

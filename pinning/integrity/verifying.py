@@ -1,0 +1,238 @@
+"""`verify`: the chain of commits, then each element's history, vertex and edges."""
+
+import time
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from itertools import islice
+
+from pydantic import computed_field, field_serializer
+
+from ...ontology.catalog import Catalog
+from ...ontology.errors import InputError
+from ...ontology.names import quoted
+from ..model.commits import Commit, Frozen
+from ..model.entries import History
+from ..model.identity import HASH, identity_hash
+from ..model.live import Edge, StoredVertex, Vertex, edges_of, vertex_properties
+from ..model.timeline import Timeline
+from ..ports.inspection import Problem
+from ..read.ledger import Ledger
+from .chain import SETTLING_SECONDS, UNREADABLE, Chain, damage, element_of
+
+_MAX_LISTED_PROBLEMS = 1_000
+_ELEMENTS_PER_READ = 500
+
+
+class Verification(Frozen):
+    """`head` and `head_hash` are of the last commit when the check began."""
+
+    head: int
+    head_hash: str | None
+    entries: int
+    elements: int
+    problem_count: int
+    problems: tuple[Problem, ...]
+    """The first thousand."""
+
+    @computed_field
+    @property
+    def ok(self) -> bool:
+        return not self.problem_count
+
+    @field_serializer("problems")
+    def _with_names(self, problems: tuple[Problem, ...]) -> list[dict[str, object]]:
+        return [problem._asdict() for problem in problems]
+
+
+def verify(ledger: Ledger, head: str | None = None, *, with_graph: bool = True) -> Verification:
+    if head is not None and not HASH.fullmatch(head := head.strip().lower()):
+        raise InputError(
+            f"{quoted(head)} is not a commit hash. Give all 64 characters that `verify` printed."
+        )
+    return _Verifier(ledger, with_graph).run(head)
+
+
+def _batches(keys: Iterable[str]) -> Iterator[list[str]]:
+    remaining = iter(keys)
+    while batch := list(islice(remaining, _ELEMENTS_PER_READ)):
+        yield batch
+
+
+class _Verifier:
+    def __init__(self, ledger: Ledger, with_graph: bool) -> None:
+        self._ledger = ledger
+        self._with_graph = with_graph
+        self._chain = Chain(ledger)
+        self._inspector = self._chain.inspector
+        self._problems: list[Problem] = []
+        self._problem_count = 0
+        self._eras: list[tuple[int, str | None]] = [(0, None)]
+        """Where the schema version changes along the chain. `None` is where commits are lacking."""
+
+    def run(self, noted_hash: str | None) -> Verification:
+        head: Commit | None = None
+        entry_count = element_count = 0
+        for number, head, entries, problems in self._chain.links():
+            self._report(problems)
+            entry_count += len(entries)
+            if (version := head and head.schema_version) != self._eras[-1][1]:
+                self._eras.append((number, version))
+            if head and head.commit_hash == noted_hash:
+                noted_hash = None
+        if noted_hash:
+            fault = f"no commit has the hash {noted_hash}: history was cut short or rewritten"
+            self._problems.insert(0, Problem("head", fault))
+            self._problem_count += 1
+        self._report(
+            p for p in self._inspector.unfiled() if self._with_graph or p.check != "vertex"
+        )
+        for keys in _batches(self._inspector.identities()):
+            element_count += len(keys)
+            self._report(self._lasting(self._element_problems, keys))
+        for iris in _batches(self._inspector.vertex_iris() if self._with_graph else ()):
+            self._report(self._lasting(self._orphans, iris))
+        return Verification(
+            head=self._chain.last,
+            head_hash=head and head.commit_hash,
+            entries=entry_count,
+            elements=element_count,
+            problem_count=self._problem_count,
+            problems=tuple(self._problems[:_MAX_LISTED_PROBLEMS]),
+        )
+
+    def _report(self, problems: Iterable[Problem]) -> None:
+        for problem in problems:
+            self._problem_count += 1
+            if len(self._problems) < _MAX_LISTED_PROBLEMS:
+                self._problems.append(problem)
+
+    def _lasting(
+        self, check: Callable[[Collection[str]], Iterable[tuple[str, Problem]]], keys: list[str]
+    ) -> list[Problem]:
+        """A commit that lands between two reads looks like damage, but not the same way thrice."""
+        suspected: list[tuple[str, Problem]] = list(check(keys))
+        for _ in range(2):
+            if suspected:
+                time.sleep(SETTLING_SECONDS)
+                with self._ledger.backend.turn():
+                    again = set(check({key for key, _ in suspected}))
+                suspected = [found for found in suspected if found in again]
+        return [problem for _, problem in suspected]
+
+    def _element_problems(self, keys: Collection[str]) -> Iterator[tuple[str, Problem]]:
+        histories: defaultdict[str, History] = defaultdict(list)
+        unreadable: set[str] = set()
+        entries = self._inspector.entries_of(keys)
+        last = self._inspector.last_commit()
+        for entry in entries:
+            key, number = entry.identity_hash, entry.commit
+            if type(number) is int and (number > last or self._schema_version(number) is None):
+                fault = f"version {entry.version} is of a commit that the chain lacks"
+                yield key, Problem("entry", fault, number, element_of(entry))
+            if damage(entry):
+                unreadable.add(key)  # It has been reported with its commit.
+            else:
+                histories[key].append(entry)
+        sound = [
+            sorted(history, key=lambda entry: entry.version)
+            for key, history in histories.items()
+            if key not in unreadable
+        ]
+        for history in sound:
+            yield from ((history[0].identity_hash, p) for p in _history_problems(history))
+        if self._with_graph:
+            yield from self._graph_problems(sound)
+
+    def _graph_problems(self, histories: list[History]) -> Iterator[tuple[str, Problem]]:
+        by_iri = {history[-1].element.ontology_iri: history for history in histories}
+        due = {iri: Timeline(history).last_starting_before() for iri, history in by_iri.items()}
+        due_edges = {iri: self._edges(vertex) for iri, vertex in due.items() if vertex}
+        stored = self._inspector.vertices(
+            {iri: self._catalogs(history, due[iri]) for iri, history in by_iri.items()}
+        )
+        targets = {edge.target for edges in due_edges.values() for edge in edges or ()}
+        present = self._inspector.in_graph(targets)
+        for iri, history in by_iri.items():
+            vertex, (found, edges) = due[iri], stored.get(iri, (None, ()))
+            faults = [("vertex", fault) for fault in _vertex_faults(vertex, found)]
+            if found and (wanted := due_edges.get(iri)) is not None:
+                wanted = [edge for edge in wanted if edge.target in present]
+                faults += (("edge", fault) for fault in _edge_faults(wanted, edges))
+            number = (vertex.entry if vertex else history[-1]).commit
+            for check, fault in faults:
+                yield history[0].identity_hash, Problem(check, fault, number, iri)
+
+    def _orphans(self, iris: Collection[str]) -> Iterator[tuple[str, Problem]]:
+        keys = {identity_hash(iri): iri for iri in iris}
+        orphans = {keys[key]: () for key in keys.keys() - self._inspector.in_ledger(keys)}
+        for iri, (vertex, _) in sorted(self._inspector.vertices(orphans).items()):
+            number = vertex.properties["commit_number"]
+            fault = "it has a live vertex, and no entry in the ledger"
+            yield iri, Problem("vertex", fault, number if type(number) is int else None, iri)
+
+    def _schema_version(self, number: int) -> str | None:
+        if number > self._chain.last:
+            commit = dict(self._inspector.commits(number - 1, 1)).get(number)
+            return commit and commit.schema_version
+        return self._eras[bisect_right(self._eras, max(number, 0), key=lambda era: era[0]) - 1][1]
+
+    def _catalog(self, number: int) -> Catalog | None:
+        version = self._schema_version(number)
+        return self._chain.catalog(version) if version else None
+
+    def _catalogs(self, history: History, vertex: Vertex | None) -> list[Catalog]:
+        """A vertex is written by its own commit or a later one, or by a rebuild."""
+        numbers = {e.commit for e in history if vertex and e.version >= vertex.entry.version}
+        return list({self._ledger.catalog, *filter(None, map(self._catalog, numbers))})
+
+    def _edges(self, vertex: Vertex) -> list[Edge] | None:
+        """`None` where damage that has been reported hides which they are."""
+        entry = vertex.entry
+        catalog = self._catalog(entry.commit)
+        try:
+            edges = catalog and edges_of(entry.element.ontology_iri, entry.content, catalog)
+        except UNREADABLE:
+            return None
+        return edges and [edge._replace(target=str(edge.target)) for edge in edges]
+
+
+def _history_problems(history: History) -> Iterator[Problem]:
+    timeline = Timeline(history[:0])
+    superseded: dict[int, int] = {}
+    version = number = 0
+    for entry in history:
+        if entry.version != version + 1:
+            fault = f"version {version + 1} is missing before version {entry.version}"
+            yield Problem("entry", fault, entry.commit, element_of(entry))
+        elif entry.commit < number:
+            fault = f"version {entry.version} is in an earlier commit than the one before it"
+            yield Problem("entry", fault, entry.commit, element_of(entry))
+        version, number = entry.version, entry.commit
+        for covered in timeline.lay(entry):
+            superseded.setdefault(covered.version, entry.recorded_at)
+    for entry in history:
+        if entry.superseded_at != superseded.get(entry.version):
+            fault = f"the superseded_at of version {entry.version} is not what later versions give"
+            yield Problem("entry", fault, entry.commit, element_of(entry))
+
+
+def _vertex_faults(due: Vertex | None, found: StoredVertex | None) -> Iterator[str]:
+    if due and found:
+        expected = vertex_properties(due)
+        names = [name for name, value in expected.items() if found.properties[name] != value]
+        names += found.stray_columns
+        names += ["WAS_GENERATED_BY"] * (found.generated_by != (due.entry.commit,))
+        if names:
+            yield f"its live vertex differs from version {due.entry.version} in {', '.join(names)}"
+    elif due:
+        yield f"version {due.entry.version} has no live vertex"
+    elif found:
+        yield "it has a live vertex, though the ledger holds it at no time"
+
+
+def _edge_faults(due: Sequence[Edge], found: Sequence[Edge]) -> Iterator[str]:
+    for edges, others, state in (due, found, "is missing"), (found, due, "is not in the ledger"):
+        for _, target, name, ordinal in Counter(edges) - Counter(others) if edges else ():
+            place = "" if ordinal is None else f"[{ordinal}]"
+            yield f"its edge {name}{place} to {target} {state}"

@@ -1,0 +1,1 @@
+"""Plain values and their hashes: entries, commits, elements, payloads and timelines."""

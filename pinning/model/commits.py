@@ -1,0 +1,113 @@
+"""Commits: who wrote what, when and from where, chained by hash."""
+
+from collections.abc import Iterable
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
+
+from ...ontology.instants import from_micros, instant_text, to_micros
+from ...ontology.names import is_iri, quoted
+from .canonical import json_hash
+from .entries import Entry
+
+
+class Frozen(BaseModel):
+    # Building is put off so that a command pays only for the models that it uses.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+def _checked_iri(text: str) -> str:
+    if not is_iri(text):
+        raise ValueError(f"{quoted(text)} is not an IRI, like https://example.org/hr or urn:hr")
+    return text
+
+
+class Source(Frozen):
+    """Something that a commit used, with the hash of its bytes if they were read."""
+
+    iri: Annotated[str, AfterValidator(_checked_iri)]
+    sha256: Annotated[str, Field(pattern="^[0-9a-f]{64}$")] | None = None
+
+
+class ProvenanceStamp(Frozen):
+    """Who said so, in the course of what, and on what grounds."""
+
+    agent: Annotated[str, Field(min_length=1, max_length=1000)]
+    activity: Annotated[str, Field(min_length=1, max_length=1000)]
+    sources: tuple[Source, ...] = ()
+
+
+class Commit(Frozen):
+    """One atomic write. `commit` is its number, and the cursor of the change feed."""
+
+    commit: int
+    recorded_at: AwareDatetime
+    provenance: ProvenanceStamp
+    schema_version: str
+    entry_count: int
+    entries_hash: str
+    previous_hash: str | None
+    commit_hash: str
+
+    def sealed(self) -> Self:
+        """With the hash that its other fields give."""
+        digest = json_hash(
+            {
+                "activity": self.provenance.activity,
+                "agent": self.provenance.agent,
+                "commit": self.commit,
+                "entries_hash": self.entries_hash,
+                "entry_count": self.entry_count,
+                "previous_hash": self.previous_hash,
+                "recorded_at": instant_text(self.recorded_at),
+                "schema_version": self.schema_version,
+                "sources": [(source.iri, source.sha256) for source in self.provenance.sources],
+            }
+        )
+        return self.model_copy(update={"commit_hash": digest})
+
+
+def entries_hash(entries: Iterable[Entry]) -> str:
+    """Payloads count only through `content_hash`, so erasing one would not break the chain."""
+    return json_hash(
+        [
+            (
+                e.identity_hash,
+                e.version,
+                e.content_hash,
+                *e.element,
+                e.derived_from,
+                e.origin,
+                e.rule_version,
+            )
+            for e in sorted(entries)
+        ]
+    )
+
+
+def next_number(head: Commit | None) -> int:
+    return head.commit + 1 if head else 1
+
+
+def next_time(head: Commit | None, clock_time: int) -> int:
+    """Later than the last commit, even if the clock stands still or goes back."""
+    return max(clock_time, to_micros(head.recorded_at) + 1) if head else clock_time
+
+
+def commit_after(
+    head: Commit | None,
+    recorded_at: int,
+    provenance: ProvenanceStamp,
+    schema_version: str,
+    entries: list[Entry],
+) -> Commit:
+    return Commit(
+        commit=next_number(head),
+        recorded_at=from_micros(recorded_at),
+        provenance=provenance,
+        schema_version=schema_version,
+        entry_count=len(entries),
+        entries_hash=entries_hash(entries),
+        previous_hash=head.commit_hash if head else None,
+        commit_hash="",
+    ).sealed()

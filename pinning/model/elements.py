@@ -1,0 +1,166 @@
+"""Pinned elements as callers see them. Whatever is derived is computed, and cannot be passed in."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+from typing import Any, Self
+
+import orjson
+from pydantic import AwareDatetime, Field, ValidationError, computed_field
+
+from ...ontology.errors import InputError
+from ...ontology.instants import to_micros
+from ...ontology.layout import ElementKind
+from . import entries, identity
+from .commits import Frozen, ProvenanceStamp
+from .entries import FUTURE, PAST, Content, Operation
+from .identity import Binding, VersionName
+
+
+class RoleBinding(Frozen):
+    """One participant of a relator, by IRI, in its role."""
+
+    role_name: str
+    ordinal: int
+    participant: str
+
+    @classmethod
+    def of(cls, role_name: str, *participants: str, ordered: bool = False) -> tuple[Self, ...]:
+        """Number a role's participants as the store does."""
+        bindings = identity.bind(role_name, participants, ordered=ordered)
+        return tuple(cls(**binding._asdict()) for binding in bindings)
+
+
+class RelatorInstance(Frozen):
+    """A relator given by its participants' IRIs, so that its own is known before it is pinned."""
+
+    namespace: str
+    object_type: str
+    roles: tuple[RoleBinding, ...]
+    id: str | None = None
+    properties: Mapping[str, Any] = Field(default_factory=dict[str, Any])
+    valid_from: AwareDatetime | date | None = None
+    valid_to: AwareDatetime | date | None = None
+
+    @computed_field
+    @property
+    def ontology_iri(self) -> str:
+        return identity.relator_iri(
+            self.namespace, self.object_type, _bindings(self.roles), self.id
+        )
+
+    @computed_field
+    @property
+    def identity_hash(self) -> str:
+        return identity.identity_hash(self.ontology_iri)
+
+    def to_record(self) -> dict[str, Any]:
+        roles: dict[str, list[object]] = {}
+        for role_name, _, participant in _bindings(self.roles):
+            roles.setdefault(role_name, []).append({"@id": participant})
+        return {
+            "type": self.object_type,
+            "id": self.id,
+            "roles": roles,
+            "properties": self.properties,
+            "valid_from": self.valid_from,
+            "valid_to": self.valid_to,
+        }
+
+
+class Origin(Frozen):
+    """Where an imported entry was first recorded."""
+
+    store: str
+    commit: int
+    commit_hash: str
+    version: int
+    recorded_at: AwareDatetime
+    provenance: ProvenanceStamp
+
+
+class PinnedElement(Frozen):
+    """One immutable version of an element. A bound of `None` is unbounded."""
+
+    namespace: str = Field(exclude=True, repr=False)
+    ontology_iri: str
+    version: int
+    commit: int
+    operation: Operation
+    kind: ElementKind
+    object_type: str
+    object_id: str | None
+    ontology_concept: str
+    ufo_stereotype: str | None
+    types: tuple[str, ...]
+    state: str | None
+    valid_from: AwareDatetime | None
+    valid_to: AwareDatetime | None
+    recorded_at: AwareDatetime
+    superseded_at: AwareDatetime | None
+    canonical_payload: str
+    roles: tuple[RoleBinding, ...]
+    derived_from: tuple[str, ...]
+    provenance: ProvenanceStamp
+    origin: Origin | None
+    rule_version: int
+    schema_version: str
+
+    @computed_field
+    @property
+    def iri(self) -> str:
+        return VersionName(self.namespace, self.identity_hash, self.version).iri
+
+    @computed_field
+    @property
+    def identity_hash(self) -> str:
+        return identity.identity_hash(self.ontology_iri)
+
+    @computed_field
+    @property
+    def content_hash(self) -> str:
+        return entries.content_hash(
+            self.identity_hash,
+            self.operation,
+            to_micros(self.valid_from) if self.valid_from else PAST,
+            to_micros(self.valid_to) if self.valid_to else FUTURE,
+            Content(self.types, self.state, _bindings(self.roles), self.canonical_payload),
+        )
+
+    @property
+    def properties(self) -> dict[str, Any]:
+        """The payload, parsed. Decimals, doubles and times are text, in their canonical form."""
+        return orjson.loads(self.canonical_payload)
+
+    @classmethod
+    def from_dump(cls, dump: Mapping[str, Any]) -> "PinnedElement":
+        """Read back what `model_dump` or `--json` gave. Its IRI and hashes are checked."""
+        fields = dict(dump)
+        claimed = {
+            name: fields.pop(name, None) for name in ("identity_hash", "content_hash", "iri")
+        }
+        version = identity.version_named(str(claimed["iri"]))
+        model = BelievedElement if "believed_from" in fields else cls
+        try:
+            element = model.model_validate(
+                fields | {"namespace": version.namespace if version else ""}
+            )
+        except ValidationError as error:
+            raise InputError(f"this is not a dump of a pinned element: {error}") from error
+        for name, value in claimed.items():
+            if getattr(element, name) != value:
+                raise InputError(
+                    f"{element.ontology_iri}: the dump's {name} is not the one that its other "
+                    "fields give, so it was edited. Read the element from the store again."
+                )
+        return element
+
+
+class BelievedElement(PinnedElement):
+    """A version, with the stretch of valid time over which it holds."""
+
+    believed_from: AwareDatetime | None
+    believed_to: AwareDatetime | None
+
+
+def _bindings(roles: Iterable[RoleBinding]) -> tuple[Binding, ...]:
+    return tuple(sorted(Binding(role.role_name, role.ordinal, role.participant) for role in roles))

@@ -1,0 +1,97 @@
+"""The IRIs of elements and versions, and the hash that stands for an element."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import quote, unquote
+
+from ...ontology.layout import ElementKind
+from ...ontology.names import local_name
+from ...ontology.taxonomy import IdSpace
+from .canonical import json_hash, sha256
+
+HASH = re.compile(r"[0-9a-f]{64}")
+
+_UNRESERVED = re.compile(r"[A-Za-z0-9._~-]*")
+_VERSION = re.compile(rf"(.+):entry:({HASH.pattern})/([1-9][0-9]{{0,17}})")
+
+
+class Binding(NamedTuple):
+    role_name: str
+    ordinal: int
+    participant: str
+    """The participant's IRI."""
+
+
+class VersionName(NamedTuple):
+    namespace: str
+    identity_hash: str
+    version: int
+
+    @property
+    def iri(self) -> str:
+        return f"{self.namespace}:entry:{self.identity_hash}/{self.version}"
+
+
+@lru_cache(maxsize=4096)
+def identity_hash(ontology_iri: str) -> str:
+    return sha256(ontology_iri)
+
+
+def element_iri(namespace: str, kind: ElementKind, space: IdSpace, object_id: str) -> str:
+    """For a relator, `object_id` is the digest of its bindings and id."""
+    return _iri_start(namespace, kind, space) + _segment(object_id)
+
+
+def transition_iri(
+    namespace: str, state_machine: str, object_id: str, trigger: str, occurrence: str | None
+) -> str:
+    parts = (state_machine, object_id, trigger, *filter(None, [occurrence]))
+    return f"{namespace}:event:{'/'.join(map(_segment, parts))}"
+
+
+def relator_iri(
+    namespace: str, object_type: str, bindings: Iterable[Binding], object_id: str | None
+) -> str:
+    digest = json_hash({"id": object_id, "roles": hashed_bindings(bindings)})
+    return element_iri(namespace, "relator", IdSpace("", "", object_type), digest)
+
+
+def hashed_bindings(bindings: Iterable[Binding]) -> list[tuple[str, int, str]]:
+    return sorted((role, ordinal, identity_hash(iri)) for role, ordinal, iri in bindings)
+
+
+def bind(role_name: str, participants: Iterable[str], *, ordered: bool) -> list[Binding]:
+    """Number a role's participants. An ordered role may hold one of them twice."""
+    in_order = participants if ordered else sorted(set(participants), key=identity_hash)
+    return [Binding(role_name, ordinal, iri) for ordinal, iri in enumerate(in_order)]
+
+
+def relator_alias(object_type: str, object_id: str) -> str:
+    """A relator's id does not give its IRI, so it is looked up under this name."""
+    return f"{object_type}/{object_id}"
+
+
+def version_named(iri: str) -> VersionName | None:
+    match = _VERSION.fullmatch(iri)
+    return match and VersionName(match[1], match[2], int(match[3]))
+
+
+def short_reference(iri: str, namespace: str) -> str:
+    """`person/dana` for an IRI minted from that type and id; any other IRI as it is."""
+    match = re.fullmatch(r"(?:event:|relator:|[^/:]+/)([^/]+)/([^/]+)", iri[len(namespace) + 1 :])
+    if match and iri.startswith(f"{namespace}:"):
+        return f"{unquote(match[1])}/{unquote(match[2])}"
+    return iri
+
+
+@lru_cache(maxsize=4096)
+def _iri_start(namespace: str, kind: ElementKind, space: IdSpace) -> str:
+    heads = {"perdurant": "event:", "relator": "relator:"}
+    head = heads.get(kind) or f"{_segment(local_name(space.concept))}/"
+    return f"{namespace}:{head}{_segment(space.object_type)}/"
+
+
+def _segment(text: str) -> str:
+    return text if _UNRESERVED.fullmatch(text) else quote(text, safe="")

@@ -1,0 +1,99 @@
+"""The live graph: a vertex for each element's last stretch, and its edges. The ledger gives it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import orjson
+
+from ...ontology.catalog import Catalog
+from .entries import Content, Element, Entry, bounded
+from .identity import identity_hash, relator_alias, version_named
+from .payload import links
+from .timeline import Stretch
+
+Vertex: TypeAlias = Stretch[Entry]
+
+_KEY_LENGTH = 16
+
+
+class Edge(NamedTuple):
+    """It is in the graph while both ends are. A role has an ordinal; a property has none."""
+
+    source: str
+    target: str
+    name: str
+    ordinal: int | None = None
+
+
+class StoredVertex(NamedTuple):
+    """A live vertex as a backend holds it, right or wrong."""
+
+    ontology_iri: str
+    properties: Mapping[str, Any]
+    """By the names that `vertex_properties` gives."""
+    generated_by: tuple[int, ...]
+    """The commits that its WAS_GENERATED_BY edges lead to."""
+    stray_columns: tuple[str, ...] = ()
+    """Typed copies that disagree with the vertex's own payload."""
+
+
+class GraphChange(NamedTuple):
+    """Applied in this order. The `unlinked` vertices lose the roles and links that leave them."""
+
+    removed: Sequence[str] = ()
+    unlinked: Sequence[str] = ()
+    created: Sequence[Vertex] = ()
+    updated: Sequence[Vertex] = ()
+    edges: Sequence[Edge] = ()
+
+
+def vertex_properties(vertex: Vertex) -> dict[str, Any]:
+    start, end, entry = vertex
+    element, content = entry.element, entry.content
+    return {
+        "ontology_iri": element.ontology_iri,
+        "identity_hash": entry.identity_hash,
+        "content_hash": entry.content_hash,
+        "version": entry.version,
+        "commit_number": entry.commit,
+        "recorded_at": entry.recorded_at,
+        "valid_from": bounded(start),
+        "valid_to": bounded(end),
+        "kind": element.kind,
+        "object_type": element.object_type,
+        "object_id": element.object_id,
+        "ontology_concept": element.ontology_concept,
+        "ufo_stereotype": element.ufo_stereotype,
+        "types": list(content.types),
+        "state": content.state,
+        "canonical_payload": content.payload,
+    }
+
+
+def edges_of(source: str, content: Content, catalog: Catalog) -> list[Edge]:
+    """`catalog` is the one that the content was pinned with."""
+    found = links(orjson.loads(content.payload), content.types, catalog)
+    related = dict.fromkeys(Edge(source, link.target, link.key) for link in found)
+    return [*(Edge(source, iri, role, ordinal) for role, ordinal, iri in content.roles), *related]
+
+
+def mention_key(name: str) -> str:
+    """For an IRI, the start of its identity hash. A key may, rarely, stand for two names."""
+    return identity_hash(name)[:_KEY_LENGTH]
+
+
+def mentions(element: Element, edges: Iterable[Edge], derived_from: Iterable[str]) -> list[str]:
+    """The keys of all that an entry binds, links to or derives from, and of a relator's id."""
+    keys = {mention_key(edge.target) for edge in edges}
+    for iri in derived_from:
+        version = version_named(iri)
+        keys.add(version.identity_hash[:_KEY_LENGTH] if version else mention_key(iri))
+    if alias := alias_of(element):
+        keys.add(mention_key(alias))
+    return sorted(keys)
+
+
+def alias_of(element: Element) -> str | None:
+    if element.kind == "relator" and element.object_id is not None:
+        return relator_alias(element.object_type, element.object_id)
+    return None

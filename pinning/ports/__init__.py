@@ -1,0 +1,1 @@
+"""What the core asks of a database and of a run's scratch space. Adapters implement these."""

@@ -1,0 +1,70 @@
+"""The port through which a store is read without being trusted, and what may be found there."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from ...ontology.catalog import Catalog
+from ..model.commits import Commit
+from ..model.entries import Entry
+from ..model.live import Edge, StoredVertex
+
+
+class Problem(NamedTuple):
+    """One way in which a store or a bundle is not as it was written."""
+
+    check: str
+    message: str
+    commit: int | None = None
+    element: str | None = None
+    """Its IRI."""
+
+    def __str__(self) -> str:
+        commit = "" if self.commit is None else f"commit {self.commit}"
+        return ": ".join(filter(None, [commit, self.element, self.message]))
+
+
+class StoredEntry(NamedTuple):
+    entry: Entry
+    """Any field of it may be missing or of the wrong type."""
+    mentions: object = None
+    """The keys that it is filed under, if the backend keeps them beside it."""
+
+
+class Inspector(Protocol):
+    """No method fails on a damaged row."""
+
+    def last_commit(self) -> int:
+        """The highest number in use, or 0."""
+        ...
+
+    def commits(self, after: int, limit: int) -> list[tuple[int, Commit | None]]:
+        """In order of their numbers. One that cannot be read is `None`."""
+        ...
+
+    def entries(self, commit: int) -> list[StoredEntry]: ...
+
+    def entries_of(self, identity_hashes: Collection[str]) -> list[Entry]:
+        """In any order, and as doubtful as a `StoredEntry`."""
+        ...
+
+    def identities(self) -> Iterator[str]:
+        """Each identity hash in the ledger, without holding them all."""
+        ...
+
+    def in_ledger(self, identity_hashes: Collection[str]) -> set[str]: ...
+
+    def vertex_iris(self) -> Iterator[str]:
+        """The IRI of each live vertex, without holding them all."""
+        ...
+
+    def in_graph(self, iris: Collection[str]) -> set[str]: ...
+
+    def vertices(
+        self, catalogs_by_iri: Mapping[str, Sequence[Catalog]]
+    ) -> dict[str, tuple[StoredVertex, list[Edge]]]:
+        """With the edges that leave them. Each was written under one of its catalogs."""
+        ...
+
+    def unfiled(self) -> Iterator[Problem]:
+        """The rows that lack the key by which the other methods would come to them."""
+        ...

@@ -1,0 +1,1 @@
+"""Reading the ledger: references, points in both times, differences and lineage."""

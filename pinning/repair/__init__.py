@@ -1,0 +1,1 @@
+"""Legacy records that a lossy hash collapsed. No other part of the core imports this."""

@@ -1,0 +1,1 @@
+"""Planning entries, and the gate that checks and commits them: the only way in."""

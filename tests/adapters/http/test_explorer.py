@@ -1,0 +1,247 @@
+"""The explorer's pages, as the server renders them."""
+
+import re
+from html import unescape
+from html.parser import HTMLParser
+from urllib.parse import parse_qs, urlsplit
+
+import hypothesis
+import pytest
+from hypothesis import strategies
+
+import ontopin
+from ontopin.adapters.http.explorer import element_page, search
+from ontopin.adapters.http.explorer.plane import plane_of
+from support import NAMESPACE, Clock, catalog_from, employment, organization, person, staff_catalog
+from support.serving import DANA, hash_of, tell_danas_story
+
+DANAS_PAGE = f"/explore/elements/{DANA}"
+MARKUP = "</title></textarea>\"'><script>alert(1)</script><img src=x onerror=alert(1)>"
+
+
+class Page(HTMLParser):
+    def __init__(self, response, status=200):
+        super().__init__()
+        assert response.status_code == status, response.text
+        self.html = response.text
+        self.tags = []
+        self.feed(self.html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def links(self, **having):
+        anchors = (a for tag, a in self.tags if tag == "a" and having.items() <= a.items())
+        return [anchor["href"] for anchor in anchors]
+
+    def text(self, section=None):
+        html = (
+            self.html.partition(f'id="{section}"')[2].partition("</section>")[0]
+            if section
+            else self.html
+        )
+        return " ".join(unescape(re.sub(r"<[^>]*>", " ", html)).split())
+
+
+def crawl(web, start):
+    """Each page that links lead to, but for the plane's hundreds of points."""
+    seen, pending = {start}, [start]
+    while pending:
+        page = Page(web.get(pending.pop()))
+        yield page
+        for link in set(page.links()) - set(page.links(tabindex="-1")) - seen:
+            if urlsplit(link).path.startswith("/explore") and times_in(link) == times_in(start):
+                seen.add(link)
+                pending.append(link)
+
+
+def times_in(link):
+    parameters = parse_qs(urlsplit(link).query)
+    return parameters.get("valid_at"), parameters.get("known_at")
+
+
+@pytest.fixture(scope="module")
+def story():
+    clock = Clock()
+    with ontopin.PinStore(staff_catalog(), clock=clock, agent="tester") as store:
+        tell_danas_story(store, clock)
+        yield store
+
+
+@pytest.fixture
+def web(serve, story):
+    return serve(story)
+
+
+def test_model_shows_stereotypes_properties_and_roles(web):
+    text = Page(web.get("/")).text()
+    assert "«Role» Employee is a Person" in text
+    assert "«Kind» Employment is a Relator roles employee, employer properties salary" in text
+
+
+def test_every_link_and_form_keeps_the_point_in_time(web):
+    pages = list(crawl(web, "/?valid_at=2021-01-01&known_at=2"))
+    assert len(pages) > 20
+    for page in pages:
+        travels = {*page.links(tabindex="-1"), *page.links(id="now"), "/openapi.json"}
+        to_a_commit = set(map(unescape, re.findall(r'href="([^"]*)"[^>]*>commit \d', page.html)))
+        for link in set(page.links()) - travels - to_a_commit:
+            assert times_in(link) == (["2021-01-01"], ["2"]), link
+        kept = [a["value"] for _, a in page.tags if a.get("name") in ("valid_at", "known_at")]
+        assert kept == ["2021-01-01", "2"] * sum(tag == "form" for tag, _ in page.tags)
+
+
+def test_element_page_tells_the_whole_story(serve, store, clock):
+    tell_danas_story(store, clock)
+    page = Page(serve(store).get(DANAS_PAGE))
+
+    assert "name Dana Reyes holds from 2023-06-01" in page.text("values")
+    assert "v3 name Dana Rayes → Dana Reyes" in page.text("versions")
+    assert "said by auditor" in page.text("lineage")
+    for drawn in "Employment", "employee", "employer", "Globex":
+        assert drawn in page.text("graph")
+
+
+def test_relator_goes_by_its_participants_names_at_the_time(web, story):
+    (job,) = story.snapshot("Employment")
+    page = Page(web.get(f"/explore/elements/{job.identity_hash}?known_at=2"))
+    assert "Employment Dana Rayes · Globex «Kind» relator" in page.text()
+
+
+def test_absent_element_says_why_and_keeps_its_plane(web):
+    page = Page(web.get(f"{DANAS_PAGE}?valid_at=2019-01-01"))
+    assert "It did not hold until 2020-01-06" in page.text("values")
+    assert "Employment" not in page.text("graph")
+    assert "v3" in page.text("plane")
+
+
+@pytest.mark.parametrize(
+    ("asked", "found"),
+    [
+        ("q=REYES+dana", ["Dana Reyes"]),
+        ("q=reyes&known_at=2", []),
+        ("type=Organization", ["Globex"]),
+        ("type=Person&valid_at=2021-01-01", ["Dana"]),
+    ],
+)
+def test_search_is_by_type_words_and_time(web, asked, found):
+    html = web.get(f"/explore/elements?{asked}").text
+    assert re.findall(r"<tr>\s*<td><a [^>]*><bdi>(.*?)</bdi>", html) == found
+
+
+def test_search_takes_a_reference_to_an_absent_element(web):
+    page = Page(web.get("/explore/elements?q=Person/dana&valid_at=2019-01-01"))
+    assert "Person Dana Reyes , which is absent" in page.text()
+
+
+@pytest.mark.parametrize(("words", "page_count", "wanted"), [("", 8, 30), ("needle", 5, 3)])
+def test_search_does_bounded_work_for_a_page_and_misses_nothing(
+    serve, memory_store, monkeypatch, words, page_count, wanted
+):
+    monkeypatch.setattr(search, "MOST_SCANNED", 7)
+    monkeypatch.setattr(search, "PAGE_ELEMENTS", 4)
+    memory_store.pin_graph([person(f"p{n}", "Hay" if n % 10 else "Needle") for n in range(30)])
+    web, pages, further = serve(memory_store), [], [f"/explore/elements?q={words}"]
+    while further:
+        pages.append(Page(web.get(further[0])))
+        further = pages[-1].links(rel="next")
+
+    found = [link for page in pages for link in page.links() if "/elements/" in link]
+    assert (len(pages), len(found), len(set(found))) == (page_count, wanted, wanted)
+
+
+def test_page_of_a_hub_with_a_long_history_stays_small(serve, memory_store, monkeypatch):
+    monkeypatch.setattr(element_page, "_MOST_REFERRERS_TRACED", 200)
+    staff = [record for n in range(250) for record in (person(f"p{n}"), employment(f"p{n}"))]
+    memory_store.pin_graph([organization(), *staff])
+    for year in range(1950, 2020):
+        memory_store.pin_object(organization(name=f"Globex {year}", valid_from=f"{year}-01-01"))
+    web = serve(memory_store)
+    globex = hash_of(f"{NAMESPACE}:Organization/organization/globex")
+    page = Page(web.get(f"/explore/elements/{globex}"))
+
+    assert len(page.html) < 200_000
+    assert "Not all are drawn" in page.text("graph")
+    assert "what was built on it There is more than fits here" in page.text()
+    assert "v46 name Globex 1993" in Page(web.get(page.links(rel="next")[0])).text("versions")
+
+
+def test_users_text_stays_text_on_every_page(serve):
+    catalog = catalog_from(f"""
+        :Note a owl:Class, gufo:Kind ; rdfs:subClassOf gufo:Object ; rdfs:comment '''{MARKUP}''' .
+        :name a owl:DatatypeProperty ; rdfs:comment '''{MARKUP}''' .
+        :see a owl:ObjectProperty .""")
+    script = "javascript:alert(1)"
+    first = {"type": "Note", "id": MARKUP, "properties": {"name": MARKUP, "see": script}}
+    second = {"type": "Note", "id": "b", "properties": {"see": f"Note/{MARKUP}"}}
+    with ontopin.PinStore(catalog, agent=MARKUP) as store:
+        store.pin_graph([first, second | {"derived_from": script}], sources=[script])
+        web = serve(store)
+        pages = [
+            *crawl(web, "/"),
+            Page(web.get("/explore/elements", params={"q": MARKUP, MARKUP: MARKUP})),
+            Page(web.get("/explore/sparql", params={"query": f"SELECT * {{?s ?p ?o}} #{MARKUP}"})),
+            Page(web.get("/", params={"valid_at": MARKUP}), 400),
+        ]
+
+    assert sum(MARKUP in page.text() for page in pages) >= 8
+    for page in pages:
+        assert not [tag for tag, given in page.tags if tag == "script" or "onerror" in given]
+        assert all(link.startswith("/") for link in page.links())
+
+
+@pytest.mark.parametrize(
+    ("url", "status", "words"),
+    [
+        ("/?valid_at=soon", 400, "Write 2024-03-01"),
+        ("/explore/commits?known_at=7", 404, "The last is 3"),
+        (f"/explore/elements/{'0' * 64}", 404, "nothing is pinned"),
+        ("/explore/concept?iri=urn:none", 404, "no class"),
+        ("/explore/sparql?query=SELECT+%7B", 400, "Named queries"),
+        ("/explore/nowhere", 404, "Nothing is here"),
+    ],
+)
+def test_mistake_gets_a_page_with_the_time_control(web, url, status, words):
+    text = Page(web.get(url), status).text()
+    assert words in text
+    assert "Valid at" in text
+
+
+@pytest.mark.parametrize(
+    ("query", "shown"),
+    [
+        ("ASK { ?s a gufo:Relator }", "true"),
+        (f"DESCRIBE <{NAMESPACE}:Person/person/dana>", "person/dana :name Dana Reyes"),
+    ],
+)
+def test_query_page_shows_each_form_of_result(web, query, shown):
+    assert shown in Page(web.get("/explore/sparql", params={"query": query})).text("result")
+
+
+TIMES = ["0001-01-01", "2020-01-01", "2020-01-01T00:00:00.000001Z", "2031-05-05", "9999-12-31"]
+
+
+@hypothesis.settings(max_examples=15)
+@hypothesis.given(
+    strategies.lists(
+        strategies.sets(strategies.sampled_from(TIMES), min_size=1, max_size=2),
+        min_size=1,
+        max_size=13,
+    )
+)
+def test_every_spot_of_the_plane_has_the_colour_of_where_it_leads(intervals):
+    store = ontopin.PinStore(staff_catalog(), clock=Clock())
+    for number, bounds in enumerate(intervals):
+        dates = dict(zip(("valid_from", "valid_to"), sorted(bounds), strict=False))
+        store.pin_object(person(name=f"Dana {number}", **dates))
+    now = store.ledger.point()
+    plane = plane_of(store.ledger.find(DANA), now, now.valid)
+
+    for (x, y, width, height), valid_at, known_at, _ in plane.targets:
+        painted = [
+            version
+            for box, version in plane.blocks
+            if 0 < x + width / 2 - box.x < box.width and 0 < y + height / 2 - box.y < box.height
+        ]
+        there = store.snapshot(valid_at=valid_at, known_at=known_at)
+        assert painted == [element.version for element in there]

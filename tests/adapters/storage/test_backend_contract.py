@@ -1,0 +1,230 @@
+"""What every backend must do. Each test runs on memory and on a real ArcadeDB."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import ontopin
+from ontopin.ontology.instants import to_micros
+from ontopin.pinning.model.entries import Write
+from ontopin.pinning.model.live import mention_key
+from ontopin.pinning.write.committing import Revision
+from support import (
+    catalog_from,
+    day,
+    employment,
+    live_graph,
+    organization,
+    person,
+    report,
+    staff_catalog,
+)
+
+AWKWARD = [
+    "#12:3",
+    "a\0b",
+    "😀\u2028",
+    "'); DROP TYPE Person; --",
+    "$p0 :keys `x` \\",
+    '{"@type":"Foo"}',
+    "[1]",
+    "2020-01-01",
+]
+LINKED = """
+:Agent a gufo:Category . :Person a gufo:Kind ; rdfs:subClassOf :Agent .
+:knows a owl:ObjectProperty .
+"""
+
+
+def vertices(store):
+    return {v.ontology_iri: v for v, _ in live_graph(store)}
+
+
+def edges(store):
+    found = (edge for _, leaving in live_graph(store) for edge in leaving)
+    return sorted((edge.name, edge.target.rpartition("/")[2]) for edge in found)
+
+
+def test_a_first_pin_gives_one_vertex_and_one_entry(store):
+    pinned = store.pin_object(person())
+    assert store.history("Person/dana") == [pinned]
+    (vertex,) = vertices(store).values()
+    assert (vertex.properties["content_hash"], vertex.generated_by) == (pinned.content_hash, (1,))
+
+
+def test_the_same_again_writes_nothing(store):
+    assert store.pin_object(person()) == store.pin_object(person(), agent="another")
+    assert len(list(store.log())) == 1
+
+
+def test_a_change_adds_an_entry_and_supersedes_the_first(store):
+    store.pin_object(person())
+    changed = store.pin_object(person(name="Dana B"))
+    assert [v.superseded_at for v in store.history("Person/dana")] == [changed.recorded_at, None]
+    (vertex,) = vertices(store).values()
+    assert (vertex.properties["content_hash"], vertex.generated_by) == (changed.content_hash, (2,))
+
+
+def test_the_live_vertex_is_the_last_stretch_even_of_an_older_version(store):
+    store.pin_object(person(valid_from="2020-01-01"))
+    store.pin_object(person(name="B", valid_from="2021-01-01", valid_to="2022-01-01"))
+    (vertex,) = vertices(store).values()
+    held = vertex.properties
+    assert (held["version"], held["valid_from"], held["valid_to"]) == (
+        1,
+        to_micros(day("2022-01-01")),
+        None,
+    )
+    assert vertex.generated_by == (1,)
+
+
+def test_a_changed_link_moves_its_edge(store):
+    store.pin_graph([person(), person("lee"), report()])
+    store.pin_object(report(owner="lee"))
+    assert edges(store) == [("owner", "lee")]
+
+
+def test_edges_go_with_a_retraction_and_come_back_with_a_revival(store):
+    store.pin_graph([person(), organization(), employment(), report()])
+    store.retract("Person/dana")
+    assert (len(vertices(store)), edges(store)) == (3, [("employer", "globex")])
+    store.pin_object(person(), revive=True)
+    assert edges(store) == [("employee", "dana"), ("employer", "globex"), ("owner", "dana")]
+
+
+def test_an_edge_appears_when_its_target_is_pinned_and_outlasts_its_gaining_a_kind(new_backend):
+    with ontopin.PinStore(catalog_from(LINKED), backend=new_backend()) as store:
+        store.pin_object(
+            {"type": "Person", "id": "a", "properties": {"knows": "https://example.org/b"}}
+        )
+        assert edges(store) == []
+        for type in "Agent", "Person":
+            store.pin_object({"type": type, "@id": "https://example.org/b"})
+            assert edges(store) == [("knows", "b")]
+            assert (
+                vertices(store)["https://example.org/b"].properties["object_type"] == type.lower()
+            )
+
+
+def test_users_text_stays_text(store):
+    store.pin_graph([person(text, text) for text in AWKWARD], agent=AWKWARD[3])
+    for text in AWKWARD:
+        element = store.get(f"Person/{text}")
+        assert (element.object_id, element.properties["name"]) == (text, text)
+    assert {vertex.properties["object_id"] for vertex in vertices(store).values()} == set(AWKWARD)
+    assert element.provenance.agent == AWKWARD[3]
+
+
+def test_the_ends_of_time_and_huge_numbers_come_back_exactly(store):
+    bounds = {"valid_from": "0001-01-01", "valid_to": "9999-12-31T23:59:59.999999Z"}
+    store.pin_graph(
+        [person(), report(size=10**30, score="0." + "3" * 60, created="0001-01-01") | bounds]
+    )
+    element = store.get("Report/r1")
+    assert (element.valid_from.year, element.valid_to.microsecond) == (1, 999_999)
+    assert (element.properties["size"], element.properties["score"]) == (
+        str(10**30),
+        "0." + "3" * 60,
+    )
+
+
+def test_a_commit_whose_number_is_taken_is_refused_whole(store):
+    store.pin_object(person())
+    (entry,) = store.ledger.backend.entries(1)
+    other = entry.element._replace(ontology_iri="urn:other")
+    write = Write("assert", 0, 1, other, entry.content)
+    late = store.writer.prepare(None, 0, store.stamp("pin", {}), [Revision([], [write])])
+    with pytest.raises(ontopin.ConflictError):
+        store.ledger.backend.appender(late)()
+    assert list(store.ledger.backend.scan()) == [[entry]]
+    assert len(vertices(store)) == 1
+
+
+def test_the_head_is_found_by_time(store, clock):
+    assert store.ledger.backend.head() is None
+    for name in "AB":
+        store.pin_object(person(name=name))
+        clock.advance(days=1)
+    first, second = store.log()
+    times = [
+        to_micros(first.recorded_at) - 1,
+        to_micros(second.recorded_at) - 1,
+        to_micros(second.recorded_at),
+        None,
+    ]
+    assert list(map(store.ledger.backend.head, times)) == [None, first, second, second]
+
+
+def test_the_catalog_of_each_commit_is_kept(store):
+    store.pin_object(person())
+    assert (
+        store.ledger.backend.catalog_document(store.catalog.schema_version)
+        == store.catalog.document
+    )
+    assert store.ledger.backend.catalog_document("0" * 64) is None
+
+
+def test_what_mentions_an_element_is_found(store):
+    dana, _, bound, linked = map(
+        store.pin_object, (person(), organization(), employment(), report())
+    )
+    derived = store.pin_object(person("lee", derived_from="Person/dana"))
+    found = store.ledger.backend.mentioning([mention_key(dana.ontology_iri), "unknown"])
+    assert found == {bound.identity_hash, linked.identity_hash, derived.identity_hash}
+
+
+def test_a_scan_gives_whole_histories_in_order_across_pages(store):
+    store.pin_graph(
+        [
+            organization(),
+            *(
+                person(n, f"v{v}", valid_from=f"{2000 + v}-01-01")
+                for n in range(9)
+                for v in range(30)
+            ),
+        ]
+    )
+    histories = list(store.ledger.backend.scan(object_types=["person"]))
+    keys = [history[0].identity_hash for history in histories]
+    assert [[entry.version for entry in history] for history in histories] == [
+        list(range(1, 31))
+    ] * 9
+    assert keys == sorted(keys)
+    assert [element.identity_hash for element in store.snapshot("Person", after=keys[6])] == keys[
+        7:
+    ]
+
+
+@pytest.mark.parametrize("is_shared", [True, False], ids=["one store", "a store each"])
+def test_concurrent_writers_lose_and_duplicate_nothing(new_backend, is_shared):
+    backend = new_backend()
+    stores = [ontopin.PinStore(staff_catalog(), backend=backend) for _ in range(4)]
+
+    def write(writer):
+        store = stores[0 if is_shared else writer]
+        records = [person(n, f"w{writer}", valid_from=f"202{writer}-01-01") for n in range(6)]
+        return store.pin_graph([organization(), *records], batch_size=2)
+
+    with ThreadPoolExecutor(4) as pool, stores[0] as store:
+        results = list(pool.map(write, range(4)))
+        assert sum(result.created for result in results) == 7
+        for number in range(6):
+            assert [v.version for v in store.history(f"Person/{number}")] == [1, 2, 3, 4]
+            assert [s.properties["name"] for s in store.timeline(f"Person/{number}")] == [
+                "w0",
+                "w1",
+                "w2",
+                "w3",
+            ]
+        assert len(store.history("Organization/globex")) == 1
+
+
+def test_links_in_a_ring_get_one_edge_each_across_commits(new_backend):
+    ring = [
+        {"type": "Person", "id": n, "properties": {"knows": f"Person/{(n + step) % 7}"}}
+        for n, step in enumerate([1, 1, 3, 1, 2, 1, 1])
+    ]
+    with ontopin.PinStore(catalog_from(LINKED), backend=new_backend()) as store:
+        store.pin_graph(ring, batch_size=1)
+        assert len(edges(store)) == 7
+        assert store.verify().ok

@@ -1,0 +1,120 @@
+import pytest
+
+import ontopin
+from ontopin.pinning.read.differences import changes_by_version
+from support import day, employment, organization, person
+from support.questions import EX, new_store
+
+
+def values(changes):
+    return [(change.part, change.name, change.before, change.after) for change in changes]
+
+
+def summary(differences):
+    return sorted((d.ontology_iri.rpartition("/")[2], d.change) for d in differences)
+
+
+def test_elements_are_added_changed_and_removed(store):
+    store.pin_graph([person(), person("eve"), person("same")])
+    store.pin_graph([person(name="Dana Lee"), person("zoe")])
+    store.retract("Person/eve")
+    assert summary(store.diff(1, 3)) == [("dana", "changed"), ("eve", "removed"), ("zoe", "added")]
+    assert summary(store.diff(3, 1)) == [("dana", "changed"), ("eve", "added"), ("zoe", "removed")]
+    assert summary(store.diff(2, 2)) == []
+
+
+def test_a_correction_of_the_past_shows_with_its_interval(memory_store):
+    memory_store.pin_graph([person(), organization(), employment(salary="1")])
+    memory_store.pin_object(employment(salary="2", valid_from="2024-01-01", valid_to="2024-02-01"))
+    (found,) = memory_store.diff(1, 2)
+    assert (found.valid_from, found.valid_to) == (day("2024-01-01"), day("2024-02-01"))
+    assert values(found.changes) == [("property", "salary", ("1",), ("2",))]
+    assert list(memory_store.diff(1, 2, valid_at="2024-01-15")) == [found]
+    assert list(memory_store.diff(1, 2, valid_at="2024-02-01")) == []
+
+
+def test_times_stand_for_what_was_known_then(memory_store, clock):
+    memory_store.pin_object(person())
+    clock.advance(days=2)
+    memory_store.pin_object(person("eve"))
+    assert summary(memory_store.diff("2026-01-02", "2026-01-04")) == [("eve", "added")]
+
+
+def test_the_valid_axis_compares_the_world_at_two_times(memory_store):
+    memory_store.pin_graph([person(), person("eve", valid_to="2024-02-01")])
+    memory_store.pin_object(person(name="Dana Lee", valid_from="2024-03-01"))
+    times = "2024-01-01", "2024-06-01"
+    assert summary(memory_store.diff(*times, axis="valid")) == [
+        ("dana", "changed"),
+        ("eve", "removed"),
+    ]
+    assert summary(memory_store.diff(*times, axis="valid", known_at=1)) == [("eve", "removed")]
+
+
+def test_a_change_that_was_undone_is_no_difference(memory_store):
+    for name in "ABA":
+        memory_store.pin_object(person(name=name, valid_from="2024-01-01"))
+    assert list(memory_store.diff(1, 3)) == []
+
+
+def test_roles_types_and_states_are_compared():
+    store = new_store()
+    queue, note = {"type": "Queue", "@id": EX + "queue"}, {"type": "Note", "id": "n"}
+    store.pin_graph(
+        [person(), person("eve"), note, queue | {"roles": {"waiting": ["dana", "eve"]}}]
+    )
+    store.pin_graph(
+        [
+            person(type="Employee"),
+            note | {"state": "sent"},
+            queue | {"roles": {"waiting": ["eve", "dana"]}},
+        ]
+    )
+    dana, eve = (store.get(f"Person/{id}").ontology_iri for id in ("dana", "eve"))
+    assert sorted(change for d in store.diff(1, 2) for change in values(d.changes)) == [
+        ("role", "waiting", (dana, eve), (eve, dana)),
+        ("state", "state", ("draft",), ("sent",)),
+        ("type", "types", (EX + "Person",), (EX + "Employee", EX + "Person")),
+    ]
+
+
+def test_one_and_true_differ():
+    store = new_store()
+    for value in 1, True:
+        store.pin_object({"type": "Note", "id": "n", "properties": {EX + "flag": value}})
+    assert [len(d.changes) for d in store.diff(1, 2)] == [1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "message"),
+    [
+        ((0, 9), {}, "no commit 9"),
+        (("soon", 0), {}, 'from: "soon" is not a date'),
+        ((0, 0), {"known_at": 0}, "Leave out --known-at"),
+        ((0, 0), {"axis": "valid"}, "is not a date"),
+        ((0, 0), {"axis": "both"}, "known or valid"),
+    ],
+)
+def test_bad_bounds_are_refused_at_once(memory_store, arguments, options, message):
+    with pytest.raises(ontopin.OntopinError, match=message):
+        memory_store.diff(*arguments, **options)
+
+
+def test_a_version_is_compared_with_what_it_replaced(memory_store):
+    memory_store.pin_object(person(name="A", valid_from="2020-01-01"))
+    memory_store.pin_object(person(name="B", valid_from="2024-01-01"))
+    memory_store.pin_object(person(name="C", valid_from="2021-01-01", valid_to="2022-01-01"))
+    changes = changes_by_version(memory_store.history("Person/dana"))
+    assert values(changes[2]) == [("property", "name", ("A",), ("C",))]
+
+
+def test_the_commands_show_what_changed(project, cli):
+    with ontopin.open() as store:
+        store.pin_object(person())
+        store.pin_object(person(name="Dana Lee", valid_from="2024-03-01"))
+    assert cli("history", "Person/dana").stdout.endswith("name: Dana -> Dana Lee\n")
+    row = " ".join(cli("diff", 1, 2).stdout.splitlines()[1].split())
+    assert row == "person/dana changed 2024-03-01 ... name: Dana -> Dana Lee"
+    assert cli.json("diff", 1, 2)["changes"] == [
+        {"part": "property", "name": "name", "before": ["Dana"], "after": ["Dana Lee"]}
+    ]

@@ -1,0 +1,144 @@
+import pytest
+
+import ontopin
+from ontopin.adapters.cli.drawing import tree
+from support import employment, organization, person
+from support.questions import new_store
+
+HR = ontopin.Source(iri="file:///hr.csv", sha256="a" * 64)
+
+
+def note(id, *sources, text="x"):
+    return {"type": "Note", "id": id, "properties": {"name": text}, "derived_from": sources}
+
+
+def fill(store):
+    store.pin_graph([person(), organization()], agent="hr", sources=[HR])
+    store.pin_object(note("summary", "Person/dana", "urn:x:survey"), agent="ann")
+    store.pin_object(note("digest", "Note/summary"), agent="bob")
+    return store
+
+
+@pytest.fixture
+def notes(clock):
+    return fill(new_store(clock=clock))
+
+
+def steps(store, reference, *fields, **options):
+    found = store.lineage(reference, **options).steps[1:]
+    return [tuple(getattr(step, name) for name in ("label", *fields)) for step in found]
+
+
+def test_upstream_reaches_derivations_sources_and_agents(new_backend):
+    with fill(new_store(backend=new_backend())) as store:
+        assert steps(store, "Note/digest", "depth", "relation", "sha256") == [
+            ("note/summary", 1, "derived_from", None),
+            ("bob", 1, "agent", None),
+            ("person/dana", 2, "derived_from", None),
+            ("urn:x:survey", 2, "derived_from", None),
+            ("ann", 2, "agent", None),
+            (HR.iri, 3, "source", HR.sha256),
+            ("hr", 3, "agent", None),
+        ]
+        below = steps(store, "Person/dana", "depth", direction="downstream")
+        assert below == [("note/summary", 1), ("note/digest", 2)]
+
+
+@pytest.mark.parametrize(
+    ("change", "status"),
+    [
+        (lambda store: store.pin_object(person(name="Dana Lee")), "corrected"),
+        (lambda store: store.end("Person/dana", "2025-01-01"), "ended"),
+        (lambda store: store.retract("Person/dana"), "retracted"),
+    ],
+)
+def test_a_derivation_keeps_the_version_used_and_marks_its_fate(notes, change, status):
+    change(notes)
+    fields = "version", "status", "changed_by"
+    assert steps(notes, "Note/summary", *fields)[0] == ("person/dana", 1, status, 2)
+    assert steps(notes, "Note/summary", *fields, known_at=3)[0][2:] == ("current", None)
+    below = steps(notes, "Person/dana", "used_status", direction="downstream")
+    assert below[0] == ("note/summary", status)
+
+
+def test_a_version_has_below_it_only_what_used_that_version(notes):
+    second = notes.pin_object(person(name="Dana Lee"))
+    notes.pin_object(note("later", "Person/dana"))
+    assert steps(notes, second.iri, direction="downstream") == [("note/later",)]
+    assert len(steps(notes, "Person/dana", direction="downstream", depth=1)) == 2
+
+
+def test_relators_lie_downstream_of_their_participants(notes):
+    job = notes.pin_object(employment(id="job"))
+    notes.pin_object(person(name="Dana Lee"))
+    assert steps(notes, "Employment/job", "role_name", "status", depth=1)[:2] == [
+        ("person/dana", "employee", "corrected"),
+        ("organization/globex", "employer", "current"),
+    ]
+    below = steps(notes, "Organization/globex", "iri", direction="downstream")
+    assert [iri for _, iri in below] == [job.iri]
+
+
+def test_a_source_or_an_agent_can_be_the_root(notes):
+    assert steps(notes, "urn:x:survey") == [("note/summary",), ("note/digest",)]
+    assert len(steps(notes, HR.iri)) == 4
+    assert steps(notes, "urn:test:agent:bob", "relation") == [("note/digest", "agent")]
+
+
+def test_a_cycle_is_followed_once(notes):
+    notes.pin_graph([note("a", "Note/b"), note("b", "Note/a")])
+    assert steps(notes, "Note/a", direction="downstream") == [("note/b",), ("note/a",)]
+
+
+def test_the_tree_opens_a_version_once_where_it_is_nearest(notes):
+    notes.pin_graph(
+        [note("a"), note("b", "Note/a"), note("c", "Note/a", "Note/b"), note("d", "Note/c")]
+    )
+    assert list(tree(notes.lineage("Note/a", direction="downstream")))[2:] == [
+        "  used by note/b v1",
+        "    used by note/c v1 (shown elsewhere)",
+        "  used by note/c v1",
+        "    used by note/d v1",
+    ]
+
+
+def test_a_long_chain_is_followed_up_to_the_limit(notes):
+    notes.pin_graph([note("n0"), *(note(f"n{n + 1}", f"Note/n{n}") for n in range(1_200))])
+    whole = notes.lineage("Note/n0", direction="downstream")
+    assert (whole.steps[-1].depth, whole.truncated) == (1_200, False)
+    cut = notes.lineage("Note/n0", direction="downstream", limit=5)
+    assert (cut.steps[-1].depth, cut.truncated) == (5, True)
+
+
+@pytest.mark.parametrize(
+    ("reference", "known_at", "message"),
+    [
+        ("Note/nope", None, "nothing is pinned"),
+        ("nonsense", None, "is not a reference"),
+        ("Note/digest", 2, "not known until commit 3"),
+    ],
+)
+def test_an_unknown_root_is_not_found(notes, reference, known_at, message):
+    with pytest.raises(ontopin.NotFoundError, match=message):
+        notes.lineage(reference, known_at=known_at)
+
+
+def test_the_command_draws_a_tree_json_and_mermaid(project, cli):
+    with ontopin.open(agent='x"] --> <b>\n') as store:
+        store.pin_object(person())
+        store.pin_object(organization(derived_from="Person/dana"), agent="ann")
+        store.pin_object(person(name="Dana Lee", valid_from="2024-03-01"))
+    assert cli("lineage", "Organization/globex").stdout.splitlines() == [
+        "organization/globex v1",
+        "upstream",
+        "  derived from person/dana v1 [corrected by v2, from 2024-03-01]",
+        r'    agent x"] --> <b>\n',
+        "  agent ann",
+    ]
+    assert "used by organization/globex v1 [used v1, since corrected]" in (
+        cli("lineage", "Person/dana").stdout
+    )
+    assert cli.lines("lineage", "Organization/globex")[1]["status"] == "corrected"
+    chart = cli("lineage", "Organization/globex", "--format", "mermaid").stdout.splitlines()
+    assert '  n1 -->|"derived"| n0' in chart
+    assert '  n3(["x#34;] --#62; #60;b#62;#92;n"])' in chart
