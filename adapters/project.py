@@ -58,8 +58,8 @@ class Project:
             if (candidate / CONFIG_NAME).is_file():
                 return cls(candidate)
         raise ModelError(
-            f"there is no {CONFIG_NAME} in {start}. "
-            "Name a project with --project, or make one with `ontopin init DIR`."
+            f"there is no {CONFIG_NAME} in {start}.",
+            hint="Name a project with --project, or make one with `ontopin init DIR`.",
         )
 
     @cached_property
@@ -71,8 +71,8 @@ class Project:
         for name, value in config.items():
             if name not in _SETTINGS:
                 raise ModelError(
-                    f"{CONFIG_NAME}: there is no setting {quoted(name)}."
-                    f"{suggestion(name, _SETTINGS)}"
+                    f"{CONFIG_NAME}: there is no setting {quoted(name)}.",
+                    hint=suggestion(name, _SETTINGS),
                 )
             if not isinstance(value, _SETTINGS[name]):
                 form = {str: "text in quotes", list: "a list of paths", dict: f"a table, [{name}]"}
@@ -108,7 +108,9 @@ class Project:
                         f"{CONFIG_NAME}: {setting} names {path}, which does not exist."
                     )
         if not files:
-            raise ModelError(f"{self.root} has no model. Put a .ttl file in its ontology folder.")
+            raise ModelError(
+                f"{self.root} has no model.", hint="Put a .ttl file in its ontology folder."
+            )
         return files
 
     def read_model(self) -> "tuple[Catalog, Graph]":

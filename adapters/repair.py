@@ -118,5 +118,5 @@ def _wording(text: str, **more: object) -> Wording:
     except ValueError as error:
         raise InputError(str(error).replace(", or name the zone with --timezone", "")) from error
     if wording.text is None:
-        raise InputError("text: there is none. Give a string.")
+        raise InputError("text: there is none.", hint="Give a string.")
     return wording

@@ -13,7 +13,7 @@ class _ExplainedError(Exception):
     def __init__(self, problem: str = "", *, hint: str | None = None, code: str | None = None):
         super().__init__(problem)
         self.problem = problem
-        self.hint = hint or None
+        self.hint = (hint or "").strip() or None
         self.code = code or self.code
 
     def __str__(self) -> str:

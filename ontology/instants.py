@@ -3,7 +3,10 @@
 import re
 from datetime import UTC, date, datetime, timedelta, tzinfo
 
+from .errors import BadValueError
 from .names import quoted
+
+NO_OFFSET = "no-offset"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -65,9 +68,10 @@ def _in_utc(moment: datetime, zone: tzinfo | None) -> datetime:
     if moment.utcoffset() is None:
         written = quoted(moment.isoformat())
         if zone is None:
-            raise ValueError(
-                f"{written} is a time of day without an offset. "
-                "Add Z or one such as +01:00, or name the zone with --timezone."
+            raise BadValueError(
+                f"{written} is a time of day without an offset.",
+                hint="Add Z or one such as +01:00, or name the zone with --timezone.",
+                code=NO_OFFSET,
             )
         moment = moment.replace(tzinfo=zone)
         if moment.replace(fold=0).utcoffset() != moment.replace(fold=1).utcoffset():

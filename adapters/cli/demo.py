@@ -30,7 +30,7 @@ def demo(
 
     project = Project.find(folder) if (folder / CONFIG_NAME).exists() else create_project(folder)
     if project.config["namespace"] != BUNDLED_NAMESPACE:
-        raise ModelError(f"{folder} is a project of your own. Give the demo a new folder.")
+        raise ModelError(f"{folder} is a project of your own.", hint="Give the demo a new folder.")
     catalog = project.model.catalog
     write_generated(drifted(project, catalog))
     name = printable(str(folder))

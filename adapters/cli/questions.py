@@ -180,7 +180,7 @@ def _query_text(argument: str) -> str:
     try:
         return content.decode(errors="replace" if len(content) > MAX_QUERY_BYTES else "strict")
     except UnicodeError as error:
-        raise InputError(f"{argument}: this is not UTF-8. Save it as UTF-8.") from error
+        raise InputError(f"{argument}: this is not UTF-8.", hint="Save it as UTF-8.") from error
 
 
 def _print_answer(
@@ -205,8 +205,8 @@ def _print_answer(
     if _MEDIA_TYPES[form] not in result.media_types:
         fitting = (name for name, media in _MEDIA_TYPES.items() if media in result.media_types)
         raise InputError(
-            f"this query gives {result.form}, which cannot be written as {form}. "
-            f"Choose from: table, {', '.join(fitting)}."
+            f"this query gives {result.form}, which cannot be written as {form}.",
+            hint=f"Choose from: table, {', '.join(fitting)}.",
         )
     body = result.serialize(_MEDIA_TYPES[form])
     sys.stdout.buffer.write(body if body.endswith(b"\n") or not body else body + b"\n")

@@ -50,7 +50,9 @@ def knowledge_drop(
     try:
         drop_id = f"{kebab_case(title)[:40]}-{json_hash([title, text])[:12]}"
     except TypeError as error:
-        raise InputError("the text holds half of a surrogate pair. Mend its encoding.") from error
+        raise InputError(
+            "the text holds half of a surrogate pair.", hint="Mend its encoding."
+        ) from error
     graph = _Graph(store, drop_id)
     if earlier := store.get_history(graph.iri("ScenarioExecution")):
         at = earlier[0].valid_from

@@ -22,14 +22,14 @@ Model = TypeVar("Model", bound=BaseModel)
 def write_plan(path: Path, header: PlanHeader, groups: Iterable[PlannedGroup]) -> None:
     """Whole or not at all, since a plan that was cut short would pass for one that was pruned."""
     if path.exists() and (not path.is_file() or (path.stat().st_size and not _is_plan(path))):
-        raise InputError(f"{path} exists, and is not a repair plan. Name another file.")
+        raise InputError(f"{path} exists, and is not a repair plan.", hint="Name another file.")
     unfinished = path.with_name(f"{path.name}.unfinished")
     try:
         with unfinished.open("wb") as stream:
             stream.writelines(f"{m.model_dump_json()}\n".encode() for m in chain([header], groups))
         unfinished.replace(path)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from error
+        raise InputError(f"{path}: {error.strerror}.", hint="Check the path.") from error
     finally:
         if unfinished.exists():
             unfinished.unlink()
@@ -41,11 +41,13 @@ def read_header(path: Path) -> PlanHeader:
     written = str(first.record.get("format")) if hasattr(first.record, "get") else ""
     if not written.startswith(PLAN_FORMAT.rpartition("/")[0]):
         raise InputError(
-            f"{path} does not start with the header of a repair plan. "
-            "Write one with `ontopin repair plan`."
+            f"{path} does not start with the header of a repair plan.",
+            hint="Write one with `ontopin repair plan`.",
         )
     if (written, first.record.get("rule")) != (PLAN_FORMAT, RULE):
-        raise InputError(f"{path}: this ontopin applies only {PLAN_FORMAT} by {RULE}. Plan again.")
+        raise InputError(
+            f"{path}: this ontopin applies only {PLAN_FORMAT} by {RULE}.", hint="Plan again."
+        )
     return _parsed(PlanHeader, first)
 
 

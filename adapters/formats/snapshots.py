@@ -35,7 +35,7 @@ def write_snapshot(
 ) -> None:
     if format not in get_args(SnapshotFormat):
         hint = suggestion(format, get_args(SnapshotFormat))
-        raise InputError(f"a snapshot cannot be written as {quoted(format)}.{hint}")
+        raise InputError(f"a snapshot cannot be written as {quoted(format)}.", hint=hint)
     if format == "jsonl":
         output.writelines(element.model_dump_json().encode() + b"\n" for element in elements)
     elif format == "csv":

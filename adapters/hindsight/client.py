@@ -135,8 +135,8 @@ class Client:
         # Hindsight takes an empty list to mean every memory in the bank.
         if not 0 < len(wanted) <= MAX_TAGS:
             raise InputError(
-                f"a recall covers 1 to {MAX_TAGS:,} items or tags, and this has {len(wanted):,}. "
-                "Name the items that it is about."
+                f"a recall covers 1 to {MAX_TAGS:,} items or tags, and this has {len(wanted):,}.",
+                hint="Name the items that it is about.",
             )
         if not 0 < max_tokens <= MAX_TOKENS:
             raise InputError(f"max_tokens is from 1 to {MAX_TOKENS:,}.")
@@ -182,8 +182,8 @@ class Client:
         numbers = tuple(map(int, re.findall(r"\d+", version)[:3]))
         if numbers < _OLDEST:
             raise BackendError(
-                f"{self._server} is version {quoted(version)}. "
-                f"Upgrade it to {'.'.join(map(str, _OLDEST))} or later."
+                f"{self._server} is version {quoted(version)}.",
+                hint=f"Upgrade it to {'.'.join(map(str, _OLDEST))} or later.",
             )
         if numbers[0] > _NEWEST_MAJOR:
             self.on_warning(f"{self._server} is version {version}, newer than ontopin knows.")
@@ -205,7 +205,7 @@ class Client:
     def _retain(self, request: wire.RetainRequest, is_repeatable: bool) -> wire.Retained:
         # Hindsight would join the texts of the two, in spite of `replace`.
         if len({item.document_id for item in request.items}) < len(request.items):
-            raise InputError("two items have one document_id. Send only the later one.")
+            raise InputError("two items have one document_id.", hint="Send only the later one.")
         self.check()
         path = f"{self._bank_path}/memories"
         reply = self._call(wire.Retained, "POST", path, request, is_repeatable)
@@ -228,7 +228,7 @@ class Client:
             content = body and body.model_dump_json(by_alias=True, exclude_none=True)
         except ValueError as error:
             raise InputError(
-                "the text holds half of a surrogate pair. Mend its encoding."
+                "the text holds half of a surrogate pair.", hint="Mend its encoding."
             ) from error
         response = self._send(method, path, content, is_repeatable=is_repeatable)
         try:
@@ -282,7 +282,9 @@ class Client:
         return " ".join(said.split())[:300].rstrip(".")
 
     def _not_hindsight(self) -> BackendError:
-        return BackendError(f"{self.url} does not answer as Hindsight does. Check HINDSIGHT_URL.")
+        return BackendError(
+            f"{self.url} does not answer as Hindsight does.", hint="Check HINDSIGHT_URL."
+        )
 
 
 def _segment(name: str) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple, cast
 
 from ...ontology.catalog import Catalog
-from ...ontology.errors import ModelError
+from ...ontology.errors import BadValueError, ModelError
 from ...ontology.layout import Layout
 from ...ontology.names import is_iri, local_name, quoted, suggestion, words
 from .identity import PREFIX
@@ -53,8 +53,9 @@ def read_config(table: Mapping[str, Any], catalog: Catalog) -> Config:
                 rules.append(_rule(name, options, catalog))
         if not rules:
             raise ModelError(
-                "ontopin.toml: say what to send to Hindsight. For each type, add a table like "
-                '[hindsight.types.Report] with text = ["title", "summary"].'
+                "ontopin.toml: say what to send to Hindsight.",
+                hint="For each type, add a table like [hindsight.types.Report] with text = "
+                '["title", "summary"].',
             )
     rules.sort(key=lambda rule: -len(catalog.taxonomy.ancestry(rule.class_iri)))
     return Config(prefix, tuple(rules))
@@ -98,10 +99,10 @@ def _property(name: str, layout: Layout, catalog: Catalog, is_link: bool | None 
             return expanded  # RDF input keeps properties that the model does not declare.
         case []:
             hint = suggestion(name, [*layout.fields, *layout.roles])
-            raise ValueError(f"{layout.name} has no property {quoted(name)}.{hint}")
+            raise BadValueError(f"{layout.name} has no property {quoted(name)}.", hint=hint)
         case fields:
             choices = " or ".join(field.property.iri for field in fields)
-            raise ValueError(f"{quoted(name)} could be {choices}. Write its IRI.")
+            raise BadValueError(f"{quoted(name)} could be {choices}.", hint="Write its IRI.")
 
 
 def _names(options: Mapping[str, Any], key: str) -> list[str]:

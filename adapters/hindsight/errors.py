@@ -30,7 +30,8 @@ def error_for(response: httpx.Response, server: str, detail: str) -> OntopinErro
     answered = f"{server} answered {status}"
     if status in (401, 403):
         return UnauthorizedError(
-            f"{answered}: unauthorized. Point HINDSIGHT_TOKEN_FILE at a token that it accepts."
+            f"{answered}: unauthorized.",
+            hint="Point HINDSIGHT_TOKEN_FILE at a token that it accepts.",
         )
     if status == 404:
         return NotFoundError(f"{answered}: {detail}.")
@@ -39,7 +40,9 @@ def error_for(response: httpx.Response, server: str, detail: str) -> OntopinErro
         when = "later" if wait is None else f"in {wait:,.0f} s"
         return UnavailableError(f"{answered}: {detail}. Try again {when}.", wait)
     if status < 400:
-        return BackendError(f"{answered}: {detail}. Set HINDSIGHT_URL to the API's own address.")
+        return BackendError(
+            f"{answered}: {detail}.", hint="Set HINDSIGHT_URL to the API's own address."
+        )
     return RejectedError(f"{answered}: {detail}.")
 
 

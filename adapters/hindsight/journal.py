@@ -136,11 +136,14 @@ def open_journal(folder: Path, client: Client) -> Generator[Journal]:
         with closing(sqlite3.connect(path, timeout=30)) as connection:
             (version,) = connection.execute("PRAGMA user_version").fetchone()
             if version > _FORMAT_VERSION:
-                raise BackendError(f"{path} was written by a later ontopin. Upgrade this one.")
+                raise BackendError(
+                    f"{path} was written by a later ontopin.", hint="Upgrade this one."
+                )
             if not version:
                 connection.executescript(_SCHEMA)
             yield Journal(connection)
     except sqlite3.DatabaseError as error:
         raise BackendError(
-            f"{path}: {error}. If it is damaged, delete it; the next sync then sends everything."
+            f"{path}: {error}.",
+            hint="If it is damaged, delete it; the next sync then sends everything.",
         ) from error

@@ -69,7 +69,9 @@ class AgentMemory:
                 sync = Sync(self.store.ledger, self._documents, self.client, journal, timeout)
                 return sync.run(full, on_progress)
         except Timeout:
-            raise ConflictError("this project is being synced already. Let that finish.") from None
+            raise ConflictError(
+                "this project is being synced already.", hint="Let that finish."
+            ) from None
 
     def recall(
         self,
@@ -129,8 +131,8 @@ class AgentMemory:
             tags = journal.tags()
         if not tags:
             raise NotFoundError(
-                "this project has sent nothing to that bank. Run `ontopin hindsight sync`, "
-                "or name the items that the recall is about."
+                "this project has sent nothing to that bank.",
+                hint="Run `ontopin hindsight sync`, or name the items that the recall is about.",
             )
         return tags
 

@@ -97,8 +97,9 @@ class Sync:
         if not full and cursor.commit_hash != (at_cursor[0].commit_hash if at_cursor else None):
             # Going on by itself would empty the bank whenever the wrong database was named.
             raise ConflictError(
-                f"this is not the ledger that was synced up to commit {cursor.commit}. If it was "
-                "restored or replaced on purpose, run `ontopin hindsight sync --full`."
+                f"this is not the ledger that was synced up to commit {cursor.commit}.",
+                hint="If it was restored or replaced on purpose, run `ontopin hindsight sync "
+                "--full`.",
             )
         expected, held = self._journal.count_sent(), self._client.count_documents()
         resend = full or (expected > 0 and held == 0)

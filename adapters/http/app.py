@@ -8,7 +8,7 @@ from fastapi.staticfiles import StaticFiles
 
 from ..store import PinStore
 from .api import reading, sparql, writing
-from .explorer import element_page, query_page
+from .explorer import element_page, list_pages, query_page
 from .explorer.pages import is_page, problem_page
 from .guard import Guard
 from .inputs import Service

@@ -93,7 +93,7 @@ def text_of(body: bytes) -> str:
     try:
         return body.decode("utf-8-sig")
     except UnicodeError as error:
-        raise InputError("the body is not UTF-8. Send it in that encoding.") from error
+        raise InputError("the body is not UTF-8.", hint="Send it in that encoding.") from error
 
 
 def form_of(encoded: bytes) -> list[tuple[str, str]]:

@@ -23,7 +23,8 @@ def read_token(path: Path) -> str:
     if not _TOKEN.fullmatch(token):
         raise InputError(
             f"{path}: a token is one line of 16 to 1,024 ASCII characters, without spaces, in a "
-            "UTF-8 file. Make one with `openssl rand -hex 32`."
+            "UTF-8 file.",
+            hint="Make one with `openssl rand -hex 32`.",
         )
     return token.decode()
 
@@ -32,16 +33,16 @@ def listen(host: str, port: int, token: str | None) -> socket.socket:
     host = LOOPBACK if host == "localhost" else host
     if host != LOOPBACK and token is None:
         raise InputError(
-            f"without a token, the service listens only on {LOOPBACK}, not on {quoted(host)}. "
-            "Put a token in a file and pass --token-file."
+            f"without a token, the service listens only on {LOOPBACK}, not on {quoted(host)}.",
+            hint="Put a token in a file and pass --token-file.",
         )
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
         raise InputError(
-            f"cannot listen on {quoted(host)}, port {port}: {error}. "
-            "Choose another --host or --port; --port 0 takes a free one."
+            f"cannot listen on {quoted(host)}, port {port}: {error}.",
+            hint="Choose another --host or --port; --port 0 takes a free one.",
         ) from error
     # Connections inherit this. Without it, each answer waits 40 ms between its head and its body.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

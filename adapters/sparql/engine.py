@@ -65,7 +65,8 @@ class Engine:
         self._require_open()
         if kind == "timeout":
             raise QueryTimeoutError(
-                f"the query was stopped after {timeout:g} seconds. Narrow it, or allow more time."
+                f"the query was stopped after {timeout:g} seconds.",
+                hint="Narrow it, or allow more time.",
             )
         raise InputError(_complaint(kind, body.decode()))
 
@@ -80,20 +81,20 @@ class Engine:
         try:
             size = len(query[: MAX_QUERY_BYTES + 1].encode())
         except UnicodeError as error:
-            raise InputError("the query is not valid Unicode. Send it as UTF-8.") from error
+            raise InputError("the query is not valid Unicode.", hint="Send it as UTF-8.") from error
         if size > MAX_QUERY_BYTES:
             raise InputError(f"a query may have at most {MAX_QUERY_BYTES // 2**20} MiB.")
         if update := _UPDATE.match(query):
             raise InputError(
-                f"{update[1].upper()} is refused: SPARQL here only reads. "
-                "Make changes with pin, end or retract."
+                f"{update[1].upper()} is refused: SPARQL here only reads.",
+                hint="Make changes with pin, end or retract.",
             )
         queries, bindings = named_queries(), {}
         if named := next((q for q in queries.values() if query in (q.name, q.text)), None):
             query, bindings = named.text, named.bindings(self._ledger, parameters)
         elif re.fullmatch(r"[\w-]*", query.strip()):
             hint = suggestion(query, queries)
-            raise InputError(f"{quoted(query)} is neither SPARQL nor a named query.{hint}")
+            raise InputError(f"{quoted(query)} is neither SPARQL nor a named query.", hint=hint)
         elif parameters:
             raise InputError("only a named query takes parameters. In your own, use VALUES.")
         return {"query": query, "prefixes": self._prefixes, "bindings": bindings}

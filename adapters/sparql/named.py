@@ -33,7 +33,7 @@ class NamedQuery(Frozen):
         names = [parameter.name for parameter in self.parameters]
         for name in arguments.keys() - names:
             hint = suggestion(name, names) or " It takes none."
-            raise InputError(f"{self.name} has no parameter {quoted(name)}.{hint}")
+            raise InputError(f"{self.name} has no parameter {quoted(name)}.", hint=hint)
         iris: dict[str, str] = {}
         for parameter in self.parameters:
             name = parameter.name

@@ -82,8 +82,8 @@ class QueryResult:
         media_type = media_type or self.media_types[0]
         if media_type not in self.media_types:
             raise InputError(
-                f"this query's result cannot be written as {quoted(media_type)}. "
-                f"Choose from: {', '.join(self.media_types)}."
+                f"this query's result cannot be written as {quoted(media_type)}.",
+                hint=f"Choose from: {', '.join(self.media_types)}.",
             )
         if media_type in (JSON, N_TRIPLES):
             return self._body
@@ -100,7 +100,9 @@ class QueryResult:
 
     def _as(self, form: Form) -> bytes:
         if form != self.form:
-            raise InputError(f"this query gives {self.form}, not {form}. Read .{self.form}.")
+            raise InputError(
+                f"this query gives {self.form}, not {form}.", hint=f"Read .{self.form}."
+            )
         return self._body
 
     def _graph(self, media_type: str) -> bytes:

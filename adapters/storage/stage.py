@@ -49,8 +49,8 @@ def temporary_stage() -> Generator["SqliteStage"]:
         if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
             raise
         raise BackendError(
-            f"the records could not be staged in the temporary folder: {error}. "
-            "Free some space there, or name another with TMPDIR."
+            f"the records could not be staged in the temporary folder: {error}.",
+            hint="Free some space there, or name another with TMPDIR.",
         ) from error
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from ...ontology.errors import BadValueError
 from ...ontology.fields import Field
 from ...ontology.layout import Layout
 from ...ontology.names import local_name
@@ -50,7 +51,9 @@ def role_for(
         return narrowest[0]
     if narrowest:
         names = " and ".join(role.name for role in narrowest)
-        raise ValueError(f"{participant} fits the roles {names}. Name its role, or type it as one.")
+        raise BadValueError(
+            f"{participant} fits the roles {names}.", hint="Name its role, or type it as one."
+        )
     wanted = sorted({local_name(iri) for role in layout.roles.values() for iri in role.ranges})
     raise ValueError(f"{participant} fits no role. The participants are: {', '.join(wanted)}.")
 

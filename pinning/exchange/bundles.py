@@ -84,7 +84,9 @@ class Export:
     def _hash_of(self, number: int) -> str | None:
         found = dict(self._chain.inspector.commits(number - 1, 1)).get(number)
         if number and not found:
-            raise InputError(f"commit {number} is missing or damaged. Run `ontopin verify`.")
+            raise InputError(
+                f"commit {number} is missing or damaged.", hint="Run `ontopin verify`."
+            )
         return found and found.commit_hash
 
 

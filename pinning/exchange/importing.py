@@ -124,7 +124,8 @@ class Import:
             if (theirs := self._bundle.catalog(version).namespace) != ours:
                 raise ModelError(
                     f"{self._name}: its namespace is {theirs} and this project's is {ours}. The "
-                    "namespace is a part of every identity. Import it into a project with its own."
+                    "namespace is a part of every identity.",
+                    hint="Import it into a project with its own.",
                 )
             self._refuse_broken(version, types, "the bundle")
 
@@ -142,8 +143,9 @@ class Import:
         if broken := sorted(self._breaks[version].keys() & types):
             raise ModelError(
                 f"{self._name}: {holder} holds a {local_name(broken[0])}, which this project "
-                f"identifies otherwise than the bundle's model: {self._breaks[version][broken[0]]}."
-                " Make the two models agree on that class. Nothing was imported."
+                "identifies otherwise than the bundle's model: "
+                f"{self._breaks[version][broken[0]]}.",
+                hint="Make the two models agree on that class. Nothing was imported.",
             )
 
     def _refuse_missing_past(self) -> None:
@@ -156,8 +158,9 @@ class Import:
             lack = "has another history" if found else f"ends at commit {last}"
             remedy = "Export" if found else "Import the bundles before it first, or export"
             raise InputError(
-                f"{self._name}: it goes on from commit {extent.since} of its store, and this store "
-                f"{lack}. {remedy} a whole bundle, without --since."
+                f"{self._name}: it goes on from commit {extent.since} of its store, and this "
+                f"store {lack}.",
+                hint=f"{remedy} a whole bundle, without --since.",
             )
         if self._numbers and self._their(self._numbers[0]).recorded_at <= found[0].recorded_at:
             raise InputError(f"{self._name}: it is dated before the commit that it goes on from.")
@@ -166,8 +169,9 @@ class Import:
             for history in self._their_histories(keys, self._backend.histories(keys)).values():
                 if history[-1].version != len(history):
                     raise InputError(
-                        f"{self._name}: its versions of {history[-1].element.ontology_iri} do not "
-                        f"go on from those of commit {extent.since}. Export it again."
+                        f"{self._name}: its versions of {history[-1].element.ontology_iri} do "
+                        f"not go on from those of commit {extent.since}.",
+                        hint="Export it again.",
                     )
 
     def _their_histories(
@@ -226,7 +230,7 @@ class Import:
                 now = self._writer.time_after(head)
                 commit = commit_after(head, now, provenance, catalog.schema_version, [])
                 if not self._writer.land(self._writer.change(head, commit, catalog, [])):
-                    raise ConflictError("another writer got in first. Run this again.")
+                    raise ConflictError("another writer got in first.", hint="Run this again.")
                 self._last_commit = commit.commit
 
     def _plan(self, commit: Commit) -> _Plan:

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, Any
 
 from ...ontology.catalog import Catalog
-from ...ontology.errors import Fault
+from ...ontology.errors import BadValueError, Fault
 from ...ontology.instants import read_instant, to_micros
 from ...ontology.layout import Layout
 from ...ontology.names import quoted, suggestion
@@ -144,7 +144,9 @@ class Draft:
                     return None
                 layout = self._catalog.layout(*types)
             if not layout.types:
-                raise ValueError('this record has no "type". Add one, or pin it with --type.')
+                raise BadValueError(
+                    'this record has no "type".', hint="Add one, or pin it with --type."
+                )
             if self._catalog.concepts.keys().isdisjoint(layout.types):
                 self._catalog.class_named(layout.types[0])
         except ValueError as error:
@@ -252,9 +254,9 @@ class Draft:
         else:
             element = name_element(self._catalog, layout, iri, object_id, payload, bindings)
         if element and pinned and element.ontology_iri != pinned.ontology_iri:
-            raise ValueError(
-                'its "@id" was derived from other participants or key values than these. '
-                'Leave out "@id" to pin another element.'
+            raise BadValueError(
+                'its "@id" was derived from other participants or key values than these.',
+                hint='Leave out "@id" to pin another element.',
             )
         self.element = element
 
@@ -286,9 +288,11 @@ def _payload_text(payload: object) -> str:
     try:
         encoded = canonical_json(payload)
     except TypeError as error:
-        raise ValueError("its text holds half of a surrogate pair. Mend its encoding.") from error
+        raise BadValueError(
+            "its text holds half of a surrogate pair.", hint="Mend its encoding."
+        ) from error
     if len(encoded) > MAX_RECORD_BYTES:
-        raise ValueError(
-            f"its values are past the limit of {MAX_RECORD_BYTES // 2**20} MiB. Split it."
+        raise BadValueError(
+            f"its values are past the limit of {MAX_RECORD_BYTES // 2**20} MiB.", hint="Split it."
         )
     return encoded.decode()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
+from ...ontology.errors import BadValueError
 from ...ontology.fields import Field
 from ...ontology.layout import Layout
 from ...ontology.terms import Node, Value
@@ -134,7 +135,9 @@ def _references(raw: object, role: Field) -> list[Any]:
     if len(references) == 1 and type(references[0]) is dict and "@list" in references[0]:
         references = several(cast("dict[str, object]", references[0])["@list"])
     elif role.property.ordered and len(references) > 1 and isinstance(raw, set | frozenset):
-        raise ValueError("this role is ordered. Give its participants as a list, not a set.")
+        raise BadValueError(
+            "this role is ordered.", hint="Give its participants as a list, not a set."
+        )
     if len(references) > MAX_PARTICIPANTS:
         raise ValueError(f"a role may have at most {MAX_PARTICIPANTS:,} participants.")
     return references

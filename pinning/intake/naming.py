@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ...ontology.catalog import Catalog
+from ...ontology.errors import BadValueError
 from ...ontology.layout import Layout
 from ...ontology.names import local_name, quoted, suggestion
 from ...ontology.terms import Literal, Value
@@ -24,7 +25,7 @@ def given_id(raw: object) -> str | None:
             f'an "id" is text of 1 to {MAX_NAME_LENGTH:,} characters, or a whole number.'
         )
     if not raw.isascii() and any("\ud800" <= character <= "\udfff" for character in raw):
-        raise ValueError('its "id" holds half of a surrogate pair. Mend its encoding.')
+        raise BadValueError('its "id" holds half of a surrogate pair.', hint="Mend its encoding.")
     return raw
 
 
@@ -68,8 +69,8 @@ def name_transition(
     steps = [step for step in owner.lifecycle.transitions if step.trigger == trigger]
     if trigger is None or not steps:
         hint = suggestion(trigger or "", (step.trigger for step in owner.lifecycle.transitions))
-        raise ValueError(
-            f'{owner.name} has no transition with the "trigger" {quoted(trigger or "")}.{hint}'
+        raise BadValueError(
+            f'{owner.name} has no transition with the "trigger" {quoted(trigger or "")}.', hint=hint
         )
     if not any(source in (None, step.source) and target in (None, step.target) for step in steps):
         declared = " or ".join(f"from {step.source} to {step.target}" for step in steps)
@@ -92,15 +93,16 @@ def _element(catalog: Catalog, layout: Layout, iri: str, object_id: str | None) 
 def _require_one_id_space(catalog: Catalog, layout: Layout) -> None:
     spaces = layout.id_spaces
     if not spaces:
-        raise ValueError(
-            f'{layout.name} supplies no identity. Add a Kind to "type", or give an IRI as "@id".'
+        raise BadValueError(
+            f"{layout.name} supplies no identity.",
+            hint='Add a Kind to "type", or give an IRI as "@id".',
         )
     rivals = spaces if len(spaces) > 1 else catalog.object_types[layout.home.object_type]
     if len(rivals) > 1:
-        raise ValueError(
+        raise BadValueError(
             f"an id of {layout.name} could belong to "
-            f"{' or '.join(space.owner for space in rivals)}. "
-            'Tell them apart with pin:objectType in the ontology, or give an IRI as "@id".'
+            f"{' or '.join(space.owner for space in rivals)}.",
+            hint='Tell them apart with pin:objectType in the ontology, or give an IRI as "@id".',
         )
 
 
@@ -109,8 +111,9 @@ def _id_from_key(
 ) -> str:
     names = [layout.by_iri[iri].name for iri in layout.key]
     if given is not None:
-        raise ValueError(
-            f'the id of {layout.name} is derived from {" and ".join(names)}. Leave out "id".'
+        raise BadValueError(
+            f"the id of {layout.name} is derived from {' and '.join(names)}.",
+            hint='Leave out "id".',
         )
     values = dict(payload)
     for name in layout.roles.keys() & names:

@@ -1,6 +1,7 @@
 """The references of one record. Those that need a lookup wait until the run has been read."""
 
 from ...ontology.catalog import Catalog
+from ...ontology.errors import BadValueError
 from ...ontology.fields import Field
 from ...ontology.names import quoted
 from ..model.entries import Element
@@ -62,9 +63,9 @@ class Resolver:
             return known.element
         if self.is_waiting:
             return None
-        raise ValueError(
-            f"{iri} is in the store's own namespace, whose IRIs are derived, and is not pinned. "
-            'Give "type" and "id" instead.'
+        raise BadValueError(
+            f"{iri} is in the store's own namespace, whose IRIs are derived, and is not pinned.",
+            hint='Give "type" and "id" instead.',
         )
 
     def types_of(self, iri: str) -> tuple[str, ...] | None:
@@ -72,8 +73,8 @@ class Resolver:
         known = self._lookup(iri, may_be_absent=iri in self._catalog.individuals)
         types = known.types if known else self._catalog.individuals.get(iri)
         if types is None and not self.is_waiting:
-            raise ValueError(
-                f"{iri} has no type here, in the store or in the ontology. Give it one."
+            raise BadValueError(
+                f"{iri} has no type here, in the store or in the ontology.", hint="Give it one."
             )
         return None if self.is_waiting else types
 

@@ -6,6 +6,7 @@ from datetime import tzinfo
 from typing import Any, cast
 
 from ...ontology.catalog import Catalog
+from ...ontology.errors import BadValueError
 from ...ontology.fields import Field
 from ...ontology.literals import TEXTS, canonical, natural, reader
 from ...ontology.names import is_iri, local_name, quoted
@@ -51,8 +52,9 @@ class ValueReader:
             return self.iri(cast(Mapping[str, Any], raw)["@id"])
         if isinstance(iri := getattr(cast(object, raw), "ontology_iri", None), str):
             return iri
-        raise ValueError(
-            f"{quoted(cast(object, raw))} is not a reference. Write an id, Type/id or an IRI."
+        raise BadValueError(
+            f"{quoted(cast(object, raw))} is not a reference.",
+            hint="Write an id, Type/id or an IRI.",
         )
 
     def iri(self, raw: object) -> str:
@@ -68,7 +70,9 @@ class ValueReader:
         items = several(raw)
         self._count += len(items)
         if self._count > MAX_VALUES:
-            raise ValueError(f"a record may hold at most {MAX_VALUES:,} values. Split it.")
+            raise BadValueError(
+                f"a record may hold at most {MAX_VALUES:,} values.", hint="Split it."
+            )
         return items
 
     def _key(self, value: Value) -> object:
@@ -81,8 +85,8 @@ class ValueReader:
         if isinstance(raw, Mapping):
             return self._structured(cast(Mapping[str, Any], raw), field, depth + 1)
         if isinstance(raw, SEVERAL):
-            raise ValueError(
-                'a list cannot hold a list. For an ordered one, write {"@list": [...]}.'
+            raise BadValueError(
+                "a list cannot hold a list.", hint='For an ordered one, write {"@list": [...]}.'
             )
         if field.is_link:
             return self.reference(raw, field)
@@ -105,7 +109,9 @@ class ValueReader:
             )
         if "@id" in raw:
             if len(raw) > 1:
-                raise ValueError('a link holds only "@id". Give its target a record of its own.')
+                raise BadValueError(
+                    'a link holds only "@id".', hint="Give its target a record of its own."
+                )
             return self.iri(raw["@id"])
         if depth > MAX_NESTING:
             raise ValueError(f"values may nest at most {MAX_NESTING} deep.")
@@ -121,7 +127,9 @@ class ValueReader:
             if member.property.iri in values:
                 raise ValueError(f"{quoted(member.name)} is given twice, under two names.")
             if layout.is_role(member):
-                raise ValueError(f"{layout.name} is a relator. Give it a record of its own.")
+                raise BadValueError(
+                    f"{layout.name} is a relator.", hint="Give it a record of its own."
+                )
             if found := self.values(raw[key], member, depth):
                 values[member.property.iri] = found
         self.nested.append(Node(layout.types, values))
@@ -150,5 +158,5 @@ class ValueReader:
         if wanted is None or is_judged or literal.datatype == wanted:
             return literal
         if wanted == XSD.string and literal.datatype not in TEXTS:
-            raise ValueError(f"{quoted(literal.lexical)} is not text. Put it in quotes.")
+            raise BadValueError(f"{quoted(literal.lexical)} is not text.", hint="Put it in quotes.")
         return Literal(reader(wanted)(literal.lexical, self._zone), wanted)

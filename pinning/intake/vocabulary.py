@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from ...ontology.catalog import Catalog
+from ...ontology.errors import BadValueError
 from ...ontology.fields import Field, undeclared_field
 from ...ontology.layout import Layout
 from ...ontology.names import is_iri, local_name, namespace_of, quoted, snake_case, suggestion
@@ -38,9 +39,9 @@ class Vocabulary:
         pair = catalog.taxonomy.disjoint_pair(layout.ancestry)
         # A class that is unsound by itself is for `check` to report; its data can be pinned.
         if pair and not any({*pair} <= catalog.taxonomy.ancestry(iri) for iri in layout.types):
-            raise ValueError(
-                f"nothing is both {' and '.join(map(local_name, pair))} at one time. "
-                "If one follows the other, give each its own record and valid_from."
+            raise BadValueError(
+                f"nothing is both {' and '.join(map(local_name, pair))} at one time.",
+                hint="If one follows the other, give each its own record and valid_from.",
             )
         kinds = [set(catalog.taxonomy.kinds(catalog.taxonomy.ancestry(t))) for t in layout.types]
         if any(kinds) and not set[str].intersection(*filter(None, kinds)):
@@ -64,9 +65,9 @@ class Vocabulary:
         found = layout.named(key) or layout.named(iri)
         if len(found) > 1:
             choices = " or ".join(field.property.iri for field in found)
-            raise ValueError(
-                f"{layout.name}'s {quoted(key)} could be {choices}. "
-                "Write its IRI, or give each property its own pin:name."
+            raise BadValueError(
+                f"{layout.name}'s {quoted(key)} could be {choices}.",
+                hint="Write its IRI, or give each property its own pin:name.",
             )
         if found:
             return found[0]
@@ -74,18 +75,20 @@ class Vocabulary:
             raise ValueError('classes go under "type", not among the properties.')
         if is_iri(iri) and len(iri) <= MAX_NAME_LENGTH:
             return undeclared_field(iri)
-        raise ValueError(f"{layout.name} has no property {quoted(key)}.{self._hint(layout, key)}")
+        raise BadValueError(
+            f"{layout.name} has no property {quoted(key)}.", hint=self._hint(layout, key)
+        )
 
     def _role_named(self, layout: Layout, key: str) -> Field:
         if not layout.roles:
-            raise ValueError(
-                f'{layout.name} is not a relator. Put {quoted(key)} under "properties".'
+            raise BadValueError(
+                f"{layout.name} is not a relator.", hint=f'Put {quoted(key)} under "properties".'
             )
         for field in layout.named(str(key)) or layout.named(self.catalog.expand(str(key))):
             if field.property.is_under(GUFO.mediates):
                 return self.field(layout, key)
-        raise ValueError(
-            f"{layout.name} has no role {quoted(key)}.{suggestion(str(key), layout.roles)}"
+        raise BadValueError(
+            f"{layout.name} has no role {quoted(key)}.", hint=suggestion(str(key), layout.roles)
         )
 
     def _hint(self, layout: Layout, key: str) -> str:

@@ -28,8 +28,9 @@ class RebuildResult(Frozen):
 def rebuild(ledger: Ledger) -> RebuildResult:
     if problems := verify(ledger, with_graph=False).problems:
         raise InputError(
-            f"{problems[0]}. The ledger itself is damaged, so the live graph is left as evidence. "
-            "`ontopin verify` lists all the damage. Import a backup into an empty store."
+            f"{problems[0]}. The ledger itself is damaged, so the live graph is left as "
+            "evidence. `ontopin verify` lists all the damage.",
+            hint="Import a backup into an empty store.",
         )
     backend = ledger.backend
     for _ in range(_ATTEMPTS):
@@ -40,7 +41,8 @@ def rebuild(ledger: Ledger) -> RebuildResult:
             if backend.head() == head:
                 return RebuildResult(vertices=count, commit=head and head.commit)
     raise ConflictError(
-        "others kept writing, so the live graph may be incomplete. Stop them and run this again."
+        "others kept writing, so the live graph may be incomplete.",
+        hint="Stop them and run this again.",
     )
 
 

@@ -48,7 +48,8 @@ class Verification(Frozen):
 def verify(ledger: Ledger, head: str | None = None, *, with_graph: bool = True) -> Verification:
     if head is not None and not HASH.fullmatch(head := head.strip().lower()):
         raise InputError(
-            f"{quoted(head)} is not a commit hash. Give all 64 characters that `verify` printed."
+            f"{quoted(head)} is not a commit hash.",
+            hint="Give all 64 characters that `verify` printed.",
         )
     return _Verifier(ledger, with_graph).run(head)
 

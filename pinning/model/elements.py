@@ -150,7 +150,8 @@ class PinnedElement(Frozen):
             if getattr(element, name) != value:
                 raise InputError(
                     f"{element.ontology_iri}: the dump's {name} is not the one that its other "
-                    "fields give, so it was edited. Read the element from the store again."
+                    "fields give, so it was edited.",
+                    hint="Read the element from the store again.",
                 )
         return element
 

@@ -74,13 +74,14 @@ def diff(
         raise InputError("axis is known or valid.")
     if axis == "valid":
         if valid_at is not None:
-            raise InputError("FROM and TO are the valid times here. Leave out --valid-at.")
+            raise InputError("FROM and TO are the valid times here.", hint="Leave out --valid-at.")
         known = ledger.point(None, known_at).known
         points = Point(micros(str(start), "from"), known), Point(micros(str(end), "to"), known)
         return (found for h in ledger.backend.scan() for found in _at_points(ledger, h, *points))
     if known_at is not None:
         raise InputError(
-            "FROM and TO are the known times here. Leave out --known-at, or add --axis valid."
+            "FROM and TO are the known times here.",
+            hint="Leave out --known-at, or add --axis valid.",
         )
     old, new = _point(ledger, valid_at, start, "from"), _point(ledger, valid_at, end, "to")
     compare = _across_time if valid_at is None else _at_points

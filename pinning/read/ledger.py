@@ -110,7 +110,8 @@ class Ledger:
             time.sleep(pause)
         raise BackendError(
             f"commit {commit.commit} does not hold the {commit.entry_count} entries that it "
-            "recorded. Run `ontopin verify`."
+            "recorded.",
+            hint="Run `ontopin verify`.",
         )
 
     def catalog_of(self, entry: Entry) -> Catalog:
@@ -122,7 +123,9 @@ class Ledger:
             return self.catalog
         document = self.backend.catalog_document(schema_version)
         if document is None:
-            raise BackendError(f"the catalog {schema_version} is missing. Run `ontopin verify`.")
+            raise BackendError(
+                f"the catalog {schema_version} is missing.", hint="Run `ontopin verify`."
+            )
         return Catalog.from_document(document, self.catalog.prefixes)
 
     def find(self, reference: str) -> History:

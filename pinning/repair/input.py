@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from typing import Any, NamedTuple, cast
 
+from ...ontology.errors import BadValueError
 from ...ontology.instants import instant_text, read_instant, to_micros
 from ...ontology.names import quoted, suggestion
 from ..model.entries import FUTURE, PAST
@@ -29,13 +30,15 @@ def read_adoptee(raw: object, zone: tzinfo | None) -> Adoptee:
     )
     wording = read_wording(line, zone)
     if wording.text is None:
-        raise ValueError('this record has no "text". Give the text that survived.')
+        raise BadValueError('this record has no "text".', hint="Give the text that survived.")
     old_id = _label(line.get("id"), "id")
     if old_id and len(old_id) > MAX_ID_LENGTH:
         raise ValueError(f'an "id" has at most {MAX_ID_LENGTH} characters.')
     digest = _hash(line.get("hash"))
     if not (old_id or digest):
-        raise ValueError('this record has no "id" and no "hash". Give what it was referred to by.')
+        raise BadValueError(
+            'this record has no "id" and no "hash".', hint="Give what it was referred to by."
+        )
     digest = digest or legacy_hash(wording.fields, wording.text)
     originals = _list(line.get("originals"), '"originals" is a list, like [{"text": "ls"}].')
     return Adoptee(
@@ -87,9 +90,9 @@ def _withdrawn_since(raw: object, zone: tzinfo | None) -> int:
 def _hash(raw: object) -> str | None:
     written = _label(raw, "hash")
     if written and not bare_hash(written):
-        raise ValueError(
-            f"hash: {quoted(written)} is not the 64 hexadecimal digits of a SHA-256. "
-            'Give any other reference as "id".'
+        raise BadValueError(
+            f"hash: {quoted(written)} is not the 64 hexadecimal digits of a SHA-256.",
+            hint='Give any other reference as "id".',
         )
     return written and bare_hash(written)
 
@@ -100,7 +103,7 @@ def _object(raw: object, keys: Sequence[str], problem: str) -> Mapping[str, Any]
     values = cast(Mapping[str, Any], raw)
     for key in values:
         if key not in keys:
-            raise ValueError(f"there is no key {quoted(key)}.{suggestion(str(key), keys)}")
+            raise BadValueError(f"there is no key {quoted(key)}.", hint=suggestion(str(key), keys))
     return values
 
 
@@ -116,9 +119,11 @@ def _label(raw: object, key: str) -> str | None:
 
 def _text(raw: object, key: str) -> str:
     if not isinstance(raw, str):
-        raise ValueError(f"{key}: {quoted(raw)} is not text. Put it in quotes.")
+        raise BadValueError(f"{key}: {quoted(raw)} is not text.", hint="Put it in quotes.")
     try:
         raw.encode()
     except UnicodeEncodeError as error:
-        raise ValueError(f"{key}: it holds half of a surrogate pair. Mend its encoding.") from error
+        raise BadValueError(
+            f"{key}: it holds half of a surrogate pair.", hint="Mend its encoding."
+        ) from error
     return raw

@@ -89,7 +89,7 @@ def audit(ledger: Ledger, limit: int) -> Audit:
 def plan_header(ledger: Ledger) -> PlanHeader:
     head = ledger.backend.head()
     if head is None:
-        raise NotFoundError("the store is empty. Run `ontopin repair adopt` first.")
+        raise NotFoundError("the store is empty.", hint="Run `ontopin repair adopt` first.")
     return PlanHeader(
         format=PLAN_FORMAT,
         rule=RULE,
@@ -146,7 +146,7 @@ class Application:
             problem = "the model has changed since it was made"
         else:
             return
-        raise ConflictError(f"{self._file}: this plan is stale: {problem}. {_PLAN_AGAIN}")
+        raise ConflictError(f"{self._file}: this plan is stale: {problem}.", hint=_PLAN_AGAIN)
 
     def _has_work(self, lines: Iterable[PlanLine], tally: Tally) -> bool:
         """Once a plan is wholly applied, later changes do not make applying it again a conflict."""
@@ -201,7 +201,8 @@ class Application:
         history = self._ledger.backend.histories([key]).get(key, [])
         if is_retracted(history):
             raise ConflictError(
-                f"{self._file}: this plan was undone in commit {history[-1].commit}. {_PLAN_AGAIN}"
+                f"{self._file}: this plan was undone in commit {history[-1].commit}.",
+                hint=_PLAN_AGAIN,
             )
         return history
 
@@ -211,11 +212,12 @@ def _check(line: PlanLine, step: Step | None) -> Step:
     if step is None or then != now:
         changed = min((iri for iri, _ in then.items() ^ now.items()), default=line.group.hash)
         raise ConflictError(
-            f"{line.place}: this plan is stale: {changed} has changed since. {_PLAN_AGAIN}"
+            f"{line.place}: this plan is stale: {changed} has changed since.", hint=_PLAN_AGAIN
         )
     if step.line != line.group:
         raise InputError(
             f"{line.place}: this line is not what the ledger gives. Whole lines may be deleted "
-            f"from a plan, but none changed. {_PLAN_AGAIN}"
+            "from a plan, but none changed.",
+            hint=_PLAN_AGAIN,
         )
     return step

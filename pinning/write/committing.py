@@ -61,7 +61,7 @@ class Writer:
                     return change and change.commit
                 # Writers on other machines share no lock, so chance has to take turns for them.
                 time.sleep(random.uniform(0, 0.02 * min(attempt, 10)))
-        raise ConflictError("other writers kept getting in first. Run this again.")
+        raise ConflictError("other writers kept getting in first.", hint="Run this again.")
 
     def prepare(
         self,

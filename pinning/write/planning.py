@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ...ontology.concepts import Lifecycle
+from ...ontology.errors import BadValueError
 from ..model.entries import FUTURE, PAST, Content, Element, Entry, History, Write, time_text
 from ..model.timeline import Cover, Stretch, Timeline, is_retracted
 
@@ -150,8 +151,9 @@ def _undated_start(
     if has_dated_past and earliest and earliest.entry.content == claim.content:
         return PAST
     if timeline.at(now) is None and (last := timeline.last_starting_before(now)):
-        raise ValueError(
-            f"it ended at {time_text(last.end)}. Give a valid_from to say when it began again."
+        raise BadValueError(
+            f"it ended at {time_text(last.end)}.",
+            hint="Give a valid_from to say when it began again.",
         )
     return now
 
@@ -168,9 +170,9 @@ def _resolve(
         if last is None:
             yield _asserted(claim, PAST, end)
         elif last.entry.content != claim.content:
-            raise ValueError(
-                "valid_to alone ends what is believed, but these values differ from it. "
-                "Add a valid_from to say since when they held."
+            raise BadValueError(
+                "valid_to alone ends what is believed, but these values differ from it.",
+                hint="Add a valid_from to say since when they held.",
             )
         elif end < last.end:
             yield _ending(last, end)

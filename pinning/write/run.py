@@ -112,7 +112,7 @@ class Run:
         if settings.batch_size is None and self._batches > 1:
             limit = MAX_COMMIT_BYTES // 2**20
             raise InputError(
-                f"these records are past the {limit} MiB of one commit. Pin fewer at once."
+                f"these records are past the {limit} MiB of one commit.", hint="Pin fewer at once."
             )
         checker = self._checker(now)
         is_settled = False

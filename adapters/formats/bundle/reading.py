@@ -79,13 +79,14 @@ class _Reader:
         if name != FORMAT:
             raise InputError(
                 f"{self._path} does not start as a bundle from `ontopin export` does: with its "
-                "header, on one line of UTF-8. A compressed bundle's name must end in .gz. "
-                "For records, use `ontopin pin`."
+                "header, on one line of UTF-8. A compressed bundle's name must end in .gz.",
+                hint="For records, use `ontopin pin`.",
             )
         if isinstance(version, int | float) and version != FORMAT_VERSION:
             raise InputError(
                 f"{self._path} has bundle format {version}, and this ontopin reads format "
-                f"{FORMAT_VERSION}. Upgrade ontopin."
+                f"{FORMAT_VERSION}.",
+                hint="Upgrade ontopin.",
             )
         header = self._expect(HeaderLine, self._parsed(text))
         is_whole = header.since_hash is None
@@ -195,7 +196,8 @@ class _Reader:
     def _damage(self, fault: str) -> InputError:
         return InputError(
             f"{self._path}:{self._line_number}: {fault}. The bundle is damaged, and nothing was "
-            "imported. Export it again, or use another copy."
+            "imported.",
+            hint="Export it again, or use another copy.",
         )
 
 

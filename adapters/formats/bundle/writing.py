@@ -43,7 +43,7 @@ def _write(file: BufferedIOBase, line: Line) -> None:
 @contextmanager
 def _replacing(path: Path) -> Generator[BufferedIOBase]:
     if path.exists() and not path.is_file():
-        raise InputError(f"{path} is not a plain file. Name one, such as backup.jsonl.gz.")
+        raise InputError(f"{path} is not a plain file.", hint="Name one, such as backup.jsonl.gz.")
     target = path.resolve()
     try:
         with TemporaryDirectory(prefix=".ontopin-export-", dir=target.parent) as folder:

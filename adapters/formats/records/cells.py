@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
 
-from ....ontology.errors import InputError
+from ....ontology.errors import BadValueError, InputError
 from ....ontology.literals import INSTANTS, INTEGER_RANGES, NUMBERS, TEXTS
 from ....ontology.names import quoted
 from ....ontology.vocabulary import XSD
@@ -76,8 +76,8 @@ class Notation:
             if self._by_pattern(probe.strftime(self._pattern)).startswith("2003-11-25"):
                 return
         raise InputError(
-            f"--date-format {quoted(self.date_format)} does not give a day, a month and a year. "
-            "Write it like DD/MM/YYYY or %m/%d/%y."
+            f"--date-format {quoted(self.date_format)} does not give a day, a month and a year.",
+            hint="Write it like DD/MM/YYYY or %m/%d/%y.",
         )
 
     def speller(self, datatype: str | None) -> Callable[[str], str]:
@@ -104,12 +104,14 @@ class Notation:
         point, comma = readings.get("."), readings.get(",")
         # The point is taken for granted only where nothing speaks against it.
         if point and comma and point != comma and ("," in text or is_whole or self.has_semicolons):
-            raise ValueError(
-                f"{quoted(text)} could be {point} or {comma}. "
-                'Name the decimal mark with --decimal "." or --decimal ",".'
+            raise BadValueError(
+                f"{quoted(text)} could be {point} or {comma}.",
+                hint='Name the decimal mark with --decimal "." or --decimal ",".',
             )
         if not point and not self.has_semicolons:
-            raise ValueError(f'{quoted(text)} is a number only with --decimal ",". Add that.')
+            raise BadValueError(
+                f'{quoted(text)} is a number only with --decimal ",".', hint="Add that."
+            )
         return point or readings[","]
 
     def _date(self, cell: str) -> str:
@@ -140,9 +142,9 @@ class Notation:
             return None
         if self.date_format:
             raise ValueError(f"{quoted(text)} does not fit --date-format {self.date_format}.")
-        raise ValueError(
-            f"{quoted(text)} is a date that countries write in different orders. "
-            "Name the order with --date-format, like DD/MM/YYYY or MM/DD/YY."
+        raise BadValueError(
+            f"{quoted(text)} is a date that countries write in different orders.",
+            hint="Name the order with --date-format, like DD/MM/YYYY or MM/DD/YY.",
         )
 
     def _by_pattern(self, text: str) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, cast
 
-from ....ontology.errors import Fault, InputError, place
+from ....ontology.errors import BadValueError, Fault, InputError, place
 from ....ontology.fields import Field
 from ....ontology.layout import Layout
 from ....ontology.literals import TEXTS
@@ -150,7 +150,9 @@ class Table:
                 'or add a "type" column.'
             )
         if twice := next((k for k in _KEYS if keys.count(k) > 1 and k != "derived_from"), None):
-            raise InputError(f'{self._where}: two columns are "{twice}". Rename or remove one.')
+            raise InputError(
+                f'{self._where}: two columns are "{twice}".', hint="Rename or remove one."
+            )
         layout = self._given_layout
         complaints = [
             f"{self._where}: {complaint}"
@@ -188,7 +190,9 @@ class Table:
         found = _by_folded(layout).get(folded(name), [])
         if len(found) > 1:
             choices = " or ".join(field.property.iri for field in found)
-            raise ValueError(f"the column {quoted(name)} could be {choices}. Say which with --map.")
+            raise BadValueError(
+                f"the column {quoted(name)} could be {choices}.", hint="Say which with --map."
+            )
         return found[0] if found else None
 
     def _targets_for(self, layout: Layout) -> list[_Target | None]:
@@ -281,9 +285,10 @@ def _stray(at: int) -> _Target:
     def refuse(cell: Any) -> list[Any]:
         if not str(cell).strip():
             return []
-        raise ValueError(
-            f"{quoted(cell)} is under no heading. Put quotes around a cell that holds the "
-            f'separator, or drop a column that has no name with --map "{_unnamed(at)}=".'
+        raise BadValueError(
+            f"{quoted(cell)} is under no heading.",
+            hint="Put quotes around a cell that holds the separator, or drop a column that has "
+            f'no name with --map "{_unnamed(at)}=".',
         )
 
     return _Target("properties", _unnamed(at), refuse)

@@ -57,9 +57,9 @@ class Input:
             raise InputError(problem) from error
         if self.path and (self.path.is_dir() or not self.path.exists()):
             code = errno.EISDIR if self.path.is_dir() else errno.ENOENT
-            raise InputError(f"{self.name}: {os.strerror(code)}. Check the path.")
+            raise InputError(f"{self.name}: {os.strerror(code)}.", hint="Check the path.")
         if not (self.path or sys.stdin):
-            raise InputError("standard input is closed. Name a file, or pipe one in.")
+            raise InputError("standard input is closed.", hint="Name a file, or pipe one in.")
         self.format = self._format(format)
 
     @property
@@ -73,7 +73,7 @@ class Input:
         try:
             opened = self.path.open("rb") if self.path else nullcontext(sys.stdin.buffer)
         except OSError as error:
-            raise InputError(f"{self.name}: {error.strerror}. Check the path.") from error
+            raise InputError(f"{self.name}: {error.strerror}.", hint="Check the path.") from error
         with opened as stream:
             yield io.BufferedReader(_Hashing(stream, self._digest), 2**16)
 
@@ -86,11 +86,13 @@ class Input:
         if found := format_named(given or (self.path.suffix if self.path else "jsonl")):
             return found
         if given:
-            raise InputError(f"there is no format {quoted(given)}.{suggestion(given, FORMATS)}")
+            raise InputError(
+                f"there is no format {quoted(given)}.", hint=suggestion(given, FORMATS)
+            )
         raise InputError(
-            f"{self.name}: its name does not tell a format that can be pinned. "
-            f"If it is one of {', '.join(FORMATS)}, say which with --format. "
-            "Save a workbook as CSV, and unpack an archive."
+            f"{self.name}: its name does not tell a format that can be pinned.",
+            hint=f"If it is one of {', '.join(FORMATS)}, say which with --format. Save a "
+            "workbook as CSV, and unpack an archive.",
         )
 
 
@@ -125,8 +127,8 @@ class Text:
         line = self._whole_lines + 1 + before.count(b"\n")
         encoding = codecs.lookup(self._stream.encoding).name.upper()
         return InputError(
-            f"{place(self.name, line)}: this is not {encoding}. "
-            "Name its encoding with --encoding, such as cp1252 or utf-16."
+            f"{place(self.name, line)}: this is not {encoding}.",
+            hint="Name its encoding with --encoding, such as cp1252 or utf-16.",
         )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple, cast
 
-from ....ontology.errors import InputError, place
+from ....ontology.errors import BadValueError, InputError, place
 from ....ontology.literals import MAX_DIGITS
 from ....ontology.names import quoted
 from ....pinning.model.limits import MAX_NESTING
@@ -82,12 +82,16 @@ def json_lines(text: Text, type: str | None) -> Iterator[Incoming]:
                 line = next(lines, "\n")
             yield _unreadable("", text.name, number, f"{TOO_LONG} Split it.")
         elif line.strip() in ("[", "{") and number == 1:
-            raise InputError(f"{text.name}:1: this JSON is spread over lines. Add --format json.")
+            raise InputError(
+                f"{text.name}:1: this JSON is spread over lines.", hint="Add --format json."
+            )
         elif line.strip():
             try:
                 record = decoder.value(line)
                 if isinstance(record, list):
-                    raise ValueError("a line holds one record. For an array, add --format json.")
+                    raise BadValueError(
+                        "a line holds one record.", hint="For an array, add --format json."
+                    )
             except ValueError as error:
                 yield _unreadable(line, text.name, number, _explained(error))
             else:

@@ -22,7 +22,8 @@ def parquet_rows(file: Input) -> Generator[tuple[list[str], Iterator[Sequence[An
         parquet: Any = importlib.import_module("pyarrow.parquet")
     except ImportError as error:
         raise InputError(
-            f"{file.name}: Parquet needs pyarrow. Install ontopin with its extra, ontopin[parquet]."
+            f"{file.name}: Parquet needs pyarrow.",
+            hint="Install ontopin with its extra, ontopin[parquet].",
         ) from error
 
     @contextmanager

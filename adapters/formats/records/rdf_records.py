@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, TextIO, cast
 
 from ....ontology.catalog import Catalog
-from ....ontology.errors import Fault, InputError
+from ....ontology.errors import BadValueError, Fault, InputError
 from ....ontology.names import quoted
 from ....ontology.parsing import RdfDocument
 from ....ontology.terms import Literal, is_blank
@@ -190,7 +190,9 @@ class RdfRecords:
     def _value(self, value: _Object, owners: tuple[str, ...]) -> dict[str, Any]:
         self._values_left -= 1
         if self._values_left < 0:
-            raise ValueError(f"a record may hold at most {MAX_VALUES:,} values. Split it.")
+            raise BadValueError(
+                f"a record may hold at most {MAX_VALUES:,} values.", hint="Split it."
+            )
         text, datatype, language = value
         if language:
             return {"@value": text, "@language": language}
@@ -199,7 +201,9 @@ class RdfRecords:
         if not is_blank(text):
             return {"@list": []} if text == RDF.nil else {"@id": text}
         if text in owners:
-            raise ValueError("its blank nodes form a cycle, so they cannot nest. Give one an IRI.")
+            raise BadValueError(
+                "its blank nodes form a cycle, so they cannot nest.", hint="Give one an IRI."
+            )
         if len(owners) > MAX_NESTING:
             raise ValueError(f"values may nest at most {MAX_NESTING} deep.")
         owners = (*owners, text)
@@ -253,6 +257,7 @@ class _Bounded:
             if (length := length + len(line)) > MAX_WHOLE_DOCUMENT:
                 raise InputError(
                     f"{self._text.name}: this syntax is read whole, up to {MAX_WHOLE_DOCUMENT:,} "
-                    "characters. Convert the file to Turtle or N-Triples, which have no limit."
+                    "characters.",
+                    hint="Convert the file to Turtle or N-Triples, which have no limit.",
                 )
         return "".join(lines)

@@ -56,7 +56,7 @@ def usable_prefixes(prefixes: Mapping[str, str]) -> dict[str, str]:
 def fit_for_xml(text: str) -> str:
     if found := _NOT_XML.search(text):
         raise InputError(
-            f"a value holds the character {quoted(found[0])}, which XML cannot. "
-            "Ask for another format."
+            f"a value holds the character {quoted(found[0])}, which XML cannot.",
+            hint="Ask for another format.",
         )
     return text

@@ -68,7 +68,8 @@ class TableRejects:
         elif form.header != self._form.header:
             raise InputError(
                 f"{name}: its columns are not those of the table before it, so their rejects "
-                "cannot share a table. Give --rejects a name that ends in .jsonl."
+                "cannot share a table.",
+                hint="Give --rejects a name that ends in .jsonl.",
             )
 
     def write(self, rejection: Rejection) -> None:
@@ -116,7 +117,9 @@ def rejects_file(
         # Half of a surrogate pair comes out as the JSON escape that it came in as.
         stream = draft.open(mode, encoding=encoding, errors="backslashreplace", newline="")
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Give --rejects another path.") from error
+        raise InputError(
+            f"{path}: {error.strerror}.", hint="Give --rejects another path."
+        ) from error
     try:
         with stream:
             if not is_special and target.exists():
@@ -136,7 +139,9 @@ def _check_replaceable(path: Path, is_dry_run: bool) -> None:
     with path.open("rb") as stream:
         start = stream.read(2**20).replace(b"\0", b"")
     if is_dry_run or (start.strip() and REASONS_KEY.encode() not in start):
-        raise InputError(f"{path} is an input, and would be lost. Give --rejects another name.")
+        raise InputError(
+            f"{path} is an input, and would be lost.", hint="Give --rejects another name."
+        )
 
 
 def _without_older_reasons(line: str, end_of_newer: int) -> str:

@@ -122,7 +122,7 @@ def _checked(parameters: list[tuple[str, str]]) -> dict[str, str]:
         if meant not in (None, name) and not name.startswith("$"):
             raise InputError(f'there is no parameter {quoted(name)}. Did you mean "{meant}"?')
         if meant and name in given:
-            raise InputError(f"{name} is given twice. Keep one.")
+            raise InputError(f"{name} is given twice.", hint="Keep one.")
         given[name] = value
     if "query" not in given:
         raise InputError("send a query, as in /sparql?query=ASK{}. People use /explore/sparql.")

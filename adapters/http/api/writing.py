@@ -176,7 +176,9 @@ def _counts(result: PinResult) -> dict[str, Any]:
 def _records(body: bytes) -> list[Incoming]:
     """Read as `ontopin pin` reads a JSON file, so that both give the same hashes."""
     if not text_of(body).lstrip().startswith("["):
-        raise InputError("the body must be a JSON list of records. Put a single one in [ ].")
+        raise InputError(
+            "the body must be a JSON list of records.", hint="Put a single one in [ ]."
+        )
     document = JsonDocument(Text(TextIOWrapper(BytesIO(body), "utf-8"), "body"), None)
     records = list(islice(document, MAX_RECORDS + 1))
     if len(records) > MAX_RECORDS:
@@ -196,12 +198,12 @@ def _document(body: bytes, content_type: str) -> Document:
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(
-            f"{first['loc'][0] if first['loc'] else 'the body'}: {first['msg']}. "
-            'Send {"text": "...", "title": "..."}.'
+            f"{first['loc'][0] if first['loc'] else 'the body'}: {first['msg']}.",
+            hint='Send {"text": "...", "title": "..."}.',
         ) from error
 
 
 def _refuse_any(body: bytes) -> None:
     """An agent or source that was sent there would be missing from the ledger for good."""
     if body.strip() not in (b"", b"{}"):
-        raise InputError("this route takes no body. Put its parameters in the URL.")
+        raise InputError("this route takes no body.", hint="Put its parameters in the URL.")

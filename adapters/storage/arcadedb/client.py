@@ -47,7 +47,9 @@ class Client:
         reply = self._post("query", orjson.dumps(body), is_repeatable=True)
         answer = orjson.loads(reply)
         if answer.get("truncated"):
-            raise BackendError("ArcadeDB cut a result short. Raise the server's limit on results.")
+            raise BackendError(
+                "ArcadeDB cut a result short.", hint="Raise the server's limit on results."
+            )
         return answer["result"], len(reply)
 
     def command(
@@ -149,8 +151,8 @@ def _refusal(endpoint: Endpoint, response: httpx.Response) -> BackendError | Con
     message = f"ArcadeDB at {endpoint.url} answered {response.status_code}: {detail[:300]}"
     if response.status_code in (401, 403):
         return BackendError(
-            f"ArcadeDB at {endpoint.url} turned down the user {endpoint.user}. "
-            f"Check the password in {endpoint.password_file}."
+            f"ArcadeDB at {endpoint.url} turned down the user {endpoint.user}.",
+            hint=f"Check the password in {endpoint.password_file}.",
         )
     if response.status_code == 409 or exception in (
         "ConcurrentModificationException",

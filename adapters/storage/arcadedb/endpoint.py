@@ -21,8 +21,8 @@ class Endpoint:
             return self.password_file.read_text(encoding="utf-8-sig").strip("\r\n")
         except (OSError, UnicodeError) as error:
             raise BackendError(
-                f"cannot read the database's password from {self.password_file}. "
-                "Point ARCADEDB_PASSWORD_FILE at a UTF-8 file that holds it."
+                f"cannot read the database's password from {self.password_file}.",
+                hint="Point ARCADEDB_PASSWORD_FILE at a UTF-8 file that holds it.",
             ) from error
 
     def reach(self, after_failure: bool = False) -> "Endpoint":

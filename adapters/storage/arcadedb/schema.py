@@ -29,7 +29,8 @@ class Schema:
         if version > FORMAT_VERSION:
             raise BackendError(
                 f"this store has format {version}, and this ontopin reads up to format "
-                f"{FORMAT_VERSION}. Upgrade ontopin."
+                f"{FORMAT_VERSION}.",
+                hint="Upgrade ontopin.",
             )
         self._is_ready = True
 

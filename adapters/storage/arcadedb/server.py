@@ -169,7 +169,7 @@ class LocalServer:
         spec = importlib.util.find_spec("arcadedb_embedded")
         if spec is None or spec.origin is None:
             raise BackendError(
-                "arcadedb-embedded is not installed. Install it, or set ARCADEDB_URL."
+                "arcadedb-embedded is not installed.", hint="Install it, or set ARCADEDB_URL."
             )
         wheel = Path(spec.origin).parent
         with socket.create_server(("127.0.0.1", 0)) as free:
