@@ -131,12 +131,15 @@ class Project:
         """From a cache, for as long as the model's files and ontopin's own stay the same."""
         cache, key = self.state_folder / "catalog.json", self._fingerprint()
         with suppress(OSError, ValueError):
-            cached_key, document, prefixes, error_count = orjson.loads(cache.read_bytes())
+            # The first line is parsed only when a query asks for the model's triples.
+            source, summary = cache.read_bytes().split(b"\n")
+            cached_key, document, prefixes, error_count = orjson.loads(summary)
             if cached_key == key:
-                return LoadedModel(Catalog.from_document(document, prefixes), error_count)
+                return LoadedModel(Catalog.from_document(document, prefixes, source), error_count)
         catalog, error_count = model = self.checked_model()
         with suppress(OSError):
-            cache.write_bytes(orjson.dumps([key, catalog.document, catalog.prefixes, error_count]))
+            summary = orjson.dumps([key, catalog.document, catalog.prefixes, error_count])
+            cache.write_bytes(catalog.source + b"\n" + summary)
         return model
 
     @cached_property

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
@@ -10,17 +10,24 @@ from pydantic import TypeAdapter
 
 from .concepts import Concept, Property
 from .constraints import CompiledShape, DelegatedShape
-from .layout import Layout, Layouts
+from .entailment import PropertyEntailment
+from .graph import unpacked
+from .layout import Layout
+from .layouts import Layouts
 from .names import local_name, quoted, suggestion
 from .taxonomy import IdSpace, Taxonomy
 from .terms import Triple
 from .vocabulary import PREFIXES
+
+EDITION = 2
+"""Goes up when the same files are resolved to more. See `editions.py`."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Catalog:
     """An ontology and its shapes. Every mapping is keyed and sorted by IRI."""
 
+    edition: int = 1
     namespace: str
     concepts: Mapping[str, Concept]
     properties: Mapping[str, Property]
@@ -33,10 +40,14 @@ class Catalog:
     """What the ontology says of its individuals, if there are delegated shapes to ask."""
     prefixes: Mapping[str, str] = field(default_factory=PREFIXES.copy)
     """A convenience of the files, and so no part of `document`."""
+    source: bytes = b"[]"
+    """The `triples`, packed. Like `prefixes`, it is no part of `document`."""
 
     @classmethod
-    def from_document(cls, document: str, prefixes: Mapping[str, str] = PREFIXES) -> "Catalog":
-        catalog = replace(_adapter(cls).validate_json(document), prefixes=prefixes)
+    def from_document(
+        cls, document: str, prefixes: Mapping[str, str] = PREFIXES, source: bytes = b"[]"
+    ) -> "Catalog":
+        catalog = replace(_adapter(cls).validate_json(document), prefixes=prefixes, source=source)
         # A stored catalog keeps its version even if a later release would write it otherwise.
         catalog.__dict__["document"] = document
         return catalog
@@ -45,7 +56,9 @@ class Catalog:
     def document(self) -> str:
         """The JSON that a store keeps."""
         adapter = _adapter(type(self))
-        return adapter.dump_json(self, exclude={"prefixes"}, exclude_defaults=True).decode()
+        return adapter.dump_json(
+            self, exclude={"prefixes", "source"}, exclude_defaults=True
+        ).decode()
 
     @cached_property
     def schema_version(self) -> str:
@@ -54,6 +67,14 @@ class Catalog:
     @cached_property
     def taxonomy(self) -> Taxonomy:
         return Taxonomy(self.concepts)
+
+    @cached_property
+    def entailment(self) -> PropertyEntailment:
+        return PropertyEntailment(self.properties)
+
+    def triples(self) -> Iterator[Triple]:
+        """All that the model's files and the built-in gUFO say. A stored catalog has none."""
+        return unpacked(self.source)
 
     @cached_property
     def domain_concepts(self) -> tuple[Concept, ...]:
@@ -100,7 +121,7 @@ class Catalog:
 
     @cached_property
     def _layouts(self) -> Layouts:
-        return Layouts(self)
+        return Layouts(self.concepts, self.properties, self.shapes, self.taxonomy)
 
     @cached_property
     def _short_names(self) -> dict[str, list[str]]:

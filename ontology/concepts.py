@@ -1,10 +1,29 @@
 """What the ontology says about each class and property."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal as OneOf
+from typing import NamedTuple
 
 from .names import local_name
-from .vocabulary import is_built_in
+from .terms import Literal, Term
+from .vocabulary import GUFO, is_built_in
+
+
+class Facet(NamedTuple):
+    name: str
+    """XSD's, such as `minInclusive` or `pattern`."""
+    value: Literal
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ValueSet:
+    """One alternative of a range: the values that meet all that is given here."""
+
+    iri: str | None = None
+    """A class or a datatype."""
+    one_of: tuple[Term, ...] | None = None
+    """The members of an `owl:oneOf`; literals are canonical."""
+    facets: tuple[Facet, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -15,8 +34,10 @@ class Restriction:
     inverse: bool = False
     classes: tuple[str, ...] = ()
     """The values counted are in any one of these. With none, all values count."""
+    value_sets: tuple[ValueSet, ...] = ()
+    """In place of `classes`, where the model lists the values or gives facets."""
     only: bool = False
-    """Every value is in one of the classes."""
+    """`owl:allValuesFrom`: every value is in one of the classes, or of the value sets."""
     min_count: int = 0
     max_count: int | None = None
 
@@ -50,6 +71,10 @@ class Concept:
     stereotype: str | None = None
     nature: str | None = None
     parents: tuple[str, ...] = ()
+    equivalents: tuple[str, ...] = ()
+    """The named classes that are stated to be equivalent to it, whichever way round."""
+    one_of: tuple[Term, ...] | None = None
+    """Its only instances, if `owl:oneOf` lists them."""
     metatypes: tuple[str, ...] = ()
     """The classes that this one is declared an instance of."""
     disjoint_sets: tuple[int, ...] = ()
@@ -58,6 +83,9 @@ class Concept:
     object_type: str | None = None
     """Only as annotated; `Taxonomy.id_spaces` gives the one in force."""
     key: tuple[str, ...] = ()
+    """The one of its keys from which ids are derived."""
+    keys: tuple[tuple[str, ...], ...] = ()
+    """The properties of each `owl:hasKey`."""
     lifecycle: Lifecycle | None = None
 
     @property
@@ -77,14 +105,32 @@ class Property:
     name: str
     label: str | None = None
     comment: str | None = None
-    takes: Literal["links", "data", "either"] = "either"
+    takes: OneOf["links", "data", "either"] = "either"
     ancestors: tuple[str, ...] = ()
+    """Its super-properties, through any number of steps, with gUFO's."""
+    equivalents: tuple[str, ...] = ()
+    inverses: tuple[str, ...] = ()
+    """As stated, whichever way round. `Catalog.entailment` follows all three to the end."""
     domains: tuple[str, ...] = ()
     ranges: tuple[str, ...] = ()
+    """Its own, or else the modeler's for its ancestors. gUFO's stay on gUFO's properties."""
+    value_sets: tuple[ValueSet, ...] = ()
+    """In place of `ranges`, where the model lists the values or gives facets."""
     functional: bool = False
+    inverse_functional: bool = False
+    irreflexive: bool = False
+    asymmetric: bool = False
+    """These four are inherited from ancestors. What is asymmetric is irreflexive too."""
+    symmetric: bool = False
+    transitive: bool = False
     ordered: bool = False
     derived_from: tuple[str, ...] = ()
     """The classes named by `gufo:isDerivedFrom`."""
+
+    @property
+    def acyclic(self) -> bool:
+        """Whether no chain of it may return to its start, as none of parts and wholes may."""
+        return self.is_under(GUFO.isProperPartOf) or (self.transitive and self.irreflexive)
 
     def is_under(self, iri: str) -> bool:
         return iri == self.iri or iri in self.ancestors

@@ -2,7 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
+
+import orjson
 
 from .errors import InputError, ModelError, place
 from .terms import Literal, Term, Triple, is_blank
@@ -90,3 +93,23 @@ class Graph:
 
     def error(self, subject: str, message: str) -> ModelError:
         return ModelError(f"{place(*self.place_of(subject)) or subject}: {message}")
+
+
+def packed(*graphs: Graph) -> bytes:
+    """The triples on one line of JSON. Blank nodes are numbered, to be the same each time."""
+    triples = [triple for graph in graphs for triple in graph]
+    subjects = (subject for subject, _, _ in triples)
+    values = (value for _, _, value in triples if isinstance(value, str))
+    blanks = dict.fromkeys(filter(is_blank, chain(subjects, values)))
+    labels = {blank: f"_:m{number}" for number, blank in enumerate(blanks)}
+
+    def written(term: Term) -> object:
+        return labels.get(term, term) if isinstance(term, str) else tuple(term)
+
+    rows = {orjson.dumps([written(term) for term in triple]) for triple in triples}
+    return b"[" + b",".join(sorted(rows)) + b"]"
+
+
+def unpacked(source: bytes) -> Iterator[Triple]:
+    for subject, predicate, value in orjson.loads(source):
+        yield subject, predicate, value if isinstance(value, str) else Literal(*value)

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from .catalog import Catalog
-from .concepts import Concept, Lifecycle, Property, Restriction, Transition
-from .graph import Graph
+from .catalog import EDITION, Catalog
+from .concepts import Concept, Lifecycle, Property, Transition
+from .expressions import alternatives, enumeration, restriction, value_sets
+from .graph import Graph, packed
 from .literals import DATATYPES
 from .names import local_name, quoted, snake_case
 from .taxonomy import reachable
@@ -59,11 +60,13 @@ def resolve(graph: Graph, namespace: str) -> Catalog:
     """The Catalog of an ontology, so far without shapes."""
     resolver = _Resolver(graph)
     return Catalog(
+        edition=EDITION,
         namespace=namespace,
         concepts={iri: resolver.concept(iri) for iri in sorted(resolver.classes)},
         properties={iri: resolver.property(iri) for iri in sorted(resolver.properties)},
         individuals=dict(resolver.individuals()),
         prefixes=graph.prefixes | PREFIXES,
+        source=packed(built_in_graph(), graph),
     )
 
 
@@ -80,6 +83,9 @@ class _Resolver:
         self.classes: set[str] = set()
         for source in built_in_graph(), graph:
             self._find_terms(source)
+        self._equivalent_classes = self._pairs(OWL.equivalentClass)
+        self._equivalent_properties = self._pairs(OWL.equivalentProperty)
+        self._inverses = self._pairs(OWL.inverseOf)
         self._gufo_classes = {iri for iri in self.classes if iri in GUFO}
         self._disjoint_sets: defaultdict[str, list[int]] = defaultdict(list)
         for number, members in enumerate(sorted(set(self._disjoint_groups()))):
@@ -111,6 +117,18 @@ class _Resolver:
             ):
                 self.classes.add(subject)
 
+    def _pairs(self, predicate: str) -> defaultdict[str, set[str]]:
+        """The named terms that a symmetric axiom pairs with each one."""
+        paired: defaultdict[str, set[str]] = defaultdict(set)
+        for subject in self._graph.subjects(predicate):
+            for other in self._graph.iris(subject, predicate):
+                pair = subject, other
+                is_named = not any(is_blank(term) or is_language_term(term) for term in pair)
+                if is_named and not all(map(is_built_in, pair)):
+                    paired[subject].add(other)
+                    paired[other].add(subject)
+        return paired
+
     def _stated_expressions(self, iri: str) -> list[str]:
         """The class expressions that every instance satisfies, with intersections opened."""
         graph = self._source(iri)
@@ -132,21 +150,13 @@ class _Resolver:
     def _all_parents(self, iri: str) -> frozenset[str]:
         return reachable(iri, self._parents)
 
-    def _alternatives(self, graph: Graph, nodes: list[str]) -> tuple[str, ...]:
-        """The named classes or datatypes that these stand for, with unions opened."""
-
-        def options(node: str) -> Iterator[str]:
-            if is_blank(node):
-                yield from (m for members in graph.lists(node, OWL.unionOf) for m in members)
-                yield from graph.iris(node, OWL.onDatatype)
-
-        found = {iri for node in nodes for iri in reachable(node, options) if not is_blank(iri)}
-        return tuple(sorted(found - {OWL.Thing, RDFS.Resource, RDFS.Literal}))
-
     def concept(self, iri: str) -> Concept:
         graph = self._source(iri)
         metatypes = tuple(m for m in graph.iris(iri, RDF.type) if not is_language_term(m))
-        restrictions = {r for n in self._expressions(iri) if (r := self._restriction(graph, n))}
+        restrictions = {r for n in self._expressions(iri) if (r := restriction(graph, n))}
+        keys = sorted({tuple(sorted(key)) for key in graph.lists(iri, OWL.hasKey) if key})
+        definitions = [iri, *filter(is_blank, self._expressions(iri))]
+        listings = (enumeration(graph, node) for node in definitions)
         return Concept(
             iri=iri,
             label=graph.text(iri, RDFS.label) or graph.text(iri, SKOS.prefLabel),
@@ -154,13 +164,14 @@ class _Resolver:
             stereotype=self._stereotype(metatypes),
             nature=self._nature(self._ancestry(iri) & self._gufo_classes),
             parents=self._parents(iri),
+            equivalents=tuple(sorted(self._equivalent_classes[iri] - {iri})),
+            one_of=min(filter(None, listings), key=repr, default=None),
             metatypes=metatypes,
             disjoint_sets=tuple(self._disjoint_sets.get(iri, ())),
             restrictions=tuple(sorted(restrictions, key=repr)),
             object_type=self._annotated_name(iri, PIN.objectType, _OBJECT_TYPE, "work-packet"),
-            key=min(
-                (tuple(sorted(key)) for key in graph.lists(iri, OWL.hasKey) if key), default=()
-            ),
+            key=min(keys, default=()),
+            keys=tuple(key for key in keys if not any(map(is_blank, key))),
             lifecycle=self._lifecycle(iri),
         )
 
@@ -184,35 +195,6 @@ class _Resolver:
             return GUFO.Relator in above, GUFO.Event in above, len(above)
 
         return local_name(max(natures, key=rank))
-
-    def _restriction(self, graph: Graph, node: str) -> Restriction | None:
-        on = graph.nodes(node, OWL.onProperty)
-        if not on:
-            return None
-        inverse = is_blank(on[0])
-        properties = graph.iris(on[0], OWL.inverseOf) if inverse else on
-        if not properties:
-            return None
-
-        def count(*names: str) -> int | None:
-            texts = (graph.text(node, OWL[name]) or "" for name in names)
-            return next((int(text) for text in texts if text.isdecimal()), None)
-
-        some = graph.nodes(node, OWL.someValuesFrom)
-        fillers = some + graph.nodes(node, OWL.onClass) + graph.nodes(node, OWL.onDataRange)
-        fillers += graph.nodes(node, OWL.allValuesFrom)
-        classes = self._alternatives(graph, fillers)
-        exact = ("cardinality", "qualifiedCardinality")
-        most = count("maxCardinality", "maxQualifiedCardinality", *exact)
-        return Restriction(
-            property=properties[0],
-            inverse=inverse,
-            classes=classes,
-            only=OWL.allValuesFrom in graph.about(node),
-            min_count=count("minCardinality", "minQualifiedCardinality", *exact) or int(bool(some)),
-            # A maximum over a class that has no name is no bound on all values.
-            max_count=most if classes or not any(map(is_blank, fillers)) else None,
-        )
 
     def _disjoint_groups(self) -> Iterator[tuple[str, ...]]:
         for graph in built_in_graph(), self._graph:
@@ -272,14 +254,14 @@ class _Resolver:
         types = {t for p in lineage for t in self._source(p).iris(p, RDF.type)}
         own_types = graph.iris(iri, RDF.type)
 
-        def inherited(predicate: str) -> tuple[str, ...]:
+        def inherited(predicate: str) -> list[str]:
             # gUFO's domains are not inherited: many real classes state no nature to match them.
             for sources in [iri], [p for p in ancestors if not is_built_in(p)]:
                 if nodes := [node for p in sources for node in graph.nodes(p, predicate)]:
-                    return self._alternatives(graph, nodes)
-            return ()
+                    return nodes
+            return []
 
-        ranges = inherited(RDFS.range)
+        ranges = alternatives(graph, inherited(RDFS.range))
         if OWL.DatatypeProperty in own_types or DATATYPES.intersection(ranges):
             takes = "data"
         elif OWL.ObjectProperty in types or self.classes.intersection(ranges):
@@ -294,9 +276,17 @@ class _Resolver:
             comment=graph.text(iri, RDFS.comment) or graph.text(iri, SKOS.definition),
             takes=takes,
             ancestors=tuple(ancestors),
-            domains=inherited(RDFS.domain),
+            equivalents=tuple(sorted(self._equivalent_properties[iri] - {iri})),
+            inverses=tuple(sorted(self._inverses[iri])),
+            domains=alternatives(graph, inherited(RDFS.domain)),
             ranges=ranges,
+            value_sets=value_sets(graph, inherited(RDFS.range)),
             functional=OWL.FunctionalProperty in types,
+            inverse_functional=OWL.InverseFunctionalProperty in types,
+            irreflexive=not types.isdisjoint({OWL.IrreflexiveProperty, OWL.AsymmetricProperty}),
+            asymmetric=OWL.AsymmetricProperty in types,
+            symmetric=OWL.SymmetricProperty in own_types,
+            transitive=OWL.TransitiveProperty in own_types,
             ordered=graph.flag(iri, PIN.ordered),
             derived_from=tuple(graph.iris(iri, GUFO.isDerivedFrom)),
         )

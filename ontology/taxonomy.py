@@ -1,13 +1,15 @@
 """Questions about the class hierarchy: ancestry, disjointness, roles, and who supplies identity."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from .concepts import Concept
 from .names import kebab_case
 from .vocabulary import NON_SORTALS, ROLES, is_built_in
+
+_T = TypeVar("_T", bound=Hashable)
 
 
 class IdSpace(NamedTuple):
@@ -18,7 +20,7 @@ class IdSpace(NamedTuple):
     object_type: str
 
 
-def reachable(start: str, neighbours: Callable[[str], Iterable[str]]) -> frozenset[str]:
+def reachable(start: _T, neighbours: Callable[[_T], Iterable[_T]]) -> frozenset[_T]:
     """The start and all that it leads to. Real hierarchies have cycles."""
     seen = {start}
     pending = [start]
@@ -30,19 +32,28 @@ def reachable(start: str, neighbours: Callable[[str], Iterable[str]]) -> frozens
 
 
 class Taxonomy:
-    """Ancestry and descent both include the class itself."""
+    """Ancestry and descent include the class itself, and follow `rdfs:subClassOf` alone.
+
+    Identity rests on them. To ask what an element is an instance of, use `entailed`.
+    """
 
     def __init__(self, concepts: Mapping[str, Concept]) -> None:
         self._concepts = concepts
         self._children: defaultdict[str, list[str]] = defaultdict(list)
         self._disjoint_sets: defaultdict[int, list[str]] = defaultdict(list)
+        self._equivalents: defaultdict[str, set[str]] = defaultdict(set)
         for concept in concepts.values():
+            for other in concept.equivalents:
+                self._equivalents[concept.iri].add(other)
+                self._equivalents[other].add(concept.iri)
             for number in concept.disjoint_sets:
                 self._disjoint_sets[number].append(concept.iri)
             for parent in concept.parents:
                 self._children[parent].append(concept.iri)
         self.ancestry = cache(self._ancestry)
         self.descent = cache(self._descent)
+        self.entailing = cache(self._entailing)
+        self._entailed = cache(self._entailed_by)
         self.id_spaces = cache(self._id_spaces)
         self.can_play = cache(self._can_play)
         self._is_root = cache(self._has_nothing_like_it_above)
@@ -58,6 +69,10 @@ class Taxonomy:
 
     def ancestry_of_all(self, iris: Iterable[str]) -> frozenset[str]:
         return frozenset[str]().union(*map(self.ancestry, iris))
+
+    def entailed(self, iris: Iterable[str]) -> frozenset[str]:
+        """Every class that an instance of these is in: their ancestry, and through equivalence."""
+        return frozenset[str]().union(*map(self._entailed, iris))
 
     def most_specific(self, iris: Iterable[str]) -> list[str]:
         given = set(iris)
@@ -86,7 +101,7 @@ class Taxonomy:
 
     def could_be(self, ancestry: frozenset[str], iri: str) -> bool:
         """Whether nothing in the model rules out that such an element is also in this class."""
-        if iri in ancestry:
+        if iri in ancestry or iri in self.entailed(ancestry):
             return True
         theirs = self.ancestry(iri)
         kinds, their_kinds = set(self.kinds(ancestry)), set(self.kinds(theirs))
@@ -96,7 +111,8 @@ class Taxonomy:
 
     def _can_play(self, ancestry: frozenset[str], role: str) -> bool:
         """Whether being bound is all that such an element lacks to be in this class."""
-        if role in ancestry:
+        classes = self.entailed(ancestry)
+        if role in classes:
             return True
         if self.stereotype(role) not in ROLES:
             return False
@@ -104,7 +120,7 @@ class Taxonomy:
         return any(
             self.could_be(ancestry, candidate)
             and all(
-                above in ancestry or is_built_in(above) or self.stereotype(above) in ROLES
+                above in classes or is_built_in(above) or self.stereotype(above) in ROLES
                 for above in self._concepts.keys() & self.ancestry(candidate)
             )
             for candidate in sortal_roles or [role]
@@ -151,3 +167,10 @@ class Taxonomy:
 
     def _descent(self, iri: str) -> frozenset[str]:
         return reachable(iri, self.children)
+
+    def _entailed_by(self, iri: str) -> frozenset[str]:
+        return reachable(iri, lambda c: (*self.parents(c), *self._equivalents.get(c, ())))
+
+    def _entailing(self, iri: str) -> frozenset[str]:
+        """Every class whose instances are in this one: its descent, and through equivalence."""
+        return reachable(iri, lambda c: (*self.children(c), *self._equivalents.get(c, ())))

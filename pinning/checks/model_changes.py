@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ...ontology.catalog import Catalog
+from ...ontology.editions import in_edition_of
 from ...ontology.errors import ModelError
 from ...ontology.fields import Field
 from ...ontology.graph import Graph
@@ -19,7 +20,7 @@ from ..read.ledger import Ledger
 Impact: TypeAlias = Literal["additive", "tightening", "identity-breaking"]
 
 
-class Difference(NamedTuple):
+class ModelChange(NamedTuple):
     impact: Impact
     subject: str
     """The IRI of a class; or the namespace, for what touches every class."""
@@ -27,32 +28,33 @@ class Difference(NamedTuple):
     field: str | None = None
 
 
-def differences(old: Catalog, new: Catalog) -> Iterator[Difference]:
+def differences(old: Catalog, new: Catalog) -> Iterator[ModelChange]:
+    new = in_edition_of(old, new)
     if old.namespace != new.namespace:
-        yield Difference(
+        yield ModelChange(
             "identity-breaking", old.namespace, f"the namespace is now {new.namespace}"
         )
     for concept in new.domain_concepts:
         if concept.iri not in old.concepts:
-            yield Difference("additive", concept.iri, "the class is new")
+            yield ModelChange("additive", concept.iri, "the class is new")
     for concept in old.domain_concepts:
         iri = concept.iri
         if iri not in new.concepts:
-            yield Difference("identity-breaking", iri, "the class is gone")
+            yield ModelChange("identity-breaking", iri, "the class is gone")
             continue
         before, after = old.layout(iri), new.layout(iri)
         for impact, message in *_identity(before, after), *_rules(old, new, iri):
-            yield Difference(impact, iri, message)
+            yield ModelChange(impact, iri, message)
         for impact, message, field in _members(before, after):
-            yield Difference(impact, iri, message, field)
+            yield ModelChange(impact, iri, message, field)
     if _delegated(old) != _delegated(new):
         impact = "tightening" if new.delegated_shapes else "additive"
-        yield Difference(impact, new.namespace, "the shapes that pySHACL checks have changed")
+        yield ModelChange(impact, new.namespace, "the shapes that pySHACL checks have changed")
 
 
 def refuse_broken_identity(ledger: Ledger, old: Catalog) -> None:
     """Under such a catalog the same record would name another element, and history would fork."""
-    broken: dict[str, Difference] = {}
+    broken: dict[str, ModelChange] = {}
     for difference in differences(old, ledger.catalog):
         if difference.impact == "identity-breaking":
             broken.setdefault(difference.subject, difference)

@@ -6,7 +6,7 @@ import orjson
 
 from ...ontology.errors import Fault
 from ..checks.checking import Checker
-from ..checks.model_changes import Difference, Impact, differences
+from ..checks.model_changes import Impact, ModelChange, differences
 from ..intake.drafting import Drafter
 from ..intake.staging import Stager
 from ..model.commits import Frozen
@@ -57,7 +57,7 @@ def schema_changes(ledger: Ledger, drafter: Drafter, stage: Stage) -> list[Schem
 
     for record, faults in _failures(ledger, drafter, stage, records()):
         tightening = tally.about({ledger.catalog.namespace, *record["type"]}, "tightening")
-        reasons: dict[Difference, Fault] = {}
+        reasons: dict[ModelChange, Fault] = {}
         for fault in faults:
             exact = [difference for difference in tightening if difference.field == fault.field]
             general = [difference for difference in tightening if difference.field is None]
@@ -104,23 +104,23 @@ def _as_record(stretch: Stretch[Entry]) -> dict[str, object]:
 
 
 class _Tally:
-    def __init__(self, found: list[Difference]) -> None:
+    def __init__(self, found: list[ModelChange]) -> None:
         gravity = ("identity-breaking", "tightening", "additive")
         self.differences = sorted(found, key=lambda d: (gravity.index(d.impact), d[1:3]))
         self.on_whole_classes = [
             d for d in self.differences if d.impact != "additive" and not d.field
         ]
         self._counts = dict.fromkeys(found, 0)
-        self._listed: dict[Difference, list[str]] = {difference: [] for difference in found}
-        self._by_subject: dict[str, list[Difference]] = {}
+        self._listed: dict[ModelChange, list[str]] = {difference: [] for difference in found}
+        self._by_subject: dict[str, list[ModelChange]] = {}
         for difference in self.differences:
             self._by_subject.setdefault(difference.subject, []).append(difference)
 
-    def about(self, subjects: set[str], impact: Impact) -> list[Difference]:
+    def about(self, subjects: set[str], impact: Impact) -> list[ModelChange]:
         found = (d for subject in subjects for d in self._by_subject.get(subject, ()))
         return [difference for difference in found if difference.impact == impact]
 
-    def add(self, causes: list[Difference], element: str) -> None:
+    def add(self, causes: list[ModelChange], element: str) -> None:
         for difference in causes:
             self._counts[difference] += 1
             if len(self._listed[difference]) < _LISTED_ELEMENTS:

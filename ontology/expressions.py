@@ -1,0 +1,119 @@
+"""OWL's nameless expressions: unions, enumerations, restricted datatypes and restrictions."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from .concepts import Facet, Restriction, ValueSet
+from .graph import Graph
+from .literals import canonical
+from .names import local_name
+from .taxonomy import reachable
+from .terms import Literal, Term, is_blank
+from .vocabulary import OWL, RDF, RDFS, XSD
+
+_EVERYTHING = frozenset({OWL.Thing, RDFS.Resource, RDFS.Literal})
+
+
+def alternatives(graph: Graph, nodes: list[str]) -> tuple[str, ...]:
+    """The named classes or datatypes that these stand for, with unions opened."""
+
+    def options(node: str) -> Iterator[str]:
+        if is_blank(node):
+            yield from (m for members in graph.lists(node, OWL.unionOf) for m in members)
+            yield from graph.iris(node, OWL.onDatatype)
+
+    found = {iri for node in nodes for iri in reachable(node, options) if not is_blank(iri)}
+    return tuple(sorted(found - _EVERYTHING))
+
+
+def value_sets(graph: Graph, nodes: list[str]) -> tuple[ValueSet, ...]:
+    """The same alternatives in full, or none where their names say all that is known."""
+    found = {value_set for node in nodes for value_set in _value_sets(graph, node, frozenset())}
+    if ValueSet() in found or found == {ValueSet(iri=iri) for iri in alternatives(graph, nodes)}:
+        return ()
+    return tuple(sorted(found, key=repr))
+
+
+def enumeration(graph: Graph, node: str) -> tuple[Term, ...] | None:
+    """The members of the node's `owl:oneOf`, if it has one."""
+    for head in graph.nodes(node, OWL.oneOf):
+        if members := graph.members(head):
+            return tuple(sorted({_canonical(m) for m in members if not is_blank(m)}, key=repr))
+    return None
+
+
+def restriction(graph: Graph, node: str) -> Restriction | None:
+    on = graph.nodes(node, OWL.onProperty)
+    if not on:
+        return None
+    inverse = is_blank(on[0])
+    properties = graph.iris(on[0], OWL.inverseOf) if inverse else on
+    if not properties:
+        return None
+
+    def count(*names: str) -> int | None:
+        texts = (graph.text(node, OWL[name]) or "" for name in names)
+        return next((int(text) for text in texts if text.isdecimal()), None)
+
+    some = graph.nodes(node, OWL.someValuesFrom)
+    fillers = some + graph.nodes(node, OWL.onClass) + graph.nodes(node, OWL.onDataRange)
+    fillers += graph.nodes(node, OWL.allValuesFrom)
+    classes = alternatives(graph, fillers)
+    exact = ("cardinality", "qualifiedCardinality")
+    most = count("maxCardinality", "maxQualifiedCardinality", *exact)
+    return Restriction(
+        property=properties[0],
+        inverse=inverse,
+        classes=classes,
+        value_sets=value_sets(graph, fillers),
+        only=OWL.allValuesFrom in graph.about(node),
+        min_count=count("minCardinality", "minQualifiedCardinality", *exact) or int(bool(some)),
+        # A maximum over a class that has no name is no bound on all values.
+        max_count=most if classes or not any(map(is_blank, fillers)) else None,
+    )
+
+
+def _value_sets(graph: Graph, node: str, within: frozenset[str]) -> Iterator[ValueSet]:
+    """An expression that is not read gives the set of all values."""
+    if node in within or node in _EVERYTHING:
+        yield ValueSet()
+        return
+    within |= {node}
+    if not is_blank(node) and not _is_own_datatype(graph, node):
+        yield ValueSet(iri=node)
+    elif (members := enumeration(graph, node)) is not None:
+        yield ValueSet(one_of=members)
+    elif bases := graph.nodes(node, OWL.onDatatype):
+        facets = _facets(graph, node)
+        for base in _value_sets(graph, bases[0], within):
+            yield replace(base, facets=(*base.facets, *facets))
+    elif parts := next(
+        iter(graph.lists(node, OWL.unionOf)), graph.nodes(node, OWL.equivalentClass)
+    ):
+        for part in parts:
+            yield from _value_sets(graph, part, within)
+    else:
+        yield ValueSet() if is_blank(node) else ValueSet(iri=node)
+
+
+def _is_own_datatype(graph: Graph, iri: str) -> bool:
+    return iri not in XSD and RDFS.Datatype in graph.iris(iri, RDF.type)
+
+
+def _facets(graph: Graph, node: str) -> list[Facet]:
+    return sorted(
+        Facet(local_name(predicate), value)
+        for members in graph.lists(node, OWL.withRestrictions)
+        for member in members
+        for predicate in graph.about(member)
+        if predicate in XSD
+        for value in graph.literals(member, predicate)
+    )
+
+
+def _canonical(term: Term) -> Term:
+    if isinstance(term, Literal):
+        with suppress(ValueError):
+            return canonical(term)
+    return term
