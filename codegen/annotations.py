@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ..ontology.fields import Field
 from ..ontology.literals import FLOATS, INSTANTS, INTEGER_RANGES, TEXTS
+from ..ontology.patterns import regex
 from ..ontology.vocabulary import RDF, XSD
-from ..shapes.compiled import regex
 from .escaping import python_string
 from .limits import Limits, limits_of
 
@@ -100,9 +100,8 @@ def _text(limits: Limits) -> Annotation:
     lengths = {"min_length": limits.min_length, "max_length": limits.max_length}
     checks = _field([f"{name}={length}" for name, length in lengths.items() if length is not None])
     for pattern, flags in limits.patterns:
-        inline = "".join(sorted(set(flags) - {"q"}))
-        source = f"(?{inline})" * bool(inline) + regex(pattern, flags).pattern
-        checks.append(f"_matching({python_string(source)})")
+        source = regex(pattern, flags).pattern
+        checks.append(f"_matching({python_string(pattern)}, {python_string(source)})")
     return _checked(named("str"), checks)
 
 

@@ -23,13 +23,16 @@ def python_literal(value: str | Sequence[str] | None) -> str:
         return python_string(value)
     if value is None:
         return "None"
-    return f"({', '.join(map(python_string, value))}{',' * (len(value) == 1)})"
+    items = ", ".join(map(python_string, value))
+    return f"({items},)" if len(value) == 1 else f"({items})"
 
 
 def docstring(text: str) -> str:
     """For the body of a class."""
     first, *rest = _IN_DOCSTRING.sub(_python_escape, text.strip()).split("\n")
-    lines = [first, *(line and f"    {line}" for line in rest), *["    "] * bool(rest)]
+    lines = [first, *(line and f"    {line}" for line in rest)]
+    if rest:
+        lines.append("    ")
     return '"""' + "\n".join(lines) + '"""'
 
 

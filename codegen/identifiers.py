@@ -34,7 +34,7 @@ def class_names(catalog: Catalog) -> dict[str, str]:
     def plain(iri: str) -> str:
         name = _identifier(local_name(iri), "Class")
         name = name if name[0].isupper() else _identifier(pascal_case(name), "Class")
-        return name + "_" * (name in _NOT_FOR_CLASSES)
+        return f"{name}_" if name in _NOT_FOR_CLASSES else name
 
     return _allotted(
         (concept.iri for concept in catalog.domain_concepts),
@@ -72,7 +72,7 @@ def _allotted(keys: Iterable[str], *choices: Callable[[str], str | None]) -> dic
 @lru_cache(maxsize=65_536)
 def _attribute(name: str) -> str:
     identifier = _identifier(snake_case(local_name(name)) if ":" in name else name, "field_")
-    return identifier + "_" * (identifier in _NOT_FOR_ATTRIBUTES)
+    return f"{identifier}_" if identifier in _NOT_FOR_ATTRIBUTES else identifier
 
 
 def _identifier(name: str, start: str) -> str:

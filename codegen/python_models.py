@@ -64,9 +64,9 @@ class _Model:
                 yield source, attribute.doc
 
     def _default(self, name: str, attribute: _Attribute) -> str:
-        arguments = [f"serialization_alias={python_string(attribute.key)}"] * (
-            attribute.key != name
-        )
+        arguments: list[str] = []
+        if attribute.key != name:
+            arguments.append(f"serialization_alias={python_string(attribute.key)}")
         if not attribute.annotation.is_required:
             if not arguments:
                 return " = None"
@@ -132,7 +132,7 @@ class _Hierarchy:
 
     def _attributes(self, layout: Layout) -> dict[str, _Attribute]:
         roles = written_roles(self._catalog, layout)
-        members = [*roles.values(), *layout.fields.values()]
+        members = [*roles.values(), *layout.fields.values(), *layout.borrowed.values()]
         names = attribute_names(members)
         attributes = {names[m.name]: self._attribute(m, m.name in roles) for m in members}
         if layout.lifecycle:
@@ -148,6 +148,6 @@ def _attribute(member: Field, is_role: bool) -> _Attribute:
 
 def _described(concept: Concept) -> str:
     label = concept.label if concept.label != concept.name or not concept.comment else None
-    facts = [f"«{concept.stereotype}»"] * bool(concept.stereotype) + [concept.iri]
-    texts = (text.strip() for text in (label, concept.comment, " ".join(facts)) if text)
+    facts = f"«{concept.stereotype}» {concept.iri}" if concept.stereotype else concept.iri
+    texts = (text.strip() for text in (label, concept.comment, facts) if text)
     return "\n\n".join(filter(None, texts))

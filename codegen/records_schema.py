@@ -15,6 +15,7 @@ from ..ontology.fields import Field
 from ..ontology.literals import INSTANTS, INTEGER_RANGES, NUMBERS, TEXTS
 from ..ontology.names import local_name, snake_case
 from ..ontology.ordering import parents_first
+from ..ontology.patterns import ecmascript
 from ..ontology.vocabulary import GUFO, RDF, XSD
 from .limits import Limits, limits_of
 from .record_rules import id_rule, written_roles
@@ -24,10 +25,10 @@ Schema: TypeAlias = dict[str, Any]
 _KEYWORDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 _NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _DAY = r"^\s*\d{4}-\d\d-\d\d"
-# The patterns that mean the same to Python and to ECMAScript, whose \w and \b know no accents.
-_ESCAPE = r"\\[dsnrt.^$*+?(){}\[\]|/\\]"
+# The patterns that mean the same to Python and to ECMAScript, whose \b knows no accents.
+_ESCAPE = r"\\[dnrt.^$*+?(){}\[\]|/\\]|\\u[0-9a-f]{4}"
 _PORTABLE = re.compile(
-    rf"(?:(?:[^\\\[\]{{}}(*+?]|{_ESCAPE}|\((?:\?:)?|\[\^?(?:[^\\\[\]&~]|{_ESCAPE}|\\-)++\])"
+    rf"(?:(?:[^\\\[\]{{}}(*+?]|{_ESCAPE}|\((?:\?[:!])?|\[\^?(?:[^\\\[\]&~]|{_ESCAPE}|\\-)++\])"
     r"(?:(?<!\()(?:[*+?]|\{\d+(?:,\d*)?\})\??)?)*+"
 )
 
@@ -140,7 +141,10 @@ class _Builder:
         """Its parents must have been added, unless they are in a cycle with it."""
         layout = self._catalog.layout(concept.iri)
         name = self._names[concept.iri]
-        parts = {"properties": layout.fields, "roles": written_roles(self._catalog, layout)}
+        parts = {
+            "properties": {**layout.fields, **layout.borrowed},
+            "roles": written_roles(self._catalog, layout),
+        }
         properties: Schema = {}
         for part, fields in parts.items():
             above = (self._known.get((parent, part)) for parent in concept.parents)
@@ -203,7 +207,7 @@ def _requiring(fields: list[Field]) -> Schema:
 def _field_schema(field: Field) -> Schema:
     """JSON Schema's keywords each look at one JSON type, so one schema serves for item and list."""
     item = {"type": ["string", "integer", "object"]} if field.is_link else _data(limits_of(field))
-    absent = ["null"] * (not field.min_count)
+    absent = [] if field.min_count else ["null"]
     schema: Schema = {}
     if description := field.property.comment or field.property.label:
         schema["description"] = description
@@ -241,10 +245,11 @@ def _data(limits: Limits) -> Schema:
         return {"type": ["string", "integer", "object"]}
     if limits.choices:
         return {"enum": list(limits.choices)}
-    portable = [p for p, flags in limits.patterns if not flags and _PORTABLE.fullmatch(p)]
+    rewritten = (ecmascript(pattern) for pattern, flags in limits.patterns if not flags)
+    portable = filter(_PORTABLE.fullmatch, rewritten)
     stated = {
         "minLength": limits.min_length,
         "maxLength": limits.max_length,
-        "pattern": next(iter(portable), None),
+        "pattern": next(portable, None),
     }
     return {"type": ["string", "object"]} | {k: v for k, v in stated.items() if v is not None}

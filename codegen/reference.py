@@ -149,16 +149,16 @@ class _Page:
         values = [
             self._listed(field.ranges, " or ")
             or ("any element" if field.is_link else markdown(local_name(field.datatype or "any"))),
-            *["in order"] * field.property.ordered,
-            *[f"one of {', '.join(map(markdown_code, choices))}"] * bool(choices),
+            "in order" if field.property.ordered else None,
+            f"one of {', '.join(map(markdown_code, choices))}" if choices else None,
             *(markdown(f"{_SIGNS[c]} {bound:f}") for c, bound in limits.bounds.items()),
-            *[f"length ≥ {limits.min_length}"] * bool(limits.min_length),
-            *[f"length ≤ {limits.max_length}"] * (limits.max_length is not None),
+            f"length ≥ {limits.min_length}" if limits.min_length else None,
+            None if limits.max_length is None else f"length ≤ {limits.max_length}",
             *(f"matching {markdown_code(pattern)}" for pattern, _ in limits.patterns),
         ]
         return _Row(
             markdown_code(field.name),
-            "; ".join(values),
+            "; ".join(filter(None, values)),
             markdown(_count(field)),
             markdown(field.property.comment or field.property.label or ""),
         )
@@ -180,11 +180,14 @@ def _state_diagrams(lifecycle: Lifecycle) -> Iterator[_Diagram]:
     steps = sorted(lifecycle.transitions, key=lambda step: step.source)
     for number, some in enumerate(_in_parts(steps, 2 * MOST_EDGES) if steps else [steps]):
         ends = (state for step in some for state in (step.source, step.target))
-        states = list(dict.fromkeys([*[lifecycle.initial] * (not number), *ends]))
-        edges = [(0, "-->", 1, "")] * (not number) + [
+        is_first = number == 0
+        states = list(dict.fromkeys([lifecycle.initial, *ends] if is_first else ends))
+        edges = [
             (states.index(step.source) + 1, "-->", states.index(step.target) + 1, step.trigger)
             for step in some
         ]
+        if is_first:
+            edges.insert(0, (0, "-->", 1, ""))
         yield _Diagram([(mermaid(state), None) for state in states], edges)
 
 

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from .concepts import Concept, Property
 from .constraints import CompiledShape, DelegatedShape
 from .entailment import PropertyEntailment
+from .errors import BadValueError
 from .graph import unpacked
 from .layout import Layout
 from .layouts import Layouts
@@ -107,15 +108,18 @@ class Catalog:
         return [iri] if iri in self.concepts else self._short_names.get(name, [])
 
     def class_named(self, name: str) -> str:
-        """The one such class, or a `ValueError` that says what to write instead."""
+        """The one such class, or a `BadValueError` that says what to write instead."""
         found = self.classes_named(name)
         if not found:
             hint = suggestion(local_name(name), (c.name for c in self.domain_concepts))
-            raise ValueError(f"the ontology has no type {quoted(name, 200)}.{hint}")
+            raise BadValueError(
+                f"the ontology has no type {quoted(name, 200)}.", hint=hint, code="unknown-type"
+            )
         if len(found) > 1:
-            raise ValueError(
-                f"the type {quoted(name)} could be {' or '.join(found)}. "
-                "Write its IRI, or give each class its own pin:objectType."
+            raise BadValueError(
+                f"the type {quoted(name)} could be {' or '.join(found)}.",
+                hint="Write its IRI, or give each class its own pin:objectType.",
+                code="ambiguous-type",
             )
         return found[0]
 

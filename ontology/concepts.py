@@ -115,7 +115,7 @@ class Property:
     ranges: tuple[str, ...] = ()
     """Its own, or else the modeler's for its ancestors. gUFO's stay on gUFO's properties."""
     value_sets: tuple[ValueSet, ...] = ()
-    """In place of `ranges`, where the model lists the values or gives facets."""
+    """In place of `ranges`, where values are listed or have facets. See shapes/ranges.py."""
     functional: bool = False
     inverse_functional: bool = False
     irreflexive: bool = False

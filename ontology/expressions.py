@@ -61,6 +61,7 @@ def restriction(graph: Graph, node: str) -> Restriction | None:
     fillers += graph.nodes(node, OWL.allValuesFrom)
     classes = alternatives(graph, fillers)
     exact = ("cardinality", "qualifiedCardinality")
+    least = count("minCardinality", "minQualifiedCardinality", *exact)
     most = count("maxCardinality", "maxQualifiedCardinality", *exact)
     return Restriction(
         property=properties[0],
@@ -68,7 +69,7 @@ def restriction(graph: Graph, node: str) -> Restriction | None:
         classes=classes,
         value_sets=value_sets(graph, fillers),
         only=OWL.allValuesFrom in graph.about(node),
-        min_count=count("minCardinality", "minQualifiedCardinality", *exact) or int(bool(some)),
+        min_count=least or (1 if some else 0),
         # A maximum over a class that has no name is no bound on all values.
         max_count=most if classes or not any(map(is_blank, fillers)) else None,
     )

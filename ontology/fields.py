@@ -56,7 +56,9 @@ def merged_field(
     on_all_values = [r for r in restrictions if not r.classes or r.classes == prop.ranges]
     minimums = [shape.min_count or 0 for shape in binding]
     minimums += [restriction.min_count for restriction in restrictions if is_role]
-    maximums = [bound.max_count for bound in (*binding, *on_all_values)] + [1] * prop.functional
+    maximums = [bound.max_count for bound in (*binding, *on_all_values)]
+    if prop.functional:
+        maximums.append(1)
 
     shape_datatype = _datatype(binding)
     is_link = is_role or (

@@ -35,7 +35,7 @@ class Graph:
                     if subject not in self._places:
                         self._places[subject] = document.name, document.line_of(subject)
         except InputError as error:
-            raise ModelError(str(error)) from error
+            raise ModelError(error.problem, hint=error.hint, code=error.code) from error
         self.prefixes = document.prefixes | self.prefixes
 
     def add(self, subject: str, predicate: str, value: Term) -> None:
@@ -91,8 +91,11 @@ class Graph:
         """The file and line where the subject is first described."""
         return self._places.get(subject, (None, None))
 
-    def error(self, subject: str, message: str) -> ModelError:
-        return ModelError(f"{place(*self.place_of(subject)) or subject}: {message}")
+    def error(
+        self, subject: str, problem: str, *, code: str, hint: str | None = None
+    ) -> ModelError:
+        where = place(*self.place_of(subject)) or subject
+        return ModelError(f"{where}: {problem}", hint=hint, code=code)
 
 
 def packed(*graphs: Graph) -> bytes:

@@ -24,7 +24,7 @@ def read_instant(value: object, zone: tzinfo | None = None) -> datetime:
         return _in_utc(value, zone)
     if isinstance(value, date):
         return datetime(value.year, value.month, value.day, tzinfo=UTC)
-    raise ValueError(_not_a_time(value))
+    raise _not_a_time(value)
 
 
 def instant_text(value: object, zone: tzinfo | None = None) -> str:
@@ -49,16 +49,23 @@ def from_micros(micros: int) -> datetime:
 def _parse(text: str, zone: tzinfo | None) -> tuple[datetime, str]:
     match = _ISO.fullmatch(text.strip())
     if match is None or (match[3] and len(match[2]) < len("00:00:00")):
-        raise ValueError(_not_a_time(text))
+        raise _not_a_time(text)
     day, clock, fraction, offset = match.groups("")
     if not clock:
         clock, offset = "00:00", offset or "Z"
+    # 24:00:00 is the end of a day, which is the start of the next.
+    ends_the_day = clock in ("24:00", "24:00:00") and not fraction.strip("0")
+    if ends_the_day:
+        clock = "00:00:00"
+    micros = f".{fraction[:6]}" if fraction else ""
     try:
-        moment = datetime.fromisoformat(
-            f"{day}T{clock}{'.' * bool(fraction)}{fraction[:6]}{offset.upper()}"
-        )
-    except ValueError as error:
-        raise ValueError(f"{quoted(text)} is not on the calendar: {error}.") from error
+        moment = datetime.fromisoformat(f"{day}T{clock}{micros}{offset.upper()}")
+        if ends_the_day:
+            moment += timedelta(days=1)
+    except (ValueError, OverflowError) as error:
+        raise BadValueError(
+            f"{quoted(text)} is not on the calendar: {error}.", code="bad-time"
+        ) from error
     return _in_utc(moment, zone), fraction[6:].rstrip("0")
 
 
@@ -75,15 +82,22 @@ def _in_utc(moment: datetime, zone: tzinfo | None) -> datetime:
             )
         moment = moment.replace(tzinfo=zone)
         if moment.replace(fold=0).utcoffset() != moment.replace(fold=1).utcoffset():
-            raise ValueError(
-                f"{written} is skipped or repeated when the clocks change in {zone}. "
-                "Add its offset."
+            raise BadValueError(
+                f"{written} is skipped or repeated when the clocks change in {zone}.",
+                hint="Add its offset.",
+                code="ambiguous-time",
             )
     try:
         return moment.astimezone(UTC)
     except OverflowError as error:
-        raise ValueError(f"{quoted(moment)} is outside the years 1 to 9999 in UTC.") from error
+        raise BadValueError(
+            f"{quoted(moment)} is outside the years 1 to 9999 in UTC.", code="bad-time"
+        ) from error
 
 
-def _not_a_time(value: object) -> str:
-    return f"{quoted(value)} is not a date or time. Write 2024-03-01 or 2024-03-01T09:30:00Z."
+def _not_a_time(value: object) -> BadValueError:
+    return BadValueError(
+        f"{quoted(value)} is not a date or time.",
+        hint="Write 2024-03-01 or 2024-03-01T09:30:00Z.",
+        code="bad-time",
+    )

@@ -33,6 +33,11 @@ class Layout:
     """For a relator, what the model asks of all its participants together."""
     gufo_fields: Mapping[str, Field]
     """gUFO's own properties, which any element may have."""
+    borrowed: Mapping[str, Field]
+    """The properties that it has only through an equivalent class.
+
+    A payload holds them as it holds undeclared ones: by IRI, each value with its own datatype.
+    """
     shapes: tuple[CompiledShape, ...]
     key: tuple[str, ...]
     lifecycle: Lifecycle | None
@@ -70,7 +75,8 @@ class Layout:
         """The fields and roles that go by this snake_case name, local name or IRI."""
         if exact := self.roles.get(name) or self.fields.get(name) or self.by_iri.get(name):
             return [exact]
-        for candidates in (*self.roles.values(), *self.fields.values()), self.gufo_fields.values():
+        own = (*self.roles.values(), *self.fields.values())
+        for candidates in own, self.gufo_fields.values(), self.borrowed.values():
             found = [
                 field
                 for field in candidates

@@ -59,7 +59,8 @@ class Layouts:
             return self.of(types)
 
         ancestry = taxonomy.ancestry_of_all(types)
-        lineage = [self._concepts[a] for a in sorted(self._concepts.keys() & ancestry)]
+        classes = taxonomy.entailed(types)
+        lineage = self._lineage(ancestry)
         kind = _kind(ancestry, lineage)
         shapes = {s.name: s for iri in sorted(ancestry) for s in self._shapes.get(iri, ())}
         fields, roles = self._members(lineage, ancestry, shapes.values(), kind == "relator")
@@ -69,17 +70,35 @@ class Layouts:
             types=types,
             name=" and ".join(map(local_name, specific)) or "A value with no @type",
             ancestry=ancestry,
-            classes=taxonomy.entailed(types),
+            classes=classes,
             kind=kind,
             id_spaces=id_spaces,
             fields=fields,
             roles=roles,
             participants=self._participants(lineage, shapes.values()) if roles else None,
             gufo_fields=self._gufo_fields_beside(fields.keys() | roles.keys()),
+            borrowed=self._borrowed(classes, fields | roles) if classes != ancestry else {},
             shapes=tuple(shapes.values()),
             key=keyed.key if keyed else (),
             lifecycle=staged.lifecycle if staged else None,
         )
+
+    def _lineage(self, classes: frozenset[str]) -> list[Concept]:
+        return [self._concepts[iri] for iri in sorted(self._concepts.keys() & classes)]
+
+    def _borrowed(self, classes: frozenset[str], own: Mapping[str, Field]) -> dict[str, Field]:
+        """Only what is needed to read a value. Constraints on it are the other class's."""
+        shapes = [shape for iri in sorted(classes) for shape in self._shapes.get(iri, ())]
+        fields, _ = self._members(self._lineage(classes), classes, shapes, is_relator=False)
+        taken = {field.property.iri for field in own.values()}
+        return {
+            name: replace(field, min_count=0, max_count=None, shapes=())
+            for name, field in fields.items()
+            if (iri := field.property.iri) not in taken
+            and name not in (iri, *self._gufo_fields)
+            and name not in own
+            and not field.property.is_under(GUFO.mediates)
+        }
 
     def _participants(self, lineage: list[Concept], shapes: Iterable[CompiledShape]) -> Field:
         stated = (r for concept in lineage for r in concept.restrictions)

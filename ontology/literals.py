@@ -1,15 +1,17 @@
-"""The one canonical form of each typed value. A `ValueError` says what is wrong with one."""
+"""The one canonical form of each typed value. A `BadValueError` says what is wrong with one."""
 
 import math
 import re
 from collections.abc import Callable
-from datetime import date, datetime, time, tzinfo
+from datetime import UTC, date, datetime, time, tzinfo
 from decimal import Decimal, InvalidOperation
 from functools import cache, partial
 from typing import TypeAlias
 
+from .errors import BadValueError
+from .forms import DURATION, FORMS, NAMES, ZONE, form_of, has_form
 from .instants import instant_text, read_instant
-from .names import local_name, quoted
+from .names import local_name, quoted, with_article
 from .terms import Literal
 from .vocabulary import RDF, XSD
 
@@ -39,24 +41,25 @@ INSTANTS = frozenset({XSD.dateTime, XSD.dateTimeStamp})
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _NOT_FINITE = {"INF": math.inf, "+INF": math.inf, "-INF": -math.inf, "NaN": math.nan}
 _BOOLEANS = {"true": "true", "1": "true", "false": "false", "0": "false"}
-_ZONE = r"(Z|[+-](?:0\d|1[0-4]):[0-5]\d)?"
 _UTC_OFFSET = re.compile(r"[+-]00:00$")
-_DATE = re.compile(rf"(\d{{4}}-\d\d-\d\d){_ZONE}", re.ASCII)
-_FORMS = {
-    XSD.time: (rf"([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?{_ZONE}", "09:30:00"),
-    XSD.gYear: (rf"-?\d{{4,}}{_ZONE}", "2024"),
-    XSD.gYearMonth: (rf"-?\d{{4,}}-(0[1-9]|1[0-2]){_ZONE}", "2024-03"),
-    XSD.duration: (
-        r"(-?)P(?=.)(?:(\d+)Y)?(?:(\d+)M)?(?:(\d+)D)?"
-        r"(?:T(?=.)(?:(\d+)H)?(?:(\d+)M)?(?:(\d+)(\.\d+)?S)?)?",
-        "P1DT2H",
-    ),
-    XSD.hexBinary: (r"([0-9A-Fa-f]{2})*", "0FB7"),
-    XSD.base64Binary: (r"[A-Za-z0-9+/\s]*={0,2}", "b250b3Bpbg=="),
-}
+_DATE = re.compile(rf"(\d{{4}}-\d\d-\d\d){ZONE}", re.ASCII)
+_REWRITTEN = frozenset(
+    XSD[name] for name in ("time", "gYear", "gYearMonth", "duration", "hexBinary", "base64Binary")
+)
 TEXTS = {XSD[name] for name in ("string", "normalizedString", "token", "anyURI", "language")}
 
-DATATYPES = frozenset({*NUMBERS, *INSTANTS, *_FORMS, *TEXTS, XSD.boolean, XSD.date})
+DATATYPES = frozenset({*NUMBERS, *INSTANTS, *_REWRITTEN, *TEXTS, XSD.boolean, XSD.date})
+"""A range that is one of these converts a value. To add one would change payloads."""
+FORMED_TEXTS = frozenset(FORMS.keys() - _REWRITTEN)
+"""These are held to their form, and stored as they are written."""
+DURATIONS = frozenset({XSD.duration, XSD.dayTimeDuration, XSD.yearMonthDuration})
+
+_FAMILIES = (
+    frozenset({*INTEGER_RANGES, XSD.decimal}),
+    INSTANTS,
+    DURATIONS,
+    frozenset({XSD.string, XSD.normalizedString, XSD.token, XSD.language, *NAMES}),
+)
 
 
 @cache
@@ -68,8 +71,8 @@ def reader(datatype: str) -> Reader:
         return _double
     if datatype in INSTANTS:
         return instant_text
-    if datatype in _FORMS:
-        return partial(_patterned, datatype)
+    if datatype in FORMS:
+        return partial(_rewritten if datatype in _REWRITTEN else _formed_text, datatype)
     special = {XSD.decimal: _decimal, XSD.boolean: _boolean, XSD.date: _date}
     return special.get(datatype, _untagged if datatype == RDF.langString else _text)
 
@@ -96,21 +99,16 @@ def natural(value: object, zone: tzinfo | None = None) -> Literal:
         case date():
             datatype = XSD.date
         case _:
-            raise ValueError(f"a {type(value).__name__} cannot be stored. Give text or a number.")
+            raise BadValueError(
+                f"{with_article(type(value).__name__)} cannot be stored.",
+                hint="Give text or a number.",
+            )
     return Literal(reader(datatype)(value, zone), datatype)
 
 
-def magnitude(literal: Literal) -> tuple[str, Decimal | float | datetime] | None:
-    """The scale that a canonical literal is ordered on, and its place there."""
-    if literal.datatype in FLOATS:
-        return "number", float(literal.lexical)
-    if literal.datatype in NUMBERS:
-        return "number", Decimal(literal.lexical)
-    if literal.datatype in INSTANTS:
-        return "instant", read_instant(literal.lexical)
-    if literal.datatype == XSD.date:
-        return "date", read_instant(literal.lexical[:10])
-    return None
+def family(datatype: str) -> frozenset[str]:
+    """The datatypes that share values with this one."""
+    return next((kin for kin in _FAMILIES if datatype in kin), frozenset({datatype}))
 
 
 def double_text(number: float) -> str:
@@ -125,28 +123,32 @@ def double_text(number: float) -> str:
 
 def _text(value: object, _zone: tzinfo | None) -> str:
     if not isinstance(value, str):
-        raise ValueError(f"{quoted(value)} is not text. Put it in quotes.")
+        raise BadValueError(f"{quoted(value)} is not text.", hint="Put it in quotes.")
     return value
 
 
 def _untagged(value: object, _zone: tzinfo | None) -> str:
-    raise ValueError(f'{quoted(value)} needs a language: {{"@value": ..., "@language": "en"}}.')
+    raise BadValueError(f'{quoted(value)} needs a language: {{"@value": ..., "@language": "en"}}.')
 
 
-def _patterned(datatype: str, value: object, _zone: tzinfo | None) -> str:
-    pattern, example = _FORMS[datatype]
+def _formed_text(datatype: str, value: object, zone: tzinfo | None) -> str:
+    text = _text(value, zone)
+    if not has_form(datatype, text):
+        raise BadValueError(f"{quoted(value)} is not {form_of(datatype)}.")
+    return text
+
+
+def _rewritten(datatype: str, value: object, _zone: tzinfo | None) -> str:
     text = value.isoformat() if isinstance(value, time) else str(value).strip()
-    match = re.fullmatch(pattern, text, re.ASCII)
-    if match is None or (datatype == XSD.duration and len(text) > MAX_DIGITS):
-        raise ValueError(f"{quoted(value)} is not an xsd:{local_name(datatype)}, like {example}.")
-    if datatype == XSD.duration:
+    if not has_form(datatype, text) or (datatype == XSD.duration and len(text) > MAX_DIGITS):
+        raise BadValueError(f"{quoted(value)} is not {form_of(datatype)}.")
+    if datatype == XSD.duration and (match := DURATION.fullmatch(text)):
         return _duration(*match.groups(""))
     if datatype == XSD.time:
         # On any one day, it is an instant.
-        has_zone = bool(match[3])
-        return instant_text(f"2000-01-02T{text}{'Z' * (not has_zone)}")[
-            11 : None if has_zone else -1
-        ]
+        clock = instant_text(f"2000-01-02T{text}", UTC).partition("T")[2]
+        has_zone = any(sign in text for sign in "Z+-")
+        return clock if has_zone else clock.removesuffix("Z")
     if datatype == XSD.hexBinary:
         return text.upper()
     return "".join(text.split()) if datatype == XSD.base64Binary else _UTC_OFFSET.sub("Z", text)
@@ -168,19 +170,21 @@ def _duration(sign: str, *parts: str) -> str:
             [(hours, "H"), (minutes, "M"), (exact_seconds, "S")],
         )
     )
-    return f"{sign}P{day}{'T' * bool(clock)}{clock}" if day or clock else "PT0S"
+    if clock:
+        return f"{sign}P{day}T{clock}"
+    return f"{sign}P{day}" if day else "PT0S"
 
 
 def _number(value: object) -> Decimal:
     text = str(Decimal(value) if type(value) is int else value).strip()
     if len(text) <= MAX_DIGITS and not _NUMBER.fullmatch(text):
-        raise ValueError(f"{quoted(text)} is not a number. Write it like 1234.5.")
+        raise BadValueError(f"{quoted(text)} is not a number.", hint="Write it like 1234.5.")
     try:
         if len(text) <= MAX_DIGITS and abs((number := Decimal(text)).adjusted()) < MAX_DIGITS:
             return number
     except InvalidOperation:
         pass  # The exponent is too large even to hold.
-    raise ValueError(f"{quoted(text)} is past the limit of {MAX_DIGITS:,} digits.")
+    raise BadValueError(f"{quoted(text)} is past the limit of {MAX_DIGITS:,} digits.")
 
 
 def _plain(number: Decimal) -> str:
@@ -197,10 +201,10 @@ def _integer(datatype: str, value: object, _zone: tzinfo | None) -> str:
     number = value if type(value) is int and value.bit_length() <= 64 else _number(value)
     whole = int(number)
     if whole != number:
-        raise ValueError(f"{quoted(value)} is not a whole number.")
+        raise BadValueError(f"{quoted(value)} is not a whole number.")
     low, high = INTEGER_RANGES[datatype]
     if not low <= whole <= high:
-        raise ValueError(f"{quoted(value)} is outside the range of xsd:{local_name(datatype)}.")
+        raise BadValueError(f"{quoted(value)} is outside the range of xsd:{local_name(datatype)}.")
     return str(whole)
 
 
@@ -211,14 +215,14 @@ def _double(value: object, _zone: tzinfo | None) -> str:
         return double_text(_NOT_FINITE[value.strip()])
     number = float(_number(value))
     if math.isinf(number):
-        raise ValueError(f"{quoted(value)} is too large for a double.")
+        raise BadValueError(f"{quoted(value)} is too large for a double.")
     return double_text(number)
 
 
 def _boolean(value: object, _zone: tzinfo | None) -> str:
     if isinstance(value, str | int) and (text := _BOOLEANS.get(str(value).strip().lower())):
         return text
-    raise ValueError(f"{quoted(value)} is not true or false.")
+    raise BadValueError(f"{quoted(value)} is not true or false.")
 
 
 def _date(value: object, _zone: tzinfo | None) -> str:
@@ -226,6 +230,6 @@ def _date(value: object, _zone: tzinfo | None) -> str:
         value = value.date()
     match = _DATE.fullmatch(str(value).strip())
     if match is None:
-        raise ValueError(f"{quoted(value)} is not a date. Write it like 2024-03-01.")
+        raise BadValueError(f"{quoted(value)} is not a date.", hint="Write it like 2024-03-01.")
     read_instant(match[1])
     return _UTC_OFFSET.sub("Z", match[0])

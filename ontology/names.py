@@ -7,6 +7,13 @@ from functools import lru_cache
 
 _IRI = re.compile(r'[A-Za-z][A-Za-z0-9+.-]*:[^\x00-\x20\x7f<>"{}|\\^`\ud800-\udfff]*')
 _WORD = re.compile(r"[^\W_]+")
+_INITIALS = re.compile(r"[A-Z](?![a-zß-ÿ])|xsd:|rdfs?:")
+_VOWEL_LETTER = re.compile(r"[AEFHILMNORSX]", re.IGNORECASE)
+_VOWEL_SOUND = re.compile(
+    r"(?!eu|ewe|one(?!r)|once|uni(?![dmn])|u[^aeioun][aeiou])[aeiouà-æè-ïò-öø-ü]"
+    r"|hour|hono|hones|heir|8",
+    re.IGNORECASE,
+)
 
 
 def is_iri(text: str) -> bool:
@@ -54,6 +61,13 @@ def pascal_case(name: str) -> str:
 def folded(name: str) -> str:
     """The name without case, spacing or punctuation, for matching what people type."""
     return "".join(_WORD.findall(name)).casefold()
+
+
+def with_article(name: str) -> str:
+    """`a Person`, `an Adult`, `a User`, `an HTTPRequest`: by the likely sound of its start."""
+    is_spelt_out = _INITIALS.match(name) is not None
+    sound = _VOWEL_LETTER if is_spelt_out else _VOWEL_SOUND
+    return f"{'an' if sound.match(name) else 'a'} {name}"
 
 
 def quoted(value: object, limit: int = 80) -> str:

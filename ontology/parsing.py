@@ -62,15 +62,23 @@ class RdfDocument:
             self.prefixes = parser.prefixes
         except SyntaxError as error:
             line = error.lineno and min(error.lineno, self._lines.number)
-            raise self._error(_explained(error.msg), line) from error
+            if "LoadDocumentCallback" in error.msg or "remote context" in error.msg:
+                raise self._error(
+                    "a remote JSON-LD context is never fetched.",
+                    line,
+                    "Copy it into the file's @context.",
+                ) from error
+            raise self._error(f"syntax error: {_POSITION.sub('', error.msg)}", line) from error
         except XmlError as error:
-            raise self._error(str(error), error.line) from error
+            raise self._error(str(error), error.line, error.hint) from error
         except orjson.JSONDecodeError as error:
             raise self._error(f"syntax error: {error.msg}", error.lineno) from error
         except MemoryError as error:
             raise self._error("one value is over 16 MB, or lacks its closing quote.") from error
         except UnicodeError as error:
-            raise InputError(f"{self.name}: this is not UTF-8. Save it as UTF-8.") from error
+            raise InputError(
+                f"{self.name}: this is not UTF-8.", hint="Save it as UTF-8.", code="not-utf-8"
+            ) from error
 
     def line_of(self, subject: str) -> int | None:
         """Where the subject of the latest triple is written, if the syntax lets that be known."""
@@ -84,7 +92,9 @@ class RdfDocument:
         if self._syntax is None:
             endings = ", ".join(SYNTAXES)
             raise InputError(
-                f"{self.name}: not an RDF file. Its name must end in one of {endings}."
+                f"{self.name}: not an RDF file.",
+                hint=f"Its name must end in one of {endings}.",
+                code="unknown-format",
             )
         if self._syntax not in (ox.RdfFormat.RDF_XML, ox.RdfFormat.JSON_LD):
             return self._text
@@ -94,7 +104,7 @@ class RdfDocument:
         elif self._suffix != ".owl" or _XML_START.match(text):
             text = checked_xml(text)
         elif _OTHER_OWL_START.match(text):
-            raise self._error(f"this is OWL's functional or Manchester syntax. {NOT_RDF}", 1)
+            raise self._error("this is OWL's functional or Manchester syntax.", 1, NOT_RDF)
         else:
             self._syntax = ox.RdfFormat.TURTLE
         return io.StringIO(text)
@@ -114,10 +124,13 @@ class RdfDocument:
         if isinstance(term, ox.Literal) and term.direction is None:
             language = term.language
             return Literal(term.value, term.datatype.value, language and language.lower())
-        raise self._error("RDF 1.2 triple terms and text directions are not supported. Remove it.")
+        raise self._error(
+            "RDF 1.2 triple terms and text directions are not supported.", hint="Remove it."
+        )
 
-    def _error(self, message: str, line: int | None = None) -> InputError:
-        return InputError(f"{place(self.name, line or self._lines.number)}: {message}")
+    def _error(self, problem: str, line: int | None = None, hint: str | None = None) -> InputError:
+        where = place(self.name, line or self._lines.number)
+        return InputError(f"{where}: {problem}", hint=hint, code="bad-rdf")
 
 
 def open_text(path: Path) -> TextIO:
@@ -125,13 +138,9 @@ def open_text(path: Path) -> TextIO:
     try:
         return path.open(encoding="utf-8-sig")
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from error
-
-
-def _explained(message: str) -> str:
-    if "LoadDocumentCallback" in message or "remote context" in message:
-        return "a remote JSON-LD context is never fetched. Copy it into the file's @context."
-    return f"syntax error: {_POSITION.sub('', message)}"
+        raise InputError(
+            f"{path}: {error.strerror}.", hint="Check the path.", code="unreadable-file"
+        ) from error
 
 
 class _Lines(io.RawIOBase):
@@ -149,7 +158,8 @@ class _Lines(io.RawIOBase):
         if data := self._pending.read(size):
             return data
         line = next(self._lines, "")
-        self.number += bool(line)
+        if line:
+            self.number += 1
         if line.lstrip()[:1] not in ("", "#"):
             if self._between_statements:
                 self.statement = self.number

@@ -13,8 +13,9 @@ _ESCAPES = str.maketrans({'"': "&quot;", "<": "&lt;", ">": "&gt;", "\n": "&#10;"
 
 
 class XmlError(Exception):
-    def __init__(self, message: str, line: int) -> None:
-        super().__init__(message)
+    def __init__(self, problem: str, line: int, hint: str | None = None) -> None:
+        super().__init__(problem)
+        self.hint = hint
         self.line = line
 
 
@@ -49,23 +50,23 @@ class _Checker:
 
     def _on_entity(self, name: str, is_parameter: bool, value: str | None, *_: object) -> None:
         if value is None:
-            raise self._error(f"the entity {name} is external, and is never read. Write it out.")
+            raise self._error(f"the entity {name} is external, and is never read.", "Write it out.")
         length = len(value) + sum(self._lengths.get(n, 0) for n in _REFERENCE.findall(value))
         if length > MAX_ENTITY_LENGTH or is_parameter or "<" in value:
             raise self._error(
-                f"the entity {name} is not plain text of at most {MAX_ENTITY_LENGTH:,} characters. "
-                "Use entities only to shorten IRIs."
+                f"the entity {name} is not plain text of at most {MAX_ENTITY_LENGTH:,} characters.",
+                "Use entities only to shorten IRIs.",
             )
         self._lengths[name] = length
         self._declarations.append(f'<!ENTITY {name} "{value.translate(_ESCAPES)}">')
 
     def _on_root(self, name: str, attributes: dict[str, str]) -> None:
         if name == f"{OWL.base} Ontology" and not any(key.endswith("about") for key in attributes):
-            raise self._error(f"this is OWL/XML, which is not RDF. {NOT_RDF}")
+            raise self._error("this is OWL/XML, which is not RDF.", NOT_RDF)
         if name.split()[-1] == "html":
-            raise self._error("this is a web page, not RDF. Download the raw file.")
+            raise self._error("this is a web page, not RDF.", "Download the raw file.")
         self._root_at = self._parser.CurrentByteIndex
         self._parser.StartElementHandler = None
 
-    def _error(self, message: str) -> XmlError:
-        return XmlError(message, self._skipped + self._parser.CurrentLineNumber)
+    def _error(self, problem: str, hint: str) -> XmlError:
+        return XmlError(problem, self._skipped + self._parser.CurrentLineNumber, hint)

@@ -219,8 +219,9 @@ class _Resolver:
         if len(graph.about(iri)[annotation]) > 1 or len(name) > 100 or not form.fullmatch(name):
             raise graph.error(
                 iri,
-                f"{local_name(iri)} has the pin:{local_name(annotation)} {quoted(name)}. "
-                f'Give it one short name, such as "{example}".',
+                f"{local_name(iri)} has the pin:{local_name(annotation)} {quoted(name)}.",
+                hint=f'Give it one short name, such as "{example}".',
+                code="bad-annotation",
             )
         return name
 
@@ -231,7 +232,9 @@ class _Resolver:
         if not initial and not steps:
             return None
         if len(initial) != 1:
-            raise graph.error(iri, f"{local_name(iri)} needs exactly one pin:initialState.")
+            raise graph.error(
+                iri, f"{local_name(iri)} needs exactly one pin:initialState.", code="bad-lifecycle"
+            )
         transitions: set[Transition] = set()
         for step in steps:
             triggers, sources, targets = (
@@ -243,6 +246,7 @@ class _Resolver:
                     step,
                     f"a pin:transition of {local_name(iri)} needs one pin:trigger, "
                     "one pin:toState and at least one pin:fromState, all as text.",
+                    code="bad-lifecycle",
                 )
             transitions.update(Transition(triggers[0], source, targets[0]) for source in sources)
         return Lifecycle(initial=initial[0].lexical, transitions=tuple(sorted(transitions)))

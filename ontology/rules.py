@@ -72,12 +72,15 @@ def _check_settings(rules: Sequence[Rule], severities: Mapping[str, str]) -> Non
     names = {rule.name for rule in rules}
     for name, level in severities.items():
         if name not in names:
-            hint = suggestion(name, names) or " Use a name that `ontopin check` prints."
-            raise ModelError(f"ontopin.toml: [check] has no rule {quoted(name)}.{hint}")
+            hint = suggestion(name, names) or "Use a name that `ontopin check` prints."
+            raise ModelError(
+                f"ontopin.toml: [check] has no rule {quoted(name)}.", hint=hint, code="bad-setting"
+            )
         if str(level) not in _LEVELS:
             raise ModelError(
-                f"ontopin.toml: [check] sets {name} to {quoted(level)}. "
-                'Choose "error", "warning" or "off".'
+                f"ontopin.toml: [check] sets {name} to {quoted(level)}.",
+                hint='Choose "error", "warning" or "off".',
+                code="bad-setting",
             )
 
 

@@ -101,10 +101,10 @@ class Taxonomy:
 
     def could_be(self, ancestry: frozenset[str], iri: str) -> bool:
         """Whether nothing in the model rules out that such an element is also in this class."""
-        if iri in ancestry or iri in self.entailed(ancestry):
+        if iri in ancestry or iri in (classes := self.entailed(ancestry)):
             return True
         theirs = self.ancestry(iri)
-        kinds, their_kinds = set(self.kinds(ancestry)), set(self.kinds(theirs))
+        kinds, their_kinds = set(self.kinds(classes)), set(self.kinds(theirs))
         if kinds and their_kinds and kinds.isdisjoint(their_kinds):
             return False
         return self.disjoint_pair(ancestry | theirs) is None

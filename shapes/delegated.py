@@ -6,7 +6,6 @@
 import logging
 from typing import Any
 
-import rdflib
 from pyshacl.functions import gather_functions
 from pyshacl.pytypes import SHACLExecutor
 from pyshacl.shapes_graph import ShapesGraph
@@ -16,12 +15,13 @@ from rdflib.plugins.sparql.operators import register_custom_function
 from ..ontology.catalog import Catalog
 from ..ontology.constraints import DelegatedShape
 from ..ontology.errors import ModelError, OntopinError
-from ..ontology.names import local_name
-from ..ontology.terms import Node, Term, Triple, is_blank, triples_of
-from ..ontology.vocabulary import RDF, SH
+from ..ontology.graph import Graph
+from ..ontology.terms import Node, Term, Triple, triples_of
+from ..ontology.vocabulary import RDF
 from .compiled import Violation
-from .splitting import severity_of
-from .view import LazyGraph, Neighbourhood, from_rdflib, model_triples, rdflib_graph, to_rdflib
+from .own_component import OwnComponent
+from .results import Results, shape_name
+from .view import LazyGraph, Neighbourhood, model_triples, rdflib_graph, to_rdflib
 
 _EXECUTOR = SHACLExecutor(advanced_mode=True)
 
@@ -30,10 +30,14 @@ class DelegatedValidator:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._model = rdflib_graph([*model_triples(catalog), *catalog.individual_triples])
+        shapes = Graph(catalog.shape_triples)
+        own = OwnComponent(shapes)
         self._shapes: Any = ShapesGraph(
-            rdflib_graph(catalog.shape_triples), logger=logging.getLogger(__name__)
+            rdflib_graph(own.triples), logger=logging.getLogger(__name__)
         )
+        self._results = Results(catalog, shapes, self._shapes)
         try:
+            self._shapes.custom_constraints.add(own)
             for shape in self._shapes.shapes:
                 shape.set_advanced(True)
             apply_target_types(gather_target_types(self._shapes))
@@ -63,12 +67,15 @@ class DelegatedValidator:
             try:
                 for focus in self._focus_nodes(shape, iri, triples, view):
                     _, results = self._shape(shape).validate(_EXECUTOR, view, to_rdflib(focus))
-                    found += (_violation(shape, result) for result in results)
+                    found += (
+                        self._results.violation(shape, result, view, iri, node)
+                        for result in results
+                    )
             except OntopinError:
                 raise
             except Exception as error:
                 # pySHACL and rdflib report a bad shape with exceptions of many kinds.
-                raise _unusable(_named(shape), error) from error
+                raise _unusable(shape_name(shape), error) from error
         return list(dict.fromkeys(found))
 
     def _shape(self, shape: DelegatedShape) -> Any:
@@ -107,32 +114,10 @@ class DelegatedValidator:
         )
 
 
-def _violation(shape: DelegatedShape, result: Any) -> Violation:
-    _, report, triples = result
-    said: dict[str, list[Any]] = {}
-    for subject, predicate, value in triples:
-        if subject == report:
-            # A term from the data or the shapes comes paired with its graph.
-            term = value[1] if type(value) is tuple else value
-            said.setdefault(str(predicate), []).append(term)
-    path = next((str(p) for p in said.get(SH.resultPath, ()) if isinstance(p, rdflib.URIRef)), None)
-    component = local_name(said[SH.sourceConstraintComponent][0]).removesuffix(
-        "ConstraintComponent"
-    )
-    messages = sorted(said.get(SH.resultMessage, ()), key=lambda m: (m.language or "en") != "en")
-    message = " ".join(str(messages[0]).split()) if messages else f"sh:{component} does not hold."
-    on = f' on "{local_name(path)}"' if path else ""
-    severity = severity_of(str(said[SH.resultSeverity][0]))
-    focus = from_rdflib(said[SH.focusNode][0])
-    return Violation(severity, component, path, f"{_named(shape)}{on}: {message}", focus)
-
-
-def _named(shape: DelegatedShape) -> str:
-    if not is_blank(shape.name):
-        return local_name(shape.name)
-    return f"the shape of {local_name(shape.classes[0])}" if shape.classes else "a shape"
-
-
 def _unusable(what: str, error: Exception) -> ModelError:
     reason = " ".join(str(getattr(error, "message", error)).split())
-    return ModelError(f"pySHACL cannot run {what}: {reason}. Mend the shape.")
+    return ModelError(
+        f"pySHACL cannot run {what}: {reason.removesuffix('.')}.",
+        hint="Mend the shape.",
+        code="shape-cannot-run",
+    )

@@ -79,7 +79,9 @@ class ShapeGraph(Graph):
 
     def _blank(self, node: str, path: tuple[str, ...]) -> _Blank:
         if node in path or len(path) > _MAX_DEPTH:
-            raise self._model.error(node, "this shape contains itself. Give it an IRI.")
+            raise self._model.error(
+                node, "this shape contains itself.", hint="Give it an IRI.", code="bad-shape"
+            )
         path = (*path, node)
         if RDF.first in self._model.about(node):
             items = [self._tree(item, path) for item in self._model.members(node)]

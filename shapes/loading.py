@@ -43,7 +43,10 @@ def read_model(files: Iterable[Path], root: Path | None = None) -> Graph:
 
 def catalog_of(model: Graph, namespace: str | None = None) -> Catalog:
     if namespace is not None and not is_iri(namespace):
-        raise ModelError(f"the namespace {quoted(namespace)} is not an IRI, like urn:acme:staff.")
+        raise ModelError(
+            f"the namespace {quoted(namespace)} is not an IRI, like urn:acme:staff.",
+            code="bad-namespace",
+        )
     catalog = resolve(model, namespace or "")
     if namespace is None:
         catalog = replace(catalog, namespace=_default_namespace(catalog))

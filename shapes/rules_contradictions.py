@@ -7,18 +7,13 @@ from ..ontology.constraints import PropertyShape
 from ..ontology.fields import Field
 from ..ontology.graph import Graph
 from ..ontology.layout import Layout
-from ..ontology.literals import DATATYPES, INSTANTS, INTEGER_RANGES, magnitude
+from ..ontology.literals import DATATYPES, family
+from ..ontology.magnitudes import magnitude
 from ..ontology.names import local_name, quoted
 from ..ontology.ordering import parents_first
 from ..ontology.rules import Problems, listed
 from ..ontology.terms import Literal
-from ..ontology.vocabulary import SH, XSD
-
-_FAMILIES = (
-    {*INTEGER_RANGES, XSD.decimal},
-    INSTANTS,
-    {XSD.string, XSD.normalizedString, XSD.token, XSD.language},
-)
+from ..ontology.vocabulary import SH
 
 
 def contradictions(catalog: Catalog, _: Graph) -> Problems:
@@ -78,9 +73,8 @@ def _on_data(field: Field, shape: PropertyShape) -> Iterator[str]:
         return
     wanted = f"has sh:datatype {local_name(datatype)}"
     ranges = field.property.ranges
-    family = next((family for family in _FAMILIES if datatype in family), {datatype})
     known = datatype in DATATYPES and ranges and DATATYPES.issuperset(ranges)
-    if known and family.isdisjoint(ranges):
+    if known and family(datatype).isdisjoint(ranges):
         yield f"{wanted}, but its range is {listed(ranges, 'or')}"
     if field.datatype not in (None, datatype):
         yield f"{wanted}, but another shape has {local_name(field.datatype or '')}"
@@ -115,6 +109,6 @@ def _on_bounds(lower: PropertyShape, upper: PropertyShape) -> Iterator[str]:
 
 def _leaves_nothing(low: Literal, high: Literal, is_open: bool) -> bool:
     start, end = magnitude(low), magnitude(high)
-    if start is None or end is None or start[0] != end[0]:
+    if start is None or end is None or start.scale != end.scale:
         return False
     return start > end or (is_open and start == end)

@@ -1,31 +1,21 @@
 """Split each targeted shape into what ontopin compiles and what it leaves to pySHACL."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
 from ..ontology.catalog import Catalog
 from ..ontology.constraints import CompiledShape, DelegatedShape, PropertyShape, Severity
+from ..ontology.errors import explained
 from ..ontology.graph import Graph
-from ..ontology.literals import NUMBERS, canonical, magnitude
-from ..ontology.names import local_name, quoted
+from ..ontology.literals import INSTANTS, NUMBERS
+from ..ontology.names import local_name
 from ..ontology.terms import Literal, Term, Triple, is_blank
 from ..ontology.vocabulary import RDF, SH, XSD
-from .compiled import NODE_KINDS, regex
 from .extracting import TARGETS, ShapeGraph
+from .parameters import BOUNDS, parameters
 
-_COUNTS = {
-    SH.minCount: "min_count",
-    SH.maxCount: "max_count",
-    SH.minLength: "min_length",
-    SH.maxLength: "max_length",
-}
-_BOUNDS = {
-    SH.minInclusive: "min_inclusive",
-    SH.minExclusive: "min_exclusive",
-    SH.maxInclusive: "max_inclusive",
-    SH.maxExclusive: "max_exclusive",
-}
+# The bounds of other datatypes are delegated. To compile them would change stored catalogs.
+_COMPILED_SCALES = frozenset({*NUMBERS, *INSTANTS, XSD.date})
 _REPORTING = (SH.path, SH.severity, SH.message)
 _DESCRIPTIVE = ("name", "description", "order", "group", "defaultValue", "deactivated", "declare")
 _NOT_CONSTRAINTS = {*TARGETS, *_REPORTING, *(SH[name] for name in _DESCRIPTIVE)}
@@ -142,26 +132,28 @@ class _Splitter:
         graph = self.graph
         paths = graph.nodes(shape, SH.path)
         if len(paths) != 1:
-            raise graph.error(shape, "a property shape needs exactly one sh:path.")
+            raise graph.error(
+                shape, "a property shape needs exactly one sh:path.", code="bad-shape"
+            )
         if is_blank(paths[0]) or paths[0] == RDF.type or RDF.first in graph.about(paths[0]):
             return None, self._rest(shape, set(), [])
         compiled: set[str] = set()
-        parameters: dict[str, Any] = {}
+        arguments: dict[str, Any] = {}
         for predicate, values in graph.about(shape).items():
             try:
                 found = self._parameters(shape, predicate, sorted(values, key=repr))
-            except (ValueError, re.error) as error:
-                problem = f"sh:{local_name(predicate)} of {local_name(paths[0])}: {error}"
-                raise graph.error(shape, problem) from error
+            except ValueError as error:
+                bad = explained(error, f"sh:{local_name(predicate)} of {local_name(paths[0])}")
+                raise graph.error(shape, bad.problem, hint=bad.hint, code="bad-shape") from error
             if found:
                 compiled.add(predicate)
-                parameters |= found
+                arguments |= found
         if SH.pattern in compiled:
             compiled.add(SH.flags)
         message = graph.text(shape, SH.message)
         return (
             PropertyShape(
-                path=paths[0], severity=self._severity(shape), message=message, **parameters
+                path=paths[0], severity=self._severity(shape), message=message, **arguments
             ),
             self._rest(shape, compiled, []),
         )
@@ -175,28 +167,10 @@ class _Splitter:
         if len(values) > 1:
             return {}
         (value,) = values
-        if predicate in _COUNTS:
-            if isinstance(value, str) or value.datatype not in NUMBERS:
-                raise ValueError("write a whole number, without quotes.")
-            return {_COUNTS[predicate]: int(canonical(Literal(value.lexical, XSD.unsignedInt))[0])}
-        if isinstance(value, Literal):
-            if predicate == SH.pattern:
-                flags = self.graph.text(shape, SH.flags) or ""
-                regex(value.lexical, flags)
-                return {"pattern": value.lexical, "flags": flags}
-            if predicate in _BOUNDS and magnitude(canonical(value)):
-                return {_BOUNDS[predicate]: value}
-            if predicate in (SH.datatype, SH.nodeKind, SH["in"], SH["class"]):
-                raise ValueError(f"{quoted(value.lexical)} must not be in quotes.")
-        elif predicate == SH["in"]:
-            return {"one_of": tuple(self.graph.members(value))}
-        elif predicate == SH.datatype and not is_blank(value):
-            return {"datatype": value}
-        elif predicate == SH.nodeKind:
-            if value not in NODE_KINDS:
-                raise ValueError(f"choose from {', '.join(map(local_name, NODE_KINDS))}.")
-            return {"node_kind": value}
-        return {}
+        found = parameters(self.graph, shape, predicate, value)
+        if predicate in BOUNDS and isinstance(value, Literal):
+            return found if value.datatype in _COMPILED_SCALES else {}
+        return found
 
     def _severity(self, shape: str) -> Severity:
         return severity_of(next(iter(self.graph.iris(shape, SH.severity)), None))

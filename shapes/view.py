@@ -16,6 +16,7 @@ from rdflib.plugins.sparql.parserutils import CompValue
 from rdflib.plugins.sparql.sparql import QueryContext
 
 from ..ontology.catalog import Catalog
+from ..ontology.errors import BadValueError
 from ..ontology.terms import Literal, Node, Term, Triple, is_blank, triples_of
 from ..ontology.vocabulary import RDF, RDFS, XSD
 
@@ -58,6 +59,11 @@ def model_triples(catalog: Catalog) -> Iterator[Triple]:
     """What a constraint may ask of the ontology. pySHACL sees no hierarchy that is not given."""
     for concept in catalog.concepts.values():
         yield from ((concept.iri, RDFS.subClassOf, parent) for parent in concept.parents)
+        for other in concept.equivalents:
+            yield from (
+                (concept.iri, RDFS.subClassOf, other),
+                (other, RDFS.subClassOf, concept.iri),
+            )
         yield from ((concept.iri, RDF.type, metatype) for metatype in concept.metatypes)
 
 
@@ -118,7 +124,7 @@ class LazyGraph(rdflib.Graph):
 def _prepared(query: str) -> Any:
     prepared = prepareQuery(query, initNs=dict(rdflib.Graph(bind_namespaces="core").namespaces()))
     if prepared.algebra.datasetClause:
-        raise ValueError("a shape's query cannot use FROM")
+        raise BadValueError("a shape's query cannot use FROM")
     return prepared
 
 
@@ -127,7 +133,7 @@ def _outwards_from_the_focus(context: QueryContext, part: CompValue) -> Any:
     if not isinstance(context.graph, LazyGraph) or part.name not in ("BGP", "ServiceGraphPattern"):
         raise NotImplementedError  # rdflib's signal to evaluate the part itself.
     if part.name != "BGP":
-        raise ValueError("a shape's query cannot use SERVICE")
+        raise BadValueError("a shape's query cannot use SERVICE")
     pending: list[Any] = list(part["triples"])
     bound = {term for pattern in pending for term in pattern if context[term] is not None}
 

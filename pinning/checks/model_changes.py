@@ -9,7 +9,7 @@ from ...ontology.errors import ModelError
 from ...ontology.fields import Field
 from ...ontology.graph import Graph
 from ...ontology.layout import Layout
-from ...ontology.literals import magnitude
+from ...ontology.magnitudes import magnitude
 from ...ontology.names import local_name
 from ...ontology.taxonomy import reachable
 from ...ontology.terms import Term, is_blank
@@ -64,8 +64,10 @@ def refuse_broken_identity(ledger: Ledger, old: Catalog) -> None:
             example = short_reference(history[0].element.ontology_iri, old.namespace)
             raise ModelError(
                 f"{local_name(subjects[0])}: {broken[subjects[0]].message}, but the store holds "
-                f"{example}, whose identity depends on it. Undo the change; pin:objectType and "
-                "pin:name can keep an old name. `ontopin schema diff` lists every change."
+                f"{example}, whose identity depends on it.",
+                hint="Undo the change; pin:objectType and pin:name can keep an old name. "
+                "`ontopin schema diff` lists every change.",
+                code="identity-broken",
             )
 
 

@@ -93,7 +93,7 @@ class Members:
 
     def _read(self, field: Field, raw: object) -> None:
         layout, name, iri = self._layout, field.name, field.property.iri
-        if name in self._seen:
+        if name in self._seen or iri in self.values:
             raise ValueError("it is given twice, under two names.")
         self._seen.add(name)
         if name == iri and (doubt := self._vocabulary.doubt(layout, iri)):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ontopin import Catalog, load_catalog
+from ontopin import Catalog, PinStore, RefusedError, load_catalog
 from ontopin.adapters.project import Project
 from ontopin.ontology.concepts import Facet, Restriction, ValueSet
 from ontopin.ontology.entailment import Direction
@@ -116,3 +116,20 @@ def test_built_in_properties_are_as_gufo_declares_them():
         for predicate in RDFS.domain, RDFS.range:
             if named := real.iris(iri, predicate):
                 assert set(ours.iris(iri, predicate)) == set(named) - {OWL.Thing}, iri
+
+
+def test_equivalent_class_takes_the_others_properties_under_the_keys_it_always_had(catalog):
+    def pinned(**properties):
+        return PinStore(catalog).pin_object({"type": "Human", "id": "a", "properties": properties})
+
+    typed = {"@value": "1990-01-02", "@type": XSD.date}
+    by_name, by_iri = pinned(born="1990-01-02"), pinned(**{EX + "born": typed})
+    assert by_name.properties == {EX + "born": typed}
+    assert by_name.content_hash == by_iri.content_hash
+    with pytest.raises(RefusedError, match="given twice"):
+        pinned(born="1990-01-02", **{EX + "born": typed})
+
+
+def test_equivalent_class_fills_the_others_roles(catalog):
+    records = [{"type": "Human", "id": "a"}, {"type": "Marriage", "roles": {"spouse": "Human/a"}}]
+    assert PinStore(catalog).pin_graph(records).created == 2

@@ -210,8 +210,8 @@ def test_an_inverse_path_sees_what_refers_to_the_record_at_its_time(new_backend)
     with store_with(shapes, backend=new_backend()) as store:
         store.pin_graph([thing(), hold("old", "2010-01-01", "2020-01-01")])
         assert store.pin_graph([hold("new", "2020-01-01")]).created == 1
-        assert "More than 1" in refusal(store, hold("rival", "2021-01-01"))
-        assert "More than 1" in refusal(store, hold("rival", "2011-01-01", "2012-01-01"))
+        assert "takes one value" in refusal(store, hold("rival", "2021-01-01"))
+        assert "takes one value" in refusal(store, hold("rival", "2011-01-01", "2012-01-01"))
 
 
 def test_a_query_can_search_the_whole_store():
@@ -265,7 +265,7 @@ def test_a_number_matches_its_entry_in_a_list_of_mixed_datatypes():
 def test_other_kinds_of_target_apply(target):
     store = store_with(f":Shape {target} ; sh:property [ sh:path :p ; sh:minCount 1 ] .")
     assert store.pin_graph([thing("y")]).created == 1
-    assert "Less than 1" in refusal(store, thing(q=1))
+    assert 'Thing needs a value for "p", and has none.' in refusal(store, thing(q=1))
 
 
 def test_a_constraint_component_of_the_modelers_own_is_run():

@@ -295,7 +295,8 @@ def _stray(at: int) -> _Target:
 
 
 def _members(layout: Layout) -> Iterable[Field]:
-    return *layout.roles.values(), *layout.fields.values(), *layout.gufo_fields.values()
+    groups = layout.roles, layout.fields, layout.gufo_fields, layout.borrowed
+    return [field for group in groups for field in group.values()]
 
 
 def _spellings(field: Field) -> set[str]:

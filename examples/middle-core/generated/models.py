@@ -19,6 +19,9 @@ def _from_text(value: object) -> datetime.date:
     if not isinstance(value, str) or re.search(r"[.,]\d{6}0*[1-9]", value):
         raise ValueError("give a date or a time to the microsecond, like 2024-03-01T09:30:00Z")
     text = value.strip().upper()
+    if end_of_day := re.fullmatch(r"(.{10})[T ]24:00(?::00(?:[.,]0+)?)?(Z|[+-].*|)", text):
+        day, offset = end_of_day.groups()
+        return datetime.datetime.fromisoformat(f"{day}T00:00{offset}") + datetime.timedelta(days=1)
     return (datetime.datetime if len(text) > 10 else datetime.date).fromisoformat(text)
 
 
@@ -53,9 +56,9 @@ def _counted(least: int, most: int | None) -> pydantic.AfterValidator:
     return pydantic.AfterValidator(check)
 
 
-def _matching(pattern: str) -> pydantic.AfterValidator:
+def _matching(pattern: str, in_python: str) -> pydantic.AfterValidator:
     def check(text: str) -> str:
-        if not re.search(pattern, text):
+        if not re.search(in_python, text):
             raise ValueError(f"must match the pattern {pattern}")
         return text
 
@@ -389,7 +392,7 @@ class KnowledgeSource(SemanticAsset, frozen=True):
     _object_type = "knowledge-source"
 
     characters: typing.Annotated[int, pydantic.Field(ge=0)] | None = None
-    sha256: typing.Annotated[str, _matching("^[0-9a-f]{64}$")] | None = None
+    sha256: typing.Annotated[str, _matching("^[0-9a-f]{64}$", "^[0-9a-f]{64}\\Z")] | None = None
     """Of the source's text in UTF-8."""
     title: str = pydantic.Field(default=...)
     state: typing.Literal["archived", "failed", "indexed", "ingesting", "landed", "searchable"] | None = None
