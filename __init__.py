@@ -21,12 +21,28 @@ from .ontology.errors import (
     RefusedError,
 )
 from .pinning.model.commits import Commit, ProvenanceStamp, Source
-from .pinning.model.elements import BelievedElement, PinnedElement, RelatorInstance, RoleBinding
-from .pinning.write.run import PinResult
+from .pinning.model.elements import (
+    BelievedElement,
+    Origin,
+    PinnedElement,
+    RelatorInstance,
+    RoleBinding,
+)
+from .pinning.model.records import Rejection
+from .pinning.ports.inspection import Damage
+from .pinning.read.differences import Difference, ValueChange
+from .pinning.read.lineage import Lineage, LineageStep
+from .pinning.write.results import PinResult, Progress
 from .shapes.loading import load_catalog
 
 if TYPE_CHECKING:
-    from .adapters import hindsight
+    from .adapters import hindsight, repair
+    from .adapters.sparql.named import NamedQuery
+    from .pinning.evolution.impact import SchemaChange
+    from .pinning.exchange.bundles import ExportResult
+    from .pinning.exchange.importing import ImportConflict, ImportResult
+    from .pinning.integrity.rebuilding import RebuildResult
+    from .pinning.integrity.verifying import Verification
 
 __all__ = [
     "BackendError",
@@ -34,29 +50,58 @@ __all__ = [
     "Catalog",
     "Commit",
     "ConflictError",
+    "Damage",
+    "Difference",
+    "ExportResult",
     "Fault",
+    "ImportConflict",
+    "ImportResult",
     "InputError",
+    "Lineage",
+    "LineageStep",
     "ModelError",
+    "NamedQuery",
     "NotFoundError",
     "OntopinError",
+    "Origin",
     "PinResult",
     "PinStore",
     "PinnedElement",
+    "Progress",
     "ProvenanceStamp",
     "QueryResult",
     "QueryTimeoutError",
+    "RebuildResult",
     "RefusedError",
+    "Rejection",
     "RelatorInstance",
     "RoleBinding",
+    "SchemaChange",
     "Source",
+    "ValueChange",
+    "Verification",
     "hindsight",
     "load_catalog",
     "open",
+    "repair",
 ]
+
+# These load on demand, so that a program pays only for what it uses.
+_LATE_MODULES = {"hindsight": ".adapters.hindsight", "repair": ".adapters.repair"}
+_LATE_NAMES = {
+    "ExportResult": ".pinning.exchange.bundles",
+    "ImportConflict": ".pinning.exchange.importing",
+    "ImportResult": ".pinning.exchange.importing",
+    "NamedQuery": ".adapters.sparql.named",
+    "RebuildResult": ".pinning.integrity.rebuilding",
+    "SchemaChange": ".pinning.evolution.impact",
+    "Verification": ".pinning.integrity.verifying",
+}
 
 
 def __getattr__(name: str) -> object:
-    # On demand, so that pinning and queries never load it.
-    if name == "hindsight":
-        return importlib.import_module(".adapters.hindsight", __name__)
+    if name in _LATE_MODULES:
+        return importlib.import_module(_LATE_MODULES[name], __name__)
+    if name in _LATE_NAMES:
+        return getattr(importlib.import_module(_LATE_NAMES[name], __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -14,8 +14,9 @@ import orjson
 from ..ontology.catalog import Catalog
 from ..ontology.errors import ModelError
 from ..ontology.names import quoted, suggestion
-from ..pinning.ports.backend import PinBackend
+from ..pinning.ports.backend import Backend
 from ..pinning.read.ledger import Clock
+from .arguments import checked
 from .store import PinStore
 
 if TYPE_CHECKING:
@@ -163,7 +164,7 @@ class Project:
             self.model.catalog, backend=backend, clock=clock, agent=agent, cache_folder=cache_folder
         )
 
-    def database(self) -> PinBackend:
+    def database(self) -> Backend:
         from .storage.arcadedb.backend import ArcadeBackend
         from .storage.turns import Turnstile
 
@@ -180,6 +181,7 @@ class Project:
         return digest.hexdigest()
 
 
+@checked
 def open(
     project_dir: str | os.PathLike[str] | None = None,
     *,

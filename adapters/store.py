@@ -1,30 +1,50 @@
-"""The store that users hold: the core verbs, and those that need files or other engines."""
+"""The store that users hold. Every verb is here, and hands its work to the core or an adapter.
+
+What only some verbs need is imported inside them, so that `ontopin get` starts quickly.
+"""
 
 import getpass
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from threading import Lock
-from typing import IO, TYPE_CHECKING, Literal, Unpack
+from typing import IO, TYPE_CHECKING, Literal, Self, Unpack
 
 from ..ontology.catalog import Catalog
-from ..pinning.ports.backend import PinBackend
-from ..pinning.ports.stage import Stage
+from ..ontology.errors import NotFoundError
+from ..pinning.model.commits import Commit, ProvenanceStamp
+from ..pinning.model.elements import BelievedElement, PinnedElement
+from ..pinning.model.entries import History
+from ..pinning.model.records import Record
+from ..pinning.ports.backend import Backend
+from ..pinning.read import states
 from ..pinning.read.differences import Axis, Difference, diff
-from ..pinning.read.ledger import Clock, KnownAt, Time
+from ..pinning.read.ledger import Clock, KnownAt, Ledger, Time, micros
 from ..pinning.read.lineage import MAX_STEPS, Direction, Lineage, lineage
-from ..pinning.store import Attribution, Store
-from ..pinning.write.run import PinResult
-from .formats.records.options import FileOptions
+from ..pinning.write.results import PinResult
+from .arguments import checked
+from .options import (
+    AmendOptions,
+    Attribution,
+    FileOptions,
+    PinOptions,
+    RunOptions,
+    run_settings,
+    stamp_of,
+)
 from .storage.memory.backend import MemoryBackend
 
 if TYPE_CHECKING:
+    from ..pinning.evolution.impact import SchemaChange
     from ..pinning.exchange.bundles import ExportResult
     from ..pinning.exchange.importing import ImportResult
     from ..pinning.integrity.rebuilding import RebuildResult
     from ..pinning.integrity.verifying import Verification
+    from ..pinning.write.pinner import Pinner
     from .formats.snapshots import SnapshotFormat
     from .repair import Repair
     from .sparql.engine import Engine
@@ -32,14 +52,18 @@ if TYPE_CHECKING:
     from .sparql.results import QueryResult
 
 
-class PinStore(Store):
-    """Built by hand, it keeps the bundled model in memory. `ontopin.open` gives a project's."""
+class PinStore:
+    """Built by hand, it keeps the bundled model in memory. `ontopin.open` gives a project's.
 
+    It is safe to share between threads.
+    """
+
+    @checked
     def __init__(
         self,
         catalog: Catalog | None = None,
         *,
-        backend: PinBackend | None = None,
+        backend: Backend | None = None,
         clock: Clock | None = None,
         agent: str | None = None,
         cache_folder: Path | None = None,
@@ -48,19 +72,144 @@ class PinStore(Store):
             from ..shapes.loading import bundled_catalog
 
             catalog = bundled_catalog()
-        super().__init__(
-            catalog, backend or MemoryBackend(), _new_stage, clock or _now, agent or _user()
-        )
+        self.catalog = catalog
+        self._backend = backend or MemoryBackend()
+        self._ledger = Ledger(self._backend.ledger, catalog, clock or _now, _find_adopted)
+        self._agent = agent or _user()
         self._cache_folder = cache_folder
         self._engine: Engine | None = None
         self._engine_lock = Lock()
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release its connections and its query workers."""
+        if self._engine:
+            self._engine.close()
+        self._backend.close()
+
+    # Writing
+
+    @checked
     def pin(self, *files: str | os.PathLike[str], **options: Unpack[FileOptions]) -> PinResult:
         """Pin files as one run, with their hashes as sources. `-` is standard input."""
         from .formats.records.reading import pin_files
 
-        return pin_files(self, files, options)
+        return pin_files(self._pinner, files, options, self._stamp("pin", options))
 
+    @checked
+    def pin_graph(self, records: Iterable[Record], **options: Unpack[RunOptions]) -> PinResult:
+        """Pin any number of records, in any order. If one is refused, none is stored."""
+        # The sources are read last, since the caller may learn them while it yields the records.
+        return self._pinner.pin(records, run_settings(options), lambda: self._stamp("pin", options))
+
+    @checked
+    def pin_object(self, record: Record, **options: Unpack[PinOptions]) -> PinnedElement:
+        """Pin one record, and return the version that now says it."""
+        return self._pinner.pin_one(record, run_settings({**options}), self._stamp("pin", options))
+
+    @checked
+    def pin_relator(self, record: Record, **options: Unpack[PinOptions]) -> PinnedElement:
+        """`pin_object`, by the name that reads right for a record with roles."""
+        return self.pin_object(record, **options)
+
+    @checked
+    def end(self, reference: str, at: Time, **options: Unpack[AmendOptions]) -> PinResult:
+        """Say that the element stopped being true at a time. A change dated later still stands."""
+        return self._amend(reference, micros(at, "at"), self._stamp("end", options), options)
+
+    @checked
+    def retract(self, reference: str, **options: Unpack[AmendOptions]) -> PinResult:
+        """Say that the element was never true. Its history stays."""
+        return self._amend(reference, None, self._stamp("retract", options), options)
+
+    # Reading
+
+    @checked
+    def get(
+        self, reference: str, *, valid_at: Time | None = None, known_at: KnownAt | None = None
+    ) -> BelievedElement:
+        """The element at a valid time, by default now, as known at a time or commit.
+
+        The IRI of a version gives that version, as it was believed when it was recorded.
+        """
+        return states.get(self._ledger, reference, valid_at, known_at)
+
+    @checked
+    def get_live(self, reference: str) -> BelievedElement | None:
+        """The element as it is now; `None` if it is absent or was never pinned."""
+        with suppress(NotFoundError):
+            return self.get(reference)
+        return None
+
+    @checked
+    def history(self, reference: str, *, known_at: KnownAt | None = None) -> list[PinnedElement]:
+        """Every version, in the order in which they were recorded."""
+        return states.versions(self._ledger, reference, known_at)
+
+    @checked
+    def get_history(self, reference: str) -> list[PinnedElement]:
+        """Like `history`, but empty for an element that was never pinned."""
+        with suppress(NotFoundError):
+            return self.history(reference)
+        return []
+
+    @checked
+    def timeline(self, reference: str, *, known_at: KnownAt | None = None) -> list[BelievedElement]:
+        """What is believed about the element across valid time, earliest first."""
+        return states.timeline(self._ledger, reference, known_at)
+
+    @checked
+    def snapshot(
+        self,
+        type: str | None = None,
+        *,
+        valid_at: Time | None = None,
+        known_at: KnownAt | None = None,
+        after: str = "",
+    ) -> Iterator[BelievedElement]:
+        """Stream every element, or those of a type and its subtypes, in identity hash order.
+
+        `after` is the identity hash that the page before ended on.
+        """
+        return states.snapshot(self._ledger, type, self._ledger.point(valid_at, known_at), after)
+
+    @checked
+    def write_snapshot(
+        self,
+        output: IO[bytes],
+        format: "SnapshotFormat" = "jsonl",
+        type: str | None = None,
+        *,
+        valid_at: Time | None = None,
+        known_at: KnownAt | None = None,
+    ) -> None:
+        """Stream a snapshot as "jsonl", "csv", "turtle" or "ntriples"."""
+        from .formats.snapshots import write_snapshot
+
+        elements = self.snapshot(type, valid_at=valid_at, known_at=known_at)
+        write_snapshot(self.catalog, self._ledger, elements, output, format)
+
+    @checked
+    def log(self, after: int = 0, *, limit: int | None = None) -> Iterator[Commit]:
+        """The change feed: the commits after a cursor, the last number that was handled."""
+        self._ledger.head()
+        return islice(self._ledger.commits(after), limit)
+
+    @checked
+    def changes(self, commit: int) -> list[PinnedElement]:
+        """The versions that one commit recorded."""
+        ledger = self._ledger
+        ledger.head()
+        return [ledger.element(entry) for entry in ledger.entries(ledger.commit(commit))]
+
+    # Questions
+
+    @checked
     def sparql(
         self,
         query: str,
@@ -74,15 +223,18 @@ class PinStore(Store):
         from .sparql.engine import Engine
 
         with self._engine_lock:
-            engine = self._engine = self._engine or Engine(self.ledger, self._cache_folder)
-        return engine.query(query, parameters or {}, self.ledger.point(valid_at, known_at), timeout)
+            engine = self._engine = self._engine or Engine(self._ledger, self._cache_folder)
+        point = self._ledger.point(valid_at, known_at)
+        return engine.query(query, parameters or {}, point, timeout)
 
     @property
     def named_queries(self) -> "Mapping[str, NamedQuery]":
+        """The queries that `sparql` knows by name."""
         from .sparql.named import named_queries
 
         return named_queries()
 
+    @checked
     def lineage(
         self,
         reference: str,
@@ -94,9 +246,15 @@ class PinStore(Store):
     ) -> Lineage:
         """What an element, version, source or agent rests on, and what was built on it."""
         return lineage(
-            self.ledger, reference, direction=direction, depth=depth, known_at=known_at, limit=limit
+            self._ledger,
+            reference,
+            direction=direction,
+            depth=depth,
+            known_at=known_at,
+            limit=limit,
         )
 
+    @checked
     def diff(
         self,
         start: KnownAt,
@@ -108,33 +266,17 @@ class PinStore(Store):
         known_at: KnownAt | None = None,
     ) -> Iterator[Difference]:
         """What changed between two commits or known times; with axis="valid", two valid times."""
-        return diff(self.ledger, start, end, axis=axis, valid_at=valid_at, known_at=known_at)
+        return diff(self._ledger, start, end, axis=axis, valid_at=valid_at, known_at=known_at)
 
-    def write_snapshot(
-        self,
-        output: IO[bytes],
-        format: "SnapshotFormat" = "jsonl",
-        type: str | None = None,
-        *,
-        valid_at: Time | None = None,
-        known_at: KnownAt | None = None,
-    ) -> None:
-        """Stream a snapshot as "jsonl", "csv", "turtle" or "ntriples"."""
-        from .formats.snapshots import write_snapshot
+    def schema_diff(self) -> "list[SchemaChange]":
+        """How this catalog differs from that of the last commit, and what that does to the data."""
+        from ..pinning.evolution.impact import schema_changes
 
-        write_snapshot(
-            self.catalog,
-            self.ledger,
-            self.snapshot(type, valid_at=valid_at, known_at=known_at),
-            output,
-            format,
-        )
+        return schema_changes(self._pinner)
 
-    def close(self) -> None:
-        if self._engine:
-            self._engine.close()
-        super().close()
+    # Trust
 
+    @checked
     def verify(self, head: str | None = None) -> "Verification":
         """Recompute every hash, and compare the live graph with the ledger.
 
@@ -142,40 +284,70 @@ class PinStore(Store):
         """
         from ..pinning.integrity.verifying import verify
 
-        return verify(self.ledger, head)
+        return verify(self._ledger, self._backend.inspector(), head)
 
     def rebuild(self) -> "RebuildResult":
         """Make the live graph again from the ledger."""
         from ..pinning.integrity.rebuilding import rebuild
 
-        return rebuild(self.ledger)
+        return rebuild(self._ledger, self._backend)
 
+    @checked
     def export_bundle(self, file: str | os.PathLike[str], since: int = 0) -> "ExportResult":
         """Write the ledger, or its commits after `since`, to one file; a .gz is compressed."""
-        from .formats.bundle.writing import export_bundle
+        from ..pinning.exchange.bundles import Export
+        from .formats.bundle.writing import write_bundle
 
-        return export_bundle(self.ledger, Path(file), since)
+        return write_bundle(Export(self._ledger, self._backend.inspector(), since), Path(file))
 
+    @checked
     def import_bundle(
         self, file: str | os.PathLike[str], **attribution: Unpack[Attribution]
     ) -> "ImportResult":
         """Check a bundle, then restore its commits exactly or, into other history, merge them."""
         from .formats.bundle.reading import import_bundle
 
-        return import_bundle(self, Path(file), attribution)
+        return import_bundle(self._pinner.gate, Path(file), self._stamp("import", attribution))
 
     @property
     def repair(self) -> "Repair":
         """Adopt records that a normalised hash collapsed, and split them again."""
         from .repair import Repair
 
-        return Repair(self)
+        return Repair(self._pinner, self._stamp)
+
+    @cached_property
+    def _pinner(self) -> "Pinner":
+        from ..pinning.write.gate import Gate
+        from ..pinning.write.pinner import Pinner
+        from .storage.plans import temporary_plans
+        from .storage.stage import temporary_stage
+
+        return Pinner(Gate(self._ledger, self._backend, temporary_plans), temporary_stage)
+
+    def _stamp(self, default_activity: str, attribution: Attribution) -> ProvenanceStamp:
+        return stamp_of(attribution, self._agent, default_activity)
+
+    def _amend(
+        self, reference: str, at: int | None, provenance: ProvenanceStamp, options: AmendOptions
+    ) -> PinResult:
+        from ..pinning.repair.withdrawals import carried_over
+        from ..pinning.write.withdrawing import Withdrawing
+
+        request = Withdrawing(self._ledger, reference, at, carried_over)
+        self._pinner.gate.write(request, provenance, bool(options.get("dry_run")))
+        return request.result()
 
 
-def _new_stage() -> AbstractContextManager[Stage]:
-    from .storage.stage import temporary_stage
+def ledger_of(store: PinStore) -> Ledger:
+    """For the adapters that present a store, and so read more than its verbs give."""
+    return store._ledger  # pyright: ignore[reportPrivateUsage]
 
-    return temporary_stage()
+
+def _find_adopted(ledger: Ledger, reference: str) -> History | None:
+    from ..pinning.repair.legacy import find_adopted
+
+    return find_adopted(ledger, reference)
 
 
 def _now() -> datetime:

@@ -95,6 +95,17 @@ class RefusedError(OntopinError):
         return "\n".join(lines)
 
 
+def fault_of(
+    problem: str,
+    hint: str | None,
+    code: str,
+    file: str | None = None,
+    line: int | None = None,
+    field: str | None = None,
+) -> Fault:
+    return Fault(f"{problem} {hint}" if hint else problem, file, line, field, code, hint)
+
+
 def explained(error: Exception, subject: str = "") -> BadValueError:
     """Any error of a value, ours or a library's, with what it is about put before it."""
     start = f"{subject}: " if subject else ""

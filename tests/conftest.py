@@ -45,7 +45,7 @@ class Databases:
 
     def give_back(self, endpoint):
         backend = ArcadeBackend(endpoint)
-        backend.clear_graph()
+        backend.graph.clear()
         wipe = "DELETE FROM PinLedgerEntry; DELETE FROM ProvenanceVertex; DELETE FROM PinCatalog"
         backend.client.command("sqlscript", wipe)
         backend.close()
@@ -103,7 +103,7 @@ def memory_store(clock):
 
 @pytest.fixture
 def arcade_store(new_database, clock):
-    """`arcade_store.ledger.backend.client` runs plain SQL."""
+    """`arcade_store._backend.client` runs plain SQL."""
     backend = ArcadeBackend(new_database())
     with ontopin.PinStore(staff_catalog(), backend=backend, clock=clock, agent="tester") as made:
         yield made

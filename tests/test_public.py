@@ -11,8 +11,6 @@ from ontopin.adapters.http.app import create_app
 from support import ROOT
 from support.manual import page
 
-FOR_ADAPTERS = {"stamp", "classes_under", "drafter"}
-
 
 def commands(command=None, words=()):
     command = command or typer.main.get_command(app)
@@ -38,7 +36,7 @@ def keywords(function):
 
 def methods(kind):
     for name, member in inspect.getmembers(kind):
-        if not name.startswith("_") and name not in FOR_ADAPTERS:
+        if not name.startswith("_"):
             yield f"{kind.__name__}.{name}", member
 
 
@@ -53,6 +51,7 @@ def surface():
         yield " ".join(["python", name, *(keywords(member) if callable(member) else ())])
     yield " ".join(["names ontopin", *ontopin.__all__])
     yield " ".join(["names ontopin.hindsight", *ontopin.hindsight.__all__])
+    yield " ".join(["names ontopin.repair", *ontopin.repair.__all__])
     for name in ontopin.__all__:
         if inspect.isclass(model := getattr(ontopin, name)) and issubclass(
             model, pydantic.BaseModel

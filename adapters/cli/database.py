@@ -24,7 +24,7 @@ def start(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Start the local database. Other commands do this by themselves when they need it."""
     found = Project.find(project)
     with closing(found.database()) as backend:
-        backend.head()
+        backend.ledger.head()
     _print_status(found, as_json)
 
 

@@ -9,7 +9,7 @@ import orjson
 from pydantic import BaseModel
 
 from ...ontology.instants import instant_text
-from ...pinning.write.run import PinResult
+from ...pinning.write.results import PinResult
 
 _ROWS_TO_SIZE_BY = 500
 

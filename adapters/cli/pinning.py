@@ -7,7 +7,8 @@ import typer
 
 from ...ontology.errors import Fault, OntopinError, RefusedError
 from ...pinning.model.records import Rejection
-from ...pinning.write.run import PinResult, RunSettings
+from ...pinning.write.results import PinResult
+from ...pinning.write.settings import RunSettings
 from .options import (
     AgentOption,
     JsonOption,

@@ -4,7 +4,7 @@ import sys
 import time
 from typing import TYPE_CHECKING, Self
 
-from ...pinning.write.run import PinResult, Progress
+from ...pinning.write.results import PinResult, Progress
 
 if TYPE_CHECKING:
     import rich.progress

@@ -75,6 +75,8 @@ def import_(
     """Check a bundle, then restore it exactly or, into a store with other history, merge it."""
     with open_store(project) as store:
         result = store.import_bundle(file, agent=agent, sources=source or ())
+    for warning in result.warnings:
+        say(f"warning: {warning}")
     if as_json:
         print_json(result)
         return

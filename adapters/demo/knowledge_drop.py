@@ -14,8 +14,8 @@ from ...pinning.model.commits import Source
 from ...pinning.model.elements import RelatorInstance, RoleBinding
 from ...pinning.model.identity import element_iri
 from ...pinning.model.records import Record
-from ...pinning.store import Store
-from ...pinning.write.run import PinResult
+from ...pinning.write.results import PinResult
+from ..store import PinStore, ledger_of
 
 SAMPLE = Path(__file__).with_name("knowledge-drop.txt")
 
@@ -35,7 +35,7 @@ class Drop(NamedTuple):
 
 
 def knowledge_drop(
-    store: Store,
+    store: PinStore,
     text: str | None = None,
     title: str | None = None,
     *,
@@ -57,7 +57,7 @@ def knowledge_drop(
     if earlier := store.get_history(graph.iri("ScenarioExecution")):
         at = earlier[0].valid_from
     # The steps take a tick each, and the last must have happened by now.
-    start = at or from_micros(store.ledger.point().valid) - len(_SOURCE_STEPS) * _TICK
+    start = at or from_micros(ledger_of(store).point().valid) - len(_SOURCE_STEPS) * _TICK
     records = list(graph.records(text, title, start))
     used = Source(iri=f"urn:sha256:{sha256(text)}", sha256=sha256(text))
     result = store.pin_graph(
@@ -82,7 +82,7 @@ def chunks(text: str) -> list[str]:
 class _Graph:
     """The records of one drop. Its source, exercise, evidence and execution share one id."""
 
-    def __init__(self, store: Store, drop_id: str) -> None:
+    def __init__(self, store: PinStore, drop_id: str) -> None:
         self._catalog = store.catalog
         self._id = drop_id
 

@@ -55,7 +55,7 @@ class Documents:
             if (rule := self.rule_for(entry))
         ]
         targets = {key for _, rule, node in described for key in _targets(rule, node)}
-        histories = ledger.backend.histories(targets) if targets else {}
+        histories = ledger.histories(targets) if targets else {}
         items = {key: Item.of(history[-1].element) for key, history in histories.items()}
         return {
             entry.identity_hash: draft

@@ -12,8 +12,8 @@ from filelock import FileLock, Timeout
 
 from ...ontology.errors import ConflictError, InputError, NotFoundError
 from ...pinning.model.timeline import believed
-from ...pinning.store import Store
 from ..project import Project
+from ..store import PinStore, ledger_of
 from .client import Client
 from .config import read_config
 from .documents import Documents, Item
@@ -38,14 +38,14 @@ class AgentMemory:
 
     def __init__(
         self,
-        store: Store,
+        store: PinStore,
         client: Client,
         state_folder: str | os.PathLike[str],
         config: Mapping[str, Any] | None = None,
     ) -> None:
         self.store = store
         self.client = client
-        self._documents = Documents(store.ledger, read_config(config or {}, store.catalog))
+        self._documents = Documents(ledger_of(store), read_config(config or {}, store.catalog))
         self._folder = Path(state_folder)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
@@ -66,7 +66,7 @@ class AgentMemory:
                 FileLock(self._folder / "hindsight.lock", timeout=0),
                 open_journal(self._folder, self.client) as journal,
             ):
-                sync = Sync(self.store.ledger, self._documents, self.client, journal, timeout)
+                sync = Sync(ledger_of(self.store), self._documents, self.client, journal, timeout)
                 return sync.run(full, on_progress)
         except Timeout:
             raise ConflictError(
@@ -90,7 +90,7 @@ class AgentMemory:
         """
         if not 0 < limit <= MAX_MEMORIES:
             raise InputError(f"limit is from 1 to {MAX_MEMORIES}.")
-        ledger = self.store.ledger
+        ledger = ledger_of(self.store)
         subjects = [ledger.find(reference) for reference in _each(about)]
         elements = {history[-1].element for history in subjects}
         scope = {*_each(tags), *(self._documents.tag_of(Item.of(e)) for e in elements)}
@@ -116,7 +116,7 @@ class AgentMemory:
 
     def receipt(self, reference: str) -> Receipt | None:
         """`None` if the bank is not known to hold the element."""
-        identity = self.store.ledger.find(reference)[0].identity_hash
+        identity = ledger_of(self.store).find(reference)[0].identity_hash
         with open_journal(self._folder, self.client) as journal:
             row = journal.row(identity)
         if row and row.status == "sent" and row.operation_id and (item := row.last_sent):

@@ -53,7 +53,7 @@ def recollections(reply: Recalled, ledger: Ledger, prefix: str) -> Iterator[Reco
         for fact in (*reply.results, *source_facts.values())
     }
     now = ledger.point()
-    histories = ledger.backend.histories(set(filter(HASH.fullmatch, event_ids.values())))
+    histories = ledger.histories(set(filter(HASH.fullmatch, event_ids.values())))
     for result in reply.results:
         facts = [source_facts.get(name) for name in result.source_fact_ids or ()] or [result]
         sources = [

@@ -93,8 +93,8 @@ class Sync:
 
     def _choose_start(self, full: bool) -> None:
         cursor = self._journal.cursor()
-        at_cursor = self._ledger.backend.commits(cursor.commit - 1, 1) if cursor.commit else []
-        if not full and cursor.commit_hash != (at_cursor[0].commit_hash if at_cursor else None):
+        is_ours = not cursor.commit or self._ledger.has(cursor.commit, cursor.commit_hash)
+        if not (full or is_ours):
             # Going on by itself would empty the bank whenever the wrong database was named.
             raise ConflictError(
                 f"this is not the ledger that was synced up to commit {cursor.commit}.",
@@ -117,7 +117,7 @@ class Sync:
 
     def _follow_feed(self) -> None:
         cursor = self._journal.cursor()
-        head = self._ledger.backend.head()
+        head = self._ledger.head()
         # Up to the present head only, or a busy writer could keep this going for ever.
         unread = (head.commit if head else 0) - cursor.commit
         for commit in islice(self._ledger.commits(cursor.commit), unread):
@@ -131,7 +131,7 @@ class Sync:
 
     def _prepare(self, rows: list[Row], now: Point) -> list[_Parcel]:
         """Delete what has to go, put aside what is right already, and return what is to be sent."""
-        histories = self._ledger.backend.histories([row.identity_hash for row in rows])
+        histories = self._ledger.histories([row.identity_hash for row in rows])
         timelines: dict[str, Timeline[Entry]] = {
             row.identity_hash: Timeline(known_by(histories.get(row.identity_hash, []), now.known))
             for row in rows

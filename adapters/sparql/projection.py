@@ -49,7 +49,7 @@ class Move:
 
     def from_nothing(self, commit: int) -> None:
         self._move_commits(0, commit)
-        histories = self._ledger.backend.scan() if commit else iter(())
+        histories = self._ledger.scan() if commit else iter(())
         while batch := list(islice(histories, 1_000)):
             for history in batch:
                 self._move_element(history)

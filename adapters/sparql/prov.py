@@ -43,7 +43,7 @@ def version_triples(entry: Entry, commit: Commit, namespace: str) -> Iterator[Tr
         (PIN.validTo, time_literal(moment(entry.valid_to))),
         (PIN.identityHash, Literal(entry.identity_hash)),
         (PIN.contentHash, Literal(entry.content_hash)),
-        (PIN.payload, Literal(entry.content.payload) if is_assertion else None),
+        (PIN.payload, Literal(entry.content.payload.text) if is_assertion else None),
     )
     if entry.origin:
         yield from _origin(name.iri, Origin.model_validate_json(entry.origin), namespace)

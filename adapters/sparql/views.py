@@ -60,7 +60,7 @@ class Views:
         self._model = f"{_FORMAT} {ox.__version__} {ledger.catalog.schema_version}"
 
     def at(self, point: Point) -> View:
-        head = self._ledger.backend.head(point.known)
+        head = self._ledger.head_at(point.known)
         point = Point(point.valid, to_micros(head.recorded_at) if head else PAST)
         if view := self._ready(head, point):
             return view
@@ -109,7 +109,7 @@ class Views:
                 start=start,
                 end=end,
                 is_base=is_base,
-                is_live=point.known <= point.valid and head == self._ledger.backend.head(),
+                is_live=point.known <= point.valid and head == self._ledger.head(),
                 files=_sizes(scratch.path),
             )
             (scratch.path / "view.json").write_bytes(orjson.dumps(view._asdict()))
@@ -151,8 +151,7 @@ class Views:
         return best
 
     def _is_of_this_ledger(self, view: View) -> bool:
-        stored = self._ledger.backend.commits(view.commit - 1, 1)
-        return [commit.commit_hash for commit in stored] == [view.commit_hash]
+        return self._ledger.has(view.commit, view.commit_hash)
 
     def _entries_between(self, one: int, other: int) -> int:
         numbers = range(min(one, other) + 1, max(one, other) + 1)

@@ -58,7 +58,7 @@ def refuse_broken_identity(ledger: Ledger, old: Catalog) -> None:
     for difference in differences(old, ledger.catalog):
         if difference.impact == "identity-breaking":
             broken.setdefault(difference.subject, difference)
-    for history in ledger.backend.scan() if broken else ():
+    for history in ledger.scan() if broken else ():
         held = {old.namespace, *(iri for entry in history for iri in entry.content.types)}
         if subjects := [subject for subject in broken if subject in held]:
             example = short_reference(history[0].element.ontology_iri, old.namespace)

@@ -1,8 +1,7 @@
-"""The graph as it will be once a run is committed, for constraints that reach past one record."""
+"""The graph once the plans are committed, for constraints that reach past one element."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 from ...ontology.catalog import Catalog
 from ...ontology.terms import Node
@@ -11,9 +10,8 @@ from ..model.entries import Content, Entry, History, Write
 from ..model.identity import identity_hash
 from ..model.payload import describe
 from ..model.timeline import Cover, Timeline
-from ..ports.stage import Stage
+from ..ports.plans import Plans
 from ..read.ledger import Ledger
-from ..write.planning import PlanError, plan
 
 
 def roles_played(
@@ -31,14 +29,14 @@ def roles_played(
 
 
 class World:
-    """The store with the run laid over it. It reads each element once, when it is asked about."""
+    """The store with the plans laid over it. It reads each element once, when it is asked about."""
 
-    def __init__(self, ledger: Ledger, stage: Stage, now: int) -> None:
+    def __init__(self, ledger: Ledger, plans: Plans, written_under: Catalog) -> None:
         self.catalog = ledger.catalog
         self.timelines: dict[str, Timeline[Entry | Write]] = {}
         self._ledger = ledger
-        self._stage = stage
-        self._now = now
+        self._plans = plans
+        self._written_under = written_under
         self._is_whole = False
         self._roles = {c.iri for c in self.catalog.domain_concepts if c.stereotype in ROLES}
         self._mentioning: dict[str, list[str]] = {}
@@ -52,15 +50,15 @@ class World:
         if iri not in self._mentioning:
             stored = self._ledger.mentioning([iri])
             self._lay_over({key: stored[key] for key in stored.keys() - self.timelines.keys()})
-            self._load(staged := list(self._stage.identities(identity_hash(iri))))
-            self._mentioning[iri] = list({*stored, *staged})
+            self._load(planned := list(self._plans.identities(identity_hash(iri))))
+            self._mentioning[iri] = list({*stored, *planned})
         return [self.timelines[key] for key in self._mentioning[iri]]
 
     def everything(self) -> list[Timeline[Entry | Write]]:
         if not self._is_whole:
-            for history in self._ledger.backend.scan():
+            for history in self._ledger.scan():
                 self._lay_over({history[0].identity_hash: history})
-            self._load(list(self._stage.identities()))
+            self._load(list(self._plans.identities()))
             self._is_whole = True
         return list(self.timelines.values())
 
@@ -78,21 +76,17 @@ class World:
         return self._played[iri, ancestry]
 
     def catalog_of(self, state: Entry | Write) -> Catalog:
-        return self._ledger.catalog_of(state) if isinstance(state, Entry) else self.catalog
+        return self._ledger.catalog_of(state) if isinstance(state, Entry) else self._written_under
 
     def _load(self, identity_hashes: list[str]) -> None:
         if missing := [key for key in identity_hashes if key not in self.timelines]:
-            histories = self._ledger.backend.histories(missing)
+            histories = self._ledger.histories(missing)
             self._lay_over({key: histories.get(key, []) for key in missing})
 
     def _lay_over(self, histories: dict[str, History]) -> None:
-        staged = self._stage.candidates(histories)
+        planned = self._plans.get(histories)
         for key, history in histories.items():
-            writes: list[Write] = []
-            if claims := [candidate.claim for candidate in staged.get(key, ())]:
-                # Records that cannot be planned are reported where they are checked themselves.
-                with suppress(PlanError):
-                    writes = [step.write for step in plan(history, claims, self._now, revive=True)]
+            writes = planned[key].writes if key in planned else ()
             self.timelines[key] = Timeline([*history, *writes])
 
 

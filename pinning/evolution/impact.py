@@ -1,21 +1,20 @@
 """What a changed model means for the elements that a store already holds."""
 
+from collections import deque
 from collections.abc import Iterator
 
-import orjson
-
 from ...ontology.errors import Fault
+from ...ontology.instants import to_micros
 from ..checks.checking import Checker
 from ..checks.model_changes import Impact, ModelChange, differences
-from ..intake.drafting import Drafter
 from ..intake.staging import Stager
 from ..model.commits import Frozen
-from ..model.entries import Entry, moment
+from ..model.entries import Entry, Revision, moment
 from ..model.identity import short_reference
-from ..model.records import Incoming
+from ..model.records import Incoming, Rejection
 from ..model.timeline import Stretch, Timeline
-from ..ports.stage import Stage
-from ..read.ledger import Ledger
+from ..write.pinner import Pinner
+from ..write.planning import plan
 
 _LISTED_ELEMENTS = 20
 
@@ -34,9 +33,10 @@ class SchemaChange(Frozen):
     elements: tuple[str, ...] = ()
 
 
-def schema_changes(ledger: Ledger, drafter: Drafter, stage: Stage) -> list[SchemaChange]:
+def schema_changes(pinner: Pinner) -> list[SchemaChange]:
     """From the catalog of the last commit to the ledger's own. The gravest come first."""
-    head = ledger.backend.head()
+    ledger = pinner.ledger
+    head = ledger.head_of_any_namespace()
     if head is None:
         return []
     old = ledger.catalog_version(head.schema_version)
@@ -44,9 +44,10 @@ def schema_changes(ledger: Ledger, drafter: Drafter, stage: Stage) -> list[Schem
     if not any(difference.impact != "additive" for difference in tally.differences):
         return tally.changes()
 
+    now = max(ledger.clock_time(), to_micros(head.recorded_at))
+
     def records() -> Iterator[Incoming]:
-        now = ledger.point().valid
-        for history in ledger.backend.scan():
+        for history in ledger.scan():
             name = short_reference(history[0].element.ontology_iri, old.namespace)
             types = {old.namespace, *(iri for entry in history for iri in entry.content.types)}
             timeline = Timeline(history)
@@ -55,7 +56,7 @@ def schema_changes(ledger: Ledger, drafter: Drafter, stage: Stage) -> list[Schem
             elif stretch := timeline.at(now) or timeline.last_starting_before():
                 yield Incoming(_as_record(stretch), name)
 
-    for record, faults in _failures(ledger, drafter, stage, records()):
+    for record, faults in _failures(pinner, records(), now):
         tightening = tally.about({ledger.catalog.namespace, *record["type"]}, "tightening")
         reasons: dict[ModelChange, Fault] = {}
         for fault in faults:
@@ -69,22 +70,29 @@ def schema_changes(ledger: Ledger, drafter: Drafter, stage: Stage) -> list[Schem
     return tally.changes()
 
 
-def _failures(
-    ledger: Ledger, drafter: Drafter, stage: Stage, records: Iterator[Incoming]
-) -> Iterator[tuple[dict[str, list[str]], tuple[Fault, ...]]]:
+def _failures(pinner: Pinner, records: Iterator[Incoming], now: int) -> Iterator[Rejection]:
     """Judge the records as if they were new, though each is stored already."""
-
-    def ignore(_warning: Fault) -> None:
-        pass
-
-    for _ in Stager(ledger, stage, drafter, None, ignore, keep_records=True).stage(records):
-        pass
-    yield from stage.take_rejections()
-    now = ledger.point().valid
-    checker = Checker(ledger, stage, drafter, now, ignore, revive=False, pins_the_rest=False)
-    for number in range(stage.arrange(1_000)):
-        for candidate, faults in checker.check(stage.batch(number), histories={}).faulty:
-            yield candidate.incoming.record, tuple(faults)
+    ledger = pinner.ledger
+    with pinner.new_stage() as stage, pinner.gate.new_plans() as no_plans:
+        stager = Stager(ledger, stage, pinner.drafter, None, lambda _: None, keep_records=True)
+        deque(stager.stage(records), maxlen=0)
+        checker = Checker(
+            ledger,
+            pinner.gate.validators,
+            no_plans,
+            now,
+            written_under=ledger.catalog,
+            sightings=stage.sightings,
+        )
+        for batch in stage.in_order():
+            claims = {claim.position: claim for group in batch.values() for claim in group}
+            revisions = [Revision([], plan([], group, now)) for group in batch.values()]
+            for objection in checker.check(revisions):
+                if objection.blocks:
+                    claim = claims[objection.write.position or 0]
+                    fault = claim.incoming.fault(objection.as_error(), objection.field)
+                    stage.reject(claim.position, claim.incoming.record, [fault])
+        yield from stage.take_rejections()
 
 
 def _as_record(stretch: Stretch[Entry]) -> dict[str, object]:
@@ -96,7 +104,7 @@ def _as_record(stretch: Stretch[Entry]) -> dict[str, object]:
         "@id": stretch.entry.element.ontology_iri,
         "type": content.types,
         "state": content.state,
-        "properties": orjson.loads(content.payload),
+        "properties": content.payload.values(),
         "roles": roles,
         "valid_from": moment(stretch.start),
         "valid_to": moment(stretch.end),
@@ -106,7 +114,9 @@ def _as_record(stretch: Stretch[Entry]) -> dict[str, object]:
 class _Tally:
     def __init__(self, found: list[ModelChange]) -> None:
         gravity = ("identity-breaking", "tightening", "additive")
-        self.differences = sorted(found, key=lambda d: (gravity.index(d.impact), d[1:3]))
+        self.differences = sorted(
+            found, key=lambda d: (gravity.index(d.impact), d.subject, d.message)
+        )
         self.on_whole_classes = [
             d for d in self.differences if d.impact != "additive" and not d.field
         ]

@@ -3,18 +3,17 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Protocol
 
-import orjson
-
 from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError, NotFoundError
 from ...ontology.names import is_iri
-from ..integrity.chain import UNREADABLE, Chain, damage, hash_problem
+from ..integrity.chain import UNREADABLE, Chain, hash_problem, why_unreadable
 from ..model.canonical import canonical_json
 from ..model.commits import Commit, Frozen
 from ..model.elements import Origin
 from ..model.entries import FUTURE, PAST, Content, Entry, History
 from ..model.live import edges_of, mentions
 from ..model.payload import describe
+from ..ports.inspection import Inspector
 from ..read.ledger import Ledger
 
 
@@ -59,8 +58,9 @@ class Bundle(Protocol):
 class Export:
     """The store as it is now. What others commit while this is being read is left out."""
 
-    def __init__(self, ledger: Ledger, since: int) -> None:
-        self._chain = chain = Chain(ledger)
+    def __init__(self, ledger: Ledger, inspector: Inspector, since: int) -> None:
+        ledger.head()  # It refuses another namespace's store.
+        self._chain = chain = Chain(ledger, inspector)
         if not 0 <= since <= chain.last:
             raise NotFoundError(f"there is no commit {since}. The last is {chain.last}.")
         self.extent = Extent(
@@ -72,7 +72,7 @@ class Export:
 
     def __iter__(self) -> Iterator[tuple[Commit, Catalog, Sequence[Entry]]]:
         """Checked on the way, since a backup that cannot be restored is worse than an error."""
-        for _, commit, entries, problems in self._chain.links(self.extent.since):
+        for _, commit, entries, problems in self._chain.commits(self.extent.since):
             catalog = commit and self._chain.catalog(commit.schema_version)
             if problems or commit is None or catalog is None:
                 raise InputError(
@@ -92,7 +92,7 @@ class Export:
 
 def entry_fault(entry: Entry, catalog: Catalog) -> str | None:
     """Anyone can compute hashes, so an entry from outside must also be one that can be read."""
-    if fault := damage(entry) or hash_problem(entry):
+    if fault := why_unreadable(entry) or hash_problem(entry):
         return fault
     content, version = entry.content, f"version {entry.version}"
     participants = (role.participant for role in content.roles)
@@ -104,7 +104,7 @@ def entry_fault(entry: Entry, catalog: Catalog) -> str | None:
     if entry.operation == "retract" and (entry.valid_from, entry.valid_to) != (PAST, FUTURE):
         return f"{version} is a retraction, but not for all valid time"
     try:
-        if canonical_json(orjson.loads(content.payload)) != content.payload.encode():
+        if canonical_json(content.payload.values()) != content.payload.text.encode():
             return f"the payload of {version} is not canonical JSON"
         describe(content, catalog)
         mentions(entry.element, edges_of("", content, catalog), entry.derived_from)

@@ -3,21 +3,24 @@
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import groupby
+from itertools import islice
 from typing import Literal, NamedTuple
 
-from ...ontology.errors import ConflictError, InputError, ModelError
+from pydantic import Field
+
+from ...ontology.errors import Fault, InputError, ModelError
 from ...ontology.instants import instant_text, to_micros
 from ...ontology.names import local_name
 from ..checks.model_changes import differences
+from ..checks.objections import Objection
 from ..model.canonical import canonical_json
-from ..model.commits import Commit, Frozen, ProvenanceStamp, commit_after, next_number
+from ..model.commits import Commit, Frozen, ProvenanceStamp, next_number
 from ..model.elements import Origin
-from ..model.entries import Entry, History, Write
+from ..model.entries import Entry, History, Revision, Write
 from ..model.identity import version_named
 from ..model.limits import MAX_LISTED_WARNINGS
-from ..read.ledger import Ledger
-from ..write.committing import Revision, Writer
+from ..write.gate import Gate
+from ..write.request import Request, SingleCommit
 from .bundles import Bundle
 from .merging import Birth, Clash, Merge, Reason, Traced
 
@@ -54,6 +57,16 @@ class ImportResult(Frozen):
     conflict_count: int
     conflicts: tuple[ImportConflict, ...]
     """The first thousand."""
+    warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
+    """The first thousand ways in which merged entries break this project's model."""
+
+
+class _Merging(SingleCommit):
+    """Another store's entries are facts about its history, so objections only warn."""
+
+    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
+        for objection in objections:
+            self.warn(self.fault_of(objection))
 
 
 class _Plan(NamedTuple):
@@ -63,10 +76,9 @@ class _Plan(NamedTuple):
 
 
 class Import:
-    def __init__(self, ledger: Ledger, writer: Writer, bundle: Bundle, name: str) -> None:
-        self._ledger = ledger
-        self._backend = ledger.backend
-        self._writer = writer
+    def __init__(self, gate: Gate, bundle: Bundle, name: str) -> None:
+        self._ledger = gate.ledger
+        self._gate = gate
         self._bundle = bundle
         self._name = name
         self._numbers = range(bundle.extent.since + 1, bundle.extent.head + 1)
@@ -75,12 +87,13 @@ class Import:
         self._last_commit: int | None = None
         self._conflicts: list[ImportConflict] = []
         self._conflict_count = 0
+        self._warnings: list[Fault] = []
 
     def run(self, provenance: ProvenanceStamp) -> ImportResult:
         """`provenance` is for the commits of a merge. A restored commit keeps its own."""
         self._refuse_other_models()
         self._refuse_missing_past()
-        self._writer.head()
+        self._gate.head()
         shared = bisect_left(self._numbers, True, key=lambda n: not self._has(self._their(n)))
         while shared < len(self._numbers) and self._restore(self._their(self._numbers[shared])):
             shared += 1
@@ -89,7 +102,7 @@ class Import:
             for number in to_merge:
                 self._merge(self._their(number), provenance)
             self._return_to_our_catalog(provenance)
-        head = self._backend.head()
+        head = self._ledger.head()
         return ImportResult(
             mode="merge" if to_merge else "restore",
             added=self._added,
@@ -98,13 +111,14 @@ class Import:
             head_hash=head and head.commit_hash,
             conflict_count=self._conflict_count,
             conflicts=tuple(self._conflicts),
+            warnings=tuple(self._warnings),
         )
 
     def _their(self, number: int) -> Commit:
         return self._bundle.commit(number)
 
     def _has(self, commit: Commit) -> bool:
-        return self._backend.commits(commit.commit - 1, 1) == [commit]
+        return self._ledger.has(commit.commit, commit.commit_hash)
 
     @cached_property
     def _breaks(self) -> dict[str, dict[str, str]]:
@@ -133,7 +147,7 @@ class Import:
         """A merged commit carries the bundle's catalog, which must then suit what we hold, too."""
         if not any(self._breaks.values()):
             return
-        held = {iri for history in self._backend.scan() for e in history for iri in e.content.types}
+        held = {iri for history in self._ledger.scan() for e in history for iri in e.content.types}
         for commit in map(self._their, numbers):
             is_affected = not held.isdisjoint(self._breaks[commit.schema_version])
             if is_affected and self._plan(commit).added:
@@ -152,9 +166,9 @@ class Import:
         extent = self._bundle.extent
         if not extent.since:
             return
-        found = self._backend.commits(extent.since - 1, 1)
+        found = list(islice(self._ledger.commits(extent.since - 1), 1))
         if not found or found[0].commit_hash != extent.since_hash:
-            last = next_number(self._backend.head()) - 1
+            last = next_number(self._ledger.head()) - 1
             lack = "has another history" if found else f"ends at commit {last}"
             remedy = "Export" if found else "Import the bundles before it first, or export"
             raise InputError(
@@ -166,7 +180,7 @@ class Import:
             raise InputError(f"{self._name}: it is dated before the commit that it goes on from.")
         for number in self._numbers:
             keys = {entry.identity_hash for entry in self._bundle.entries(number)}
-            for history in self._their_histories(keys, self._backend.histories(keys)).values():
+            for history in self._their_histories(keys, self._ledger.histories(keys)).values():
                 if history[-1].version != len(history):
                     raise InputError(
                         f"{self._name}: its versions of {history[-1].element.ontology_iri} do "
@@ -186,17 +200,10 @@ class Import:
 
     def _restore(self, commit: Commit) -> bool:
         """Returns whether the store now has this very commit."""
-        with self._backend.turn():
-            head = self._backend.head()
-            if next_number(head) != commit.commit:
-                return self._has(commit)
-            entries = self._bundle.entries(commit.commit)
-            added = {key: list(group) for key, group in groupby(entries, lambda e: e.identity_hash)}
-            ours = self._backend.histories(added)
-            additions = [(ours.get(key, []), versions) for key, versions in added.items()]
-            catalog = self._bundle.catalog(commit.schema_version)
-            if not self._writer.land(self._writer.change(head, commit, catalog, additions)):
-                return False
+        entries = self._bundle.entries(commit.commit)
+        catalog = self._bundle.catalog(commit.schema_version)
+        if not self._gate.committer.restore(commit, entries, catalog):
+            return False
         self._added += len(entries)
         self._last_commit = commit.commit
         return True
@@ -208,9 +215,7 @@ class Import:
             plans.append(self._plan(commit))
             return plans[-1].revisions
 
-        catalog = self._bundle.catalog(commit.schema_version)
-        if written := self._writer.write(plan, provenance, catalog):
-            self._last_commit = written.commit
+        self._write(_Merging(self._bundle.catalog(commit.schema_version), plan), provenance)
         _, added, conflicts = plans[-1]
         self._added += added
         self._conflict_count += len(conflicts)
@@ -219,25 +224,27 @@ class Import:
     def _return_to_our_catalog(self, provenance: ProvenanceStamp) -> None:
         """A later change of model is judged against the head's catalog, which may lack our classes.
 
-        It is the stamp that shows the head to be this import's, even if that run was cut short.
+        The head's source shows it to be this import's, even if an earlier run was cut short.
         """
-        catalog = self._ledger.catalog
-        with self._backend.turn():
-            head = self._backend.head()
-            if head is None or head.schema_version == catalog.schema_version:
-                return
-            if provenance.sources[-1] in head.provenance.sources:
-                now = self._writer.time_after(head)
-                commit = commit_after(head, now, provenance, catalog.schema_version, [])
-                if not self._writer.land(self._writer.change(head, commit, catalog, [])):
-                    raise ConflictError("another writer got in first.", hint="Run this again.")
-                self._last_commit = commit.commit
+        catalog, head = self._ledger.catalog, self._ledger.head()
+        if head is None or head.schema_version == catalog.schema_version:
+            return
+        if provenance.sources[-1] in head.provenance.sources:
+            request = SingleCommit(catalog, lambda _now: [])
+            request.needs_commit = True
+            self._write(request, provenance)
+
+    def _write(self, request: Request, provenance: ProvenanceStamp) -> None:
+        self._gate.write(request, provenance)
+        if request.last_commit:
+            self._last_commit = request.last_commit.commit
+        self._warnings += request.warnings[: MAX_LISTED_WARNINGS - len(self._warnings)]
 
     def _plan(self, commit: Commit) -> _Plan:
         entries = self._bundle.entries(commit.commit)
         sources = filter(None, (version_named(iri) for e in entries for iri in e.derived_from))
         keys = {each.identity_hash for each in (*entries, *sources)}
-        ours = self._backend.histories(keys)
+        ours = self._ledger.histories(keys)
         theirs = {
             key: self._traced(history, is_theirs=True)
             for key, history in self._their_histories(keys, ours).items()
@@ -265,7 +272,7 @@ class Import:
                     e.operation, e.valid_from, e.valid_to, e.element, e.content, used, e.origin
                 )
 
-        revisions = [Revision(ours.get(key, []), list(writes(key))) for key in sorted(keys)]
+        revisions = [Revision(ours.get(key, []), list(writes(key)), key) for key in sorted(keys)]
         return _Plan(revisions, added, conflicts)
 
     def _our_name(

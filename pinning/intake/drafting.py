@@ -2,34 +2,27 @@
 
 from collections.abc import Mapping
 from datetime import tzinfo
-from functools import cache, cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ...ontology.catalog import Catalog
-from ...ontology.errors import BadValueError, Fault
+from ...ontology.errors import BadValueError, Fault, explained
 from ...ontology.instants import read_instant, to_micros
 from ...ontology.layout import Layout
 from ...ontology.names import quoted, suggestion
 from ...ontology.terms import Literal, Node
 from ...ontology.vocabulary import GUFO, PIN
-from ...shapes.compiled import CompiledValidator
-from ..checks.binding import miscounted
+from ..checks.content import Validators
 from ..model.canonical import canonical_json
 from ..model.elements import PinnedElement
-from ..model.entries import Content, Element, time_text
-from ..model.identity import Binding, identity_hash
+from ..model.entries import Content, Element, Payload, time_text
+from ..model.identity import Binding
 from ..model.limits import MAX_PARTICIPANTS, MAX_RECORD_BYTES
 from ..model.payload import encode, links, with_roles
-from ..model.records import KEYS, REASONS_KEY, Candidate, Incoming, several
-from ..write.planning import Claim
+from ..model.records import KEYS, REASONS_KEY, Claim, Incoming, several
 from .members import Members
 from .naming import given_id, name_element, name_transition
 from .resolver import Resolver
 from .values import ValueReader
 from .vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from ...shapes.delegated import DelegatedValidator
 
 _ALLOWED_KEYS = frozenset({*KEYS, REASONS_KEY})
 _STEP = (PIN.subject, PIN.trigger, PIN.fromState, PIN.toState)
@@ -40,24 +33,15 @@ _END_POINTS = (GUFO.hasEndPointInXSDDateTimeStamp, GUFO.hasEndPointInXSDDate)
 class Drafter:
     """What the drafts of one catalog share."""
 
-    def __init__(self, catalog: Catalog) -> None:
-        self.catalog = catalog
+    def __init__(self, validators: Validators) -> None:
+        self.catalog = catalog = validators.catalog
         self.vocabulary = Vocabulary(catalog)
-        self.validator = cache(self._validator)
+        self.validators = validators
         properties = catalog.properties.values()
         self.begin_points, self.end_points = (
             [p.iri for point in points for p in properties if p.is_under(point)]
             for points in (_BEGIN_POINTS, _END_POINTS)
         )
-
-    @cached_property
-    def delegated(self) -> "DelegatedValidator":
-        from ...shapes.delegated import DelegatedValidator
-
-        return DelegatedValidator(self.catalog)
-
-    def _validator(self, layout: Layout) -> CompiledValidator:
-        return CompiledValidator(layout, self.catalog.taxonomy)
 
 
 class Draft:
@@ -70,6 +54,7 @@ class Draft:
         self.warnings: list[Fault] = []
         self.element: Element | None = None
         self.types: tuple[str, ...] = ()
+        self.payload_bytes = 0
         self._drafter = drafter
         self._catalog = drafter.catalog
         self._incoming = incoming
@@ -77,7 +62,7 @@ class Draft:
         self._zone = zone
         self._reader = ValueReader(drafter.catalog, drafter.vocabulary, zone, resolver.resolve)
 
-    def candidate(self, position: int, keep_record: bool) -> Candidate | None:
+    def claim(self, position: int) -> Claim | None:
         """`None` if a lookup must come first, or if the record cannot be made sense of."""
         record = self._record()
         if record is None or (layout := self._layout(record)) is None:
@@ -95,34 +80,36 @@ class Draft:
         payload = encode(node, layout, self._catalog)
         try:
             text = _payload_text(payload)
+            self.payload_bytes = len(text)
             self._name(layout, record, members, payload, bindings)
         except ValueError as error:
-            text = self._fault(str(error))
+            text = self._fault(error)
         if self._resolver.is_waiting:
             return None
         is_readable = not self.faults
-        self._validate(layout, members, with_roles(node, bindings, layout))
+        self._validate(members, with_roles(node, bindings, layout))
         if self.element is None or text is None or not is_readable:
             return None
-        content = Content(layout.types, state, bindings, text)
-        incoming = self._incoming
-        return Candidate(
-            position,
-            identity_hash(self.element.ontology_iri),
-            Claim(self.element, content, valid_from, valid_to, derived_from),
-            tuple(links(payload, layout.types, self._catalog)),
-            tuple(self.faults),
-            incoming if keep_record else Incoming(None, incoming.file, incoming.line),
+        content = Content(layout.types, state, bindings, Payload.of(text))
+        return Claim(
+            element=self.element,
+            content=content,
+            links=tuple(links(payload, layout.types, self._catalog)),
+            incoming=Incoming(None, self._incoming.file, self._incoming.line),
+            position=position,
+            valid_from=valid_from,
+            valid_to=valid_to,
+            derived_from=derived_from,
         )
 
-    def _fault(self, message: str, field: str | None = None) -> None:
-        self.faults.append(self._incoming.fault(message, field))
+    def _fault(self, problem: str | ValueError, field: str | None = None) -> None:
+        self.faults.append(self._incoming.fault(problem, field))
 
     def _record(self) -> Mapping[str, Any] | None:
-        if type(self._incoming.record) is not dict:
+        record: Mapping[str, Any] = self._incoming.record
+        if not _is_dict(record):
             problem = 'a record is an object, like {"type": "Person", "id": "dana"}.'
             return None if self.faults else self._fault(problem)
-        record: Mapping[str, Any] = self._incoming[0]
         if not _ALLOWED_KEYS.issuperset(record):
             for key in map(str, (key for key in record if key not in _ALLOWED_KEYS)):
                 if key in PinnedElement.model_fields or key in PinnedElement.model_computed_fields:
@@ -150,7 +137,7 @@ class Draft:
             if self._catalog.concepts.keys().isdisjoint(layout.types):
                 self._catalog.class_named(layout.types[0])
         except ValueError as error:
-            return self._fault(str(error), "type")
+            return self._fault(error, "type")
         return layout
 
     def _members(self, layout: Layout, record: Mapping[str, Any]) -> Members:
@@ -207,7 +194,7 @@ class Draft:
         try:
             return to_micros(read_instant(written, self._zone))
         except ValueError as error:
-            return self._fault(f"{key}: {error}", key)
+            return self._fault(explained(error, key), key)
 
     def _derived_from(self, raw: object) -> tuple[str, ...]:
         try:
@@ -221,7 +208,7 @@ class Draft:
                 for reference in references
             }
         except ValueError as error:
-            self._fault(f"derived_from: {error}", "derived_from")
+            self._fault(explained(error, "derived_from"), "derived_from")
             return ()
         return tuple(sorted(found))
 
@@ -271,17 +258,14 @@ class Draft:
             self._catalog, layout, iri, occurrence, members.values, known
         )
 
-    def _validate(self, layout: Layout, members: Members, node: Node) -> None:
-        for described in node, *self._reader.nested:
-            own = layout if described is node else self._catalog.layout(*described.types)
-            for violation in self._drafter.validator(own).check(described):
-                name = violation.path and own.name_of(violation.path)
-                if name not in members.unreadable:
-                    found = self.faults if violation.severity == "violation" else self.warnings
-                    found.append(self._incoming.fault(violation.message, name))
-        if layout.roles and not members.unreadable:
-            for role, complaint in miscounted(layout, members.participants, self._catalog.taxonomy):
-                self._fault(complaint, role)
+    def _validate(self, members: Members, node: Node) -> None:
+        for flaw in self._drafter.validators.flaws(node, members.participants, members.unreadable):
+            fault = self._incoming.fault(BadValueError(flaw.message, code=flaw.code), flaw.field)
+            (self.faults if flaw.blocks else self.warnings).append(fault)
+
+
+def _is_dict(value: object) -> bool:
+    return type(value) is dict
 
 
 def _payload_text(payload: object) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, cast
 
-from ...ontology.errors import BadValueError
+from ...ontology.errors import BadValueError, explained
 from ...ontology.fields import Field
 from ...ontology.layout import Layout
 from ...ontology.terms import Node, Value
@@ -27,7 +27,7 @@ class Members:
     ) -> None:
         self.values: dict[str, list[Value]] = {}
         self.participants: dict[str, list[str]] = {}
-        self.problems: list[tuple[str, str]] = []
+        self.problems: list[tuple[str, str | ValueError]] = []
         self.doubts: list[tuple[str, str]] = []
         self.unreadable: set[str | None] = set()
         """The fields whose absence from `values` is no further fault."""
@@ -52,7 +52,7 @@ class Members:
                 try:
                     field = find(self._layout, key)
                 except ValueError as error:
-                    self.problems.append((str(key), str(error)))
+                    self.problems.append((str(key), error))
                     if section == "roles":
                         self.unreadable.add(key)
                         self._is_unbound = True
@@ -108,7 +108,7 @@ class Members:
 
     def _misread(self, field: Field, error: ValueError) -> None:
         self.unreadable.add(field.name)
-        self.problems.append((field.name, f'{self._layout.name} "{field.name}": {error}'))
+        self.problems.append((field.name, explained(error, f'{self._layout.name} "{field.name}"')))
 
     def _bind_by_range(self) -> None:
         """A bare gufo:mediates. It adds nothing for a participant whose role is named too."""

@@ -8,11 +8,11 @@ from ...ontology.layout import Layout
 from ...ontology.names import local_name, quoted, suggestion
 from ...ontology.terms import Literal, Value
 from ...ontology.vocabulary import PIN
+from ..checks.directory import Known
 from ..model.canonical import json_hash
 from ..model.entries import Element
 from ..model.identity import Binding, element_iri, relator_iri, transition_iri
 from ..model.limits import MAX_NAME_LENGTH
-from .directory import Known
 
 
 def given_id(raw: object) -> str | None:

@@ -4,24 +4,25 @@ from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError
 from ...ontology.fields import Field
 from ...ontology.names import quoted
+from ..checks.directory import Known, not_pinned
 from ..model.entries import Element
 from ..model.identity import identity_hash, short_reference
 from ..read.ledger import ambiguity
 from ..read.references import Readings, References
-from .directory import Directory, Known
+from .lookup import Lookup
 
 UNRESOLVED = "urn:ontopin:unresolved"
 
 
 class Resolver:
-    """With no directory it only notes what to look up. Until the last round, what is not found
+    """With no `lookup` it only notes what to look up. Until the last round, what is not found
     may yet turn up among the other waiting records."""
 
     def __init__(
         self,
         catalog: Catalog,
         references: References,
-        directory: Directory | None = None,
+        lookup: Lookup | None = None,
         is_last_round: bool = False,
     ) -> None:
         self.is_waiting = False
@@ -29,7 +30,7 @@ class Resolver:
         self.aliases: list[str] = []
         self._catalog = catalog
         self._references = references
-        self._directory = directory
+        self._lookup = lookup
         self._is_last_round = is_last_round
 
     def resolve(self, text: str, field: Field | None) -> str:
@@ -37,28 +38,28 @@ class Resolver:
         readings = self._references.readings(text, field)
         if iri := readings.certain:
             return iri
-        found = self._directory.matching(readings) if self._directory else []
+        found = self._lookup.matching(readings) if self._lookup else []
         named = self._references.enumerated(field, text)
         if not found and not self._is_last_round:
             self._wait_for(readings)
             return UNRESOLVED
         if len(found := sorted({*found, *named})) > 1:
-            raise ValueError(ambiguity(text, found))
+            raise ambiguity(text, found)
         if iri := next(iter(found), readings.outside):
             return iri
-        raise ValueError(not_pinned(quoted(text, 200)))
+        raise _not_pinned(quoted(text, 200))
 
     def element(self, iri: str) -> Known | None:
         """`None` while the record waits."""
         if iri == UNRESOLVED:
             return None
-        known = self._lookup(iri)
+        known = self._known(iri)
         if known is None and not self.is_waiting:
-            raise ValueError(not_pinned(short_reference(iri, self._catalog.namespace)))
+            raise _not_pinned(short_reference(iri, self._catalog.namespace))
         return known
 
     def pinned_element(self, iri: str) -> Element | None:
-        known = self._lookup(iri)
+        known = self._known(iri)
         if known and known.status in ("pinned", "retracted"):
             return known.element
         if self.is_waiting:
@@ -70,7 +71,7 @@ class Resolver:
 
     def types_of(self, iri: str) -> tuple[str, ...] | None:
         """For a subject that states none: from the run, the store or the ontology."""
-        known = self._lookup(iri, may_be_absent=iri in self._catalog.individuals)
+        known = self._known(iri, may_be_absent=iri in self._catalog.individuals)
         types = known.types if known else self._catalog.individuals.get(iri)
         if types is None and not self.is_waiting:
             raise BadValueError(
@@ -78,9 +79,9 @@ class Resolver:
             )
         return None if self.is_waiting else types
 
-    def _lookup(self, iri: str, may_be_absent: bool = False) -> Known | None:
-        known = self._directory.get(iri) if self._directory else None
-        if not (known or self._is_last_round or (self._directory and may_be_absent)):
+    def _known(self, iri: str, may_be_absent: bool = False) -> Known | None:
+        known = self._lookup.directory.get(iri) if self._lookup else None
+        if not (known or self._is_last_round or (self._lookup and may_be_absent)):
             self._wait_for(Readings((iri,)))
         return known
 
@@ -90,5 +91,6 @@ class Resolver:
         self.aliases += readings.aliases
 
 
-def not_pinned(name: str) -> str:
-    return f"{name} is neither pinned nor in this run. Pin it first, or mend the reference."
+def _not_pinned(name: str) -> BadValueError:
+    problem, hint = not_pinned(name)
+    return BadValueError(problem, hint=hint, code="not-pinned")

@@ -2,20 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import tzinfo
-from itertools import islice
 from typing import Any, cast
 
-from ...ontology.errors import Fault
+from ...ontology.errors import BadValueError, Fault
 from ..model.elements import RelatorInstance
-from ..model.identity import identity_hash
-from ..model.records import Candidate, Incoming, Record, Rejection
-from ..ports.stage import Sighting, Stage, Waiting
+from ..model.records import Claim, Incoming, Record, Sighting
+from ..ports.stage import Stage, Waiting
 from ..read.ledger import Ledger
-from .directory import Directory
+from .copying import copy_of
 from .drafting import Draft, Drafter
+from .lookup import Lookup
 from .resolver import Resolver
 
 _RECORDS_AT_ONCE = 250
+_BYTES_AT_ONCE = 4 * 2**20
 
 
 class Stager:
@@ -26,72 +26,79 @@ class Stager:
         drafter: Drafter,
         zone: tzinfo | None,
         warn: Callable[[Fault], None],
+        *,
         keep_records: bool,
     ) -> None:
+        """With `keep_records`, each is kept as it was given, to hand back if it is rejected."""
         self._ledger = ledger
         self._stage = stage
         self._drafter = drafter
         self._zone = zone
         self._warn = warn
         self._keep_records = keep_records
+        self._claims: list[Claim] = []
+        self._sightings: list[Sighting] = []
+        self._postponed: list[Waiting] = []
+        self._buffered_bytes = 0
+        self._waiting_count = 0
 
-    def stage(self, records: Iterable[Record | Incoming]) -> Iterator[int]:
+    def stage(self, records: Iterable[Record]) -> Iterator[int]:
         """Yields the count of records read so far."""
-        numbered = (
-            Waiting(position, _incoming(record, position), (), ())
-            for position, record in enumerate(records, 1)
-        )
-        count = waiting = 0
-        for chunk in _chunks(numbered):
-            waiting += self._draft(chunk, None, is_last_round=False)
-            yield (count := count + len(chunk))
+        count = 0
+        # Each is read before the next is asked for, since a generator may reuse its objects.
+        for count, record in enumerate(records, 1):
+            self._draft(count, _incoming(record, count), None, is_last_round=False)
+            if count % _RECORDS_AT_ONCE == 0 or self._buffered_bytes > _BYTES_AT_ONCE:
+                self._flush()
+                yield count
+        self._flush()
+        yield count
 
         # One waiting record may be what another waits for, so go round until none is freed.
         is_last_round = False
-        while waiting:
-            before, waiting = waiting, 0
-            for chunk in self._stage.take_postponed():
-                directory = Directory(self._ledger, self._stage)
-                directory.load(
-                    (key for item in chunk for key in item.hashes),
-                    [alias for item in chunk for alias in item.aliases],
+        while self._waiting_count:
+            waited, self._waiting_count = self._waiting_count, 0
+            for batch in self._stage.take_postponed():
+                lookup = Lookup(self._ledger, self._stage)
+                lookup.load(
+                    (key for waiting in batch for key in waiting.hashes),
+                    [alias for waiting in batch for alias in waiting.aliases],
                 )
-                waiting += self._draft(chunk, directory, is_last_round)
-            is_last_round = waiting == before
+                for waiting in batch:
+                    self._draft(waiting.position, waiting.incoming, lookup, is_last_round)
+                self._flush()
+            is_last_round = self._waiting_count == waited
             yield count
 
-    def _draft(self, chunk: list[Waiting], directory: Directory | None, is_last_round: bool) -> int:
-        """Returns how many must wait."""
-        ledger = self._ledger
-        candidates: list[Candidate] = []
-        sightings: list[Sighting] = []
-        postponed: list[Waiting] = []
-        for position, incoming, _, _ in chunk:
-            resolver = Resolver(ledger.catalog, ledger.references, directory, is_last_round)
-            draft = Draft(self._drafter, incoming, resolver, self._zone)
-            if candidate := draft.candidate(position, self._keep_records):
-                candidates.append(_held_to_its_name(candidate, incoming))
-            elif draft.element:
-                key = identity_hash(draft.element.ontology_iri)
-                sightings.append(Sighting(key, draft.element, draft.types))
-            if resolver.is_waiting:
-                postponed.append(
-                    Waiting(position, incoming, (*resolver.hashes,), (*resolver.aliases,))
-                )
-                continue
-            if candidate is None:
-                self._stage.reject(position, rejection(incoming, draft.faults, self._keep_records))
-            for warning in draft.warnings:
-                self._warn(warning)
-        self._stage.add(candidates)
-        self._stage.sight(sightings)
-        self._stage.postpone(postponed)
-        return len(postponed)
+    def _draft(
+        self, position: int, incoming: Incoming, lookup: Lookup | None, is_last_round: bool
+    ) -> None:
+        resolver = Resolver(self._ledger.catalog, self._ledger.references, lookup, is_last_round)
+        draft = Draft(self._drafter, incoming, resolver, self._zone)
+        claim = draft.claim(position)
+        if claim is None and draft.element:
+            self._sightings.append(Sighting(draft.element, draft.types, self._keep_records))
+        if resolver.is_waiting:
+            hashes, aliases = tuple(resolver.hashes), tuple(resolver.aliases)
+            self._postponed.append(Waiting(position, _kept(incoming), hashes, aliases))
+            self._buffered_bytes += draft.payload_bytes
+            self._waiting_count += 1
+            return
+        faults = [*draft.faults, *_misnamed(claim, incoming)]
+        kept = _kept(incoming) if self._keep_records else None
+        if claim:
+            self._claims.append(claim._replace(incoming=kept) if kept else claim)
+            self._buffered_bytes += draft.payload_bytes
+        if faults:
+            self._stage.reject(position, kept and kept.as_given, faults)
+        for warning in draft.warnings:
+            self._warn(warning)
 
-
-def rejection(incoming: Incoming, faults: Iterable[Fault], keep_record: bool = True) -> Rejection:
-    given = incoming.record if incoming.original is None else incoming.original
-    return Rejection(given if keep_record else None, tuple(faults))
+    def _flush(self) -> None:
+        self._stage.add(self._claims)
+        self._stage.sight(self._sightings)
+        self._stage.postpone(self._postponed)
+        self._claims, self._sightings, self._postponed, self._buffered_bytes = [], [], [], 0
 
 
 def _incoming(record: Any, position: int) -> Incoming:
@@ -100,27 +107,27 @@ def _incoming(record: Any, position: int) -> Incoming:
     original = record if type(record) is RelatorInstance else None
     if hasattr(record, "to_record"):
         record = record.to_record()
-    if type(record) is dict or isinstance(record, Mapping):
-        # A copy, since a generator may fill in the same dicts again for its next record.
+    if type(record) is not dict and isinstance(record, Mapping):
         record = dict(cast("Mapping[str, Any]", record))
-        for section in "properties", "roles":
-            if type(record.get(section)) is dict:
-                record[section] = record[section].copy()
     return Incoming(record, None, position, (), original)
 
 
-def _held_to_its_name(candidate: Candidate, incoming: Incoming) -> Candidate:
+def _kept(incoming: Incoming) -> Incoming:
+    """A file's reader makes new objects for each record, so only a caller's own are copied."""
+    return incoming if incoming.file else incoming._replace(record=copy_of(incoming.record))
+
+
+def _misnamed(claim: Claim | None, incoming: Incoming) -> list[Fault]:
     """A `RelatorInstance` has told its caller its IRI, and is pinned under no other."""
     instance = incoming.original
-    if type(instance) is not RelatorInstance or instance.identity_hash == candidate.identity_hash:
-        return candidate
-    fault = incoming.fault(
+    if type(instance) is not RelatorInstance or claim is None:
+        return []
+    if instance.ontology_iri == claim.element.ontology_iri:
+        return []
+    error = BadValueError(
         f"this relator calls itself {instance.ontology_iri}, but the model makes it "
-        f"{candidate.claim.element.ontology_iri}. Use the store's namespace, the object type, "
-        "and RoleBinding.of with `ordered` as the role has it."
+        f"{claim.element.ontology_iri}.",
+        hint="Use the store's namespace, the object type, and RoleBinding.of with `ordered` as "
+        "the role has it.",
     )
-    return candidate._replace(faults=(*candidate.faults, fault))
-
-
-def _chunks(items: Iterator[Waiting]) -> Iterator[list[Waiting]]:
-    return iter(lambda: list(islice(items, _RECORDS_AT_ONCE)), [])
+    return [incoming.fault(error)]

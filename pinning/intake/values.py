@@ -36,7 +36,6 @@ class ValueReader:
         self._zone = zone
         self._resolve = resolve
         self._count = 0
-        self.nested: list[Node] = []
 
     def values(self, raw: object, field: Field, depth: int = 0) -> list[Value]:
         """A set: without repeats."""
@@ -132,8 +131,7 @@ class ValueReader:
                 )
             if found := self.values(raw[key], member, depth):
                 values[member.property.iri] = found
-        self.nested.append(Node(layout.types, values))
-        return self.nested[-1]
+        return Node(layout.types, values)
 
     def _literal(self, raw: Mapping[str, Any], field: Field) -> Value:
         if raw.keys() - {"@value", "@type", "@language"} or {"@type", "@language"} <= raw.keys():

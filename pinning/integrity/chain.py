@@ -1,6 +1,5 @@
 """Recomputing the hashes of entries and commits, and walking a store's chain of them."""
 
-import time
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from itertools import islice
@@ -14,14 +13,11 @@ from ...ontology.instants import to_micros
 from ...ontology.names import local_name
 from ..model.canonical import sha256
 from ..model.commits import Commit, entries_hash
-from ..model.entries import RULE_VERSION, Entry, content_hash, moment
+from ..model.entries import RULE_VERSION, Entry, Payload, content_hash, moment
 from ..model.identity import identity_hash, version_named
 from ..model.live import edges_of, mentions
-from ..ports.inspection import Problem, StoredEntry
+from ..ports.inspection import Damage, Inspector, StoredEntry
 from ..read.ledger import Ledger
-
-SETTLING_SECONDS = 0.1
-"""A reader can see a part of a commit an instant before it sees the rest."""
 
 UNREADABLE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 """What reading a payload raises if ontopin did not write it."""
@@ -31,13 +27,13 @@ _NEARBY_VERSIONS = 4
 _ENTRIES_HASHED_TO_FIND_AN_EDIT = 2_000_000
 
 
-class Link(NamedTuple):
+class StoredCommit(NamedTuple):
     """A commit as it is stored. `commit` is `None` if it is missing or cannot be read."""
 
     number: int
     commit: Commit | None
     entries: list[Entry]
-    problems: list[Problem]
+    problems: list[Damage]
 
 
 def link_problems(commit: Commit, previous: Commit | None) -> Iterator[str]:
@@ -52,7 +48,7 @@ def link_problems(commit: Commit, previous: Commit | None) -> Iterator[str]:
         yield f"it is dated no later than commit {previous.commit}"
 
 
-def damage(entry: Entry) -> str | None:
+def why_unreadable(entry: Entry) -> str | None:
     """Why no other check can read the entry, if that is so."""
     try:
         _entry_adapter().validate_python(entry, strict=True)
@@ -93,35 +89,34 @@ def element_of(entry: Entry) -> str:
 class Chain:
     """The commits that the store had when this was made, read afresh and past any cache."""
 
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, inspector: Inspector) -> None:
         self._ledger = ledger
-        self.inspector = ledger.backend.inspector()
+        self.inspector = inspector
         self.last = self.inspector.last_commit()
         self.catalog = lru_cache(maxsize=16)(self._read_catalog)
 
-    def links(self, after: int = 0) -> Iterator[Link]:
-        """In order. A run of missing commits is one link."""
+    def commits(self, after: int = 0) -> Iterator[StoredCommit]:
+        """In order. A run of missing commits is given as one."""
         previous: Commit | None = None
         while after < self.last and (page := self.inspector.commits(after, _COMMITS_PER_READ)):
             for number, commit in page:
                 if number > self.last:
                     return
                 if number > after + 1:
-                    others = f", and so are those up to {number - 1}" * (number > after + 2)
-                    missing = Problem("commit", f"it is missing{others}", after + 1)
-                    yield Link(after + 1, None, [], [missing])
+                    others = f", and so are those up to {number - 1}" if number > after + 2 else ""
+                    missing = Damage("commit", f"it is missing{others}", after + 1)
+                    yield StoredCommit(after + 1, None, [], [missing])
                     previous = None
-                link = self._link(number, commit, previous)
-                if link.problems and number == self.last:
-                    time.sleep(SETTLING_SECONDS)
-                    with self._ledger.backend.turn():
-                        link = self._link(number, commit, previous)
-                yield link
+                stored = self._read(number, commit, previous)
+                if stored.problems and number == self.last:
+                    with self.inspector.at_rest():
+                        stored = self._read(number, commit, previous)
+                yield stored
                 after, previous = number, commit
 
     def _read_catalog(self, schema_version: str) -> Catalog | None:
         """`None` if it is missing or was edited."""
-        document = self._ledger.backend.catalog_document(schema_version)
+        document = self.inspector.catalog_document(schema_version)
         if not isinstance(document, str) or sha256(document) != schema_version:
             return None
         try:
@@ -129,18 +124,18 @@ class Chain:
         except ValueError:
             return None
 
-    def _link(self, number: int, commit: Commit | None, previous: Commit | None) -> Link:
+    def _read(self, number: int, commit: Commit | None, previous: Commit | None) -> StoredCommit:
         stored = self.inspector.entries(number)
         catalog = commit and self.catalog(commit.schema_version)
         entries: list[Entry] = []
-        problems: list[Problem] = []
+        problems: list[Damage] = []
         for row in stored:
-            if not (fault := damage(row.entry)):
+            if not (fault := why_unreadable(row.entry)):
                 entries.append(row.entry)
                 fault = hash_problem(row.entry) or _filing_problem(row, commit, catalog)
             if fault:
-                problems.append(Problem("entry", fault, number, element_of(row.entry)))
-        entries.sort(key=lambda entry: entry[:2])
+                problems.append(Damage("entry", fault, number, element_of(row.entry)))
+        entries.sort(key=lambda entry: entry.key)
 
         faults = list(link_problems(commit, previous)) if commit else ["its record is damaged"]
         if commit and len(stored) == len(entries):
@@ -156,8 +151,8 @@ class Chain:
         )
         if commit and is_first_use and catalog is None:
             fault = f"its catalog {commit.schema_version} is missing or was edited"
-            problems.append(Problem("catalog", fault, number))
-        return Link(number, commit, entries, problems)
+            problems.append(Damage("catalog", fault, number))
+        return StoredCommit(number, commit, entries, problems)
 
 
 def _filing_problem(row: StoredEntry, commit: Commit | None, catalog: Catalog | None) -> str | None:
@@ -178,19 +173,19 @@ def _filing_problem(row: StoredEntry, commit: Commit | None, catalog: Catalog | 
 
 def _is_sealed_over(commit: Commit, entries: Sequence[Entry]) -> bool:
     # By key alone, since a forged twin of an entry could not be compared field by field.
-    is_distinct = len({entry[:2] for entry in entries}) == len(entries)
+    is_distinct = len({entry.key for entry in entries}) == len(entries)
     return is_distinct and entries_hash(entries) == commit.entries_hash
 
 
-def _commit_problem(fault: str, number: int, entries: Sequence[Entry]) -> Problem:
+def _commit_problem(fault: str, number: int, entries: Sequence[Entry]) -> Damage:
     iris = list(dict.fromkeys(map(element_of, entries)))
     if len(iris) < 2:
-        return Problem("commit", fault, number, next(iter(iris), None))
-    others = f" and {len(iris) - 3:,} more" * (len(iris) > 3)
-    return Problem("commit", f"{fault}. It holds {', '.join(iris[:3])}{others}", number)
+        return Damage("commit", fault, number, next(iter(iris), None))
+    others = f" and {len(iris) - 3:,} more" if len(iris) > 3 else ""
+    return Damage("commit", f"{fault}. It holds {', '.join(iris[:3])}{others}", number)
 
 
-def _find_edit(commit: Commit, entries: list[Entry], catalog: Catalog | None) -> Problem | None:
+def _find_edit(commit: Commit, entries: list[Entry], catalog: Catalog | None) -> Damage | None:
     """One hash covers all of a commit's entries, so try which single edit, undone, gives it."""
     if not entries or _is_sealed_over(commit, entries):
         return None
@@ -205,7 +200,7 @@ def _find_edit(commit: Commit, entries: list[Entry], catalog: Catalog | None) ->
     for at, fault, originals in islice(trials, _ENTRIES_HASHED_TO_FIND_AN_EDIT // len(entries)):
         if _is_sealed_over(commit, [*entries[:at], *originals, *entries[at + 1 :]]):
             entry = entries[at]
-            return Problem(
+            return Damage(
                 "entry", f"version {entry.version} {fault}", commit.commit, element_of(entry)
             )
     return None
@@ -241,7 +236,7 @@ def _undone(entry: Entry, catalog: Catalog | None) -> Iterator[tuple[str, list[E
 def _field_at(value: object, path: Sequence[int | str]) -> str:
     name = "row"
     for step in path:
-        if not (fields := getattr(value, "_fields", None)):
+        if isinstance(value, Payload) or not (fields := getattr(value, "_fields", None)):
             break
         name = fields[step] if isinstance(step, int) else step
         value = getattr(value, name, None)

@@ -1,24 +1,24 @@
 """`verify`: the chain of commits, then each element's history, vertex and edges."""
 
-import time
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from itertools import islice
+from contextlib import suppress
 
 from pydantic import computed_field, field_serializer
 
 from ...ontology.catalog import Catalog
-from ...ontology.errors import InputError
+from ...ontology.errors import BackendError, InputError
 from ...ontology.names import quoted
+from ..model.batching import batches
 from ..model.commits import Commit, Frozen
-from ..model.entries import History
+from ..model.entries import Entry, History
 from ..model.identity import HASH, identity_hash
 from ..model.live import Edge, StoredVertex, Vertex, edges_of, vertex_properties
 from ..model.timeline import Timeline
-from ..ports.inspection import Problem
+from ..ports.inspection import Damage, Inspector
 from ..read.ledger import Ledger
-from .chain import SETTLING_SECONDS, UNREADABLE, Chain, damage, element_of
+from .chain import UNREADABLE, Chain, element_of, why_unreadable
 
 _MAX_LISTED_PROBLEMS = 1_000
 _ELEMENTS_PER_READ = 500
@@ -32,7 +32,7 @@ class Verification(Frozen):
     entries: int
     elements: int
     problem_count: int
-    problems: tuple[Problem, ...]
+    problems: tuple[Damage, ...]
     """The first thousand."""
 
     @computed_field
@@ -41,32 +41,31 @@ class Verification(Frozen):
         return not self.problem_count
 
     @field_serializer("problems")
-    def _with_names(self, problems: tuple[Problem, ...]) -> list[dict[str, object]]:
+    def _with_names(self, problems: tuple[Damage, ...]) -> list[dict[str, object]]:
         return [problem._asdict() for problem in problems]
 
 
-def verify(ledger: Ledger, head: str | None = None, *, with_graph: bool = True) -> Verification:
+def verify(
+    ledger: Ledger, inspector: Inspector, head: str | None = None, *, with_graph: bool = True
+) -> Verification:
     if head is not None and not HASH.fullmatch(head := head.strip().lower()):
         raise InputError(
             f"{quoted(head)} is not a commit hash.",
             hint="Give all 64 characters that `verify` printed.",
         )
-    return _Verifier(ledger, with_graph).run(head)
-
-
-def _batches(keys: Iterable[str]) -> Iterator[list[str]]:
-    remaining = iter(keys)
-    while batch := list(islice(remaining, _ELEMENTS_PER_READ)):
-        yield batch
+    # This refuses another namespace's store. Damage to the last commit is reported below.
+    with suppress(BackendError, ValueError):
+        ledger.head()
+    return _Verifier(Chain(ledger, inspector), ledger.catalog, with_graph).run(head)
 
 
 class _Verifier:
-    def __init__(self, ledger: Ledger, with_graph: bool) -> None:
-        self._ledger = ledger
+    def __init__(self, chain: Chain, catalog: Catalog, with_graph: bool) -> None:
+        self._own_catalog = catalog
         self._with_graph = with_graph
-        self._chain = Chain(ledger)
+        self._chain = chain
         self._inspector = self._chain.inspector
-        self._problems: list[Problem] = []
+        self._problems: list[Damage] = []
         self._problem_count = 0
         self._eras: list[tuple[int, str | None]] = [(0, None)]
         """Where the schema version changes along the chain. `None` is where commits are lacking."""
@@ -74,7 +73,7 @@ class _Verifier:
     def run(self, noted_hash: str | None) -> Verification:
         head: Commit | None = None
         entry_count = element_count = 0
-        for number, head, entries, problems in self._chain.links():
+        for number, head, entries, problems in self._chain.commits():
             self._report(problems)
             entry_count += len(entries)
             if (version := head and head.schema_version) != self._eras[-1][1]:
@@ -83,15 +82,16 @@ class _Verifier:
                 noted_hash = None
         if noted_hash:
             fault = f"no commit has the hash {noted_hash}: history was cut short or rewritten"
-            self._problems.insert(0, Problem("head", fault))
+            self._problems.insert(0, Damage("head", fault))
             self._problem_count += 1
         self._report(
             p for p in self._inspector.unfiled() if self._with_graph or p.check != "vertex"
         )
-        for keys in _batches(self._inspector.identities()):
+        for keys in batches(self._inspector.identities(), _ELEMENTS_PER_READ):
             element_count += len(keys)
             self._report(self._lasting(self._element_problems, keys))
-        for iris in _batches(self._inspector.vertex_iris() if self._with_graph else ()):
+        vertex_iris = self._inspector.vertex_iris() if self._with_graph else ()
+        for iris in batches(vertex_iris, _ELEMENTS_PER_READ):
             self._report(self._lasting(self._orphans, iris))
         return Verification(
             head=self._chain.last,
@@ -102,26 +102,25 @@ class _Verifier:
             problems=tuple(self._problems[:_MAX_LISTED_PROBLEMS]),
         )
 
-    def _report(self, problems: Iterable[Problem]) -> None:
+    def _report(self, problems: Iterable[Damage]) -> None:
         for problem in problems:
             self._problem_count += 1
             if len(self._problems) < _MAX_LISTED_PROBLEMS:
                 self._problems.append(problem)
 
     def _lasting(
-        self, check: Callable[[Collection[str]], Iterable[tuple[str, Problem]]], keys: list[str]
-    ) -> list[Problem]:
+        self, check: Callable[[Collection[str]], Iterable[tuple[str, Damage]]], keys: list[str]
+    ) -> list[Damage]:
         """A commit that lands between two reads looks like damage, but not the same way thrice."""
-        suspected: list[tuple[str, Problem]] = list(check(keys))
+        suspected: list[tuple[str, Damage]] = list(check(keys))
         for _ in range(2):
             if suspected:
-                time.sleep(SETTLING_SECONDS)
-                with self._ledger.backend.turn():
+                with self._inspector.at_rest():
                     again = set(check({key for key, _ in suspected}))
                 suspected = [found for found in suspected if found in again]
         return [problem for _, problem in suspected]
 
-    def _element_problems(self, keys: Collection[str]) -> Iterator[tuple[str, Problem]]:
+    def _element_problems(self, keys: Collection[str]) -> Iterator[tuple[str, Damage]]:
         histories: defaultdict[str, History] = defaultdict(list)
         unreadable: set[str] = set()
         entries = self._inspector.entries_of(keys)
@@ -130,8 +129,8 @@ class _Verifier:
             key, number = entry.identity_hash, entry.commit
             if type(number) is int and (number > last or self._schema_version(number) is None):
                 fault = f"version {entry.version} is of a commit that the chain lacks"
-                yield key, Problem("entry", fault, number, element_of(entry))
-            if damage(entry):
+                yield key, Damage("entry", fault, number, element_of(entry))
+            if why_unreadable(entry):
                 unreadable.add(key)  # It has been reported with its commit.
             else:
                 histories[key].append(entry)
@@ -145,7 +144,7 @@ class _Verifier:
         if self._with_graph:
             yield from self._graph_problems(sound)
 
-    def _graph_problems(self, histories: list[History]) -> Iterator[tuple[str, Problem]]:
+    def _graph_problems(self, histories: list[History]) -> Iterator[tuple[str, Damage]]:
         by_iri = {history[-1].element.ontology_iri: history for history in histories}
         due = {iri: Timeline(history).last_starting_before() for iri, history in by_iri.items()}
         due_edges = {iri: self._edges(vertex) for iri, vertex in due.items() if vertex}
@@ -162,15 +161,15 @@ class _Verifier:
                 faults += (("edge", fault) for fault in _edge_faults(wanted, edges))
             number = (vertex.entry if vertex else history[-1]).commit
             for check, fault in faults:
-                yield history[0].identity_hash, Problem(check, fault, number, iri)
+                yield history[0].identity_hash, Damage(check, fault, number, iri)
 
-    def _orphans(self, iris: Collection[str]) -> Iterator[tuple[str, Problem]]:
+    def _orphans(self, iris: Collection[str]) -> Iterator[tuple[str, Damage]]:
         keys = {identity_hash(iri): iri for iri in iris}
         orphans = {keys[key]: () for key in keys.keys() - self._inspector.in_ledger(keys)}
         for iri, (vertex, _) in sorted(self._inspector.vertices(orphans).items()):
             number = vertex.properties["commit_number"]
             fault = "it has a live vertex, and no entry in the ledger"
-            yield iri, Problem("vertex", fault, number if type(number) is int else None, iri)
+            yield iri, Damage("vertex", fault, number if type(number) is int else None, iri)
 
     def _schema_version(self, number: int) -> str | None:
         if number > self._chain.last:
@@ -185,7 +184,7 @@ class _Verifier:
     def _catalogs(self, history: History, vertex: Vertex | None) -> list[Catalog]:
         """A vertex is written by its own commit or a later one, or by a rebuild."""
         numbers = {e.commit for e in history if vertex and e.version >= vertex.entry.version}
-        return list({self._ledger.catalog, *filter(None, map(self._catalog, numbers))})
+        return list({self._own_catalog, *filter(None, map(self._catalog, numbers))})
 
     def _edges(self, vertex: Vertex) -> list[Edge] | None:
         """`None` where damage that has been reported hides which they are."""
@@ -198,24 +197,24 @@ class _Verifier:
         return edges and [edge._replace(target=str(edge.target)) for edge in edges]
 
 
-def _history_problems(history: History) -> Iterator[Problem]:
-    timeline = Timeline(history[:0])
+def _history_problems(history: History) -> Iterator[Damage]:
+    timeline = Timeline[Entry]()
     superseded: dict[int, int] = {}
     version = number = 0
     for entry in history:
         if entry.version != version + 1:
             fault = f"version {version + 1} is missing before version {entry.version}"
-            yield Problem("entry", fault, entry.commit, element_of(entry))
+            yield Damage("entry", fault, entry.commit, element_of(entry))
         elif entry.commit < number:
             fault = f"version {entry.version} is in an earlier commit than the one before it"
-            yield Problem("entry", fault, entry.commit, element_of(entry))
+            yield Damage("entry", fault, entry.commit, element_of(entry))
         version, number = entry.version, entry.commit
         for covered in timeline.lay(entry):
             superseded.setdefault(covered.version, entry.recorded_at)
     for entry in history:
         if entry.superseded_at != superseded.get(entry.version):
             fault = f"the superseded_at of version {entry.version} is not what later versions give"
-            yield Problem("entry", fault, entry.commit, element_of(entry))
+            yield Damage("entry", fault, entry.commit, element_of(entry))
 
 
 def _vertex_faults(due: Vertex | None, found: StoredVertex | None) -> Iterator[str]:
@@ -223,7 +222,8 @@ def _vertex_faults(due: Vertex | None, found: StoredVertex | None) -> Iterator[s
         expected = vertex_properties(due)
         names = [name for name, value in expected.items() if found.properties[name] != value]
         names += found.stray_columns
-        names += ["WAS_GENERATED_BY"] * (found.generated_by != (due.entry.commit,))
+        if found.generated_by != (due.entry.commit,):
+            names.append("WAS_GENERATED_BY")
         if names:
             yield f"its live vertex differs from version {due.entry.version} in {', '.join(names)}"
     elif due:

@@ -10,6 +10,8 @@ from ...ontology.names import is_iri, quoted
 from .canonical import json_hash
 from .entries import Entry
 
+_CLOCK_TOLERANCE = 5 * 60 * 10**6
+
 
 class Frozen(BaseModel):
     # Building is put off so that a command pays only for the models that it uses.
@@ -35,6 +37,10 @@ class ProvenanceStamp(Frozen):
     agent: Annotated[str, Field(min_length=1, max_length=1000)]
     activity: Annotated[str, Field(min_length=1, max_length=1000)]
     sources: tuple[Source, ...] = ()
+
+    def with_sources(self, *, first: Iterable[Source] = (), last: Iterable[Source] = ()) -> Self:
+        sources = tuple(dict.fromkeys([*first, *self.sources, *last]))
+        return self.model_copy(update={"sources": sources})
 
 
 class Commit(Frozen):
@@ -80,7 +86,7 @@ def entries_hash(entries: Iterable[Entry]) -> str:
                 e.origin,
                 e.rule_version,
             )
-            for e in sorted(entries)
+            for e in sorted(entries, key=lambda entry: entry.key)
         ]
     )
 
@@ -92,6 +98,18 @@ def next_number(head: Commit | None) -> int:
 def next_time(head: Commit | None, clock_time: int) -> int:
     """Later than the last commit, even if the clock stands still or goes back."""
     return max(clock_time, to_micros(head.recorded_at) + 1) if head else clock_time
+
+
+def is_ahead(head: Commit, clock_time: int) -> bool:
+    """Whether the commit is dated so far ahead that some clock must be wrong."""
+    return to_micros(head.recorded_at) - clock_time > _CLOCK_TOLERANCE
+
+
+def clock_warning(head: Commit) -> str:
+    return (
+        f"commit {head.commit} is dated {instant_text(head.recorded_at)}, ahead of this machine's "
+        'clock, which is what "now" follows. Check the clocks of all machines that write.'
+    )
 
 
 def commit_after(

@@ -12,7 +12,7 @@ from ...ontology.instants import to_micros
 from ...ontology.layout import ElementKind
 from . import entries, identity
 from .commits import Frozen, ProvenanceStamp
-from .entries import FUTURE, PAST, Content, Operation
+from .entries import FUTURE, PAST, Content, Element, Operation, Payload, Write
 from .identity import Binding, VersionName
 
 
@@ -118,12 +118,9 @@ class PinnedElement(Frozen):
     @computed_field
     @property
     def content_hash(self) -> str:
+        write = as_write(self)
         return entries.content_hash(
-            self.identity_hash,
-            self.operation,
-            to_micros(self.valid_from) if self.valid_from else PAST,
-            to_micros(self.valid_to) if self.valid_to else FUTURE,
-            Content(self.types, self.state, _bindings(self.roles), self.canonical_payload),
+            self.identity_hash, write.operation, write.valid_from, write.valid_to, write.content
         )
 
     @property
@@ -161,6 +158,23 @@ class BelievedElement(PinnedElement):
 
     believed_from: AwareDatetime | None
     believed_to: AwareDatetime | None
+
+
+def as_write(version: PinnedElement) -> Write:
+    """The version in the core's own terms."""
+    return Write(
+        version.operation,
+        to_micros(version.valid_from) if version.valid_from else PAST,
+        to_micros(version.valid_to) if version.valid_to else FUTURE,
+        Element._make(getattr(version, name) for name in Element._fields),
+        Content(
+            version.types,
+            version.state,
+            _bindings(version.roles),
+            Payload.of(version.canonical_payload),
+        ),
+        version.derived_from,
+    )
 
 
 def _bindings(roles: Iterable[RoleBinding]) -> tuple[Binding, ...]:

@@ -3,13 +3,16 @@
 Times are microseconds since 1970 in UTC, and intervals are half-open.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import orjson
 
 from ...ontology.instants import from_micros, instant_text
 from ...ontology.layout import ElementKind
 from .canonical import json_hash, sha256
-from .identity import Binding, hashed_bindings
+from .identity import Binding, hashed_bindings, identity_hash
 
 RULE_VERSION = 1
 
@@ -30,13 +33,43 @@ class Element(NamedTuple):
     ufo_stereotype: str | None
 
 
+class Payload(NamedTuple):
+    """An entry's properties as canonical JSON. Hashes cover only `sha256`, never the text."""
+
+    text: str
+    sha256: str
+
+    @classmethod
+    def of(cls, text: str) -> "Payload":
+        return cls(text, sha256(text))
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return len(self.text) if self.text.isascii() else len(self.text.encode())
+
+    def values(self) -> dict[str, Any]:
+        return orjson.loads(self.text)
+
+
+NO_VALUES = Payload.of("{}")
+
+
 class Content(NamedTuple):
     """What an entry says. An `end` or `retract` says nothing but the types."""
 
     types: tuple[str, ...]
     state: str | None = None
     roles: tuple[Binding, ...] = ()
-    payload: str = "{}"
+    payload: Payload = NO_VALUES
+
+
+class Link(NamedTuple):
+    """An IRI in a payload, under `key` in a description of these `types`."""
+
+    types: tuple[str, ...]
+    key: str
+    target: str
 
 
 class Write(NamedTuple):
@@ -49,6 +82,18 @@ class Write(NamedTuple):
     content: Content
     derived_from: tuple[str, ...] = ()
     origin: str | None = None
+    links: tuple[Link, ...] | None = None
+    """Those in its payload. If they have not been read yet, the gate reads them."""
+    is_validated: bool = False
+    """Whether its own values were checked when its record was read. If not, the gate does it."""
+    position: int | None = None
+    """Of the record that called for it, in its run."""
+
+    @property
+    def targets(self) -> list[str]:
+        """The IRIs that it binds or links to."""
+        participants = [binding.participant for binding in self.content.roles]
+        return participants + [link.target for link in self.links or ()]
 
 
 class Entry(NamedTuple):
@@ -69,9 +114,39 @@ class Entry(NamedTuple):
     superseded_at: int | None = None
     rule_version: int = RULE_VERSION
 
+    @property
+    def key(self) -> tuple[str, int]:
+        """Names it, and orders the entries of a commit."""
+        return self.identity_hash, self.version
+
 
 History: TypeAlias = list[Entry]
 """The entries of one element, by version."""
+
+
+class Revision(NamedTuple):
+    """What is to be added to one element's history."""
+
+    history: History
+    writes: Sequence[Write]
+    key: str | None = None
+    """The identity hash, if it is at hand."""
+
+    @property
+    def identity_hash(self) -> str:
+        return self.key or identity_hash((self.writes or self.history)[0].element.ontology_iri)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.writes
+
+    @property
+    def size(self) -> int:
+        """Roughly the bytes that it adds to a commit."""
+        return sum(
+            400 + w.content.payload.size + 200 * (len(w.content.roles) + len(w.links or ()))
+            for w in self.writes
+        )
 
 
 def content_hash(
@@ -81,7 +156,7 @@ def content_hash(
         {
             "identity_hash": identity,
             "operation": operation,
-            "payload_sha256": sha256(content.payload),
+            "payload_sha256": content.payload.sha256,
             "roles": hashed_bindings(content.roles) if content.roles else (),
             "state": content.state,
             "types": content.types,

@@ -12,3 +12,6 @@ MAX_COMMIT_BYTES = 16 * 2**20
 
 MAX_LISTED_FAULTS = 100_000
 MAX_LISTED_WARNINGS = 1_000
+
+BATCH_ELEMENTS = 1_000
+"""How many are read, checked or, by default, committed at once."""

@@ -3,11 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-import orjson
-
 from ...ontology.catalog import Catalog
-from .entries import Content, Element, Entry, bounded
-from .identity import identity_hash, relator_alias, version_named
+from .entries import Content, Element, Entry, Link, bounded
+from .identity import Binding, identity_hash, relator_alias, version_named
 from .payload import links
 from .timeline import Stretch
 
@@ -66,15 +64,20 @@ def vertex_properties(vertex: Vertex) -> dict[str, Any]:
         "ufo_stereotype": element.ufo_stereotype,
         "types": list(content.types),
         "state": content.state,
-        "canonical_payload": content.payload,
+        "canonical_payload": content.payload.text,
     }
 
 
 def edges_of(source: str, content: Content, catalog: Catalog) -> list[Edge]:
     """`catalog` is the one that the content was pinned with."""
-    found = links(orjson.loads(content.payload), content.types, catalog)
-    related = dict.fromkeys(Edge(source, link.target, link.key) for link in found)
-    return [*(Edge(source, iri, role, ordinal) for role, ordinal, iri in content.roles), *related]
+    return edges_from(
+        source, content.roles, links(content.payload.values(), content.types, catalog)
+    )
+
+
+def edges_from(source: str, roles: Iterable[Binding], links: Iterable[Link]) -> list[Edge]:
+    related = dict.fromkeys(Edge(source, link.target, link.key) for link in links)
+    return [*(Edge(source, iri, role, ordinal) for role, ordinal, iri in roles), *related]
 
 
 def mention_key(name: str) -> str:

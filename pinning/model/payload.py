@@ -1,9 +1,7 @@
 """Values to the JSON of a payload and back, and an entry's content as a description."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, cast
-
-import orjson
+from typing import Any, cast
 
 from ...ontology.catalog import Catalog
 from ...ontology.fields import Field, undeclared_field
@@ -12,7 +10,7 @@ from ...ontology.literals import INTEGER_RANGES
 from ...ontology.terms import Literal, Node, OrderedList, Value
 from ...ontology.vocabulary import GUFO, RDF, XSD
 from .canonical import MAX_SAFE_INTEGER, canonical_json
-from .entries import Content
+from .entries import Content, Link
 from .identity import Binding
 
 LIST_ITEM = undeclared_field(RDF.first)
@@ -20,14 +18,6 @@ LIST_ITEM = undeclared_field(RDF.first)
 
 _NATIVE = (XSD.string, XSD.boolean, XSD.integer)
 _COMPOUND = (dict, list)
-
-
-class Link(NamedTuple):
-    """An IRI in a payload, under `key` in a description of these `types`."""
-
-    types: tuple[str, ...]
-    key: str
-    target: str
 
 
 def encode(node: Node, layout: Layout, catalog: Catalog) -> dict[str, object]:
@@ -56,7 +46,7 @@ def decode(payload: dict[str, Any], types: tuple[str, ...], catalog: Catalog) ->
 
 def describe(content: Content, catalog: Catalog) -> Node:
     """The content in the modeler's vocabulary. `catalog` is the one that it was pinned with."""
-    node = decode(orjson.loads(content.payload), content.types, catalog)
+    node = decode(content.payload.values(), content.types, catalog)
     return with_roles(node, content.roles, catalog.layout(*content.types))
 
 

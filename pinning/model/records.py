@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol, TypeAlias, cast
 
-from ...ontology.errors import Fault
-from ..write.planning import Claim
-from .payload import Link
+from ...ontology.errors import Fault, explained, fault_of
+from .entries import Content, Element, Link, Operation
+from .identity import identity_hash
 
 KEYS = (
     "type",
@@ -30,9 +30,6 @@ class HasRecord(Protocol):
     def to_record(self) -> Mapping[str, Any]: ...
 
 
-Record: TypeAlias = Mapping[str, Any] | HasRecord
-
-
 class Incoming(NamedTuple):
     """A record and where it was read. Without a `file`, `line` counts records from 1."""
 
@@ -44,25 +41,45 @@ class Incoming(NamedTuple):
     original: Any = None
     """What a rejection should hand back, if not the record: a table's row, a line of text."""
 
-    def fault(self, message: str, field: str | None = None) -> Fault:
-        return Fault(message, self.file, self.line, field)
+    @property
+    def as_given(self) -> Any:
+        return self.record if self.original is None else self.original
+
+    def fault(self, problem: str | ValueError, field: str | None = None) -> Fault:
+        error = explained(ValueError(problem) if isinstance(problem, str) else problem)
+        return fault_of(error.problem, error.hint, error.code, self.file, self.line, field)
 
 
-class Candidate(NamedTuple):
-    """A record that has been read, and waits to be checked against its neighbours."""
+Record: TypeAlias = Mapping[str, Any] | HasRecord | Incoming
 
-    position: int
-    identity_hash: str
-    claim: Claim
-    links: tuple[Link, ...]
-    faults: tuple[Fault, ...]
-    incoming: Incoming
+
+class Claim(NamedTuple):
+    """What one record says, once it has been read. A bound that it does not give is `None`."""
+
+    element: Element
+    content: Content
+    links: tuple[Link, ...] = ()
+    incoming: Incoming = Incoming(None)
+    """Its `record` is kept only if it may have to be handed back."""
+    position: int = 0
+    """Counts the run's records from 1."""
+    valid_from: int | None = None
+    valid_to: int | None = None
+    derived_from: tuple[str, ...] = ()
+    operation: Operation = "assert"
 
     @property
-    def size(self) -> int:
-        """Roughly the bytes that it adds to a commit."""
-        content = self.claim.content
-        return 400 + len(content.payload.encode()) + 200 * (len(self.links) + len(content.roles))
+    def identity_hash(self) -> str:
+        return identity_hash(self.element.ontology_iri)
+
+
+class Sighting(NamedTuple):
+    """An element that a run names, though its record is unfinished or was turned away."""
+
+    element: Element
+    types: tuple[str, ...]
+    is_left_out: bool
+    """Whether the run goes on without it."""
 
 
 class Rejection(NamedTuple):

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
-from .entries import FUTURE, PAST, Entry, History, Write
+from .entries import FUTURE, PAST, Entry, History, Revision, Write
 
 Span = TypeVar("Span", bound=Entry | Write)
 Holder = TypeVar("Holder", bound=Entry | Write, covariant=True)
@@ -33,9 +33,15 @@ class Timeline(Generic[Span]):
         start, end = entry.valid_from, entry.valid_to
         first, last = bisect_right(cuts, start) - 1, bisect_left(cuts, end)
         covered = holders[first:last]
-        keeps_before, keeps_after = cuts[first] < start, end < cuts[last]
-        holders[first:last] = covered[:keeps_before] + [entry] + covered[-1:] * keeps_after
-        cuts[first + keeps_before : last] = [start] + [end] * keeps_after
+        new_holders: list[Span | None] = [entry]
+        new_cuts = [start]
+        if cuts[first] < start:  # The first that it covers goes on before it.
+            new_holders.insert(0, covered[0])
+            new_cuts.insert(0, cuts[first])
+        if end < cuts[last]:  # The last goes on after it.
+            new_holders.append(covered[-1])
+            new_cuts.append(end)
+        holders[first:last], cuts[first:last] = new_holders, new_cuts
         return [holder for holder in covered if holder is not None]
 
     def at(self, time: int) -> Stretch[Span] | None:
@@ -65,19 +71,11 @@ class Timeline(Generic[Span]):
 
 def believed(history: History, valid_at: int, known_at: int) -> Stretch[Entry] | None:
     """What was believed at `known_at` about `valid_at`; `None` if the element was absent."""
-    start, end = PAST, FUTURE
-    for entry in reversed(history):
-        if entry.recorded_at > known_at:
-            continue
-        if entry.valid_to <= valid_at:
-            start = max(start, entry.valid_to)
-        elif entry.valid_from > valid_at:
-            end = min(end, entry.valid_from)
-        elif entry.operation == "assert":
-            return Stretch(max(start, entry.valid_from), min(end, entry.valid_to), entry)
-        else:
-            return None
-    return None
+    return Timeline(known_by(history, known_at)).at(valid_at)
+
+
+def timeline_after(revision: Revision) -> Timeline[Entry | Write]:
+    return Timeline[Entry | Write]([*revision.history, *revision.writes])
 
 
 def known_by(history: History, known_at: int) -> History:

@@ -1,23 +1,23 @@
-"""The port that a database implements. It stores; every rule is in this package."""
+"""The ports that a database implements. It stores; every rule is in the core."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BackendError
 from ..model.commits import Commit
 from ..model.entries import Entry, History
 from ..model.live import GraphChange
-
-if TYPE_CHECKING:
-    from .inspection import Inspector
+from .inspection import Inspector
 
 FORMAT_VERSION = 1
 
 
 class ReplyLostError(BackendError):
     """The connection dropped, so the write may or may not have happened."""
+
+    code = "reply-lost"
 
 
 class Change(NamedTuple):
@@ -31,23 +31,12 @@ class Change(NamedTuple):
     mentions: Sequence[Sequence[str]]
     """For each entry, the keys under which `mentioning` must find its element."""
     superseded: Sequence[tuple[str, int]]
-    """The identity hash and version of each stored entry to mark with the commit's time."""
+    """The identity hash and version of each stored entry to stamp with the commit's time."""
     graph: GraphChange
 
 
-class PinBackend(Protocol):
-    """Every method may be called from any thread."""
-
-    def appender(self, change: Change) -> Callable[[], None]:
-        """Do all that can be done ahead, and return the function that stores the change.
-
-        That stores all of it, durably, or none of it. A commit number in use is a `ConflictError`.
-        """
-        ...
-
-    def turn(self) -> AbstractContextManager[object]:
-        """Wait in line with the writers nearby. This is for fairness; safety needs no lock."""
-        ...
+class StoredLedger(Protocol):
+    """The commits and their entries, which are the truth."""
 
     def head(self, recorded_by: int | None = None) -> Commit | None:
         """The last commit, or the last one by this time."""
@@ -59,8 +48,8 @@ class PinBackend(Protocol):
 
     def catalog_document(self, schema_version: str) -> str | None: ...
 
-    def entries(self, commit: int) -> list[Entry]:
-        """Those of one commit, by identity hash and version."""
+    def entries(self, commit: Commit) -> list[Entry]:
+        """By identity hash and version. It waits, if a new commit is not yet wholly visible."""
         ...
 
     def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
@@ -77,16 +66,40 @@ class PinBackend(Protocol):
         """The identity hashes of the elements with an entry stored under any of these keys."""
         ...
 
-    def inspector(self) -> "Inspector":
+
+class LiveGraph(Protocol):
+    """A projection of the ledger for users' own queries. A commit keeps it level."""
+
+    def clear(self) -> None: ...
+
+    def change(self, change: GraphChange, catalog: Catalog) -> None:
+        """Change it with no commit, to rebuild it."""
+        ...
+
+
+class Backend(Protocol):
+    """A ledger and its live graph. Every method may be called from any thread."""
+
+    @property
+    def ledger(self) -> StoredLedger: ...
+
+    @property
+    def graph(self) -> LiveGraph: ...
+
+    def appender(self, change: Change) -> Callable[[], None]:
+        """Do all that can be done ahead, and return the function that stores the change.
+
+        That stores all of it, durably, or none of it. Unless the commit follows the stored head,
+        it raises a `ConflictError`.
+        """
+        ...
+
+    def turn(self) -> AbstractContextManager[object]:
+        """Wait in line with the writers nearby. This is for fairness; safety needs no lock."""
+        ...
+
+    def inspector(self) -> Inspector:
         """Reads what is stored without trusting it."""
-        ...
-
-    def clear_graph(self) -> None:
-        """Drop the live graph, and nothing of the ledger."""
-        ...
-
-    def change_graph(self, change: GraphChange, catalog: Catalog) -> None:
-        """Change the live graph with no commit, to rebuild it."""
         ...
 
     def close(self) -> None: ...

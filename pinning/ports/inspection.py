@@ -1,6 +1,7 @@
 """The port through which a store is read without being trusted, and what may be found there."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from ...ontology.catalog import Catalog
@@ -9,7 +10,7 @@ from ..model.entries import Entry
 from ..model.live import Edge, StoredVertex
 
 
-class Problem(NamedTuple):
+class Damage(NamedTuple):
     """One way in which a store or a bundle is not as it was written."""
 
     check: str
@@ -32,6 +33,12 @@ class StoredEntry(NamedTuple):
 
 class Inspector(Protocol):
     """No method fails on a damaged row."""
+
+    def at_rest(self) -> AbstractContextManager[object]:
+        """Within this, no commit of a nearby writer is half visible. For a second look."""
+        ...
+
+    def catalog_document(self, schema_version: str) -> object: ...
 
     def last_commit(self) -> int:
         """The highest number in use, or 0."""
@@ -65,6 +72,6 @@ class Inspector(Protocol):
         """With the edges that leave them. Each was written under one of its catalogs."""
         ...
 
-    def unfiled(self) -> Iterator[Problem]:
+    def unfiled(self) -> Iterator[Damage]:
         """The rows that lack the key by which the other methods would come to them."""
         ...

@@ -1,18 +1,10 @@
 """The port for a run's scratch space, so that memory does not grow with the input."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from ..model.entries import Element, History
-from ..model.records import Candidate, Incoming, Rejection
-
-
-class Sighting(NamedTuple):
-    """An element that the run names, though its record is unfinished or was turned away."""
-
-    identity_hash: str
-    element: Element
-    types: tuple[str, ...]
+from ...ontology.errors import Fault
+from ..model.records import Claim, Incoming, Rejection, Sighting
 
 
 class Waiting(NamedTuple):
@@ -25,19 +17,23 @@ class Waiting(NamedTuple):
 
 
 class Stage(Protocol):
-    """Used by one thread, for one run."""
+    """Used by one thread, for one run. A record goes by its position in the input."""
 
-    def add(self, candidates: Iterable[Candidate]) -> None: ...
+    def add(self, claims: Iterable[Claim]) -> None: ...
 
-    def candidates(self, identity_hashes: Collection[str]) -> dict[str, list[Candidate]]:
+    def claims(self, identity_hashes: Collection[str]) -> dict[str, list[Claim]]:
         """For those of the elements that have any, in the order of the input."""
         ...
 
-    def identities(self, mentioning: str | None = None) -> Iterator[str]:
-        """Of every candidate, or of those that bind or link to this identity hash."""
+    def claims_at(self, positions: Collection[int]) -> dict[int, Claim]: ...
+
+    def element_count(self) -> int: ...
+
+    def in_order(self) -> Iterator[dict[str, list[Claim]]]:
+        """The elements a batch at a time, each after those that it binds or derives from."""
         ...
 
-    def sight(self, sightings: list[Sighting]) -> None: ...
+    def sight(self, sightings: Sequence[Sighting]) -> None: ...
 
     def sightings(self, identity_hashes: Collection[str]) -> dict[str, Sighting]: ...
 
@@ -45,36 +41,24 @@ class Stage(Protocol):
         """The identity hashes of the relators that were added under these aliases."""
         ...
 
-    def postpone(self, waiting: list[Waiting]) -> None: ...
+    def postpone(self, waiting: Sequence[Waiting]) -> None: ...
 
     def take_postponed(self) -> Iterator[list[Waiting]]:
         """Hand over, a few at a time, all that has been postponed so far."""
         ...
 
-    def reject(self, position: int, rejection: Rejection) -> None: ...
-
-    def remove(self, candidate: Candidate) -> None:
-        """Take a candidate out of the run. Its element, or else what refers to it, is suspect."""
+    def reject(self, position: int, record: object, faults: Sequence[Fault]) -> None:
+        """Note faults of a record, beside any that it has. Its claim stays until it is removed."""
         ...
 
-    def take_suspects(self) -> list[str]:
-        """The identity hashes of a few suspects, which then no longer are."""
+    def remove_rejected(self) -> list[Claim]:
+        """Take a few of the rejected records' claims out of the run, and return them."""
+        ...
+
+    def dependents(self, identity_hashes: Collection[str]) -> set[str]:
+        """The elements whose claims bind, link to or derive from any of these."""
         ...
 
     def take_rejections(self) -> Iterator[Rejection]:
         """Hand over those so far, in the order of the input."""
         ...
-
-    def arrange(self, batch_size: int | None) -> int:
-        """Cut the elements into batches, each after those that it binds or derives from."""
-        ...
-
-    def batch(self, number: int) -> dict[str, list[Candidate]]:
-        """Numbered from 0."""
-        ...
-
-    def keep(self, number: int, histories: dict[str, History], unchanged: int) -> None:
-        """Note what checking a batch found: the histories of the elements that will change."""
-        ...
-
-    def kept(self, number: int) -> tuple[dict[str, History], int]: ...

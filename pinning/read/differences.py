@@ -7,10 +7,11 @@ from typing import Literal, TypeAlias
 from pydantic import AwareDatetime, JsonValue
 
 from ...ontology.errors import InputError
+from ..model.batching import batches
 from ..model.canonical import canonical_json
 from ..model.commits import Frozen
-from ..model.elements import PinnedElement
-from ..model.entries import FUTURE, PAST, Entry, History, moment
+from ..model.elements import PinnedElement, as_write
+from ..model.entries import FUTURE, PAST, Entry, History, Write, moment
 from ..model.payload import each
 from ..model.timeline import Stretch, Timeline, believed, known_by
 from .ledger import KnownAt, Ledger, Point, Time, micros
@@ -55,9 +56,20 @@ def changes_between(
 
 def changes_by_version(history: Sequence[PinnedElement]) -> list[tuple[ValueChange, ...]]:
     """What each version changed of what had been believed at its start, or else of the last one."""
-    return [
-        changes_between(_replaced(history, index), version) for index, version in enumerate(history)
-    ]
+    timeline = Timeline[Write]()
+    versions: dict[int, PinnedElement] = {}
+    last_assertion: PinnedElement | None = None
+    changes: list[tuple[ValueChange, ...]] = []
+    for version in history:
+        write = as_write(version)
+        held = None if write.operation == "retract" else timeline.at(write.valid_from)
+        replaced = versions[id(held.entry)] if held else last_assertion
+        changes.append(changes_between(replaced, version))
+        timeline.lay(write)
+        versions[id(write)] = version
+        if write.operation != "end":
+            last_assertion = version if write.operation == "assert" else None
+    return changes
 
 
 def diff(
@@ -77,13 +89,13 @@ def diff(
             raise InputError("FROM and TO are the valid times here.", hint="Leave out --valid-at.")
         known = ledger.point(None, known_at).known
         points = Point(micros(str(start), "from"), known), Point(micros(str(end), "to"), known)
-        return (found for h in ledger.backend.scan() for found in _at_points(ledger, h, *points))
+        return (found for h in ledger.scan() for found in _at_points(ledger, h, *points))
     if known_at is not None:
         raise InputError(
             "FROM and TO are the known times here.",
             hint="Leave out --known-at, or add --axis valid.",
         )
-    old, new = _point(ledger, valid_at, start, "from"), _point(ledger, valid_at, end, "to")
+    old, new = ledger.point(valid_at, start, "from"), ledger.point(valid_at, end, "to")
     compare = _across_time if valid_at is None else _at_points
     histories = in_batches(ledger, touched_between(ledger, old.known, new.known))
     return (found for batch in histories for h in batch for found in compare(ledger, h, old, new))
@@ -91,25 +103,17 @@ def diff(
 
 def touched_between(ledger: Ledger, one: int, other: int) -> set[str]:
     """The identity hashes of the elements with an entry known at only one of two times."""
-    heads = (ledger.backend.head(time) for time in (one, other))
+    heads = (ledger.head_at(time) for time in (one, other))
     first, last = sorted(head.commit if head else 0 for head in heads)
     commits = map(ledger.commit, range(first + 1, last + 1))
-    return {entry.identity_hash for commit in commits for entry in ledger.entries(commit)}
+    return {key for commit in commits for key in ledger.touched_by(commit)}
 
 
 def in_batches(ledger: Ledger, identity_hashes: set[str]) -> Iterator[list[History]]:
     """The histories in identity hash order, a thousand at a time."""
-    keys = sorted(identity_hashes)
-    for start in range(0, len(keys), 1_000):
-        found = ledger.backend.histories(keys[start : start + 1_000])
+    for keys in batches(sorted(identity_hashes), 1_000):
+        found = ledger.histories(keys)
         yield [found[key] for key in sorted(found)]
-
-
-def _point(ledger: Ledger, valid_at: Time | None, known_at: KnownAt, name: str) -> Point:
-    try:
-        return ledger.point(valid_at, known_at)
-    except InputError as error:
-        raise InputError(str(error).replace("known_at:", f"{name}:", 1)) from error
 
 
 def _at_points(ledger: Ledger, history: History, old: Point, new: Point) -> Iterator[Difference]:
@@ -124,7 +128,9 @@ def _at_points(ledger: Ledger, history: History, old: Point, new: Point) -> Iter
 def _across_time(ledger: Ledger, history: History, old: Point, new: Point) -> Iterator[Difference]:
     before, after = (Timeline(known_by(history, point.known)) for point in (old, new))
     stretches = (*before.stretches(), *after.stretches())
-    cuts = sorted({PAST, FUTURE, *(cut for stretch in stretches for cut in stretch[:2])})
+    cuts = sorted(
+        {PAST, FUTURE, *(cut for stretch in stretches for cut in (stretch.start, stretch.end))}
+    )
     for start, end in pairwise(cuts):
         yield from _difference(ledger, before.at(start), after.at(start), start, end)
 
@@ -149,24 +155,6 @@ def _difference(
             after=new.iri if new else None,
             changes=changes_between(old, new),
         )
-
-
-def _replaced(history: Sequence[PinnedElement], index: int) -> PinnedElement | None:
-    start = history[index].valid_from
-    last_assertion = None
-    is_covered = history[index].operation == "retract"
-    for earlier in map(history.__getitem__, reversed(range(index))):
-        if earlier.operation == "retract":
-            break
-        covers = (earlier.valid_from is None or (start and earlier.valid_from <= start)) and (
-            earlier.valid_to is None or start is None or start < earlier.valid_to
-        )
-        if earlier.operation == "assert":
-            if covers and not is_covered:
-                return earlier
-            last_assertion = last_assertion or earlier
-        is_covered = is_covered or bool(covers)
-    return last_assertion
 
 
 def _parts(element: PinnedElement | None) -> dict[tuple[Part, str], tuple[JsonValue, ...]]:

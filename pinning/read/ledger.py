@@ -1,24 +1,32 @@
 """Reading a backend: points in both times, references, and entries with their commits."""
 
-import time
-from collections.abc import Callable, Collection, Iterator
+import logging
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import date, datetime
 from functools import lru_cache
+from threading import Lock
 from typing import Any, NamedTuple, TypeAlias
 
 import orjson
 
 from ...ontology.catalog import Catalog
-from ...ontology.errors import BackendError, InputError, NotFoundError
-from ...ontology.instants import read_instant, to_micros
+from ...ontology.errors import (
+    BackendError,
+    BadValueError,
+    InputError,
+    ModelError,
+    NotFoundError,
+    explained,
+)
+from ...ontology.instants import NO_OFFSET, read_instant, to_micros
 from ...ontology.names import quoted
-from ..model.commits import Commit, next_number
+from ..model.commits import Commit, clock_warning, is_ahead, next_number
 from ..model.elements import BelievedElement, PinnedElement
 from ..model.entries import FUTURE, PAST, Entry, History, moment
 from ..model.identity import identity_hash, version_named
 from ..model.live import alias_of, mention_key
 from ..model.timeline import Stretch
-from ..ports.backend import PinBackend
+from ..ports.backend import StoredLedger
 from .references import Readings, References
 
 Clock: TypeAlias = Callable[[], datetime]
@@ -27,6 +35,9 @@ KnownAt: TypeAlias = Time | int
 """A time, or a commit's number."""
 
 _COMMITS_PER_READ = 200
+_CACHED_COMMITS = 50_000
+
+_log = logging.getLogger("ontopin")
 
 
 class Point(NamedTuple):
@@ -37,82 +48,165 @@ class Point(NamedTuple):
 
 
 def micros(value: Time, name: str) -> int:
+    """An argument as a time. `name` is the argument's, for an error."""
     try:
         return to_micros(read_instant(value))
     except ValueError as error:
-        problem = str(error).replace(", or name the zone with --timezone", "")
-        raise InputError(f"{name}: {problem}") from error
+        raise bad_argument(explained(error, name)) from error
+
+
+def bad_argument(error: BadValueError) -> InputError:
+    # A record's time can take its zone from --timezone, but an argument has no such option.
+    hint = "Add Z or one such as +01:00." if error.code == NO_OFFSET else error.hint
+    return InputError(error.problem, hint=hint, code=error.code)
 
 
 class Ledger:
-    """Commits and catalogs never change, so they are read once."""
+    """Every read goes through this. Each verb starts with `head` or `point`, which notice when
+    the stored history is no longer the one whose commits are cached."""
 
-    def __init__(self, backend: PinBackend, catalog: Catalog, clock: Clock) -> None:
-        self.backend = backend
+    def __init__(
+        self,
+        stored: StoredLedger,
+        catalog: Catalog,
+        clock: Clock,
+        find_elsewhere: "Callable[[Ledger, str], History | None]",
+    ) -> None:
+        """`find_elsewhere` is asked about a reference that names no element."""
         self.catalog = catalog
         self.references = References(catalog)
         self.catalog_version = lru_cache(maxsize=64)(self._read_catalog)
+        self._stored = stored
         self._clock = clock
+        self._find_elsewhere = find_elsewhere
         self._commits: dict[int, Commit] = {}
+        self._has_warned_of_clock = False
+        self._newest: Commit | None = None
+        """While the store has this commit, it has all the cached ones, which come before it."""
+        self._cache_lock = Lock()
+
+    def head(self) -> Commit | None:
+        """The last commit."""
+        head = self.head_of_any_namespace()
+        if head and head.schema_version != self.catalog.schema_version:
+            self._refuse_other_namespace(head.schema_version)
+        return head
+
+    def head_of_any_namespace(self) -> Commit | None:
+        head = self._stored.head()
+        with self._cache_lock:
+            self._remember([head] if head else [])
+        return head
+
+    def head_at(self, known_at: int) -> Commit | None:
+        """The last commit by this time."""
+        return self._stored.head(known_at)
+
+    def has(self, number: int, commit_hash: str | None) -> bool:
+        """Whether this very commit is in the store now."""
+        found = self._stored.commits(number - 1, 1)
+        return any(commit.commit_hash == commit_hash for commit in found)
 
     def clock_time(self) -> int:
         return micros(self._clock(), "the clock")
 
-    def point(self, valid_at: Time | None = None, known_at: KnownAt | None = None) -> Point:
-        """Either defaults to now. `known` stops at the head, so a long read sees one state."""
-        head = self.backend.head()
+    def point(
+        self,
+        valid_at: Time | None = None,
+        known_at: KnownAt | None = None,
+        known_at_name: str = "known_at",
+    ) -> Point:
+        """By default now, and the last commit. A long read at one point sees one state."""
+        head = self.head()
         last = to_micros(head.recorded_at) if head else PAST
-        valid = max(self.clock_time(), last) if valid_at is None else micros(valid_at, "valid_at")
-        return Point(valid, min(last, self.known_time(known_at)))
+        known = min(last, self._known_time(known_at, known_at_name))
+        if valid_at is not None:
+            return Point(micros(valid_at, "valid_at"), known)
+        clock_time = self.clock_time()
+        if head and is_ahead(head, clock_time):
+            if not self._has_warned_of_clock:
+                self._has_warned_of_clock = True
+                _log.warning(clock_warning(head))
+            return Point(clock_time, known)
+        # An undated record may have begun with the last commit, a little ahead of this clock.
+        return Point(max(clock_time, last), known)
 
-    def point_in(self, history: History, valid_at: Time | None, known_at: KnownAt | None) -> Point:
-        """The same, for one history that has been read. It rarely has to ask for the head."""
-        valid = self.clock_time() if valid_at is None else micros(valid_at, "valid_at")
-        bounds = (bound for entry in history for bound in (entry.valid_from, entry.valid_to))
-        if valid_at is None and any(valid < bound < FUTURE for bound in bounds):
-            valid = self.point().valid
-        return Point(valid, self.known_time(known_at))
+    def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
+        """For those of the elements that have any."""
+        return self._stored.histories(identity_hashes) if identity_hashes else {}
 
-    def known_time(self, known_at: KnownAt | None) -> int:
+    def history(self, identity_hash: str) -> History:
+        return self.histories([identity_hash]).get(identity_hash, [])
+
+    def scan(
+        self, after: str = "", object_types: Collection[str] | None = None
+    ) -> Iterator[History]:
+        """Every history past this identity hash, in their order, without holding them all."""
+        return self._stored.scan(after, object_types)
+
+    def _known_time(self, known_at: KnownAt | None, name: str) -> int:
         if isinstance(known_at, str) and known_at.strip().isdecimal() and len(known_at) < 19:
             known_at = int(known_at)
         if isinstance(known_at, int):
             return to_micros(self.commit(known_at).recorded_at) if known_at else PAST
-        return FUTURE if known_at is None else micros(known_at, "known_at")
+        return FUTURE if known_at is None else micros(known_at, name)
 
     def commit(self, number: int) -> Commit:
         if found := self._commits.get(number):
             return found
         # Neighbours are read too, since a scan soon asks for them.
-        page = self.backend.commits(
+        page = self._stored.commits(
             (number - 1) // _COMMITS_PER_READ * _COMMITS_PER_READ, _COMMITS_PER_READ
         )
-        read = {commit.commit: commit for commit in page}
-        if len(self._commits) > 50_000:
-            self._commits.clear()
-        self._commits.update(read)
-        if number not in read:
-            last = next_number(self.backend.head()) - 1
-            raise NotFoundError(f"there is no commit {number}. The last is {last}.")
-        return read[number]
+        if found := next((commit for commit in page if commit.commit == number), None):
+            with self._cache_lock:
+                self._remember(page)
+            return found
+        last = next_number(self.head()) - 1
+        raise NotFoundError(f"there is no commit {number}. The last is {last}.")
+
+    def _remember(self, just_read: Sequence[Commit]) -> None:
+        """Cache consecutive commits, having dropped those of any other history."""
+        newest = self._newest
+        is_same_history = newest is None or (
+            any(newest.commit_hash in (c.commit_hash, c.previous_hash) for c in just_read)
+            or self.has(newest.commit, newest.commit_hash)
+        )
+        if not is_same_history or len(self._commits) > _CACHED_COMMITS:
+            self._commits, self._newest = {}, None
+        self._commits.update({commit.commit: commit for commit in just_read})
+        if just_read and next_number(self._newest) <= just_read[-1].commit:
+            self._newest = just_read[-1]
+
+    def _refuse_other_namespace(self, schema_version: str) -> None:
+        theirs, ours = self.catalog_version(schema_version), self.catalog.namespace
+        # A catalog that was edited proves nothing, and is for `verify` to report.
+        if theirs.namespace != ours and theirs.schema_version == schema_version:
+            raise ModelError(
+                f"the store's namespace is {theirs.namespace} and this project's is {ours}. "
+                "The namespace is a part of every identity.",
+                hint="Put the namespace back in ontopin.toml, or use a database of its own.",
+                code="other-namespace",
+            )
 
     def commits(self, after: int = 0) -> Iterator[Commit]:
-        while page := self.backend.commits(after, _COMMITS_PER_READ):
+        while page := self._stored.commits(after, _COMMITS_PER_READ):
             yield from page
             after = page[-1].commit
 
     def entries(self, commit: Commit) -> list[Entry]:
-        """All of them: a reader can see a commit an instant before it sees each of its entries."""
-        for pause in 0.05, 0.5, 0:
-            entries = self.backend.entries(commit.commit)
-            if len(entries) == commit.entry_count:
-                return entries
-            time.sleep(pause)
+        entries = self._stored.entries(commit)
+        if len(entries) == commit.entry_count:
+            return entries
         raise BackendError(
             f"commit {commit.commit} does not hold the {commit.entry_count} entries that it "
             "recorded.",
             hint="Run `ontopin verify`.",
         )
+
+    def touched_by(self, commit: Commit) -> set[str]:
+        """The identity hashes of all that the commit says something about."""
+        return {entry.identity_hash for entry in self.entries(commit)}
 
     def catalog_of(self, entry: Entry) -> Catalog:
         """The one that the entry was pinned with, which its payload must be read under."""
@@ -121,7 +215,7 @@ class Ledger:
     def _read_catalog(self, schema_version: str) -> Catalog:
         if schema_version == self.catalog.schema_version:
             return self.catalog
-        document = self.backend.catalog_document(schema_version)
+        document = self._stored.catalog_document(schema_version)
         if document is None:
             raise BackendError(
                 f"the catalog {schema_version} is missing.", hint="Run `ontopin verify`."
@@ -135,25 +229,22 @@ class Ledger:
             readings = self.references.readings(version.identity_hash if version else reference)
             found = self.matching(readings)
         except ValueError as error:
-            return self._adopted(reference, otherwise=str(error))
+            return self._last_resort(reference, otherwise=str(error))
         if not found:
-            return self._adopted(
+            return self._last_resort(
                 reference, otherwise=f"nothing is pinned as {quoted(reference, 200)}."
             )
         if len(found) > 1:
-            raise InputError(ambiguity(reference, [h[-1].element.ontology_iri for h in found]))
+            raise bad_argument(ambiguity(reference, [h[-1].element.ontology_iri for h in found]))
         return found[0]
 
-    def _adopted(self, reference: str, otherwise: str) -> History:
-        """The last resort: an id or hash from the store that a record was adopted from."""
-        from ..repair.legacy import find_adopted
-
-        if history := find_adopted(self, reference):
+    def _last_resort(self, reference: str, otherwise: str) -> History:
+        if history := self._find_elsewhere(self, reference):
             return history
         raise NotFoundError(otherwise)
 
     def matching(self, readings: Readings) -> list[History]:
-        found = self.backend.histories([*map(identity_hash, readings.iris), *readings.hashes])
+        found = self.histories([*map(identity_hash, readings.iris), *readings.hashes])
         return list((found | self.with_aliases(readings.aliases)).values())
 
     def with_aliases(self, aliases: Collection[str]) -> dict[str, History]:
@@ -162,9 +253,10 @@ class Ledger:
 
     def mentioning(self, names: Collection[str]) -> dict[str, History]:
         """All that ever bound, linked to or derived from these IRIs; rarely, others too."""
-        if not names:
-            return {}
-        return self.backend.histories(self.backend.mentioning(set(map(mention_key, names))))
+        return self.histories(self.identities_mentioning(names))
+
+    def identities_mentioning(self, names: Collection[str]) -> set[str]:
+        return self._stored.mentioning(set(map(mention_key, names))) if names else set()
 
     def element(self, entry: Entry, known_at: int = FUTURE) -> PinnedElement:
         return PinnedElement.model_validate(self._fields(entry, known_at))
@@ -196,7 +288,7 @@ class Ledger:
             "valid_to": moment(entry.valid_to),
             "recorded_at": commit.recorded_at,
             "superseded_at": moment(superseded_at) if is_superseded else None,
-            "canonical_payload": content.payload,
+            "canonical_payload": content.payload.text,
             "roles": content.roles and [binding._asdict() for binding in content.roles],
             "derived_from": entry.derived_from,
             "provenance": commit.provenance,
@@ -206,6 +298,9 @@ class Ledger:
         }
 
 
-def ambiguity(reference: str, iris: Collection[str]) -> str:
-    listed = " and ".join(sorted(iris)[:10])
-    return f"{quoted(reference, 200)} fits {listed}. Write the IRI of the one that you mean."
+def ambiguity(reference: str, iris: Collection[str]) -> BadValueError:
+    return BadValueError(
+        f"{quoted(reference, 200)} fits {' and '.join(sorted(iris)[:10])}.",
+        hint="Write the IRI of the one that you mean.",
+        code="ambiguous-reference",
+    )

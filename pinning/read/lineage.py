@@ -243,7 +243,7 @@ class _Graph:
 
     def _load(self, keys: Iterable[str]) -> None:
         if missing := {key for key in keys if key not in self._histories}:
-            self._keep({key: [] for key in missing} | self._ledger.backend.histories(missing))
+            self._keep({key: [] for key in missing} | self._ledger.histories(missing))
 
     def _keep(self, histories: Mapping[str, History]) -> None:
         self._histories |= {key: known_by(h, self._point.known) for key, h in histories.items()}

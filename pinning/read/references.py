@@ -49,9 +49,9 @@ class References:
             type_name, _, object_id = text.partition("/")
             named = tuple(catalog.classes_named(type_name))
             if object_id and named and (owners := self._owners(named)):
-                by_id = [(owner, object_id) for owner in owners] + by_id * set(owners).isdisjoint(
-                    in_range
-                )
+                # If the named type is out of range, the slash may be a part of a bare id.
+                as_bare_id = by_id if set(owners).isdisjoint(in_range) else []
+                by_id = [(owner, object_id) for owner in owners] + as_bare_id
         iris: list[str] = []
         aliases: list[str] = []
         for owner, object_id in by_id:

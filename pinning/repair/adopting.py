@@ -1,34 +1,33 @@
 """Pinning legacy records: an ordinary run, which revives nothing and undoes no correction."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from datetime import tzinfo
 from functools import partial
 
-from ...ontology.errors import Fault, RefusedError
+from ...ontology.errors import Fault
 from ...ontology.vocabulary import PIN
-from ..model.commits import ProvenanceStamp, Source
-from ..model.entries import FUTURE, History
+from ..model.batching import batches
+from ..model.commits import ProvenanceStamp
+from ..model.entries import FUTURE, History, Revision
 from ..model.identity import identity_hash
 from ..model.limits import MAX_LISTED_WARNINGS
 from ..model.records import Incoming
-from ..store import Store
-from ..write.committing import Revision
-from ..write.run import PinResult
+from ..write.pinner import Pinner
+from ..write.planning import CLASH
+from ..write.results import PinResult
+from ..write.settings import RunSettings
 from .input import Adoptee, read_adoptee
-from .legacy import batches, wording_of
+from .legacy import GROUPS_AT_ONCE, wording_of
 from .withdrawals import withdrawal_of, withdrawing
 
-_ADVICE_ON_A_CLASH = (
-    " for the same time. Give each its own valid_from, outside the others' intervals, "
-    "or keep only one.",
-    '. Keep one, and put the others\' texts under its "originals".',
+_SETTINGS = RunSettings(
+    hints={CLASH: 'Keep one, and put the others\' texts under its "originals".'}
 )
 
 
 class Adoption:
-    def __init__(self, store: Store, zone: tzinfo | None) -> None:
-        self._store = store
+    def __init__(self, pinner: Pinner, zone: tzinfo | None) -> None:
+        self._pinner = pinner
         self._zone = zone
         self._withdrawals: dict[str, int] = {}
         self._warnings: list[Fault] = []
@@ -36,24 +35,11 @@ class Adoption:
         self._newly_withdrawn = 0
 
     def run(self, records: Iterable[object], stamp: Callable[[], ProvenanceStamp]) -> PinResult:
-        """`stamp` is called again once the records are read, when a stream's hash is known."""
-        store, early = self._store, stamp()
-
-        def sources() -> Iterator[Source]:
-            yield from stamp().sources
-
-        try:
-            result = store.pin_graph(
-                self._to_pin(records), agent=early.agent, activity=early.activity, sources=sources()
-            )
-        except RefusedError as error:
-            faults = [
-                replace(f, message=f.message.replace(*_ADVICE_ON_A_CLASH)) for f in error.faults
-            ]
-            raise RefusedError(faults, error.count) from error
+        """`stamp` is called once the records are read, when a stream's hash is known."""
+        result = self._pinner.pin(self._to_pin(records), _SETTINGS, stamp)
         last = result.commit
         for batch in batches(self._withdrawals, 1_000):
-            commit = store.writer.write(partial(self._withdraw, batch), stamp())
+            commit = self._pinner.gate.commit(partial(self._withdraw, batch), stamp())
             last = commit.commit if commit else last
         return PinResult(
             created=result.created,
@@ -64,7 +50,7 @@ class Adoption:
         )
 
     def _to_pin(self, records: Iterable[object]) -> Iterator[Incoming]:
-        for batch in batches(enumerate(records, 1)):
+        for batch in batches(enumerate(records, 1), GROUPS_AT_ONCE):
             read: list[tuple[Incoming, Adoptee]] = []
             for number, raw in batch:
                 line = raw if isinstance(raw, Incoming) else Incoming(raw, None, number)
@@ -75,7 +61,7 @@ class Adoption:
                     read.append((line, read_adoptee(line.record, self._zone)))
                 except ValueError as error:
                     yield line._replace(record=None, problems=((None, str(error)),))
-            stored = self._store.ledger.backend.histories([identity_hash(a.iri) for _, a in read])
+            stored = self._pinner.ledger.histories([identity_hash(a.iri) for _, a in read])
             for line, adoptee in read:
                 if self._is_news(line, adoptee, stored.get(identity_hash(adoptee.iri), [])):
                     yield line._replace(
@@ -92,7 +78,7 @@ class Adoption:
         if is_withdrawing:
             key = identity_hash(adoptee.iri)
             self._withdrawals[key] = min(since, self._withdrawals.get(key, since))
-        if not any(wording_of(self._store.ledger, entry) == adoptee.wording for entry in history):
+        if not any(wording_of(self._pinner.ledger, entry) == adoptee.wording for entry in history):
             if withdrawal_of(history) is None:
                 return True
             if len(self._warnings) < MAX_LISTED_WARNINGS:
@@ -103,5 +89,5 @@ class Adoption:
         return False
 
     def _withdraw(self, keys: list[str], _now: int) -> list[Revision]:
-        histories = self._store.ledger.backend.histories(keys)
+        histories = self._pinner.ledger.histories(keys)
         return [Revision(h, withdrawing(h, self._withdrawals[key])) for key, h in histories.items()]

@@ -12,18 +12,18 @@ from ...ontology.names import quoted
 from ...ontology.vocabulary import PIN
 from ..intake.drafting import Draft
 from ..intake.resolver import Resolver
-from ..model.entries import FUTURE, PAST, History, Write, time_text
+from ..model.batching import batches
+from ..model.entries import FUTURE, PAST, History, Revision, Write, time_text
 from ..model.identity import identity_hash
 from ..model.records import Incoming, Record
 from ..model.timeline import Timeline, is_retracted
 from ..read.ledger import Ledger
-from ..store import Store
-from ..write.committing import Revision
+from ..write.pinner import Pinner
 from .legacy import (
+    GROUPS_AT_ONCE,
     RECORD_IRI,
     Held,
     Wording,
-    batches,
     held,
     recovered_from,
     repair_of,
@@ -118,7 +118,7 @@ class _Evidence(NamedTuple):
     withdrawn_in: list[Held]
 
 
-class Step(NamedTuple):
+class GroupRepair(NamedTuple):
     """One line of a plan, the writes that carry it out, and the repairs that have written here."""
 
     group: Group
@@ -130,9 +130,9 @@ class Step(NamedTuple):
 def all_groups(ledger: Ledger) -> Iterator[list[Group]]:
     """A batch at a time."""
     object_type = ledger.catalog.layout(PIN.LegacyRecord).home.object_type
-    found = filter(None, (held(ledger, h) for h in ledger.backend.scan("", [object_type])))
+    found = filter(None, (held(ledger, h) for h in ledger.scan("", [object_type])))
     met_again: set[str] = set()
-    for batch in batches(found):
+    for batch in batches(found, GROUPS_AT_ONCE):
         groups = groups_of(ledger, {record.wording.hash or "" for record in batch} - met_again)
         met_again.update(group.hash for group in groups if len(group.records) > 1)
         yield groups
@@ -146,14 +146,14 @@ def groups_of(ledger: Ledger, hashes: Collection[str]) -> list[Group]:
     return [Group(digest, records) for digest, records in members.items()]
 
 
-def drafted(store: Store, record: Record, start: int = PAST, end: int = FUTURE) -> Write:
-    """An `assert` of the record, which is read and validated as `pin` would."""
-    resolver = Resolver(store.catalog, store.ledger.references)
-    draft = Draft(store.drafter, Incoming(record), resolver, None)
-    candidate = draft.candidate(0, keep_record=False)
-    if candidate is None or draft.faults:
+def drafted(pinner: Pinner, record: Record, start: int = PAST, end: int = FUTURE) -> Write:
+    """An `assert` of the record, which is read as `pin` would read it."""
+    resolver = Resolver(pinner.ledger.catalog, pinner.ledger.references)
+    draft = Draft(pinner.drafter, Incoming(record), resolver, None)
+    claim = draft.claim(0)
+    if claim is None or draft.faults:
         raise RefusedError(draft.faults)
-    return Write("assert", start, end, candidate.claim.element, candidate.claim.content)
+    return Write("assert", start, end, claim.element, claim.content)
 
 
 def start_of(wordings: Sequence[Wording]) -> int:
@@ -169,19 +169,19 @@ def withdrawn_text(since: int | None) -> bool | str:
 class Splitter:
     """Plans a batch of groups from the ledger alone, so that nothing else can supply a text."""
 
-    def __init__(self, store: Store, groups: Sequence[Group], repair: str) -> None:
-        self._store = store
-        self._ledger = store.ledger
+    def __init__(self, pinner: Pinner, groups: Sequence[Group], repair: str) -> None:
+        self._pinner = pinner
+        self._ledger = pinner.ledger
         self._groups = groups
         self._repair = repair
         keys = [identity_hash(iri) for group in groups for iri in group.texts]
-        self._stored = self._ledger.backend.histories(keys)
+        self._stored = self._ledger.histories(keys)
         self._undone = undone(self._ledger, (e for h in self._stored.values() for e in h))
 
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[GroupRepair]:
         return [self._step(group) for group in self._groups]
 
-    def _step(self, group: Group) -> Step:
+    def _step(self, group: Group) -> GroupRepair:
         histories = {iri: self._stored.get(identity_hash(iri), []) for iri in group.texts}
         texts: list[PlannedText] = []
         revisions: list[Revision] = []
@@ -189,7 +189,8 @@ class Splitter:
             if evidence.originals or histories[iri]:
                 text, writes = self._successor(iri, evidence, histories[iri])
                 texts.append(text)
-                revisions += [Revision(histories[iri], writes)] * bool(writes)
+                if writes:
+                    revisions.append(Revision(histories[iri], writes))
         read = {record.iri: record.history for record in group.records} | histories
         line = PlannedGroup(
             hash=group.hash,
@@ -199,7 +200,9 @@ class Splitter:
             unresolved=tuple(group.unresolved()),
             read={iri: len(history) for iri, history in read.items()},
         )
-        return Step(group, line, revisions, {repair_of(e) for h in histories.values() for e in h})
+        return GroupRepair(
+            group, line, revisions, {repair_of(e) for h in histories.values() for e in h}
+        )
 
     def _successor(
         self, iri: str, evidence: _Evidence, history: History
@@ -243,7 +246,7 @@ class Splitter:
                 return []
             start, end, _ = stretch
             marks |= set(existing.said.derived_from) - {repair_of(existing.said) or ""}
-        write = drafted(self._store, wording.to_record(iri, PIN.ExactText), start, end)
+        write = drafted(self._pinner, wording.to_record(iri, PIN.ExactText), start, end)
         return [write._replace(derived_from=tuple(sorted(marks)))]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 from typing import Any, NamedTuple, cast
 
-from ...ontology.errors import BadValueError
+from ...ontology.errors import BadValueError, explained
 from ...ontology.instants import instant_text, read_instant, to_micros
 from ...ontology.names import quoted, suggestion
 from ..model.entries import FUTURE, PAST
@@ -60,7 +60,7 @@ def read_wording(values: Mapping[str, Any], zone: tzinfo | None) -> Wording:
     try:
         times = () if time in (None, "") else (instant_text(time, zone),)
     except ValueError as error:
-        raise ValueError(f"time: {error}") from error
+        raise explained(error, "time") from error
     return Wording(
         None if text is None else _text(text, "text"),
         (producer,) if producer else (),
@@ -75,7 +75,7 @@ def _original(raw: object, number: int, zone: tzinfo | None) -> Wording:
     try:
         return read_wording(_object(raw, _ORIGINAL_KEYS, problem), zone)
     except ValueError as error:
-        raise ValueError(f"original {number}: {error}") from error
+        raise explained(error, f"original {number}") from error
 
 
 def _withdrawn_since(raw: object, zone: tzinfo | None) -> int:

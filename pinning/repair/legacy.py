@@ -1,8 +1,7 @@
 """Legacy records and exact texts in the ledger: their IRIs, their values, and finding them."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from ...ontology.errors import InputError
@@ -23,9 +22,8 @@ REPAIR_IRI = "urn:ontopin:repair:"
 UNDO_IRI = "urn:ontopin:undo:"
 _HASH_IRI = f"urn:ontopin:{RULE}:"
 
+GROUPS_AT_ONCE = 250
 _LISTED = 20
-
-Item = TypeVar("Item")
 
 
 class Wording(NamedTuple):
@@ -141,7 +139,7 @@ def repair_of(entry: Entry) -> str | None:
 def undone(ledger: Ledger, entries: Iterable[Entry]) -> set[str]:
     """Those of the entries' repairs that have been undone."""
     repairs = {identity_hash(iri) for entry in entries if (iri := repair_of(entry))}
-    found = ledger.backend.histories(repairs).values()
+    found = ledger.histories(repairs).values()
     return {history[0].element.ontology_iri for history in found if is_retracted(history)}
 
 
@@ -163,7 +161,7 @@ def records_named(ledger: Ledger, reference: str) -> list[Held]:
         keys = {identity_hash(record_iri(reference)), identity_hash(reference)}
     except UnicodeEncodeError:
         return []
-    found = [held(ledger, history) for history in ledger.backend.histories(keys).values()]
+    found = [held(ledger, history) for history in ledger.histories(keys).values()]
     if digest := bare_hash(reference):
         found += sharing(ledger, [digest])
     records = {record.iri: record for record in found if record and record.is_record}
@@ -192,14 +190,9 @@ def find_adopted(ledger: Ledger, reference: str) -> History | None:
     )
 
 
-def batches(items: Iterable[Item], size: int = 250) -> Iterator[list[Item]]:
-    rest = iter(items)
-    return iter(lambda: list(islice(rest, size)), [])
-
-
 def _listed(label: str, found: Sequence[Held]) -> Iterator[str]:
     for one in found[:_LISTED]:
-        retracted = " (retracted)" * is_retracted(one.history)
+        retracted = " (retracted)" if is_retracted(one.history) else ""
         yield f"  {label} {one.iri} {quoted(one.wording.text)}{retracted}"
     if len(found) > _LISTED:
         yield f"  and {len(found) - _LISTED:,} more"

@@ -7,16 +7,16 @@ from typing import NamedTuple, get_args
 
 from ...ontology.errors import ConflictError, InputError, NotFoundError
 from ...ontology.vocabulary import PIN
+from ..model.batching import batches
 from ..model.commits import ProvenanceStamp
-from ..model.entries import History
+from ..model.entries import History, Revision
 from ..model.identity import identity_hash
 from ..model.limits import MAX_COMMIT_BYTES
 from ..model.timeline import is_retracted
 from ..read.ledger import Ledger
-from ..store import Store
-from ..write.committing import Revision
-from .groups import Splitter, Step, all_groups, drafted, groups_of
-from .legacy import batches
+from ..write.pinner import Pinner
+from .groups import GroupRepair, Splitter, all_groups, drafted, groups_of
+from .legacy import GROUPS_AT_ONCE
 from .reports import (
     PLAN_FORMAT,
     Audit,
@@ -44,17 +44,17 @@ class Tally:
         self._counts: Counter[str] = Counter()
         self._unresolved: list[Unresolved] = []
 
-    def add_group(self, step: Step) -> None:
+    def add_group(self, step: GroupRepair) -> None:
         self._counts["groups"] += 1
         if reasons := step.line.unresolved[:_REASONS_PER_GROUP]:
             self._counts["unresolved"] += 1
             if len(self._unresolved) < self._limit:
                 self._unresolved.append(Unresolved(reference=step.group.reference, reasons=reasons))
 
-    def add_writes(self, step: Step) -> None:
+    def add_writes(self, step: GroupRepair) -> None:
         self._counts.update(text.action for text in step.line.successors)
         self._counts["withdrawals"] += sum(
-            writes[-1].operation != "assert" for _, writes in step.revisions
+            revision.writes[-1].operation != "assert" for revision in step.revisions
         )
 
     def result(self, plan: str, commit: int | None = None) -> RepairResult:
@@ -87,7 +87,7 @@ def audit(ledger: Ledger, limit: int) -> Audit:
 
 
 def plan_header(ledger: Ledger) -> PlanHeader:
-    head = ledger.backend.head()
+    head = ledger.head()
     if head is None:
         raise NotFoundError("the store is empty.", hint="Run `ontopin repair adopt` first.")
     return PlanHeader(
@@ -100,9 +100,9 @@ def plan_header(ledger: Ledger) -> PlanHeader:
     )
 
 
-def planned_groups(store: Store, header: PlanHeader, tally: Tally) -> Iterator[PlannedGroup]:
-    for groups in all_groups(store.ledger):
-        for step in Splitter(store, groups, header.iri).steps():
+def planned_groups(pinner: Pinner, header: PlanHeader, tally: Tally) -> Iterator[PlannedGroup]:
+    for groups in all_groups(pinner.ledger):
+        for step in Splitter(pinner, groups, header.iri).steps():
             tally.add_group(step)
             tally.add_writes(step)
             yield step.line
@@ -111,13 +111,13 @@ def planned_groups(store: Store, header: PlanHeader, tally: Tally) -> Iterator[P
 class Application:
     """The file only chooses groups. What is written is planned afresh, and must be what it says."""
 
-    def __init__(self, store: Store, header: PlanHeader, file: str) -> None:
-        self._store = store
-        self._ledger = store.ledger
+    def __init__(self, pinner: Pinner, header: PlanHeader, file: str) -> None:
+        self._pinner = pinner
+        self._ledger = pinner.ledger
         self._header = header
         self._iri = header.iri
         self._file = file
-        self._in_flight: list[Step] = []
+        self._in_flight: list[GroupRepair] = []
         self._has_more = False
 
     def run(
@@ -127,20 +127,20 @@ class Application:
         self._check_header()
         tally = Tally(limit)
         last: int | None = None
-        for batch in batches(lines()) if self._has_work(lines(), tally) else ():
+        for batch in batches(lines(), GROUPS_AT_ONCE) if self._has_work(lines(), tally) else ():
             self._has_more = True
             while self._has_more:
-                commit = self._store.writer.write(partial(self._next_commit, batch), provenance)
+                commit = self._pinner.gate.commit(partial(self._next_commit, batch), provenance)
                 last = commit.commit if commit else last
                 for step in self._in_flight:
                     tally.add_writes(step)
         return tally.result(self._iri, last)
 
     def _check_header(self) -> None:
-        header, backend = self._header, self._ledger.backend
-        if [c.commit_hash for c in backend.commits(0, 1)] != [header.store]:
+        header, ledger = self._header, self._ledger
+        if not ledger.has(1, header.store):
             problem = "it was made for another store"
-        elif [c.commit_hash for c in backend.commits(header.commit - 1, 1)] != [header.commit_hash]:
+        elif not ledger.has(header.commit, header.commit_hash):
             problem = f"it was made at a commit {header.commit} that this store does not have"
         elif header.schema_version != self._ledger.catalog.schema_version:
             problem = "the model has changed since it was made"
@@ -153,7 +153,7 @@ class Application:
         is_begun = bool(self._own_history())
         has_work = False
         stale: ConflictError | None = None
-        for batch in batches(lines):
+        for batch in batches(lines, GROUPS_AT_ONCE):
             for line, step in self._steps(batch):
                 if step:
                     tally.add_group(step)
@@ -168,7 +168,7 @@ class Application:
         return has_work
 
     def _next_commit(self, batch: Sequence[PlanLine], _now: int) -> list[Revision]:
-        """Runs inside the compare-and-swap, so no writer comes between check and write."""
+        """The gate calls this again if another writer gets in first, so no check is stale."""
         own_history = self._own_history()
         steps = {
             line.group.hash: _check(line, step)
@@ -176,29 +176,25 @@ class Application:
             if step is None or self._iri not in step.repairs
         }
         pending = [step for step in steps.values() if step.revisions]
-        self._in_flight, size = [], 0
-        for step in pending:
-            size += sum(
-                400 + len(w.content.payload.encode()) for r in step.revisions for w in r.writes
-            )
-            if self._in_flight and size > MAX_COMMIT_BYTES:
-                break
-            self._in_flight.append(step)
+        commits = batches(
+            pending, None, MAX_COMMIT_BYTES, lambda s: sum(r.size for r in s.revisions)
+        )
+        self._in_flight = next(commits, list[GroupRepair]())
         self._has_more = len(self._in_flight) < len(pending)
         revisions = [revision for step in self._in_flight for revision in step.revisions]
         if revisions and not own_history:
             record = {"@id": self._iri, "type": PIN.LegacyRepair}
-            revisions.append(Revision([], [drafted(self._store, record)]))
+            revisions.append(Revision([], [drafted(self._pinner, record)]))
         return revisions
 
-    def _steps(self, batch: Sequence[PlanLine]) -> Iterator[tuple[PlanLine, Step | None]]:
+    def _steps(self, batch: Sequence[PlanLine]) -> Iterator[tuple[PlanLine, GroupRepair | None]]:
         groups = groups_of(self._ledger, {line.group.hash for line in batch})
-        steps = {s.group.hash: s for s in Splitter(self._store, groups, self._iri).steps()}
+        steps = {s.group.hash: s for s in Splitter(self._pinner, groups, self._iri).steps()}
         return ((line, steps.get(line.group.hash)) for line in batch)
 
     def _own_history(self) -> History:
         key = identity_hash(self._iri)
-        history = self._ledger.backend.histories([key]).get(key, [])
+        history = self._ledger.history(key)
         if is_retracted(history):
             raise ConflictError(
                 f"{self._file}: this plan was undone in commit {history[-1].commit}.",
@@ -207,7 +203,7 @@ class Application:
         return history
 
 
-def _check(line: PlanLine, step: Step | None) -> Step:
+def _check(line: PlanLine, step: GroupRepair | None) -> GroupRepair:
     then, now = line.group.read, step.line.read if step else {}
     if step is None or then != now:
         changed = min((iri for iri, _ in then.items() ^ now.items()), default=line.group.hash)

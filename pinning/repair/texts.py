@@ -4,11 +4,11 @@ from ...ontology.errors import Fault, NotFoundError, RefusedError
 from ...ontology.names import quoted
 from ...ontology.vocabulary import PIN
 from ..model.commits import ProvenanceStamp
+from ..model.entries import Revision
 from ..model.identity import identity_hash
 from ..model.timeline import is_retracted
 from ..read.ledger import Ledger
-from ..store import Store
-from ..write.committing import Revision
+from ..write.pinner import Pinner
 from .groups import drafted, start_of, withdrawn_text
 from .legacy import Held, Wording, held, records_named, sharing, successors_of, text_iri
 from .reports import Match, PinnedText, Resolution
@@ -35,17 +35,17 @@ def near_duplicates(ledger: Ledger, wording: Wording) -> list[Match]:
 
 
 def pin_text(
-    store: Store, wording: Wording, revive: bool, provenance: ProvenanceStamp
+    pinner: Pinner, wording: Wording, revive: bool, provenance: ProvenanceStamp
 ) -> PinnedText:
-    ledger, text = store.ledger, wording.text or ""
+    ledger, text = pinner.ledger, wording.text or ""
     iri = text_iri(wording.fields, text)
     key = identity_hash(iri)
     record = wording._replace(hash=legacy_hash(wording.fields, text)).to_record(iri, PIN.ExactText)
-    write = drafted(store, record, start_of([wording]))
+    write = drafted(pinner, record, start_of([wording]))
     twins: list[Held] = []
 
     def plan(now: int) -> list[Revision]:
-        history = ledger.backend.histories([key]).get(key, [])
+        history = ledger.history(key)
         records = (r for r in _alike(ledger, wording) if r.is_record and r.iri_for(text) == iri)
         own = held(ledger, history)
         is_taken_back = is_retracted(history) and withdrawal_of(history) is None
@@ -57,8 +57,8 @@ def pin_text(
             raise RefusedError([Fault(f"{problem} Pin it with --revive to bring it back.")])
         return [] if twins and not withdrawn else [Revision(history, [write])]
 
-    commit = store.writer.write(plan, provenance)
-    entry = ledger.backend.histories([key])[key][-1] if commit else twins[0].said
+    commit = pinner.gate.commit(plan, provenance)
+    entry = ledger.histories([key])[key][-1] if commit else twins[0].said
     others = (one for one in _alike(ledger, wording) if not _says(one, text))
     return PinnedText(
         created=commit is not None,

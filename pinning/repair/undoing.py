@@ -5,36 +5,46 @@ from collections.abc import Sequence
 from functools import partial
 
 from ...ontology.errors import NotFoundError
+from ..model.batching import batches
 from ..model.commits import ProvenanceStamp
-from ..model.entries import PAST, Write
+from ..model.entries import PAST, Revision, Write
 from ..model.identity import identity_hash
 from ..model.limits import MAX_COMMIT_BYTES
-from ..model.live import mention_key
 from ..model.timeline import Timeline
-from ..store import Store
-from ..write.committing import Revision
+from ..write.pinner import Pinner
 from ..write.planning import plan_retraction
-from .legacy import REPAIR_IRI, UNDO_IRI, Held, batches, held, recovered_from, repair_of, undone
+from .legacy import (
+    GROUPS_AT_ONCE,
+    REPAIR_IRI,
+    UNDO_IRI,
+    Held,
+    held,
+    recovered_from,
+    repair_of,
+    undone,
+)
 from .reports import Listing, UndoResult
 from .withdrawals import are_equal, is_undoing, reaches, withdrawal_of, withdrawing
 
 
 class Undoing:
-    def __init__(self, store: Store, repair: str) -> None:
-        self._store = store
-        self._ledger = store.ledger
+    def __init__(self, pinner: Pinner, repair: str) -> None:
+        self._pinner = pinner
+        self._ledger = pinner.ledger
         self._repair = repair
         self._mark = UNDO_IRI + repair.removeprefix(REPAIR_IRI)
         self._outcomes: list[tuple[str, str]] = []
         self._left: Sequence[str] = ()
 
     def run(self, provenance: ProvenanceStamp, limit: int) -> UndoResult:
-        write = self._store.writer.write
+        write = self._pinner.gate.commit
         # First, so that an apply that is still running stops at its next commit.
         last = write(self._retraction, provenance)
         counts: Counter[str] = Counter()
         kept: list[str] = []
-        for batch in batches(sorted(self._ledger.backend.mentioning([mention_key(self._repair)]))):
+        for batch in batches(
+            sorted(self._ledger.identities_mentioning([self._repair])), GROUPS_AT_ONCE
+        ):
             self._left = batch
             while self._left:
                 last = write(partial(self._next_commit, self._left), provenance) or last
@@ -51,13 +61,13 @@ class Undoing:
         )
 
     def _retraction(self, _now: int) -> list[Revision]:
-        found = self._ledger.backend.histories([identity_hash(self._repair)])
+        found = self._ledger.histories([identity_hash(self._repair)])
         if not found:
             raise NotFoundError(f"{self._repair} has written nothing in this store to undo.")
         return [Revision(history, plan_retraction(history)) for history in found.values()]
 
     def _next_commit(self, keys: Sequence[str], _now: int) -> list[Revision]:
-        histories = self._ledger.backend.histories(keys)
+        histories = self._ledger.histories(keys)
         gone = undone(self._ledger, (entry for history in histories.values() for entry in history))
         revisions: list[Revision] = []
         self._outcomes, self._left, size = [], (), 0
@@ -69,7 +79,7 @@ class Undoing:
             text = held(self._ledger, histories[key])
             if text and self._repair in repairs and self._mark not in repairs:
                 writes = self._compensation(text, gone)
-                size += sum(len(write.content.payload.encode()) for write in writes)
+                size += sum(write.content.payload.size for write in writes)
                 revisions += [Revision(text.history, writes)] if writes else self._kept(text, gone)
         return revisions
 
@@ -103,7 +113,7 @@ class Undoing:
             return []
         revisions: list[Revision] = []
         keys = recovered_from(text.history, gone - {self._repair})
-        for history in self._ledger.backend.histories(keys).values():
+        for history in self._ledger.histories(keys).values():
             record = held(self._ledger, history)
             if record and are_equal(record, text) and reaches(withdrawal, history):
                 marks = text.version_iri(self._ledger), self._mark

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..model.entries import FUTURE, PAST, Content, Entry, History, Write
+from ..model.entries import FUTURE, PAST, Content, Entry, History, Revision, Write
 from ..model.identity import identity_hash
 from ..model.timeline import Timeline, is_retracted
 from ..read.ledger import Ledger
-from ..write.committing import Revision
 from .legacy import UNDO_IRI, Held, held, repair_of
 
 
@@ -68,7 +67,7 @@ def carried_over(ledger: Ledger, history: History, writes: Sequence[Write]) -> l
         return []
     since = _end([*history, *writes])
     key = identity_hash(record.iri_for(record.wording.text))
-    twin = held(ledger, ledger.backend.histories([key]).get(key, []))
+    twin = held(ledger, ledger.history(key))
     if twin is None or not are_equal(record, twin):
         return []
     return [Revision(twin.history, withdrawing(twin.history, since, [record.version_iri(ledger)]))]

@@ -2,80 +2,59 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-from typing import NamedTuple
 
-from ...ontology.concepts import Lifecycle
 from ...ontology.errors import BadValueError
-from ..model.entries import FUTURE, PAST, Content, Element, Entry, History, Write, time_text
+from ..model.entries import FUTURE, PAST, Content, Entry, History, Write, time_text
+from ..model.records import Claim
 from ..model.timeline import Cover, Stretch, Timeline, is_retracted
 
-
-class Claim(NamedTuple):
-    """What one record says. A bound that it does not give is `None`."""
-
-    element: Element
-    content: Content
-    valid_from: int | None = None
-    valid_to: int | None = None
-    derived_from: tuple[str, ...] = ()
+CLASH = "clashing-records"
 
 
-class Step(NamedTuple):
-    write: Write
-    claim: int
-    """The index of the claim that called for it."""
+class PlanError(BadValueError):
+    """These claims cannot be applied."""
 
-
-class PlanError(Exception):
-    """These claims, by index, cannot be applied."""
-
-    def __init__(self, problem: str, *claims: int) -> None:
-        super().__init__(problem)
+    def __init__(self, code: str, problem: str, hint: str | None, *claims: Claim) -> None:
+        super().__init__(problem, hint=hint, code=code)
         self.claims = claims
 
 
-def plan(history: History, claims: Sequence[Claim], now: int, revive: bool = False) -> list[Step]:
+def plan(history: History, claims: Sequence[Claim], now: int, revive: bool = False) -> list[Write]:
     """The entries that the claims call for, leaving out any that would change nothing."""
     if not history and len(claims) == 1:
-        return [Step(_asserted(claims[0], PAST, FUTURE), 0)]
+        return [_asserted(claims[0], PAST, FUTURE)]
     if is_retracted(history) and not revive:
-        problem = "it was retracted. Pin it with --revive to bring it back."
-        raise PlanError(problem, *range(len(claims)))
+        hint = "Pin it with --revive to bring it back."
+        raise PlanError("retracted", "it was retracted.", hint, *claims)
 
     timeline = Timeline[Entry | Write](history)
-    distinct = _distinct(claims)
     has_dated_past = any(c.valid_from is not None and c.valid_from <= now for c in claims)
-    undated = next((c.content for c in claims if c.valid_from is c.valid_to is None), None)
-    wanted: list[Step] = []
-    for index, claim in distinct:
-        try:
-            if claim.valid_from is None and claim.valid_to is None:
-                start = _undated_start(timeline, claim, now, has_dated_past)
-                claim = claim._replace(valid_from=start)
-            wanted += (Step(write, index) for write in _resolve(timeline, claim, undated))
-        except ValueError as error:
-            raise PlanError(str(error), index) from error
-    wanted.sort(key=lambda step: (step.write.valid_from, step.write.operation != "end"))
+    undated = next((claim.content for claim in claims if _is_undated(claim)), None)
+    wanted: list[Write] = []
+    for claim in _distinct(claims):
+        if _is_undated(claim):
+            claim = claim._replace(valid_from=_undated_start(timeline, claim, now, has_dated_past))
+        wanted += _resolve(timeline, claim, undated)
+    wanted.sort(key=lambda write: (write.valid_from, write.operation != "end"))
 
-    asserted = Cover((w.valid_from, w.valid_to) for w, _ in wanted if w.operation == "assert")
-    steps: list[Step] = []
-    for step in wanted:
-        write = step.write
+    asserted = Cover((w.valid_from, w.valid_to) for w in wanted if w.operation == "assert")
+    writes: list[Write] = []
+    for write in wanted:
         is_undone = write.operation == "end" and asserted.covers(write.valid_from, write.valid_to)
         if not is_undone and _changes(timeline, write):
             timeline.lay(write)
-            steps.append(step)
-    return steps
+            writes.append(write)
+    return writes
 
 
 def plan_end(history: History, at: int) -> list[Write]:
     """End the stretch that holds at this time. A change that is dated later stands."""
     timeline = Timeline(history)
     if is_retracted(history):
-        raise PlanError("it was retracted, so there is nothing to end.")
+        raise PlanError("retracted", "it was retracted, so there is nothing to end.", None)
     if timeline.last_starting_before(at) is None:
-        problem = f"it had not begun before {time_text(at)}. If it was never true, retract it."
-        raise PlanError(problem)
+        problem = f"it had not begun before {time_text(at)}."
+        raise PlanError("not-begun", problem, "If it was never true, retract it.")
     stretch = timeline.at(at)
     return [_ending(stretch, at)] if stretch else []
 
@@ -86,57 +65,39 @@ def plan_retraction(history: History) -> list[Write]:
     return [] if is_retracted(history) else [withdrawal]
 
 
-def undeclared_transitions(
-    history: History, steps: Sequence[Step], lifecycle: Lifecycle
-) -> Iterator[PlanError]:
-    """Every change of state that the steps make along valid time must be declared."""
-    claims = {id(step.write): step.claim for step in steps}
-    timeline = Timeline[Entry | Write]([*history, *(step.write for step in steps)])
-    for before, after in pairwise(timeline.stretches()):
-        claim = claims.get(id(after.entry), claims.get(id(before.entry)))
-        old, new = before.entry.content.state, after.entry.content.state
-        if (
-            claim is None
-            or old == new
-            or old not in lifecycle.states
-            or new not in lifecycle.states
-        ):
-            continue
-        if new not in (allowed := lifecycle.successors(old)):
-            way_on = (
-                f"it can go to {', '.join(sorted(allowed))}" if allowed else "it goes no further"
-            )
-            yield PlanError(
-                f'no transition is declared from "{old}" to "{new}" (at {time_text(after.start)}). '
-                f'From "{old}" {way_on}.',
-                claim,
-            )
+def _is_undated(claim: Claim) -> bool:
+    return claim.valid_from is None and claim.valid_to is None
 
 
-def _distinct(claims: Sequence[Claim]) -> list[tuple[int, Claim]]:
+def _statement(claim: Claim) -> object:
+    """Two claims with the same statement are one."""
+    return claim.element, claim.content, claim.valid_from, claim.valid_to
+
+
+def _distinct(claims: Sequence[Claim]) -> list[Claim]:
     """One of each claim, by start. Any two that disagree about a time are refused."""
-    merged: dict[object, tuple[int, Claim]] = {}
-    for index, claim in enumerate(claims):
-        first, twin = merged.setdefault(claim[:4], (index, claim))
+    merged: dict[object, Claim] = {}
+    for claim in claims:
+        twin = merged.setdefault(_statement(claim), claim)
         if twin.derived_from != claim.derived_from:
             both = tuple(sorted({*twin.derived_from, *claim.derived_from}))
-            merged[claim[:4]] = first, twin._replace(derived_from=both)
-    ordered = sorted(merged.values(), key=lambda pair: _bound(pair[1].valid_from, PAST))
-    clashing: set[int] = set()
-    closed_by, closed_until = 0, PAST
-    for (index, claim), (next_index, later) in pairwise(ordered):
+            merged[_statement(claim)] = twin._replace(derived_from=both)
+    ordered = sorted(merged.values(), key=lambda claim: _bound(claim.valid_from, PAST))
+    clashing: set[object] = set()
+    closing, closed_until = ordered[0], PAST
+    for claim, later in pairwise(ordered):
         if claim.valid_to is not None and claim.valid_to > closed_until:
-            closed_by, closed_until = index, claim.valid_to
+            closing, closed_until = claim, claim.valid_to
         if later.valid_from is None or later.valid_from == claim.valid_from:
-            clashing |= {index, next_index}
+            clashing |= {_statement(claim), _statement(later)}
         elif later.valid_from < closed_until:
-            clashing |= {closed_by, next_index}
+            clashing |= {_statement(closing), _statement(later)}
     if clashing:
-        clashing_claims = {claims[index][:4] for index in clashing}
         raise PlanError(
-            "several records give it different values for the same time. "
+            CLASH,
+            "several records give it different values for the same time.",
             "Give each its own valid_from, outside the others' intervals, or keep only one.",
-            *(index for index, claim in enumerate(claims) if claim[:4] in clashing_claims),
+            *(claim for claim in claims if _statement(claim) in clashing),
         )
     return ordered
 
@@ -151,10 +112,8 @@ def _undated_start(
     if has_dated_past and earliest and earliest.entry.content == claim.content:
         return PAST
     if timeline.at(now) is None and (last := timeline.last_starting_before(now)):
-        raise BadValueError(
-            f"it ended at {time_text(last.end)}.",
-            hint="Give a valid_from to say when it began again.",
-        )
+        hint = "Give a valid_from to say when it began again."
+        raise PlanError("ended", f"it ended at {time_text(last.end)}.", hint, claim)
     return now
 
 
@@ -170,32 +129,44 @@ def _resolve(
         if last is None:
             yield _asserted(claim, PAST, end)
         elif last.entry.content != claim.content:
-            raise BadValueError(
+            raise PlanError(
+                "end-differs",
                 "valid_to alone ends what is believed, but these values differ from it.",
-                hint="Add a valid_from to say since when they held.",
+                "Add a valid_from to say since when they held.",
+                claim,
             )
         elif end < last.end:
-            yield _ending(last, end)
+            yield _ending(last, end, claim.position)
     else:
         yield _asserted(claim, start, end)
         at_start, at_end = timeline.at(start), timeline.at(end)
         if at_start and at_end and at_start.entry is at_end.entry:
             entry = at_start.entry
+            dates_an_undated_entry = entry.valid_from == PAST and entry.content == claim.content
             # A run does not end what its own undated record says, or it would when run again.
-            is_dated_now = entry.valid_from == PAST and undated != entry.content == claim.content
-            if entry.valid_from == start or is_dated_now:
-                yield _ending(at_end, end)
+            is_kept_open = entry.content == undated
+            if entry.valid_from == start or (dates_an_undated_entry and not is_kept_open):
+                yield _ending(at_end, end, claim.position)
 
 
 def _asserted(claim: Claim, default_start: int, default_end: int) -> Write:
-    start, end = _bound(claim.valid_from, default_start), _bound(claim.valid_to, default_end)
-    return Write("assert", start, end, claim.element, claim.content, claim.derived_from)
-
-
-def _ending(stretch: Stretch[Entry | Write], at: int) -> Write:
     return Write(
-        "end", at, stretch.end, stretch.entry.element, Content(stretch.entry.content.types)
+        "assert",
+        _bound(claim.valid_from, default_start),
+        _bound(claim.valid_to, default_end),
+        claim.element,
+        claim.content,
+        claim.derived_from,
+        links=claim.links,
+        is_validated=True,
+        position=claim.position,
     )
+
+
+def _ending(stretch: Stretch[Entry | Write], at: int, position: int | None = None) -> Write:
+    entry = stretch.entry
+    content = Content(entry.content.types)
+    return Write("end", at, stretch.end, entry.element, content, position=position)
 
 
 def _bound(time: int | None, default: int) -> int:

@@ -1,275 +1,200 @@
-"""A run: stage every record, check them all, and only then commit, a batch at a time."""
+"""A run: any number of records, as one request to the gate."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from dataclasses import dataclass
-from datetime import tzinfo
-from itertools import chain, pairwise
-from typing import Literal, NamedTuple
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeAlias
 
-from pydantic import Field
-
-from ...ontology.errors import ConflictError, Fault, InputError, RefusedError
-from ..checks.checking import Checker, Verdict
+from ...ontology.errors import BadValueError, InputError, place
+from ..checks.objections import Objection
 from ..intake.drafting import Drafter
-from ..intake.staging import Stager, rejection
-from ..model.commits import Commit, Frozen, ProvenanceStamp
-from ..model.entries import History
-from ..model.limits import MAX_COMMIT_BYTES, MAX_LISTED_FAULTS, MAX_LISTED_WARNINGS
-from ..model.records import Candidate, Incoming, Record, Rejection
-from ..ports.backend import Change
+from ..intake.staging import Stager
+from ..model.commits import Commit
+from ..model.entries import History, Revision
+from ..model.identity import short_reference
+from ..model.limits import MAX_COMMIT_BYTES
+from ..model.records import Claim, Record, Sighting
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
-from .committing import Revision, Writer
-from .derivation import at_versions
 from .planning import PlanError, plan
+from .request import Request
+from .results import Phase, PinResult, Progress
+from .settings import RunSettings
+
+_Batch: TypeAlias = dict[str, list[Claim]]
+
+_PLACES_LISTED = 5
 
 
-class PinResult(Frozen):
-    """Counts of elements, and of rejected records. `commit` is the last one, if any was needed."""
+class Run(Request):
+    """Every fault is noted on the stage, against its record. With `on_reject` those records are
+    then withdrawn, and without it they refuse the run."""
 
-    created: int = 0
-    updated: int = 0
-    unchanged: int = 0
-    rejected: int = 0
-    commit: int | None = None
-    warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
-    """The first thousand of SHACL's Warning and Info results, and of ontopin's own doubts."""
+    names_versions = True
 
-
-class Progress(NamedTuple):
-    """`done` and `total` count records; the total is not known while they are being read."""
-
-    phase: Literal["reading", "checking", "committing"]
-    done: int
-    total: int | None
-    result: PinResult
-    """What has been committed so far."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class RunSettings:
-    revive: bool = False
-    dry_run: bool = False
-    batch_size: int | None = 1_000
-    zone: tzinfo | None = None
-    on_reject: Callable[[Rejection], object] | None = None
-    on_progress: Callable[[Progress], object] | None = None
-
-
-class _Flight(NamedTuple):
-    """A batch whose commit is on its way to the backend."""
-
-    verdict: Verdict
-    change: Change
-    landed: Future[bool]
-
-
-class Run:
-    def __init__(
-        self, ledger: Ledger, writer: Writer, drafter: Drafter, stage: Stage, settings: RunSettings
-    ) -> None:
+    def __init__(self, ledger: Ledger, stage: Stage, settings: RunSettings) -> None:
+        super().__init__(ledger.catalog)
+        self.batch_size = settings.batch_size
+        self.is_atomic = settings.batch_size is None
         self._ledger = ledger
-        self._writer = writer
-        self._drafter = drafter
         self._stage = stage
         self._settings = settings
-        self._counts = {"created": 0, "updated": 0, "unchanged": 0, "rejected": 0}
-        self._last_commit: int | None = None
-        self._warnings: dict[Fault, None] = {}
-        self._total = 0
-        self._batches = 0
-        self._batches_done = 0
-        self._flight: _Flight | None = None
+        self._goes_on_without_rejects = settings.on_reject is not None
+        self._counts: Counter[str] = Counter()
+        self._record_count = 0
+        self._element_count = 0
+        self._elements_checked = 0
 
-    def pin(
-        self, records: Iterable[Record | Incoming], stamp: Callable[[], ProvenanceStamp]
-    ) -> PinResult:
-        """`stamp` is called once the records are read, when a stream's hash is known."""
-        settings = self._settings
-        self._writer.head()
-        keep_records = settings.on_reject is not None
+    def read(self, records: Iterable[Record], drafter: Drafter) -> None:
         stager = Stager(
-            self._ledger, self._stage, self._drafter, settings.zone, self._warn, keep_records
-        )
-        for self._total in stager.stage(records):
-            self._report("reading", None)
-        provenance = stamp()
-        head = self._writer.head()
-        self._check_all(self._writer.time_after(head))
-        self._hand_back_rejections()
-        if settings.dry_run:
-            for number in range(self._batches):
-                self._tally(Verdict(*self._stage.kept(number), []), None)
-        else:
-            self._commit_all(head, provenance)
-        return self._result()
-
-    def _check_all(self, now: int) -> None:
-        settings, stage = self._settings, self._stage
-        self._batches = stage.arrange(settings.batch_size)
-        if settings.batch_size is None and self._batches > 1:
-            limit = MAX_COMMIT_BYTES // 2**20
-            raise InputError(
-                f"these records are past the {limit} MiB of one commit.", hint="Pin fewer at once."
-            )
-        checker = self._checker(now)
-        is_settled = False
-        while not is_settled:
-            is_settled = True
-            for number, (batch, histories) in enumerate(self._batches_with_histories()):
-                verdict = checker.check(batch, histories)
-                stage.keep(number, verdict.changing, verdict.unchanged)
-                is_settled &= not self._turn_away(verdict, checker)
-                self._report("checking", number)
-            # Without the rejected records, those that depend on them are no longer sound.
-            while suspects := stage.take_suspects():
-                self._turn_away(checker.check(stage.candidates(suspects)), checker)
-
-    def _batches_with_histories(
-        self,
-    ) -> Iterator[tuple[dict[str, list[Candidate]], dict[str, History]]]:
-        """The backend looks up each batch while the one before it is being checked."""
-        with ThreadPoolExecutor(1, "ontopin-lookup") as ahead:
-            batches = map(self._stage.batch, range(self._batches))
-            asked = ((b, ahead.submit(self._ledger.backend.histories, b)) for b in batches)
-            for current, _ in pairwise(chain(asked, [None])):
-                if current:
-                    yield current[0], current[1].result()
-
-    def _checker(self, now: int) -> Checker:
-        return Checker(
             self._ledger,
             self._stage,
-            self._drafter,
-            now,
-            self._warn,
-            revive=self._settings.revive,
-            pins_the_rest=self._settings.on_reject is not None,
+            drafter,
+            self._settings.zone,
+            self.warn,
+            keep_records=self._goes_on_without_rejects,
         )
+        for self._record_count in stager.stage(records):
+            self._report("reading", None)
+        self._element_count = self._stage.element_count()
 
-    def _turn_away(self, verdict: Verdict, checker: Checker) -> bool:
-        """Returns whether the run goes on with fewer records."""
-        for candidate, faults in verdict.faulty:
-            self._stage.reject(candidate.position, rejection(candidate.incoming, faults))
-        if not verdict.faulty or self._settings.on_reject is None:
-            return False
-        for candidate, _ in verdict.faulty:
-            self._stage.remove(candidate)
-        checker.forget()
-        return True
+    def plan(self, now: int) -> Iterator[list[Revision]]:
+        size = 0
+        for batch, histories in self._with_histories(self._stage.in_order()):
+            revisions = self._revisions(batch, histories, now)
+            if (
+                self.is_atomic
+                and (size := size + sum(r.size for r in revisions)) > MAX_COMMIT_BYTES
+            ):
+                raise InputError(
+                    f"these records are past the {MAX_COMMIT_BYTES // 2**20} MiB of one commit.",
+                    hint="Pin fewer at once.",
+                    code="too-large",
+                )
+            self._count_checked(sum(not revision.writes for revision in revisions))
+            yield revisions
 
-    def _hand_back_rejections(self) -> None:
-        listed: list[Fault] = []
-        count = 0
-        for rejected in self._stage.take_rejections():
+    def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
+        batch = self._stage.claims(identity_hashes)
+        dropped = [Revision([], [], key) for key in identity_hashes if key not in batch]
+        return [*dropped, *self._revisions(batch, self._ledger.histories(batch), now)]
+
+    def sightings(self, identity_hashes: Collection[str]) -> dict[str, Sighting]:
+        return self._stage.sightings(identity_hashes)
+
+    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
+        claims = self._stage.claims_at({o.write.position for o in objections if o.write.position})
+        for objection in objections:
+            claim = claims.get(objection.write.position or 0)
+            if claim is None:
+                super().checked((), [objection])
+                continue
+            fault = claim.incoming.fault(objection.as_error(), objection.field)
+            if objection.blocks:
+                self._stage.reject(claim.position, claim.incoming.as_given, [fault])
+            else:
+                self.warn(fault)
+        self._count_checked(len(revisions))
+
+    def withdraw_faulty(self) -> set[str]:
+        claims = self._stage.remove_rejected() if self._goes_on_without_rejects else []
+        affected = {claim.identity_hash for claim in claims}
+        self._sight(claims)
+        gone = affected - self._stage.claims(affected).keys()
+        self._element_count -= len(gone)
+        return affected | self._stage.dependents(gone)
+
+    def conclude(self) -> None:
+        for rejection in self._stage.take_rejections():
             self._counts["rejected"] += 1
             if self._settings.on_reject:
-                self._settings.on_reject(rejected)
+                self._settings.on_reject(rejection)
             else:
-                count += len(rejected.faults)
-                listed += rejected.faults[: MAX_LISTED_FAULTS - len(listed)]
-        if count:
-            self._report("checking", self._batches - 1)
-            raise RefusedError(listed, count)
+                self.refuse(rejection.faults)
+        if self._counts["rejected"] and not self._counts["committed"]:
+            self._report("checking", self._element_count)
+        super().conclude()
 
-    def _commit_all(self, head: Commit | None, provenance: ProvenanceStamp) -> None:
-        with ThreadPoolExecutor(1, "ontopin-commit") as courier:
-            try:
-                self._commit_as_checked(head, provenance, courier)
-            except (ConflictError, PlanError):
-                pass  # The store or the time has moved on since the check.
-            finally:
-                # Even after Ctrl-C, the caller must learn whether the last commit landed.
-                with suppress(ConflictError):
-                    self._settle()
-        for number in range(self._batches_done, self._batches):
-            self._commit_afresh(number, provenance)
+    def committed(self, revisions: Sequence[Revision], commit: Commit | None, left: int) -> None:
+        super().committed(revisions, commit, left)
+        self._counts.update("updated" if r.history else "created" for r in revisions)
+        self._counts["committed"] += len(revisions)
+        self._counts["unchanged"] = self._element_count - self._counts["committed"] - left
+        self._report("committing", self._element_count - left)
 
-    def _commit_as_checked(
-        self, head: Commit | None, provenance: ProvenanceStamp, courier: ThreadPoolExecutor
-    ) -> None:
-        """Prepare each commit while the one before is being stored, while we write alone."""
-        for number in range(self._batches):
-            verdict = Verdict(*self._stage.kept(number), [])
-            batch = self._stage.batch(number) if verdict.changing else {}
-            if any(candidate.claim.derived_from for group in batch.values() for candidate in group):
-                self._settle()  # A derivation names a version, which may be in the commit before.
-            now = self._writer.time_after(head)
-            revisions = self._revisions(batch, verdict.changing, now)
-            change = self._writer.prepare(head, now, provenance, revisions)
-            land = change and self._writer.lander(change, self._flight and self._flight.change)
-            self._settle()
-            if change and land:
-                self._flight = _Flight(verdict, change, courier.submit(self._in_turn, head, land))
-                head = change.commit
-            else:
-                self._tally(verdict, None)
+    def finish(self) -> PinResult:
+        unchanged = self._element_count - self._counts["committed"]
+        if self._counts["unchanged"] != unchanged:
+            self._counts["unchanged"] = unchanged
+            self._report("committing", self._element_count)
+        return self._result()
 
-    def _in_turn(self, head: Commit | None, land: Callable[[], bool]) -> bool:
-        with self._ledger.backend.turn():
-            return self._ledger.backend.head() == head and land()
-
-    def _settle(self) -> None:
-        """Wait for the commit that is on its way, if one is."""
-        if flight := self._flight:
-            wait([flight.landed])
-            self._flight = None
-            if not flight.landed.result():
-                raise ConflictError("another writer got in first")
-            self._tally(flight.verdict, flight.change.commit)
-
-    def _commit_afresh(self, number: int, provenance: ProvenanceStamp) -> None:
-        """Check the batch again inside its turn to write, since the store has changed."""
-        verdicts: list[Verdict] = []
-
-        def replan(now: int) -> list[Revision]:
-            checker = self._checker(now)
-            while (verdict := checker.check(batch := self._stage.batch(number))).faulty:
-                self._turn_away(verdict, checker)
-                self._hand_back_rejections()
-            verdicts.append(verdict)
-            return self._revisions(batch, verdict.changing, now)
-
-        commit = self._writer.write(replan, provenance)
-        self._tally(verdicts[-1], commit)
+    def _with_histories(
+        self, batches: Iterator[_Batch]
+    ) -> Iterator[tuple[_Batch, dict[str, History]]]:
+        """The backend looks up each batch while the one before it is being planned."""
+        with ThreadPoolExecutor(1, "ontopin-lookup") as ahead:
+            asked = ((batch, ahead.submit(self._ledger.histories, batch)) for batch in batches)
+            current = next(asked, None)
+            while current:
+                (batch, histories), current = current, next(asked, None)
+                yield batch, histories.result()
 
     def _revisions(
-        self, batch: Mapping[str, Sequence[Candidate]], histories: Mapping[str, History], now: int
+        self, batch: _Batch, histories: Mapping[str, History], now: int
     ) -> list[Revision]:
-        revisions: dict[str, Revision] = {}
-        for key, history in histories.items():
-            steps = plan(
-                history, [candidate.claim for candidate in batch[key]], now, self._settings.revive
-            )
-            revisions[key] = Revision(history, [step.write for step in steps])
-        return at_versions(revisions, self._ledger, now)
+        return [self._revision(key, batch[key], histories.get(key, []), now) for key in batch]
 
-    def _tally(self, verdict: Verdict, commit: Commit | None) -> None:
-        updated = sum(map(bool, verdict.changing.values()))
-        self._counts["created"] += len(verdict.changing) - updated
-        self._counts["updated"] += updated
-        self._counts["unchanged"] += verdict.unchanged
-        self._last_commit = commit.commit if commit else self._last_commit
-        self._batches_done += 1
-        self._report("committing", self._batches_done - 1)
+    def _revision(self, key: str, claims: list[Claim], history: History, now: int) -> Revision:
+        """Claims that cannot be planned are rejected, and the element is planned without them."""
+        while claims:
+            try:
+                return Revision(history, plan(history, claims, now, self._settings.revive), key)
+            except PlanError as error:
+                self._reject(error)
+                blamed = {claim.position for claim in error.claims}
+                claims = [claim for claim in claims if claim.position not in blamed]
+        return Revision(history, [], key)
 
-    def _warn(self, warning: Fault) -> None:
-        if len(self._warnings) < MAX_LISTED_WARNINGS:
-            self._warnings[warning] = None
+    def _reject(self, error: PlanError) -> None:
+        claims = error.claims
+        name = short_reference(claims[0].element.ontology_iri, self.catalog.namespace)
+        hint = self._settings.hints.get(error.code, error.hint)
+        if len(claims) > 1:
+            places = [place(c.incoming.file, c.incoming.line) for c in claims[:_PLACES_LISTED]]
+            more = ", ..." if len(claims) > _PLACES_LISTED else ""
+            hint = f"{hint} See {', '.join(places)}{more}."
+        located = BadValueError(f"{name}: {error.problem}", hint=hint, code=error.code)
+        for claim in claims:
+            fault = claim.incoming.fault(located)
+            self._stage.reject(claim.position, claim.incoming.as_given, [fault])
+        self._sight(claims)
 
-    def _report(
-        self, phase: Literal["reading", "checking", "committing"], batch: int | None
-    ) -> None:
+    def _sight(self, claims: Sequence[Claim]) -> None:
+        is_left_out = self._goes_on_without_rejects
+        self._stage.sight([Sighting(c.element, c.content.types, is_left_out) for c in claims])
+
+    def _count_checked(self, count: int) -> None:
+        if count and self._elements_checked < self._element_count:
+            self._elements_checked = min(self._elements_checked + count, self._element_count)
+            self._report("checking", self._elements_checked)
+
+    def _report(self, phase: Phase, elements_done: int | None) -> None:
+        """Progress is told in records, and is known in elements only once they are all read."""
         if on_progress := self._settings.on_progress:
-            if batch is None:
-                on_progress(Progress(phase, self._total, None, self._result()))
+            records = self._record_count
+            if elements_done is None:
+                on_progress(Progress(phase, records, None, self._result()))
             else:
-                done = self._total * (batch + 1) // max(self._batches, 1)
-                on_progress(Progress(phase, done, self._total, self._result()))
+                done = records * elements_done // max(self._element_count, 1)
+                on_progress(Progress(phase, done, records, self._result()))
 
     def _result(self) -> PinResult:
         return PinResult.model_construct(
-            None, **self._counts, commit=self._last_commit, warnings=tuple(self._warnings)
+            created=self._counts["created"],
+            updated=self._counts["updated"],
+            unchanged=self._counts["unchanged"],
+            rejected=self._counts["rejected"],
+            commit=self.last_commit and self.last_commit.commit,
+            warnings=self.warnings,
         )

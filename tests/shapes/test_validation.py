@@ -227,7 +227,7 @@ def test_a_query_that_follows_links_does_not_read_the_whole_store(monkeypatch):
     query = "SELECT $this { ?far a :Part . ?near :next ?far . $this :next ?near }"
     store = store_with(shape(f'sh:sparql [ sh:select "{query}" ]'))
     store.pin_graph([thing("c", "Part"), thing("b", next="c")])
-    monkeypatch.delattr(type(store.ledger.backend), "scan")
+    monkeypatch.delattr(type(store._backend.ledger), "scan")
     assert "record 1" in refusal(store, thing("a", next="b"))
 
 

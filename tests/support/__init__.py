@@ -100,7 +100,7 @@ def refusal(store, *records, **options):
 
 def live_graph(store):
     """Each live vertex, with the edges that leave it."""
-    inspector = store.ledger.backend.inspector()
+    inspector = store._backend.inspector()
     return list(inspector.vertices(dict.fromkeys(inspector.vertex_iris(), ())).values())
 
 

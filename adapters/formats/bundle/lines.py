@@ -9,7 +9,16 @@ from ....ontology.layout import ElementKind
 from ....pinning.exchange.bundles import Extent
 from ....pinning.model.commits import Commit, Frozen
 from ....pinning.model.elements import RoleBinding
-from ....pinning.model.entries import FUTURE, PAST, Content, Element, Entry, Operation, time_text
+from ....pinning.model.entries import (
+    FUTURE,
+    PAST,
+    Content,
+    Element,
+    Entry,
+    Operation,
+    Payload,
+    time_text,
+)
 from ....pinning.model.identity import Binding
 
 FORMAT = "ontopin-bundle"
@@ -78,7 +87,7 @@ class EntryLine(Frozen):
             types=content.types,
             state=content.state,
             roles=tuple(RoleBinding(**binding._asdict()) for binding in content.roles),
-            canonical_payload=content.payload,
+            canonical_payload=content.payload.text,
             derived_from=entry.derived_from,
             origin=entry.origin,
             rule_version=entry.rule_version,
@@ -96,7 +105,7 @@ class EntryLine(Frozen):
             PAST if self.valid_from is None else to_micros(read_instant(self.valid_from)),
             FUTURE if self.valid_to is None else to_micros(read_instant(self.valid_to)),
             Element._make(getattr(self, name) for name in Element._fields),
-            Content(self.types, self.state, roles, self.canonical_payload),
+            Content(self.types, self.state, roles, Payload.of(self.canonical_payload)),
             self.derived_from,
             self.origin,
             rule_version=self.rule_version,

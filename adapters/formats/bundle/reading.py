@@ -19,9 +19,9 @@ from ....pinning.exchange.bundles import entry_fault
 from ....pinning.exchange.importing import Import, ImportResult
 from ....pinning.integrity.chain import UNREADABLE, link_problems
 from ....pinning.model.canonical import sha256
-from ....pinning.model.commits import Commit, Source, entries_hash
+from ....pinning.model.commits import Commit, ProvenanceStamp, Source, entries_hash
 from ....pinning.model.entries import Entry
-from ....pinning.store import Attribution, Store
+from ....pinning.write.gate import Gate
 from .lines import (
     FORMAT,
     FORMAT_VERSION,
@@ -40,12 +40,10 @@ _LINE = TypeAdapter[Line](Line)
 _Expected = TypeVar("_Expected", bound=Line)
 
 
-def import_bundle(store: Store, path: Path, attribution: Attribution) -> ImportResult:
-    stamp = store.stamp("import", attribution)
+def import_bundle(gate: Gate, path: Path, provenance: ProvenanceStamp) -> ImportResult:
     with _checked(path) as bundle:
         source = Source(iri=f"urn:ontopin:bundle:{bundle.extent.head_hash}")
-        provenance = stamp.model_copy(update={"sources": (*stamp.sources, source)})
-        return Import(store.ledger, store.writer, bundle, str(path)).run(provenance)
+        return Import(gate, bundle, str(path)).run(provenance.with_sources(last=[source]))
 
 
 @contextmanager

@@ -12,12 +12,10 @@ import orjson
 
 from ....ontology.errors import InputError
 from ....pinning.exchange.bundles import Export, ExportResult
-from ....pinning.read.ledger import Ledger
 from .lines import CatalogLine, CommitLine, EntryLine, HeaderLine, Line, TrailerLine
 
 
-def export_bundle(ledger: Ledger, path: Path, since: int) -> ExportResult:
-    export = Export(ledger, since)
+def write_bundle(export: Export, path: Path) -> ExportResult:
     catalogs: set[str] = set()
     commit_count = entry_count = 0
     with _replacing(path) as file:

@@ -12,8 +12,8 @@ from ....ontology.layout import Layout
 from ....ontology.literals import TEXTS
 from ....ontology.names import folded, is_iri, local_name, quoted, suggestion
 from ....ontology.vocabulary import GUFO, XSD
+from ....pinning.intake.vocabulary import Vocabulary
 from ....pinning.model.records import KEYS, Incoming
-from ....pinning.store import Store
 from .cells import Notation
 from .json_records import Decoder
 
@@ -42,10 +42,12 @@ class _Target(NamedTuple):
 class Columns:
     """What the tables of one run share: the model's names, `--type` and `--map`."""
 
-    def __init__(self, store: Store, type: str | None, renamed: Mapping[str, str | None]) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, type: str | None, renamed: Mapping[str, str | None]
+    ) -> None:
         self.type = type
-        self.catalog = store.catalog
-        self.vocabulary = store.drafter.vocabulary
+        self.catalog = vocabulary.catalog
+        self.vocabulary = vocabulary
         self._renamed = renamed
         self._unmatched = dict.fromkeys(renamed)
         self._always_known = {*map(folded, renamed), *_KEY_BY_FOLDED} - {""}

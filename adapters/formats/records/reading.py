@@ -5,46 +5,40 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ....ontology.errors import Fault, InputError
-from ....pinning.model.commits import Source
+from ....pinning.intake.vocabulary import Vocabulary
+from ....pinning.model.commits import ProvenanceStamp
 from ....pinning.model.records import Incoming, Rejection
-from ....pinning.store import RunOptions, Store
-from ....pinning.write.run import PinResult
+from ....pinning.write.pinner import Pinner
+from ....pinning.write.results import PinResult
+from ...options import FileOptions, run_settings
 from .cells import Notation
 from .columns import Columns, Table
 from .delimited import DelimitedFile
 from .inputs import RDF_FORMATS, Input
 from .json_records import JsonDocument, json_lines
-from .options import FileOptions
 from .parquet import parquet_rows
 from .rdf_records import RdfRecords
 from .rejects import JsonRejects, TableForm, TableRejects, rejects_file
 
 
 def pin_files(
-    store: Store, files: Sequence[str | os.PathLike[str]], options: FileOptions
+    pinner: Pinner,
+    files: Sequence[str | os.PathLike[str]],
+    options: FileOptions,
+    provenance: ProvenanceStamp,
 ) -> PinResult:
+    """The files, with their hashes, become the first of the provenance's sources."""
     inputs = [
         Input(file, options.get("format"), options.get("encoding")) for file in dict.fromkeys(files)
     ]
-    reading = _Reading(store, inputs, options)
-    # A wrong agent or source is better found before a long read than after it.
-    other_sources = store.stamp("pin", options).sources
-
-    def sources() -> Iterator[Source]:
-        yield from (file.source for file in inputs)
-        yield from other_sources
-
-    own_keys = FileOptions.__annotations__.keys() - RunOptions.__annotations__.keys()
-    run: dict[str, Any] = {key: value for key, value in options.items() if key not in own_keys}
-    run["sources"] = sources()
+    reading = _Reading(pinner.drafter.vocabulary, inputs, options)
+    settings = run_settings(options)
     with ExitStack() as stack:
         if path := options.get("rejects"):
-            is_dry_run = options.get("dry_run", False)
             rejects = reading.rejects = stack.enter_context(
-                rejects_file(Path(path), inputs, options.get("decimal"), is_dry_run)
+                rejects_file(Path(path), inputs, options.get("decimal"), settings.dry_run)
             )
 
             def on_reject(rejection: Rejection) -> None:
@@ -52,23 +46,29 @@ def pin_files(
                 if also := options.get("on_reject"):
                     also(rejection)
 
-            run["on_reject"] = on_reject
-        result = store.pin_graph(stack.enter_context(closing(reading.records())), **run)
+            settings = replace(settings, on_reject=on_reject)
+        result = pinner.pin(
+            stack.enter_context(closing(reading.records())),
+            settings,
+            lambda: provenance.with_sources(first=(file.source for file in inputs)),
+        )
     return result.model_copy(update={"warnings": (*reading.remarks, *result.warnings)})
 
 
 class _Reading:
-    def __init__(self, store: Store, inputs: Sequence[Input], options: FileOptions) -> None:
+    def __init__(
+        self, vocabulary: Vocabulary, inputs: Sequence[Input], options: FileOptions
+    ) -> None:
         self.remarks: list[Fault] = []
         self.rejects: JsonRejects | TableRejects | None = None
-        self._catalog = store.catalog
+        self._catalog = vocabulary.catalog
         self._inputs = inputs
         self._type = options.get("type")
-        self._columns = Columns(store, self._type, options.get("map") or {})
+        self._columns = Columns(vocabulary, self._type, options.get("map") or {})
         self._notation = Notation(options.get("date_format"), options.get("decimal"))
         self._notation.check()
         try:
-            store.drafter.vocabulary.layout(self._type)
+            vocabulary.layout(self._type)
         except ValueError as error:
             raise InputError(f"--type: {error}") from error
 

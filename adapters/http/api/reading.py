@@ -12,7 +12,7 @@ from ....pinning.model.elements import BelievedElement, PinnedElement
 from ....pinning.model.entries import time_text
 from ....pinning.read.differences import Axis, Difference
 from ....pinning.read.lineage import Direction, Lineage
-from ...store import PinStore
+from ...store import PinStore, ledger_of
 from ..guard import HEALTH_PATH
 from ..inputs import AsKnown, AtPoint, IdentityHash, Parameters, Store, TypedTime
 from ..limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
@@ -72,7 +72,7 @@ def snapshot(request: Request, asked: Annotated[Listing, Query()], store: Store)
     """List the elements at a time, as it was known at a time, in identity hash order."""
     # Later pages are of the same state, whatever is committed or comes due in between.
     known_at = _fixed(store, asked.known_at)
-    valid_at = asked.valid_at or time_text(store.ledger.point().valid)
+    valid_at = asked.valid_at or time_text(ledger_of(store).point().valid)
     elements = store.snapshot(asked.type, valid_at=valid_at, known_at=known_at, after=asked.after)
     return page(
         request,
@@ -140,7 +140,7 @@ def diff(request: Request, asked: Annotated[Comparison, Query()], store: Store) 
 @router.get("/identity")
 def identity(asked: Annotated[Naming, Query()], store: Store) -> Identity:
     """The IRI and identity hash of the element that a reference names."""
-    return Identity.of(store.ledger.find(asked.reference)[0].element.ontology_iri)
+    return Identity.of(ledger_of(store).find(asked.reference)[0].element.ontology_iri)
 
 
 @router.get("/commits", response_model=list[Commit], responses=PAGED)
@@ -166,13 +166,13 @@ def catalog(store: Store) -> Model:
 @router.get(HEALTH_PATH, openapi_extra={"security": []})
 def health(store: Store) -> Health:
     """Whether the database answers. It needs no token."""
-    store.ledger.backend.head()
+    ledger_of(store).head()
     return Health(status="ok")
 
 
 def _fixed(store: PinStore, known_at: str | None) -> int:
     """The commit that `known_at` stands for at this moment."""
-    head = store.ledger.backend.head(store.ledger.point(None, known_at).known)
+    head = ledger_of(store).head_at(ledger_of(store).point(None, known_at).known)
     return head.commit if head else 0
 
 

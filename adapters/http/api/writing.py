@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ....ontology.errors import InputError
 from ....pinning.model.identity import identity_hash
 from ....pinning.model.records import Incoming
-from ....pinning.write.run import PinResult
+from ....pinning.write.results import PinResult
 from ...demo.knowledge_drop import knowledge_drop
 from ...formats.records.inputs import Text
 from ...formats.records.json_records import JsonDocument

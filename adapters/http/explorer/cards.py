@@ -38,7 +38,7 @@ def short_name(element: Element) -> str:
 
 
 def card_of(entry: Entry, ledger: Ledger) -> Card:
-    element, payload = entry.element, orjson.loads(entry.content.payload)
+    element, payload = entry.element, entry.content.payload.values()
     names = (value_of(each(payload[key])[0]).text for key in _NAMING_KEYS if key in payload)
     label = next(filter(str.strip, names), None) or short_name(element)
     types = ledger.catalog.taxonomy.most_specific(entry.content.types)
@@ -56,7 +56,7 @@ def card_at(history: History, point: Point, ledger: Ledger) -> Card:
 
 def cards_for(iris: Iterable[str], point: Point, ledger: Ledger) -> dict[str, Card]:
     """By IRI, for those that are pinned."""
-    histories = ledger.backend.histories(set(map(identity_hash, iris))).values()
+    histories = ledger.histories(set(map(identity_hash, iris))).values()
     return {h[0].element.ontology_iri: card_at(h, point, ledger) for h in histories}
 
 
@@ -66,7 +66,7 @@ def members_of(entry: Entry, ledger: Ledger) -> Iterator[tuple[str, list[Value]]
     if content.state:
         yield "state", [Value(content.state)]
     link_keys = ledger.catalog_of(entry).layout(*content.types).link_keys
-    for key, encoded in orjson.loads(content.payload).items():
+    for key, encoded in content.payload.values().items():
         yield key, [value_of(item, key in link_keys) for item in each(encoded)]
     roles: dict[str, list[Value]] = {}
     for role_name, _, participant in content.roles:

@@ -15,6 +15,7 @@ from ....pinning.model.identity import identity_hash
 from ....pinning.model.timeline import believed
 from ....pinning.read.differences import ValueChange, changes_by_version
 from ....pinning.read.lineage import Direction, LineageStep
+from ...store import ledger_of
 from ..inputs import IdentityHash
 from .cards import Card, Value, card_at, cards_for, members_of, short_name, value_of
 from .graph import graph_of
@@ -55,7 +56,7 @@ class _Traces(NamedTuple):
 def element(
     at: At, identity_hash: IdentityHash, last: Annotated[int | None, Query(ge=1)] = None
 ) -> HTMLResponse:
-    ledger = at.store.ledger
+    ledger = ledger_of(at.store)
     history = ledger.find(identity_hash)
     iri = history[0].element.ontology_iri
     stretch = believed(history, *at.point)
@@ -99,11 +100,11 @@ def element(
 
 def _titled(at: Standpoint, history: History) -> Card:
     """A relator of a few participants goes by their names rather than by its digest."""
-    card = card_at(history, at.point, at.store.ledger)
+    card = card_at(history, at.point, ledger_of(at.store))
     element, roles = history[0].element, history[0].content.roles
     if not 0 < len(roles) <= _MOST_NAMES_IN_A_TITLE or card.label != short_name(element):
         return card
-    cards = cards_for((role.participant for role in roles), at.point, at.store.ledger)
+    cards = cards_for((role.participant for role in roles), at.point, ledger_of(at.store))
     names = (cards[role.participant].label for role in roles if role.participant in cards)
     return card._replace(label=element.object_id or " · ".join(names) or card.label)
 
@@ -119,7 +120,7 @@ def _absence(at: Standpoint, key: str) -> str:
 
 def _versions(at: Standpoint, history: History) -> list[_Version]:
     """The last few, newest first."""
-    ledger = at.store.ledger
+    ledger = ledger_of(at.store)
     elements = [ledger.element(entry) for entry in history]
     every = list(zip(history, elements, changes_by_version(elements), strict=True))
     versions: list[_Version] = []

@@ -5,7 +5,7 @@ from heapq import nsmallest
 from typing import NamedTuple
 
 from ....pinning.model.entries import Entry
-from ....pinning.model.live import Edge, edges_of, mention_key
+from ....pinning.model.live import Edge, edges_of
 from ....pinning.model.timeline import believed
 from ....pinning.read.ledger import Ledger, Point
 from .cards import Card, cards_for
@@ -53,8 +53,8 @@ class _Branch(NamedTuple):
 
 def graph_of(iri: str, centre: Card, state: Entry | None, point: Point, ledger: Ledger) -> Graph:
     """`state` is the element's version at the point, if it has one."""
-    keys = ledger.backend.mentioning([mention_key(iri)])
-    histories = ledger.backend.histories(nsmallest(_MOST_REFERRERS_READ, keys)).values()
+    keys = ledger.identities_mentioning([iri])
+    histories = ledger.histories(nsmallest(_MOST_REFERRERS_READ, keys)).values()
     referrers = [s.entry for history in histories if (s := believed(history, *point))]
     found = [_Branch(edge.target, edge, []) for edge in (_edges(state, ledger) if state else ())]
     found += (branch for entry in referrers for branch in _branches_from(entry, iri, ledger))

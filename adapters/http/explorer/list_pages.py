@@ -11,6 +11,7 @@ from ....ontology.errors import NotFoundError
 from ....ontology.names import quoted
 from ....ontology.vocabulary import ROLES
 from ....pinning.model.entries import moment
+from ...store import ledger_of
 from ..model import model_of
 from .cards import Card, Value, card_at, card_of, cards_for, members_of
 from .pages import ROOT, At
@@ -49,7 +50,7 @@ def concept(at: At, iri: str) -> HTMLResponse:
 
 @router.get(f"{ROOT}/elements")
 def elements(at: At, type: str = "", q: str = "", after: str = "") -> HTMLResponse:
-    store, ledger = at.store, at.store.ledger
+    store, ledger = at.store, ledger_of(at.store)
     found = search(store, at.point, type, q, after)
     rows = [
         _Row(

@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from ....ontology.names import local_name
 from ....pinning.model.commits import Commit
 from ....pinning.read.ledger import Point
-from ...store import PinStore
+from ...store import PinStore, ledger_of
 from ..inputs import Store, typed_time
 from ..problems import explain
 from .wording import count, cut, exact, shorten, when
@@ -76,9 +76,9 @@ class Standpoint:
 
     @classmethod
     def of(cls, store: PinStore, visit: Visit) -> "Standpoint":
-        point = store.ledger.point(visit.valid_at, visit.known_at)
-        commit = store.ledger.backend.head(point.known)
-        last = store.ledger.backend.head() if visit.known_at else commit
+        point = ledger_of(store).point(visit.valid_at, visit.known_at)
+        commit = ledger_of(store).head_at(point.known)
+        last = ledger_of(store).head() if visit.known_at else commit
         return cls(store, visit, point, commit, last.commit if last else 0)
 
     @property

@@ -11,6 +11,7 @@ from ....ontology.terms import Literal, Term
 from ....pinning.model.entries import time_text
 from ....pinning.model.identity import identity_hash, short_reference, version_named
 from ...sparql.results import QueryResult, QueryTimeoutError
+from ...store import ledger_of
 from ..inputs import QueryingStore, service_of
 from ..problems import explain
 from .pages import ROOT, At, Standpoint
@@ -89,7 +90,7 @@ def _table(at: Standpoint, result: QueryResult) -> _Table:
     keys = {
         iri: v.identity_hash if (v := version_named(iri)) else identity_hash(iri) for iri in iris
     }
-    pinned = at.store.ledger.backend.histories(set(keys.values()))
+    pinned = ledger_of(at.store).histories(set(keys.values()))
     catalog = at.store.catalog
 
     def cell(term: Term | None) -> _Cell:

@@ -1,8 +1,9 @@
 """The inspection port on ArcadeDB, where anyone with the password may have edited any row."""
 
+import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from functools import lru_cache
 from itertools import product
@@ -17,8 +18,9 @@ from ....pinning.integrity.chain import UNREADABLE
 from ....pinning.model.commits import Commit
 from ....pinning.model.entries import Entry
 from ....pinning.model.live import Edge, StoredVertex
-from ....pinning.ports.inspection import Problem, StoredEntry
+from ....pinning.ports.inspection import Damage, StoredEntry
 from .client import Client, MissingError
+from .ledger import ArcadeLedger
 from .rows import ENTRY_COLUMNS, column_values, read_commit, read_entry
 
 _SELECT_ENTRIES = f"SELECT [{', '.join(ENTRY_COLUMNS)}] AS r, mentions FROM PinLedgerEntry"
@@ -39,12 +41,25 @@ _UNFILED = (
 _ITEM_TYPES = "STRING", "BOOLEAN", "LONG", "DECIMAL", "DOUBLE", "DATE", "DATETIME_MICROS"
 _KEYS_PER_QUERY = 1_000
 _ATTEMPTS = 5
+_SETTLING_SECONDS = 0.1
+"""A reader can see a part of a commit an instant before it sees the rest."""
 
 
 class ArcadeInspector:
-    def __init__(self, client: Client) -> None:
+    def __init__(
+        self,
+        client: Client,
+        ledger: ArcadeLedger,
+        turn: Callable[[], AbstractContextManager[object]],
+    ) -> None:
         self._client = client
+        self._turn = turn
+        self.catalog_document = ledger.catalog_document
         self._subtype = lru_cache(maxsize=4096)(vertex_type)
+
+    def at_rest(self) -> AbstractContextManager[object]:
+        time.sleep(_SETTLING_SECONDS)
+        return self._turn()
 
     def last_commit(self) -> int:
         sql = "SELECT commit_number FROM ProvenanceVertex WHERE commit_number > 0"
@@ -100,12 +115,12 @@ class ArcadeInspector:
             found[iri] = StoredVertex(iri, properties, tuple(commits[iri]), strays), edges[iri]
         return found
 
-    def unfiled(self) -> Iterator[Problem]:
+    def unfiled(self) -> Iterator[Damage]:
         for check, type_name, condition, key in _UNFILED:
             sql = f"SELECT @rid, commit_number, ontology_iri FROM {type_name} WHERE {condition}"
             for row in self._query(f"{sql} LIMIT {_KEYS_PER_QUERY}"):
                 number, iri = row.get("commit_number"), row.get("ontology_iri")
-                yield Problem(
+                yield Damage(
                     check,
                     f"the {type_name} {row['@rid']} has no valid {key}",
                     number if type(number) is int else None,

@@ -10,7 +10,7 @@ from ....codegen.schema import Column, VertexType
 from ....ontology.errors import BackendError
 from ....ontology.instants import from_micros, to_micros
 from ....pinning.model.commits import Commit, ProvenanceStamp
-from ....pinning.model.entries import FUTURE, PAST, Content, Element, Entry, bounded
+from ....pinning.model.entries import FUTURE, PAST, Content, Element, Entry, Payload, bounded
 from ....pinning.model.identity import Binding
 from ....pinning.model.payload import each
 
@@ -59,7 +59,7 @@ def entry_row(entry: Entry, mentions: Sequence[str]) -> list[object]:
         content.state,
         # As text, because the server gives meanings of its own to the keys of a map.
         orjson.dumps(roles).decode() if roles else None,
-        content.payload,
+        content.payload.text,
         entry.derived_from or None,
         entry.origin,
         entry.superseded_at,
@@ -81,11 +81,16 @@ def read_entry(row: Sequence[Any]) -> Entry:
             PAST if valid_from is None else valid_from,
             FUTURE if valid_to is None else valid_to,
             Element._make(row[8:14]),
-            Content(tuple(types or ()), state, bindings, payload),
+            Content(tuple(types or ()), state, bindings, _payload(payload)),
             tuple(derived_from or ()),
             *rest,
         )
     )
+
+
+def _payload(stored: Any) -> Payload:
+    """What is not text is kept as it is, for `verify` to name."""
+    return Payload.of(stored) if type(stored) is str else Payload(stored, "")
 
 
 def commit_row(commit: Commit) -> dict[str, object]:

@@ -87,7 +87,7 @@ class Statement:
         for vertex in vertices:
             entry = vertex.entry
             home = entry.element.object_type, entry.element.kind
-            columns = column_values(self._subtype_of(*home), entry.content.payload)
+            columns = column_values(self._subtype_of(*home), entry.content.payload.text)
             groups[home].append([*vertex_properties(vertex).values(), *columns])
         for home, rows in groups.items():
             subtype = self._subtype_of(*home)

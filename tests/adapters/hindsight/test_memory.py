@@ -112,7 +112,7 @@ def test_chunks_are_about_their_source_and_other_types_stay_home(memory, pins, s
 def test_second_sync_reads_no_commit_again_and_sends_nothing(configured, pins, server, monkeypatch):
     pins.pin_object(decision())
     configured().sync()
-    monkeypatch.delattr(type(pins.ledger.backend), "entries")
+    monkeypatch.delattr(type(pins._backend.ledger), "entries")
     assert counts(configured().sync()) == (0, 0, 0)
     assert len(server.asked(RETAIN)) == 1
 

@@ -234,8 +234,8 @@ def test_every_spot_of_the_plane_has_the_colour_of_where_it_leads(intervals):
     for number, bounds in enumerate(intervals):
         dates = dict(zip(("valid_from", "valid_to"), sorted(bounds), strict=False))
         store.pin_object(person(name=f"Dana {number}", **dates))
-    now = store.ledger.point()
-    plane = plane_of(store.ledger.find(DANA), now, now.valid)
+    now = store._ledger.point()
+    plane = plane_of(store._ledger.find(DANA), now, now.valid)
 
     for (x, y, width, height), valid_at, known_at, _ in plane.targets:
         painted = [

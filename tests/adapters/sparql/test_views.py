@@ -120,7 +120,7 @@ def test_get_snapshot_and_sparql_agree_with_brute_force(new_backend, clock, monk
                         (r["s"], r["p"], r["o"]) for r in store.sparql(STATE, **point).rows
                     )
                 }
-        with new_store(backend=store.ledger.backend, clock=clock) as fresh:
+        with new_store(backend=store._backend, clock=clock) as fresh:
             moved = every_quad(store, **past)
             assert moved == every_quad(fresh, **past)
 
@@ -148,9 +148,11 @@ def test_a_query_after_a_small_commit_reads_only_what_it_touched(cached, tmp_pat
     cached.pin_graph([organization(), *map(person, ids), *map(employment, ids)])
     cached.sparql(NAMES)
     cached.pin_graph([employment(), organization(name="Globex Inc")])
-    backend, read = cached.ledger.backend, set()
-    histories = backend.histories
-    monkeypatch.setattr(backend, "histories", lambda keys: read.update(keys) or histories(keys))
+    backend, read = cached._backend, set()
+    histories = backend.ledger.histories
+    monkeypatch.setattr(
+        backend.ledger, "histories", lambda keys: read.update(keys) or histories(keys)
+    )
     with new_store(backend=backend, cache_folder=tmp_path) as reopened:
         assert "dana" in column(reopened, "SELECT ?who { ?who :worksFor [ :name 'Globex Inc' ] }")
     assert len(read) == 3
@@ -160,7 +162,7 @@ def test_going_back_leaves_no_trace_of_later_commits(cached):
     cached.pin_graph([organization(), *(person(f"p{n}") for n in range(9))])
     before = every_quad(cached)
     cached.pin_graph([employment(), person(name="D")], agent="latecomer", sources=["urn:x:late"])
-    with new_store(backend=cached.ledger.backend) as other:
+    with new_store(backend=cached._backend) as other:
         assert every_quad(other) != before
         assert every_quad(other, known_at=2) == before
 
@@ -184,7 +186,7 @@ def test_the_views_of_another_ledger_are_not_used(cached, tmp_path, clock):
 def test_a_changed_model_changes_the_ancestors(cached, tmp_path):
     cached.sparql(NAMES)
     catalog = catalog_from(":Person a gufo:Kind ; rdfs:subClassOf :Being .")
-    with ontopin.PinStore(catalog, backend=cached.ledger.backend, cache_folder=tmp_path) as later:
+    with ontopin.PinStore(catalog, backend=cached._backend, cache_folder=tmp_path) as later:
         assert column(later, "SELECT ?name { [] a :Being ; :name ?name }") == ["Dana", "Eve"]
 
 
@@ -204,7 +206,7 @@ def test_damaged_views_are_made_again(cached, tmp_path, clock, files, damage):
     cached.sparql(NAMES)
     for path in [path for folder in view_folders(tmp_path) for path in folder.glob(files)]:
         damage(path)
-    with new_store(backend=cached.ledger.backend, cache_folder=tmp_path) as reopened:
+    with new_store(backend=cached._backend, cache_folder=tmp_path) as reopened:
         assert column(reopened, NAMES) == ["D", "Eve"]
 
 

@@ -13,7 +13,7 @@ from support import catalog_from, employment, organization, person, report
 
 @pytest.fixture
 def client(arcade_store):
-    return arcade_store.ledger.backend.client
+    return arcade_store._backend.client
 
 
 def test_a_relator_is_a_hyperedge_that_sql_can_traverse(arcade_store, client):
@@ -66,9 +66,7 @@ def test_awkward_names_and_values_reach_their_columns(new_database):
     }
     with ontopin.PinStore(catalog_from(model), backend=ArcadeBackend(new_database())) as store:
         store.pin_object({"type": "HyperNode", "id": "x", "properties": values})
-        (row,) = store.ledger.backend.client.query(
-            "SELECT FROM HyperNode_ WHERE tags CONTAINS '#1:0'"
-        )
+        (row,) = store._backend.client.query("SELECT FROM HyperNode_ WHERE tags CONTAINS '#1:0'")
     assert (row["version"], row["version_value"], row["order"], row["prices"]) == (
         1,
         7,
@@ -92,8 +90,7 @@ def test_a_subtype_is_made_only_at_its_first_pin(new_database):
     with ontopin.PinStore(catalog_from(model), backend=ArcadeBackend(new_database())) as store:
         store.pin_object({"type": "Pinned", "id": "x"})
         names = {
-            row["name"]
-            for row in store.ledger.backend.client.query("SELECT name FROM schema:types")
+            row["name"] for row in store._backend.client.query("SELECT name FROM schema:types")
         }
     assert names & {"Pinned", "NeverPinned"} == {"Pinned"}
 
@@ -106,14 +103,14 @@ def test_the_ledger_is_read_only(arcade_store, client):
 
 def test_a_newer_format_is_refused_by_name(new_database):
     endpoint = new_database()
-    ArcadeBackend(endpoint).head()
+    ArcadeBackend(endpoint).ledger.head()
     client = Client(endpoint)
     client.command("sql", "UPDATE PinFormat SET format_version = 2")
     try:
         with pytest.raises(
             ontopin.BackendError, match="has format 2, and this ontopin reads up to format 1"
         ):
-            ArcadeBackend(endpoint).head()
+            ArcadeBackend(endpoint).ledger.head()
     finally:
         client.command("sql", "UPDATE PinFormat SET format_version = 1")
 

@@ -6,9 +6,8 @@ import pytest
 
 import ontopin
 from ontopin.ontology.instants import to_micros
-from ontopin.pinning.model.entries import Write
+from ontopin.pinning.model.entries import Revision, Write
 from ontopin.pinning.model.live import mention_key
-from ontopin.pinning.write.committing import Revision
 from support import (
     catalog_from,
     day,
@@ -130,18 +129,20 @@ def test_the_ends_of_time_and_huge_numbers_come_back_exactly(store):
 
 def test_a_commit_whose_number_is_taken_is_refused_whole(store):
     store.pin_object(person())
-    (entry,) = store.ledger.backend.entries(1)
+    (first,) = store.log()
+    (entry,) = store._backend.ledger.entries(first)
     other = entry.element._replace(ontology_iri="urn:other")
-    write = Write("assert", 0, 1, other, entry.content)
-    late = store.writer.prepare(None, 0, store.stamp("pin", {}), [Revision([], [write])])
+    revision = Revision([], [Write("assert", 0, 1, other, entry.content)])
+    committer = store._pinner.gate.committer
+    late = committer.change_after(None, 0, first.provenance, store.catalog, [revision])
     with pytest.raises(ontopin.ConflictError):
-        store.ledger.backend.appender(late)()
-    assert list(store.ledger.backend.scan()) == [[entry]]
+        store._backend.appender(late)()
+    assert list(store._backend.ledger.scan()) == [[entry]]
     assert len(vertices(store)) == 1
 
 
 def test_the_head_is_found_by_time(store, clock):
-    assert store.ledger.backend.head() is None
+    assert store._backend.ledger.head() is None
     for name in "AB":
         store.pin_object(person(name=name))
         clock.advance(days=1)
@@ -152,16 +153,16 @@ def test_the_head_is_found_by_time(store, clock):
         to_micros(second.recorded_at),
         None,
     ]
-    assert list(map(store.ledger.backend.head, times)) == [None, first, second, second]
+    assert list(map(store._backend.ledger.head, times)) == [None, first, second, second]
 
 
 def test_the_catalog_of_each_commit_is_kept(store):
     store.pin_object(person())
     assert (
-        store.ledger.backend.catalog_document(store.catalog.schema_version)
+        store._backend.ledger.catalog_document(store.catalog.schema_version)
         == store.catalog.document
     )
-    assert store.ledger.backend.catalog_document("0" * 64) is None
+    assert store._backend.ledger.catalog_document("0" * 64) is None
 
 
 def test_what_mentions_an_element_is_found(store):
@@ -169,7 +170,7 @@ def test_what_mentions_an_element_is_found(store):
         store.pin_object, (person(), organization(), employment(), report())
     )
     derived = store.pin_object(person("lee", derived_from="Person/dana"))
-    found = store.ledger.backend.mentioning([mention_key(dana.ontology_iri), "unknown"])
+    found = store._backend.ledger.mentioning([mention_key(dana.ontology_iri), "unknown"])
     assert found == {bound.identity_hash, linked.identity_hash, derived.identity_hash}
 
 
@@ -184,7 +185,7 @@ def test_a_scan_gives_whole_histories_in_order_across_pages(store):
             ),
         ]
     )
-    histories = list(store.ledger.backend.scan(object_types=["person"]))
+    histories = list(store._backend.ledger.scan(object_types=["person"]))
     keys = [history[0].identity_hash for history in histories]
     assert [[entry.version for entry in history] for history in histories] == [
         list(range(1, 31))

@@ -30,7 +30,7 @@ def filled(backend):
 
 
 def changed(old="", new="", backend=None):
-    backend = filled(backend or MemoryBackend()).ledger.backend
+    backend = filled(backend or MemoryBackend())._backend
     model = MODEL.replace(old, new) if old else MODEL + new
     return ontopin.PinStore(catalog_from(model), backend=backend)
 
@@ -95,7 +95,7 @@ def test_a_tightening_lists_the_elements_that_would_now_fail(old, new, failing):
 
 def test_a_tightening_is_not_blamed_for_what_failed_before_it():
     store = changed("120", "100")
-    ontopin.PinStore(catalog_from(MODEL), backend=store.ledger.backend).retract("Person/ann")
+    ontopin.PinStore(catalog_from(MODEL), backend=store._backend).retract("Person/ann")
     assert [change.element_count for change in store.schema_diff()] == [0]
 
 
@@ -126,10 +126,43 @@ def test_the_store_refuses_a_catalog_that_breaks_the_identity_of_what_it_holds(n
         store.pin_object({"type": "Unused", "id": "x"})
 
 
-def test_the_store_refuses_another_namespace():
-    backend = filled(MemoryBackend()).ledger.backend
-    with pytest.raises(ontopin.ModelError, match="the namespace is now urn:agentarmy:mc"):
-        ontopin.PinStore(backend=backend).pin_graph([])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda store: store.pin_graph([]),
+        lambda store: store.snapshot(),
+        lambda store: store.get_live("urn:test:Person/person/ann"),
+        lambda store: store.log(),
+        lambda store: store.changes(1),
+        lambda store: store.sparql("ASK {}"),
+        lambda store: store.verify(),
+        lambda store: store.rebuild(),
+        lambda store: store.export_bundle("never-written.jsonl"),
+        lambda store: store.repair.audit(),
+    ],
+)
+def test_another_namespaces_store_is_neither_read_nor_written(use):
+    with ontopin.PinStore(backend=filled(MemoryBackend())._backend) as store:
+        with pytest.raises(ontopin.ModelError, match="the store's namespace is urn:test"):
+            use(store)
+        assert "the namespace is now urn:agentarmy:mc" in {c.message for c in store.schema_diff()}
+
+
+def test_models_that_disagree_on_a_class_cannot_both_pin_it(new_backend):
+    backend = new_backend()
+    one, other = (
+        ontopin.PinStore(
+            catalog_from(f':Person a gufo:Kind . :Org a gufo:Kind ; pin:objectType "{name}" .'),
+            backend=backend,
+        )
+        for name in ("org", "company")
+    )
+    for number, store in enumerate([one, other, one, other]):
+        store.pin_object({"type": "Person", "id": number})
+    one.pin_object({"type": "Org", "id": "g"})
+    with pytest.raises(ontopin.ModelError, match="its object type was org and is now company"):
+        other.pin_object({"type": "Org", "id": "g"})
+    assert len(list(one.snapshot("Org"))) == 1
 
 
 def test_a_class_that_nothing_is_pinned_as_may_change_freely():
@@ -160,6 +193,6 @@ def test_old_versions_read_back_under_their_own_catalog(new_backend):
         assert (old.properties, new.properties) == ({"age": 30}, {"age": "30.5"})
         assert old.schema_version == catalog_from(MODEL).schema_version != new.schema_version
         assert (
-            store.ledger.catalog_version(old.schema_version).document
+            store._ledger.catalog_version(old.schema_version).document
             == catalog_from(MODEL).document
         )

@@ -136,7 +136,7 @@ def test_export_since_a_commit_that_is_not_there_is_refused(full, world):
 
 
 def test_restore_that_was_cut_short_resumes(full, store, world, monkeypatch):
-    append = store.ledger.backend.appender
+    append = store._backend.appender
 
     def append_two(change):
         if change.commit.commit == 3:
@@ -144,7 +144,7 @@ def test_restore_that_was_cut_short_resumes(full, store, world, monkeypatch):
         return append(change)
 
     with monkeypatch.context() as patch:
-        patch.setattr(store.ledger.backend, "appender", append_two)
+        patch.setattr(store._backend, "appender", append_two)
         with pytest.raises(KeyboardInterrupt):
             world.send(full, store)
     assert world.send(full, store).skipped == 5
@@ -152,13 +152,13 @@ def test_restore_that_was_cut_short_resumes(full, store, world, monkeypatch):
 
 
 def test_export_leaves_out_what_is_committed_meanwhile(full, world, monkeypatch):
-    before, entries = everything(full), full.ledger.backend.entries
+    before, entries = everything(full), full._backend.ledger.entries
 
     def write_then_read(commit):
         full.pin_object(person(f"late{commit}"))
         return entries(commit)
 
-    monkeypatch.setattr(full.ledger.backend, "entries", write_then_read)
+    monkeypatch.setattr(full._backend.ledger, "entries", write_then_read)
     world.send(full, copy := world.empty())
     assert [commit for commit, _ in everything(copy)] == [commit for commit, _ in before]
     assert full.verify().head == 10
@@ -166,9 +166,9 @@ def test_export_leaves_out_what_is_committed_meanwhile(full, world, monkeypatch)
 
 def test_file_that_changes_after_its_check_does_not_reach_the_store(full, world, monkeypatch):
     copy = world.empty()
-    append = copy.ledger.backend.appender
+    append = copy._backend.appender
     monkeypatch.setattr(
-        copy.ledger.backend,
+        copy._backend,
         "appender",
         lambda change: (world.file.write_text(""), append(change))[1],
     )
@@ -443,7 +443,7 @@ def test_merged_entry_keeps_its_catalog_and_ours_still_guards_identity(world):
     assert world.send(source, target).commit is None
     world.send(target, copy := world.empty(catalog=target.catalog))
     assert everything(copy) == everything(target)
-    changed = world.empty(catalog=catalog_from(NOTE + RENAMED_TAG), backend=target.ledger.backend)
+    changed = world.empty(catalog=catalog_from(NOTE + RENAMED_TAG), backend=target._backend)
     with pytest.raises(ontopin.ModelError, match="the store holds tag/1"):
         changed.pin_object({"type": "Note", "id": "2"})
 

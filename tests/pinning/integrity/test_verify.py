@@ -31,7 +31,7 @@ def fill(store):
 class Vandal:
     def __init__(self, store):
         self.store = store
-        self.client = store.ledger.backend.client
+        self.client = store._backend.client
         self.job = fill(store)
         self._result = None
 
@@ -211,7 +211,7 @@ def test_inserted_entry_with_true_hashes_is_named(vandal, new_database, clock, c
     forger = ontopin.PinStore(staff_catalog(), backend=ArcadeBackend(new_database()), clock=clock)
     with forger:
         forger.pin_object(person("forged"))
-        (row,) = forger.ledger.backend.client.query("SELECT FROM PinLedgerEntry")
+        (row,) = forger._backend.client.query("SELECT FROM PinLedgerEntry")
     row = {name: value for name, value in row.items() if not name.startswith("@")}
     vandal.insert("PinLedgerEntry", row | {"commit_number": commit})
     assert said in vandal.found("entry", commit, FORGED)
@@ -410,14 +410,14 @@ def test_writers_cause_no_false_alarm(store):
 
 def test_rebuild_starts_again_if_a_commit_lands_meanwhile(store, monkeypatch):
     fill(store)
-    backend = store.ledger.backend
-    clear_graph = backend.clear_graph
+    backend = store._backend
+    clear_graph = backend.graph.clear
 
     def clear_then_write():
         clear_graph()
         store.end("Report/r1", "2030-01-01")
 
-    monkeypatch.setattr(backend, "clear_graph", clear_then_write)
+    monkeypatch.setattr(backend.graph, "clear", clear_then_write)
     assert store.rebuild().commit == 7
     assert store.verify().problems == ()
 

@@ -218,3 +218,13 @@ def test_model_may_use_the_same_names(tmp_path):
     store.repair.plan(tmp_path / "plan")
     store.repair.apply(tmp_path / "plan")
     assert [s.text for s in store.repair.resolve("m1").successors] == [FORCED, SAFE]
+
+
+def test_text_is_held_to_the_shapes_that_a_pin_is():
+    model = """:NoSecrets sh:targetClass pin:ExactText ;
+        sh:not [ sh:path pin:text ; sh:pattern "password" ] ."""
+    store = ontopin.PinStore(catalog_from(model))
+    with pytest.raises(ontopin.RefusedError):
+        store.repair.pin_text("the password is swordfish")
+    assert list(store.log()) == []
+    assert store.repair.pin_text("nothing to see").created

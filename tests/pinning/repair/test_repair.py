@@ -52,7 +52,7 @@ def correct(store, iri, **values):
 
 def before_next_append(store, action):
     """A writer that shares no lock gets in between this one's reading and its writing."""
-    backend = store.ledger.backend
+    backend = store._backend
     backend.turn = nullcontext
 
     def appender(change):
@@ -180,7 +180,7 @@ def test_interrupted_apply_is_resumed(memory_store, plan, monkeypatch):
     monkeypatch.setattr(repair_plans, "MAX_COMMIT_BYTES", 1)
     memory_store.repair.adopt(collapsed(id, SAFE, FORCED, fields=[id]) for id in "abc")
     memory_store.repair.plan(plan)
-    backend = memory_store.ledger.backend
+    backend = memory_store._backend
     append = backend.appender
 
     def failing(change):
@@ -227,7 +227,7 @@ def test_plan_is_bound_to_its_store_and_schema(memory_store, plan):
     memory_store.repair.plan(plan)
     other = ontopin.PinStore(staff_catalog())
     other.repair.adopt([BOTH])
-    remodeled = ontopin.PinStore(catalog_from(""), backend=memory_store.ledger.backend)
+    remodeled = ontopin.PinStore(catalog_from(""), backend=memory_store._backend)
     for store, message in (other, "another store"), (remodeled, "model has changed"):
         with pytest.raises(ontopin.ConflictError, match=message):
             store.repair.apply(plan)

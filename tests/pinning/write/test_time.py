@@ -36,7 +36,7 @@ def test_time_case(store, case):
 
 
 @pytest.mark.parametrize(
-    "step", [timedelta(0), timedelta(days=-1)], ids=["stands still", "goes back"]
+    "step", [timedelta(0), timedelta(minutes=-1)], ids=["stands still", "goes back"]
 )
 def test_history_is_ordered_whatever_the_clock_does(store, clock, step):
     for name in "ABC":
@@ -46,6 +46,21 @@ def test_history_is_ordered_whatever_the_clock_does(store, clock, step):
     assert [version.properties["name"] for version in history] == list("ABC")
     assert all(a.recorded_at < b.recorded_at for a, b in pairwise(history))
     assert store.get("Person/dana").properties["name"] == "C"
+
+
+def test_one_commit_under_a_wrong_clock_does_not_move_now(store, clock, caplog):
+    store.pin_graph([row("A", "2020-01-01"), row("Later", "2050-01-01")])
+    today, clock.now = clock.now, day("2099-01-01")
+    store.pin_object(person("lee"))
+    clock.now = today + timedelta(days=1)
+
+    assert store.get("Person/dana").properties["name"] == "A"
+    assert {e.properties["name"] for e in store.snapshot()} == {"A", "Dana"}
+    assert "commit 2 is dated 2099-01-01" in caplog.text
+    result = store.pin_graph([row("B")])
+    assert [warning.code for warning in result.warnings] == ["clock"]
+    assert timeline(store)[1] == ("B", clock.now, day("2050-01-01"))
+    assert store.get("Person/dana").recorded_at > day("2099-01-01")
 
 
 def test_a_read_as_known_earlier_shows_nothing_later(store, clock):

@@ -1,0 +1,151 @@
+"""What each argument of a public method must be. One name has one rule, whatever the method."""
+
+import inspect
+import os
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, tzinfo
+from functools import cache, wraps
+from io import TextIOBase
+from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
+
+from ..ontology.catalog import Catalog
+from ..ontology.errors import InputError
+from ..ontology.names import quoted, suggestion
+from ..pinning.model.commits import Source
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+
+class ArgumentError(InputError, TypeError):
+    """Also a `TypeError`, which is what Python itself raises for a wrong call."""
+
+    code = "bad-argument"
+
+
+class _Expected(NamedTuple):
+    description: str
+    fits: Callable[[Any], bool]
+
+    def or_none(self) -> "_Expected":
+        return _Expected(self.description, lambda value: value is None or self.fits(value))
+
+
+def _a(description: str, *kinds: type) -> _Expected:
+    return _Expected(description, lambda value: isinstance(value, kinds))
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, int) and not isinstance(value, bool)
+
+
+def _at_least(least: int) -> _Expected:
+    def fits(value: Any) -> bool:
+        return _is_whole(value) and value >= least
+
+    return _Expected(f"a whole number, {least} or more", fits)
+
+
+def _is_list_of_text(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(
+        isinstance(item, str | int) for item in cast("list[object]", value)
+    )
+
+
+def _takes_bytes(value: object) -> bool:
+    return hasattr(value, "write") and not isinstance(value, TextIOBase)
+
+
+_TEXT = _a("text", str)
+_FLAG = _Expected("True or False", lambda value: value in (True, False, None))
+_WHOLE = _Expected("a whole number", _is_whole)
+_PATH = _a("a path", str, os.PathLike)
+_TIME = _a("a date, an aware datetime, or their text", date, str)
+_KNOWN = _Expected("a commit's number or a time", lambda v: _is_whole(v) or _TIME.fits(v))
+_FUNCTION = _Expected("a function", callable).or_none()
+_ANYTHING = _Expected("", lambda _: True)
+
+_RULES: Mapping[str, _Expected] = {
+    **dict.fromkeys(["query", "text", "direction", "axis"], _TEXT),
+    **dict.fromkeys(["agent", "activity", "format", "encoding", "head"], _TEXT.or_none()),
+    **dict.fromkeys(["type", "date_format", "decimal"], _TEXT.or_none()),
+    **dict.fromkeys(["revive", "dry_run"], _FLAG),
+    **dict.fromkeys(["commit", "since"], _WHOLE),
+    **dict.fromkeys(["file", "files", "plan"], _PATH),
+    **dict.fromkeys(["rejects", "project_dir", "cache_folder"], _PATH.or_none()),
+    **dict.fromkeys(["valid_at", "time"], _TIME.or_none()),
+    **dict.fromkeys(["start", "end"], _KNOWN),
+    **dict.fromkeys(["on_reject", "on_progress", "clock"], _FUNCTION),
+    **dict.fromkeys(["limit", "depth"], _at_least(0).or_none()),
+    **dict.fromkeys(["map", "parameters"], _a("a dict", Mapping).or_none()),
+    **dict.fromkeys(["producer", "source"], _a("text", str, int).or_none()),
+    # A record that is no record is refused with its faults, like any other bad one.
+    **dict.fromkeys(["record", "backend"], _ANYTHING),
+    "reference": _a("one reference, as text like Person/dana", str),
+    "records": _a("a list or other iterable of records", Iterable, os.PathLike),
+    "at": _TIME,
+    "known_at": _KNOWN.or_none(),
+    "after": _WHOLE,
+    "batch_size": _Expected("at least 1, or None for one commit", _at_least(1).fits).or_none(),
+    "sources": _a("an IRI, a Source or a list of them", Iterable, Source).or_none(),
+    "timezone": _a("a tzinfo, or a name like Europe/Paris", tzinfo, str).or_none(),
+    "timeout": _Expected("seconds, above 0", lambda v: isinstance(v, int | float) and v > 0),
+    "fields": _Expected("a list of texts", _is_list_of_text).or_none(),
+    "output": _Expected("a file opened for bytes", _takes_bytes),
+    "catalog": _a("a Catalog, from load_catalog", Catalog).or_none(),
+}
+_EXCEPTIONS: Mapping[tuple[str, str], _Expected] = {
+    ("snapshot", "after"): _a("an identity hash", str),
+    **{(method, "limit"): _at_least(0) for method in ("lineage", "audit", "plan", "apply", "undo")},
+}
+
+
+def checked(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    """Refuse, before anything is done, a keyword that is unknown or a value that cannot serve."""
+
+    @wraps(function)
+    def call(*positional: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
+        ordered, rest, rules = _rules_of(function)
+        names = [*ordered, *[rest] * (len(positional) - len(ordered))]
+        for name, value in *zip(names, positional, strict=False), *keywords.items():
+            if name and name != "self":
+                _check(function.__name__, name, value, rules)
+        return function(*positional, **keywords)
+
+    return call
+
+
+def _check(method: str, name: str, value: object, rules: Mapping[str, _Expected]) -> None:
+    if name not in rules:
+        raise ArgumentError(
+            f"{method}() got an unexpected keyword argument {name!r}.",
+            hint=suggestion(name, rules) or "The manual's page on Python lists its arguments.",
+        )
+    if not rules[name].fits(value):
+        raise ArgumentError(
+            f"{name} cannot be {quoted(repr(value))}.", hint=f"Give {rules[name].description}."
+        )
+
+
+@cache
+def _rules_of(function: Callable[..., object]) -> tuple[list[str], str, dict[str, _Expected]]:
+    """The names of its positional parameters, that of its `*rest`, and the rule for each name."""
+    ordered: list[str] = []
+    rest = ""
+    names: list[str] = []
+    for name, parameter in inspect.signature(function).parameters.items():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            (options,) = parameter.annotation.__args__  # Unpack[SomeTypedDict]
+            names += options.__annotations__
+            continue
+        names.append(name)
+        if parameter.kind is parameter.VAR_POSITIONAL:
+            rest = name
+        elif parameter.kind is not parameter.KEYWORD_ONLY:
+            ordered.append(name)
+    rules = {
+        name: _EXCEPTIONS.get((function.__name__, name)) or _RULES[name]
+        for name in names
+        if name != "self"
+    }
+    return ordered, rest, rules

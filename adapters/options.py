@@ -1,0 +1,111 @@
+"""The keywords that the store's writing methods share, and the core's values that they become."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime, tzinfo
+from typing import TypedDict
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import ValidationError
+
+from ..ontology.errors import InputError
+from ..ontology.names import is_iri, quoted
+from ..pinning.model.commits import ProvenanceStamp, Source
+from ..pinning.model.limits import BATCH_ELEMENTS
+from ..pinning.model.records import Rejection
+from ..pinning.write.results import Progress
+from ..pinning.write.settings import RunSettings
+
+
+class Attribution(TypedDict, total=False):
+    """What goes into a commit's `ProvenanceStamp`."""
+
+    agent: str | None
+    activity: str | None
+    sources: Iterable[Source | str]
+
+
+class AmendOptions(Attribution, total=False):
+    dry_run: bool
+
+
+class PinOptions(Attribution, total=False):
+    revive: bool
+    timezone: tzinfo | str | None
+    """For times of day that have no offset."""
+
+
+class RunOptions(PinOptions, total=False):
+    dry_run: bool
+    batch_size: int | None
+    """Elements in each commit; `None` for one atomic commit."""
+    on_reject: Callable[[Rejection], object] | None
+    """With this, the sound records are pinned and each of the others is handed to it."""
+    on_progress: Callable[[Progress], object] | None
+
+
+class FileOptions(RunOptions, total=False):
+    type: str | None
+    """Of a table's rows, and of JSON records that name none."""
+    format: str | None
+    """By default, as each file's name ends."""
+    map: Mapping[str, str | None] | None
+    """A table's columns to the names that they stand for; `None` drops one."""
+    date_format: str | None
+    """How a table writes dates: `DD/MM/YYYY`, or a pattern for `strptime`."""
+    decimal: str | None
+    """A table's decimal mark: `.` or `,`."""
+    encoding: str | None
+    rejects: str | os.PathLike[str] | None
+    """With this, the sound records are pinned and the others are written there."""
+
+
+def run_settings(options: RunOptions) -> RunSettings:
+    return RunSettings(
+        revive=bool(options.get("revive")),
+        dry_run=bool(options.get("dry_run")),
+        batch_size=options.get("batch_size", BATCH_ELEMENTS),
+        zone=time_zone(options.get("timezone")),
+        on_reject=options.get("on_reject"),
+        on_progress=options.get("on_progress"),
+    )
+
+
+def stamp_of(
+    attribution: Attribution, default_agent: str, default_activity: str
+) -> ProvenanceStamp:
+    sources = attribution.get("sources") or ()
+    listed = [sources] if isinstance(sources, str | Source) else sources
+    try:
+        return ProvenanceStamp(
+            agent=attribution.get("agent") or default_agent,
+            activity=attribution.get("activity") or default_activity,
+            sources=tuple(dict.fromkeys(map(source_of, listed))),
+        )
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise InputError(f"{first['loc'][0]}: {first['msg']}.") from error
+
+
+def time_zone(zone: tzinfo | str | None) -> tzinfo | None:
+    if not isinstance(zone, str):
+        return zone
+    try:
+        if zone.startswith(("+", "-")):
+            return datetime.fromisoformat(f"2000-01-01T00:00{zone}").tzinfo
+        return ZoneInfo(zone)
+    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise InputError(
+            f"{quoted(zone)} is not a time zone.", hint="Name one like Europe/Paris, UTC or +02:00."
+        ) from error
+
+
+def source_of(given: object) -> Source:
+    if isinstance(given, Source):
+        return given
+    if isinstance(given, str) and is_iri(given):
+        return Source(iri=given)
+    raise InputError(
+        f"source: {quoted(given)} is not an IRI.",
+        hint="Write one like https://example.org/hr or urn:hr.",
+    )

@@ -1,0 +1,83 @@
+"""The ledger in lists and dictionaries."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from threading import RLock
+
+from ....ontology.errors import ConflictError
+from ....ontology.instants import to_micros
+from ....pinning.model.commits import Commit
+from ....pinning.model.entries import Entry, History
+from ....pinning.ports.backend import Change
+
+
+class MemoryLedger:
+    def __init__(self, lock: RLock) -> None:
+        self._lock = lock
+        self._commits: list[Commit] = []
+        self._catalogs: dict[str, str] = {}
+        self._histories: defaultdict[str, History] = defaultdict(list)
+        self._versions_by_commit: dict[int, list[tuple[str, int]]] = {}
+        self._mentions: defaultdict[str, set[str]] = defaultdict(set)
+
+    def append(self, change: Change) -> None:
+        commit = change.commit
+        with self._lock:
+            head = self.head()
+            if commit.previous_hash != (head and head.commit_hash):
+                raise ConflictError(f"commit {commit.commit} does not follow the last one.")
+            self._commits.append(commit)
+            self._catalogs[commit.schema_version] = change.catalog.document
+            for entry, keys in zip(change.entries, change.mentions, strict=True):
+                self._histories[entry.identity_hash].append(entry)
+                for key in keys:
+                    self._mentions[key].add(entry.identity_hash)
+            self._versions_by_commit[commit.commit] = sorted(e.key for e in change.entries)
+            for identity, version in change.superseded:
+                history = self._histories[identity]
+                history[version - 1] = history[version - 1]._replace(
+                    superseded_at=to_micros(commit.recorded_at)
+                )
+
+    def head(self, recorded_by: int | None = None) -> Commit | None:
+        with self._lock:
+            count = len(self._commits)
+            if recorded_by is not None:
+                count = bisect_right(
+                    self._commits, recorded_by, key=lambda c: to_micros(c.recorded_at)
+                )
+            return self._commits[count - 1] if count else None
+
+    def commits(self, after: int, limit: int) -> list[Commit]:
+        with self._lock:
+            return self._commits[max(after, 0) : max(after, 0) + limit]
+
+    def catalog_document(self, schema_version: str) -> str | None:
+        with self._lock:
+            return self._catalogs.get(schema_version)
+
+    def entries(self, commit: Commit) -> list[Entry]:
+        with self._lock:
+            versions = self._versions_by_commit.get(commit.commit, ())
+            return [self._histories[identity][version - 1] for identity, version in versions]
+
+    def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
+        with self._lock:
+            return {
+                key: list(self._histories[key]) for key in identity_hashes if key in self._histories
+            }
+
+    def scan(
+        self, after: str = "", object_types: Collection[str] | None = None
+    ) -> Iterator[History]:
+        with self._lock:
+            keys = sorted(key for key in self._histories if key > after)
+        for key in keys:
+            history = self.histories([key])[key]
+            if object_types is None or any(e.element.object_type in object_types for e in history):
+                yield history
+
+    def mentioning(self, keys: Collection[str]) -> set[str]:
+        with self._lock:
+            return {identity for key in keys for identity in self._mentions.get(key, ())}

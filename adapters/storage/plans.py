@@ -1,0 +1,137 @@
+"""The gate's queue of planned revisions, in SQLite."""
+
+import pickle
+import sqlite3
+from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from ...pinning.model.batching import batches
+from ...pinning.model.entries import Element, Revision, Write
+from ...pinning.model.identity import identity_hash
+from .scratch import (
+    ANY_OF,
+    listed,
+    named_content,
+    named_links,
+    pickled,
+    plain_content,
+    plain_links,
+    scratch_database,
+)
+
+_SCHEMA = """
+CREATE TABLE plans (place INTEGER PRIMARY KEY, identity TEXT UNIQUE, size INTEGER, body BLOB);
+CREATE TABLE mentions (target TEXT, identity TEXT, PRIMARY KEY (target, identity)) WITHOUT ROWID;
+"""
+_ROWS_AT_ONCE = 1_000
+
+
+@contextmanager
+def temporary_plans() -> Generator["SqlitePlans"]:
+    with scratch_database(_SCHEMA) as db:
+        yield SqlitePlans(db)
+
+
+class SqlitePlans:
+    """A committed plan keeps its row, so that its element cannot be queued a second time."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._last_committed_place = 0
+        self._count = 0
+        self._has_mentions = False
+
+    def __len__(self) -> int:
+        return self._count
+
+    def put(self, revisions: Sequence[Revision]) -> None:
+        done = self._last_committed_place
+        planned = [revision for revision in revisions if not revision.is_empty]
+        if self._count and len(planned) < len(revisions):
+            emptied = listed([r.identity_hash for r in revisions if r.is_empty])
+            delete = f"DELETE FROM plans WHERE +place > ? AND identity {ANY_OF}"
+            self._count -= self._db.execute(delete, [done, emptied]).rowcount
+        rows = [(r.size, _packed(r), r.identity_hash) for r in planned]
+        insert = "INSERT OR IGNORE INTO plans (size, body, identity) VALUES (?, ?, ?)"
+        added = self._db.executemany(insert, rows).rowcount if rows else 0
+        self._count += added
+        if added < len(rows):
+            update = "UPDATE plans SET size = ?, body = ? WHERE identity = ? AND +place > ?"
+            self._db.executemany(update, [(*row, done) for row in rows])
+        if self._has_mentions:
+            self._index_mentions(planned)
+
+    def get(self, identity_hashes: Collection[str]) -> dict[str, Revision]:
+        query = f"SELECT identity, body FROM plans WHERE +place > ? AND identity {ANY_OF}"
+        rows = self._db.execute(query, [self._last_committed_place, listed(identity_hashes)])
+        return {identity: _unpacked(identity, body) for identity, body in rows}
+
+    def identities(self, mentioning: str | None = None) -> Iterable[str]:
+        if mentioning is None:
+            query = "SELECT identity FROM plans WHERE place > ?"
+            rows = self._db.execute(query, [self._last_committed_place])
+        else:
+            # Most writes never ask, so they do not pay for the index.
+            if not self._has_mentions:
+                self._has_mentions = True
+                for revisions in self.batches(_ROWS_AT_ONCE, 2**24):
+                    self._index_mentions(revisions)
+            rows = self._db.execute("SELECT identity FROM mentions WHERE target = ?", [mentioning])
+        return [identity for (identity,) in rows]
+
+    def batches(
+        self, most_elements: int | None, most_bytes: int, skip: int = 0
+    ) -> Iterator[list[Revision]]:
+        query = "SELECT identity, body FROM plans WHERE place BETWEEN ? AND ? ORDER BY place"
+        sizes = islice(self._places_and_sizes(), skip, None)
+        for batch in batches(sizes, most_elements, most_bytes, lambda row: row[1]):
+            (first, _), (last, _) = batch[0], batch[-1]
+            yield [_unpacked(*row) for row in self._db.execute(query, [first, last])]
+
+    def pop(self, count: int) -> None:
+        for place, _ in islice(self._places_and_sizes(), count):
+            self._last_committed_place = place
+        self._count -= count
+
+    def clear(self) -> None:
+        self._db.execute("DELETE FROM plans WHERE place > ?", [self._last_committed_place])
+        self._count = 0
+
+    def _places_and_sizes(self) -> Iterator[tuple[int, int]]:
+        query = "SELECT place, size FROM plans WHERE place > ? ORDER BY place LIMIT ?"
+        last = self._last_committed_place
+        while rows := self._db.execute(query, [last, _ROWS_AT_ONCE]).fetchall():
+            yield from rows
+            last, _ = rows[-1]
+
+    def _index_mentions(self, revisions: Sequence[Revision]) -> None:
+        rows = (
+            (identity_hash(iri), revision.identity_hash)
+            for revision in revisions
+            for write in revision.writes
+            for iri in write.targets
+        )
+        self._db.executemany("INSERT OR IGNORE INTO mentions VALUES (?, ?)", rows)
+
+
+def _packed(revision: Revision) -> bytes:
+    return pickled((revision.history, [*map(_plain_write, revision.writes)]))
+
+
+def _unpacked(identity: str, body: bytes) -> Revision:
+    history, writes = pickle.loads(body)
+    return Revision(history, [*map(_named_write, writes)], identity)
+
+
+def _plain_write(write: Write) -> tuple[object, ...]:
+    operation, start, end, element, content, derived_from, origin, links, *rest = write
+    plain = tuple(element), plain_content(content), plain_links(links or ())
+    return operation, start, end, derived_from, origin, rest, *plain
+
+
+def _named_write(plain: tuple[Any, ...]) -> Write:
+    operation, start, end, derived_from, origin, rest, element, content, links = plain
+    element, content, links = Element._make(element), named_content(content), named_links(links)
+    return Write(operation, start, end, element, content, derived_from, origin, links, *rest)

@@ -1,0 +1,60 @@
+"""What may follow what in one element's life: it keeps its Kind, and its lifecycle's order."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ...ontology.catalog import Catalog
+from ...ontology.layout import Layout
+from ...ontology.names import local_name
+from ..model.entries import FUTURE, Revision, Write, time_text
+from ..model.identity import short_reference
+from ..model.timeline import timeline_after
+from .objections import Objection
+
+
+def change_of_kind(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
+    """An element that had no Kind may gain one, and from then on it has that one."""
+    held: Layout | None = None
+    held_since = FUTURE
+    for span in *revision.history, *revision.writes:
+        if span.operation != "assert":
+            continue
+        layout = catalog.layout(*span.content.types)
+        if held and isinstance(span, Write) and set(held.id_spaces).isdisjoint(layout.id_spaces):
+            is_before_any_kind = not layout.id_spaces and span.valid_to <= held_since
+            if not is_before_any_kind:
+                yield Objection(
+                    span,
+                    "kind",
+                    f"{_name(span, catalog)}: it is a {local_name(held.home.owner)}, and cannot "
+                    f"become a {layout.name}: an element never changes its Kind.",
+                    "Mend its type, or give it its own IRI.",
+                )
+                return
+        if layout.id_spaces:
+            held, held_since = held or layout, min(held_since, span.valid_from)
+
+
+def undeclared_transitions(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
+    """Every change of state that the writes make along valid time must be declared."""
+    lifecycle = catalog.layout(*revision.writes[0].content.types).lifecycle
+    if lifecycle is None:
+        return
+    for before, after in pairwise(timeline_after(revision).stretches()):
+        write = next((s.entry for s in (after, before) if isinstance(s.entry, Write)), None)
+        old, new = before.entry.content.state, after.entry.content.state
+        if write is None or old == new or not (old in lifecycle.states and new in lifecycle.states):
+            continue
+        if new not in (allowed := lifecycle.successors(old)):
+            onward = f"can go to {', '.join(sorted(allowed))}" if allowed else "goes no further"
+            yield Objection(
+                write,
+                "transition",
+                f'{_name(write, catalog)}: no transition is declared from "{old}" to "{new}" '
+                f"(at {time_text(after.start)}).",
+                f'From "{old}" it {onward}.',
+            )
+
+
+def _name(write: Write, catalog: Catalog) -> str:
+    return short_reference(write.element.ontology_iri, catalog.namespace)

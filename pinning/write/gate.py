@@ -1,0 +1,257 @@
+"""The one way in. Every write is planned, checked whole, and then committed a batch at a time."""
+
+import sys
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager
+from typing import NamedTuple
+
+from ...ontology.errors import ConflictError, Fault
+from ..checks.checking import Checker
+from ..checks.content import Validators
+from ..checks.model_changes import refuse_broken_identity
+from ..model.batching import batches
+from ..model.commits import Commit, ProvenanceStamp, clock_warning, is_ahead, next_number, next_time
+from ..model.entries import Revision, Write
+from ..model.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
+from ..model.payload import links
+from ..ports.backend import Backend, Change
+from ..ports.plans import Plans
+from ..ports.retrying import attempts
+from ..read.ledger import Ledger
+from .committing import Committer
+from .derivation import at_versions
+from .request import Request, SingleCommit
+
+_RACES_LOST_BEFORE_GIVING_UP = 100
+_FRESH_PLAN_MICROS = 2 * 10**6
+
+
+class Gate:
+    def __init__(
+        self,
+        ledger: Ledger,
+        backend: Backend,
+        new_plans: Callable[[], AbstractContextManager[Plans]],
+    ) -> None:
+        self.ledger = ledger
+        self.validators = Validators(ledger.catalog)
+        self.committer = Committer(ledger, backend)
+        self.new_plans = new_plans
+
+    def head(self) -> Commit | None:
+        """The commit to build on, once this catalog is known to keep the stored identities.
+
+        That depends on what is stored, so the answer is not kept for the next call.
+        """
+        ledger = self.ledger
+        head = ledger.head()
+        if head and head.schema_version != ledger.catalog.schema_version:
+            refuse_broken_identity(ledger, ledger.catalog_version(head.schema_version))
+        return head
+
+    def write(self, request: Request, provenance: ProvenanceStamp, dry_run: bool = False) -> None:
+        with self.new_plans() as plans:
+            passage = _Passage(self, request, plans, provenance)
+            passage.plan_and_check()
+            if dry_run:
+                passage.rehearse()
+            else:
+                passage.commit()
+
+    def commit(
+        self, plan: Callable[[int], Sequence[Revision]], provenance: ProvenanceStamp
+    ) -> Commit | None:
+        """`write`, for what one function plans. It is called again if another writer wins."""
+        request = SingleCommit(self.ledger.catalog, plan)
+        self.write(request, provenance)
+        return request.last_commit
+
+
+class _LostRaceError(ConflictError):
+    """Another writer took the commit's number."""
+
+
+class _Prepared(NamedTuple):
+    """A commit that needs only to be sent."""
+
+    revisions: list[Revision]
+    change: Change
+    land: Callable[[], bool]
+
+
+class _Passage:
+    """One request on its way through the gate."""
+
+    def __init__(
+        self, gate: Gate, request: Request, plans: Plans, provenance: ProvenanceStamp
+    ) -> None:
+        self._gate = gate
+        self._ledger = gate.ledger
+        self._request = request
+        self._plans = plans
+        self._provenance = provenance
+        self._needs_commit = request.needs_commit
+        self._has_rival = False
+        self._build_on(gate.head())
+
+    def plan_and_check(self) -> None:
+        self._plan_all()
+        has_withdrawn = True
+        while has_withdrawn:
+            checker = self._checker()
+            for revisions in self._plans.batches(BATCH_ELEMENTS, MAX_COMMIT_BYTES):
+                self._request.checked(revisions, checker.check(revisions))
+            has_withdrawn = self._withdraw_faulty()
+        self._request.conclude()
+
+    def rehearse(self) -> None:
+        while revisions := self._next_batch():
+            self._plans.pop(len(revisions))
+            self._request.committed(revisions, None, len(self._plans))
+
+    def commit(self) -> None:
+        prepared: _Prepared | None = None
+        with ThreadPoolExecutor(1, "ontopin-commit") as courier:
+            while self._has_work():
+                with self._gate.committer.turn():
+                    for attempt in attempts(_RACES_LOST_BEFORE_GIVING_UP, _LostRaceError):
+                        with attempt:
+                            current, prepared = prepared, None
+                            prepared = self._commit_next(current, courier)
+
+    def _commit_next(
+        self, current: _Prepared | None, courier: ThreadPoolExecutor
+    ) -> _Prepared | None:
+        """Returns the commit after this one, if it could be prepared while this one was stored."""
+        if self._ledger.head() != self._head:
+            self._catch_up()
+            current = None
+        if self._has_rival:
+            self._check_next_batch()
+        if not self._has_work():
+            return None
+        current = current or self._prepare(None)
+        landing = courier.submit(current.land)
+        try:
+            has_more = len(self._plans) > len(current.revisions)
+            following = self._prepare(current) if has_more and not self._has_rival else None
+            wait([landing])
+        finally:
+            # Even after Ctrl-C, the caller must learn whether the commit landed.
+            if landing.result():
+                self._head, self._needs_commit = current.change.commit, False
+                self._plans.pop(len(current.revisions))
+                self._request.committed(current.revisions, self._head, len(self._plans))
+        if not landing.result():
+            raise _LostRaceError("other writers kept getting in first.", hint="Run this again.")
+        return following
+
+    def _prepare(self, in_flight: _Prepared | None) -> _Prepared:
+        earlier = in_flight.revisions if in_flight else []
+        head = in_flight.change.commit if in_flight else self._head
+        revisions = self._next_batch(skip=len(earlier))
+        if self._request.names_versions:
+            revisions = at_versions(revisions, earlier, self._ledger, self._now)
+        clock_time = self._ledger.clock_time()
+        # So that a small write's undated records start at the very time of its commit.
+        if 0 <= clock_time - self._now < _FRESH_PLAN_MICROS:
+            clock_time = self._now
+        committer = self._gate.committer
+        change = committer.change_after(
+            head, next_time(head, clock_time), self._provenance, self._request.catalog, revisions
+        )
+        return _Prepared(
+            revisions, change, committer.lander(change, in_flight and in_flight.change)
+        )
+
+    def _build_on(self, head: Commit | None) -> None:
+        self._head = head
+        clock_time = self._ledger.clock_time()
+        if head and is_ahead(head, clock_time):
+            self._request.warn(Fault(clock_warning(head), code="clock"))
+            self._now = clock_time
+        else:
+            self._now = next_time(head, clock_time)
+
+    def _catch_up(self) -> None:
+        """Another writer has committed. Plan again what it touched, and from now on check each
+        batch again in our turn, since its neighbours may have changed."""
+        before = self._head
+        self._has_rival = True
+        self._build_on(self._gate.head())
+        if before and not self._ledger.has(before.commit, before.commit_hash):
+            raise ConflictError(
+                "the store was replaced by another history during this write.",
+                hint="Run this again.",
+                code="other-history",
+            )
+        numbers = range(next_number(before), next_number(self._head))
+        for commit in map(self._ledger.commit, numbers):
+            if not self._replan(self._ledger.touched_by(commit)):
+                break
+
+    def _check_next_batch(self) -> None:
+        has_withdrawn = True
+        while has_withdrawn:
+            revisions = self._next_batch()
+            self._request.checked(revisions, self._checker().check(revisions))
+            has_withdrawn = self._withdraw_faulty()
+        self._request.conclude()
+
+    def _withdraw_faulty(self) -> bool:
+        """Without the faulty records, those that depend on them may be faulty in turn."""
+        has_withdrawn = False
+        while affected := self._request.withdraw_faulty():
+            has_withdrawn = True
+            for keys in batches(affected, BATCH_ELEMENTS):
+                self._replan(keys)
+                revisions = list(self._plans.get(keys).values())
+                self._request.checked(revisions, self._checker().check(revisions))
+        return has_withdrawn
+
+    def _plan_all(self) -> None:
+        self._plans.clear()
+        for revisions in self._request.plan(self._now):
+            self._keep(revisions)
+
+    def _replan(self, identity_hashes: Collection[str]) -> bool:
+        """Returns whether it was enough to plan these elements."""
+        revisions = self._request.replan(identity_hashes, self._now)
+        if revisions is None:
+            self._plan_all()
+        else:
+            self._keep(revisions)
+        return revisions is not None
+
+    def _keep(self, revisions: Sequence[Revision]) -> None:
+        self._plans.put([self._with_links(revision) for revision in revisions])
+
+    def _with_links(self, revision: Revision) -> Revision:
+        def linked(write: Write) -> Write:
+            content = write.content
+            found = links(content.payload.values(), content.types, self._request.catalog)
+            return write._replace(links=tuple(found))
+
+        if all(write.links is not None for write in revision.writes):
+            return revision
+        writes = [linked(write) if write.links is None else write for write in revision.writes]
+        return revision._replace(writes=writes)
+
+    def _next_batch(self, skip: int = 0) -> list[Revision]:
+        request = self._request
+        most_bytes = sys.maxsize if request.is_atomic else MAX_COMMIT_BYTES
+        return next(self._plans.batches(request.batch_size, most_bytes, skip), list[Revision]())
+
+    def _has_work(self) -> bool:
+        return len(self._plans) > 0 or self._needs_commit
+
+    def _checker(self) -> Checker:
+        return Checker(
+            self._ledger,
+            self._gate.validators,
+            self._plans,
+            self._now,
+            written_under=self._request.catalog,
+            sightings=self._request.sightings,
+        )

@@ -1,0 +1,32 @@
+"""What a write reports."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from pydantic import Field
+
+from ...ontology.errors import Fault
+from ..model.commits import Frozen
+
+Phase: TypeAlias = Literal["reading", "checking", "committing"]
+
+
+class PinResult(Frozen):
+    """Counts of elements, and of rejected records. `commit` is the last one, if any was needed."""
+
+    created: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    rejected: int = 0
+    commit: int | None = None
+    warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
+    """The first thousand of SHACL's Warning and Info results, and of ontopin's own doubts."""
+
+
+class Progress(NamedTuple):
+    """`done` and `total` count records; the total is not known while they are being read."""
+
+    phase: Phase
+    done: int
+    total: int | None
+    result: PinResult
+    """What has been committed so far."""

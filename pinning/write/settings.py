@@ -1,0 +1,21 @@
+"""How a run of records is to go."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import tzinfo
+
+from ..model.limits import BATCH_ELEMENTS
+from ..model.records import Rejection
+from .results import Progress
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings:
+    revive: bool = False
+    dry_run: bool = False
+    batch_size: int | None = BATCH_ELEMENTS
+    zone: tzinfo | None = None
+    on_reject: Callable[[Rejection], object] | None = None
+    on_progress: Callable[[Progress], object] | None = None
+    hints: Mapping[str, str] = field(default_factory=dict[str, str])
+    """By a fault's code, advice that suits this verb better than the usual."""
