@@ -13,6 +13,7 @@ import orjson
 
 from ..ontology.catalog import Catalog
 from ..ontology.errors import ModelError
+from ..ontology.graph import EXPORT_GUFO, Graph
 from ..ontology.names import quoted, suggestion
 from ..pinning.ports.backend import Backend
 from ..pinning.read.ledger import Clock
@@ -20,7 +21,6 @@ from .arguments import checked
 from .store import PinStore
 
 if TYPE_CHECKING:
-    from ..ontology.graph import Graph
     from .settings import Settings
     from .storage.arcadedb.server import LocalServer
 
@@ -110,7 +110,8 @@ class Project:
                     )
         if not files:
             raise ModelError(
-                f"{self.root} has no model.", hint="Put a .ttl file in its ontology folder."
+                f"{self.root} has no model.",
+                hint=f"Put a .ttl file in its ontology folder. {EXPORT_GUFO}",
             )
         return files
 

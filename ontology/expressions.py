@@ -86,9 +86,9 @@ def _value_sets(graph: Graph, node: str, within: frozenset[str]) -> Iterator[Val
     elif (members := enumeration(graph, node)) is not None:
         yield ValueSet(one_of=members)
     elif bases := graph.nodes(node, OWL.onDatatype):
-        facets = _facets(graph, node)
+        added = facets(graph, node)
         for base in _value_sets(graph, bases[0], within):
-            yield replace(base, facets=(*base.facets, *facets))
+            yield replace(base, facets=(*base.facets, *added))
     elif parts := next(
         iter(graph.lists(node, OWL.unionOf)), graph.nodes(node, OWL.equivalentClass)
     ):
@@ -102,7 +102,7 @@ def _is_own_datatype(graph: Graph, iri: str) -> bool:
     return iri not in XSD and RDFS.Datatype in graph.iris(iri, RDF.type)
 
 
-def _facets(graph: Graph, node: str) -> list[Facet]:
+def facets(graph: Graph, node: str) -> list[Facet]:
     return sorted(
         Facet(local_name(predicate), value)
         for members in graph.lists(node, OWL.withRestrictions)

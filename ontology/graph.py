@@ -11,6 +11,16 @@ from .errors import InputError, ModelError, place
 from .terms import Literal, Term, Triple, is_blank
 from .vocabulary import RDF
 
+EXPORT_GUFO = (
+    "Export an OntoUML model to gUFO as Turtle, with the OntoUML plugin for Visual Paradigm, "
+    "ontouml-js or Tonto, and use that file."
+)
+_ONTOUML_SUFFIXES = {
+    ".json": "OntoUML JSON (JSON-LD ends in .jsonld)",
+    ".tonto": "Tonto",
+    ".vpp": "a Visual Paradigm project",
+}
+
 
 class Graph:
     """Lookups return sorted terms, so nothing built from them depends on the order of triples."""
@@ -27,6 +37,12 @@ class Graph:
         """Add a file. A prefix keeps the meaning that it was first given."""
         from .parsing import RdfDocument, open_text
 
+        if path.suffix.lower() in _ONTOUML_SUFFIXES:
+            raise ModelError(
+                f"{name or path}: ontopin reads RDF, not {_ONTOUML_SUFFIXES[path.suffix.lower()]}.",
+                hint=EXPORT_GUFO,
+                code="not-gufo",
+            )
         try:
             with open_text(path) as text:
                 document = RdfDocument(text, name or str(path), path.suffix)
@@ -53,6 +69,11 @@ class Graph:
     def subjects(self, predicate: str, value: Term | None = None) -> list[str]:
         found = self._subjects.get(predicate, ())
         return sorted(s for s in found if value is None or value in self._about[s][predicate])
+
+    def pairs(self, predicate: str) -> Iterator[tuple[str, Term]]:
+        """Each subject with each of its values."""
+        for subject in self.subjects(predicate):
+            yield from ((subject, v) for v in sorted(self._about[subject][predicate], key=repr))
 
     def nodes(self, subject: str, predicate: str) -> list[str]:
         """The values that are IRIs or blank nodes."""
@@ -90,6 +111,11 @@ class Graph:
     def place_of(self, subject: str) -> tuple[str | None, int | None]:
         """The file and line where the subject is first described."""
         return self._places.get(subject, (None, None))
+
+    def position_of(self, subject: str) -> tuple[str, int, str]:
+        """To sort subjects into the order of the files."""
+        file, line = self.place_of(subject)
+        return file or "", line or 0, subject
 
     def error(
         self, subject: str, problem: str, *, code: str, hint: str | None = None

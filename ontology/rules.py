@@ -9,6 +9,7 @@ from .errors import ModelError, place
 from .graph import Graph
 from .names import local_name, quoted, suggestion
 from .terms import is_blank
+from .vocabulary import PREFIXES
 
 Level: TypeAlias = Literal["error", "warning"]
 Problems: TypeAlias = Iterator[tuple[str, str]]
@@ -58,6 +59,12 @@ def findings(
         for name, level, node, message in problems
     }
     return sorted(found, key=lambda f: (f.file or "", f.line or 0, f.subject, f.rule, f.message))
+
+
+def term_name(iri: str) -> str:
+    """`owl:hasKey` for a term of a vocabulary that is built in; else its local name."""
+    prefix = next((f"{name}:" for name, base in PREFIXES.items() if iri.startswith(base)), "")
+    return prefix + local_name(iri)
 
 
 def listed(iris: Iterable[str], conjunction: str = "and") -> str:

@@ -1,11 +1,12 @@
 """Rules on terms that do not exist or are not loaded, and on short names that clash."""
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
 from .catalog import Catalog
-from .graph import Graph
+from .graph import EXPORT_GUFO, Graph
 from .names import local_name, suggestion
 from .ordering import parents_first
 from .resolving import built_in_graph
@@ -13,32 +14,47 @@ from .rules import Problems, Rule, listed
 from .vocabulary import GUFO, OWL, PIN, RDF, RDFS, Namespace, is_built_in
 
 _OF_DOCUMENTS = (OWL.imports, OWL.versionIRI, OWL.priorVersion, RDFS.isDefinedBy, RDFS.seeAlso)
+_CONTAINER_MEMBER = re.compile(r"_\d+")
+_ONTOUML = ("https://w3id.org/ontouml#", "https://purl.org/ontouml-models/vocabulary/")
 
 
-def uses(model: Graph, *starts: str) -> Iterator[tuple[str, str]]:
+def _mentions(model: Graph, *starts: str) -> Iterator[tuple[str, str]]:
     """Each subject with a term of its triples that starts in one of these ways."""
     for subject, predicate, value in model:
         if predicate.startswith(starts):
             yield subject, predicate
-        if isinstance(value, str) and value.startswith(starts) and predicate not in _OF_DOCUMENTS:
-            yield subject, value
+        iri = value if isinstance(value, str) else value.datatype
+        if iri.startswith(starts) and predicate not in _OF_DOCUMENTS:
+            yield subject, iri
 
 
 def unknown_terms(
-    model: Graph, prefix: str, namespace: Namespace, known: Collection[str]
+    model: Graph,
+    prefix: str,
+    namespace: Namespace,
+    known: Collection[str],
+    homes: Mapping[str, str] = {},
 ) -> Problems:
-    """Uses of names that a vocabulary lacks, and of its namespace with the wrong scheme."""
-    misspelt = namespace.base.replace("http:", "https:")
+    """Uses of names that a vocabulary lacks, and of its namespace with https or without its #.
+
+    `homes` gives the right prefix for the names of other vocabularies.
+    """
+    stem = namespace.base.removesuffix("#")
+    stems = stem, stem.replace("http:", "https:")
 
     @cache
     def hint(name: str) -> str:
+        if name in homes:
+            return f" Did you mean {homes[name]}:{name}?"
         return suggestion(name, known) or " Remove it, or use a term of your own."
 
-    for subject, term in uses(model, namespace.base, misspelt):
-        name = term.partition("#")[2]
-        if name and term not in namespace:
-            yield subject, f"{term} does not exist. The {prefix}: namespace is <{namespace.base}>."
-        elif name and name not in known:
+    for subject, term in _mentions(model, *stems):
+        name = term.removeprefix(stems[0]).removeprefix(stems[1]).lstrip("#/")
+        if term not in namespace:
+            if name in known:
+                problem = f"{term} does not exist."
+                yield subject, f"{problem} The {prefix}: namespace is <{namespace.base}>."
+        elif name and name not in known and not _CONTAINER_MEMBER.fullmatch(name):
             yield subject, f"{prefix}:{name} does not exist, so it has no effect.{hint(name)}"
 
 
@@ -73,6 +89,15 @@ def _unloaded_import(_: Catalog, model: Graph) -> Problems:
                 )
 
 
+def _not_gufo(catalog: Catalog, model: Graph) -> Problems:
+    typed = (s for s, iri in model.pairs(RDF.type) if str(iri).startswith(_ONTOUML))
+    if described := min(typed, key=model.position_of, default=None):
+        yield described, f"This is in the OntoUML vocabulary, which is not gUFO. {EXPORT_GUFO}"
+    elif not catalog.domain_concepts:
+        first = min((subject for subject, _, _ in model), key=model.position_of, default="model")
+        yield first, f"No file declares a class. Write one, like :Person a gufo:Kind. {EXPORT_GUFO}"
+
+
 def _unloaded_parent(catalog: Catalog, _: Graph) -> Problems:
     for concept in catalog.domain_concepts:
         for parent in concept.parents:
@@ -88,7 +113,7 @@ def _shared_object_type(catalog: Catalog, _: Graph) -> Problems:
     for object_type, spaces in catalog.object_types.items():
         owners = sorted({space.owner for space in spaces})
         for owner in owners if len(owners) > 1 else ():
-            other = owners[owner == owners[0]]
+            other = next(iri for iri in owners if iri != owner)
             yield (
                 owner,
                 f'{local_name(owner)} shares the object type "{object_type}" with <{other}>, so '
@@ -126,6 +151,7 @@ def _shared_property_name(catalog: Catalog, _: Graph) -> Problems:
 
 
 NAME_RULES = (
+    Rule("not-gufo", "error", _not_gufo),
     Rule("unknown-gufo-term", "error", _unknown_gufo_term),
     Rule("unknown-pin-term", "error", _unknown_pin_term),
     Rule("unloaded-import", "warning", _unloaded_import),

@@ -7,10 +7,14 @@ from ..ontology.graph import Graph
 from ..ontology.names import local_name, suggestion
 from ..ontology.rules import Finding, Problems, Rule, findings
 from ..ontology.rules_hierarchy import HIERARCHY_RULES
+from ..ontology.rules_logic import LOGIC_RULES
 from ..ontology.rules_names import NAME_RULES, unknown_terms
 from ..ontology.rules_relations import RELATION_RULES
+from ..ontology.rules_syntax import SYNTAX_RULES
+from ..ontology.rules_terms import TERM_RULES
 from ..ontology.vocabulary import SH, is_built_in, is_language_term
-from .rules_contradictions import contradictions
+from .rules_contradictions import contradictions, impossible_constraints
+from .rules_ignored import not_enforced
 
 __all__ = ["RULES", "Finding", "check"]
 
@@ -95,6 +99,11 @@ RULES = (
     *HIERARCHY_RULES,
     *RELATION_RULES,
     *NAME_RULES,
+    *TERM_RULES,
+    *SYNTAX_RULES,
+    *LOGIC_RULES,
+    Rule("impossible-constraint", "error", impossible_constraints),
+    Rule("not-enforced", "warning", not_enforced),
     Rule("shape-target-missing", "error", _missing_target),
     Rule("shape-contradiction", "error", contradictions),
     Rule("unknown-shacl-term", "error", _unknown_shacl_term),

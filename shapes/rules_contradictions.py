@@ -1,9 +1,11 @@
 """Shapes that ask for what the ontology, or another shape, rules out."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from ..ontology.catalog import Catalog
 from ..ontology.constraints import PropertyShape
+from ..ontology.expressions import facets
 from ..ontology.fields import Field
 from ..ontology.graph import Graph
 from ..ontology.layout import Layout
@@ -12,8 +14,11 @@ from ..ontology.magnitudes import magnitude
 from ..ontology.names import local_name, quoted
 from ..ontology.ordering import parents_first
 from ..ontology.rules import Problems, listed
-from ..ontology.terms import Literal
-from ..ontology.vocabulary import SH
+from ..ontology.terms import Literal, Term
+from ..ontology.vocabulary import OWL, SH
+from .parameters import BOUNDS, COUNTS, parameters
+
+_LIMITS = (*COUNTS, *BOUNDS, SH.pattern)
 
 
 def contradictions(catalog: Catalog, _: Graph) -> Problems:
@@ -36,6 +41,33 @@ def contradictions(catalog: Catalog, _: Graph) -> Problems:
                         )
 
 
+def impossible_constraints(_: Catalog, model: Graph) -> Problems:
+    """Facets, and shapes wherever they are nested, that are unreadable or that nothing meets."""
+    for subject in model.subjects(OWL.withRestrictions):
+        stated = [(SH[facet.name], facet.value) for facet in facets(model, subject)]
+        yield from _impossible(model, subject, stated, "xsd")
+    for shape in sorted(set[str]().union(*map(model.subjects, _LIMITS))):
+        stated = [(p, value) for p in _LIMITS for value in model.about(shape).get(p, ())]
+        yield from _impossible(model, shape, stated, "sh")
+
+
+def _impossible(
+    model: Graph, subject: str, stated: Iterable[tuple[str, Term]], prefix: str
+) -> Problems:
+    arguments: dict[str, Any] = {}
+    for predicate, value in stated:
+        try:
+            arguments |= parameters(model, subject, predicate, value)
+        except ValueError as error:
+            yield subject, f"{prefix}:{local_name(predicate)}: {error}"
+    limits = PropertyShape(path="", **arguments)
+    complaints = list(_on_bounds(limits, limits))
+    if limits.max_count is not None and (limits.min_count or 0) > limits.max_count:
+        complaints.append(f"has sh:minCount {limits.min_count}, but sh:maxCount {limits.max_count}")
+    noun = "shape" if prefix == "sh" else "datatype"
+    yield from ((subject, f"This {noun} {text}. Change one of the two.") for text in complaints)
+
+
 def _complaints(
     catalog: Catalog, layout: Layout, field: Field, shape: PropertyShape
 ) -> Iterator[str]:
@@ -45,7 +77,7 @@ def _complaints(
     if shape.classes or shape.node_kind in (SH.IRI, SH.BlankNode, SH.BlankNodeOrIRI):
         yield from _on_links(catalog, field, shape)
     for other in field.shapes:
-        if other.severity == "violation":
+        if other.severity == "violation" and other is not shape:
             yield from _on_bounds(shape, other)
 
 
@@ -53,7 +85,8 @@ def _on_counts(
     catalog: Catalog, layout: Layout, field: Field, shape: PropertyShape
 ) -> Iterator[str]:
     least, most = shape.min_count or 0, shape.max_count
-    if field.max_count is not None and least > field.max_count:
+    # A shape that contradicts itself is for `impossible_constraints`.
+    if field.max_count not in (None, most) and least > (field.max_count or 0):
         yield f"has sh:minCount {least}, but at most {field.max_count} is allowed"
     domains = field.property.domains
     fits = (catalog.taxonomy.could_be(layout.ancestry, domain) for domain in domains)
@@ -100,7 +133,7 @@ def _on_links(catalog: Catalog, field: Field, shape: PropertyShape) -> Iterator[
 
 def _on_bounds(lower: PropertyShape, upper: PropertyShape) -> Iterator[str]:
     if upper.max_length is not None and (lower.min_length or 0) > upper.max_length:
-        yield f"has sh:minLength {lower.min_length}, but sh:maxLength is {upper.max_length}"
+        yield f"has minLength {lower.min_length}, but maxLength is {upper.max_length}"
     for low, low_is_open in (lower.min_inclusive, False), (lower.min_exclusive, True):
         for high, high_is_open in (upper.max_inclusive, False), (upper.max_exclusive, True):
             if low and high and _leaves_nothing(low, high, low_is_open or high_is_open):

@@ -1,28 +1,54 @@
 """The `check` command."""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, NamedTuple
 
 import typer
 
-from ..project import Project
+from ..project import CONFIG_NAME, Project
 from .options import JsonOption, ProjectOption
 from .output import print_json_lines, printable
 
 app = typer.Typer()
 
+_FilesArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="[FILE]...",
+        help="A project's file stands for its whole model. Other files make one model together.",
+    ),
+]
 
-@app.command(epilog="Example: ontopin check")
-def check(as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Hold the model to UFO's rules, and its shapes to its ontology. Errors exit 1.
+
+class _Model(NamedTuple):
+    files: list[Path]
+    root: Path
+    """Findings name their files from here."""
+    namespace: str | None = None
+    severities: Mapping[str, str] = {}
+
+
+@app.command(epilog="Example: ontopin check ontology/staff.ttl")
+def check(
+    files: _FilesArgument = None, as_json: JsonOption = False, project: ProjectOption = None
+) -> None:
+    """Hold the model to OWL's and UFO's rules, and its shapes to its ontology. Errors exit 1.
 
     In the check table of ontopin.toml, set a rule's name to "error", "warning" or "off".
     """
     from ...shapes import rules
+    from ...shapes.loading import catalog_of, read_model
 
-    found = Project.find(project)
-    catalog, model = found.read_model()
-    findings = rules.check(catalog, model, found.config.get("check", {}))
+    findings: list[rules.Finding] = []
+    class_count = 0
+    for model in _models(files or [], project):
+        graph = read_model(model.files, model.root)
+        catalog = catalog_of(graph, model.namespace)
+        findings += rules.check(catalog, graph, model.severities)
+        class_count += len(catalog.domain_concepts)
     counts = Counter(finding.severity for finding in findings)
     if as_json:
         print_json_lines(map(asdict, findings))
@@ -30,11 +56,41 @@ def check(as_json: JsonOption = False, project: ProjectOption = None) -> None:
         # Errors come last, where a long list of warnings cannot push them off the screen.
         for finding in sorted(findings, key=lambda finding: finding.severity == "error"):
             print(printable(str(finding)))
-        classes = _counted(len(catalog.domain_concepts), "class", "classes")
+        classes = _counted(class_count, "class", "classes")
         errors = _counted(counts["error"], "error", "errors")
         print(f"Checked {classes}: {errors}, {_counted(counts['warning'], 'warning', 'warnings')}.")
     if counts["error"]:
         raise typer.Exit(1)
+
+
+def _models(files: list[Path], folder: Path | None) -> Iterator[_Model]:
+    """pre-commit names only the files that changed, and those can break the others."""
+    root = Path.cwd()
+    loose = list(dict.fromkeys(file.resolve() for file in files))
+    if folder or not files:
+        project = Project.find(folder)
+        model = _model_of(project, root if files else project.root)
+        own = {file.resolve() for file in model.files}
+        yield model._replace(files=[*model.files, *(file for file in loose if file not in own)])
+        return
+    for project in dict.fromkeys(filter(None, map(_project_above, files))):
+        model = _model_of(project, root)
+        own = {file.resolve() for file in (*model.files, project.root / CONFIG_NAME)}
+        if not own.isdisjoint(loose):
+            loose = [file for file in loose if file not in own]
+            yield model
+    if loose:
+        yield _Model(loose, root)
+
+
+def _model_of(project: Project, root: Path) -> _Model:
+    config = project.config
+    return _Model(project.model_files(), root, config["namespace"], config.get("check", {}))
+
+
+def _project_above(file: Path) -> Project | None:
+    folders = (file.parent.resolve() / file.name).parents
+    return next((Project(f) for f in folders if (f / CONFIG_NAME).is_file()), None)
 
 
 def _counted(count: int, one: str, several: str) -> str:

@@ -26,6 +26,7 @@ BASE = """
 """
 MEDIATES = "owl:onProperty gufo:mediates"
 MEDIATED_BY = "owl:onProperty [ owl:inverseOf gufo:mediates ]"
+LIKES = "owl:onProperty :likes"
 SPECIES = ":A a :X ; rdfs:subClassOf :Person . :B a :X ; rdfs:subClassOf :Person ."
 
 # The rule, a model in which `|` stands for the part that differs, that part broken, and mended.
@@ -125,6 +126,99 @@ CASES = [
         "",
         'pin:name "years"',
     ),
+    ("not-gufo", ":X a <|> .", "https://w3id.org/ontouml#Class", EX + "Person"),
+    ("unknown-owl-term", ":X rdfs:range xsd:| .", "strng", "string"),
+    ("unknown-owl-term", ":X |ClassOf :Person .", "owl:sub", "rdfs:sub"),
+    ("unknown-owl-term", ":X rdfs:| :Person .", "subclassOf", "subClassOf"),
+    ("unknown-owl-term", ':X rdfs:label "1"^^xsd:| .', "Integer", "integer"),
+    ("unknown-owl-term", ":X rdfs:range <http://www.w3.org/2001/XMLSchema|date> .", "", "#"),
+    ("misspelt-term", ":X rdfs:domain :| .", "Persn", "Person"),
+    ("misspelt-term", ":X owl:disjointWith :| .", "Preson", "Person"),
+    ("misspelt-term", ":X owl:hasKey ( :age :| ) .", "liks", "likes"),
+    ("misspelt-term", ":X sh:property [ sh:path :| ] .", "Age", "age"),
+    ("undeclared-term", ":X sh:property [ sh:path ( :likes | ) ] .", ":height", "other:height"),
+    ("undeclared-term", ":X rdfs:range [ owl:unionOf ( :Person :| ) ] .", "Robot", "Firm"),
+    *(
+        ("malformed-axiom", f":X {axiom} .", broken, mended)
+        for axiom, broken, mended in [
+            ("owl:hasKey |", ":age", "( :age )"),
+            ("owl:hasKey ( | )", '"age"', ":age"),
+            ("rdfs:domain |", "( :Person :Firm )", "[ owl:unionOf ( :Person :Firm ) ]"),
+            ("rdfs:range |", '"xsd:string"', "xsd:string"),
+            ("rdfs:domain |", "xsd:string", ":Person"),
+            ("rdfs:range |", ":age", ":Person"),
+            ("sh:path |", ":Person", ":age"),
+            ("sh:closed |", '"yes"', "true"),
+            ("sh:or |", "[ sh:class :Firm ]", "( [ sh:class :Firm ] )"),
+            ('sh:in ( "|"^^xsd:date )', "2023-02-29", "2024-02-29"),
+            ("a owl:AllDisjointClasses ; |", "", "owl:members ( :Person :Job )"),
+            ("rdfs:subClassOf [ owl:onProperty :age ; owl:maxCardinality | ]", "-1", "1"),
+            ("rdfs:subClassOf [ owl:maxCardinality 1 ; | ]", "", "owl:onProperty :age"),
+            ("rdfs:subClassOf [ owl:onProperty :age ; | ]", "", "owl:cardinality 1"),
+            ("rdfs:subClassOf [ owl:onProperty :age ; owl:|ardinality 1 ]", "qualifiedC", "c"),
+        ]
+    ),
+    ("disjoint-domains", ":X rdfs:domain :Person, | .", ":Firm", ":Worker"),
+    ("disjoint-domains", ":X rdfs:range xsd:integer, xsd:| .", "date", "decimal"),
+    *(
+        ("outside-domain-or-range", f":X {axiom} .", broken, mended)
+        for axiom, broken, mended in [
+            ("rdfs:subPropertyOf gufo:participatedIn ; rdfs:domain |", ":Party", ":Person"),
+            ("owl:inverseOf :likes ; rdfs:domain |", ":Firm", ":Worker"),
+            ("a owl:SymmetricProperty ; rdfs:domain :Person ; rdfs:range |", ":Firm", ":Person"),
+            (
+                "rdfs:subClassOf :Party, [ owl:onProperty | ; owl:someValuesFrom :Person ]",
+                "gufo:participatedIn",
+                "[ owl:inverseOf gufo:participatedIn ]",
+            ),
+            ("rdfs:subClassOf | ; owl:hasKey ( :age )", ":Firm", ":Person"),
+            ("a | ; gufo:participatedIn :gala", ":Party", ":Person"),
+            ("rdfs:subClassOf | ; gufo:participatedIn :Party", ":Party", ":Person"),
+        ]
+    ),
+    *(
+        ("impossible-restriction", f":X rdfs:subClassOf :Person, {bounds} .", broken, mended)
+        for bounds, broken, mended in [
+            (f"[ {LIKES} ; owl:minCardinality 2 ; owl:maxCardinality | ]", "1", "2"),
+            ("[ owl:onProperty :age ; owl:minCardinality | ]", "2", "1"),
+            (
+                f":Y, [ {LIKES} ; owl:someValuesFrom | ] . :Y rdfs:subClassOf "
+                f"[ {LIKES} ; owl:maxQualifiedCardinality 0 ; owl:onClass :Worker ]",
+                ":Between",
+                ":Person",
+            ),
+            (
+                f"[ {LIKES} ; owl:someValuesFrom :Person ], [ {LIKES} ; owl:allValuesFrom | ]",
+                ":Firm",
+                ":Worker",
+            ),
+        ]
+    ),
+    ("impossible-property", ":X a owl:SymmetricProperty, owl:|Property .", "Asymmetric", "Object"),
+    ("impossible-property", ":X a owl:|Property ; rdfs:range xsd:date .", "Object", "Datatype"),
+    ("impossible-property", ":X a owl:DatatypeProperty ; rdfs:subPropertyOf | .", ":likes", ":age"),
+    (
+        "disjoint-equivalents",
+        ":X rdfs:subClassOf :Person ; owl:equivalentClass | .",
+        ":Firm",
+        ":Worker",
+    ),
+    *(
+        ("impossible-constraint", f":X {constraint} .", broken, mended)
+        for constraint, broken, mended in [
+            ("sh:property [ sh:path :age ; sh:minCount 2 ; sh:maxCount | ]", "1", "2"),
+            ("sh:not [ sh:minInclusive 5 ; sh:| 5 ]", "maxExclusive", "maxInclusive"),
+            ("sh:minLength 3 ; sh:maxLength |", "2", "3"),
+            ('sh:not [ sh:pattern "|" ]', "(", "a"),
+            (
+                "rdfs:range [ owl:onDatatype xsd:integer ; owl:withRestrictions "
+                "( [ xsd:minInclusive 5 ] [ xsd:maxInclusive | ] ) ]",
+                "4",
+                "5",
+            ),
+        ]
+    ),
+    ("not-enforced", ":X owl:| :likes .", "propertyDisjointWith", "inverseOf"),
     ("shape-target-missing", ":X sh:targetClass | .", ":Persn", ":Person"),
     ("shape-class-missing", ":X sh:property [ sh:path :likes ; sh:class | ] .", ":No", ":Person"),
     ("unknown-shacl-term", ":X sh:property [ sh:path :age ; sh:| 1 ] .", "mincount", "minCount"),
@@ -138,12 +232,17 @@ CASES = [
             (":Person", "sh:path :age ; |", "sh:class :Firm", "sh:nodeKind sh:Literal"),
             (
                 ":Person",
-                "sh:path :age ; sh:minInclusive 5 ; sh:| 5",
+                "sh:path :age ; sh:minInclusive 5 ] , [ sh:path :age ; sh:| 5",
                 "maxExclusive",
                 "maxInclusive",
             ),
             (":Person", "sh:path :age ; sh:datatype xsd:integer ; sh:in ( | )", '"1"', "1"),
-            (":Person", "sh:path :nick ; sh:minLength 3 ; sh:maxLength |", "2", "3"),
+            (
+                ":Person",
+                "sh:path :nick ; sh:minLength 3 ] , [ sh:path :nick ; sh:maxLength |",
+                "2",
+                "3",
+            ),
             (":Person", "sh:path :likes ; sh:class |", ":Firm", ":Worker"),
             (":Person", "sh:path :likes ; |", "sh:datatype xsd:string", "sh:nodeKind sh:IRI"),
             ("|", "sh:path :age ; sh:minCount 1", ":Firm", ":Worker"),
@@ -183,7 +282,7 @@ def test_the_docs_list_every_rule_with_its_severity():
 
 def test_sound_models_have_no_findings(tmp_path):
     assert findings(tmp_path, BASE) == []
-    assert findings(tmp_path, STAFF) == []
+    assert findings(tmp_path, STAFF, {"undeclared-term": "off"}) == []
     assert findings_of([BUNDLED_ONTOLOGY, BUNDLED_SHAPES]) == []
 
 
@@ -202,15 +301,18 @@ def test_typo_in_a_nested_shape_has_its_own_line_and_a_suggestion(tmp_path):
     assert finding.message.endswith('Did you mean "minCount"?')
 
 
-def test_every_shacl_term_is_known(tmp_path):
-    terms = ", ".join(f"<{term}>" for term in dir(rdflib.SH))
-    assert findings(tmp_path, f":note :mentions {terms}, sh:in, sh:or, sh:class .") == []
+@pytest.mark.parametrize("vocabulary", ["SH", "RDF", "RDFS", "OWL"])
+def test_every_term_of_the_languages_is_known(tmp_path, vocabulary):
+    terms = ", ".join(f"<{term}>" for term in dir(getattr(rdflib, vocabulary)))
+    assert findings(tmp_path, f"{BASE} :note :mentions {terms}, sh:in, sh:or, sh:class .") == []
 
 
 @pytest.mark.parametrize("ending", ["#", "", "#/1.0.0"])
 @pytest.mark.parametrize("scheme", ["http", "https"])
 def test_gufo_needs_no_loading_however_its_import_is_spelt(tmp_path, scheme, ending):
-    assert findings(tmp_path, f": owl:imports <{scheme}://purl.org/nemo/gufo{ending}> .") == []
+    assert (
+        findings(tmp_path, f"{BASE} : owl:imports <{scheme}://purl.org/nemo/gufo{ending}> .") == []
+    )
 
 
 @pytest.mark.parametrize(("level", "expected"), [("error", ["error"]), ("off", [])])
