@@ -113,7 +113,7 @@ IGNORED = (
     ),
     Ignored(
         "that several domains or ranges all hold at once",
-        "Any one of them will do. To say so, use owl:unionOf.",
+        "ontopin accepts any one of them, which OWL writes as owl:unionOf.",
         _several_domains,
     ),
     Ignored("owl:hasValue", "Use sh:hasValue.", _stating(OWL.hasValue)),

@@ -1,6 +1,6 @@
 """What changed between two catalogs, class by class, and whether identities survive it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ...ontology.catalog import Catalog
@@ -45,8 +45,14 @@ def differences(old: Catalog, new: Catalog) -> Iterator[ModelChange]:
         before, after = old.layout(iri), new.layout(iri)
         for impact, message in *_identity(before, after), *_rules(old, new, iri):
             yield ModelChange(impact, iri, message)
+        for impact, axiom in _axioms(concept, new.concepts[iri], _OF_CLASSES):
+            yield ModelChange(impact, iri, f"it has changed in {axiom}")
         for impact, message, field in _members(before, after):
             yield ModelChange(impact, iri, message, field)
+    for iri in sorted(old.properties.keys() & new.properties.keys()):
+        for impact, axiom in _axioms(old.properties[iri], new.properties[iri], _OF_PROPERTIES):
+            message = f"the property {local_name(iri)} has changed in {axiom}"
+            yield ModelChange(impact, new.namespace, message)
     if _delegated(old) != _delegated(new):
         impact = "tightening" if new.delegated_shapes else "additive"
         yield ModelChange(impact, new.namespace, "the shapes that pySHACL checks have changed")
@@ -91,6 +97,38 @@ def _identity(before: Layout, after: Layout) -> Iterator[tuple[Impact, str]]:
             yield "identity-breaking", f'its role "{name}" is gone or renamed'
         elif role.property.ordered != after.roles[name].property.ordered:
             yield "identity-breaking", f'its role "{name}" has changed its pin:ordered'
+
+
+_Stated: TypeAlias = Mapping[str, Callable[[Any], Iterable[object]]]
+"""For each kind of axiom, what a class or a property states of it."""
+
+# The axioms that no layout shows. Each can fault a graph, if only by what it entails.
+_OF_CLASSES: _Stated = {
+    "owl:equivalentClass": lambda concept: concept.equivalents,
+    "owl:oneOf": lambda concept: [concept.one_of],
+    "its further keys": lambda concept: [key for key in concept.keys if key != concept.key],
+    "its restrictions on values and inverses": lambda concept: [
+        bound for bound in concept.restrictions if bound.inverse or bound.only or bound.value_sets
+    ],
+}
+_OF_PROPERTIES: _Stated = {
+    "rdfs:subPropertyOf": lambda prop: prop.ancestors,
+    "owl:equivalentProperty": lambda prop: prop.equivalents,
+    "owl:inverseOf": lambda prop: prop.inverses,
+    "its listed values or facets": lambda prop: [prop.value_sets],
+    "owl:InverseFunctionalProperty": lambda prop: [prop.inverse_functional],
+    "owl:IrreflexiveProperty": lambda prop: [prop.irreflexive],
+    "owl:AsymmetricProperty": lambda prop: [prop.asymmetric],
+    "owl:SymmetricProperty": lambda prop: [prop.symmetric],
+    "owl:TransitiveProperty": lambda prop: [prop.transitive],
+}
+
+
+def _axioms(before: object, after: object, kinds: _Stated) -> Iterator[tuple[Impact, str]]:
+    for axiom, stated in kinds.items():
+        was, now = set(filter(None, stated(before))), set(filter(None, stated(after)))
+        if was != now:
+            yield "additive" if now < was else "tightening", axiom
 
 
 def _members(before: Layout, after: Layout) -> Iterator[tuple[Impact, str, str]]:

@@ -133,3 +133,23 @@ def test_equivalent_class_takes_the_others_properties_under_the_keys_it_always_h
 def test_equivalent_class_fills_the_others_roles(catalog):
     records = [{"type": "Human", "id": "a"}, {"type": "Marriage", "roles": {"spouse": "Human/a"}}]
     assert PinStore(catalog).pin_graph(records).created == 2
+
+
+@pytest.mark.parametrize(
+    ("axiom", "named"),
+    [
+        (":p a owl:InverseFunctionalProperty .", "owl:InverseFunctionalProperty"),
+        (":p owl:inverseOf :q .", "owl:inverseOf"),
+        (":A owl:oneOf ( :x ) .", "owl:oneOf"),
+        (
+            ":A rdfs:subClassOf [ owl:onProperty [ owl:inverseOf :p ] ; owl:maxCardinality 1 ] .",
+            "inverses",
+        ),
+    ],
+)
+def test_new_axiom_tightens_the_model_and_its_removal_loosens_it(tmp_path, axiom, named):
+    base = ":A a gufo:Kind . :p a owl:ObjectProperty . "
+    without, stating = loaded(tmp_path, base)[0], loaded(tmp_path, base + axiom)[0]
+    (added,), (removed,) = differences(without, stating), differences(stating, without)
+    assert (added.impact, removed.impact) == ("tightening", "additive")
+    assert named in added.message

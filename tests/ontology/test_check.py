@@ -10,7 +10,7 @@ from ontopin.ontology.errors import ModelError
 from ontopin.shapes.loading import BUNDLED_ONTOLOGY, BUNDLED_SHAPES, catalog_of, read_model
 from ontopin.shapes.rules import RULES, check
 from support.corpus import SLUGS, files, needs_corpus
-from support.made_up import EX, STAFF, loaded
+from support.made_up import EX, STAFF, STAFF_PATHS, loaded
 
 BASE = """
 :Person a gufo:Kind ; rdfs:subClassOf gufo:Object .
@@ -282,7 +282,7 @@ def test_the_docs_list_every_rule_with_its_severity():
 
 def test_sound_models_have_no_findings(tmp_path):
     assert findings(tmp_path, BASE) == []
-    assert findings(tmp_path, STAFF, {"undeclared-term": "off"}) == []
+    assert findings(tmp_path, STAFF + STAFF_PATHS) == []
     assert findings_of([BUNDLED_ONTOLOGY, BUNDLED_SHAPES]) == []
 
 

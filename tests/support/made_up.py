@@ -1,5 +1,6 @@
 """Small made-up models for the tests of `check` and `generate`."""
 
+import re
 import sys
 import types
 from itertools import count
@@ -52,6 +53,12 @@ STAFF = """
     [ sh:path :owner ; sh:class :Person ; sh:maxCount 1 ] ,
     [ sh:path :advice ; sh:datatype xsd:integer ; sh:minCount 1 ; sh:severity sh:Warning ] .
 """
+
+STAFF_PATHS = "".join(
+    f":{name} rdfs:domain :Report . "
+    for name in re.findall(r"sh:path :(\w+)", STAFF.partition(":ReportShape")[2])
+)
+"""Declares the properties that STAFF has only in its shapes."""
 
 NASTY_TEXT = (
     "say \"\"\" and ''' \\N{x} \\\n```mermaid\n# A | b <script>alert(1)</script> &amp; `c` "

@@ -2,8 +2,8 @@
 
 import pytest
 
-from support import ROOT
-from support.made_up import EX, STAFF, written
+from support import ROOT, ontopin_process
+from support.made_up import EX, STAFF, STAFF_PATHS, written
 
 BOSS = ":Boss a gufo:Kind ; rdfs:subClassOf :Person .\n:Rock a gufo:Kind .\n"
 
@@ -12,7 +12,7 @@ BOSS = ":Boss a gufo:Kind ; rdfs:subClassOf :Person .\n:Rock a gufo:Kind .\n"
 def folder(tmp_path, monkeypatch):
     (tmp_path / "ontology").mkdir()
     (tmp_path / "ontopin.toml").write_text('namespace = "urn:test"\n')
-    written(tmp_path / "ontology", STAFF)
+    written(tmp_path / "ontology", STAFF + STAFF_PATHS)
     monkeypatch.chdir(tmp_path)
     return tmp_path
 
@@ -48,6 +48,46 @@ def test_severity_from_the_project_decides_the_exit_status(cli, folder):
     with (folder / "ontopin.toml").open("a") as config:
         config.write('[check]\nkind-under-sortal = "warning"\nmissing-nature = "off"\n')
     assert cli("check").stdout.endswith("0 errors, 1 warning.\n")
+
+
+def test_file_of_a_project_stands_for_its_whole_model(cli, folder, monkeypatch):
+    written(folder / "ontology", BOSS, "more.ttl")
+    monkeypatch.chdir(folder.parent)
+    printed = cli("check", f"{folder.name}/ontology/more.ttl", status=1).stdout
+    assert f"{folder.name}/ontology/more.ttl:1: error: The Kind Boss" in printed
+    assert printed.endswith("Checked 10 classes: 1 error, 1 warning.\n")
+
+
+def test_files_outside_a_project_make_one_model(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    written(tmp_path, ":Person a gufo:Kind ; rdfs:subClassOf gufo:Object .", "a.ttl")
+    written(tmp_path, ":name rdfs:domain :Persn .", "b.ttl")
+    cli("check", "a.ttl")
+    (finding,) = cli.lines("check", "a.ttl", "b.ttl", status=1)
+    assert (finding["file"], finding["rule"]) == ("b.ttl", "misspelt-term")
+    assert finding["message"].endswith('Did you mean "Person"?')
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.ttl", "b.ttl"]
+
+
+def test_named_project_takes_other_files_as_additions(cli, folder):
+    written(folder, BOSS, "draft.ttl")
+    assert "The Kind Boss" in cli("check", "draft.ttl", "--project", folder, status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("m.json", '{"type": "Project", "model": {"type": "Package"}}'),
+        ("m.tonto", "package staff\nkind Person"),
+        ("m.ttl", "<urn:person> a <https://w3id.org/ontouml#Class> ."),
+        ("m.ttl", ""),
+    ],
+)
+def test_model_that_is_not_gufo_is_told_to_export_it(folder, name, text):
+    (folder / name).write_text(text)
+    result = ontopin_process("check", name)
+    assert result.returncode != 0
+    assert "Export an OntoUML model to gUFO" in result.stdout + result.stderr
 
 
 def test_generate_goes_on_despite_errors_and_says_so_in_one_line(cli, folder):
