@@ -2,43 +2,32 @@
 
 import hashlib
 import os
-import tomllib
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
 from ..ontology.catalog import Catalog
 from ..ontology.errors import ModelError
 from ..ontology.graph import EXPORT_GUFO, Graph
-from ..ontology.names import quoted, suggestion
+from ..ontology.suffixes import RDF_MEDIA_TYPES
 from ..pinning.ports.backend import Backend
 from ..pinning.read.ledger import Clock
 from .arguments import checked
 from .store import PinStore
 
 if TYPE_CHECKING:
+    from .config import ProjectConfig
     from .settings import Settings
     from .storage.arcadedb.server import LocalServer
 
 CONFIG_NAME = "ontopin.toml"
-
-_SETTINGS = {"namespace": str, "ontology": list, "shapes": list, "check": dict, "hindsight": dict}
-_MODEL_SUFFIXES = {
-    ".ttl",
-    ".turtle",
-    ".shacl",
-    ".nt",
-    ".nq",
-    ".trig",
-    ".jsonld",
-    ".rdf",
-    ".xml",
-    ".owl",
-}
+# Protégé keeps this list of imports beside an ontology. It is XML, but not RDF.
+_PROTEGE_CATALOG = "catalog-v001.xml"
 
 
 class LoadedModel(NamedTuple):
@@ -61,26 +50,14 @@ class Project:
         raise ModelError(
             f"there is no {CONFIG_NAME} in {start}.",
             hint="Name a project with --project, or make one with `ontopin init DIR`.",
+            code="no-project",
         )
 
     @cached_property
-    def config(self) -> dict[str, Any]:
-        try:
-            config = tomllib.loads((self.root / CONFIG_NAME).read_text(encoding="utf-8-sig"))
-        except (OSError, ValueError) as error:
-            raise ModelError(f"{CONFIG_NAME}: {error}") from error
-        for name, value in config.items():
-            if name not in _SETTINGS:
-                raise ModelError(
-                    f"{CONFIG_NAME}: there is no setting {quoted(name)}.",
-                    hint=suggestion(name, _SETTINGS),
-                )
-            if not isinstance(value, _SETTINGS[name]):
-                form = {str: "text in quotes", list: "a list of paths", dict: f"a table, [{name}]"}
-                raise ModelError(f"{CONFIG_NAME}: {name} must be {form[_SETTINGS[name]]}.")
-        if "namespace" not in config:
-            raise ModelError(f'{CONFIG_NAME}: add a namespace, like namespace = "urn:acme:staff".')
-        return config
+    def config(self) -> "ProjectConfig":
+        from .config import read_config
+
+        return read_config(self.root / CONFIG_NAME)
 
     @property
     def state_folder(self) -> Path:
@@ -92,22 +69,10 @@ class Project:
         return folder
 
     def model_files(self) -> list[Path]:
-        files: list[Path] = []
-        for setting in "ontology", "shapes":
-            for path in (self.root / str(name) for name in self.config.get(setting, [setting])):
-                if path.is_dir():
-                    visible = (
-                        file for file in path.rglob("[!.]*") if file.name != "catalog-v001.xml"
-                    )
-                    files += sorted(
-                        f for f in visible if f.suffix.lower() in _MODEL_SUFFIXES and f.is_file()
-                    )
-                elif path.exists():
-                    files.append(path)
-                elif setting in self.config:
-                    raise ModelError(
-                        f"{CONFIG_NAME}: {setting} names {path}, which does not exist."
-                    )
+        files = [
+            *self._files_of("ontology", self.config.ontology),
+            *self._files_of("shapes", self.config.shapes),
+        ]
         if not files:
             raise ModelError(
                 f"{self.root} has no model.",
@@ -119,13 +84,13 @@ class Project:
         from ..shapes.loading import catalog_of, read_model
 
         graph = read_model(self.model_files(), self.root)
-        return catalog_of(graph, self.config["namespace"]), graph
+        return catalog_of(graph, self.config.namespace), graph
 
     def checked_model(self) -> LoadedModel:
         from ..shapes.rules import check
 
         catalog, graph = self.read_model()
-        findings = check(catalog, graph, self.config.get("check", {}))
+        findings = check(catalog, graph, self.config.check)
         return LoadedModel(catalog, sum(finding.severity == "error" for finding in findings))
 
     @cached_property
@@ -172,6 +137,21 @@ class Project:
         server = self.settings.outside_server() or self.local_server()
         return ArcadeBackend(server, Turnstile(self.state_folder).turn)
 
+    def _files_of(self, setting: str, names: tuple[str, ...] | None) -> Iterator[Path]:
+        """Without the setting, the files are in the folder of its name, if there is one."""
+        for name in (setting,) if names is None else names:
+            path = self.root / name
+            if path.is_dir():
+                yield from sorted(filter(_is_model_file, path.rglob("[!.]*")))
+            elif path.exists():
+                yield path
+            elif names is not None:
+                raise ModelError(
+                    f"{CONFIG_NAME}: {setting} names {path}, which does not exist.",
+                    hint="Give its path from the project's folder.",
+                    code="bad-setting",
+                )
+
     def _fingerprint(self) -> str:
         digest = hashlib.sha256(repr(self.config).encode())
         for path in self.model_files():
@@ -180,6 +160,11 @@ class Project:
         for path in sorted([*package.glob("ontology/*.*"), *package.glob("shapes/*.*")]):
             digest.update(f"{path.name} {path.stat().st_mtime_ns}".encode())
         return digest.hexdigest()
+
+
+def _is_model_file(path: Path) -> bool:
+    is_rdf = path.suffix.lower() in RDF_MEDIA_TYPES and path.name != _PROTEGE_CATALOG
+    return is_rdf and path.is_file()
 
 
 @checked

@@ -12,20 +12,10 @@ import pyoxigraph as ox
 from .errors import InputError, place
 from .names import quoted
 from .rdf_xml import NOT_RDF, XmlError, checked_xml
+from .suffixes import RDF_MEDIA_TYPES
 from .terms import Literal, Term, is_blank
 
-SYNTAXES = {
-    ".ttl": ox.RdfFormat.TURTLE,
-    ".turtle": ox.RdfFormat.TURTLE,
-    ".shacl": ox.RdfFormat.TURTLE,
-    ".nt": ox.RdfFormat.N_TRIPLES,
-    ".nq": ox.RdfFormat.N_QUADS,
-    ".trig": ox.RdfFormat.TRIG,
-    ".jsonld": ox.RdfFormat.JSON_LD,
-    ".rdf": ox.RdfFormat.RDF_XML,
-    ".xml": ox.RdfFormat.RDF_XML,
-    ".owl": ox.RdfFormat.RDF_XML,
-}
+SYNTAXES = {suffix: ox.RdfFormat.from_media_type(name) for suffix, name in RDF_MEDIA_TYPES.items()}
 
 # Relative IRIs must mean the same in every folder.
 _BASE = "file:///"

@@ -85,7 +85,7 @@ def _models(files: list[Path], folder: Path | None) -> Iterator[_Model]:
 
 def _model_of(project: Project, root: Path) -> _Model:
     config = project.config
-    return _Model(project.model_files(), root, config["namespace"], config.get("check", {}))
+    return _Model(project.model_files(), root, config.namespace, config.check)
 
 
 def _project_above(file: Path) -> Project | None:

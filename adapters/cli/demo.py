@@ -29,7 +29,7 @@ def demo(
     from ..scaffold import create_project, drifted, write_generated
 
     project = Project.find(folder) if (folder / CONFIG_NAME).exists() else create_project(folder)
-    if project.config["namespace"] != BUNDLED_NAMESPACE:
+    if project.config.namespace != BUNDLED_NAMESPACE:
         raise ModelError(f"{folder} is a project of your own.", hint="Give the demo a new folder.")
     catalog = project.model.catalog
     write_generated(drifted(project, catalog))

@@ -41,8 +41,7 @@ def init(
 
     project = create_project(folder, ontology or (), shapes or (), namespace)
     print(
-        f"Made the project {printable(str(folder))}, "
-        f"with the namespace {project.config['namespace']}."
+        f"Made the project {printable(str(folder))}, with the namespace {project.config.namespace}."
     )
     print("In it, run `ontopin check`, `ontopin generate` and `ontopin pin FILE`.")
 

@@ -8,8 +8,8 @@ from ...pinning.model.entries import Element, Entry, moment
 from ...pinning.model.identity import VersionName, identity_hash
 from ...pinning.model.payload import describe
 from ...pinning.read.ledger import Ledger
-from .config import Config, Rule
 from .identity import context_tag, document_id, item_tag
+from .recipes import Recipe, RecipeBook
 from .wire import RetainItem, is_blank
 
 
@@ -32,51 +32,51 @@ class Draft(NamedTuple):
 
 
 class Documents:
-    def __init__(self, ledger: Ledger, config: Config) -> None:
-        self.config = config
+    def __init__(self, ledger: Ledger, book: RecipeBook) -> None:
+        self.book = book
         self._ledger = ledger
 
     def id_of(self, identity: str) -> str:
-        return document_id(identity, prefix=self.config.prefix)
+        return document_id(identity, prefix=self.book.prefix)
 
     def tag_of(self, item: Item) -> str:
-        return item_tag(*item, prefix=self.config.prefix)
+        return item_tag(*item, prefix=self.book.prefix)
 
-    def rule_for(self, entry: Entry) -> Rule | None:
+    def recipe_for(self, entry: Entry) -> Recipe | None:
         ancestry = self._ledger.catalog.layout(*entry.content.types).ancestry
-        return next((rule for rule in self.config.rules if rule.class_iri in ancestry), None)
+        return next((recipe for recipe in self.book.recipes if recipe.class_iri in ancestry), None)
 
     def drafts(self, entries: Iterable[Entry]) -> dict[str, Draft]:
         """By identity hash, for those that are of a configured type and have text."""
         ledger = self._ledger
         described = [
-            (entry, rule, describe(entry.content, ledger.catalog_of(entry)))
+            (entry, recipe, describe(entry.content, ledger.catalog_of(entry)))
             for entry in entries
-            if (rule := self.rule_for(entry))
+            if (recipe := self.recipe_for(entry))
         ]
-        targets = {key for _, rule, node in described for key in _targets(rule, node)}
+        targets = {key for _, recipe, node in described for key in _targets(recipe, node)}
         histories = ledger.histories(targets) if targets else {}
         items = {key: Item.of(history[-1].element) for key, history in histories.items()}
         return {
             entry.identity_hash: draft
-            for entry, rule, node in described
-            if (draft := self._draft(entry, rule, node, items))
+            for entry, recipe, node in described
+            if (draft := self._draft(entry, recipe, node, items))
         }
 
     def _draft(
-        self, entry: Entry, rule: Rule, node: Node, pinned: Mapping[str, Item]
+        self, entry: Entry, recipe: Recipe, node: Node, pinned: Mapping[str, Item]
     ) -> Draft | None:
-        passages = [text for iri in rule.text for text in _texts(node.values.get(iri, ()))]
+        passages = [text for iri in recipe.text for text in _texts(node.values.get(iri, ()))]
         if not passages:
             return None
-        targets = _targets(rule, node)
+        targets = _targets(recipe, node)
         items = [pinned[key] for key in targets if key in pinned]
-        if rule.about is True:
+        if recipe.about is True:
             items = [Item.of(entry.element)]
         version = VersionName(self._ledger.catalog.namespace, entry.identity_hash, entry.version)
         details = {
             key: "\n".join(texts)
-            for key, iri in rule.metadata.items()
+            for key, iri in recipe.metadata.items()
             if (texts := list(_texts(node.values.get(iri, ()))))
         }
         start = moment(entry.valid_from)
@@ -84,7 +84,7 @@ class Documents:
             content="\n\n".join(passages),
             # Hindsight refuses the year 1, which people write for "since always".
             timestamp=start if start and start.year > 1 else "unset",
-            context=rule.context,
+            context=recipe.context,
             document_id=self.id_of(entry.identity_hash),
             metadata={
                 **(items[0]._asdict() if len(items) == 1 else {}),
@@ -93,13 +93,13 @@ class Documents:
                 "content_hash": entry.content_hash,
                 **details,
             },
-            tags=tuple(map(self.tag_of, items)) or (context_tag(prefix=self.config.prefix),),
+            tags=tuple(map(self.tag_of, items)) or (context_tag(prefix=self.book.prefix),),
         )
         return Draft(item, awaits_item=any(key not in pinned for key in targets))
 
 
-def _targets(rule: Rule, node: Node) -> list[str]:
-    values = node.values.get(rule.about, ()) if isinstance(rule.about, str) else ()
+def _targets(recipe: Recipe, node: Node) -> list[str]:
+    values = node.values.get(recipe.about, ()) if isinstance(recipe.about, str) else ()
     return [identity_hash(value) for value in values if isinstance(value, str)]
 
 

@@ -12,13 +12,14 @@ from filelock import FileLock, Timeout
 
 from ...ontology.errors import ConflictError, InputError, NotFoundError
 from ...pinning.model.timeline import believed
+from ..config import HindsightTable, read_table
 from ..project import Project
 from ..store import PinStore, ledger_of
 from .client import Client
-from .config import read_config
 from .documents import Documents, Item
 from .journal import open_journal
 from .recalling import RecallResult, recollections
+from .recipes import read_recipes
 from .syncing import Sync, SyncResult
 
 MAX_MEMORIES = 100
@@ -45,7 +46,8 @@ class AgentMemory:
     ) -> None:
         self.store = store
         self.client = client
-        self._documents = Documents(ledger_of(store), read_config(config or {}, store.catalog))
+        table = read_table(HindsightTable, config or {}, "hindsight")
+        self._documents = Documents(ledger_of(store), read_recipes(table, store.catalog))
         self._folder = Path(state_folder)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
@@ -107,7 +109,7 @@ class AgentMemory:
             raise NotFoundError(f"{error} Check HINDSIGHT_BANK, or sync first.") from error
         found = [
             memory
-            for memory in recollections(reply, ledger, self._documents.config.prefix)
+            for memory in recollections(reply, ledger, self._documents.book.prefix)
             if scope.intersection(memory.tags) or own_iris.intersection(memory.elements)
             if memory.metadata.items() >= (where or {}).items()
         ]
@@ -146,7 +148,8 @@ def open(
     """The memory of a project, in the bank that the environment names. Use it with `with`."""
     project = Project.find(project_dir)
     with Client.from_environment(on_warning=on_warning) as client, project.open() as store:
-        yield AgentMemory(store, client, project.state_folder, project.config.get("hindsight"))
+        table = project.config.hindsight or HindsightTable()
+        yield AgentMemory(store, client, project.state_folder, table.model_dump(exclude_unset=True))
 
 
 def _each(names: Iterable[str]) -> Iterable[str]:

@@ -108,9 +108,9 @@ class Sync:
                 f"the bank holds {held:,} of the {expected:,} documents that were sent. "
                 "`ontopin hindsight sync --full` puts them back."
             )
-        config = self._documents.config
+        config = self._documents.book
         config_hash = json_hash(
-            [config.prefix, list(map(list, config.rules)), self._ledger.catalog.schema_version]
+            [config.prefix, list(map(list, config.recipes)), self._ledger.catalog.schema_version]
         )
         if resend or config_hash != cursor.config_hash:
             self._journal.rewind(config_hash, resend=resend)
@@ -122,7 +122,7 @@ class Sync:
         unread = (head.commit if head else 0) - cursor.commit
         for commit in islice(self._ledger.commits(cursor.commit), unread):
             entries = self._ledger.entries(commit)
-            ours = {entry.identity_hash for entry in entries if self._documents.rule_for(entry)}
+            ours = {entry.identity_hash for entry in entries if self._documents.recipe_for(entry)}
             self._journal.advance(
                 Cursor(commit.commit, commit.commit_hash, cursor.config_hash),
                 ours,

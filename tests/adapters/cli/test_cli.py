@@ -75,7 +75,7 @@ def test_init_starts_from_the_bundled_model(tmp_path, cli):
 def test_one_model_gets_one_namespace_in_any_folder(tmp_path, cli):
     for name in "ab":
         cli("init", tmp_path / name, "--ontology", STAFF / "staff.ttl")
-    assert {Project(tmp_path / name).config["namespace"] for name in "ab"} == {
+    assert {Project(tmp_path / name).config.namespace for name in "ab"} == {
         "urn:ontopin:example.org:staff"
     }
 
@@ -121,6 +121,16 @@ def test_the_project_is_found_from_below_or_by_its_option(pinned, cli, monkeypat
         ('namspace = "urn:x"', 'Did you mean "namespace"?'),
         ("namespace = 7", "must be text"),
         ("namespace", "line 1"),
+        ("", 'namespace is missing. For example: namespace = "urn:acme:staff"'),
+        ('namespace = "urn:x"\nontology = "a.ttl"', "ontology must be a list of paths"),
+        ('namespace = "urn:x"\nshapes = ["gone"]', "gone, which does not exist"),
+        ('namespace = "urn:x"\ncheck = 1', "check must be a table"),
+        ('namespace = "urn:x"\n[check]\nmissing-nature = "fatal"', 'nature cannot be "fatal"'),
+        ('namespace = "urn:x"\nhindsight = 1', "[hindsight]: this must be a table"),
+        (
+            'namespace = "urn:x"\n[hindsight.types.Person]\ntxt = "name"',
+            '[hindsight.types.Person]: there is no setting "txt". Did you mean "text"?',
+        ),
         ('namespace = "my things"', "is not an IRI"),
     ],
 )

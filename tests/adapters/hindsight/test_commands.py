@@ -9,7 +9,8 @@ import tomllib
 import pytest
 
 import ontopin
-from ontopin.adapters.hindsight.config import read_config
+from ontopin.adapters.config import HindsightTable
+from ontopin.adapters.hindsight.recipes import read_recipes
 from support import ROOT
 from support.hindsight_server import TOKEN, decision, point_at, serving
 
@@ -49,7 +50,8 @@ def test_manuals_examples_do_as_it_says(cli, server):
 def test_manual_shows_the_default_configuration():
     catalog = ontopin.PinStore().catalog
     (shown,) = map(tomllib.loads, examples("toml"))
-    assert read_config(shown["hindsight"], catalog) == read_config({}, catalog)
+    table = HindsightTable(**shown["hindsight"])
+    assert read_recipes(table, catalog) == read_recipes(HindsightTable(), catalog)
 
 
 def test_commands_follow_ontopin_toml_and_give_json(cli, server, tmp_path):
