@@ -2,14 +2,9 @@
 
 import re
 
-from support.manual import page, run_page
+from support.manual import blocks, page, run_page
 
 PAGE = page("docs/pipelines.md")
-
-
-def block(language):
-    (found,) = re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
-    return found
 
 
 def test_the_csv_load_prints_what_the_page_shows(project, cli):
@@ -21,12 +16,13 @@ def test_the_csv_load_prints_what_the_page_shows(project, cli):
 
 
 def test_the_python_step_sees_each_change_once(project, capsys):
-    exec(block("python"), {})
+    (step,) = blocks("docs/pipelines.md", "python")
+    exec(step, {})
     assert sorted(capsys.readouterr().out.splitlines()) == [
         "1 assert urn:test:Person/person/007",
         "1 assert urn:test:Person/person/031",
     ]
-    exec(block("python"), {})
+    exec(step, {})
     assert capsys.readouterr().out == ""
 
 

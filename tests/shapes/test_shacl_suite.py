@@ -21,7 +21,7 @@ SUITE = SHARED / "suites" / "shacl-core"
 TEST = "http://www.w3.org/ns/shacl-test#"
 RESULT = "http://www.w3.org/2001/sw/DataAccess/tests/test-manifest#result"
 CASES = sorted(p for p in SUITE.glob("*/*.ttl") if "sht:Validate" in p.read_text(encoding="utf-8"))
-SKIPPED = {
+KNOWN_TO_DIFFER = {
     "property/uniqueLang-002": 'literals are made canonical, so "1"^^xsd:boolean counts as true',
 }
 HOLDER = "urn:holder"
@@ -114,8 +114,8 @@ def read(path):
 
 
 @pytest.mark.parametrize("path", CASES, ids=lambda path: f"{path.parent.name}/{path.stem}")
-def test_w3c_case(path):
-    if reason := SKIPPED.get(f"{path.parent.name}/{path.stem}"):
-        pytest.skip(reason)
+def test_w3c_case(path, request):
+    if reason := KNOWN_TO_DIFFER.get(f"{path.parent.name}/{path.stem}"):
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
     case = Case(path)
     assert set(case.found()) == set(case.expected())

@@ -7,16 +7,22 @@ from pathlib import Path
 from support import ROOT
 
 _BLOCK = re.compile(r"(?:^`([\w.]+)`:\n\n)?^```(\w+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+_COMMAND = re.compile(r"(.*?)(?: +# exits (\d+))?")
 
 
 def page(name):
     return (ROOT / name).read_text(encoding="utf-8")
 
 
+def blocks(name, language):
+    return [text for _, found, text in _BLOCK.findall(page(name)) if found == language]
+
+
 def run_page(name, cli):
     """A block under a file's name is saved, a console block is typed, and Python is executed.
 
-    In what a command is shown to print, `...` stands for anything. Returns how many examples ran.
+    A command must succeed, unless its line ends in a comment like `# exits 1`. In what it is shown
+    to print, `...` stands for anything. Returns how many examples ran.
     """
     count = 0
     names = {}
@@ -28,11 +34,19 @@ def run_page(name, cli):
             count += 1
         elif language == "console":
             for step in re.split(r"^\$ ontopin ", text, flags=re.MULTILINE)[1:]:
-                command, _, shown = step.partition("\n")
-                printed = cli(*shlex.split(command), status=None).output
-                pattern = ".*".join(
-                    map(re.escape, re.split(r"^\.\.\.\n|\.\.\.", shown, flags=re.MULTILINE))
-                )
-                assert re.fullmatch(pattern, printed, re.DOTALL), f"ontopin {command}\n{printed}"
+                line, _, shown = step.partition("\n")
+                _run_command(cli, line, shown)
                 count += 1
     return count
+
+
+def _run_command(cli, line, shown):
+    command, status = _COMMAND.fullmatch(line).groups("0")
+    result = cli(*shlex.split(command), status=None)
+    transcript = f"$ ontopin {line}\n{result.output}"
+    assert result.exit_code == int(status), (
+        f"{transcript}If it is meant to, end its line with `  # exits {result.exit_code}`."
+    )
+    fixed_parts = re.split(r"^\.\.\.\n|\.\.\.", shown, flags=re.MULTILINE)
+    pattern = ".*".join(map(re.escape, fixed_parts))
+    assert re.fullmatch(pattern, result.output, re.DOTALL), transcript

@@ -12,21 +12,9 @@ from pydantic import ValidationError
 
 import ontopin
 from ontopin import hindsight
-from support.hindsight_server import BANK, DROP, DROP_AFTER, TOKEN, point_at, serving
+from support.hindsight_server import BANK, DROP, DROP_AFTER, TOKEN
 
 RETAIN = "POST .*/memories$"
-
-
-@pytest.fixture
-def server(tmp_path, monkeypatch):
-    with serving() as fake:
-        point_at(fake, tmp_path, monkeypatch)
-        yield fake
-
-
-@pytest.fixture
-def warnings():
-    return []
 
 
 @pytest.fixture

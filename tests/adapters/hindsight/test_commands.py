@@ -1,7 +1,6 @@
 """The `hindsight` commands, and the manual's examples."""
 
 import re
-import shlex
 import subprocess
 import sys
 import tomllib
@@ -11,16 +10,8 @@ import pytest
 import ontopin
 from ontopin.adapters.config import HindsightTable
 from ontopin.adapters.hindsight.recipes import read_recipes
-from support import ROOT
 from support.hindsight_server import TOKEN, decision, point_at, serving
-
-MANUAL = (ROOT / "docs" / "hindsight.md").read_text(encoding="utf-8")
-
-
-def examples(language):
-    found = re.findall(rf"```{language}\n(.*?)```", MANUAL, re.DOTALL)
-    assert found
-    return found
+from support.manual import blocks, run_page
 
 
 @pytest.fixture
@@ -40,16 +31,12 @@ def pin(*records):
 
 def test_manuals_examples_do_as_it_says(cli, server):
     cli("demo", ".")
-    for session in examples("console"):
-        for command, output in re.findall(r"\$ ontopin (.*)\n([^$]*)", session):
-            assert cli(*shlex.split(command)).stdout == output
-    for code in examples("python"):
-        exec(code, {})
+    assert run_page("docs/hindsight.md", cli) == 4
 
 
 def test_manual_shows_the_default_configuration():
     catalog = ontopin.PinStore().catalog
-    (shown,) = map(tomllib.loads, examples("toml"))
+    (shown,) = map(tomllib.loads, blocks("docs/hindsight.md", "toml"))
     table = HindsightTable(**shown["hindsight"])
     assert read_recipes(table, catalog) == read_recipes(HindsightTable(), catalog)
 

@@ -1,8 +1,6 @@
 """Planning, applying and undoing a repair: nothing is invented, lost or revived."""
 
 import json
-import re
-import shlex
 from contextlib import nullcontext, suppress
 
 import pytest
@@ -11,7 +9,7 @@ from hypothesis import strategies as st
 
 import ontopin
 from ontopin.pinning.repair import plans as repair_plans
-from support import ROOT, Clock, catalog_from, day, person, staff_catalog
+from support import Clock, catalog_from, day, person, staff_catalog
 from support.legacy_corpus import (
     FIELDS,
     FLAT,
@@ -26,6 +24,7 @@ from support.legacy_corpus import (
     repaired,
     successor,
 )
+from support.manual import run_page
 
 OLD = "urn:ontopin:legacy:m1"
 BOTH = collapsed("m1", SAFE, FORCED)
@@ -409,14 +408,7 @@ def test_no_sequence_of_steps_revives_a_withdrawn_text(tmp_path_factory, steps):
 
 
 def test_manual_prints_what_it_shows(project, cli):
-    manual = (ROOT / "docs" / "repair.md").read_text()
-    (project / "legacy.jsonl").write_text(re.search(r"```json\n(.*?)```", manual, re.S)[1])
-    commands = re.findall(r"^\$ ontopin (.*)\n((?:(?!\$ |```).*\n)*)", manual, re.M)
-    assert len(commands) > 5
-    for command, shown in commands:
-        result = cli(*shlex.split(command), status=int("is ambiguous:" in shown))
-        assert re.fullmatch(re.escape(shown).replace("…", r"\S*"), result.output), result.output
-    exec(re.search(r"```python\n(.*?)```", manual, re.S)[1], {})
+    assert run_page("docs/repair.md", cli) == 10
 
 
 def test_commands_print_json(project, cli):
