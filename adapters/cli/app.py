@@ -17,6 +17,7 @@ from . import (
     reading,
     repairing,
     serving,
+    sparql,
     trust,
 )
 from .options import ProjectOption
@@ -61,6 +62,7 @@ for module in (
     checking,
     pinning,
     reading,
+    sparql,
     questions,
     trust,
     repairing,

@@ -1,26 +1,20 @@
 """Running users' queries: each on the right view, in a worker of its own, within limits."""
 
 import re
-import subprocess
-import sys
 import weakref
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from shutil import rmtree
 from tempfile import mkdtemp
-from threading import TIMEOUT_MAX, Event, Lock, Timer
-from typing import IO, cast
-
-import orjson
+from threading import Lock
 
 from ...ontology.errors import BackendError, InputError
 from ...ontology.names import quoted, suggestion
 from ...ontology.vocabulary import GUFO, PIN, PREFIXES, PROV
 from ...pinning.read.ledger import Ledger, Point
 from ..formats.records.rdf_text import usable_prefixes
-from .folders import Scratch
 from .named import named_queries
+from .process import Worker
 from .results import QueryResult, QueryTimeoutError
 from .views import View, Views
 
@@ -45,8 +39,8 @@ class Engine:
         self._ledger = ledger
         self._prefixes = PREFIXES | usable_prefixes(ledger.catalog.prefixes) | _OURS
         self._lock = Lock()
-        self._idle: list[_Worker] = []
-        self._workers: set[_Worker] = set()
+        self._idle: list[Worker] = []
+        self._workers: set[Worker] = set()
         temporary = None if cache_folder else mkdtemp(prefix="ontopin-")
         self._views = Views(ledger, Path(cache_folder or str(temporary)).absolute() / "sparql")
         self._release = weakref.finalize(self, _release, self._workers, temporary)
@@ -55,8 +49,6 @@ class Engine:
         self, query: str, parameters: Mapping[str, object], point: Point, timeout: float
     ) -> QueryResult:
         """The time limit is on the query, not on bringing the view up to date."""
-        if not timeout > 0:
-            raise InputError("timeout is a number of seconds, above 0.")
         self._require_open()
         request = self._request(query.removeprefix("\ufeff"), parameters)
         kind, body = self._answer(request, point, timeout)
@@ -68,35 +60,54 @@ class Engine:
                 f"the query was stopped after {timeout:g} seconds.",
                 hint="Narrow it, or allow more time.",
             )
-        raise InputError(_complaint(kind, body.decode()))
+        raise _refusal(kind, body.decode())
 
     def close(self) -> None:
         self._release()
 
     def _require_open(self) -> None:
         if not self._release.alive:
-            raise BackendError("the store is closed. Query it inside its `with` block.")
+            raise BackendError(
+                "the store is closed.",
+                hint="Query it inside its `with` block.",
+                code="store-closed",
+            )
 
     def _request(self, query: str, parameters: Mapping[str, object]) -> dict[str, object]:
         try:
             size = len(query[: MAX_QUERY_BYTES + 1].encode())
         except UnicodeError as error:
-            raise InputError("the query is not valid Unicode.", hint="Send it as UTF-8.") from error
+            raise InputError(
+                "the query is not valid Unicode.", hint="Send it as UTF-8.", code="bad-encoding"
+            ) from error
         if size > MAX_QUERY_BYTES:
-            raise InputError(f"a query may have at most {MAX_QUERY_BYTES // 2**20} MiB.")
+            raise InputError(
+                f"a query may have at most {MAX_QUERY_BYTES // 2**20} MiB.",
+                hint="Split it.",
+                code="query-too-large",
+            )
         if update := _UPDATE.match(query):
             raise InputError(
                 f"{update[1].upper()} is refused: SPARQL here only reads.",
                 hint="Make changes with pin, end or retract.",
+                code="update-refused",
             )
         queries, bindings = named_queries(), {}
         if named := next((q for q in queries.values() if query in (q.name, q.text)), None):
             query, bindings = named.text, named.bindings(self._ledger, parameters)
         elif re.fullmatch(r"[\w-]*", query.strip()):
             hint = suggestion(query, queries)
-            raise InputError(f"{quoted(query)} is neither SPARQL nor a named query.", hint=hint)
+            raise InputError(
+                f"{quoted(query)} is neither SPARQL nor a named query.",
+                hint=hint,
+                code="unknown-query",
+            )
         elif parameters:
-            raise InputError("only a named query takes parameters. In your own, use VALUES.")
+            raise InputError(
+                "only a named query takes parameters.",
+                hint="In your own, use VALUES.",
+                code="unknown-parameter",
+            )
         return {"query": query, "prefixes": self._prefixes, "bindings": bindings}
 
     def _answer(
@@ -115,7 +126,11 @@ class Engine:
                 if isinstance(error, FileNotFoundError) and attempt < 2:
                     continue
             self._views.clear()
-        raise BackendError(f"the RDF store for queries could not be made: {problem}")
+        raise BackendError(
+            f"the RDF store for queries could not be made: {problem}",
+            hint="See that the disk has room, and that .ontopin can be written.",
+            code="query-cache",
+        )
 
     def _ask(self, view: View, request: dict[str, object], timeout: float) -> tuple[str, bytes]:
         with self._lock:
@@ -123,7 +138,7 @@ class Engine:
             worker = self._idle.pop() if self._idle else None
         if worker is None or not worker.is_alive:
             self._dismiss(worker)
-            self._workers.add(worker := _Worker())
+            self._workers.add(worker := Worker(MAX_MEMORY_BYTES, MAX_RESULT_BYTES))
         try:
             worker.turn_to(view, self._views)
             kind, body = worker.ask(request, timeout)
@@ -137,107 +152,53 @@ class Engine:
         self._dismiss(worker)
         return kind, body
 
-    def _dismiss(self, worker: "_Worker | None") -> None:
+    def _dismiss(self, worker: Worker | None) -> None:
         if worker:
             worker.close()
             self._workers.discard(worker)
 
 
-class _Worker:
-    """It reads its own copy of a view, which no eviction can take away in mid-query."""
-
-    def __init__(self) -> None:
-        self.view: View | None = None
-        self._copy: Scratch | None = None
-        script = Path(__file__).with_name("worker.py")
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", script, str(MAX_MEMORY_BYTES), str(MAX_RESULT_BYTES)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-        )
-        self._requests = cast(IO[bytes], self._process.stdin)
-        self._replies = cast(IO[bytes], self._process.stdout)
-
-    @property
-    def is_alive(self) -> bool:
-        return self._process.poll() is None
-
-    def turn_to(self, view: View, views: Views) -> None:
-        if view != self.view:
-            self._drop_copy()
-            self._copy = Scratch(views.scratch_folder)
-            views.copy(view, self._copy.path)
-            self.view = view
-
-    def ask(self, request: dict[str, object], timeout: float) -> tuple[str, bytes]:
-        expired = Event()
-
-        def expire() -> None:
-            expired.set()
-            self._process.kill()
-
-        timer = Timer(min(timeout, TIMEOUT_MAX), expire)
-        timer.daemon = True
-        timer.start()
-        try:
-            with suppress(BrokenPipeError, ValueError):
-                folder = str(self._copy and self._copy.path)
-                self._requests.write(orjson.dumps(request | {"folder": folder}) + b"\n")
-                self._requests.flush()
-                kind, length = self._replies.readline().split()
-                body = self._replies.read(int(length))
-                if len(body) == int(length) and not expired.is_set():
-                    return kind.decode(), body
-        finally:
-            timer.cancel()
-        self.close()
-        return "timeout" if expired.is_set() else "memory", b""
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        with suppress(BrokenPipeError):
-            self._requests.close()
-        self._replies.close()
-        self._drop_copy()
-
-    def _drop_copy(self) -> None:
-        if self._copy:
-            self._copy.close()
-        self.view = self._copy = None
-
-
-def _release(workers: set[_Worker], temporary: str | None) -> None:
+def _release(workers: set[Worker], temporary: str | None) -> None:
     for worker in list(workers):
         worker.close()
     if temporary:
         rmtree(temporary, ignore_errors=True)
 
 
-def _complaint(kind: str, detail: str) -> str:
+def _refusal(kind: str, detail: str) -> InputError:
     if kind == "service":
-        return "SERVICE is refused: a query may read only this store."
+        return InputError(
+            "SERVICE is refused: a query may read only this store.",
+            hint="Pin the other data, or give it as VALUES.",
+            code="service-refused",
+        )
     if kind == "large":
-        return (
-            f"the result is past the limit of {MAX_RESULT_BYTES // 2**20} MiB. "
-            "Add a LIMIT, or use snapshot to write everything."
+        return InputError(
+            f"the result is past the limit of {MAX_RESULT_BYTES // 2**20} MiB.",
+            hint="Add a LIMIT, or use snapshot to write everything.",
+            code="result-too-large",
         )
     if kind == "memory":
-        return (
+        return InputError(
             f"the query needs more than {MAX_MEMORY_BYTES / 2**30:g} GiB of memory, or nests too "
-            "deeply. Narrow it."
+            "deeply.",
+            hint="Narrow it.",
+            code="query-memory",
         )
+    if kind != "syntax":
+        return InputError(f"the query failed: {detail}", code="query-failed")
     if position := _POSITION.match(detail):
         line, column, expected = position.groups()
-        return f"syntax error near line {line}, column {column} of the query: {_brief(expected)}"
-    return f"{'syntax error in the query' if kind == 'syntax' else 'the query failed'}: {detail}"
+        where = f"syntax error near line {line}, column {column} of the query"
+        if "Prefix not found" in expected:
+            problem, hint = "a prefix is not declared.", "Add a PREFIX line for it."
+            return InputError(f"{where}: {problem}", hint=hint, code="query-syntax")
+        return InputError(f"{where}: {_brief(expected)}", code="query-syntax")
+    return InputError(f"syntax error in the query: {detail}", code="query-syntax")
 
 
 def _brief(expected: str) -> str:
     """The parser lists every character that could have come next, and its own remarks too."""
-    if "Prefix not found" in expected:
-        return "a prefix is not declared. Add a PREFIX line for it."
     remarks = re.findall(r"(?:one of |, )([A-Z][a-z]+ [^,]+)", expected)
     words = re.findall(r'"\S+"', expected)
     if remarks or len(expected) > 100:

@@ -32,20 +32,30 @@ class NamedQuery(Frozen):
         """The IRI that each parameter stands for."""
         names = [parameter.name for parameter in self.parameters]
         for name in arguments.keys() - names:
-            hint = suggestion(name, names) or " It takes none."
-            raise InputError(f"{self.name} has no parameter {quoted(name)}.", hint=hint)
+            hint = suggestion(name, names) or "It takes none."
+            raise InputError(
+                f"{self.name} has no parameter {quoted(name)}.", hint=hint, code="unknown-parameter"
+            )
         iris: dict[str, str] = {}
         for parameter in self.parameters:
             name = parameter.name
             if name not in arguments:
-                raise InputError(f"{self.name} needs {name}: {parameter.description}")
+                raise InputError(
+                    f"{self.name} needs {name}.",
+                    hint=parameter.description,
+                    code="missing-parameter",
+                )
             given = str(arguments[name])
             if parameter.kind == "element":
                 iris[name] = ledger.find(given)[0].element.ontology_iri
             elif is_iri(iri := ledger.catalog.expand(given)):
                 iris[name] = iri
             else:
-                raise InputError(f"{name}: {quoted(given)} is not an IRI. {parameter.description}")
+                raise InputError(
+                    f"{name}: {quoted(given)} is not an IRI.",
+                    hint=parameter.description,
+                    code="bad-iri",
+                )
         return iris
 
 

@@ -5,7 +5,6 @@ says, and a relator's graph what follows from the relator.
 """
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from typing import cast
 
 import orjson
@@ -14,6 +13,7 @@ import pyoxigraph as ox
 from ...ontology.instants import from_micros, instant_text, read_instant, to_micros
 from ...ontology.terms import Triple
 from ...ontology.vocabulary import GUFO, PIN, PREFIXES, RDF
+from ...pinning.model.batching import batches
 from ...pinning.model.entries import FUTURE, PAST, Entry, History, moment
 from ...pinning.model.identity import identity_hash, version_named
 from ...pinning.model.timeline import Timeline, believed, known_by
@@ -49,8 +49,7 @@ class Move:
 
     def from_nothing(self, commit: int) -> None:
         self._move_commits(0, commit)
-        histories = self._ledger.scan() if commit else iter(())
-        while batch := list(islice(histories, 1_000)):
+        for batch in batches(self._ledger.scan() if commit else (), 1_000):
             for history in batch:
                 self._move_element(history)
             self._add_entailed(batch)
@@ -95,7 +94,8 @@ class Move:
             self._retire(self._state.believed(before))
         if after:
             self._add(lines_of(self._state.believed(after, said.get(after.version))))
-        relators = [history[0].identity_hash] * any(e and e.content.roles for e in (before, after))
+        is_relator = any(entry and entry.content.roles for entry in (before, after))
+        relators = [history[0].identity_hash] if is_relator else []
         if self._old.known > PAST and (before and before.content.types) != (
             after and after.content.types
         ):
@@ -176,8 +176,8 @@ class Move:
         return any(isinstance(g, ox.NamedNode) and not version_named(g.value) for g in graphs)
 
     def _present(self, iris: Iterable[str]) -> Iterator[Entry]:
-        batches = in_batches(self._ledger, set(map(identity_hash, iris)))
-        return filter(None, (self._holding(h, self._new) for batch in batches for h in batch))
+        found = in_batches(self._ledger, set(map(identity_hash, iris)))
+        return filter(None, (self._holding(h, self._new) for batch in found for h in batch))
 
     def _holding(self, history: History, point: Point) -> Entry | None:
         stretch = believed(history, *point)

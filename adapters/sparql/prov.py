@@ -27,6 +27,7 @@ def commit_triples(commit: Commit, namespace: str) -> Iterator[Triple]:
 
 def version_triples(entry: Entry, commit: Commit, namespace: str) -> Iterator[Triple]:
     name = VersionName(namespace, entry.identity_hash, entry.version)
+    previous = name._replace(version=name.version - 1).iri if name.version > 1 else None
     is_assertion = entry.operation == "assert"
     yield from _about(
         name.iri,
@@ -35,7 +36,7 @@ def version_triples(entry: Entry, commit: Commit, namespace: str) -> Iterator[Tr
         (PROV.wasGeneratedBy, _commit_iri(namespace, entry.commit)),
         (PROV.wasAttributedTo, agent_iri(namespace, commit.provenance.agent)),
         (PROV.generatedAtTime, time_literal(from_micros(entry.recorded_at))),
-        (PROV.wasRevisionOf, name._replace(version=name.version - 1).iri * (name.version > 1)),
+        (PROV.wasRevisionOf, previous),
         *((PROV.wasDerivedFrom, iri) for iri in entry.derived_from),
         (PIN.version, _integer(entry.version)),
         (PIN.operation, Literal(entry.operation)),

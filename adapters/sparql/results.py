@@ -4,7 +4,6 @@ import csv
 import io
 from collections.abc import Mapping
 from functools import cached_property
-from html import escape
 from typing import Literal as OneOf
 from typing import TypeAlias
 
@@ -12,7 +11,7 @@ import orjson
 
 from ...ontology.errors import InputError, OntopinError
 from ...ontology.names import quoted
-from ...ontology.terms import Literal, Term, Triple, is_blank
+from ...ontology.terms import Literal, Term, Triple
 from ...ontology.vocabulary import RDF, XSD
 
 Form: TypeAlias = OneOf["rows", "boolean", "triples"]
@@ -29,6 +28,8 @@ JSON_LD = "application/ld+json"
 
 class QueryTimeoutError(OntopinError):
     """A query ran past its time limit, and was stopped."""
+
+    code = "query-timeout"
 
 
 class QueryResult:
@@ -79,21 +80,24 @@ class QueryResult:
 
     def serialize(self, media_type: str | None = None) -> bytes:
         """In UTF-8. In CSV, a cell that a spreadsheet would run gets an apostrophe before it."""
+        from . import writing
+
         media_type = media_type or self.media_types[0]
         if media_type not in self.media_types:
             raise InputError(
                 f"this query's result cannot be written as {quoted(media_type)}.",
                 hint=f"Choose from: {', '.join(self.media_types)}.",
+                code="unfit-format",
             )
         if media_type in (JSON, N_TRIPLES):
             return self._body
         if self.form == "triples":
-            return self._graph(media_type)
+            return writing.graph_as(media_type, self._body.decode(), self._prefixes)
         if media_type == XML:
-            return self._xml().encode()
+            return writing.solutions_as_xml(self._body)
         if self.form == "boolean":
             return orjson.dumps(self.boolean) + b"\n"
-        return (self._csv() if media_type == CSV else self._tsv()).encode()
+        return self._csv().encode() if media_type == CSV else writing.solutions_as_tsv(self._body)
 
     def __repr__(self) -> str:
         return f"<QueryResult: {self.form}>"
@@ -101,22 +105,11 @@ class QueryResult:
     def _as(self, form: Form) -> bytes:
         if form != self.form:
             raise InputError(
-                f"this query gives {self.form}, not {form}.", hint=f"Read .{self.form}."
+                f"this query gives {self.form}, not {form}.",
+                hint=f"Read .{self.form}.",
+                code="other-form",
             )
         return self._body
-
-    def _graph(self, media_type: str) -> bytes:
-        import pyoxigraph as ox
-
-        from ..formats.records.rdf_text import fit_for_xml, quads_in, write_rdf
-
-        text, output = self._body.decode(), io.BytesIO()
-        syntax = {TURTLE: ox.RdfFormat.TURTLE, RDF_XML: ox.RdfFormat.RDF_XML}
-        used = {name: iri for name, iri in self._prefixes.items() if f"<{iri}" in text}
-        write_rdf(quads_in([text]), output, syntax.get(media_type, ox.RdfFormat.JSON_LD), used)
-        if media_type != RDF_XML:
-            return output.getvalue()
-        return _xml_document(fit_for_xml(output.getvalue().decode())).encode()
 
     def _csv(self) -> str:
         from ..formats.records.delimited import guarded
@@ -126,27 +119,6 @@ class QueryResult:
         csv.writer(output).writerows([self.variables, *cells])
         return output.getvalue()
 
-    def _tsv(self) -> str:
-        from ..formats.records.rdf_text import term_text
-
-        cells = ([term_text(r[v]) if v in r else "" for v in self.variables] for r in self.rows)
-        header = [f"?{name}" for name in self.variables]
-        return "".join("\t".join(line) + "\n" for line in [header, *cells])
-
-    def _xml(self) -> str:
-        from ..formats.records.rdf_text import fit_for_xml
-
-        head = "".join(f'<variable name="{name}"/>' for name in self.variables)
-        if self.form == "boolean":
-            body = f"<boolean>{str(self.boolean).lower()}</boolean>"
-        else:
-            rows = ("".join(map(_xml_binding, row, row.values())) for row in self.rows)
-            body = f"<results>{''.join(f'<result>{row}</result>' for row in rows)}</results>"
-        return _xml_document(
-            '<?xml version="1.0"?>\n<sparql xmlns="http://www.w3.org/2005/sparql-results#">'
-            f"<head>{head}</head>{fit_for_xml(body)}</sparql>\n"
-        )
-
 
 def plain(term: Term) -> str:
     return term if isinstance(term, str) else term.lexical
@@ -155,24 +127,13 @@ def plain(term: Term) -> str:
 def _term(binding: dict[str, str]) -> Term:
     kind, value = binding["type"], binding["value"]
     if kind == "triple":
-        raise InputError("RDF 1.2 triple terms can be written only as SPARQL JSON.")
+        raise InputError(
+            "the result holds an RDF 1.2 triple term.",
+            hint="Ask for JSON, XML or TSV.",
+            code="unfit-format",
+        )
     if kind != "literal":
         return value if kind == "uri" else f"_:{value}"
     language = binding.get("xml:lang")
     datatype = binding.get("datatype", RDF.langString if language else XSD.string)
     return Literal(value, datatype, language)
-
-
-def _xml_binding(name: str, term: Term) -> str:
-    if isinstance(term, str):
-        value = f"<bnode>{term[2:]}</bnode>" if is_blank(term) else f"<uri>{escape(term)}</uri>"
-    else:
-        datatype = f' datatype="{escape(term.datatype)}"' * (term.datatype != XSD.string)
-        attribute = f' xml:lang="{term.language}"' if term.language else datatype
-        value = f"<literal{attribute}>{escape(term.lexical)}</literal>"
-    return f'<binding name="{name}">{value}</binding>'
-
-
-def _xml_document(text: str) -> str:
-    # An XML parser reads a bare carriage return as a line feed.
-    return text.replace("\r", "&#13;")

@@ -14,6 +14,7 @@ import orjson
 import pyoxigraph as ox
 from filelock import FileLock
 
+from ...ontology.errors import ConflictError
 from ...ontology.instants import to_micros
 from ...pinning.model.commits import Commit
 from ...pinning.model.entries import PAST
@@ -97,13 +98,14 @@ class Views:
             if base:
                 self.copy(self._used(base), scratch.path)
             start, end, is_base = self._move(scratch.path, base, number, point)
-            first, count = (base.commit, base.entry_count) if base else (0, 0)
+            if head and not self._ledger.has(number, head.commit_hash):
+                raise other_history()
             view = View(
                 name=f"view-{scratch.path.name}",
                 model=self._model,
                 commit=number,
                 commit_hash=head.commit_hash if head else None,
-                entry_count=count + self._entries_between(first, number) * (-1) ** (number < first),
+                entry_count=self._entry_count(base, number),
                 valid=point.valid,
                 known=point.known,
                 start=start,
@@ -153,6 +155,12 @@ class Views:
     def _is_of_this_ledger(self, view: View) -> bool:
         return self._ledger.has(view.commit, view.commit_hash)
 
+    def _entry_count(self, base: View | None, commit: int) -> int:
+        if base is None:
+            return self._entries_between(0, commit)
+        between = self._entries_between(base.commit, commit)
+        return base.entry_count + between if base.commit < commit else base.entry_count - between
+
     def _entries_between(self, one: int, other: int) -> int:
         numbers = range(min(one, other) + 1, max(one, other) + 1)
         return sum(self._ledger.commit(number).entry_count for number in numbers)
@@ -192,6 +200,14 @@ class Views:
 
     def _path(self, view: View) -> Path:
         return self._folder / view.name
+
+
+def other_history() -> ConflictError:
+    return ConflictError(
+        "the store's history was replaced while the query was reading it.",
+        hint="Run the query again.",
+        code="other-history",
+    )
 
 
 def _sizes(folder: Path) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 This is a script: it is run by path, and imports nothing of ontopin, so that it starts quickly.
 Its arguments are its limits on memory and on a result, in bytes. A request is a line of JSON.
-A reply is a line with its kind and length, then that many bytes.
+A reply is a line with its kind and length, then that many bytes. The first is "ready", unasked.
 """
 
 import io
@@ -137,10 +137,14 @@ def serve(most_memory: int, most_result: int) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (most_memory, most_memory))
     requests = SimpleQueue[bytes]()
     Thread(target=listen, args=(requests,), daemon=True).start()
+    send("ready", b"")
     while True:
-        kind, body = reply(json.loads(requests.get()), most_result)
-        sys.stdout.buffer.writelines([f"{kind} {len(body)}\n".encode(), body])
-        sys.stdout.buffer.flush()
+        send(*reply(json.loads(requests.get()), most_result))
+
+
+def send(kind: str, body: bytes) -> None:
+    sys.stdout.buffer.writelines([f"{kind} {len(body)}\n".encode(), body])
+    sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":

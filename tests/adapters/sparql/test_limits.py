@@ -147,6 +147,20 @@ def test_a_query_past_a_limit_is_stopped(monkeypatch, limit, value, query, messa
             store.sparql(query)
 
 
+@pytest.mark.parametrize(
+    ("fault", "cause"), [("library", "no pyoxigraph here"), ("interpreter", "No such file")]
+)
+def test_a_worker_that_cannot_start_says_why(tmp_path, monkeypatch, fault, cause):
+    if fault == "library":
+        (tmp_path / "pyoxigraph.py").write_text("raise ImportError('no pyoxigraph here')")
+        monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    else:
+        monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
+    with new_store() as store, pytest.raises(ontopin.BackendError, match=cause) as raised:
+        store.sparql("ASK {}")
+    assert raised.value.code == "worker-not-started"
+
+
 def test_the_time_limit_ends_the_worker():
     before = workers_of(psutil.Process())
     with new_store() as store:

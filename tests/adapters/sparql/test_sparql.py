@@ -108,6 +108,9 @@ def test_iris_that_pyoxigraph_would_refuse_are_still_queried(empty):
     empty.pin_object({"type": "Person", "@id": odd})
     assert empty.sparql("SELECT ?s { ?s a :Person }").rows == [{"s": odd}]
     assert len(empty.sparql("who-changed", parameters={"element": odd}).rows) == 1
+    result = empty.sparql("SELECT ?s { ?s a :Person }")
+    assert result.serialize("text/tab-separated-values").decode() == f"?s\n<{odd}>\n"
+    assert f"<uri>{odd}</uri>" in result.serialize("application/sparql-results+xml").decode()
     empty.retract(odd)
     assert empty.sparql("SELECT ?s { ?s a :Person }").rows == []
 
@@ -175,6 +178,17 @@ def test_a_graph_is_the_same_in_every_syntax(office, syntax):
     assert isomorphic(read, rdflib.Graph().parse(data=result.serialize("application/n-triples")))
     assert rdflib.Literal(AWKWARD) in set(read.objects())
     assert len(read) == len(result.triples) == 12
+
+
+def test_rdf_xml_writes_any_class_and_refuses_a_property_that_it_cannot_name(office):
+    def written(triples):
+        return office.sparql(f"CONSTRUCT {{ {triples} }} {{}}").serialize("application/rdf+xml")
+
+    read = rdflib.Graph().parse(data=written("<urn:a> a <http://e.org/c/1>"), format="xml")
+    assert [tuple(map(str, t)) for t in read] == [("urn:a", str(RDF.type), "http://e.org/c/1")]
+    for unfit in "http://e.org/p/1", "http://e.org/p/", RDF["_1"].replace("_1", "li"):
+        with pytest.raises(ontopin.InputError, match="RDF/XML cannot"):
+            written(f"<urn:a> <{unfit}> 1")
 
 
 def test_describe_gives_the_state_of_an_element(office):

@@ -12,6 +12,7 @@ import pytest
 
 import ontopin
 from ontopin.adapters.sparql import views
+from ontopin.adapters.storage.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.storage.memory.backend import MemoryBackend
 from support import catalog_from, employment, ontopin_process, organization, person
 from support.questions import EX, column, new_store, short, table
@@ -181,6 +182,19 @@ def test_the_views_of_another_ledger_are_not_used(cached, tmp_path, clock):
         other.pin_object(person("zoe", "Zoe"))
         other.pin_object(person("yan", "Yan"))
         assert column(other, NAMES) == ["Yan", "Zoe"]
+
+
+def test_an_open_store_notices_that_its_history_was_replaced(new_database, databases, clock):
+    query = "SELECT ?name ?agent { [] :name ?name ; pin:believedVersion/prov:wasAttributedTo ?by . "
+    query += "?by rdfs:label ?agent }"
+    endpoint = new_database()
+    with new_store(backend=ArcadeBackend(endpoint), clock=clock) as store:
+        store.pin_object(person(), agent="ann")
+        assert table(store, query) == [("Dana", "ann")]
+        databases.give_back(endpoint)
+        with new_store(backend=ArcadeBackend(databases.take()), clock=clock) as other:
+            other.pin_object(person(name="Dee"), agent="bob")
+        assert table(store, query) == [("Dee", "bob")]
 
 
 def test_a_changed_model_changes_the_ancestors(cached, tmp_path):
