@@ -20,7 +20,7 @@ from .ontology.errors import (
     OntopinError,
     RefusedError,
 )
-from .pinning.model.commits import Commit, ProvenanceStamp, Source
+from .pinning.model.commits import Commit, Extract, ProvenanceStamp, Source
 from .pinning.model.elements import (
     BelievedElement,
     Origin,
@@ -53,6 +53,7 @@ __all__ = [
     "Damage",
     "Difference",
     "ExportResult",
+    "Extract",
     "Fault",
     "ImportConflict",
     "ImportResult",

@@ -3,10 +3,11 @@
 import inspect
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from datetime import date, tzinfo
 from functools import cache, wraps
 from io import TextIOBase
-from typing import Any, NamedTuple, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 from ..ontology.catalog import Catalog
 from ..ontology.errors import InputError
@@ -23,7 +24,8 @@ class ArgumentError(InputError, TypeError):
     code = "bad-argument"
 
 
-class _Expected(NamedTuple):
+@dataclass(frozen=True)
+class _Expected:
     description: str
     fits: Callable[[Any], bool]
 

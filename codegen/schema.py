@@ -38,6 +38,14 @@ LEDGER_PROPERTIES = VERSION_PROPERTIES | {
     "origin": "STRING",
     "rule_version": "LONG",
     "mentions": "LIST",
+    "erased_sha256": "STRING",
+}
+MARK_PROPERTIES = {
+    "identity_hash": "STRING",
+    "topic": "STRING",
+    "at_time": "LONG",
+    "mark_value": "STRING",
+    "commit_number": "LONG",
 }
 COMMIT_PROPERTIES = {
     "commit_number": "LONG",
@@ -50,13 +58,22 @@ COMMIT_PROPERTIES = {
     "entries_hash": "STRING",
     "previous_hash": "STRING",
     "commit_hash": "STRING",
+    "run": "LONG",
+    "finishes_run": "BOOLEAN",
+    "feed": "STRING",
+    "as_of": "LONG",
+    "reverts": "LONG",
+    "mark_count": "LONG",
+    "marks_hash": "STRING",
 }
 
-_OWN_TYPES = (
-    ("OntologyElement HyperNode HyperEdge PinLedgerEntry ProvenanceVertex PinCatalog PinFormat")
-    .casefold()
-    .split()
-)
+_OWN_TYPES = {
+    name.casefold()
+    for name in (
+        *("OntologyElement", "HyperNode", "HyperEdge", "ProvenanceVertex"),
+        *("PinLedgerEntry", "PinLedgerMark", "PinCatalog", "PinFormat"),
+    )
+}
 _LONGEST_NAME_BYTES = 100
 
 
@@ -126,6 +143,7 @@ def schema_ddl(subtypes: Iterable[VertexType]) -> str:
         "schema.sql.j2",
         version_properties=VERSION_PROPERTIES,
         ledger_properties=LEDGER_PROPERTIES,
+        mark_properties=MARK_PROPERTIES,
         commit_properties=COMMIT_PROPERTIES,
         subtypes=subtypes,
         afresh=False,

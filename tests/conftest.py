@@ -46,7 +46,8 @@ class Databases:
     def give_back(self, endpoint):
         backend = ArcadeBackend(endpoint)
         backend.graph.clear()
-        wipe = "DELETE FROM PinLedgerEntry; DELETE FROM ProvenanceVertex; DELETE FROM PinCatalog"
+        types = "PinLedgerEntry", "PinLedgerMark", "ProvenanceVertex", "PinCatalog"
+        wipe = ";".join(f"DELETE FROM {name}" for name in types)
         backend.client.command("sqlscript", wipe)
         backend.close()
         self._idle.append(endpoint)

@@ -10,6 +10,7 @@ from typing import Any
 from ...pinning.model.batching import batches
 from ...pinning.model.entries import Element, Revision, Write
 from ...pinning.model.identity import identity_hash
+from ...pinning.model.marks import Mark
 from .scratch import (
     ANY_OF,
     listed,
@@ -117,12 +118,14 @@ class SqlitePlans:
 
 
 def _packed(revision: Revision) -> bytes:
-    return pickled((revision.history, [*map(_plain_write, revision.writes)]))
+    return pickled(
+        (revision.history, [*map(_plain_write, revision.writes)], [*map(tuple, revision.marks)])
+    )
 
 
 def _unpacked(identity: str, body: bytes) -> Revision:
-    history, writes = pickle.loads(body)
-    return Revision(history, [*map(_named_write, writes)], identity)
+    history, writes, marks = pickle.loads(body)
+    return Revision(history, [*map(_named_write, writes)], identity, [*map(Mark._make, marks)])
 
 
 def _plain_write(write: Write) -> tuple[object, ...]:

@@ -1,6 +1,7 @@
 """A bundle as plain values: what goes into one, and what one must be for a store to take it."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import Protocol
 
 from ...ontology.catalog import Catalog
@@ -12,6 +13,7 @@ from ..model.commits import Commit, Frozen
 from ..model.elements import Origin
 from ..model.entries import FUTURE, PAST, Content, Entry, History
 from ..model.live import edges_of, mentions
+from ..model.marks import Mark
 from ..model.payload import describe
 from ..ports.inspection import Inspector
 from ..read.ledger import Ledger
@@ -50,6 +52,10 @@ class Bundle(Protocol):
         """By identity hash and version."""
         ...
 
+    def marks(self, commit: int) -> list[Mark]:
+        """By key."""
+        ...
+
     def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
         """As much of each as the bundle has."""
         ...
@@ -60,6 +66,7 @@ class Export:
 
     def __init__(self, ledger: Ledger, inspector: Inspector, since: int) -> None:
         ledger.head()  # It refuses another namespace's store.
+        self._ledger = ledger
         self._chain = chain = Chain(ledger, inspector)
         if not 0 <= since <= chain.last:
             raise NotFoundError(f"there is no commit {since}. The last is {chain.last}.")
@@ -70,16 +77,24 @@ class Export:
             head_hash=self._hash_of(chain.last),
         )
 
-    def __iter__(self) -> Iterator[tuple[Commit, Catalog, Sequence[Entry]]]:
+    @property
+    def is_plain(self) -> bool:
+        """Whether format 1 can hold it. An erased payload has a mark, so that is covered too."""
+        commits = takewhile(
+            lambda c: c.commit <= self.extent.head, self._ledger.commits(self.extent.since)
+        )
+        return all(commit.is_plain for commit in commits)
+
+    def __iter__(self) -> Iterator[tuple[Commit, Catalog, Sequence[Entry], Sequence[Mark]]]:
         """Checked on the way, since a backup that cannot be restored is worse than an error."""
-        for _, commit, entries, problems in self._chain.commits(self.extent.since):
+        for _, commit, entries, marks, problems in self._chain.commits(self.extent.since):
             catalog = commit and self._chain.catalog(commit.schema_version)
             if problems or commit is None or catalog is None:
                 raise InputError(
                     f"{problems[0]}. Nothing was exported, because such a bundle could not be "
                     "imported. `ontopin verify` lists all the damage."
                 )
-            yield commit, catalog, entries
+            yield commit, catalog, entries, marks
 
     def _hash_of(self, number: int) -> str | None:
         found = dict(self._chain.inspector.commits(number - 1, 1)).get(number)
@@ -104,7 +119,8 @@ def entry_fault(entry: Entry, catalog: Catalog) -> str | None:
     if entry.operation == "retract" and (entry.valid_from, entry.valid_to) != (PAST, FUTURE):
         return f"{version} is a retraction, but not for all valid time"
     try:
-        if canonical_json(content.payload.values()) != content.payload.text.encode():
+        payload = content.payload
+        if not payload.is_erased and canonical_json(payload.values()) != payload.text.encode():
             return f"the payload of {version} is not canonical JSON"
         describe(content, catalog)
         mentions(entry.element, edges_of("", content, catalog), entry.derived_from)

@@ -202,7 +202,9 @@ class Import:
         """Returns whether the store now has this very commit."""
         entries = self._bundle.entries(commit.commit)
         catalog = self._bundle.catalog(commit.schema_version)
-        if not self._gate.committer.restore(commit, entries, catalog):
+        if not self._gate.committer.restore(
+            commit, entries, self._bundle.marks(commit.commit), catalog
+        ):
             return False
         self._added += len(entries)
         self._last_commit = commit.commit

@@ -12,10 +12,11 @@ from ...ontology.catalog import Catalog
 from ...ontology.instants import to_micros
 from ...ontology.names import local_name
 from ..model.canonical import sha256
-from ..model.commits import Commit, entries_hash
+from ..model.commits import Commit, entries_hash, marks_hash
 from ..model.entries import RULE_VERSION, Entry, Payload, content_hash, moment
 from ..model.identity import identity_hash, version_named
 from ..model.live import edges_of, mentions
+from ..model.marks import Mark, erasures
 from ..ports.inspection import Damage, Inspector, StoredEntry
 from ..read.ledger import Ledger
 
@@ -33,6 +34,7 @@ class StoredCommit(NamedTuple):
     number: int
     commit: Commit | None
     entries: list[Entry]
+    marks: list[Mark]
     problems: list[Damage]
 
 
@@ -46,6 +48,22 @@ def link_problems(commit: Commit, previous: Commit | None) -> Iterator[str]:
         yield f"it does not follow from commit {previous.commit}, so one of them was replaced"
     if previous and commit.recorded_at <= previous.recorded_at:
         yield f"it is dated no later than commit {previous.commit}"
+    if not 0 < commit.run <= commit.commit or not 0 < (commit.reverts or 1) <= commit.run:
+        yield "its run, or the run that it reverts, is not an earlier commit"
+
+
+def marks_problem(commit: Commit, marks: Sequence[Mark]) -> str | None:
+    if len(marks) != commit.mark_count:
+        return f"it recorded {commit.mark_count} marks and has {len(marks)}"
+    try:
+        _marks_adapter().validate_python(list(marks), strict=True)
+        erasures(marks)
+        is_distinct = len({mark.key for mark in marks}) == len(marks)
+        if is_distinct and marks_hash(marks) == commit.marks_hash:
+            return None
+    except (ValueError, OverflowError):
+        return "one of its marks is damaged"
+    return "its marks are not those that it was sealed with"
 
 
 def why_unreadable(entry: Entry) -> str | None:
@@ -105,7 +123,7 @@ class Chain:
                 if number > after + 1:
                     others = f", and so are those up to {number - 1}" if number > after + 2 else ""
                     missing = Damage("commit", f"it is missing{others}", after + 1)
-                    yield StoredCommit(after + 1, None, [], [missing])
+                    yield StoredCommit(after + 1, None, [], [], [missing])
                     previous = None
                 stored = self._read(number, commit, previous)
                 if stored.problems and number == self.last:
@@ -152,7 +170,13 @@ class Chain:
         if commit and is_first_use and catalog is None:
             fault = f"its catalog {commit.schema_version} is missing or was edited"
             problems.append(Damage("catalog", fault, number))
-        return StoredCommit(number, commit, entries, problems)
+        marks = self.inspector.marks(number)
+        if fault := commit and marks_problem(commit, marks):
+            problems.append(Damage("mark", fault, number))
+            marks = []
+        return StoredCommit(
+            number, commit, entries, sorted(marks, key=lambda mark: mark.key), problems
+        )
 
 
 def _filing_problem(row: StoredEntry, commit: Commit | None, catalog: Catalog | None) -> str | None:
@@ -246,3 +270,8 @@ def _field_at(value: object, path: Sequence[int | str]) -> str:
 @cache
 def _entry_adapter() -> TypeAdapter[Entry]:
     return TypeAdapter(Entry)
+
+
+@cache
+def _marks_adapter() -> TypeAdapter[list[Mark]]:
+    return TypeAdapter(list[Mark])

@@ -15,6 +15,7 @@ from ..model.commits import Commit, Frozen
 from ..model.entries import Entry, History
 from ..model.identity import HASH, identity_hash
 from ..model.live import Edge, StoredVertex, Vertex, edges_of, vertex_properties
+from ..model.marks import ERASED, erasures
 from ..model.timeline import Timeline
 from ..ports.inspection import Damage, Inspector
 from ..read.ledger import Ledger
@@ -67,15 +68,17 @@ class _Verifier:
         self._inspector = self._chain.inspector
         self._problems: list[Damage] = []
         self._problem_count = 0
+        self._has_erasures = False
         self._eras: list[tuple[int, str | None]] = [(0, None)]
         """Where the schema version changes along the chain. `None` is where commits are lacking."""
 
     def run(self, noted_hash: str | None) -> Verification:
         head: Commit | None = None
         entry_count = element_count = 0
-        for number, head, entries, problems in self._chain.commits():
+        for number, head, entries, marks, problems in self._chain.commits():
             self._report(problems)
             entry_count += len(entries)
+            self._has_erasures |= bool(erasures(marks))
             if (version := head and head.schema_version) != self._eras[-1][1]:
                 self._eras.append((number, version))
             if head and head.commit_hash == noted_hash:
@@ -141,8 +144,30 @@ class _Verifier:
         ]
         for history in sound:
             yield from ((history[0].identity_hash, p) for p in _history_problems(history))
+        yield from self._erasure_problems(sound)
         if self._with_graph:
             yield from self._graph_problems(sound)
+
+    def _erasure_problems(self, histories: list[History]) -> Iterator[tuple[str, Damage]]:
+        """A payload's text is absent if, and only if, a commit has marked it as erased."""
+        entries = [entry for history in histories for entry in history]
+        if not (self._has_erasures or any(entry.content.payload.is_erased for entry in entries)):
+            return
+        marks = self._inspector.marks_of({entry.identity_hash for entry in entries})
+        marked = {(mark.identity_hash, mark.topic): mark.commit for mark in marks}
+        for entry in entries:
+            number = marked.get((entry.identity_hash, f"{ERASED}{entry.version}"))
+            if entry.content.payload.is_erased and number is None:
+                fault = (
+                    f"the payload of version {entry.version} was removed, and no commit erased it"
+                )
+            elif number is not None and not entry.content.payload.is_erased:
+                fault = (
+                    f"commit {number} erased version {entry.version}, whose payload is still there"
+                )
+            else:
+                continue
+            yield entry.identity_hash, Damage("entry", fault, entry.commit, element_of(entry))
 
     def _graph_problems(self, histories: list[History]) -> Iterator[tuple[str, Damage]]:
         by_iri = {history[-1].element.ontology_iri: history for history in histories}

@@ -1,14 +1,15 @@
 """Commits: who wrote what, when and from where, chained by hash."""
 
-from collections.abc import Iterable
-from typing import Annotated, Self
+from collections.abc import Iterable, Sequence
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 
 from ...ontology.instants import from_micros, instant_text, to_micros
 from ...ontology.names import is_iri, quoted
 from .canonical import json_hash
-from .entries import Entry
+from .entries import Entry, time_text
+from .marks import Mark
 
 _CLOCK_TOLERANCE = 5 * 60 * 10**6
 
@@ -43,6 +44,13 @@ class ProvenanceStamp(Frozen):
         return self.model_copy(update={"sources": sources})
 
 
+class Extract(Frozen):
+    """All that a feed knew as of a time."""
+
+    feed: str
+    as_of: AwareDatetime
+
+
 class Commit(Frozen):
     """One atomic write. `commit` is its number, and the cursor of the change feed."""
 
@@ -54,23 +62,63 @@ class Commit(Frozen):
     entries_hash: str
     previous_hash: str | None
     commit_hash: str
+    run: int = Field(default_factory=lambda fields: fields.get("commit", 0))
+    """The number of the first commit of its run."""
+    finishes_run: bool = True
+    """A run that has no such commit was cut short, or is still going."""
+    extract: Extract | None = None
+    reverts: int | None = None
+    """The run that this one takes back."""
+    mark_count: int = 0
+    marks_hash: str | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it is a whole run of entries and no more, which is all that format 1 has."""
+        extras = self.extract, self.reverts, self.marks_hash, self.mark_count or None
+        return self.run == self.commit and self.finishes_run and extras == (None,) * 4
 
     def sealed(self) -> Self:
         """With the hash that its other fields give."""
-        digest = json_hash(
-            {
-                "activity": self.provenance.activity,
-                "agent": self.provenance.agent,
-                "commit": self.commit,
-                "entries_hash": self.entries_hash,
-                "entry_count": self.entry_count,
-                "previous_hash": self.previous_hash,
-                "recorded_at": instant_text(self.recorded_at),
-                "schema_version": self.schema_version,
-                "sources": [(source.iri, source.sha256) for source in self.provenance.sources],
+        fields: dict[str, object] = {
+            "activity": self.provenance.activity,
+            "agent": self.provenance.agent,
+            "commit": self.commit,
+            "entries_hash": self.entries_hash,
+            "entry_count": self.entry_count,
+            "previous_hash": self.previous_hash,
+            "recorded_at": instant_text(self.recorded_at),
+            "schema_version": self.schema_version,
+            "sources": [(source.iri, source.sha256) for source in self.provenance.sources],
+        }
+        if not self.is_plain:
+            fields |= {
+                "extract": self.extract and (self.extract.feed, instant_text(self.extract.as_of)),
+                "finishes_run": self.finishes_run,
+                "mark_count": self.mark_count,
+                "marks_hash": self.marks_hash,
+                "reverts": self.reverts,
+                "run": self.run,
             }
-        )
-        return self.model_copy(update={"commit_hash": digest})
+        return self.model_copy(update={"commit_hash": json_hash(fields)})
+
+
+class Heading(NamedTuple):
+    """What a commit says of itself, apart from its place in the chain and its contents."""
+
+    recorded_at: int
+    provenance: ProvenanceStamp
+    run: int | None = None
+    """`None` if it starts one."""
+    finishes_run: bool = True
+    extract: Extract | None = None
+    reverts: int | None = None
+
+
+def marks_hash(marks: Iterable[Mark]) -> str | None:
+    ordered = sorted(marks, key=lambda mark: mark.key)
+    rows = [(m.identity_hash, m.topic, time_text(m.at), m.value) for m in ordered]
+    return json_hash(rows) if rows else None
 
 
 def entries_hash(entries: Iterable[Entry]) -> str:
@@ -114,18 +162,24 @@ def clock_warning(head: Commit) -> str:
 
 def commit_after(
     head: Commit | None,
-    recorded_at: int,
-    provenance: ProvenanceStamp,
+    heading: Heading,
     schema_version: str,
-    entries: list[Entry],
+    entries: Sequence[Entry],
+    marks: Sequence[Mark],
 ) -> Commit:
     return Commit(
         commit=next_number(head),
-        recorded_at=from_micros(recorded_at),
-        provenance=provenance,
+        recorded_at=from_micros(heading.recorded_at),
+        provenance=heading.provenance,
         schema_version=schema_version,
         entry_count=len(entries),
         entries_hash=entries_hash(entries),
         previous_hash=head.commit_hash if head else None,
         commit_hash="",
+        run=heading.run or next_number(head),
+        finishes_run=heading.finishes_run,
+        extract=heading.extract,
+        reverts=heading.reverts,
+        mark_count=len(marks),
+        marks_hash=marks_hash(marks),
     ).sealed()

@@ -13,6 +13,7 @@ from ...ontology.instants import from_micros, instant_text
 from ...ontology.layout import ElementKind
 from .canonical import json_hash, sha256
 from .identity import Binding, hashed_bindings, identity_hash
+from .marks import Mark
 
 RULE_VERSION = 1
 
@@ -34,7 +35,8 @@ class Element(NamedTuple):
 
 
 class Payload(NamedTuple):
-    """An entry's properties as canonical JSON. Hashes cover only `sha256`, never the text."""
+    """An entry's properties as canonical JSON. Hashes cover only `sha256`, so the text can be
+    erased, and is then empty."""
 
     text: str
     sha256: str
@@ -48,8 +50,12 @@ class Payload(NamedTuple):
         """In bytes."""
         return len(self.text) if self.text.isascii() else len(self.text.encode())
 
+    @property
+    def is_erased(self) -> bool:
+        return self.text == ""
+
     def values(self) -> dict[str, Any]:
-        return orjson.loads(self.text)
+        return {} if self.is_erased else orjson.loads(self.text)
 
 
 NO_VALUES = Payload.of("{}")
@@ -125,12 +131,13 @@ History: TypeAlias = list[Entry]
 
 
 class Revision(NamedTuple):
-    """What is to be added to one element's history."""
+    """What is to be added to one element's history and marks, or to a feed's marks."""
 
     history: History
     writes: Sequence[Write]
     key: str | None = None
     """The identity hash, if it is at hand."""
+    marks: Sequence[Mark] = ()
 
     @property
     def identity_hash(self) -> str:
@@ -138,12 +145,12 @@ class Revision(NamedTuple):
 
     @property
     def is_empty(self) -> bool:
-        return not self.writes
+        return not (self.writes or self.marks)
 
     @property
     def size(self) -> int:
         """Roughly the bytes that it adds to a commit."""
-        return sum(
+        return 100 * len(self.marks) + sum(
             400 + w.content.payload.size + 200 * (len(w.content.roles) + len(w.links or ()))
             for w in self.writes
         )

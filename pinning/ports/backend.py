@@ -9,9 +9,10 @@ from ...ontology.errors import BackendError
 from ..model.commits import Commit
 from ..model.entries import Entry, History
 from ..model.live import GraphChange
+from ..model.marks import Mark
 from .inspection import Inspector
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class ReplyLostError(BackendError):
@@ -32,11 +33,12 @@ class Change(NamedTuple):
     """For each entry, the keys under which `mentioning` must find its element."""
     superseded: Sequence[tuple[str, int]]
     """The identity hash and version of each stored entry to stamp with the commit's time."""
+    marks: Sequence[Mark]
     graph: GraphChange
 
 
 class StoredLedger(Protocol):
-    """The commits and their entries, which are the truth."""
+    """The commits with their entries and marks, which are the truth."""
 
     def head(self, recorded_by: int | None = None) -> Commit | None:
         """The last commit, or the last one by this time."""
@@ -64,6 +66,14 @@ class StoredLedger(Protocol):
 
     def mentioning(self, keys: Collection[str]) -> set[str]:
         """The identity hashes of the elements with an entry stored under any of these keys."""
+        ...
+
+    def marks_in(self, commits: Sequence[Commit]) -> list[Mark]:
+        """By commit and key. It waits as `entries` does."""
+        ...
+
+    def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]:
+        """By commit and key."""
         ...
 
 

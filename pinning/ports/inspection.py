@@ -8,6 +8,7 @@ from ...ontology.catalog import Catalog
 from ..model.commits import Commit
 from ..model.entries import Entry
 from ..model.live import Edge, StoredVertex
+from ..model.marks import Mark
 
 
 class Damage(NamedTuple):
@@ -53,6 +54,12 @@ class Inspector(Protocol):
     def entries_of(self, identity_hashes: Collection[str]) -> list[Entry]:
         """In any order, and as doubtful as a `StoredEntry`."""
         ...
+
+    def marks(self, commit: int) -> list[Mark]:
+        """As doubtful as a `StoredEntry`."""
+        ...
+
+    def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]: ...
 
     def identities(self) -> Iterator[str]:
         """Each identity hash in the ledger, without holding them all."""

@@ -106,7 +106,7 @@ def touched_between(ledger: Ledger, one: int, other: int) -> set[str]:
     heads = (ledger.head_at(time) for time in (one, other))
     first, last = sorted(head.commit if head else 0 for head in heads)
     commits = map(ledger.commit, range(first + 1, last + 1))
-    return {key for commit in commits for key in ledger.touched_by(commit)}
+    return {entry.identity_hash for commit in commits for entry in ledger.entries(commit)}
 
 
 def in_batches(ledger: Ledger, identity_hashes: set[str]) -> Iterator[list[History]]:

@@ -25,6 +25,7 @@ from ..model.elements import BelievedElement, PinnedElement
 from ..model.entries import FUTURE, PAST, Entry, History, moment
 from ..model.identity import identity_hash, version_named
 from ..model.live import alias_of, mention_key
+from ..model.marks import Mark, Marks
 from ..model.timeline import Stretch
 from ..ports.backend import StoredLedger
 from .references import Readings, References
@@ -206,7 +207,36 @@ class Ledger:
 
     def touched_by(self, commit: Commit) -> set[str]:
         """The identity hashes of all that the commit says something about."""
-        return {entry.identity_hash for entry in self.entries(commit)}
+        return {each.identity_hash for each in (*self.entries(commit), *self.marks_in([commit]))}
+
+    def marks_in(self, commits: Sequence[Commit]) -> list[Mark]:
+        """By commit and key."""
+        commits = [commit for commit in commits if commit.mark_count]
+        marks = self._stored.marks_in(commits) if commits else []
+        if len(marks) != sum(commit.mark_count for commit in commits):
+            raise BackendError(
+                f"some marks of commit {commits[0].commit} or later are missing or were added.",
+                hint="Run `ontopin verify`.",
+            )
+        return marks
+
+    def marks_of(self, identity_hashes: Collection[str]) -> dict[str, Marks]:
+        """For those of the elements or feeds that have any."""
+        found: dict[str, Marks] = {}
+        for mark in self._stored.marks_of(identity_hashes) if identity_hashes else ():
+            found.setdefault(mark.identity_hash, []).append(mark)
+        return found
+
+    def run_of(self, commit: Commit) -> list[Commit]:
+        """The commits of its run. If the last does not finish the run, it is unfinished."""
+        last = next_number(self._newest) - 1
+        found: list[Commit] = []
+        for other in map(self.commit, range(commit.run, max(last, commit.commit) + 1)):
+            if other.run == commit.run:
+                found.append(other)
+                if other.finishes_run:
+                    break
+        return found
 
     def catalog_of(self, entry: Entry) -> Catalog:
         """The one that the entry was pinned with, which its payload must be read under."""

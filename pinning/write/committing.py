@@ -1,15 +1,16 @@
 """Turning planned entries into the rows of a commit, and landing each commit exactly once."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import groupby
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import ConflictError
-from ..model.commits import Commit, ProvenanceStamp, commit_after, next_number
+from ..model.commits import Commit, Heading, commit_after, next_number
 from ..model.entries import Entry, History, Link, Revision, content_hash
 from ..model.live import Edge, GraphChange, Vertex, edges_from, edges_of, mentions
+from ..model.marks import Mark
 from ..model.timeline import Timeline
 from ..ports.backend import Backend, Change, ReplyLostError
 from ..ports.retrying import attempts
@@ -27,23 +28,21 @@ class Committer:
         return self._backend.turn()
 
     def change_after(
-        self,
-        head: Commit | None,
-        recorded_at: int,
-        provenance: ProvenanceStamp,
-        catalog: Catalog,
-        revisions: Iterable[Revision],
+        self, head: Commit | None, heading: Heading, catalog: Catalog, revisions: Sequence[Revision]
     ) -> Change:
+        number = next_number(head)
         builder = _ChangeBuilder(self._ledger, catalog)
         for revision in revisions:
-            entries = _entries(revision, next_number(head), recorded_at)
-            builder.add(revision.history, entries, [write.links for write in revision.writes])
-        commit = commit_after(
-            head, recorded_at, provenance, catalog.schema_version, builder.entries
-        )
-        return builder.change(head, commit)
+            if revision.writes:
+                entries = _entries(revision, number, heading.recorded_at)
+                builder.add(revision.history, entries, [write.links for write in revision.writes])
+        marks = [mark._replace(commit=number) for r in revisions for mark in r.marks]
+        commit = commit_after(head, heading, catalog.schema_version, builder.entries, marks)
+        return builder.change(head, commit, marks)
 
-    def restore(self, commit: Commit, entries: Sequence[Entry], catalog: Catalog) -> bool:
+    def restore(
+        self, commit: Commit, entries: Sequence[Entry], marks: Sequence[Mark], catalog: Catalog
+    ) -> bool:
         """Store another ledger's very commit, if it follows our head. It keeps its hashes, so it
         is the one write that passes no check. Returns whether the store now has it."""
         with self.turn():
@@ -55,7 +54,7 @@ class Committer:
             for key, group in groupby(entries, lambda entry: entry.identity_hash):
                 added = list(group)
                 builder.add(histories.get(key, []), added, [None] * len(added))
-            return self.lander(builder.change(head, commit))()
+            return self.lander(builder.change(head, commit, marks))()
 
     def lander(self, change: Change, before: Change | None = None) -> Callable[[], bool]:
         """Do all but the writing now, while `before` may still be on its way. The function that
@@ -135,7 +134,7 @@ class _ChangeBuilder:
         self._updated: list[Vertex] = []
         self._edges: list[Edge] = []
 
-    def change(self, head: Commit | None, commit: Commit) -> Change:
+    def change(self, head: Commit | None, commit: Commit, marks: Sequence[Mark]) -> Change:
         return Change(
             commit=commit,
             catalog=self._catalog,
@@ -143,6 +142,7 @@ class _ChangeBuilder:
             entries=self.entries,
             mentions=self._mentions,
             superseded=self._superseded,
+            marks=marks,
             graph=GraphChange(
                 self._removed, self._unlinked, self._created, self._updated, self._edges
             ),

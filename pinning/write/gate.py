@@ -11,7 +11,15 @@ from ..checks.checking import Checker
 from ..checks.content import Validators
 from ..checks.model_changes import refuse_broken_identity
 from ..model.batching import batches
-from ..model.commits import Commit, ProvenanceStamp, clock_warning, is_ahead, next_number, next_time
+from ..model.commits import (
+    Commit,
+    Heading,
+    ProvenanceStamp,
+    clock_warning,
+    is_ahead,
+    next_number,
+    next_time,
+)
 from ..model.entries import Revision, Write
 from ..model.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
 from ..model.payload import links
@@ -91,7 +99,6 @@ class _Passage:
         self._request = request
         self._plans = plans
         self._provenance = provenance
-        self._needs_commit = request.needs_commit
         self._has_rival = False
         self._build_on(gate.head())
 
@@ -140,7 +147,7 @@ class _Passage:
         finally:
             # Even after Ctrl-C, the caller must learn whether the commit landed.
             if landing.result():
-                self._head, self._needs_commit = current.change.commit, False
+                self._head = current.change.commit
                 self._plans.pop(len(current.revisions))
                 self._request.committed(current.revisions, self._head, len(self._plans))
         if not landing.result():
@@ -157,10 +164,17 @@ class _Passage:
         # So that a small write's undated records start at the very time of its commit.
         if 0 <= clock_time - self._now < _FRESH_PLAN_MICROS:
             clock_time = self._now
-        committer = self._gate.committer
-        change = committer.change_after(
-            head, next_time(head, clock_time), self._provenance, self._request.catalog, revisions
+        before = in_flight.change.commit if in_flight else self._request.last_commit
+        heading = Heading(
+            next_time(head, clock_time),
+            self._provenance,
+            run=before and before.run,
+            finishes_run=len(self._plans) == len(earlier) + len(revisions),
+            extract=self._request.extract,
+            reverts=self._request.reverts,
         )
+        committer = self._gate.committer
+        change = committer.change_after(head, heading, self._request.catalog, revisions)
         return _Prepared(
             revisions, change, committer.lander(change, in_flight and in_flight.change)
         )
@@ -244,7 +258,10 @@ class _Passage:
         return next(self._plans.batches(request.batch_size, most_bytes, skip), list[Revision]())
 
     def _has_work(self) -> bool:
-        return len(self._plans) > 0 or self._needs_commit
+        # If a rival has done the rest of our work, an empty commit still has to finish the run.
+        last = self._request.last_commit
+        owes_a_commit = not last.finishes_run if last else self._request.needs_commit
+        return len(self._plans) > 0 or owes_a_commit
 
     def _checker(self) -> Checker:
         return Checker(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from ...ontology.catalog import Catalog
 from ...ontology.errors import Fault, RefusedError, fault_of
 from ..checks.objections import Objection
-from ..model.commits import Commit
+from ..model.commits import Commit, Extract
 from ..model.entries import Revision
 from ..model.identity import short_reference
 from ..model.limits import MAX_LISTED_FAULTS, MAX_LISTED_WARNINGS
@@ -26,6 +26,8 @@ class Request(ABC):
     """Whether an element in `derived_from` is to be stored as the version that holds."""
     needs_commit = False
     """Whether it is committed even if it changes no element."""
+    extract: Extract | None = None
+    reverts: int | None = None
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog

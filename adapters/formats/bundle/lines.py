@@ -20,13 +20,17 @@ from ....pinning.model.entries import (
     time_text,
 )
 from ....pinning.model.identity import Binding
+from ....pinning.model.marks import Mark
 
 FORMAT = "ontopin-bundle"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""A bundle of only plain commits says 1, so that every release can import it."""
 
 MAX_LINE_BYTES = 64 * 2**20
 MAX_COMMIT_BYTES = 512 * 2**20
 """Of the lines of one commit's entries, which are in memory together."""
+
+_SINCE_FORMAT_2 = {"run", "finishes_run", "extract", "reverts", "mark_count", "marks_hash"}
 
 
 class HeaderLine(Extent):
@@ -48,6 +52,9 @@ class CommitLine(Commit):
         fields = {name: getattr(self, name) for name in Commit.model_fields}
         return Commit.model_validate(fields | {"recorded_at": read_instant(self.recorded_at)})
 
+    def written(self) -> dict[str, object]:
+        return self.model_dump(mode="json", exclude=_SINCE_FORMAT_2 if self.is_plain else None)
+
 
 class EntryLine(Frozen):
     """It has no `commit` or `recorded_at` of its own, and `superseded_at` follows from the rest."""
@@ -68,7 +75,9 @@ class EntryLine(Frozen):
     types: tuple[str, ...]
     state: str | None
     roles: tuple[RoleBinding, ...]
-    canonical_payload: str
+    canonical_payload: str | None
+    erased_sha256: str | None = Field(default=None, exclude_if=lambda digest: digest is None)
+    """The payload's hash, in place of its text."""
     derived_from: tuple[str, ...]
     origin: str | None
     rule_version: int
@@ -87,7 +96,8 @@ class EntryLine(Frozen):
             types=content.types,
             state=content.state,
             roles=tuple(RoleBinding(**binding._asdict()) for binding in content.roles),
-            canonical_payload=content.payload.text,
+            canonical_payload=content.payload.text or None,
+            erased_sha256=content.payload.sha256 if content.payload.is_erased else None,
             derived_from=entry.derived_from,
             origin=entry.origin,
             rule_version=entry.rule_version,
@@ -105,11 +115,35 @@ class EntryLine(Frozen):
             PAST if self.valid_from is None else to_micros(read_instant(self.valid_from)),
             FUTURE if self.valid_to is None else to_micros(read_instant(self.valid_to)),
             Element._make(getattr(self, name) for name in Element._fields),
-            Content(self.types, self.state, roles, Payload.of(self.canonical_payload)),
+            Content(self.types, self.state, roles, self._payload()),
             self.derived_from,
             self.origin,
             rule_version=self.rule_version,
         )
+
+    def _payload(self) -> Payload:
+        if self.canonical_payload and self.erased_sha256 is None:
+            return Payload.of(self.canonical_payload)
+        if self.canonical_payload is None and self.erased_sha256:
+            return Payload("", self.erased_sha256)
+        raise ValueError("it needs either a payload or the hash of an erased one")
+
+
+class MarkLine(Frozen):
+    record: Literal["mark"] = "mark"
+    identity_hash: str
+    topic: str
+    at: str | None
+    value: str | None
+
+    @classmethod
+    def of(cls, mark: Mark) -> Self:
+        at = time_text(mark.at)
+        return cls(identity_hash=mark.identity_hash, topic=mark.topic, at=at, value=mark.value)
+
+    def as_mark(self, commit: Commit) -> Mark:
+        at = PAST if self.at is None else to_micros(read_instant(self.at))
+        return Mark(self.identity_hash, self.topic, at, self.value, commit.commit)
 
 
 class TrailerLine(Frozen):
@@ -119,5 +153,6 @@ class TrailerLine(Frozen):
 
 
 Line = Annotated[
-    HeaderLine | CatalogLine | CommitLine | EntryLine | TrailerLine, Field(discriminator="record")
+    HeaderLine | CatalogLine | CommitLine | EntryLine | MarkLine | TrailerLine,
+    Field(discriminator="record"),
 ]

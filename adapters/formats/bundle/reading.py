@@ -17,10 +17,11 @@ from ....ontology.errors import InputError
 from ....pinning.checks.model_changes import differences
 from ....pinning.exchange.bundles import entry_fault
 from ....pinning.exchange.importing import Import, ImportResult
-from ....pinning.integrity.chain import UNREADABLE, link_problems
+from ....pinning.integrity.chain import UNREADABLE, link_problems, marks_problem
 from ....pinning.model.canonical import sha256
 from ....pinning.model.commits import Commit, ProvenanceStamp, Source, entries_hash
 from ....pinning.model.entries import Entry
+from ....pinning.model.marks import Mark
 from ....pinning.write.gate import Gate
 from .lines import (
     FORMAT,
@@ -32,6 +33,7 @@ from .lines import (
     EntryLine,
     HeaderLine,
     Line,
+    MarkLine,
     TrailerLine,
 )
 from .spool import Spool
@@ -66,6 +68,7 @@ class _Reader:
         self._path = path
         self._line_number = 0
         self._bytes_read = 0
+        self._format_version = FORMAT_VERSION
 
     def header(self) -> HeaderLine:
         text = self._text().removeprefix(BOM_UTF8)
@@ -80,9 +83,9 @@ class _Reader:
                 "header, on one line of UTF-8. A compressed bundle's name must end in .gz.",
                 hint="For records, use `ontopin pin`.",
             )
-        if isinstance(version, int | float) and version != FORMAT_VERSION:
+        if isinstance(version, int | float) and not 1 <= version <= FORMAT_VERSION:
             raise InputError(
-                f"{self._path} has bundle format {version}, and this ontopin reads format "
+                f"{self._path} has bundle format {version}, and this ontopin reads up to format "
                 f"{FORMAT_VERSION}.",
                 hint="Upgrade ontopin.",
             )
@@ -90,12 +93,13 @@ class _Reader:
         is_whole = header.since_hash is None
         if not 0 <= header.since <= header.head < 2**53 or is_whole != (header.since == 0):
             raise self._damage("its since and head are not a range of commits")
+        self._format_version = header.format_version
         return header
 
     def fill(self, spool: Spool) -> None:
         extent = spool.extent
         previous: Commit | None = None
-        last_hash, entry_count = extent.since_hash, 0
+        last_hash, entry_count, is_plain = extent.since_hash, 0, True
         for number in range(extent.since + 1, extent.head + 1):
             if isinstance(line := self._next(), CatalogLine):
                 self._add_catalog(line, spool)
@@ -105,13 +109,17 @@ class _Reader:
                 raise self._damage(f"commit {number} does not follow from the header's since_hash")
             if commit.schema_version not in spool.types_by_catalog:
                 raise self._damage(f"the catalog of commit {number} is missing")
-            spool.add_commit(commit, self._entries(commit, spool))
+            spool.add_commit(commit, self._entries(commit, spool), self._marks(commit))
             previous, last_hash = commit, commit.commit_hash
             entry_count += commit.entry_count
+            is_plain &= commit.is_plain
         trailer = self._expect(TrailerLine, self._next())
         counts = extent.head - extent.since, entry_count
-        if last_hash != extent.head_hash or (trailer.commits, trailer.entries) != counts:
+        is_as_headed = last_hash == extent.head_hash and is_plain == (self._format_version == 1)
+        if not is_as_headed or (trailer.commits, trailer.entries) != counts:
             raise self._damage("its commits are not those that its header and trailer describe")
+        if removed := spool.removed_without_erasure():
+            raise self._damage(f"the payload of {removed} is missing, and no commit erased it")
         if self._text():
             raise self._damage("there is more after the trailer; a file holds one bundle")
 
@@ -158,6 +166,19 @@ class _Reader:
                 f"commit {commit.commit}: its entries are not those that it was sealed with"
             )
         return entries
+
+    def _marks(self, commit: Commit) -> list[Mark]:
+        limit = self._bytes_read + MAX_COMMIT_BYTES
+        marks: list[Mark] = []
+        try:
+            while len(marks) < commit.mark_count and self._bytes_read <= limit:
+                marks.append(self._expect(MarkLine, self._next()).as_mark(commit))
+            fault = marks_problem(commit, marks)
+        except ValueError as error:
+            fault = str(error).rstrip(".")
+        if fault:
+            raise self._damage(f"commit {commit.commit}: {fault}")
+        return marks
 
     def _next(self) -> Line:
         if not (text := self._text()):

@@ -9,12 +9,15 @@ from ....ontology.catalog import Catalog
 from ....pinning.exchange.bundles import Extent
 from ....pinning.model.commits import Commit
 from ....pinning.model.entries import Entry, History
+from ....pinning.model.marks import ERASED, Mark
 
 _TABLES = """
     PRAGMA journal_mode = OFF;
     CREATE TABLE catalogs (schema_version TEXT PRIMARY KEY, document TEXT);
     CREATE TABLE commits (number INTEGER PRIMARY KEY, pickled BLOB);
     CREATE TABLE entries (identity_hash TEXT, version INTEGER, number INTEGER, pickled BLOB);
+    CREATE TABLE marks (number INTEGER PRIMARY KEY, pickled BLOB);
+    CREATE TABLE textless (identity_hash TEXT, topic TEXT, iri TEXT, UNIQUE (identity_hash, topic));
     CREATE INDEX by_element ON entries (identity_hash, version);
     CREATE INDEX by_commit ON entries (number);
 """
@@ -34,7 +37,7 @@ class Spool:
         self.types_by_catalog.setdefault(schema_version, set())
         self._database.execute("REPLACE INTO catalogs VALUES (?, ?)", (schema_version, document))
 
-    def add_commit(self, commit: Commit, entries: Sequence[Entry]) -> None:
+    def add_commit(self, commit: Commit, entries: Sequence[Entry], marks: Sequence[Mark]) -> None:
         number = commit.commit
         self.types_by_catalog[commit.schema_version].update(*(e.content.types for e in entries))
         self._database.execute("INSERT INTO commits VALUES (?, ?)", (number, pickle.dumps(commit)))
@@ -42,6 +45,28 @@ class Spool:
             "INSERT INTO entries VALUES (?, ?, ?, ?)",
             ((e.identity_hash, e.version, number, pickle.dumps(e)) for e in entries),
         )
+        self._database.execute("INSERT INTO marks VALUES (?, ?)", (number, pickle.dumps(marks)))
+        self._database.executemany(
+            "INSERT INTO textless VALUES (?, ?, ?)",
+            (
+                (e.identity_hash, f"{ERASED}{e.version}", e.element.ontology_iri)
+                for e in entries
+                if e.content.payload.is_erased
+            ),
+        )
+        self._database.executemany(
+            "DELETE FROM textless WHERE identity_hash = ? AND topic = ?",
+            ((mark.identity_hash, mark.topic) for mark in marks if mark.topic.startswith(ERASED)),
+        )
+
+    def removed_without_erasure(self) -> str | None:
+        """The IRI of an element with a payload that has no text, and no mark to account for it."""
+        found = self._database.execute("SELECT iri FROM textless").fetchone()
+        return found and found[0]
+
+    def marks(self, commit: int) -> list[Mark]:
+        sql = "SELECT pickled FROM marks WHERE number = ?"
+        return pickle.loads(self._database.execute(sql, (commit,)).fetchone()[0])
 
     def last_version(self, identity_hash: str) -> int | None:
         sql = "SELECT max(version) FROM entries WHERE identity_hash = ?"

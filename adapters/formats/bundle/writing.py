@@ -12,21 +12,37 @@ import orjson
 
 from ....ontology.errors import InputError
 from ....pinning.exchange.bundles import Export, ExportResult
-from .lines import CatalogLine, CommitLine, EntryLine, HeaderLine, Line, TrailerLine
+from .lines import (
+    FORMAT_VERSION,
+    CatalogLine,
+    CommitLine,
+    EntryLine,
+    HeaderLine,
+    Line,
+    MarkLine,
+    TrailerLine,
+)
 
 
 def write_bundle(export: Export, path: Path) -> ExportResult:
     catalogs: set[str] = set()
     commit_count = entry_count = 0
     with _replacing(path) as file:
-        _write(file, HeaderLine(**dict(export.extent)))
-        for commit, catalog, entries in export:
+        _write(
+            file,
+            HeaderLine(
+                **dict(export.extent), format_version=1 if export.is_plain else FORMAT_VERSION
+            ),
+        )
+        for commit, catalog, entries, marks in export:
             if (version := commit.schema_version) not in catalogs:
                 catalogs.add(version)
                 _write(file, CatalogLine(schema_version=version, document=catalog.document))
             _write(file, CommitLine(**dict(commit)))
             for entry in entries:
                 _write(file, EntryLine.of(entry))
+            for mark in marks:
+                _write(file, MarkLine.of(mark))
             commit_count += 1
             entry_count += len(entries)
         _write(file, TrailerLine(commits=commit_count, entries=entry_count))
@@ -34,7 +50,8 @@ def write_bundle(export: Export, path: Path) -> ExportResult:
 
 
 def _write(file: BufferedIOBase, line: Line) -> None:
-    fields = {"record": line.record, **line.model_dump(mode="json")}
+    dumped = line.written() if isinstance(line, CommitLine) else line.model_dump(mode="json")
+    fields = {"record": line.record, **dumped}
     file.write(orjson.dumps(fields, option=orjson.OPT_APPEND_NEWLINE))
 
 

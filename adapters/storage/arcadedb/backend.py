@@ -26,7 +26,7 @@ class ArcadeBackend:
         self.graph = ArcadeGraph(self.client, self._schema)
 
     def appender(self, change: Change) -> Callable[[], None]:
-        self._schema.ensure()
+        self._schema.upgrade()
         statement = Statement(self._schema.subtypes(change.catalog))
         statement.add_commit(change)
         return self.client.prepared("opencypher", statement.text, statement.parameters)
@@ -38,7 +38,7 @@ class ArcadeBackend:
         from .inspection import ArcadeInspector
 
         self._schema.ensure()
-        return ArcadeInspector(self.client, self.ledger, self._turn)
+        return ArcadeInspector(self.client, self._schema, self.ledger, self._turn)
 
     def close(self) -> None:
         self.client.close()

@@ -18,10 +18,12 @@ from ....pinning.integrity.chain import UNREADABLE
 from ....pinning.model.commits import Commit
 from ....pinning.model.entries import Entry
 from ....pinning.model.live import Edge, StoredVertex
+from ....pinning.model.marks import Mark
 from ....pinning.ports.inspection import Damage, StoredEntry
 from .client import Client, MissingError
-from .ledger import ArcadeLedger
-from .rows import ENTRY_COLUMNS, column_values, read_commit, read_entry
+from .ledger import SELECT_MARKS, ArcadeLedger
+from .rows import ENTRY_COLUMNS, column_values, read_commit, read_entry, read_mark
+from .schema import Schema
 
 _SELECT_ENTRIES = f"SELECT [{', '.join(ENTRY_COLUMNS)}] AS r, mentions FROM PinLedgerEntry"
 _SELECT_EDGES = """
@@ -49,10 +51,12 @@ class ArcadeInspector:
     def __init__(
         self,
         client: Client,
+        schema: Schema,
         ledger: ArcadeLedger,
         turn: Callable[[], AbstractContextManager[object]],
     ) -> None:
         self._client = client
+        self._schema = schema
         self._turn = turn
         self.catalog_document = ledger.catalog_document
         self._subtype = lru_cache(maxsize=4096)(vertex_type)
@@ -78,6 +82,16 @@ class ArcadeInspector:
     def entries_of(self, identity_hashes: Collection[str]) -> list[Entry]:
         rows = self._with_keys(f"{_SELECT_ENTRIES} WHERE identity_hash IN :keys", identity_hashes)
         return [_entry(row["r"]) for row in rows]
+
+    def marks(self, commit: int) -> list[Mark]:
+        sql = f"{SELECT_MARKS} WHERE commit_number = :number"
+        rows = self._query(sql, number=commit) if self._schema.has_marks() else []
+        return [read_mark(row["r"]) for row in rows]
+
+    def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]:
+        sql = f"{SELECT_MARKS} WHERE identity_hash IN :keys"
+        rows = self._with_keys(sql, identity_hashes) if self._schema.has_marks() else ()
+        return [read_mark(row["r"]) for row in rows]
 
     def identities(self) -> Iterator[str]:
         return self._keys("PinLedgerEntry", "identity_hash")
@@ -116,6 +130,7 @@ class ArcadeInspector:
         return found
 
     def unfiled(self) -> Iterator[Damage]:
+        yield from self._marks_of_no_commit()
         for check, type_name, condition, key in _UNFILED:
             sql = f"SELECT @rid, commit_number, ontology_iri FROM {type_name} WHERE {condition}"
             for row in self._query(f"{sql} LIMIT {_KEYS_PER_QUERY}"):
@@ -126,6 +141,15 @@ class ArcadeInspector:
                     number if type(number) is int else None,
                     str(iri) if iri else None,
                 )
+
+    def _marks_of_no_commit(self) -> Iterator[Damage]:
+        sql = f"""SELECT @rid, commit_number FROM PinLedgerMark
+                  WHERE {_NUMBERLESS} OR commit_number > :last LIMIT {_KEYS_PER_QUERY}"""
+        rows = self._query(sql, last=self.last_commit()) if self._schema.has_marks() else []
+        last = self.last_commit()  # Others may have committed since.
+        for row in rows:
+            if type(number := row.get("commit_number")) is not int or not 0 < number <= last:
+                yield Damage("mark", f"the PinLedgerMark {row['@rid']} is of no commit")
 
     def _query(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
         """A query fails if a commit deletes a vertex or an edge that it was about to read."""
@@ -206,7 +230,12 @@ def _entry(row: Sequence[Any]) -> Entry:
 def _edge(row: Mapping[str, Any]) -> Edge:
     """One with the wrong type, fields or target comes out unlike any that the ledger gives."""
     kind, target, ordinal = row["edge_type"], str(row.get("target_iri")), row.get("ordinal")
-    if row.get("target_type") in ("PinLedgerEntry", "ProvenanceVertex", "PinCatalog"):
+    if row.get("target_type") in (
+        "PinLedgerEntry",
+        "PinLedgerMark",
+        "ProvenanceVertex",
+        "PinCatalog",
+    ):
         target = f"a {row['target_type']}"
     if kind == "BINDS_ROLE" and type(ordinal) is int:
         return Edge(row["source_iri"], target, str(row.get("role_name")), ordinal)

@@ -1,28 +1,31 @@
 """Reading the ledger in ArcadeDB."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
+from ....codegen.schema import MARK_PROPERTIES
 from ....pinning.model.commits import Commit
 from ....pinning.model.entries import FUTURE, Entry, History
+from ....pinning.model.marks import Mark
 from ....pinning.ports.retrying import attempts
 from .client import Client
-from .rows import ENTRY_COLUMNS, read_commit, read_entry
+from .rows import ENTRY_COLUMNS, read_commit, read_entry, read_mark
 from .schema import Schema
 
 _ENTRY = f"[{', '.join(ENTRY_COLUMNS)}] AS r"
 _SELECT_ENTRIES = f"SELECT {_ENTRY} FROM PinLedgerEntry"
+SELECT_MARKS = f"SELECT [{', '.join(MARK_PROPERTIES)}] AS r FROM PinLedgerMark"
 _PAGE_BYTES = 8 * 2**20
 _FIRST_PAGE_ROWS = 100
 _MOST_PAGE_ROWS = 10_000
 
 
 class _PartlyVisibleError(Exception):
-    """A reader can see a commit an instant before it sees each of its entries."""
+    """A reader can see a commit an instant before it sees each of its rows."""
 
 
 class ArcadeLedger:
@@ -53,14 +56,19 @@ class ArcadeLedger:
 
     def entries(self, commit: Commit) -> list[Entry]:
         sql = f"{_SELECT_ENTRIES} WHERE commit_number = :number"
-        rows = self._query(sql, number=commit.commit)
-        if len(rows) < commit.entry_count:
-            with suppress(_PartlyVisibleError):
-                for attempt in attempts(5, _PartlyVisibleError):
-                    with attempt:
-                        if len(rows := self._query(sql, number=commit.commit)) < commit.entry_count:
-                            raise _PartlyVisibleError
-        return _in_order(rows)
+        return _in_order(_all(commit.entry_count, lambda: self._query(sql, number=commit.commit)))
+
+    def marks_in(self, commits: Sequence[Commit]) -> list[Mark]:
+        sql = f"{SELECT_MARKS} WHERE commit_number IN :keys"
+        numbers = [commit.commit for commit in commits]
+        count = sum(commit.mark_count for commit in commits)
+        return _marks(_all(count, lambda: self._query(sql, keys=numbers)))
+
+    def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]:
+        if not self._schema.has_marks():
+            return []
+        sql = f"{SELECT_MARKS} WHERE identity_hash IN :keys"
+        return _marks(self._query_keys(sql, identity_hashes))
 
     def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
         rows = self._query_keys(f"{_SELECT_ENTRIES} WHERE identity_hash IN :keys", identity_hashes)
@@ -106,6 +114,21 @@ class ArcadeLedger:
     def _query_keys(self, sql: str, keys: Collection[str]) -> list[dict[str, Any]]:
         self._schema.ensure()
         return self._client.query_keys(sql, keys)
+
+
+def _all(count: int, read: Callable[[], list[dict[str, Any]]]) -> list[dict[str, Any]]:
+    """The rows of a commit, once they can all be seen; in the end, as many as can be."""
+    rows = read()
+    with suppress(_PartlyVisibleError):
+        for attempt in attempts(5, _PartlyVisibleError) if len(rows) < count else ():
+            with attempt:
+                if len(rows := read()) < count:
+                    raise _PartlyVisibleError
+    return rows
+
+
+def _marks(rows: Sequence[dict[str, Any]]) -> list[Mark]:
+    return sorted((read_mark(row["r"]) for row in rows), key=attrgetter("commit", "key"))
 
 
 def _in_order(rows: Sequence[dict[str, Any]]) -> list[Entry]:

@@ -9,9 +9,10 @@ import orjson
 from ....codegen.schema import Column, VertexType
 from ....ontology.errors import BackendError
 from ....ontology.instants import from_micros, to_micros
-from ....pinning.model.commits import Commit, ProvenanceStamp
+from ....pinning.model.commits import Commit, Extract, ProvenanceStamp
 from ....pinning.model.entries import FUTURE, PAST, Content, Element, Entry, Payload, bounded
 from ....pinning.model.identity import Binding
+from ....pinning.model.marks import Mark
 from ....pinning.model.payload import each
 
 ENTRY_COLUMNS = (
@@ -32,7 +33,10 @@ ENTRY_COLUMNS = (
     "origin",
     "superseded_at",
     "rule_version",
+    "erased_sha256",
 )
+
+_SINCE_FORMAT_2 = "run", "finishes_run", "reverts", "mark_count", "marks_hash"
 
 # A payload pinned under an earlier catalog may hold anything, so a column checks the form.
 _TEXT_FORMS = {
@@ -59,18 +63,19 @@ def entry_row(entry: Entry, mentions: Sequence[str]) -> list[object]:
         content.state,
         # As text, because the server gives meanings of its own to the keys of a map.
         orjson.dumps(roles).decode() if roles else None,
-        content.payload.text,
+        content.payload.text or None,
         entry.derived_from or None,
         entry.origin,
         entry.superseded_at,
         entry.rule_version,
+        content.payload.sha256 if content.payload.is_erased else None,
         mentions or None,
     ]
 
 
 def read_entry(row: Sequence[Any]) -> Entry:
     valid_from, valid_to = row[6:8]
-    types, state, roles, payload, derived_from, *rest = row[14:]
+    types, state, roles, payload, derived_from, *rest, erased_sha256 = row[14:]
     try:
         bindings = tuple(Binding(**binding) for binding in orjson.loads(roles)) if roles else ()
     except (ValueError, TypeError) as error:
@@ -81,22 +86,26 @@ def read_entry(row: Sequence[Any]) -> Entry:
             PAST if valid_from is None else valid_from,
             FUTURE if valid_to is None else valid_to,
             Element._make(row[8:14]),
-            Content(tuple(types or ()), state, bindings, _payload(payload)),
+            Content(tuple(types or ()), state, bindings, _payload(payload, erased_sha256)),
             tuple(derived_from or ()),
             *rest,
         )
     )
 
 
-def _payload(stored: Any) -> Payload:
+def _payload(text: Any, erased_sha256: Any) -> Payload:
     """What is not text is kept as it is, for `verify` to name."""
-    return Payload.of(stored) if type(stored) is str else Payload(stored, "")
+    if erased_sha256 is not None and not text:
+        return Payload("", erased_sha256)
+    return Payload.of(text) if type(text) is str else Payload(text, "")
 
 
 def commit_row(commit: Commit) -> dict[str, object]:
     provenance = commit.provenance.model_dump()
     return {
-        **commit.model_dump(exclude={"commit", "provenance"}),
+        **commit.model_dump(exclude={"commit", "provenance", "extract"}),
+        "feed": commit.extract and commit.extract.feed,
+        "as_of": commit.extract and to_micros(commit.extract.as_of),
         **provenance,
         "commit_number": commit.commit,
         "recorded_at": to_micros(commit.recorded_at),
@@ -117,9 +126,27 @@ def read_commit(row: Mapping[str, Any]) -> Commit:
             entries_hash=row["entries_hash"],
             previous_hash=row.get("previous_hash"),
             commit_hash=row["commit_hash"],
+            extract=_extract(row),
+            **{name: row[name] for name in _SINCE_FORMAT_2 if row.get(name) is not None},
         )
     except (KeyError, ValueError, TypeError, OverflowError) as error:
         raise BackendError(f"commit {row.get('commit_number')}: its record is damaged.") from error
+
+
+def _extract(row: Mapping[str, Any]) -> Extract | None:
+    if row.get("feed") is None and row.get("as_of") is None:
+        return None
+    return Extract(feed=row["feed"], as_of=from_micros(row["as_of"]))
+
+
+def mark_row(mark: Mark) -> list[object]:
+    """In the order of `MARK_PROPERTIES`."""
+    return [*mark._replace(at=bounded(mark.at))]
+
+
+def read_mark(row: Sequence[Any]) -> Mark:
+    identity, topic, at, value, commit = row
+    return Mark(identity, topic, PAST if at is None else at, value, commit)
 
 
 def column_values(subtype: VertexType, payload: str) -> list[object]:

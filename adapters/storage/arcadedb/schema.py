@@ -18,6 +18,7 @@ class Schema:
         self._client = client
         self._turn = turn
         self._is_ready = False
+        self._is_upgraded = False
         self.subtypes = lru_cache(maxsize=1)(self._subtypes)
 
     def ensure(self) -> None:
@@ -33,6 +34,18 @@ class Schema:
                 hint="Upgrade ontopin.",
             )
         self._is_ready = True
+
+    def has_marks(self) -> bool:
+        """A store of format 1 has none, until a writer upgrades it, which may be at any moment."""
+        self.ensure()
+        self._is_upgraded = self._is_upgraded or self._format_version() == FORMAT_VERSION
+        return self._is_upgraded
+
+    def upgrade(self) -> None:
+        """Format 2 only adds types and properties, so this is the set-up of a new store again."""
+        if not self.has_marks():
+            with self._turn():
+                self._create()
 
     def _format_version(self) -> int | None:
         try:

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
 
-from ....codegen.schema import COMMIT_PROPERTIES, VERSION_PROPERTIES, VertexType
+from ....codegen.schema import COMMIT_PROPERTIES, MARK_PROPERTIES, VERSION_PROPERTIES, VertexType
 from ....ontology.instants import to_micros
 from ....pinning.model.live import GraphChange, Vertex, vertex_properties
 from ....pinning.ports.backend import Change
-from .rows import ENTRY_COLUMNS, column_values, commit_row, entry_row
+from .rows import ENTRY_COLUMNS, column_values, commit_row, entry_row, mark_row
 
 SubtypeOf: TypeAlias = Callable[[str, str], VertexType]
 """From an object type and kind."""
@@ -46,6 +46,10 @@ class Statement:
             [[*version, to_micros(commit.recorded_at)] for version in change.superseded],
             "MATCH (e:PinLedgerEntry {identity_hash: r[0], version: r[1]}) "
             "SET e.superseded_at = r[2]",
+        )
+        self._for_each(
+            list(map(mark_row, change.marks)),
+            f"CREATE (:PinLedgerMark {_by_position(MARK_PROPERTIES)})",
         )
         self.add_graph(change.graph)
 

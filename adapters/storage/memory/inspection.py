@@ -7,6 +7,7 @@ from ....ontology.catalog import Catalog
 from ....pinning.model.commits import Commit, next_number
 from ....pinning.model.entries import Entry
 from ....pinning.model.live import Edge, StoredVertex
+from ....pinning.model.marks import Mark
 from ....pinning.ports.inspection import Damage, StoredEntry
 from .graph import MemoryGraph
 from .ledger import MemoryLedger
@@ -39,6 +40,12 @@ class MemoryInspector:
     def entries_of(self, identity_hashes: Collection[str]) -> list[Entry]:
         histories = self._ledger.histories(identity_hashes)
         return [entry for history in histories.values() for entry in history]
+
+    def marks(self, commit: int) -> list[Mark]:
+        return self._ledger.marks_in(self._ledger.commits(commit - 1, 1))
+
+    def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]:
+        return self._ledger.marks_of(identity_hashes)
 
     def identities(self) -> Iterator[str]:
         return (history[0].identity_hash for history in self._ledger.scan())

@@ -2,13 +2,14 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from threading import RLock
 
 from ....ontology.errors import ConflictError
 from ....ontology.instants import to_micros
 from ....pinning.model.commits import Commit
 from ....pinning.model.entries import Entry, History
+from ....pinning.model.marks import Mark
 from ....pinning.ports.backend import Change
 
 
@@ -20,6 +21,8 @@ class MemoryLedger:
         self._histories: defaultdict[str, History] = defaultdict(list)
         self._versions_by_commit: dict[int, list[tuple[str, int]]] = {}
         self._mentions: defaultdict[str, set[str]] = defaultdict(set)
+        self._marks_by_commit: dict[int, list[Mark]] = {}
+        self._marks: defaultdict[str, list[Mark]] = defaultdict(list)
 
     def append(self, change: Change) -> None:
         commit = change.commit
@@ -34,6 +37,9 @@ class MemoryLedger:
                 for key in keys:
                     self._mentions[key].add(entry.identity_hash)
             self._versions_by_commit[commit.commit] = sorted(e.key for e in change.entries)
+            self._marks_by_commit[commit.commit] = sorted(change.marks, key=lambda mark: mark.key)
+            for mark in change.marks:
+                self._marks[mark.identity_hash].append(mark)
             for identity, version in change.superseded:
                 history = self._histories[identity]
                 history[version - 1] = history[version - 1]._replace(
@@ -81,3 +87,12 @@ class MemoryLedger:
     def mentioning(self, keys: Collection[str]) -> set[str]:
         with self._lock:
             return {identity for key in keys for identity in self._mentions.get(key, ())}
+
+    def marks_in(self, commits: Sequence[Commit]) -> list[Mark]:
+        with self._lock:
+            return [mark for each in commits for mark in self._marks_by_commit.get(each.commit, ())]
+
+    def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]:
+        with self._lock:
+            found = [mark for key in set(identity_hashes) for mark in self._marks.get(key, ())]
+        return sorted(found, key=lambda mark: (mark.commit, mark.key))

@@ -22,6 +22,13 @@ CREATE PROPERTY ProvenanceVertex.entry_count IF NOT EXISTS LONG (READONLY true);
 CREATE PROPERTY ProvenanceVertex.entries_hash IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY ProvenanceVertex.previous_hash IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY ProvenanceVertex.commit_hash IF NOT EXISTS STRING (READONLY true);
+CREATE PROPERTY ProvenanceVertex.run IF NOT EXISTS LONG (READONLY true);
+CREATE PROPERTY ProvenanceVertex.finishes_run IF NOT EXISTS BOOLEAN (READONLY true);
+CREATE PROPERTY ProvenanceVertex.feed IF NOT EXISTS STRING (READONLY true);
+CREATE PROPERTY ProvenanceVertex.as_of IF NOT EXISTS LONG (READONLY true);
+CREATE PROPERTY ProvenanceVertex.reverts IF NOT EXISTS LONG (READONLY true);
+CREATE PROPERTY ProvenanceVertex.mark_count IF NOT EXISTS LONG (READONLY true);
+CREATE PROPERTY ProvenanceVertex.marks_hash IF NOT EXISTS STRING (READONLY true);
 CREATE INDEX IF NOT EXISTS ON ProvenanceVertex (commit_number) UNIQUE;
 CREATE INDEX IF NOT EXISTS ON ProvenanceVertex (recorded_at) NOTUNIQUE;
 
@@ -49,6 +56,7 @@ CREATE PROPERTY PinLedgerEntry.derived_from IF NOT EXISTS LIST (READONLY true);
 CREATE PROPERTY PinLedgerEntry.origin IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY PinLedgerEntry.rule_version IF NOT EXISTS LONG (READONLY true);
 CREATE PROPERTY PinLedgerEntry.mentions IF NOT EXISTS LIST (READONLY true);
+CREATE PROPERTY PinLedgerEntry.erased_sha256 IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY PinLedgerEntry.superseded_at IF NOT EXISTS LONG;
 CREATE INDEX IF NOT EXISTS ON PinLedgerEntry (identity_hash, version) UNIQUE;
 CREATE INDEX IF NOT EXISTS ON PinLedgerEntry (identity_hash, superseded_at, recorded_at) NOTUNIQUE;
@@ -56,6 +64,16 @@ CREATE INDEX IF NOT EXISTS ON PinLedgerEntry (identity_hash, recorded_at) NOTUNI
 CREATE INDEX IF NOT EXISTS ON PinLedgerEntry (identity_hash, valid_from, recorded_at) NOTUNIQUE;
 CREATE INDEX IF NOT EXISTS ON PinLedgerEntry (commit_number) NOTUNIQUE;
 CREATE INDEX IF NOT EXISTS ON PinLedgerEntry (mentions BY ITEM) NOTUNIQUE;
+
+-- What the ledger notes that is not a version: confirmations, feeds' extracts and erasures.
+CREATE VERTEX TYPE PinLedgerMark IF NOT EXISTS;
+CREATE PROPERTY PinLedgerMark.identity_hash IF NOT EXISTS STRING (READONLY true);
+CREATE PROPERTY PinLedgerMark.topic IF NOT EXISTS STRING (READONLY true);
+CREATE PROPERTY PinLedgerMark.at_time IF NOT EXISTS LONG (READONLY true);
+CREATE PROPERTY PinLedgerMark.mark_value IF NOT EXISTS STRING (READONLY true);
+CREATE PROPERTY PinLedgerMark.commit_number IF NOT EXISTS LONG (READONLY true);
+CREATE INDEX IF NOT EXISTS ON PinLedgerMark (identity_hash) NOTUNIQUE;
+CREATE INDEX IF NOT EXISTS ON PinLedgerMark (commit_number) NOTUNIQUE;
 
 -- The live graph: for each element, the last stretch of its timeline, which may be past or future.
 CREATE VERTEX TYPE OntologyElement IF NOT EXISTS;

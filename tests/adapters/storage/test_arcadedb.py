@@ -105,14 +105,14 @@ def test_a_newer_format_is_refused_by_name(new_database):
     endpoint = new_database()
     ArcadeBackend(endpoint).ledger.head()
     client = Client(endpoint)
-    client.command("sql", "UPDATE PinFormat SET format_version = 2")
+    client.command("sql", "UPDATE PinFormat SET format_version = 3")
     try:
         with pytest.raises(
-            ontopin.BackendError, match="has format 2, and this ontopin reads up to format 1"
+            ontopin.BackendError, match="has format 3, and this ontopin reads up to format 2"
         ):
             ArcadeBackend(endpoint).ledger.head()
     finally:
-        client.command("sql", "UPDATE PinFormat SET format_version = 1")
+        client.command("sql", "UPDATE PinFormat SET format_version = 2")
 
 
 def test_no_read_stops_at_twenty_thousand_rows(new_database):

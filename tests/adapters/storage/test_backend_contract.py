@@ -6,6 +6,7 @@ import pytest
 
 import ontopin
 from ontopin.ontology.instants import to_micros
+from ontopin.pinning.model.commits import Heading
 from ontopin.pinning.model.entries import Revision, Write
 from ontopin.pinning.model.live import mention_key
 from support import (
@@ -134,7 +135,7 @@ def test_a_commit_whose_number_is_taken_is_refused_whole(store):
     other = entry.element._replace(ontology_iri="urn:other")
     revision = Revision([], [Write("assert", 0, 1, other, entry.content)])
     committer = store._pinner.gate.committer
-    late = committer.change_after(None, 0, first.provenance, store.catalog, [revision])
+    late = committer.change_after(None, Heading(0, first.provenance), store.catalog, [revision])
     with pytest.raises(ontopin.ConflictError):
         store._backend.appender(late)()
     assert list(store._backend.ledger.scan()) == [[entry]]
