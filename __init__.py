@@ -6,7 +6,7 @@ The names below are the whole public API. Every other module may change between 
 import importlib
 from typing import TYPE_CHECKING
 
-from .adapters.project import open
+from .adapters.project import load_catalog, open
 from .adapters.sparql.results import QueryResult, QueryTimeoutError
 from .adapters.store import PinStore
 from .ontology.catalog import Catalog
@@ -33,7 +33,6 @@ from .pinning.ports.inspection import Damage
 from .pinning.read.differences import Difference, ValueChange
 from .pinning.read.lineage import Lineage, LineageStep
 from .pinning.write.results import PinResult, Progress
-from .shapes.loading import load_catalog
 
 if TYPE_CHECKING:
     from .adapters import hindsight, repair

@@ -8,6 +8,7 @@ from datetime import date, tzinfo
 from functools import cache, wraps
 from io import TextIOBase
 from typing import Any, ParamSpec, TypeVar, cast
+from uuid import UUID
 
 from ..ontology.catalog import Catalog
 from ..ontology.errors import InputError
@@ -54,6 +55,14 @@ def _is_list_of_text(value: Any) -> bool:
     )
 
 
+def _is_dict_of_text(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(
+        isinstance(part, str)
+        for pair in cast("dict[object, object]", value).items()
+        for part in pair
+    )
+
+
 def _takes_bytes(value: object) -> bool:
     return hasattr(value, "write") and not isinstance(value, TextIOBase)
 
@@ -65,6 +74,8 @@ _PATH = _a("a path", str, os.PathLike)
 _TIME = _a("a date, an aware datetime, or their text", date, str)
 _KNOWN = _Expected("a commit's number or a time", lambda v: _is_whole(v) or _TIME.fits(v))
 _FUNCTION = _Expected("a function", callable).or_none()
+_OPERATION_ID = _a("a UUID, or its text", UUID, str)
+_SECONDS_TO_WAIT = _Expected("seconds, 0 or more", lambda v: isinstance(v, int | float) and v >= 0)
 _ANYTHING = _Expected("", lambda _: True)
 
 _RULES: Mapping[str, _Expected] = {
@@ -95,8 +106,26 @@ _RULES: Mapping[str, _Expected] = {
     "fields": _Expected("a list of texts", _is_list_of_text).or_none(),
     "output": _Expected("a file opened for bytes", _takes_bytes),
     "catalog": _a("a Catalog, from load_catalog", Catalog).or_none(),
+    # Those of `load_catalog` and `ontopin.hindsight`.
+    **dict.fromkeys(["url", "bank", "document_id"], _TEXT),
+    **dict.fromkeys(["full", "stale"], _FLAG),
+    **dict.fromkeys(["about", "tags"], _a("text, or a list of texts", Iterable)),
+    "namespace": _TEXT.or_none(),
+    "token_file": _PATH.or_none(),
+    "state_folder": _PATH,
+    "on_warning": _Expected("a function", callable),
+    "items": _a("a list of hindsight.RetainItem", Iterable),
+    "operation_id": _OPERATION_ID,
+    "max_tokens": _WHOLE,
+    "where": _Expected("a dict of texts", _is_dict_of_text).or_none(),
+    "config": _a("a dict", Mapping).or_none(),
+    "store": _Expected("a PinStore", lambda value: hasattr(value, "pin_graph")),
+    "client": _Expected("a hindsight.Client", lambda value: hasattr(value, "retain_async")),
 }
 _EXCEPTIONS: Mapping[tuple[str, str], _Expected] = {
+    ("recall", "limit"): _WHOLE,
+    ("retain_async", "operation_id"): _OPERATION_ID.or_none(),
+    **{(method, "timeout"): _SECONDS_TO_WAIT for method in ("sync", "wait")},
     ("snapshot", "after"): _a("an identity hash", str),
     **{(method, "limit"): _at_least(0) for method in ("lineage", "audit", "plan", "apply", "undo")},
 }
@@ -110,11 +139,20 @@ def checked(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _
         ordered, rest, rules = _rules_of(function)
         names = [*ordered, *[rest] * (len(positional) - len(ordered))]
         for name, value in *zip(names, positional, strict=False), *keywords.items():
-            if name and name != "self":
+            if name and name not in ("self", "cls"):
                 _check(function.__name__, name, value, rules)
         return function(*positional, **keywords)
 
     return call
+
+
+def texts_in(given: Iterable[object], name: str) -> list[str]:
+    """An argument that is one text or several. It may be a generator, so `checked` cannot look."""
+    texts = [given] if isinstance(given, str) else list(given)
+    for text in texts:
+        if not isinstance(text, str):
+            raise ArgumentError(f"{name} cannot hold {quoted(repr(text))}.", hint="Give texts.")
+    return cast(list[str], texts)
 
 
 def _check(method: str, name: str, value: object, rules: Mapping[str, _Expected]) -> None:
@@ -148,6 +186,6 @@ def _rules_of(function: Callable[..., object]) -> tuple[list[str], str, dict[str
     rules = {
         name: _EXCEPTIONS.get((function.__name__, name)) or _RULES[name]
         for name in names
-        if name != "self"
+        if name not in ("self", "cls")
     }
     return ordered, rest, rules

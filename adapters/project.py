@@ -17,6 +17,7 @@ from ..ontology.graph import EXPORT_GUFO, Graph
 from ..ontology.suffixes import RDF_MEDIA_TYPES
 from ..pinning.ports.backend import Backend
 from ..pinning.read.ledger import Clock
+from ..shapes import loading
 from .arguments import checked
 from .store import PinStore
 
@@ -81,10 +82,8 @@ class Project:
         return files
 
     def read_model(self) -> "tuple[Catalog, Graph]":
-        from ..shapes.loading import catalog_of, read_model
-
-        graph = read_model(self.model_files(), self.root)
-        return catalog_of(graph, self.config.namespace), graph
+        graph = loading.read_model(self.model_files(), self.root)
+        return loading.catalog_of(graph, self.config.namespace), graph
 
     def checked_model(self) -> LoadedModel:
         from ..shapes.rules import check
@@ -165,6 +164,9 @@ class Project:
 def _is_model_file(path: Path) -> bool:
     is_rdf = path.suffix.lower() in RDF_MEDIA_TYPES and path.name != _PROTEGE_CATALOG
     return is_rdf and path.is_file()
+
+
+load_catalog = checked(loading.load_catalog)
 
 
 @checked

@@ -29,7 +29,11 @@ def create_project(
 ) -> Project:
     """By default from the bundled model. A model that does not load leaves nothing behind."""
     if (root / CONFIG_NAME).exists():
-        raise ModelError(f"{root} is already a project. Edit its files, or choose another folder.")
+        raise ModelError(
+            f"{root} is already a project.",
+            hint="Edit its files, or choose another folder.",
+            code="project-exists",
+        )
     if not ontology:
         ontology, shapes = [BUNDLED_ONTOLOGY], [BUNDLED_SHAPES, *shapes]
         namespace = namespace or BUNDLED_NAMESPACE
@@ -42,7 +46,9 @@ def create_project(
     config = _CONFIG.format(namespace=json.dumps(catalog.namespace, ensure_ascii=False))
     (root / CONFIG_NAME).write_text(config, encoding="utf-8")
     with (root / ".gitignore").open("a") as ignored:
-        ignored.write("\n" * bool(ignored.tell()) + ".ontopin/\n")
+        if ignored.tell():
+            ignored.write("\n")  # Its last line may have no end.
+        ignored.write(".ontopin/\n")
     return Project(root.resolve())
 
 
@@ -63,6 +69,6 @@ def write_generated(files: dict[Path, str]) -> None:
 
 
 def _unused(path: Path) -> Path:
-    """Exporters give every file the same name."""
+    """The path, or else a numbered one, since some exporters give every file the same name."""
     numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
     return next(free for free in itertools.chain([path], numbered) if not free.exists())

@@ -38,6 +38,11 @@ def instant_text(value: object, zone: tzinfo | None = None) -> str:
     return f"{seconds}.{(f'{moment.microsecond:06}' + finer).rstrip('0')}Z"
 
 
+def shortest_instant_text(moment: datetime) -> str:
+    """Midnight in UTC is written as its date, which reads back as the same moment."""
+    return instant_text(moment).removesuffix("T00:00:00Z")
+
+
 def to_micros(moment: datetime) -> int:
     return (moment - _EPOCH) // _MICROSECOND
 

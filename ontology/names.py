@@ -73,8 +73,24 @@ def with_article(name: str) -> str:
 def quoted(value: object, limit: int = 80) -> str:
     """A value for an error message: quoted, on one line, and cut short."""
     text = str(value)
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:limit])
-    return f'"{shown}{"..." if len(text) > limit else ""}"'
+    return f'"{printable(text[:limit])}{"..." if len(text) > limit else ""}"'
+
+
+def printable(text: str) -> str:
+    """On one line, and with nothing that a terminal would obey."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def cut(text: str, length: int, mark: str = "...") -> str:
+    """At most this long, with the mark where the rest was."""
+    return text if len(text) <= length else text[: length - len(mark)].rstrip() + mark
+
+
+def counted(number: int, one: str, several: str | None = None) -> str:
+    """`1 commit`, `1,200 commits`."""
+    return f"{number:,} {one if number == 1 else several or one + 's'}"
 
 
 def suggestion(wrong: str, choices: Iterable[str]) -> str:

@@ -21,7 +21,7 @@ from . import (
     trust,
 )
 from .options import ProjectOption
-from .output import say
+from .output import logged_warnings_said, say
 
 REFUSED = 1
 BACKEND_UNAVAILABLE = 3
@@ -31,7 +31,8 @@ INTERRUPTED = 130
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
-            return super().invoke(ctx)
+            with logged_warnings_said():
+                return super().invoke(ctx)
         except OntopinError as error:
             say(str(error))
             raise typer.Exit(

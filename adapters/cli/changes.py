@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import orjson
 
-from ...ontology.names import local_name
+from ...ontology.names import cut, local_name
 from ...pinning.model.identity import short_reference
 from ...pinning.read.differences import ValueChange
 from .output import print_table
@@ -23,7 +23,8 @@ def print_changes(
         for cells, changes in groups:
             first, *others = [_change_text(change, namespace) for change in changes] or [""]
             yield *cells, first
-            yield from ((*[""] * len(cells), text) for text in others)
+            blanks = [""] * len(cells)
+            yield from ((*blanks, text) for text in others)
 
     print_table((*header, "changes"), rows())
 
@@ -47,14 +48,14 @@ def _change_text(change: ValueChange, namespace: str) -> str:
     )
     name = local_name(change.name)
     if not before:
-        return f"{name}: {_cut(', '.join(after))}"
-    if len(before) > 1 and after and (old := set(before)) != (new := set(after)):
-        marked = [f"-{v}" for v in before if v not in new] + [
-            f"+{v}" for v in after if v not in old
-        ]
-        return f"{name}: {_cut(', '.join(marked))}"
-    return f"{name}: {_cut(', '.join(before))} -> {_cut(', '.join(after)) if after else '(none)'}"
+        return f"{name}: {_joined(after)}"
+    old, new = set(before), set(after)
+    if len(before) > 1 and after and old != new:
+        removed = [f"-{value}" for value in before if value not in new]
+        added = [f"+{value}" for value in after if value not in old]
+        return f"{name}: {_joined(removed + added)}"
+    return f"{name}: {_joined(before)} -> {_joined(after) if after else '(none)'}"
 
 
-def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 3] + "..."
+def _joined(values: Iterable[str]) -> str:
+    return cut(", ".join(values), _LONGEST_VALUE)

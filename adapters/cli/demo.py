@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from ...ontology.errors import ModelError
+from ...ontology.names import printable
 from ...pinning.model.identity import short_reference
 from ..project import CONFIG_NAME, Project
 from ..store import PinStore
-from .output import print_table, printable, summary, when
+from .output import print_table, summary, when
 
 app = typer.Typer()
 
@@ -30,7 +31,11 @@ def demo(
 
     project = Project.find(folder) if (folder / CONFIG_NAME).exists() else create_project(folder)
     if project.config.namespace != BUNDLED_NAMESPACE:
-        raise ModelError(f"{folder} is a project of your own.", hint="Give the demo a new folder.")
+        raise ModelError(
+            f"{folder} is a project of your own.",
+            hint="Give the demo a new folder.",
+            code="project-exists",
+        )
     catalog = project.model.catalog
     write_generated(drifted(project, catalog))
     name = printable(str(folder))
@@ -90,12 +95,9 @@ def _tell_the_story(store: PinStore) -> None:
         ),
     )
     print(f"\n4. So there are two times to ask about. What was the rule on {_ASKED_ABOUT}...\n")
-    answers = (
-        (f"   {question}", answer.properties["decision"], f"({answer.provenance.agent})")
-        for question, known_at in (
-            (f"as we knew it at commit {first.commit}?", first.commit),
-            (f"as we knew it at commit {correction.commit}?", correction.commit),
-        )
-        for answer in [store.get(_DECISION, valid_at=_ASKED_ABOUT, known_at=known_at)]
-    )
+    answers: list[tuple[str, str, str]] = []
+    for commit in first.commit, correction.commit:
+        answer = store.get(_DECISION, valid_at=_ASKED_ABOUT, known_at=commit)
+        question = f"   as we knew it at commit {commit}?"
+        answers.append((question, answer.properties["decision"], f"({answer.provenance.agent})"))
     print_table((), answers)

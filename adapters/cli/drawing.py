@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from ...ontology.names import printable
 from ...pinning.model.identity import version_named
 from ...pinning.read.lineage import Lineage, LineageStep
-from .output import printable, when
+from .output import when
 
 _MOST_INDENT = 40
 _WORDS = {

@@ -7,7 +7,7 @@ import typer
 
 from ...pinning.model.identity import short_reference
 from .options import JsonOption, ProjectOption
-from .output import print_json, print_json_lines, print_table, say
+from .output import print_json, print_json_lines, print_table, say, warn
 
 app = typer.Typer()
 hindsight = typer.Typer(
@@ -36,7 +36,7 @@ def sync(
         if sys.stderr.isatty():
             print(f"{sent:,} sent", end="\r", file=sys.stderr)
 
-    with open(project, on_warning=_warn) as memory:
+    with open(project, on_warning=warn) as memory:
         result = memory.sync(full=full, timeout=timeout, on_progress=show_progress)
         namespace = memory.store.catalog.namespace
     for refusal in result.refused:
@@ -44,8 +44,10 @@ def sync(
     if as_json:
         print_json(result)
     else:
-        refused = f", {len(result.refused):,} refused (to be tried again)" * bool(result.refused)
-        print(f"{result.sent:,} sent, {result.deleted:,} deleted{refused}; commit {result.commit}")
+        counts = f"{result.sent:,} sent, {result.deleted:,} deleted"
+        if result.refused:
+            counts += f", {len(result.refused):,} refused (to be tried again)"
+        print(f"{counts}; commit {result.commit}")
     if result.refused:
         raise typer.Exit(1)
 
@@ -86,7 +88,7 @@ def recall(
     details = dict(pair.split("=", 1) for pair in where or () if "=" in pair)
     if len(details) < len(where or ()):
         raise typer.BadParameter("write KEY=VALUE, and each key once.", param_hint="--where")
-    with open(project, on_warning=_warn) as memory:
+    with open(project, on_warning=warn) as memory:
         result = memory.recall(
             query,
             about=about or (),
@@ -98,7 +100,7 @@ def recall(
         )
         namespace = memory.store.catalog.namespace
     if result.dropped:
-        _warn(f"{result.dropped:,} stale left out. See them with --stale, or sync to clear them.")
+        warn(f"{result.dropped:,} stale left out. See them with --stale, or sync to clear them.")
     if as_json:
         return print_json_lines(result.memories)
     rows = (
@@ -106,7 +108,3 @@ def recall(
         for m in result.memories
     )
     return print_table(("status", "element", "memory"), rows)
-
-
-def _warn(message: str) -> None:
-    say(f"warning: {message}")

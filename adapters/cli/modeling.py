@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from ...ontology.names import local_name
+from ...ontology.names import local_name, printable
 from ..project import Project
 from .options import JsonOption, ProjectOption, mention_errors, open_store
-from .output import print_json_lines, print_table, printable, say
+from .output import print_json_lines, print_table, say, with_remainder
 
 app = typer.Typer()
 schema = typer.Typer(help="The model and the store.", no_args_is_help=True)
@@ -64,13 +64,13 @@ def generate(
         write_generated(files)
     for path, text in files.items():
         name = os.path.relpath(path, found.root)
-        print(
-            f"{name} {'has drifted' if path.exists() else 'is missing'}"
-            if check
-            else f"wrote {name}"
-        )
-        if check and path.is_file():
+        if not check:
+            print(f"wrote {name}")
+        elif path.is_file():
+            print(f"{name} has drifted")
             _print_drift(path.read_text(encoding="utf-8", errors="replace"), text)
+        else:
+            print(f"{name} is missing")
     if not files:
         print("generated/ is up to date.")
     elif check:
@@ -83,7 +83,8 @@ def _print_drift(held: str, wanted: str) -> None:
     from itertools import islice
 
     lines = unified_diff(held.split("\n"), wanted.split("\n"), n=0, lineterm="")
-    for line in islice(lines, 2, 2 + _DIFF_LINES):
+    header_lines = 2
+    for line in islice(lines, header_lines, header_lines + _DIFF_LINES):
         print(f"  {printable(line)}")
 
 
@@ -103,9 +104,8 @@ def schema_diff(as_json: JsonOption = False, project: ProjectOption = None) -> N
         rows: list[tuple[str, str, str]] = []
         for change in changes:
             rows.append((change.impact, local_name(change.subject), change.message))
-            rows += (("", "", f"  {element}") for element in change.elements)
-            if unlisted := change.element_count - len(change.elements):
-                rows.append(("", "", f"  and {unlisted:,} more"))
+            touched = with_remainder(change.elements, change.element_count)
+            rows += (("", "", f"  {element}") for element in touched)
         print_table(("impact", "subject", "change, and the stored elements that it touches"), rows)
     if any(change.impact == "identity-breaking" and change.element_count for change in changes):
         raise typer.Exit(1)

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+from ...ontology.names import counted
 from ..project import Project
 from ..store import PinStore
-from .output import say
+from .output import warn
 
 ProjectOption = Annotated[
     Path | None,
@@ -41,5 +42,5 @@ def open_store(project: Path | None) -> PinStore:
 def mention_errors(error_count: int) -> None:
     """Half of real ontologies break a rule, so a command that needs the model goes on."""
     if error_count:
-        errors = f"{error_count:,} error{'s' * (error_count != 1)}"
-        say(f"warning: the model has {errors}; going on anyway. `ontopin check` lists them.")
+        errors = counted(error_count, "error")
+        warn(f"the model has {errors}; going on anyway. `ontopin check` lists them.")

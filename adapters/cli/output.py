@@ -1,28 +1,55 @@
 """Results to standard output and remarks to standard error. Users' text is printed as text."""
 
+import logging
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from itertools import chain, islice
 
 import orjson
 from pydantic import BaseModel
 
-from ...ontology.instants import instant_text
+from ...ontology.instants import shortest_instant_text
+from ...ontology.names import printable
 from ...pinning.write.results import PinResult
 
 _ROWS_TO_SIZE_BY = 500
+
+_warnings_said: set[str] = set()
 
 
 def say(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
-def printable(text: str) -> str:
-    """On one line, and with nothing that a terminal would obey."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+def warn(message: object) -> None:
+    """Said once by a command, though it may be both logged and part of a result."""
+    if (text := f"warning: {message}") not in _warnings_said:
+        _warnings_said.add(text)
+        say(text)
+
+
+def is_our_warning(record: logging.LogRecord) -> bool:
+    return record.levelno == logging.WARNING and record.name.partition(".")[0] == "ontopin"
+
+
+class _WarningHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if is_our_warning(record):
+            warn(record.getMessage())
+
+
+@contextmanager
+def logged_warnings_said() -> Generator[None]:
+    """For the length of one command."""
+    logger, handler = logging.getLogger("ontopin"), _WarningHandler()
+    _warnings_said.clear()
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def print_json(*items: BaseModel | Mapping[str, object]) -> None:
@@ -57,7 +84,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 def print_result(result: PinResult, as_json: bool) -> None:
     for warning in result.warnings:
-        say(f"warning: {warning}")
+        warn(warning)
     if as_json:
         print_json(result)
     else:
@@ -68,15 +95,24 @@ def summary(result: PinResult) -> str:
     counts = (
         f"{result.created:,} created, {result.updated:,} updated, {result.unchanged:,} unchanged"
     )
-    rejected = f", {result.rejected:,} rejected" * bool(result.rejected)
-    return f"{counts}{rejected}; " + (
-        f"commit {result.commit}" if result.commit else "nothing written"
-    )
+    if result.rejected:
+        counts += f", {result.rejected:,} rejected"
+    return f"{counts}; {written(result.commit)}"
+
+
+def written(commit: int | None) -> str:
+    return f"commit {commit}" if commit else "nothing written"
+
+
+def with_remainder(listed: Sequence[str], count: int) -> list[str]:
+    """The first few of `count` items, and then how many are left out."""
+    unlisted = count - len(listed)
+    return [*listed, f"and {unlisted:,} more"] if unlisted else list(listed)
 
 
 def when(moment: datetime | None) -> str:
     """Midnight in UTC is shown as its date, and an unbounded time as dots."""
-    return instant_text(moment).removesuffix("T00:00:00Z") if moment else "..."
+    return shortest_instant_text(moment) if moment else "..."
 
 
 def _cell(value: object) -> str:

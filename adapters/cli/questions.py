@@ -9,7 +9,7 @@ from ...pinning.read.lineage import MAX_STEPS
 from .changes import print_changes
 from .drawing import mermaid, tree
 from .options import JsonOption, KnownAtOption, ProjectOption, open_store
-from .output import print_json_lines, say, when
+from .output import print_json_lines, warn, when
 
 app = typer.Typer()
 
@@ -53,7 +53,7 @@ def lineage(
     else:
         print(*(mermaid if form == "mermaid" else tree)(found), sep="\n")
     if found.truncated:
-        say(f"warning: these are only the nearest {limit:,} steps. Raise --limit to see more.")
+        warn(f"these are only the nearest {limit:,} steps. Raise --limit to see more.")
 
 
 @app.command(epilog="Example: ontopin diff 3 2024-03-15")

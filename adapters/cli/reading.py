@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ...ontology.names import local_name
+from ...ontology.names import cut, local_name
 from ...pinning.model.elements import PinnedElement
 from ...pinning.model.identity import short_reference
 from ...pinning.model.payload import each
@@ -184,4 +184,4 @@ def members(element: PinnedElement) -> Iterator[tuple[str, str]]:
 
 def values(element: PinnedElement, width: int = 100) -> str:
     text = "; ".join(f"{local_name(name)}: {value}" for name, value in members(element))
-    return text if len(text) <= width else text[: width - 3] + "..."
+    return cut(text, width)

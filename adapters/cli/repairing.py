@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...ontology.names import quoted
+from ...ontology.names import printable, quoted
 from .options import AgentOption, JsonOption, ProjectOption, SourceOption, open_store
-from .output import print_json, print_json_lines, print_result, print_table, printable
+from .output import print_json, print_json_lines, print_result, print_table, with_remainder, written
 
 if TYPE_CHECKING:
     from ...pinning.repair.reports import Listing, Match, RepairResult
@@ -112,7 +112,7 @@ def apply(
     with open_store(project) as store:
         result = store.repair.apply(file, limit=limit, agent=agent, sources=source or ())
     done = f"{result.created:,} created, {result.linked:,} linked, {result.withdrawn:,} withdrawn"
-    _print_repair(result, f"{done}; {_written(result.commit)}", as_json)
+    _print_repair(result, f"{done}; {written(result.commit)}", as_json)
 
 
 @repair.command(epilog="Example: ontopin repair undo plan.jsonl")
@@ -133,7 +133,7 @@ def undo(
         print(printable(f"kept: {_listed(result.kept)}"))
     return print(
         f"{result.retracted:,} retracted, {result.restored:,} restored, "
-        f"{result.kept.count:,} kept, {result.withdrawn:,} withdrawn; {_written(result.commit)}"
+        f"{result.kept.count:,} kept, {result.withdrawn:,} withdrawn; {written(result.commit)}"
     )
 
 
@@ -217,13 +217,10 @@ def _print_matches(matches: Iterable["Match"]) -> None:
 
 
 def _standing(withdrawn: bool | str) -> str:
-    return withdrawn if isinstance(withdrawn, str) else "yes" if withdrawn else "no"
+    if isinstance(withdrawn, str):
+        return withdrawn
+    return "yes" if withdrawn else "no"
 
 
 def _listed(listing: "Listing") -> str:
-    unlisted = listing.count - len(listing.references)
-    return ", ".join([*listing.references, *[f"and {unlisted:,} more"] * bool(unlisted)])
-
-
-def _written(commit: int | None) -> str:
-    return f"commit {commit}" if commit else "nothing written"
+    return ", ".join(with_remainder(listing.references, listing.count))

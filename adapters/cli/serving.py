@@ -10,6 +10,7 @@ import typer
 
 from ..project import Project
 from .options import ProjectOption, mention_errors
+from .output import is_our_warning
 
 app = typer.Typer()
 
@@ -37,11 +38,13 @@ def serve(
 
     token = read_token(token_file) if token_file else None
     found = Project.find(project)
-    # Whoever runs the service is not the one who says what its clients post.
+    # A client that names no agent must not be recorded as the user who runs the service.
     with listen(host, port, token) as listener, found.open(agent="http-client") as store:
         mention_errors(found.model.error_count)
         server = server_for(create_app(store, token=token, query_seconds=query_timeout))
-        logging.basicConfig(format="%(asctime)s %(message)s")
+        log = logging.StreamHandler()
+        log.addFilter(lambda record: not is_our_warning(record))  # Those are said already.
+        logging.basicConfig(format="%(asctime)s %(message)s", handlers=[log])
         logging.getLogger("uvicorn.access").setLevel(logging.INFO)
         # So that a service manager's stop also closes the store and its query workers.
         signal.signal(signal.SIGTERM, signal.default_int_handler)

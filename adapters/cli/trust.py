@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
+from ...ontology.names import counted, printable
 from .options import AgentOption, JsonOption, ProjectOption, SourceOption, open_store
-from .output import print_json, printable, say
+from .output import print_json, say, warn, with_remainder
 
 app = typer.Typer()
 
@@ -33,8 +34,8 @@ def verify(
     else:
         for line in _listed(result.problems, result.problem_count):
             print(line)
-        checked = _counted(result.head, "commit", "commits"), _entries(result.entries)
-        verdict = "Verified" if result.ok else f"{_problems(result.problem_count)} in"
+        checked = counted(result.head, "commit"), _entries(result.entries)
+        verdict = "Verified" if result.ok else f"{counted(result.problem_count, 'problem')} in"
         print(f"{verdict} {' and '.join(checked)}.")
         _print_head(result.head_hash)
     if not result.ok:
@@ -59,7 +60,7 @@ def export(
     if as_json:
         print_json(result)
     else:
-        commits = _counted(result.commits, "commit", "commits")
+        commits = counted(result.commits, "commit")
         print(f"Exported {commits} and {_entries(result.entries)}, up to commit {result.head}.")
         _print_head(result.head_hash)
 
@@ -76,21 +77,20 @@ def import_(
     with open_store(project) as store:
         result = store.import_bundle(file, agent=agent, sources=source or ())
     for warning in result.warnings:
-        say(f"warning: {warning}")
+        warn(warning)
     if as_json:
         print_json(result)
         return
     for line in _listed(result.conflicts, result.conflict_count):
         print(f"conflict: {line}")
     verb = "Restored" if result.mode == "restore" else "Merged"
-    conflicts = _counted(result.conflict_count, "conflict", "conflicts")
+    conflicts = counted(result.conflict_count, "conflict")
     print(f"{verb} {_entries(result.added)}; {result.skipped:,} skipped, {conflicts}.")
     _print_head(result.head_hash)
 
 
 def _listed(items: Sequence[object], count: int) -> list[str]:
-    unlisted = count - len(items)
-    return [*(printable(str(item)) for item in items), *[f"and {unlisted:,} more"] * bool(unlisted)]
+    return with_remainder([printable(str(item)) for item in items], count)
 
 
 def _print_head(head_hash: str | None) -> None:
@@ -98,13 +98,5 @@ def _print_head(head_hash: str | None) -> None:
         print(f"Head hash: {printable(head_hash)}")
 
 
-def _counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
-
-
 def _entries(count: int) -> str:
-    return _counted(count, "entry", "entries")
-
-
-def _problems(count: int) -> str:
-    return _counted(count, "problem", "problems")
+    return counted(count, "entry", "entries")

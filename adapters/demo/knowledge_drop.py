@@ -53,7 +53,7 @@ def knowledge_drop(
         raise InputError(
             "the text holds half of a surrogate pair.", hint="Mend its encoding."
         ) from error
-    graph = _Graph(store, drop_id)
+    graph = _DropRecords(store, drop_id)
     if earlier := store.get_history(graph.iri("ScenarioExecution")):
         at = earlier[0].valid_from
     # The steps take a tick each, and the last must have happened by now.
@@ -79,7 +79,7 @@ def chunks(text: str) -> list[str]:
     ]
 
 
-class _Graph:
+class _DropRecords:
     """The records of one drop. Its source, exercise, evidence and execution share one id."""
 
     def __init__(self, store: PinStore, drop_id: str) -> None:

@@ -4,6 +4,7 @@ import re
 import time
 import warnings
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 from urllib.parse import quote
@@ -12,13 +13,15 @@ from uuid import UUID, uuid4
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from ...ontology.errors import BackendError, InputError, NotFoundError, OntopinError
-from ...ontology.names import quoted
+from ...ontology.errors import BackendError, InputError, NotFoundError
+from ...ontology.names import counted, quoted
+from ...pinning.ports.retrying import attempts_while
+from ..arguments import ArgumentError, checked, texts_in
 from . import wire
-from .errors import RejectedError, UnauthorizedError, UnavailableError, detail_of, error_for
-from .settings import Settings, checked_bank, checked_url, read_token
+from .errors import Fate, RejectedError, UnauthorizedError, UnavailableError, detail_of, error_for
+from .settings import HindsightSettings, checked_bank, checked_url, read_token
 
-Model = TypeVar("Model", bound=wire.Reply)
+_Reply = TypeVar("_Reply", bound=wire.Reply)
 
 MAX_QUERY_CHARACTERS = 2_000
 MAX_TAGS = 5_000
@@ -36,6 +39,7 @@ _PAGE_SIZE = 500
 class Client:
     """One pool of connections, safe to share between threads. Use it with `with`."""
 
+    @checked
     def __init__(
         self,
         url: str,
@@ -62,9 +66,10 @@ class Client:
         )
 
     @classmethod
+    @checked
     def from_environment(cls, *, on_warning: Callable[[str], object] = warnings.warn) -> Self:
         """As HINDSIGHT_URL, HINDSIGHT_BANK and HINDSIGHT_TOKEN_FILE say."""
-        settings = Settings()
+        settings = HindsightSettings()
         return cls(settings.url, settings.bank, settings.token_file, on_warning=on_warning)
 
     def __repr__(self) -> str:
@@ -90,29 +95,39 @@ class Client:
             self._version = version
         return self._version
 
+    @checked
     def retain(self, items: Iterable[wire.RetainItem]) -> wire.Retained:
         """Store documents, and return when they can be recalled."""
         # If the reply is lost the server may still be at work, and a second try would race it.
-        return self._retain(wire.RetainRequest(items=tuple(items)), is_repeatable=False)
+        return self._retain(_retain_request(items), is_repeatable=False)
 
+    @checked
     def retain_async(
         self, items: Iterable[wire.RetainItem], operation_id: UUID | None = None
     ) -> str:
         """Queue documents, and return the operation's id. An id sent again does nothing."""
         name = str(operation_id or uuid4())
-        request = wire.RetainRequest(items=tuple(items), is_async=True, operation_id=name)
+        request = _retain_request(items, operation_id=name)
         return self._retain(request, is_repeatable=True).operation_id or name
 
-    def poll(self, operation_id: str) -> wire.Operation:
+    @checked
+    def poll(self, operation_id: str | UUID) -> wire.Operation:
+        """An operation that Hindsight calls completed, but with extraction errors, has failed."""
+        operation_id = str(operation_id)
         path = f"{self._bank_path}/operations/{_segment(operation_id)}"
         try:
             operation = self._call(wire.Operation, "GET", path)
         except NotFoundError:
             return wire.Operation(operation_id=operation_id, status="not_found")
+        if operation.status == "completed" and operation.extraction_errors_count:
+            errors = counted(operation.extraction_errors_count, "extraction error")
+            said = f"completed with {errors}, so some facts are missing"
+            return operation.model_copy(update={"status": "failed", "error_message": said})
         said = operation.error_message
         return operation.model_copy(update={"error_message": said and self._showable(said)})
 
-    def wait(self, operation_id: str, timeout: float = 600) -> wire.Operation:
+    @checked
+    def wait(self, operation_id: str | UUID, timeout: float = 600) -> wire.Operation:
         """Poll until the operation is over, however it ended."""
         started = time.monotonic()
         while (operation := self.poll(operation_id)).is_running:
@@ -120,18 +135,21 @@ class Client:
             if waited >= timeout:
                 raise UnavailableError(
                     f"{self._server} has not finished operation {operation_id} after "
-                    f"{timeout:g} s. Check that its worker runs, and try again later."
+                    f"{timeout:g} s.",
+                    hint="Check that its worker runs, and try again later.",
                 )
             time.sleep(min(0.02 + waited / 4, 2, timeout - waited))
         return operation
 
+    @checked
     def recall(self, query: str, tags: Collection[str], *, max_tokens: int = 4096) -> wire.Recalled:
         """The memories that have any of these tags, best first."""
         if len(query) > MAX_QUERY_CHARACTERS or not re.search(r"\w", query):
             raise InputError(
-                f"a query has at least one word, and at most {MAX_QUERY_CHARACTERS:,} characters."
+                f"the query cannot be {quoted(query)}.",
+                hint=f"Give at least one word, and at most {MAX_QUERY_CHARACTERS:,} characters.",
             )
-        wanted = {tags} if isinstance(tags, str) else set(tags)
+        wanted = set(texts_in(tags, "tags"))
         # Hindsight takes an empty list to mean every memory in the bank.
         if not 0 < len(wanted) <= MAX_TAGS:
             raise InputError(
@@ -139,7 +157,10 @@ class Client:
                 hint="Name the items that it is about.",
             )
         if not 0 < max_tokens <= MAX_TOKENS:
-            raise InputError(f"max_tokens is from 1 to {MAX_TOKENS:,}.")
+            raise ArgumentError(
+                f"max_tokens cannot be {max_tokens}.",
+                hint=f"Give a number from 1 to {MAX_TOKENS:,}.",
+            )
         request = wire.RecallRequest(
             query=query,
             tags=tuple(sorted(wanted)),
@@ -150,6 +171,7 @@ class Client:
         in_scope = tuple(fact for fact in reply.results if wanted.intersection(fact.tags or ()))
         return reply.model_copy(update={"results": in_scope})
 
+    @checked
     def delete(self, document_id: str) -> bool:
         """Whether there was such a document. A retain that is still queued would bring it back."""
         try:
@@ -158,27 +180,29 @@ class Client:
             return False
         return True
 
-    def document(self, document_id: str) -> wire.Document:
-        return self._call(wire.Document, "GET", self._document_path(document_id))
+    @checked
+    def document(self, document_id: str) -> wire.StoredDocument:
+        return self._call(wire.StoredDocument, "GET", self._document_path(document_id))
 
     def count_documents(self) -> int:
         try:
-            return self._call(wire.Page, "GET", f"{self._bank_path}/documents?limit=1").total
+            return self._call(wire.IdPage, "GET", f"{self._bank_path}/documents?limit=1").total
         except NotFoundError:
             return 0  # The first retain makes the bank.
 
+    @checked
     def memory_ids(self, document_id: str) -> list[str]:
         """Of the memories that Hindsight made from a document."""
         found: list[str] = []
         while True:
             query = httpx.QueryParams(document_id=document_id, limit=_PAGE_SIZE, offset=len(found))
-            page = self._call(wire.Page, "GET", f"{self._bank_path}/memories/list?{query}")
+            page = self._call(wire.IdPage, "GET", f"{self._bank_path}/memories/list?{query}")
             found += (memory.id for memory in page.items)
             if not page.items or len(found) >= page.total:
                 return found
 
     def _checked_version(self) -> str:
-        version = self._showable(self._call(wire.Version, "GET", "/version").api_version)
+        version = self._showable(self._call(wire.ServerVersion, "GET", "/version").api_version)
         numbers = tuple(map(int, re.findall(r"\d+", version)[:3]))
         if numbers < _OLDEST:
             raise BackendError(
@@ -218,12 +242,12 @@ class Client:
 
     def _call(
         self,
-        reply: type[Model],
+        reply: type[_Reply],
         method: str,
         path: str,
         body: BaseModel | None = None,
         is_repeatable: bool = True,
-    ) -> Model:
+    ) -> _Reply:
         try:
             content = body and body.model_dump_json(by_alias=True, exclude_none=True)
         except ValueError as error:
@@ -248,32 +272,30 @@ class Client:
         headers = {"Content-Type": "application/json"} if content else {}
         if self._token and not is_anonymous:
             headers["Authorization"] = f"Bearer {self._token.get_secret_value()}"
-        attempt = 1
-        while True:
-            failure: OntopinError
-            try:
-                response = self._http.request(method, path, content=content, headers=headers)
-            except httpx.RequestError as error:
-                reason = self._showable(str(error) or type(error).__name__)
-                failure = UnavailableError(
-                    f"cannot reach {self._server} ({reason}). "
-                    "Check that it runs, and HINDSIGHT_URL."
-                )
-                is_safe = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout) or (
-                    is_repeatable and not isinstance(error, httpx.TimeoutException)
-                )
-            else:
-                if response.status_code in (200, 202):
-                    return response
-                failure = error_for(response, self._server, self._showable(detail_of(response)))
-                is_safe = is_repeatable or response.status_code in (429, 503)
-            if not isinstance(failure, UnavailableError) or not is_safe or attempt == _ATTEMPTS:
-                raise failure
-            pause = 0.1 * attempt**2 if failure.retry_after is None else failure.retry_after
-            if pause > _LONGEST_PAUSE_SECONDS:
-                raise failure
-            time.sleep(pause)
-            attempt += 1
+        pause_for = partial(_pause_before_retry, is_repeatable=is_repeatable)
+        for attempt in attempts_while(_ATTEMPTS, pause_for, longest_pause=1):
+            with attempt:
+                return self._send_once(method, path, content, headers)
+        raise AssertionError("the last attempt lets its error through")
+
+    def _send_once(
+        self, method: str, path: str, content: str | None, headers: dict[str, str]
+    ) -> httpx.Response:
+        try:
+            response = self._http.request(method, path, content=content, headers=headers)
+        except httpx.RequestError as error:
+            reason = self._showable(str(error) or type(error).__name__)
+            failure = UnavailableError(
+                f"cannot reach {self._server} ({reason}).",
+                hint="Check that it runs, and HINDSIGHT_URL.",
+                fate=_fate_of(error),
+            )
+        else:
+            if response.status_code in (200, 202):
+                return response
+            failure = error_for(response, self._server, self._showable(detail_of(response)))
+        # Raised out here, so that httpx's error, which may quote the token, is not chained to it.
+        raise failure
 
     def _showable(self, said: str) -> str:
         """What the other side said: short, on one line, and with any echo of the token hidden."""
@@ -285,6 +307,36 @@ class Client:
         return BackendError(
             f"{self.url} does not answer as Hindsight does.", hint="Check HINDSIGHT_URL."
         )
+
+
+def _retain_request(
+    items: Iterable[wire.RetainItem], operation_id: str | None = None
+) -> wire.RetainRequest:
+    is_async = True if operation_id else None
+    try:
+        return wire.RetainRequest(items=tuple(items), is_async=is_async, operation_id=operation_id)
+    except ValidationError:
+        # Pydantic's own message would quote the texts.
+        raise ArgumentError(
+            "items cannot hold anything but items.", hint="Give a list of hindsight.RetainItem."
+        ) from None
+
+
+def _fate_of(error: httpx.RequestError) -> Fate:
+    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
+        return "not done"
+    return "timed out" if isinstance(error, httpx.TimeoutException) else "unknown"
+
+
+def _pause_before_retry(error: BaseException, is_repeatable: bool) -> bool | float:
+    """The seconds that the server asked for, `True` for the usual pause, or `False` to give up."""
+    if not isinstance(error, UnavailableError):
+        return False
+    if not (error.fate == "not done" or (is_repeatable and error.fate == "unknown")):
+        return False
+    if error.retry_after is None:
+        return True
+    return error.retry_after if error.retry_after <= _LONGEST_PAUSE_SECONDS else False
 
 
 def _segment(name: str) -> str:

@@ -25,7 +25,7 @@ class Item(NamedTuple):
         return cls(element.object_type, element.object_id or element.ontology_iri)
 
 
-class Draft(NamedTuple):
+class OutgoingDocument(NamedTuple):
     item: RetainItem
     awaits_item: bool
     """It is about something that is not pinned, so its tags change if that ever is."""
@@ -46,7 +46,7 @@ class Documents:
         ancestry = self._ledger.catalog.layout(*entry.content.types).ancestry
         return next((recipe for recipe in self.book.recipes if recipe.class_iri in ancestry), None)
 
-    def drafts(self, entries: Iterable[Entry]) -> dict[str, Draft]:
+    def outgoing(self, entries: Iterable[Entry]) -> dict[str, OutgoingDocument]:
         """By identity hash, for those that are of a configured type and have text."""
         ledger = self._ledger
         described = [
@@ -58,14 +58,14 @@ class Documents:
         histories = ledger.histories(targets) if targets else {}
         items = {key: Item.of(history[-1].element) for key, history in histories.items()}
         return {
-            entry.identity_hash: draft
+            entry.identity_hash: document
             for entry, recipe, node in described
-            if (draft := self._draft(entry, recipe, node, items))
+            if (document := self._outgoing(entry, recipe, node, items))
         }
 
-    def _draft(
+    def _outgoing(
         self, entry: Entry, recipe: Recipe, node: Node, pinned: Mapping[str, Item]
-    ) -> Draft | None:
+    ) -> OutgoingDocument | None:
         passages = [text for iri in recipe.text for text in _texts(node.values.get(iri, ()))]
         if not passages:
             return None
@@ -95,7 +95,7 @@ class Documents:
             },
             tags=tuple(map(self.tag_of, items)) or (context_tag(prefix=self.book.prefix),),
         )
-        return Draft(item, awaits_item=any(key not in pinned for key in targets))
+        return OutgoingDocument(item, awaits_item=any(key not in pinned for key in targets))
 
 
 def _targets(recipe: Recipe, node: Node) -> list[str]:

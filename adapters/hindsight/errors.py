@@ -3,26 +3,44 @@
 import time
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from typing import Literal, TypeAlias
 
 import httpx
 
 from ...ontology.errors import BackendError, NotFoundError, OntopinError
 
+Fate: TypeAlias = Literal["not done", "timed out", "unknown"]
+"""What became of a request that got no good answer. It decides whether to send it again."""
+
 
 class UnauthorizedError(BackendError):
     """Hindsight turned down the token, or needs one."""
+
+    code = "hindsight-unauthorized"
 
 
 class UnavailableError(BackendError):
     """Hindsight is unreachable or busy. `retry_after` is the seconds that it asked for, if any."""
 
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
+    code = "hindsight-unavailable"
+
+    def __init__(
+        self,
+        message: str,
+        retry_after: float | None = None,
+        *,
+        hint: str | None = None,
+        fate: Fate = "unknown",
+    ) -> None:
+        super().__init__(message, hint=hint)
+        self.fate = fate
         self.retry_after = retry_after
 
 
 class RejectedError(BackendError):
     """Hindsight could not, or would not, do what this request asked."""
+
+    code = "hindsight-rejected"
 
 
 def error_for(response: httpx.Response, server: str, detail: str) -> OntopinError:
@@ -38,7 +56,11 @@ def error_for(response: httpx.Response, server: str, detail: str) -> OntopinErro
     if status in (429, 502, 503, 504):
         wait = _seconds(response.headers.get("Retry-After", ""))
         when = "later" if wait is None else f"in {wait:,.0f} s"
-        return UnavailableError(f"{answered}: {detail}. Try again {when}.", wait)
+        # A gateway's 502 or 504 does not say whether the server behind it did the work.
+        fate = "not done" if status in (429, 503) else "unknown"
+        return UnavailableError(
+            f"{answered}: {detail}.", wait, hint=f"Try again {when}.", fate=fate
+        )
     if status < 400:
         return BackendError(
             f"{answered}: {detail}.", hint="Set HINDSIGHT_URL to the API's own address."
@@ -58,5 +80,5 @@ def _seconds(retry_after: str) -> float | None:
     if retry_after.isdecimal():
         return float(retry_after)
     with suppress(ValueError, OverflowError):
-        return max(0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
     return None

@@ -2,8 +2,9 @@
 
 import re
 
-from ...ontology.errors import InputError
+from ...ontology.names import quoted
 from ...pinning.model.canonical import json_hash
+from ..arguments import ArgumentError
 
 PREFIX = "life"
 
@@ -12,18 +13,19 @@ _TEXT = re.compile(r"[^\ud800-\udfff]+")
 
 def document_id(event_id: str, *, prefix: str = PREFIX) -> str:
     """The one document of an event. A pinned element's event id is its identity hash."""
-    _require(event_id=event_id)
+    _require(event_id=event_id, prefix=prefix)
     return f"{prefix}-event:{event_id}"
 
 
 def item_tag(collection_id: str, uid: str, *, prefix: str = PREFIX) -> str:
     """The tag of all that is about an item, in any of its occurrences."""
-    _require(collection_id=collection_id, uid=uid)
+    _require(collection_id=collection_id, uid=uid, prefix=prefix)
     return f"{prefix}-item:{json_hash([collection_id, uid])}"
 
 
 def context_tag(*, prefix: str = PREFIX) -> str:
     """The tag of context that is about no item."""
+    _require(prefix=prefix)
     return f"{prefix}-context"
 
 
@@ -35,4 +37,7 @@ def event_id_in(document: str, prefix: str) -> str | None:
 def _require(**parts: object) -> None:
     for name, part in parts.items():
         if not isinstance(part, str) or not _TEXT.fullmatch(part):
-            raise InputError(f"{name} must be Unicode text, and not empty.")
+            raise ArgumentError(
+                f"{name} cannot be {quoted(repr(part))}.",
+                hint="Give Unicode text that is not empty.",
+            )

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from ...ontology.errors import BackendError
 from ...pinning.model.canonical import json_hash, sha256
 from ...pinning.model.entries import PAST
+from ...pinning.read.ledger import Ledger
 from .client import Client
 from .wire import RetainItem
 
@@ -38,8 +39,12 @@ class Cursor(NamedTuple):
     commit_hash: str | None = None
     config_hash: str | None = None
 
+    def is_in(self, ledger: Ledger) -> bool:
+        """False if the ledger was replaced by another history since it was read."""
+        return not self.commit or ledger.has(self.commit, self.commit_hash)
 
-class Row(NamedTuple):
+
+class JournalRow(NamedTuple):
     """One element's document."""
 
     identity_hash: str
@@ -97,32 +102,32 @@ class Journal:
         with self._db as db:
             db.execute(f"UPDATE documents SET due = {PAST} WHERE status = 'refused' OR awaits_item")
 
-    def save(self, rows: Iterable[Row]) -> None:
+    def save(self, rows: Iterable[JournalRow]) -> None:
         with self._db as db:
             db.executemany("REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
-    def due(self, now: int, limit: int) -> list[Row]:
+    def due(self, now: int, limit: int) -> list[JournalRow]:
         return self._rows("due <= ? ORDER BY due LIMIT ?", now, limit)
 
-    def in_flight(self) -> list[Row]:
+    def in_flight(self) -> list[JournalRow]:
         """Those of the one operation that a sync was waiting for when it stopped."""
         return self._rows("status = 'sending'")
 
-    def row(self, identity_hash: str) -> Row | None:
+    def row(self, identity_hash: str) -> JournalRow | None:
         return next(iter(self._rows("identity_hash = ?", identity_hash)), None)
 
     def count_sent(self) -> int:
-        return self._db.execute("SELECT count(*) FROM documents WHERE status = 'sent'").fetchone()[
-            0
-        ]
+        query = "SELECT count(*) FROM documents WHERE status = 'sent'"
+        (count,) = self._db.execute(query).fetchone()
+        return count
 
     def tags(self) -> set[str]:
         query = "SELECT DISTINCT tag.value FROM documents, json_each(outline, '$.tags') AS tag"
         return {tag for (tag,) in self._db.execute(query)}
 
-    def _rows(self, condition: str, *parameters: object) -> list[Row]:
+    def _rows(self, condition: str, *parameters: object) -> list[JournalRow]:
         found = self._db.execute(f"SELECT * FROM documents WHERE {condition}", parameters)
-        return list(map(Row._make, found))
+        return list(map(JournalRow._make, found))
 
     def _move_to(self, cursor: Cursor) -> None:
         self._db.execute("DELETE FROM cursor")

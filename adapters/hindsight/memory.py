@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import orjson
 from filelock import FileLock, Timeout
 
-from ...ontology.errors import ConflictError, InputError, NotFoundError
+from ...ontology.errors import ConflictError, NotFoundError
 from ...pinning.model.timeline import believed
+from ..arguments import ArgumentError, checked, texts_in
 from ..config import HindsightTable, read_table
 from ..project import Project
 from ..store import PinStore, ledger_of
@@ -37,6 +38,7 @@ class Receipt(NamedTuple):
 class AgentMemory:
     """`config` is the `[hindsight]` table. The cursor is kept in `state_folder`."""
 
+    @checked
     def __init__(
         self,
         store: PinStore,
@@ -46,11 +48,12 @@ class AgentMemory:
     ) -> None:
         self.store = store
         self.client = client
-        table = read_table(HindsightTable, config or {}, "hindsight")
+        table = read_table(HindsightTable, dict(config or {}), "hindsight")
         self._documents = Documents(ledger_of(store), read_recipes(table, store.catalog))
         self._folder = Path(state_folder)
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
+    @checked
     def sync(
         self,
         *,
@@ -75,6 +78,7 @@ class AgentMemory:
                 "this project is being synced already.", hint="Let that finish."
             ) from None
 
+    @checked
     def recall(
         self,
         query: str,
@@ -91,22 +95,26 @@ class AgentMemory:
         `where` is metadata that a memory must have. `stale` keeps the outdated ones, marked.
         """
         if not 0 < limit <= MAX_MEMORIES:
-            raise InputError(f"limit is from 1 to {MAX_MEMORIES}.")
+            raise ArgumentError(
+                f"limit cannot be {limit}.", hint=f"Give a number from 1 to {MAX_MEMORIES}."
+            )
         ledger = ledger_of(self.store)
-        subjects = [ledger.find(reference) for reference in _each(about)]
+        subjects = [ledger.find(reference) for reference in texts_in(about, "about")]
         elements = {history[-1].element for history in subjects}
-        scope = {*_each(tags), *(self._documents.tag_of(Item.of(e)) for e in elements)}
+        scope = {*texts_in(tags, "tags"), *(self._documents.tag_of(Item.of(e)) for e in elements)}
         # A subject's own document may be filed under another item, whose other memories stay out.
         now = ledger.point()
         live = (stretch.entry for h in subjects if (stretch := believed(h, *now)))
-        filed_under = {t for d in self._documents.drafts(live).values() for t in d.item.tags}
+        filed_under = {t for d in self._documents.outgoing(live).values() for t in d.item.tags}
         own_iris = {element.ontology_iri for element in elements}
 
         scope = scope or self._synced_tags()
         try:
             reply = self.client.recall(query, scope | filed_under, max_tokens=max_tokens)
         except NotFoundError as error:
-            raise NotFoundError(f"{error} Check HINDSIGHT_BANK, or sync first.") from error
+            raise NotFoundError(
+                error.problem, hint="Check HINDSIGHT_BANK, or sync first."
+            ) from error
         found = [
             memory
             for memory in recollections(reply, ledger, self._documents.book.prefix)
@@ -116,11 +124,13 @@ class AgentMemory:
         kept = [memory for memory in found if stale or not memory.is_stale]
         return RecallResult(memories=tuple(kept[:limit]), dropped=len(found) - len(kept))
 
+    @checked
     def receipt(self, reference: str) -> Receipt | None:
-        """`None` if the bank is not known to hold the element."""
-        identity = ledger_of(self.store).find(reference)[0].identity_hash
+        """`None` if the bank is not known to hold the element, as this ledger has it."""
+        ledger = ledger_of(self.store)
+        identity = ledger.find(reference)[0].identity_hash
         with open_journal(self._folder, self.client) as journal:
-            row = journal.row(identity)
+            row = journal.row(identity) if journal.cursor().is_in(ledger) else None
         if row and row.status == "sent" and row.operation_id and (item := row.last_sent):
             memory_ids = tuple(orjson.loads(row.memory_ids or "[]"))
             return Receipt(
@@ -139,6 +149,7 @@ class AgentMemory:
         return tags
 
 
+@checked
 @contextmanager
 def open(
     project_dir: str | os.PathLike[str] | None = None,
@@ -150,7 +161,3 @@ def open(
     with Client.from_environment(on_warning=on_warning) as client, project.open() as store:
         table = project.config.hindsight or HindsightTable()
         yield AgentMemory(store, client, project.state_folder, table.model_dump(exclude_unset=True))
-
-
-def _each(names: Iterable[str]) -> Iterable[str]:
-    return [names] if isinstance(names, str) else names

@@ -40,7 +40,7 @@ class RecallResult(Frozen):
     dropped: int
 
 
-class _Source(NamedTuple):
+class _SourceStanding(NamedTuple):
     status: Status
     metadata: dict[str, str]
     element: str | None = None
@@ -59,7 +59,7 @@ def recollections(reply: Recalled, ledger: Ledger, prefix: str) -> Iterator[Reco
         sources = [
             _source(fact, histories.get(event_ids[fact.id], []), now)
             if fact and fact.type != "observation"
-            else _Source("unknown", {})
+            else _SourceStanding("unknown", {})
             for fact in facts
         ]
         worst = max(sources, key=lambda source: get_args(Status).index(source.status))
@@ -74,17 +74,17 @@ def recollections(reply: Recalled, ledger: Ledger, prefix: str) -> Iterator[Reco
         )
 
 
-def _source(fact: Fact, history: History, now: Point) -> _Source:
+def _source(fact: Fact, history: History, now: Point) -> _SourceStanding:
     metadata = fact.metadata or {}
     if not history:
-        return _Source("unknown" if "version_iri" in metadata else "unpinned", metadata)
+        return _SourceStanding("unknown" if "version_iri" in metadata else "unpinned", metadata)
     status: Status
     if live := believed(history, *now):
         is_live = live.entry.content_hash == metadata.get("content_hash")
         status = "current" if is_live else "superseded"
     else:
         status = "retracted" if is_retracted(known_by(history, now.known)) else "ended"
-    return _Source(status, metadata, history[-1].element.ontology_iri)
+    return _SourceStanding(status, metadata, history[-1].element.ontology_iri)
 
 
 def _shared(mappings: Iterable[dict[str, str]]) -> dict[str, str]:

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import (
+    AliasPath,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -80,7 +81,7 @@ class Reply(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class Version(Reply):
+class ServerVersion(Reply):
     api_version: str
 
 
@@ -94,6 +95,10 @@ class Operation(Reply):
     operation_id: str
     status: Literal["pending", "processing", "completed", "failed", "cancelled", "not_found"]
     error_message: str | None = None
+    extraction_errors_count: int | None = Field(
+        default=None, validation_alias=AliasPath("result_metadata", "extraction_errors_count")
+    )
+    """How many parts of its texts gave no facts, because the LLM failed on them."""
 
     @property
     def is_running(self) -> bool:
@@ -118,7 +123,7 @@ class Recalled(Reply):
     source_facts: dict[str, Fact] | None = None
 
 
-class Document(Reply):
+class StoredDocument(Reply):
     id: str
     original_text: str | None = None
     memory_unit_count: int
@@ -130,6 +135,6 @@ class Listed(Reply):
     id: str
 
 
-class Page(Reply):
+class IdPage(Reply):
     items: tuple[Listed, ...]
     total: int

@@ -5,11 +5,11 @@ import re
 from base64 import b64decode
 from hashlib import sha256
 
-from fastapi import HTTPException, Request
+from fastapi import Request
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from .problems import problem_response
+from .problems import RefusedRequestError, problem_response
 
 HEALTH_PATH = "/health"
 
@@ -50,24 +50,31 @@ class Guard:
         answer = problem_response(refusal) if refusal else self._app
         return await answer(scope, receive, send_with_headers)
 
-    def _refusal(self, request: Request) -> HTTPException | None:
+    def _refusal(self, request: Request) -> RefusedRequestError | None:
         headers = request.headers
         # A page that points its own name at 127.0.0.1 is same-origin, but still sends that name.
         if self._token_hash is None and not _LOCAL_HOST.fullmatch(headers.get("host", "")):
-            return HTTPException(
-                403, "without a token, the service answers only as 127.0.0.1 or localhost."
+            return RefusedRequestError(
+                403,
+                "without a token, the service answers only as 127.0.0.1 or localhost.",
+                hint="Use one of those names, or start it with --token-file.",
             )
         # With a token too, since a browser adds a remembered password to any page's request.
         if _is_from_another_origin(headers) and not _is_a_followed_link(request):
-            return HTTPException(403, "a page on another origin may not use this service.")
+            return RefusedRequestError(
+                403,
+                "a page on another origin may not use this service.",
+                hint="Send the request from a program, or from the explorer.",
+            )
         if self._token_hash is None or request.scope["path"] == HEALTH_PATH:
             return None
         if hmac.compare_digest(sha256(_offered_token(headers)).digest(), self._token_hash):
             return None
-        return HTTPException(
+        return RefusedRequestError(
             401,
-            "send the token as `Authorization: Bearer TOKEN`, or as the password in a browser.",
-            _CHALLENGE,
+            "the token is missing or wrong.",
+            hint="Send it as `Authorization: Bearer TOKEN`, or as the password in a browser.",
+            headers=_CHALLENGE,
         )
 
 

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from typing import Annotated
 from urllib.parse import parse_qsl
 
-from fastapi import Depends, HTTPException, Path, Request
+from fastapi import Depends, Path, Request
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from starlette.requests import ClientDisconnect
 
 from ...ontology.errors import InputError
 from ..store import PinStore
 from . import limits
+from .problems import RefusedRequestError
 
 _OFFSET_THAT_LOST_ITS_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (\d\d(?::?\d\d)?)$")
 
@@ -41,7 +42,9 @@ async def _turn(queue: Semaphore) -> AsyncGenerator[None]:
         async with queue:
             yield
     except CancelledError:
-        raise HTTPException(503, "the service stopped before this was finished.") from None
+        raise RefusedRequestError(
+            503, "the service stopped before this was finished.", hint="Send it again later."
+        ) from None
 
 
 async def _writing_store(request: Request) -> AsyncIterator[PinStore]:
@@ -67,7 +70,11 @@ class BodyUpTo:
     limit: int
 
     async def __call__(self, request: Request) -> bytes:
-        too_large = HTTPException(413, f"the body is past the limit of {self.limit >> 20} MiB.")
+        too_large = RefusedRequestError(
+            413,
+            f"the body is past the limit of {self.limit // 2**20} MiB.",
+            hint="Send less at a time.",
+        )
         if int(request.headers.get("content-length", 0)) > self.limit:
             raise too_large
         body = bytearray()
@@ -77,7 +84,7 @@ class BodyUpTo:
                 if len(body) > self.limit:
                     raise too_large
         except ClientDisconnect as error:
-            raise InputError("the body was cut off.") from error
+            raise InputError("the body was cut off.", hint="Send it again.") from error
         return bytes(body)
 
 
@@ -100,7 +107,9 @@ def form_of(encoded: bytes) -> list[tuple[str, str]]:
     try:
         return parse_qsl(text_of(encoded), errors="strict", max_num_fields=100)
     except ValueError as error:
-        raise InputError("send at most 100 parameters, percent-encoded as UTF-8.") from error
+        raise InputError(
+            "the parameters cannot be read.", hint="Send at most 100, percent-encoded as UTF-8."
+        ) from error
 
 
 def typed_time(text: str | None) -> str | None:

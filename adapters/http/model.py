@@ -4,8 +4,9 @@ from functools import lru_cache
 
 from pydantic import BaseModel, Field
 
-from ...ontology import concepts, fields
+from ...ontology import fields
 from ...ontology.catalog import Catalog
+from ...ontology.concepts import Concept
 from ...ontology.layout import ElementKind
 from ...ontology.terms import Literal
 
@@ -24,13 +25,13 @@ class Member(BaseModel):
     max_count: int | None
 
 
-class Transition(BaseModel):
+class TransitionDescription(BaseModel):
     trigger: str
     from_state: str
     to_state: str
 
 
-class Concept(BaseModel):
+class ConceptDescription(BaseModel):
     iri: str
     name: str
     label: str | None
@@ -43,20 +44,20 @@ class Concept(BaseModel):
     properties: list[Member]
     roles: list[Member]
     initial_state: str | None
-    transitions: list[Transition]
+    transitions: list[TransitionDescription]
 
 
-class Model(BaseModel):
+class ModelDescription(BaseModel):
     namespace: str
     schema_version: str
     prefixes: dict[str, str]
-    concepts: list[Concept]
+    concepts: list[ConceptDescription]
 
 
 @lru_cache(maxsize=4)
-def model_of(catalog: Catalog) -> Model:
+def model_of(catalog: Catalog) -> ModelDescription:
     by_name = sorted(catalog.domain_concepts, key=lambda concept: concept.name.casefold())
-    return Model(
+    return ModelDescription(
         namespace=catalog.namespace,
         schema_version=catalog.schema_version,
         prefixes=dict(catalog.prefixes),
@@ -64,10 +65,10 @@ def model_of(catalog: Catalog) -> Model:
     )
 
 
-def _concept(catalog: Catalog, concept: concepts.Concept) -> Concept:
+def _concept(catalog: Catalog, concept: Concept) -> ConceptDescription:
     layout = catalog.layout(concept.iri)
     lifecycle = layout.lifecycle
-    return Concept(
+    return ConceptDescription(
         iri=concept.iri,
         name=concept.name,
         label=concept.label,
@@ -81,7 +82,9 @@ def _concept(catalog: Catalog, concept: concepts.Concept) -> Concept:
         roles=list(map(_member, layout.roles.values())),
         initial_state=lifecycle.initial if lifecycle else None,
         transitions=[
-            Transition(trigger=step.trigger, from_state=step.source, to_state=step.target)
+            TransitionDescription(
+                trigger=step.trigger, from_state=step.source, to_state=step.target
+            )
             for step in (lifecycle.transitions if lifecycle else ())
         ],
     )

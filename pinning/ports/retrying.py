@@ -1,7 +1,7 @@
 """Trying again after a pause that grows and varies, so that rivals fall out of step."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -15,10 +15,17 @@ def attempts(
     count: int, *errors: type[Exception], longest_pause: float = 0.2
 ) -> "Iterable[Attempt]":
     """Use each as `with attempt:`. The last lets the error through."""
+    return attempts_while(count, lambda error: isinstance(error, errors), longest_pause)
+
+
+def attempts_while(
+    count: int, is_worth_retrying: Callable[[BaseException], bool | float], longest_pause: float
+) -> "Iterable[Attempt]":
+    """In place of `True`, `is_worth_retrying` may give the seconds to pause for."""
     import stamina  # Late, since a command that only reads should not pay for it.
 
     return stamina.retry_context(
-        on=errors,
+        on=is_worth_retrying,
         attempts=count,
         timeout=None,
         wait_initial=longest_pause / 20,

@@ -48,6 +48,8 @@ class FakeHindsight:
         self.observations = []
         self.rejects = self.fails_on = None
         """Text that gets a 422, and text that fails its operation."""
+        self.stumbles_on = None
+        """Text that is stored with an extraction error, unless it is there already."""
         self._has_bank = False
         self._queue = []
         self._faults = []
@@ -72,8 +74,8 @@ class FakeHindsight:
             if self.fails_on and any(self.fails_on in item["content"] for item in items):
                 self.operations[name] = {"status": "failed", "error_message": "the LLM declined"}
             else:
-                self._store(items)
-                self.operations[name] = {"status": "completed"}
+                outcome = {"extraction_errors_count": self._store(items)}
+                self.operations[name] = {"status": "completed", "result_metadata": outcome}
 
     def answer(self, request):
         self.requests.append(request)
@@ -131,12 +133,18 @@ class FakeHindsight:
         return 200, {"success": True, "items_count": len(items), "operation_id": name}
 
     def _store(self, items):
+        """Returns the number of extraction errors."""
+        errors = 0
         for item in items:
             old = self.documents.get(item["document_id"])
             if old and old["content"] == item["content"]:
                 old.update(tags=item["tags"], metadata=item["metadata"])
+            elif self.stumbles_on and self.stumbles_on in item["content"]:
+                self.documents[item["document_id"]] = item | {"memory_ids": []}
+                errors += 1
             else:
                 self.documents[item["document_id"]] = item | {"memory_ids": [str(uuid4())]}
+        return errors
 
     def _recall(self, body):
         facts = {

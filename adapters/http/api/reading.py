@@ -16,14 +16,14 @@ from ...store import PinStore, ledger_of
 from ..guard import HEALTH_PATH
 from ..inputs import AsKnown, AtPoint, IdentityHash, Parameters, Store, TypedTime
 from ..limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
-from ..model import Model, model_of
+from ..model import ModelDescription, model_of
 from .paging import PAGED, Limit, Position, page
 from .writing import Identity
 
 router = APIRouter(tags=["reading"])
 
 
-class Listing(AtPoint):
+class SnapshotPage(AtPoint):
     type: str | None = Field(None, description="Only this type and its subtypes.")
     after: str = Field(
         "",
@@ -68,7 +68,7 @@ class Health(BaseModel):
 
 
 @router.get("/pins", response_model=list[BelievedElement], responses=PAGED)
-def snapshot(request: Request, asked: Annotated[Listing, Query()], store: Store) -> Response:
+def snapshot(request: Request, asked: Annotated[SnapshotPage, Query()], store: Store) -> Response:
     """List the elements at a time, as it was known at a time, in identity hash order."""
     # Later pages are of the same state, whatever is committed or comes due in between.
     known_at = _fixed(store, asked.known_at)
@@ -158,7 +158,7 @@ def changes(
 
 
 @router.get("/catalog")
-def catalog(store: Store) -> Model:
+def catalog(store: Store) -> ModelDescription:
     """The project's classes, each with its stereotype, properties and roles."""
     return model_of(store.catalog)
 

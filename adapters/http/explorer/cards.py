@@ -11,7 +11,7 @@ from ....pinning.model.identity import identity_hash
 from ....pinning.model.payload import each
 from ....pinning.model.timeline import Timeline, believed, known_by
 from ....pinning.read.ledger import Ledger, Point
-from .wording import cut, shorten
+from .wording import abridged, shorten
 
 _NAMING_KEYS = ("name", "title", "label", "http://www.w3.org/2000/01/rdf-schema#label")
 _LABEL_LENGTH = 80
@@ -43,7 +43,7 @@ def card_of(entry: Entry, ledger: Ledger) -> Card:
     label = next(filter(str.strip, names), None) or short_name(element)
     types = ledger.catalog.taxonomy.most_specific(entry.content.types)
     type_name = ", ".join(map(local_name, types))
-    return Card(entry.identity_hash, cut(label, _LABEL_LENGTH), type_name, element.kind)
+    return Card(entry.identity_hash, abridged(label, _LABEL_LENGTH), type_name, element.kind)
 
 
 def card_at(history: History, point: Point, ledger: Ledger) -> Card:

@@ -18,7 +18,7 @@ from ....pinning.read.lineage import Direction, LineageStep
 from ...store import ledger_of
 from ..inputs import IdentityHash
 from .cards import Card, Value, card_at, cards_for, members_of, short_name, value_of
-from .graph import graph_of
+from .graph import neighbourhood_of
 from .pages import ROOT, At, Standpoint
 from .plane import plane_of
 
@@ -30,15 +30,15 @@ _LINEAGE_STEPS, _LINEAGE_DEPTH, _MOST_REFERRERS_TRACED = 40, 3, 2_000
 _MOST_NAMES_IN_A_TITLE = 3
 
 
-class _Change(NamedTuple):
+class _ShownChange(NamedTuple):
     name: str
     removed: list[Value]
     added: list[Value]
 
 
-class _Version(NamedTuple):
+class _ShownVersion(NamedTuple):
     element: PinnedElement
-    changes: list[_Change]
+    changes: list[_ShownChange]
 
 
 class _Trace(NamedTuple):
@@ -65,7 +65,7 @@ def element(
     members = list(members_of(state, ledger)) if state else []
     versions = _versions(at, history[:last])
     card = _titled(at, history)
-    graph = graph_of(iri, card, state, at.point, ledger)
+    graph = neighbourhood_of(iri, card, state, at.point, ledger)
 
     upstream = downstream = _Traces([], is_partial=False)
     if history[0].commit <= at.number:
@@ -76,7 +76,8 @@ def element(
 
     changes = [change for version in versions for change in version.changes]
     values = [value for _, values in members for value in values[:_VALUES_SHOWN]]
-    values += (v for c in changes for side in c[1:] for v in side[:_CHANGED_VALUES_SHOWN])
+    for change in changes:
+        values += change.removed[:_CHANGED_VALUES_SHOWN] + change.added[:_CHANGED_VALUES_SHOWN]
     taxonomy = at.store.catalog.taxonomy
     types = taxonomy.most_specific((state or history[-1]).content.types)
     return at.page(
@@ -118,23 +119,23 @@ def _absence(at: Standpoint, key: str) -> str:
     return ""
 
 
-def _versions(at: Standpoint, history: History) -> list[_Version]:
+def _versions(at: Standpoint, history: History) -> list[_ShownVersion]:
     """The last few, newest first."""
     ledger = ledger_of(at.store)
     elements = [ledger.element(entry) for entry in history]
     every = list(zip(history, elements, changes_by_version(elements), strict=True))
-    versions: list[_Version] = []
+    versions: list[_ShownVersion] = []
     for entry, version, changes in reversed(every[-_PAGE_VERSIONS:]):
         link_keys = ledger.catalog_of(entry).layout(*entry.content.types).link_keys
         # An end or a retraction takes every value away, which needs no list.
         told = [
             c for c in changes if entry.operation == "assert" and (c.part != "type" or c.before)
         ]
-        versions.append(_Version(version, [_change(c, link_keys) for c in told]))
+        versions.append(_ShownVersion(version, [_change(c, link_keys) for c in told]))
     return versions
 
 
-def _change(change: ValueChange, link_keys: frozenset[str]) -> _Change:
+def _change(change: ValueChange, link_keys: frozenset[str]) -> _ShownChange:
     is_link = change.part == "role" or (change.part == "property" and change.name in link_keys)
 
     def values(encoded: tuple[Any, ...]) -> Iterator[Value]:
@@ -142,7 +143,9 @@ def _change(change: ValueChange, link_keys: frozenset[str]) -> _Change:
 
     before, after = list(values(change.before)), list(values(change.after))
     kept = set(before) & set(after)
-    return _Change(change.name, *([v for v in side if v not in kept] for side in (before, after)))
+    removed = [value for value in before if value not in kept]
+    added = [value for value in after if value not in kept]
+    return _ShownChange(change.name, removed, added)
 
 
 def _traces(at: Standpoint, reference: str, direction: Direction) -> _Traces:

@@ -15,7 +15,7 @@ _COLUMN_STEP, _ROW_STEP, _MARGIN = 390, 58, 4
 _MOST_NEIGHBOURS, _MOST_FELLOWS, _MOST_REFERRERS_READ = 10, 4, 200
 
 
-class Node(NamedTuple):
+class PlacedCard(NamedTuple):
     x: float
     y: float
     card: Card
@@ -31,10 +31,10 @@ class Arrow(NamedTuple):
     is_role: bool
 
 
-class Graph(NamedTuple):
+class Neighbourhood(NamedTuple):
     width: float
     height: float
-    nodes: list[Node]
+    nodes: list[PlacedCard]
     """The element itself is the first."""
     arrows: list[Arrow]
     is_partial: bool
@@ -51,7 +51,9 @@ class _Branch(NamedTuple):
     """For a relator that binds the element, its edges to the other participants."""
 
 
-def graph_of(iri: str, centre: Card, state: Entry | None, point: Point, ledger: Ledger) -> Graph:
+def neighbourhood_of(
+    iri: str, centre: Card, state: Entry | None, point: Point, ledger: Ledger
+) -> Neighbourhood:
     """`state` is the element's version at the point, if it has one."""
     keys = ledger.identities_mentioning([iri])
     histories = ledger.histories(nsmallest(_MOST_REFERRERS_READ, keys)).values()
@@ -72,7 +74,7 @@ def graph_of(iri: str, centre: Card, state: Entry | None, point: Point, ledger: 
     nodes, arrows = _laid_out(centre, [b for b in branches if b.iri in cards], cards)
     width = max(node.x for node in nodes) + _NODE_WIDTH + _MARGIN
     height = max(node.y for node in nodes) + _NODE_HEIGHT + _MARGIN
-    return Graph(width, height, nodes, arrows, is_partial, len(keys))
+    return Neighbourhood(width, height, nodes, arrows, is_partial, len(keys))
 
 
 def _edges(entry: Entry, ledger: Ledger) -> list[Edge]:
@@ -100,7 +102,7 @@ def _fair_share(branches: list[_Branch]) -> list[_Branch]:
 
 def _laid_out(
     centre: Card, branches: list[_Branch], cards: dict[str, Card]
-) -> tuple[list[Node], list[Arrow]]:
+) -> tuple[list[PlacedCard], list[Arrow]]:
     drawn = ([e for e in b.fellows[:_MOST_FELLOWS] if e.target in cards] for b in branches)
     fellows = [sorted(edges, key=lambda edge: edge.name) for edges in drawn]
     row_count = max(sum(max(len(edges), 1) for edges in fellows), 1)
@@ -120,11 +122,11 @@ def _laid_out(
     return nodes, arrows
 
 
-def _node(column: int, row: float, card: Card) -> Node:
-    return Node(_MARGIN + column * _COLUMN_STEP, _MARGIN + row * _ROW_STEP, card)
+def _node(column: int, row: float, card: Card) -> PlacedCard:
+    return PlacedCard(_MARGIN + column * _COLUMN_STEP, _MARGIN + row * _ROW_STEP, card)
 
 
-def _arrow(left: Node, right: Node, edge: Edge, points_back: bool) -> Arrow:
+def _arrow(left: PlacedCard, right: PlacedCard, edge: Edge, points_back: bool) -> Arrow:
     start, end = (
         (left.x + _NODE_WIDTH, left.y + _NODE_HEIGHT / 2),
         (right.x, right.y + _NODE_HEIGHT / 2),

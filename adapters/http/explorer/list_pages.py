@@ -23,7 +23,7 @@ _MEMBERS_IN_A_ROW = 4
 _PAGE_COMMITS = 50
 
 
-class _Row(NamedTuple):
+class _ListedElement(NamedTuple):
     card: Card
     members: list[tuple[str, list[Value]]]
     start: datetime | None
@@ -53,7 +53,7 @@ def elements(at: At, type: str = "", q: str = "", after: str = "") -> HTMLRespon
     store, ledger = at.store, ledger_of(at.store)
     found = search(store, at.point, type, q, after)
     rows = [
-        _Row(
+        _ListedElement(
             card_of(entry, ledger),
             list(islice(members_of(entry, ledger), _MEMBERS_IN_A_ROW)),
             moment(start),

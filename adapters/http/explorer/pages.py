@@ -10,13 +10,14 @@ from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from ....ontology.names import local_name
+from ....ontology.instants import shortest_instant_text
+from ....ontology.names import counted, local_name
 from ....pinning.model.commits import Commit
 from ....pinning.read.ledger import Point
 from ...store import PinStore, ledger_of
 from ..inputs import Store, typed_time
 from ..problems import explain
-from .wording import count, cut, exact, shorten, when
+from .wording import abridged, shorten, when
 
 ROOT = "/explore"
 
@@ -29,7 +30,12 @@ _templates = Environment(
     auto_reload=False,
 )
 cast(dict[str, Any], _templates.filters).update(  # pyright: ignore[reportUnknownMemberType]
-    count=count, cut=cut, exact=exact, local_name=local_name, shorten=shorten, when=when
+    count=counted,
+    cut=abridged,
+    exact=shortest_instant_text,
+    local_name=local_name,
+    shorten=shorten,
+    when=when,
 )
 _HEADINGS = {400: "That cannot be read", 404: "Nothing is here", 503: "The database is unavailable"}
 

@@ -39,7 +39,7 @@ class Block(NamedTuple):
     version: int
 
 
-class Target(NamedTuple):
+class Hotspot(NamedTuple):
     """A spot to click, and the point that it travels to. `known_at` is `None` for now."""
 
     box: Box
@@ -54,7 +54,7 @@ class Tick(NamedTuple):
     is_now: bool
 
 
-class Row(NamedTuple):
+class CommitRow(NamedTuple):
     y: float
     height: float
     commit: int
@@ -67,9 +67,9 @@ class Plane(NamedTuple):
     height: float
     plot: Box
     blocks: list[Block]
-    targets: list[Target]
+    targets: list[Hotspot]
     ticks: list[Tick]
-    rows: list[Row]
+    rows: list[CommitRow]
     marker: tuple[float, float]
     is_partial: bool
 
@@ -90,7 +90,7 @@ def plane_of(history: History, point: Point, now: int) -> Plane:
 
     timeline = Timeline(entry for entries in commits[: shown.start] for entry in entries)
     blocks: list[Block] = []
-    targets: list[Target] = []
+    targets: list[Hotspot] = []
     for index, row in zip(shown, rows, strict=True):
         for entry in commits[index]:
             timeline.lay(entry)
@@ -127,7 +127,7 @@ class _Axis(NamedTuple):
                 sorted({start + (end - start) * n // parts for n in range(parts + 1)})
             )
 
-    def box(self, start: int, end: int, row: Row) -> Box:
+    def box(self, start: int, end: int, row: CommitRow) -> Box:
         return Box(self.x(start), row.y, round(self.x(end) - self.x(start), 1), row.height)
 
 
@@ -136,21 +136,21 @@ def _window(length: int, centre: int, most: int) -> range:
     return range(start, min(start + most, length))
 
 
-def _rows(history: History, commits: Sequence[History], shown: range) -> list[Row]:
+def _rows(history: History, commits: Sequence[History], shown: range) -> list[CommitRow]:
     """From the bottom up."""
     height = max(_PLOT_HEIGHT // min(len(commits) - 1, len(shown)), _LEAST_ROW_HEIGHT)
-    rows: list[Row] = []
+    rows: list[CommitRow] = []
     for index in reversed(shown):
         y = rows[-1].y + rows[-1].height if rows else _TOP
         if index:
             first = commits[index][0]
-            rows.append(Row(y, height, first.commit, from_micros(first.recorded_at)))
+            rows.append(CommitRow(y, height, first.commit, from_micros(first.recorded_at)))
         else:
-            rows.append(Row(y, _UNKNOWN_ROW_HEIGHT, history[0].commit - 1, None))
+            rows.append(CommitRow(y, _UNKNOWN_ROW_HEIGHT, history[0].commit - 1, None))
     return rows[::-1]
 
 
-def _blocks(timeline: Timeline[Entry], axis: _Axis, row: Row) -> Iterator[Block]:
+def _blocks(timeline: Timeline[Entry], axis: _Axis, row: CommitRow) -> Iterator[Block]:
     for start, end, entry in timeline.stretches(axis.edges[0], axis.edges[-1]):
         yield Block(axis.box(start, end, row), entry.version)
 
@@ -160,19 +160,22 @@ def _stack(blocks: list[Block], above: Iterator[Block]) -> None:
     for block in above:
         x, y, width, height = block.box
         for index, (below, version) in enumerate(blocks):
-            if (version, *below[:3]) == (block.version, x, y + height, width):
+            is_right_below = (below.x, below.y, below.width) == (x, y + height, width)
+            if is_right_below and version == block.version:
                 blocks[index] = Block(Box(x, y, width, height + below.height), version)
                 break
         else:
             blocks.append(block)
 
 
-def _targets(timeline: Timeline[Entry], axis: _Axis, row: Row, is_latest: bool) -> Iterator[Target]:
+def _targets(
+    timeline: Timeline[Entry], axis: _Axis, row: CommitRow, is_latest: bool
+) -> Iterator[Hotspot]:
     for start, end in axis.slices():
         middle = (start + end) // 2
         time = next(t for unit in _ROUND_UNITS if (t := middle - middle % unit) >= start)
         stretch = timeline.at(time)
-        yield Target(
+        yield Hotspot(
             axis.box(start, end, row),
             from_micros(time),
             None if is_latest else row.commit,

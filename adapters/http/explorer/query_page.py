@@ -33,7 +33,7 @@ class _Cell(NamedTuple):
     identity_hash: str | None = None
 
 
-class _Table(NamedTuple):
+class _ShownResult(NamedTuple):
     header: Sequence[str]
     rows: list[list[_Cell]]
     row_count: int
@@ -75,7 +75,7 @@ def query_page(
     )
 
 
-def _table(at: Standpoint, result: QueryResult) -> _Table:
+def _table(at: Standpoint, result: QueryResult) -> _ShownResult:
     rows: Sequence[Sequence[Term | None]]
     if result.form == "boolean":
         header, rows, count = ["answer"], [[Literal(str(result.boolean).lower())]], 1
@@ -102,7 +102,7 @@ def _table(at: Standpoint, result: QueryResult) -> _Table:
         version = version_named(term)
         return _Cell(f"{name} v{version.version}" if version else name, term, key)
 
-    return _Table(header, [list(map(cell, row)) for row in rows], count, result.media_types)
+    return _ShownResult(header, [list(map(cell, row)) for row in rows], count, result.media_types)
 
 
 def _curie(iri: str, prefixes: Mapping[str, str]) -> str:

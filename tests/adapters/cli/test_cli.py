@@ -8,7 +8,7 @@ import pytest
 
 import ontopin
 from ontopin.adapters.project import Project
-from support import STAFF, employment, organization, person
+from support import STAFF, day, employment, organization, person
 
 ELEMENT_FIELDS = {
     "iri",
@@ -251,3 +251,14 @@ def test_get_loads_no_heavy_library(pinned):
     assert {"rdflib", "pyshacl", "pyoxigraph", "jinja2", "fastapi", "pyarrow", "jpype"}.isdisjoint(
         loaded
     )
+
+
+@pytest.mark.parametrize(
+    "command", [["get", "Person/dana"], ["snapshot"], ["end", "Person/dana", "--at", "2030-01-01"]]
+)
+def test_a_logged_warning_is_said_once(project, cli, command):
+    with ontopin.open(clock=lambda: day("2099-01-01")) as store:
+        store.pin_object(person(valid_from="2020-01-01"))
+    (line,) = cli(*command).stderr.splitlines()
+    assert line.startswith("warning: ")
+    assert "2099" in line

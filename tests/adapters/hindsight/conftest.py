@@ -11,9 +11,14 @@ from support.hindsight_server import point_at, serving
 
 
 @pytest.fixture(autouse=True)
-def no_pauses(monkeypatch):
-    clock = SimpleNamespace(sleep=lambda _: None, monotonic=hindsight.client.time.monotonic)
-    monkeypatch.setattr(hindsight.client, "time", clock)
+def pauses(monkeypatch, request):
+    """The client's sleeps, between polls and between retries, which take no time."""
+    slept = []
+    clock = SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept))
+    if not request.node.get_closest_marker("hindsight"):  # A real server needs its time.
+        monkeypatch.setattr(hindsight.client, "time", clock)
+        monkeypatch.setattr("tenacity.nap.time", clock)
+    return slept
 
 
 @pytest.fixture

@@ -5,7 +5,6 @@ import socket
 import traceback
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
-from types import SimpleNamespace
 
 import pytest
 from pydantic import ValidationError
@@ -21,15 +20,6 @@ RETAIN = "POST .*/memories$"
 def client(server, warnings):
     with hindsight.Client.from_environment(on_warning=warnings.append) as made:
         yield made
-
-
-@pytest.fixture(autouse=True)
-def pauses(monkeypatch):
-    """The client's sleeps, which take no time."""
-    slept = []
-    clock = SimpleNamespace(sleep=slept.append, monotonic=lambda: sum(slept))
-    monkeypatch.setattr(hindsight.client, "time", clock)
-    return slept
 
 
 def item(**changes):
@@ -359,7 +349,7 @@ def test_token_file_may_be_saved_by_any_editor(server, tmp_path, saved):
 @pytest.mark.parametrize("saved", [b"", f"{TOKEN}\nmore".encode(), TOKEN.encode("utf-16")])
 def test_bad_token_file_is_refused_without_quoting_it(server, tmp_path, saved):
     (tmp_path / "token").write_bytes(saved)
-    with pytest.raises(ontopin.BackendError, match="hold only the token") as raised:
+    with pytest.raises(ontopin.BackendError, match="only the token") as raised:
         hindsight.Client.from_environment()
     assert TOKEN not in "".join(traceback.format_exception(raised.value))
 

@@ -82,6 +82,12 @@ def test_changed_context_reaches_memories_whose_text_is_the_same(client, tmp_pat
     assert fact.context == "Policy"
 
 
+def test_finished_operation_counts_its_extraction_errors(client):
+    item = hindsight.RetainItem(content="Chose an outline.", document_id="d", tags=["t"])
+    operation = client.wait(client.retain_async([item]))
+    assert (operation.status, operation.extraction_errors_count) == ("completed", 0)
+
+
 def test_wrong_token_is_turned_down(client, tmp_path):
     (tmp_path / "token").write_text("not-the-token")
     with (

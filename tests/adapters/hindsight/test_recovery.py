@@ -10,9 +10,11 @@ from hypothesis import strategies as st
 
 import ontopin
 from ontopin import hindsight
+from ontopin.adapters.storage.memory.backend import MemoryBackend
 from support import Clock
 from support.agent_memory import DRAFTS, RETAIN, bundled, counts, statuses
 from support.hindsight_server import DROP, DROP_AFTER, decision, serving
+from support.replaceable import Replaceable
 
 
 @pytest.mark.parametrize(
@@ -196,3 +198,47 @@ def test_after_any_changes_and_outages_a_sync_leaves_what_is_live(tmp_path_facto
         for e in pins.snapshot()
         if e.properties["decision"].strip()
     }
+
+
+def test_text_with_extraction_errors_is_not_done_until_it_has_none(memory, pins, server):
+    pins.pin_graph([decision("good", "Plain"), decision("bad", "Garbled")])
+    server.stumbles_on = "Garbled"
+    for sent in 1, 0:
+        result = memory.sync()
+        (refusal,) = result.refused
+        assert (result.sent, refusal.code) == (sent, "extraction-errors")
+        assert refusal.ontology_iri.endswith("/bad")
+        assert memory.receipt("DecisionRecord/bad") is None
+    server.stumbles_on = None
+    assert counts(memory.sync()) == (1, 0, 0)
+    assert len(memory.receipt("DecisionRecord/bad").memory_ids) == 1
+
+
+def test_extraction_errors_are_noticed_after_an_interruption(memory, pins, server):
+    pins.pin_object(decision(text="Garbled"))
+    server.stumbles_on, server.is_working = "Garbled", False
+    with pytest.raises(hindsight.UnavailableError):
+        memory.sync(timeout=0)
+    server.is_working = True
+    assert counts(memory.sync()) == (0, 0, 1)
+
+
+def test_history_that_is_replaced_during_a_sync_deletes_nothing(configured, clock, server):
+    backend = Replaceable(MemoryBackend())
+    store = ontopin.PinStore(bundled(), backend=backend, clock=clock)
+    memory = configured(store)
+    for text in "Old", "New":
+        store.pin_graph([decision(f"d{number}", text) for number in range(60)])
+        if text == "Old":
+            memory.sync()
+
+    def replace(_):
+        backend.current = MemoryBackend()
+        ontopin.PinStore(bundled(), backend=backend.current).pin_object(decision("d0", "Other"))
+
+    with pytest.raises(ontopin.ConflictError, match="--full"):
+        memory.sync(on_progress=replace)
+    assert len(server.texts()) == 60
+    assert memory.receipt("DecisionRecord/d0") is None
+    memory.sync(full=True)
+    assert server.texts() == ["Other"]
