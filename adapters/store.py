@@ -23,6 +23,7 @@ from ..pinning.model.records import Record
 from ..pinning.ports.backend import Backend
 from ..pinning.read import states
 from ..pinning.read.differences import Axis, Difference, diff
+from ..pinning.read.display_names import find_by_participants
 from ..pinning.read.ledger import Clock, KnownAt, Ledger, Time, micros
 from ..pinning.read.lineage import MAX_STEPS, Direction, Lineage, lineage
 from ..pinning.write.results import PinResult
@@ -74,7 +75,7 @@ class PinStore:
             catalog = bundled_catalog()
         self.catalog = catalog
         self._backend = backend or MemoryBackend()
-        self._ledger = Ledger(self._backend.ledger, catalog, clock or _now, _find_adopted)
+        self._ledger = Ledger(self._backend.ledger, catalog, clock or _now, _find_elsewhere)
         self._agent = agent or _user()
         self._cache_folder = cache_folder
         self._engine: Engine | None = None
@@ -261,12 +262,21 @@ class PinStore:
         end: KnownAt,
         /,
         *,
+        type: str | None = None,
         axis: Axis = "known",
         valid_at: Time | None = None,
         known_at: KnownAt | None = None,
     ) -> Iterator[Difference]:
         """What changed between two commits or known times; with axis="valid", two valid times."""
-        return diff(self._ledger, start, end, axis=axis, valid_at=valid_at, known_at=known_at)
+        return diff(
+            self._ledger,
+            start,
+            end,
+            type_name=type,
+            axis=axis,
+            valid_at=valid_at,
+            known_at=known_at,
+        )
 
     def schema_diff(self) -> "list[SchemaChange]":
         """How this catalog differs from that of the last commit, and what that does to the data."""
@@ -342,6 +352,10 @@ class PinStore:
 def ledger_of(store: PinStore) -> Ledger:
     """For the adapters that present a store, and so read more than its verbs give."""
     return store._ledger  # pyright: ignore[reportPrivateUsage]
+
+
+def _find_elsewhere(ledger: Ledger, reference: str) -> History | None:
+    return _find_adopted(ledger, reference) or find_by_participants(ledger, reference)
 
 
 def _find_adopted(ledger: Ledger, reference: str) -> History | None:

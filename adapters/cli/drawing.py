@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from ...ontology.names import printable
 from ...pinning.model.identity import version_named
-from ...pinning.read.lineage import Lineage, LineageStep
+from ...pinning.read.lineage import STATUS_WORDS, Lineage, LineageStep
 from .output import when
 
 _MOST_INDENT = 40
+_MERMAID_BRACKETS = {"version": ("[", "]"), "source": ("[(", ")]"), "agent": ("([", "])")}
 _WORDS = {
     ("upstream", "derived_from"): "derived from",
     ("upstream", "source"): "source",
@@ -37,11 +38,13 @@ def tree(lineage: Lineage) -> Iterator[str]:
             step = pending.pop()
             is_repeat = step.iri in children and step is not nearest[step.iri]
             role = f" as {printable(step.role_name)}" if step.role_name else ""
-            yield (
-                f"{'  ' * min(step.depth, _MOST_INDENT)}{_WORDS[direction, str(step.relation)]} "
-                f"{_title(step)}{role}{_used(step)}{' (shown elsewhere)' * is_repeat}"
-            )
-            if not is_repeat:
+            indent = "  " * min(step.depth, _MOST_INDENT)
+            relation = _WORDS[direction, str(step.relation)]
+            line = f"{indent}{relation} {_title(step)}{role}{_used(step)}"
+            if is_repeat:
+                yield f"{line} (shown elsewhere)"
+            else:
+                yield line
                 pending += reversed(children.get(step.iri, []))
 
 
@@ -52,10 +55,8 @@ def mermaid(lineage: Lineage) -> Iterator[str]:
     for step in lineage.steps:
         if step.iri not in names:
             names[step.iri] = name = f"n{len(names)}"
-            start, end = {"version": ("[", "]"), "source": ("[(", ")]"), "agent": ("([", "])")}[
-                step.kind
-            ]
-            style = ":::changed" * (step.changed_by is not None)
+            start, end = _MERMAID_BRACKETS[step.kind]
+            style = ":::changed" if step.changed_by else ""
             yield f'  {name}{start}"{_escaped(_title(step))}"{end}{style}'
     arrows: dict[str, None] = {}
     for step in lineage.steps[1:]:
@@ -71,21 +72,24 @@ def _title(step: LineageStep) -> str:
     title = printable(step.label)
     if step.sha256:
         return f"{title} (sha256 {step.sha256[:12]})"
-    if step.changed_by:
-        since = f", from {when(step.changed_from)}" * (
-            step.changed_from is not None and step.status != "retracted"
-        )
-        return f"{title} v{step.version} [{step.status} by v{step.changed_by}{since}]"
-    return f"{title} v{step.version}" if step.version else title
+    if step.version:
+        title += f" v{step.version}"
+    if step.status and step.changed_by:
+        fate = f"{STATUS_WORDS[step.status]} by v{step.changed_by}"
+        if step.changed_from and step.status != "retracted":
+            fate += f", from {when(step.changed_from)}"
+        title += f" [{fate}]"
+    return title
 
 
 def _used(step: LineageStep) -> str:
+    """Which of the parent's versions was used, unless it is the one shown and still stands."""
     used = version_named(step.used or "")
-    if used is None or (step.used == step.parent and step.used_status == "current"):
+    if used is None:
         return ""
-    return (
-        f" [used v{used.version}{f', since {step.used_status}' * (step.used_status != 'current')}]"
-    )
+    if step.used_status and step.used_status != "current":
+        return f" [used v{used.version}, since {STATUS_WORDS[step.used_status]}]"
+    return "" if step.used == step.parent else f" [used v{used.version}]"
 
 
 def _escaped(text: str) -> str:

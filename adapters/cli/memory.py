@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ...pinning.model.identity import short_reference
-from .options import JsonOption, ProjectOption
+from .options import JsonOption, ProjectOption, display_names
 from .output import print_json, print_json_lines, print_table, say, warn
 
 app = typer.Typer()
@@ -38,9 +37,9 @@ def sync(
 
     with open(project, on_warning=warn) as memory:
         result = memory.sync(full=full, timeout=timeout, on_progress=show_progress)
-        namespace = memory.store.catalog.namespace
-    for refusal in result.refused:
-        say(f"{short_reference(refusal.ontology_iri, namespace)}: {refusal.reason}")
+        names = display_names(memory.store)
+        for refusal in result.refused:
+            say(f"{names(refusal.ontology_iri)}: {refusal.reason}")
     if as_json:
         print_json(result)
     else:
@@ -98,13 +97,10 @@ def recall(
             max_tokens=max_tokens,
             stale=stale,
         )
-        namespace = memory.store.catalog.namespace
+        names = display_names(memory.store)
+        rows = [(m.status, " ".join(map(names, m.elements)), m.text) for m in result.memories]
     if result.dropped:
         warn(f"{result.dropped:,} stale left out. See them with --stale, or sync to clear them.")
     if as_json:
         return print_json_lines(result.memories)
-    rows = (
-        (m.status, " ".join(short_reference(iri, namespace) for iri in m.elements), m.text)
-        for m in result.memories
-    )
     return print_table(("status", "element", "memory"), rows)

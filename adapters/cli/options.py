@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from ...ontology.names import counted
+from ...pinning.read.display_names import DisplayNames
 from ..project import Project
-from ..store import PinStore
+from ..store import PinStore, ledger_of
 from .output import warn
 
 ProjectOption = Annotated[
@@ -27,6 +28,9 @@ KnownAtOption = Annotated[
     str | None,
     typer.Option(metavar="TIME|COMMIT", help="Leave out what was recorded later. By default, now."),
 ]
+TypeOption = Annotated[
+    str | None, typer.Option("--type", metavar="TYPE", help="Only this type and its subtypes.")
+]
 AgentOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Who says so. By default, your user name.")
 ]
@@ -37,6 +41,10 @@ SourceOption = Annotated[
 
 def open_store(project: Path | None) -> PinStore:
     return Project.find(project).open()
+
+
+def display_names(store: PinStore) -> DisplayNames:
+    return DisplayNames(ledger_of(store))
 
 
 def mention_errors(error_count: int) -> None:

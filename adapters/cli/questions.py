@@ -4,12 +4,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from ...pinning.model.identity import short_reference
 from ...pinning.read.lineage import MAX_STEPS
-from .changes import print_changes
+from .changes import print_differences
 from .drawing import mermaid, tree
-from .options import JsonOption, KnownAtOption, ProjectOption, open_store
-from .output import print_json_lines, warn, when
+from .options import JsonOption, KnownAtOption, ProjectOption, TypeOption, display_names, open_store
+from .output import print_json_lines, warn
 
 app = typer.Typer()
 
@@ -60,6 +59,7 @@ def lineage(
 def diff(
     start: Annotated[str, typer.Argument(metavar="FROM", help="A commit's number, or a time.")],
     end: Annotated[str, typer.Argument(metavar="TO", help="A commit's number, or a time.")],
+    type_name: TypeOption = None,
     axis: Annotated[
         Literal["known", "valid"],
         typer.Option(help="Compare what was known at two times, or the world at two times."),
@@ -77,18 +77,9 @@ def diff(
 ) -> None:
     """List what changed between two commits or times, down to the property and role."""
     with open_store(project) as store:
-        differences = store.diff(start, end, axis=axis, valid_at=valid_at, known_at=known_at)
+        differences = store.diff(
+            start, end, type=type_name, axis=axis, valid_at=valid_at, known_at=known_at
+        )
         if as_json:
             return print_json_lines(differences)
-        namespace = store.catalog.namespace
-        groups = (
-            (
-                (
-                    short_reference(d.ontology_iri, namespace),
-                    *(d.change, when(d.valid_from), when(d.valid_to)),
-                ),
-                d.changes,
-            )
-            for d in differences
-        )
-        return print_changes(("element", "change", "valid from", "valid to"), groups, namespace)
+        return print_differences(differences, display_names(store))

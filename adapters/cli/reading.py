@@ -1,28 +1,33 @@
 """Commands that read elements: `get`, `history`, `timeline`, `snapshot` and `log`."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Annotated, Literal
 
 import typer
 
 from ...ontology.names import cut, local_name
 from ...pinning.model.elements import PinnedElement
-from ...pinning.model.identity import short_reference
 from ...pinning.model.payload import each
-from ...pinning.read.differences import changes_by_version
-from .changes import print_changes, value_text
+from ...pinning.read.differences import ValueChange, changes_by_version
+from ...pinning.read.display_names import DisplayNames
+from .changes import change_text, iris_in, iris_in_changes, print_changes, value_text
 from .options import (
     JsonOption,
     KnownAtOption,
     ProjectOption,
     ReferenceArgument,
+    TypeOption,
     ValidAtOption,
+    display_names,
     open_store,
 )
 from .output import print_json, print_json_lines, print_table, when
 
 app = typer.Typer()
+
+_LONGEST_VALUES = 100
 
 
 @app.command(epilog="Example: ontopin get Person/dana --valid-at 2024-01-31 --known-at 2024-03-15")
@@ -36,15 +41,18 @@ def get(
     """Show an element at a time, as it was known at a time."""
     with open_store(project) as store:
         element = store.get(reference, valid_at=valid_at, known_at=known_at)
-    if as_json:
-        return print_json(element)
+        if as_json:
+            return print_json(element)
+        names = display_names(store)
+        names.load(_targets_of(element))
+        named_members = list(members(element, names))
     recorded = (
         f"{when(element.recorded_at)} by {element.provenance.agent}, in commit {element.commit}"
     )
     rows = [
         ("element", element.ontology_iri),
         ("types", ", ".join(map(local_name, element.types))),
-        *members(element),
+        *named_members,
         ("believed", f"{when(element.believed_from)} to {when(element.believed_to)}"),
         ("version", element.version),
         ("recorded", recorded),
@@ -65,20 +73,31 @@ def history(
     """List every version of an element as it was recorded, and what each one changed."""
     with open_store(project) as store:
         versions = store.history(reference, known_at=known_at)
-    if as_json:
-        return print_json_lines(versions)
-    header = "version", "commit", "recorded", "agent", "operation", "valid from", "valid to"
-    groups = (
-        (
-            (
-                *(v.version, v.commit, v.recorded_at, v.provenance.agent, v.operation),
-                *(when(v.valid_from), when(v.valid_to)),
-            ),
-            changes if v.operation == "assert" else (),
-        )
-        for v, changes in zip(versions, changes_by_version(versions), strict=True)
+        if as_json:
+            return print_json_lines(versions)
+        names = display_names(store)
+        changes = changes_by_version(versions)
+        names.load(iris_in_changes(chain.from_iterable(changes)))
+        header = "version", "commit", "recorded", "agent", "operation", "valid from", "valid to"
+        groups = (_history_group(*pair, names) for pair in zip(versions, changes, strict=True))
+        return print_changes(header, groups)
+
+
+def _history_group(
+    version: PinnedElement, changes: Sequence[ValueChange], names: DisplayNames
+) -> tuple[Sequence[object], Sequence[str]]:
+    cells = (
+        version.version,
+        version.commit,
+        version.recorded_at,
+        version.provenance.agent,
+        version.operation,
+        when(version.valid_from),
+        when(version.valid_to),
     )
-    return print_changes(header, groups, store.catalog.namespace)
+    if version.operation != "assert":
+        return cells, []  # An end or a retraction takes every value away, which needs no list.
+    return cells, [change_text(change, names) for change in changes]
 
 
 @app.command(epilog="Example: ontopin timeline Person/dana --known-at 3")
@@ -91,17 +110,19 @@ def timeline(
     """List what is believed about an element across valid time."""
     with open_store(project) as store:
         stretches = store.timeline(reference, known_at=known_at)
-    if as_json:
-        return print_json_lines(stretches)
-    rows = ((when(s.believed_from), when(s.believed_to), s.version, values(s)) for s in stretches)
-    return print_table(("from", "to", "version", "values"), rows)
+        if as_json:
+            return print_json_lines(stretches)
+        names = display_names(store)
+        rows = (
+            (when(s.believed_from), when(s.believed_to), s.version, values(s, names))
+            for s in names.loading(stretches, _targets_of)
+        )
+        return print_table(("from", "to", "version", "values"), rows)
 
 
 @app.command(epilog="Example: ontopin snapshot --type Person --valid-at 2024-01-31")
 def snapshot(
-    type_name: Annotated[
-        str | None, typer.Option("--type", metavar="TYPE", help="Only this type and its subtypes.")
-    ] = None,
+    type_name: TypeOption = None,
     valid_at: ValidAtOption = None,
     known_at: KnownAtOption = None,
     form: Annotated[
@@ -121,8 +142,10 @@ def snapshot(
             store.write_snapshot(output, form, type_name, valid_at=valid_at, known_at=known_at)
             return output.flush()
         elements = store.snapshot(type_name, valid_at=valid_at, known_at=known_at)
+        names = display_names(store)
         rows = (
-            (short_reference(e.ontology_iri, e.namespace), e.version, values(e)) for e in elements
+            (names(e.ontology_iri), e.version, values(e, names))
+            for e in names.loading(elements, lambda e: [e.ontology_iri, *_targets_of(e)])
         )
         return print_table(("element", "version", "values"), rows)
 
@@ -148,11 +171,12 @@ def log(
         if as_json:
             return print_json_lines(versions if changes else commits)
         if changes:
+            names = display_names(store)
             return print_table(
                 ("commit", "element", "version", "operation"),
                 (
-                    (v.commit, short_reference(v.ontology_iri, v.namespace), v.version, v.operation)
-                    for v in versions
+                    (v.commit, names(v.ontology_iri), v.version, v.operation)
+                    for v in names.loading(versions, lambda version: [version.ontology_iri])
                 ),
             )
         return print_table(
@@ -171,17 +195,23 @@ def log(
         )
 
 
-def members(element: PinnedElement) -> Iterator[tuple[str, str]]:
+def members(element: PinnedElement, names: DisplayNames) -> Iterator[tuple[str, str]]:
     """The state, each value and each participant, by name."""
     if element.state:
         yield "state", element.state
     for name, encoded in element.properties.items():
         for value in each(encoded):
-            yield name, value_text(value, element.namespace)
+            yield name, value_text(value, names)
     for role in element.roles:
-        yield role.role_name, short_reference(role.participant, element.namespace)
+        yield role.role_name, names(role.participant)
 
 
-def values(element: PinnedElement, width: int = 100) -> str:
-    text = "; ".join(f"{local_name(name)}: {value}" for name, value in members(element))
-    return cut(text, width)
+def values(element: PinnedElement, names: DisplayNames) -> str:
+    text = "; ".join(f"{local_name(name)}: {value}" for name, value in members(element, names))
+    return cut(text, _LONGEST_VALUES)
+
+
+def _targets_of(element: PinnedElement) -> Iterator[str]:
+    """What `members` will ask for the names of."""
+    yield from (role.participant for role in element.roles)
+    yield from iris_in(value for encoded in element.properties.values() for value in each(encoded))

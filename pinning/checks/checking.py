@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from ...ontology.catalog import Catalog
+from ..model.display import display_name
 from ..model.entries import Revision, Write
-from ..model.identity import short_reference
 from ..model.limits import MAX_COMMIT_BYTES
 from ..model.payload import describe
 from ..model.records import Sighting
@@ -73,7 +73,7 @@ class Checker:
         if len(revision.history) + len(revision.writes) == 1:
             return
         if len(revision.writes) > 1 and revision.size > MAX_COMMIT_BYTES:
-            name = short_reference(revision.writes[0].element.ontology_iri, self._catalog.namespace)
+            name = display_name(revision.writes[0], self._catalog.namespace)
             limit = MAX_COMMIT_BYTES // 2**20
             problem = f"{name}: its new versions are past the {limit} MiB of a commit."
             for write in revision.writes:

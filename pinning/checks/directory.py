@@ -7,6 +7,7 @@ from ..model.entries import Element, History, Write
 from ..model.identity import identity_hash
 from ..model.records import Claim, Sighting
 from ..model.timeline import Timeline
+from ..read.display_names import DisplayNames
 from ..read.ledger import Ledger
 
 _CACHED_ELEMENTS = 100_000
@@ -37,6 +38,10 @@ class Directory:
         self._sightings = sightings
         self._known: dict[str, Known | None] = {}
         self._ancestries: dict[frozenset[str], frozenset[str]] = {}
+
+    def display_name(self, iri: str) -> str:
+        """For a message. A relator's may take a lookup."""
+        return DisplayNames(self._ledger)(iri)
 
     def load(self, identity_hashes: Iterable[str]) -> None:
         if len(self._known) > _CACHED_ELEMENTS:

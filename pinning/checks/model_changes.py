@@ -14,7 +14,7 @@ from ...ontology.names import local_name
 from ...ontology.taxonomy import reachable
 from ...ontology.terms import Term, is_blank
 from ...ontology.vocabulary import GUFO, RDF
-from ..model.identity import short_reference
+from ..model.display import display_name
 from ..read.ledger import Ledger
 
 Impact: TypeAlias = Literal["additive", "tightening", "identity-breaking"]
@@ -67,7 +67,7 @@ def refuse_broken_identity(ledger: Ledger, old: Catalog) -> None:
     for history in ledger.scan() if broken else ():
         held = {old.namespace, *(iri for entry in history for iri in entry.content.types)}
         if subjects := [subject for subject in broken if subject in held]:
-            example = short_reference(history[0].element.ontology_iri, old.namespace)
+            example = display_name(history[0], old.namespace)
             raise ModelError(
                 f"{local_name(subjects[0])}: {broken[subjects[0]].message}, but the store holds "
                 f"{example}, whose identity depends on it.",

@@ -6,8 +6,8 @@ from itertools import pairwise
 from ...ontology.catalog import Catalog
 from ...ontology.layout import Layout
 from ...ontology.names import local_name
+from ..model.display import display_name
 from ..model.entries import FUTURE, Revision, Write, time_text
-from ..model.identity import short_reference
 from ..model.timeline import timeline_after
 from .objections import Objection
 
@@ -57,4 +57,4 @@ def undeclared_transitions(revision: Revision, catalog: Catalog) -> Iterator[Obj
 
 
 def _name(write: Write, catalog: Catalog) -> str:
-    return short_reference(write.element.ontology_iri, catalog.namespace)
+    return display_name(write, catalog.namespace)

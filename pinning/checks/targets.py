@@ -7,7 +7,7 @@ from ...ontology.layout import Layout
 from ...ontology.names import local_name
 from ...ontology.vocabulary import GUFO
 from ..model.entries import Link, Write
-from ..model.identity import identity_hash, short_reference, version_named
+from ..model.identity import identity_hash, version_named
 from .binding import fits, unmet_restrictions
 from .content import Validators
 from .directory import Directory, Known, not_pinned
@@ -150,7 +150,7 @@ class Targets:
         return self._absence(iri, known) if is_ours or known else None
 
     def _short(self, iri: str) -> str:
-        return short_reference(iri, self._catalog.namespace)
+        return self._directory.display_name(iri)
 
 
 def _standing(known: Known | None) -> str:

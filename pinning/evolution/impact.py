@@ -9,8 +9,8 @@ from ..checks.checking import Checker
 from ..checks.model_changes import Impact, ModelChange, differences
 from ..intake.staging import Stager
 from ..model.commits import Frozen
+from ..model.display import display_name
 from ..model.entries import Entry, Revision, moment
-from ..model.identity import short_reference
 from ..model.records import Incoming, Rejection
 from ..model.timeline import Stretch, Timeline
 from ..write.pinner import Pinner
@@ -48,7 +48,7 @@ def schema_changes(pinner: Pinner) -> list[SchemaChange]:
 
     def records() -> Iterator[Incoming]:
         for history in ledger.scan():
-            name = short_reference(history[0].element.ontology_iri, old.namespace)
+            name = display_name(history[0], old.namespace)
             types = {old.namespace, *(iri for entry in history for iri in entry.content.types)}
             timeline = Timeline(history)
             if breaking := tally.about(types, "identity-breaking"):

@@ -64,8 +64,11 @@ class StoredLedger(Protocol):
         """Every history past this identity hash, in their order, without holding them all."""
         ...
 
-    def mentioning(self, keys: Collection[str]) -> set[str]:
-        """The identity hashes of the elements with an entry stored under any of these keys."""
+    def mentioning(self, keys: Collection[str], enough: int | None = None) -> set[str]:
+        """The identity hashes of the elements with an entry stored under any of these keys.
+
+        It may stop at any `enough` of them. If it gives fewer, those are all.
+        """
         ...
 
     def marks_in(self, commits: Sequence[Commit]) -> list[Mark]:

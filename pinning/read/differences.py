@@ -1,23 +1,36 @@
 """What changed between two versions, two commits or two times, down to the property and role."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import Literal, TypeAlias
+from itertools import chain, groupby, pairwise
+from operator import attrgetter
+from typing import Literal, NamedTuple, TypeAlias
 
 from pydantic import AwareDatetime, JsonValue
 
 from ...ontology.errors import InputError
+from ...ontology.names import quoted
 from ..model.batching import batches
 from ..model.canonical import canonical_json
 from ..model.commits import Frozen
 from ..model.elements import PinnedElement, as_write
-from ..model.entries import FUTURE, PAST, Entry, History, Write, moment
+from ..model.entries import Entry, History, Write, moment
 from ..model.payload import each
-from ..model.timeline import Stretch, Timeline, believed, known_by
-from .ledger import KnownAt, Ledger, Point, Time, micros
+from ..model.timeline import Stretch, Timeline, known_by
+from .ledger import KnownAt, Ledger, Time, micros
+from .states import classes_under
 
 Axis: TypeAlias = Literal["known", "valid"]
 Part: TypeAlias = Literal["type", "state", "property", "role"]
+ElementChange: TypeAlias = Literal["added", "removed", "changed"]
+IntervalChange: TypeAlias = Literal["shortened", "extended"]
+
+_Presence: TypeAlias = Literal["before", "after", "both", "neither"]
+_CHANGES: dict[_Presence, ElementChange] = {
+    "before": "removed",
+    "after": "added",
+    "both": "changed",
+}
+_INTERVAL_CHANGES: dict[_Presence, IntervalChange] = {"before": "shortened", "after": "extended"}
 
 
 class ValueChange(Frozen):
@@ -33,7 +46,9 @@ class Difference(Frozen):
     """How one element differs. `before` and `after` are the IRIs of the versions compared."""
 
     ontology_iri: str
-    change: Literal["added", "removed", "changed"]
+    change: ElementChange
+    interval: IntervalChange | None = None
+    """Set where the time that is removed or added adjoins time over which the element stays."""
     valid_from: AwareDatetime | None
     valid_to: AwareDatetime | None
     before: str | None
@@ -46,11 +61,17 @@ def changes_between(
 ) -> tuple[ValueChange, ...]:
     """`None`, an `end` and a `retract` each stand for an element that is absent."""
     old, new = _parts(before), _parts(after)
+    changes = (
+        ValueChange(
+            part=part, name=name, before=old.get((part, name), ()), after=new.get((part, name), ())
+        )
+        for part, name in old | new
+    )
     return tuple(
-        ValueChange(part=key[0], name=key[1], before=old.get(key, ()), after=new.get(key, ()))
-        for key in old | new
+        change
+        for change in changes
         # As JSON, since Python takes 1 for True.
-        if canonical_json(old.get(key)) != canonical_json(new.get(key))
+        if canonical_json(change.before) != canonical_json(change.after)
     )
 
 
@@ -77,28 +98,37 @@ def diff(
     start: KnownAt,
     end: KnownAt,
     *,
+    type_name: str | None = None,
     axis: Axis = "known",
     valid_at: Time | None = None,
     known_at: KnownAt | None = None,
 ) -> Iterator[Difference]:
     """Stream the differences, by identity hash and then by valid time."""
     if axis not in ("known", "valid"):
-        raise InputError("axis is known or valid.")
+        raise _bad_option(f"axis cannot be {quoted(axis)}.", "Give known or valid.")
+    classes, object_types = classes_under(ledger.catalog, type_name) if type_name else (None, None)
     if axis == "valid":
         if valid_at is not None:
-            raise InputError("FROM and TO are the valid times here.", hint="Leave out --valid-at.")
+            raise _bad_option("FROM and TO are the valid times here.", "Leave out --valid-at.")
         known = ledger.point(None, known_at).known
-        points = Point(micros(str(start), "from"), known), Point(micros(str(end), "to"), known)
-        return (found for h in ledger.scan() for found in _at_points(ledger, h, *points))
-    if known_at is not None:
-        raise InputError(
-            "FROM and TO are the known times here.",
-            hint="Leave out --known-at, or add --axis valid.",
-        )
-    old, new = ledger.point(valid_at, start, "from"), ledger.point(valid_at, end, "to")
-    compare = _across_time if valid_at is None else _at_points
-    histories = in_batches(ledger, touched_between(ledger, old.known, new.known))
-    return (found for batch in histories for h in batch for found in compare(ledger, h, old, new))
+        times = micros(str(start), "from"), micros(str(end), "to")
+        histories = ledger.scan("", object_types)
+        contrasts = (c for history in histories for c in _in_the_world(history, known, *times))
+    else:
+        if known_at is not None:
+            hint = "Leave out --known-at, or add --axis valid."
+            raise _bad_option("FROM and TO are the known times here.", hint)
+        old, new = ledger.point(valid_at, start, "from"), ledger.point(valid_at, end, "to")
+        touched = touched_between(ledger, old.known, new.known)
+        histories = chain.from_iterable(in_batches(ledger, touched))
+        contrasts = (c for history in histories for c in _in_belief(history, old.known, new.known))
+        if valid_at is not None:
+            contrasts = (c for c in contrasts if c.start <= old.valid < c.end)
+    return (
+        _difference(ledger, contrast)
+        for contrast in contrasts
+        if contrast.differs and (classes is None or contrast.is_of(classes))
+    )
 
 
 def touched_between(ledger: Ledger, one: int, other: int) -> set[str]:
@@ -116,45 +146,80 @@ def in_batches(ledger: Ledger, identity_hashes: set[str]) -> Iterator[list[Histo
         yield [found[key] for key in sorted(found)]
 
 
-def _at_points(ledger: Ledger, history: History, old: Point, new: Point) -> Iterator[Difference]:
-    before, after = believed(history, *old), believed(history, *new)
-    held = after or before
-    if held and before and old.valid == new.valid:
-        held = Stretch(max(held.start, before.start), min(held.end, before.end), held.entry)
-    if held:
-        yield from _difference(ledger, before, after, held.start, held.end)
+class _Contrast(NamedTuple):
+    """The two versions to compare over an interval. Where the element is absent, it is `None`."""
+
+    start: int
+    end: int
+    before: Entry | None
+    after: Entry | None
+    interval: IntervalChange | None = None
+
+    @property
+    def presence(self) -> _Presence:
+        if self.before and self.after:
+            return "both"
+        if self.before:
+            return "before"
+        return "after" if self.after else "neither"
+
+    @property
+    def differs(self) -> bool:
+        return (self.before and self.before.content) != (self.after and self.after.content)
+
+    def is_of(self, classes: frozenset[str]) -> bool:
+        versions = filter(None, (self.before, self.after))
+        return any(not classes.isdisjoint(version.content.types) for version in versions)
 
 
-def _across_time(ledger: Ledger, history: History, old: Point, new: Point) -> Iterator[Difference]:
-    before, after = (Timeline(known_by(history, point.known)) for point in (old, new))
+def _in_the_world(history: History, known: int, start: int, end: int) -> Iterator[_Contrast]:
+    """One belief at two valid times. The interval is that of the later state, if there is one."""
+    timeline = Timeline(known_by(history, known))
+    before, after = timeline.at(start), timeline.at(end)
+    if held := after or before:
+        yield _Contrast(held.start, held.end, _entry_of(before), _entry_of(after))
+
+
+def _in_belief(history: History, old_known: int, new_known: int) -> Iterator[_Contrast]:
+    """Two beliefs across all of valid time, which is cut wherever either of them changes."""
+    before, after = (Timeline(known_by(history, known)) for known in (old_known, new_known))
     stretches = (*before.stretches(), *after.stretches())
-    cuts = sorted(
-        {PAST, FUTURE, *(cut for stretch in stretches for cut in (stretch.start, stretch.end))}
+    cuts = sorted({cut for stretch in stretches for cut in (stretch.start, stretch.end)})
+    contrasts = (
+        _Contrast(start, end, _entry_of(before.at(start)), _entry_of(after.at(start)))
+        for start, end in pairwise(cuts)
     )
-    for start, end in pairwise(cuts):
-        yield from _difference(ledger, before.at(start), after.at(start), start, end)
+    runs = [list(run) for _, run in groupby(contrasts, attrgetter("presence"))]
+    for index, run in enumerate(runs):
+        # Time that is lost or gained next to time that is kept is a bound that has moved.
+        nearby = runs[max(index - 1, 0) : index + 2]
+        adjoins_kept_time = any(other[0].presence == "both" for other in nearby)
+        interval = _INTERVAL_CHANGES.get(run[0].presence) if adjoins_kept_time else None
+        yield from (contrast._replace(interval=interval) for contrast in run)
 
 
-def _difference(
-    ledger: Ledger,
-    before: Stretch[Entry] | None,
-    after: Stretch[Entry] | None,
-    start: int,
-    end: int,
-) -> Iterator[Difference]:
-    if (before and before.entry.content) == (after and after.entry.content):
-        return
-    old, new = (ledger.element(held.entry) if held else None for held in (before, after))
-    if either := new or old:
-        yield Difference(
-            ontology_iri=either.ontology_iri,
-            change="changed" if old and new else "added" if new else "removed",
-            valid_from=moment(start),
-            valid_to=moment(end),
-            before=old.iri if old else None,
-            after=new.iri if new else None,
-            changes=changes_between(old, new),
-        )
+def _entry_of(stretch: Stretch[Entry] | None) -> Entry | None:
+    return stretch.entry if stretch else None
+
+
+def _difference(ledger: Ledger, contrast: _Contrast) -> Difference:
+    old, new = (entry and ledger.element(entry) for entry in (contrast.before, contrast.after))
+    either = new or old
+    assert either, "an element that is absent on both sides does not differ"
+    return Difference(
+        ontology_iri=either.ontology_iri,
+        change=_CHANGES[contrast.presence],
+        interval=contrast.interval,
+        valid_from=moment(contrast.start),
+        valid_to=moment(contrast.end),
+        before=old.iri if old else None,
+        after=new.iri if new else None,
+        changes=changes_between(old, new),
+    )
+
+
+def _bad_option(problem: str, hint: str) -> InputError:
+    return InputError(problem, hint=hint, code="bad-argument")
 
 
 def _parts(element: PinnedElement | None) -> dict[tuple[Part, str], tuple[JsonValue, ...]]:

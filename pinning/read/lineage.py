@@ -1,17 +1,20 @@
-"""What a version rests on, and what was built on it."""
+"""What a version rests on, and what was built on it, read from the store a level at a time."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote
 
 from pydantic import AwareDatetime
 
 from ...ontology.errors import InputError, NotFoundError
+from ...ontology.names import quoted
 from ..model.commits import Frozen, ProvenanceStamp, Source
 from ..model.entries import Entry, History, moment
-from ..model.identity import VersionName, identity_hash, short_reference, version_named
+from ..model.identity import VersionName, identity_hash, version_named
 from ..model.timeline import Timeline, known_by
+from .display_names import DisplayNames
 from .ledger import KnownAt, Ledger, Point
 
 Direction: TypeAlias = Literal["upstream", "downstream"]
@@ -19,6 +22,17 @@ Relation: TypeAlias = Literal["derived_from", "source", "agent", "binds"]
 Status: TypeAlias = Literal["current", "corrected", "ended", "retracted"]
 
 MAX_STEPS = 10_000
+
+STATUS_WORDS: dict[Status, str] = {
+    "current": "current",
+    # The ledger cannot tell whether the old values were wrong, or the world moved on.
+    "corrected": "changed",
+    "ended": "ended",
+    "retracted": "retracted",
+}
+"""What people read for each status."""
+
+_ASK_AGAIN_FACTOR = 8
 
 
 class LineageStep(Frozen):
@@ -41,7 +55,7 @@ class LineageStep(Frozen):
     sha256: str | None = None
     status: Status | None = None
     changed_by: int | None = None
-    """The later version that corrected, ended or retracted this one."""
+    """The later version that changed, ended or retracted this one."""
     changed_from: AwareDatetime | None = None
     """The valid time from which it did so."""
     used: str | None = None
@@ -73,26 +87,32 @@ def lineage(
     """`reference` names an element, a version, a source or, by its IRI, an agent."""
     ways: list[Direction] = [w for w in ("upstream", "downstream") if direction in (w, "both")]
     if not ways:
-        raise InputError("direction is upstream, downstream or both.")
-    graph = _Graph(ledger, ledger.point(None, known_at))
-    root = graph.root(reference)
-    steps = [graph.step(_Link(root))]
-    pending = deque((way, root, steps[0]) for way in ways)
-    followed = {(way, steps[0].iri) for way in ways}
-    while pending:
-        way, node, parent = pending.popleft()
-        if depth is not None and parent.depth >= depth:
-            break
-        is_whole_element = node is root and version_named(reference) is None
-        links = graph.above(node) if way == "upstream" else graph.below(node, is_whole_element)
-        for link in links:
-            if len(steps) > limit:
-                return Lineage(steps=tuple(steps), truncated=True)
-            step = graph.step(link, direction=way, depth=parent.depth + 1, parent=parent.iri)
+        raise InputError(
+            f"direction cannot be {quoted(direction)}.",
+            hint="Give upstream, downstream or both.",
+            code="bad-argument",
+        )
+    tracer = _Tracer(ledger, ledger.point(None, known_at))
+    root = tracer.root(reference)
+    steps = [tracer.step(root)]
+    is_whole_element = version_named(reference) is None
+    level = [_Visit(way, root, steps[0].iri, is_whole_element) for way in ways]
+    followed = {(visit.direction, visit.iri) for visit in level}
+    distance = 0
+    while level and distance != depth:
+        distance += 1
+        room = limit - (len(steps) - 1)  # The root is not counted.
+        hops = tracer.hops(level, most=room + 1)
+        next_level: list[_Visit] = []
+        for hop in hops[:room]:
+            step = tracer.step_of(hop, distance)
             steps.append(step)
-            if (way, step.iri) not in followed:
-                followed.add((way, step.iri))
-                pending.append((way, link.node, step))
+            if (hop.origin.direction, step.iri) not in followed:
+                followed.add((hop.origin.direction, step.iri))
+                next_level.append(_Visit(hop.origin.direction, hop.stop, step.iri))
+        if len(hops) > room:
+            return Lineage(steps=tuple(steps), truncated=True)
+        level = next_level
     return Lineage(steps=tuple(steps), truncated=False)
 
 
@@ -100,37 +120,60 @@ class _Agent(NamedTuple):
     name: str
 
 
-_Node: TypeAlias = Entry | Source | _Agent
+_Stop: TypeAlias = Entry | Source | _Agent
+"""What a walk can reach."""
 
 
-class _Link(NamedTuple):
-    node: _Node
-    relation: Relation | None = None
+class _Visit(NamedTuple):
+    """A stop to go on from."""
+
+    direction: Direction
+    stop: _Stop
+    iri: str
+    is_whole_element: bool = False
+    """Whether what used any of the element's versions is downstream of it."""
+
+
+class _Hop(NamedTuple):
+    origin: _Visit
+    stop: _Stop
+    relation: Relation
     role_name: str | None = None
     used: Entry | None = None
 
 
-class _Graph:
-    """The links between versions, sources and agents, as they were known at one time."""
+class _Use(NamedTuple):
+    """A version that binds an element in a role, or else is derived from it."""
+
+    user: Entry
+    iri: str
+    """Of the element, or of the version of it, that is used."""
+    role_name: str | None = None
+
+
+class _Tracer:
+    """The ways between versions, sources and agents, as they were known at one time."""
 
     def __init__(self, ledger: Ledger, point: Point) -> None:
         self._ledger = ledger
         self._namespace = ledger.catalog.namespace
         self._point = point
         self._histories: dict[str, History] = {}
+        self._names = DisplayNames(ledger)
 
-    def root(self, reference: str) -> _Node:
+    def root(self, reference: str) -> _Stop:
         try:
-            first = self._ledger.find(reference)[0]
+            whole_history = self._ledger.find(reference)
         except NotFoundError:
             name = reference.removeprefix(agent_iri(self._namespace, ""))
             # Unchecked, since a reference that is no IRI is simply not found.
             source = Source.model_construct(iri=self._ledger.catalog.expand(reference))
-            node = source if name == reference else _Agent(unquote(name))
-            if next(self.below(node), None) is None:
+            stop = source if name == reference else _Agent(unquote(name))
+            if not self._below([_Visit("downstream", stop, reference)], most=1):
                 raise
-            return node
-        history = self._history(first.identity_hash)
+            return stop
+        first = whole_history[0]
+        history = self._keep(first.identity_hash, whole_history)
         if not history:
             raise NotFoundError(f"{reference} was not known until commit {first.commit}.")
         if version_named(reference) is None:
@@ -139,80 +182,128 @@ class _Graph:
             return version
         raise NotFoundError(f"there is no version {reference}. The last is {len(history)}.")
 
-    def above(self, node: _Node) -> Iterator[_Link]:
-        if not isinstance(node, Entry):
-            return
-        for iri in node.derived_from:
-            yield _Link(self._version(iri) or Source(iri=iri), "derived_from")
-        self._load(identity_hash(binding.participant) for binding in node.content.roles)
-        for role_name, _, iri in node.content.roles:
-            if history := self._history(identity_hash(iri)):
-                # A large run may commit a relator before one of its participants.
-                then = known_by(history, max(node.recorded_at, history[0].recorded_at))
-                time = min(max(node.recorded_at, node.valid_from), node.valid_to - 1)
-                yield _Link(_holding(then, time), "binds", role_name)
-        element = self._ledger.element(node)
-        stamps = [element.provenance, *([element.origin.provenance] if element.origin else [])]
-        for source in dict.fromkeys(source for stamp in stamps for source in stamp.sources):
-            yield _Link(source, "source")
-        for agent in dict.fromkeys(stamp.agent for stamp in stamps):
-            yield _Link(_Agent(agent), "agent")
+    def hops(self, level: Sequence[_Visit], most: int) -> list[_Hop]:
+        """The first few that lead on from a level, with all that their steps need loaded."""
+        hops = self._above([visit for visit in level if visit.direction == "upstream"], most)
+        downstream = [visit for visit in level if visit.direction == "downstream"]
+        if downstream and len(hops) < most:
+            hops += self._below(downstream, most - len(hops))
+        versions = [hop.stop for hop in hops if isinstance(hop.stop, Entry)]
+        self._load(version.identity_hash for version in versions)
+        self._names.load(version.element.ontology_iri for version in versions)
+        return hops
 
-    def below(self, node: _Node, of_any_version: bool = False) -> Iterator[_Link]:
-        if isinstance(node, Entry):
-            yield from self._built_on(node, of_any_version)
-            return
-        for commit in self._ledger.commits():
-            if relation := _relation_in(commit.provenance, node):
-                entries = known_by(self._ledger.entries(commit), self._point.known)
-                self._load(entry.identity_hash for entry in entries)
-                yield from (_Link(entry, relation) for entry in entries)
-        if isinstance(node, Source):
-            for history in self._mentioning(node.iri):
-                yield from (_Link(e, "derived_from") for e in history if node.iri in e.derived_from)
-
-    def step(self, link: _Link, **place: Any) -> LineageStep:
-        node = link.node
-        place |= {"relation": link.relation, "role_name": link.role_name}
-        if isinstance(node, Source):
-            return LineageStep(
-                **place, iri=node.iri, kind="source", label=node.iri, sha256=node.sha256
-            )
-        if isinstance(node, _Agent):
-            iri = agent_iri(self._namespace, node.name)
-            return LineageStep(**place, iri=iri, kind="agent", label=node.name)
-        status, later = self._fate(node)
-        return LineageStep(
-            **place,
-            iri=self._iri(node),
-            kind="version",
-            label=short_reference(node.element.ontology_iri, self._namespace),
-            ontology_iri=node.element.ontology_iri,
-            version=node.version,
-            commit=node.commit,
-            status=status,
-            changed_by=later.version if later else None,
-            changed_from=moment(max(later.valid_from, node.valid_from)) if later else None,
-            used=self._iri(link.used) if link.used else None,
-            used_status=self._fate(link.used)[0] if link.used else None,
+    def step_of(self, hop: _Hop, depth: int) -> LineageStep:
+        return self.step(
+            hop.stop,
+            direction=hop.origin.direction,
+            depth=depth,
+            parent=hop.origin.iri,
+            relation=hop.relation,
+            role_name=hop.role_name,
+            used=self._iri(hop.used) if hop.used else None,
+            used_status=self._fate(hop.used)[0] if hop.used else None,
         )
 
-    def _built_on(self, node: Entry, of_any_version: bool) -> Iterator[_Link]:
-        iri = node.element.ontology_iri
-        versions = self._history(node.identity_hash) if of_any_version else [node]
-        # The bare IRI is left by a derivation from something that was pinned only later.
-        used = {self._iri(version): version for version in versions} | {iri: None}
-        for history in self._mentioning(iri):
-            for entry in history:
-                for source in filter(used.__contains__, entry.derived_from):
-                    yield _Link(entry, "derived_from", used=used[source])
-            if binding := [entry for entry in history if _roles_of(iri, entry)]:
-                relator = _holding(history, self._point.valid)
-                relator = relator if relator in binding else binding[-1]
-                yield from (_Link(relator, "binds", role) for role in _roles_of(iri, relator))
+    def step(self, stop: _Stop, **place: Any) -> LineageStep:
+        if isinstance(stop, Source):
+            return LineageStep(
+                **place, iri=stop.iri, kind="source", label=stop.iri, sha256=stop.sha256
+            )
+        if isinstance(stop, _Agent):
+            iri = agent_iri(self._namespace, stop.name)
+            return LineageStep(**place, iri=iri, kind="agent", label=stop.name)
+        status, later = self._fate(stop)
+        return LineageStep(
+            **place,
+            iri=self._iri(stop),
+            kind="version",
+            label=self._names(stop.element.ontology_iri),
+            ontology_iri=stop.element.ontology_iri,
+            version=stop.version,
+            commit=stop.commit,
+            status=status,
+            changed_by=later.version if later else None,
+            changed_from=moment(max(later.valid_from, stop.valid_from)) if later else None,
+        )
+
+    def _above(self, visits: Sequence[_Visit], most: int) -> list[_Hop]:
+        versions = [(visit, visit.stop) for visit in visits if isinstance(visit.stop, Entry)]
+        self._load(islice((key for _, entry in versions for key in _keys_used(entry)), most))
+        hops = (hop for visit, entry in versions for hop in self._rests_on(visit, entry))
+        return list(islice(hops, most))
+
+    def _rests_on(self, visit: _Visit, entry: Entry) -> Iterator[_Hop]:
+        for iri in entry.derived_from:
+            yield _Hop(visit, self._version(iri) or Source(iri=iri), "derived_from")
+        for role_name, _, iri in entry.content.roles:
+            if history := self._history(identity_hash(iri)):
+                # A large run may commit a relator before one of its participants.
+                known_then = known_by(history, max(entry.recorded_at, history[0].recorded_at))
+                # When the relator was recorded, or the nearest time at which it holds.
+                time = min(max(entry.recorded_at, entry.valid_from), entry.valid_to - 1)
+                yield _Hop(visit, _holding(known_then, time), "binds", role_name)
+        element = self._ledger.element(entry)
+        stamps = [element.provenance]
+        if element.origin:
+            stamps.append(element.origin.provenance)
+        for source in dict.fromkeys(source for stamp in stamps for source in stamp.sources):
+            yield _Hop(visit, source, "source")
+        for agent in dict.fromkeys(stamp.agent for stamp in stamps):
+            yield _Hop(visit, _Agent(agent), "agent")
+
+    def _below(self, visits: Sequence[_Visit], most: int) -> list[_Hop]:
+        recorded = list(islice((hop for v in visits for hop in self._recorded_under(v)), most))
+        room = most - len(recorded)
+        iris = {iri for visit in visits if (iri := _mentioned_as(visit.stop))}
+        # A mention may be a mere link, which is no step. Then more are asked for.
+        asked = room
+        while room:
+            keys = self._ledger.identities_mentioning(iris, asked)
+            uses = self._uses_by(keys)
+            hops = list(islice((hop for v in visits for hop in self._built_on(v, uses)), room))
+            if len(hops) == room or len(keys) < asked:
+                return recorded + hops
+            asked *= _ASK_AGAIN_FACTOR
+        return recorded
+
+    def _recorded_under(self, visit: _Visit) -> Iterator[_Hop]:
+        """The versions in the commits that name a source or an agent."""
+        if isinstance(visit.stop, Entry):
+            return
+        for commit in self._ledger.commits():
+            if relation := _relation_in(commit.provenance, visit.stop):
+                for entry in known_by(self._ledger.entries(commit), self._point.known):
+                    yield _Hop(visit, entry, relation)
+
+    def _uses_by(self, keys: set[str]) -> dict[str, list[_Use]]:
+        """By the identity hash of what is used, and then in the order of the users' IRIs."""
+        self._load(keys)
+        histories = filter(None, map(self._history, keys))
+        uses: defaultdict[str, list[_Use]] = defaultdict(list)
+        for history in sorted(histories, key=lambda history: history[0].element.ontology_iri):
+            derivations = (_Use(entry, iri) for entry in history for iri in entry.derived_from)
+            for use in *derivations, *_bindings(history, self._point.valid):
+                uses[_key_of(use.iri)].append(use)
+        return uses
+
+    def _built_on(self, visit: _Visit, uses: dict[str, list[_Use]]) -> Iterator[_Hop]:
+        stop, iri = visit.stop, _mentioned_as(visit.stop)
+        if iri is None:
+            return
+        versions: History = []
+        if isinstance(stop, Entry):
+            versions = self._history(stop.identity_hash) if visit.is_whole_element else [stop]
+        by_iri = {self._iri(version): version for version in versions}
+        for use in uses.get(identity_hash(iri), ()):
+            if use.role_name is not None:
+                yield _Hop(visit, use.user, "binds", use.role_name)
+            # The bare IRI is left by a derivation from something that was not yet pinned.
+            elif use.iri == iri or use.iri in by_iri:
+                yield _Hop(visit, use.user, "derived_from", used=by_iri.get(use.iri))
 
     def _fate(self, entry: Entry) -> tuple[Status, Entry | None]:
-        """A retraction outweighs a correction, and a correction an end."""
+        """A retraction outweighs a change of values, and that an end."""
         later = [
             other
             for other in self._history(entry.identity_hash)[entry.version :]
@@ -221,16 +312,10 @@ class _Graph:
         fates: dict[str, Status] = {"retract": "retracted", "assert": "corrected", "end": "ended"}
         for operation, status in fates.items():
             for other in later:
-                if other.operation == operation and (
-                    operation != "assert" or other.content != entry.content
-                ):
+                says_the_same = other.operation == "assert" and other.content == entry.content
+                if other.operation == operation and not says_the_same:
                     return status, other
         return "current", None
-
-    def _mentioning(self, iri: str) -> list[History]:
-        self._keep(found := self._ledger.mentioning([iri]))
-        in_order = sorted(found, key=lambda key: found[key][0].element.ontology_iri)
-        return [self._histories[key] for key in in_order]
 
     def _version(self, iri: str) -> Entry | None:
         name = version_named(iri)
@@ -242,11 +327,16 @@ class _Graph:
         return self._histories[key]
 
     def _load(self, keys: Iterable[str]) -> None:
-        if missing := {key for key in keys if key not in self._histories}:
-            self._keep({key: [] for key in missing} | self._ledger.histories(missing))
+        missing = {key for key in keys if key not in self._histories}
+        found = self._ledger.histories(missing)
+        for key in missing:
+            self._keep(key, found.get(key, []))
 
-    def _keep(self, histories: Mapping[str, History]) -> None:
-        self._histories |= {key: known_by(h, self._point.known) for key, h in histories.items()}
+    def _keep(self, key: str, history: History) -> History:
+        if history:
+            self._names.learn(history[0])
+        self._histories[key] = known_by(history, self._point.known)
+        return self._histories[key]
 
     def _iri(self, entry: Entry) -> str:
         return VersionName(self._namespace, entry.identity_hash, entry.version).iri
@@ -260,11 +350,35 @@ def _holding(history: History, time: int) -> Entry:
     return stretch.entry if stretch else next(assertions, history[-1])
 
 
-def _roles_of(iri: str, relator: Entry) -> list[str]:
-    return sorted({b.role_name for b in relator.content.roles if b.participant == iri})
+def _bindings(relator: History, time: int) -> Iterator[_Use]:
+    """Each participant's roles in the version that holds, or else in the last that bound it."""
+    roles_of: dict[str, tuple[Entry, set[str]]] = {}
+    for entry in *relator, _holding(relator, time):
+        roles: defaultdict[str, set[str]] = defaultdict(set)
+        for binding in entry.content.roles:
+            roles[binding.participant].add(binding.role_name)
+        roles_of |= {participant: (entry, names) for participant, names in roles.items()}
+    for participant, (entry, role_names) in roles_of.items():
+        yield from (_Use(entry, participant, name) for name in sorted(role_names))
 
 
-def _relation_in(stamp: ProvenanceStamp, node: Source | _Agent) -> Relation | None:
-    if isinstance(node, _Agent):
-        return "agent" if stamp.agent == node.name else None
-    return "source" if any(source.iri == node.iri for source in stamp.sources) else None
+def _keys_used(entry: Entry) -> Iterator[str]:
+    yield from (name.identity_hash for iri in entry.derived_from if (name := version_named(iri)))
+    yield from (identity_hash(binding.participant) for binding in entry.content.roles)
+
+
+def _key_of(iri: str) -> str:
+    version = version_named(iri)
+    return version.identity_hash if version else identity_hash(iri)
+
+
+def _mentioned_as(stop: _Stop) -> str | None:
+    if isinstance(stop, Entry):
+        return stop.element.ontology_iri
+    return stop.iri if isinstance(stop, Source) else None
+
+
+def _relation_in(stamp: ProvenanceStamp, stop: Source | _Agent) -> Relation | None:
+    if isinstance(stop, _Agent):
+        return "agent" if stamp.agent == stop.name else None
+    return "source" if any(source.iri == stop.iri for source in stamp.sources) else None

@@ -7,8 +7,8 @@ from ...ontology.catalog import Catalog
 from ...ontology.errors import Fault, RefusedError, fault_of
 from ..checks.objections import Objection
 from ..model.commits import Commit, Extract
+from ..model.display import display_name
 from ..model.entries import Revision
-from ..model.identity import short_reference
 from ..model.limits import MAX_LISTED_FAULTS, MAX_LISTED_WARNINGS
 from ..model.records import Sighting
 
@@ -83,7 +83,7 @@ class Request(ABC):
 
     def fault_of(self, objection: Objection) -> Fault:
         """With no record to point at, it names the element."""
-        name = short_reference(objection.write.element.ontology_iri, self.catalog.namespace)
+        name = display_name(objection.write, self.catalog.namespace)
         start = "" if objection.problem.startswith(f"{name}:") else f"{name}: "
         return fault_of(
             start + objection.problem, objection.hint, objection.code, field=objection.field

@@ -10,8 +10,8 @@ from ..checks.objections import Objection
 from ..intake.drafting import Drafter
 from ..intake.staging import Stager
 from ..model.commits import Commit
+from ..model.display import display_name
 from ..model.entries import History, Revision
-from ..model.identity import short_reference
 from ..model.limits import MAX_COMMIT_BYTES
 from ..model.records import Claim, Record, Sighting
 from ..ports.stage import Stage
@@ -158,7 +158,7 @@ class Run(Request):
 
     def _reject(self, error: PlanError) -> None:
         claims = error.claims
-        name = short_reference(claims[0].element.ontology_iri, self.catalog.namespace)
+        name = display_name(claims[0], self.catalog.namespace)
         hint = self._settings.hints.get(error.code, error.hint)
         if len(claims) > 1:
             places = [place(c.incoming.file, c.incoming.line) for c in claims[:_PLACES_LISTED]]

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from ...ontology.errors import Fault, RefusedError, fault_of
+from ..model.display import display_name
 from ..model.entries import History, Revision, Write, time_text
-from ..model.identity import short_reference
 from ..model.timeline import timeline_after
 from ..read.ledger import Ledger
 from .planning import PlanError, plan_end, plan_retraction
@@ -33,7 +33,7 @@ class Withdrawing(Request):
         try:
             writes = plan_retraction(history) if self._at is None else plan_end(history, self._at)
         except PlanError as error:
-            name = short_reference(history[0].element.ontology_iri, self.catalog.namespace)
+            name = display_name(history[0], self.catalog.namespace)
             fault = fault_of(f"{name}: {error.problem}", error.hint, error.code)
             raise RefusedError([fault]) from error
         self._revision = Revision(history, writes)

@@ -46,6 +46,7 @@ class Comparison(Slice, AtPoint):
     start: TypedTime = Field(alias="from", description="A commit number or a time.", examples=["1"])
     end: TypedTime = Field(alias="to", description="A commit number or a time.", examples=["2"])
     axis: Axis = Field("known", description="Which time `from` and `to` are on.")
+    type: str | None = Field(None, description="Only this type and its subtypes.")
 
 
 class Tracing(AsKnown):
@@ -130,6 +131,7 @@ def diff(request: Request, asked: Annotated[Comparison, Query()], store: Store) 
     differences = store.diff(
         asked.start or "",
         asked.end or "",
+        type=asked.type,
         axis=asked.axis,
         valid_at=asked.valid_at,
         known_at=asked.known_at,

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, cast
 import orjson
 
 from ....ontology.names import local_name
-from ....pinning.model.entries import Element, Entry, History
-from ....pinning.model.identity import identity_hash
+from ....pinning.model.display import is_named_by_digest, participants_named
+from ....pinning.model.entries import Entry, History
+from ....pinning.model.identity import identity_hash, short_reference
 from ....pinning.model.payload import each
 from ....pinning.model.timeline import Timeline, believed, known_by
 from ....pinning.read.ledger import Ledger, Point
@@ -33,14 +34,19 @@ class Value(NamedTuple):
     """What it points at, if it is a link."""
 
 
-def short_name(element: Element) -> str:
-    return shorten(element.object_id or local_name(element.ontology_iri))
+def short_name(entry: Entry, namespace: str) -> str:
+    """Without the type, which is shown beside it."""
+    element, name = entry.element, entry.element.object_id
+    if name is None and is_named_by_digest(element.ontology_iri, namespace):
+        participants = (short_reference(iri, namespace) for iri in participants_named(entry))
+        name = " · ".join(map(local_name, participants))
+    return abridged(shorten(name or local_name(element.ontology_iri)), _LABEL_LENGTH)
 
 
 def card_of(entry: Entry, ledger: Ledger) -> Card:
     element, payload = entry.element, entry.content.payload.values()
     names = (value_of(each(payload[key])[0]).text for key in _NAMING_KEYS if key in payload)
-    label = next(filter(str.strip, names), None) or short_name(element)
+    label = next(filter(str.strip, names), None) or short_name(entry, ledger.catalog.namespace)
     types = ledger.catalog.taxonomy.most_specific(entry.content.types)
     type_name = ", ".join(map(local_name, types))
     return Card(entry.identity_hash, abridged(label, _LABEL_LENGTH), type_name, element.kind)

@@ -14,7 +14,7 @@ from ....pinning.model.entries import History, time_text
 from ....pinning.model.identity import identity_hash
 from ....pinning.model.timeline import believed
 from ....pinning.read.differences import ValueChange, changes_by_version
-from ....pinning.read.lineage import Direction, LineageStep
+from ....pinning.read.lineage import STATUS_WORDS, Direction, LineageStep
 from ...store import ledger_of
 from ..inputs import IdentityHash
 from .cards import Card, Value, card_at, cards_for, members_of, short_name, value_of
@@ -70,7 +70,7 @@ def element(
     upstream = downstream = _Traces([], is_partial=False)
     if history[0].commit <= at.number:
         upstream = _traces(at, shown.iri if shown else identity_hash, "upstream")
-        # Tracing reads every element that mentions this one, however few steps are wanted.
+        # Where most mentions are mere links, tracing reads them all to find a few steps.
         is_hub = graph.referrer_count > _MOST_REFERRERS_TRACED
         downstream = _Traces([], True) if is_hub else _traces(at, identity_hash, "downstream")
 
@@ -94,16 +94,18 @@ def element(
         plane=plane_of(history, at.point, ledger.point().valid),
         graph=graph,
         versions=versions,
+        status_words=STATUS_WORDS,
         upstream=upstream,
         downstream=downstream,
     )
 
 
 def _titled(at: Standpoint, history: History) -> Card:
-    """A relator of a few participants goes by their names rather than by its digest."""
+    """A relator of a few participants goes by their labels, if it has none of its own."""
     card = card_at(history, at.point, ledger_of(at.store))
     element, roles = history[0].element, history[0].content.roles
-    if not 0 < len(roles) <= _MOST_NAMES_IN_A_TITLE or card.label != short_name(element):
+    has_own_label = card.label != short_name(history[0], at.store.catalog.namespace)
+    if has_own_label or not 0 < len(roles) <= _MOST_NAMES_IN_A_TITLE:
         return card
     cards = cards_for((role.participant for role in roles), at.point, ledger_of(at.store))
     names = (cards[role.participant].label for role in roles if role.participant in cards)

@@ -8,8 +8,9 @@ from fastapi.responses import HTMLResponse
 
 from ....ontology.errors import InputError, NotFoundError
 from ....ontology.terms import Literal, Term
+from ....pinning.model.display import display_name
 from ....pinning.model.entries import time_text
-from ....pinning.model.identity import identity_hash, short_reference, version_named
+from ....pinning.model.identity import identity_hash, version_named
 from ...sparql.results import QueryResult, QueryTimeoutError
 from ...store import ledger_of
 from ..inputs import QueryingStore, service_of
@@ -98,7 +99,7 @@ def _table(at: Standpoint, result: QueryResult) -> _ShownResult:
             return _Cell(term.lexical, term.language or term.datatype) if term else _Cell("")
         if (key := keys[term]) not in pinned:
             return _Cell(_curie(term, catalog.prefixes), term)
-        name = short_reference(pinned[key][0].element.ontology_iri, catalog.namespace)
+        name = display_name(pinned[key][0], catalog.namespace)
         version = version_named(term)
         return _Cell(f"{name} v{version.version}" if version else name, term, key)
 

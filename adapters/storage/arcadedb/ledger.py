@@ -22,6 +22,7 @@ SELECT_MARKS = f"SELECT [{', '.join(MARK_PROPERTIES)}] AS r FROM PinLedgerMark"
 _PAGE_BYTES = 8 * 2**20
 _FIRST_PAGE_ROWS = 100
 _MOST_PAGE_ROWS = 10_000
+_LARGEST_LIMIT = 2**31 - 1
 
 
 class _PartlyVisibleError(Exception):
@@ -103,8 +104,10 @@ class ArcadeLedger:
                 histories, most = following.result()
         yield from histories
 
-    def mentioning(self, keys: Collection[str]) -> set[str]:
-        sql = "SELECT identity_hash FROM PinLedgerEntry WHERE mentions CONTAINSANY :keys"
+    def mentioning(self, keys: Collection[str], enough: int | None = None) -> set[str]:
+        sql = "SELECT DISTINCT identity_hash FROM PinLedgerEntry WHERE mentions CONTAINSANY :keys"
+        if enough is not None:
+            sql += f" LIMIT {min(enough, _LARGEST_LIMIT):d}"
         return {row["identity_hash"] for row in self._query_keys(sql, keys)}
 
     def _query(self, sql: str, **parameters: object) -> list[dict[str, Any]]:

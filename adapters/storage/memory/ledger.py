@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from heapq import nsmallest
 from threading import RLock
 
 from ....ontology.errors import ConflictError
@@ -84,9 +85,10 @@ class MemoryLedger:
             if object_types is None or any(e.element.object_type in object_types for e in history):
                 yield history
 
-    def mentioning(self, keys: Collection[str]) -> set[str]:
+    def mentioning(self, keys: Collection[str], enough: int | None = None) -> set[str]:
         with self._lock:
-            return {identity for key in keys for identity in self._mentions.get(key, ())}
+            found = {identity for key in keys for identity in self._mentions.get(key, ())}
+        return found if enough is None else set(nsmallest(enough, found))
 
     def marks_in(self, commits: Sequence[Commit]) -> list[Mark]:
         with self._lock:

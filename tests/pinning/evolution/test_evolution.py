@@ -1,7 +1,5 @@
 """Changing the model of a store that already holds something."""
 
-import re
-
 import pytest
 
 import ontopin
@@ -68,7 +66,7 @@ def test_an_additive_change_applies_at_the_next_pin(old, new):
         (
             "",
             ":Big sh:targetClass :Club ; sh:property [ sh:path gufo:mediates ; sh:minCount 3 ] .",
-            ["club"],
+            ["club/c"],
         ),
         (
             "",
@@ -84,11 +82,7 @@ def test_a_tightening_lists_the_elements_that_would_now_fail(old, new, failing):
     ]
     assert changes
     assert (
-        sorted(
-            re.split("/[0-9a-f]{64}|:", element)[0]
-            for change in changes
-            for element in change.elements
-        )
+        sorted(element.partition(":")[0] for change in changes for element in change.elements)
         == failing
     )
 

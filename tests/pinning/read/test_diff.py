@@ -33,6 +33,40 @@ def test_a_correction_of_the_past_shows_with_its_interval(memory_store):
     assert list(memory_store.diff(1, 2, valid_at="2024-02-01")) == []
 
 
+def intervals(differences):
+    return [(d.change, d.interval, d.valid_from, d.valid_to) for d in differences]
+
+
+def test_an_end_shortens_the_interval_and_a_retraction_removes_the_element(memory_store):
+    memory_store.pin_object(person(valid_from="2020-01-01"))
+    memory_store.end("Person/dana", "2024-01-01")
+    memory_store.retract("Person/dana")
+    start, end = day("2020-01-01"), day("2024-01-01")
+    assert intervals(memory_store.diff(1, 2)) == [("removed", "shortened", end, None)]
+    assert list(memory_store.diff(1, 2, valid_at="2025-01-01")) == list(memory_store.diff(1, 2))
+    assert intervals(memory_store.diff(2, 1)) == [("added", "extended", end, None)]
+    assert intervals(memory_store.diff(2, 3)) == [("removed", None, start, end)]
+
+
+def test_a_separate_interval_is_added_and_extends_nothing(memory_store):
+    memory_store.pin_object(person(valid_from="2020-01-01", valid_to="2021-01-01"))
+    memory_store.pin_object(person(valid_from="2023-01-01"))
+    assert intervals(memory_store.diff(1, 2)) == [("added", None, day("2023-01-01"), None)]
+
+
+def test_a_type_keeps_what_is_of_it_before_or_after(store, serve):
+    dated = {"valid_from": "2020-01-01"}
+    store.pin_graph(
+        [person(**dated), person("eve", type="Employee", **dated), organization(**dated)]
+    )
+    store.pin_graph([person("eve", **dated), person(name="Dana Lee", **dated)])
+    assert summary(store.diff(0, 1, type="Person")) == [("dana", "added"), ("eve", "added")]
+    assert summary(store.diff(1, 2, type="Employee")) == [("eve", "changed")]
+    on_valid_axis = store.diff("2019-01-01", "2021-01-01", axis="valid", type="Organization")
+    assert summary(on_valid_axis) == [("globex", "added")]
+    assert len(serve(store).get("/diff?from=0&to=1&type=Organization").json()) == 1
+
+
 def test_times_stand_for_what_was_known_then(memory_store, clock):
     memory_store.pin_object(person())
     clock.advance(days=2)
@@ -92,6 +126,7 @@ def test_one_and_true_differ():
         (("soon", 0), {}, 'from: "soon" is not a date'),
         ((0, 0), {"known_at": 0}, "Leave out --known-at"),
         ((0, 0), {"axis": "valid"}, "is not a date"),
+        ((0, 0), {"type": "Persn"}, 'Did you mean "Person"'),
         ((0, 0), {"axis": "both"}, "known or valid"),
     ],
 )
@@ -118,3 +153,9 @@ def test_the_commands_show_what_changed(project, cli):
     assert cli.json("diff", 1, 2)["changes"] == [
         {"part": "property", "name": "name", "before": ["Dana"], "after": ["Dana Lee"]}
     ]
+    cli("end", "Person/dana", "--at", "2025-01-01")
+    _, row = cli("diff", 2, 3, "--type", "Person").stdout.splitlines()
+    assert " ".join(row.split()) == (
+        "person/dana shortened 2025-01-01 ... does not hold from 2025-01-01 on"
+    )
+    assert cli.lines("diff", 2, 3, "--type", "Organization") == []

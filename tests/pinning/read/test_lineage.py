@@ -2,7 +2,9 @@ import pytest
 
 import ontopin
 from ontopin.adapters.cli.drawing import tree
-from support import employment, organization, person
+from ontopin.adapters.storage.arcadedb.backend import ArcadeBackend
+from ontopin.adapters.storage.arcadedb.client import Client
+from support import employment, organization, person, report
 from support.questions import new_store
 
 HR = ontopin.Source(iri="file:///hr.csv", sha256="a" * 64)
@@ -123,6 +125,53 @@ def test_an_unknown_root_is_not_found(notes, reference, known_at, message):
         notes.lineage(reference, known_at=known_at)
 
 
+@pytest.fixture
+def requests(monkeypatch):
+    """How many rows each query to ArcadeDB gave."""
+    sizes = []
+    query_sized = Client.query_sized
+
+    def counting(*arguments, **options):
+        rows, size = query_sized(*arguments, **options)
+        sizes.append(len(rows))
+        return rows, size
+
+    monkeypatch.setattr(Client, "query_sized", counting)
+    return sizes
+
+
+def test_requests_grow_with_the_levels_and_rows_with_the_limit(new_database, requests):
+    spokes = [f"s{number}" for number in range(300)]
+    with new_store(backend=ArcadeBackend(new_database())) as store:
+        store.pin_graph(
+            [
+                note("hub"),
+                *(note(spoke, "Note/hub") for spoke in spokes),
+                *(note(f"r{spoke}", f"Note/{spoke}") for spoke in spokes),
+                note("all", *(f"Note/r{spoke}" for spoke in spokes)),
+            ]
+        )
+        for root, direction in ("Note/hub", "downstream"), ("Note/all", "upstream"):
+            requests.clear()
+            whole = store.lineage(root, direction=direction)
+            assert len({step.iri for step in whole.steps if step.kind == "version"}) == 602
+            assert 3 <= len(requests) <= 2 + 2 * 4  # The head and the root; then two for a level.
+
+            requests.clear()
+            few = store.lineage(root, direction=direction, limit=10)
+            assert (len(few.steps), few.truncated) == (11, True)
+            assert sum(requests) <= 2 + 2 * 11
+
+
+def test_links_and_repeated_versions_do_not_hide_the_few_steps_among_them(store):
+    store.pin_graph([person(), organization(), employment()])
+    for size in 1, 2, 3:
+        store.pin_graph(report(f"r{number}", size=size) for number in range(40))
+    for limit, is_truncated in (0, True), (1, False), (2**40, False):
+        found = store.lineage("Person/dana", direction="downstream", limit=limit)
+        assert (len(found.steps), found.truncated) == (1 + min(limit, 1), is_truncated)
+
+
 def test_the_command_draws_a_tree_json_and_mermaid(project, cli):
     with ontopin.open(agent='x"] --> <b>\n') as store:
         store.pin_object(person())
@@ -131,11 +180,11 @@ def test_the_command_draws_a_tree_json_and_mermaid(project, cli):
     assert cli("lineage", "Organization/globex").stdout.splitlines() == [
         "organization/globex v1",
         "upstream",
-        "  derived from person/dana v1 [corrected by v2, from 2024-03-01]",
+        "  derived from person/dana v1 [changed by v2, from 2024-03-01]",
         r'    agent x"] --> <b>\n',
         "  agent ann",
     ]
-    assert "used by organization/globex v1 [used v1, since corrected]" in (
+    assert "used by organization/globex v1 [used v1, since changed]" in (
         cli("lineage", "Person/dana").stdout
     )
     assert cli.lines("lineage", "Organization/globex")[1]["status"] == "corrected"

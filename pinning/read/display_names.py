@@ -1,0 +1,95 @@
+"""From an element's IRI to the name that people are shown, and back."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import TypeVar
+
+from ...ontology.errors import NotFoundError
+from ...ontology.names import quoted
+from ..model.batching import batches
+from ..model.display import Described, display_name, is_named_by_digest, participants_named
+from ..model.entries import History
+from ..model.identity import identity_hash, short_reference
+from .ledger import Ledger, ambiguity, bad_argument
+
+_Item = TypeVar("_Item")
+
+_ITEMS_AT_ONCE = 500
+_BY_PARTICIPANTS = re.compile(r"([^/(]+)\((.+)\)", re.DOTALL)
+_MOST_PARTS_TRIED = 20
+
+
+class DisplayNames:
+    """Call it with an IRI. Only relators are looked up; `load` does that for many at once."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._namespace = ledger.catalog.namespace
+        self._relators: dict[str, Described | None] = {}
+
+    def __call__(self, iri: str) -> str:
+        self.load([iri])
+        return self._name(iri, name_participant=self._name)
+
+    def learn(self, described: Described) -> None:
+        """Save a lookup, where a version is at hand."""
+        if described.content.roles:
+            self._relators[described.element.ontology_iri] = described
+
+    def load(self, iris: Iterable[str]) -> None:
+        relators = self._read(iris)
+        self._read(iri for relator in relators for iri in participants_named(relator))
+
+    def loading(
+        self, items: Iterable[_Item], iris_in: Callable[[_Item], Iterable[str]]
+    ) -> Iterator[_Item]:
+        """The same items, each with its IRIs loaded. Only one batch's names are held at a time."""
+        for batch in batches(items, _ITEMS_AT_ONCE):
+            self._relators.clear()
+            self.load([iri for item in batch for iri in iris_in(item)])
+            yield from batch
+
+    def _name(self, iri: str, name_participant: Callable[[str], str] | None = None) -> str:
+        if relator := self._relators.get(iri):
+            return display_name(relator, self._namespace, name_participant)
+        return short_reference(iri, self._namespace)
+
+    def _read(self, iris: Iterable[str]) -> list[Described]:
+        wanted = {iri for iri in iris if is_named_by_digest(iri, self._namespace)}
+        missing = {identity_hash(iri): iri for iri in wanted if iri not in self._relators}
+        histories = self._ledger.histories(missing)
+        for key, iri in missing.items():
+            self._relators[iri] = histories[key][0] if key in histories else None
+        return [relator for iri in wanted if (relator := self._relators[iri])]
+
+
+def find_by_participants(ledger: Ledger, name: str) -> History | None:
+    """The relator that is shown under this very name, so that what is shown can be typed back."""
+    match = _BY_PARTICIPANTS.fullmatch(name)
+    if match is None or not ledger.catalog.classes_named(match[1]):
+        return None
+    names = DisplayNames(ledger)
+    # An id may hold a comma, so not every part need be a participant. Any one that is will do.
+    parts = match[2].split(", ")[:_MOST_PARTS_TRIED]
+    for referrers in sorted((_referrers_of(ledger, part) for part in parts), key=len):
+        histories = {h[0].element.ontology_iri: h for h in ledger.histories(referrers).values()}
+        for history in histories.values():
+            names.learn(history[0])
+        names.load(histories)
+        found = [iri for iri in histories if names(iri) == name]
+        if len(found) > 1:
+            raise bad_argument(ambiguity(name, found))
+        if found:
+            return histories[found[0]]
+    raise NotFoundError(
+        f"no relator is named {quoted(name, 200)}.",
+        hint="Write its name exactly as `ontopin snapshot` shows it, or give its IRI.",
+    )
+
+
+def _referrers_of(ledger: Ledger, reference: str) -> set[str]:
+    with suppress(ValueError):
+        histories = ledger.matching(ledger.references.readings(reference))
+        return ledger.identities_mentioning([h[0].element.ontology_iri for h in histories])
+    return set()
