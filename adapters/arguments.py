@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date, tzinfo
 from functools import cache, wraps
 from io import TextIOBase
+from itertools import chain, repeat
 from typing import Any, ParamSpec, TypeVar, cast
 from uuid import UUID
 
@@ -137,7 +138,7 @@ def checked(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _
     @wraps(function)
     def call(*positional: _Parameters.args, **keywords: _Parameters.kwargs) -> _Result:
         ordered, rest, rules = _rules_of(function)
-        names = [*ordered, *[rest] * (len(positional) - len(ordered))]
+        names = chain(ordered, repeat(rest))
         for name, value in *zip(names, positional, strict=False), *keywords.items():
             if name and name not in ("self", "cls"):
                 _check(function.__name__, name, value, rules)

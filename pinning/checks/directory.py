@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from ..model.display import display_name
 from ..model.entries import Element, History, Write
-from ..model.identity import identity_hash
+from ..model.identity import identity_hash, short_reference
 from ..model.records import Claim, Sighting
 from ..model.timeline import Timeline
-from ..read.display_names import DisplayNames
 from ..read.ledger import Ledger
 
 _CACHED_ELEMENTS = 100_000
@@ -37,18 +37,25 @@ class Directory:
         self._upcoming = upcoming
         self._sightings = sightings
         self._known: dict[str, Known | None] = {}
+        self._relator_names: dict[str, str] = {}
         self._ancestries: dict[frozenset[str], frozenset[str]] = {}
 
     def display_name(self, iri: str) -> str:
-        """For a message. A relator's may take a lookup."""
-        return DisplayNames(self._ledger)(iri)
+        """With no lookup of its own, since it is asked for every link."""
+        namespace = self._ledger.catalog.namespace
+        return self._relator_names.get(iri) or short_reference(iri, namespace)
 
     def load(self, identity_hashes: Iterable[str]) -> None:
         if len(self._known) > _CACHED_ELEMENTS:
             self._known.clear()
+            self._relator_names.clear()
         if missing := {key for key in identity_hashes if key not in self._known}:
             histories = self._ledger.histories(missing)
             upcoming, sighted = self._upcoming(missing), self._sightings(missing)
+            for first, *_ in *histories.values(), *filter(None, upcoming.values()):
+                if first.content.roles:
+                    name = display_name(first, self._ledger.catalog.namespace)
+                    self._relator_names[first.element.ontology_iri] = name
             for key in missing:
                 self._known[key] = self._merged(
                     histories.get(key, []), upcoming.get(key, ()), sighted.get(key)
