@@ -19,6 +19,7 @@ from ..pinning.ports.backend import Backend
 from ..pinning.read.ledger import Clock
 from ..shapes import loading
 from .arguments import checked
+from .storage.state import ensure_state_folder
 from .store import PinStore
 
 if TYPE_CHECKING:
@@ -64,9 +65,7 @@ class Project:
     def state_folder(self) -> Path:
         """Holds the local database and its password, so only its owner may enter it."""
         folder = self.root / ".ontopin"
-        if not folder.is_dir():
-            folder.mkdir(mode=0o700, exist_ok=True)
-            (folder / ".gitignore").write_text("*\n")
+        ensure_state_folder(folder)
         return folder
 
     def model_files(self) -> list[Path]:
@@ -134,7 +133,8 @@ class Project:
         from .storage.turns import Turnstile
 
         server = self.settings.outside_server() or self.local_server()
-        return ArcadeBackend(server, Turnstile(self.state_folder).turn)
+        folder = self.state_folder
+        return ArcadeBackend(server, Turnstile(folder).turn, Turnstile(folder, "set-up").turn)
 
     def _files_of(self, setting: str, names: tuple[str, ...] | None) -> Iterator[Path]:
         """Without the setting, the files are in the folder of its name, if there is one."""

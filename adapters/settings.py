@@ -29,7 +29,11 @@ class Settings(BaseSettings):
         if self.arcadedb_url is None:
             return None
         if self.arcadedb_password_file is None:
-            raise BackendError("ARCADEDB_URL is set, so set ARCADEDB_PASSWORD_FILE too.")
+            raise BackendError(
+                "ARCADEDB_URL is set, and ARCADEDB_PASSWORD_FILE is not.",
+                hint="Point it at a file that holds the server's password.",
+                code="bad-setting",
+            )
         url = self.arcadedb_url.rstrip("/")
         return Endpoint(
             url, self.arcadedb_database, self.arcadedb_user, self.arcadedb_password_file
@@ -50,4 +54,6 @@ def read_settings() -> Settings:
         return Settings()
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
-        raise BackendError(f"{name.upper()} must be {_EXAMPLES[name]}.") from None
+        raise BackendError(
+            f"{name.upper()} must be {_EXAMPLES[name]}.", code="bad-setting"
+        ) from None

@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import closing
 from dataclasses import replace
 from itertools import count
 
@@ -41,7 +42,10 @@ class Databases:
     def take(self):
         if self._idle:
             return self._idle.pop()
-        return replace(self._server.reach(), database=f"test{next(self._numbers)}")
+        endpoint = replace(self._server.reach(), database=f"test{next(self._numbers)}")
+        with closing(ArcadeBackend(endpoint)) as backend:
+            backend.create()
+        return endpoint
 
     def give_back(self, endpoint):
         backend = ArcadeBackend(endpoint)

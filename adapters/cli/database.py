@@ -21,10 +21,10 @@ def status(as_json: JsonOption = False, project: ProjectOption = None) -> None:
 
 @db.command(epilog="Example: ontopin db start")
 def start(as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Start the local database. Other commands do this by themselves when they need it."""
+    """Start the local database, as any command does; on an outside server, make the store."""
     found = Project.find(project)
     with closing(found.database()) as backend:
-        backend.ledger.head()
+        backend.create()
     _print_status(found, as_json)
 
 

@@ -17,6 +17,7 @@ from ...ontology.errors import BackendError, InputError, NotFoundError
 from ...ontology.names import counted, quoted
 from ...pinning.ports.retrying import attempts_while
 from ..arguments import ArgumentError, checked, texts_in
+from ..connections import connections_to
 from . import wire
 from .errors import Fate, RejectedError, UnauthorizedError, UnavailableError, detail_of, error_for
 from .settings import HindsightSettings, checked_bank, checked_url, read_token
@@ -57,13 +58,7 @@ class Client:
         self._server = f"Hindsight at {self.url}"
         self._bank_path = f"{_BANKS}/{_segment(bank)}"
         self._version: str | None = None
-        self._http = httpx.Client(
-            base_url=address,
-            timeout=httpx.Timeout(timeout, connect=min(timeout, 5)),
-            # Loading certificates is slow, and plain HTTP has no use for them.
-            verify=address.scheme == "https",
-            trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),
-        )
+        self._http = connections_to(address, httpx.Timeout(timeout, connect=min(timeout, 5)))
 
     @classmethod
     @checked

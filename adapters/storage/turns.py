@@ -5,14 +5,17 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from threading import local
 
+from .state import ensure_state_folder
+
 _PATIENCE_SECONDS = 60
 
 
 class Turnstile:
     """Whoever is next waits at the gate, so the last writer cannot step straight back in."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, name: str = "write") -> None:
         self._folder = folder
+        self._name = name
         self._thread = local()
 
     @contextmanager
@@ -23,9 +26,10 @@ class Turnstile:
 
         with ExitStack() as held:
             if not getattr(self._thread, "has_turn", False):
+                ensure_state_folder(self._folder)
                 gate, turn = (
                     FileLock(self._folder / name, timeout=_PATIENCE_SECONDS, poll_interval=0.003)
-                    for name in ("write-next.lock", "write.lock")
+                    for name in (f"{self._name}-next.lock", f"{self._name}.lock")
                 )
                 # A stalled holder delays the others but does not stop them: commits are numbered.
                 with suppress(Timeout), gate:

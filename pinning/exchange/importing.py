@@ -92,6 +92,8 @@ class Import:
     def run(self, provenance: ProvenanceStamp) -> ImportResult:
         """`provenance` is for the commits of a merge. A restored commit keeps its own."""
         self._refuse_other_models()
+        if not self._bundle.extent.since:
+            self._gate.ensure_store()
         self._refuse_missing_past()
         self._gate.head()
         shared = bisect_left(self._numbers, True, key=lambda n: not self._has(self._their(n)))

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from operator import itemgetter
 
 from pydantic import computed_field, field_serializer
 
@@ -23,6 +24,9 @@ from .chain import UNREADABLE, Chain, element_of, why_unreadable
 
 _MAX_LISTED_PROBLEMS = 1_000
 _ELEMENTS_PER_READ = 500
+_BYTES_PER_READ = 4 * 2**20
+_ORPHANS_PER_READ = 4
+"""No entry says how large they are, so each may be as large as a record can be."""
 
 
 class Verification(Frozen):
@@ -90,7 +94,9 @@ class _Verifier:
         self._report(
             p for p in self._inspector.unfiled() if self._with_graph or p.check != "vertex"
         )
-        for keys in batches(self._inspector.identities(), _ELEMENTS_PER_READ):
+        identities = self._inspector.identities()
+        for sized in batches(identities, _ELEMENTS_PER_READ, _BYTES_PER_READ, itemgetter(1)):
+            keys = [key for key, _ in sized]
             element_count += len(keys)
             self._report(self._lasting(self._element_problems, keys))
         vertex_iris = self._inspector.vertex_iris() if self._with_graph else ()
@@ -190,11 +196,13 @@ class _Verifier:
 
     def _orphans(self, iris: Collection[str]) -> Iterator[tuple[str, Damage]]:
         keys = {identity_hash(iri): iri for iri in iris}
-        orphans = {keys[key]: () for key in keys.keys() - self._inspector.in_ledger(keys)}
-        for iri, (vertex, _) in sorted(self._inspector.vertices(orphans).items()):
-            number = vertex.properties["commit_number"]
-            fault = "it has a live vertex, and no entry in the ledger"
-            yield iri, Damage("vertex", fault, number if type(number) is int else None, iri)
+        orphans = sorted(keys[key] for key in keys.keys() - self._inspector.in_ledger(keys))
+        for batch in batches(orphans, _ORPHANS_PER_READ):
+            vertices = self._inspector.vertices(dict.fromkeys(batch, ()))
+            for iri, (vertex, _) in sorted(vertices.items()):
+                number = vertex.properties["commit_number"]
+                fault = "it has a live vertex, and no entry in the ledger"
+                yield iri, Damage("vertex", fault, number if type(number) is int else None, iri)
 
     def _schema_version(self, number: int) -> str | None:
         if number > self._chain.last:

@@ -21,6 +21,12 @@ class ReplyLostError(BackendError):
     code = "reply-lost"
 
 
+class NoStoreError(BackendError):
+    """Nothing has made the store yet, and a read does not."""
+
+    code = "no-store"
+
+
 class Change(NamedTuple):
     """All that one commit writes."""
 
@@ -98,6 +104,10 @@ class Backend(Protocol):
 
     @property
     def graph(self) -> LiveGraph: ...
+
+    def create(self) -> None:
+        """Make the store if there is none. Until then, reads may raise a `NoStoreError`."""
+        ...
 
     def appender(self, change: Change) -> Callable[[], None]:
         """Do all that can be done ahead, and return the function that stores the change.

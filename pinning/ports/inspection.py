@@ -61,8 +61,8 @@ class Inspector(Protocol):
 
     def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]: ...
 
-    def identities(self) -> Iterator[str]:
-        """Each identity hash in the ledger, without holding them all."""
+    def identities(self) -> Iterator[tuple[str, int]]:
+        """Each identity hash with roughly the bytes of its entries, without holding them all."""
         ...
 
     def in_ledger(self, identity_hashes: Collection[str]) -> set[str]: ...

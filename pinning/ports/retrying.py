@@ -2,10 +2,13 @@
 
 import logging
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from stamina import Attempt
+
+_Result = TypeVar("_Result")
 
 # A retry is routine here. With no handler, Python would print each one on standard error.
 logging.getLogger("stamina").addHandler(logging.NullHandler())
@@ -32,3 +35,13 @@ def attempts_while(
         wait_jitter=longest_pause / 2,
         wait_max=longest_pause,
     )
+
+
+def retried(call: Callable[[], _Result], count: int, *errors: type[Exception]) -> _Result:
+    """Call it up to `count` times. Only a call that fails pays for importing stamina."""
+    with suppress(*errors):
+        return call()
+    for attempt in attempts(count - 1, *errors):
+        with attempt:
+            return call()
+    raise AssertionError("the last attempt lets its error through")

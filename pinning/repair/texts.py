@@ -37,6 +37,7 @@ def near_duplicates(ledger: Ledger, wording: Wording) -> list[Match]:
 def pin_text(
     pinner: Pinner, wording: Wording, revive: bool, provenance: ProvenanceStamp
 ) -> PinnedText:
+    pinner.gate.ensure_store()
     ledger, text = pinner.ledger, wording.text or ""
     iri = text_iri(wording.fields, text)
     key = identity_hash(iri)

@@ -23,7 +23,7 @@ from ..model.commits import (
 from ..model.entries import Revision, Write
 from ..model.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
 from ..model.payload import links
-from ..ports.backend import Backend, Change
+from ..ports.backend import Backend, Change, NoStoreError
 from ..ports.plans import Plans
 from ..ports.retrying import attempts
 from ..read.ledger import Ledger
@@ -46,6 +46,14 @@ class Gate:
         self.validators = Validators(ledger.catalog)
         self.committer = Committer(ledger, backend)
         self.new_plans = new_plans
+        self._backend = backend
+
+    def ensure_store(self) -> None:
+        """For the verbs that can make a store's first commit."""
+        try:
+            self.ledger.head()
+        except NoStoreError:
+            self._backend.create()
 
     def head(self) -> Commit | None:
         """The commit to build on, once this catalog is known to keep the stored identities.

@@ -57,7 +57,11 @@ class Pinner:
         settings: RunSettings,
         stamp: Callable[[], ProvenanceStamp],
     ) -> PinResult:
-        self.ledger.head()  # A store that is out of reach is better found before a long read.
+        # A store that is out of reach is better found before a long read.
+        if settings.dry_run:
+            self.ledger.head()
+        else:
+            self.gate.ensure_store()
         run.read(records, self.drafter)
         self.gate.write(run, stamp(), settings.dry_run)
         return run.finish()

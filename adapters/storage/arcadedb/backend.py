@@ -9,24 +9,27 @@ from .client import Client
 from .endpoint import Server
 from .graph import ArcadeGraph
 from .ledger import ArcadeLedger
-from .schema import Schema
+from .schema import Schema, Turn
 from .statement import Statement
 
 
 class ArcadeBackend:
-    """Connects, and makes the database if there is none, at its first use."""
+    """Connects at its first use."""
 
     def __init__(
-        self, server: Server, turn: Callable[[], AbstractContextManager[object]] = nullcontext
+        self, server: Server, turn: Turn = nullcontext, set_up_turn: Turn = nullcontext
     ) -> None:
         self.client = Client(server)
         self._turn = turn
-        self._schema = Schema(self.client, turn)
+        self._schema = Schema(self.client, set_up_turn)
         self.ledger = ArcadeLedger(self.client, self._schema)
         self.graph = ArcadeGraph(self.client, self._schema)
 
+    def create(self) -> None:
+        self._schema.create()
+
     def appender(self, change: Change) -> Callable[[], None]:
-        self._schema.upgrade()
+        self._schema.prepare_for(change.commit)
         statement = Statement(self._schema.subtypes(change.catalog))
         statement.add_commit(change)
         return self.client.prepared("opencypher", statement.text, statement.parameters)
@@ -37,6 +40,7 @@ class ArcadeBackend:
     def inspector(self) -> Inspector:
         from .inspection import ArcadeInspector
 
+        self._schema.forget()
         self._schema.ensure()
         return ArcadeInspector(self.client, self._schema, self.ledger, self._turn)
 

@@ -1,56 +1,88 @@
-"""ArcadeDB's HTTP API. Its replies become ontopin's errors here and nowhere else."""
+"""ArcadeDB's HTTP API. An answer is whole and comes from the project's files, or it is an error."""
 
-import time
-from collections.abc import Callable, Collection, Mapping
+import json
+import secrets
+from collections import deque
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
+from itertools import chain
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import quote
 
 import httpx
 import orjson
 
 from ....ontology.errors import BackendError, ConflictError
+from ....pinning.model.batching import batches
 from ....pinning.ports.backend import ReplyLostError
+from ....pinning.ports.retrying import retried
+from ...connections import connections_to
 from .endpoint import Endpoint, Server
+from .refusals import MissingError, refusal
 
+Row: TypeAlias = dict[str, Any]
+
+KEYS_PER_QUERY = 1_000
+
+_ROWS_PER_REPLY = 10_000
+_LARGEST_LIMIT = 2**31 - 1
 _TIMEOUT = httpx.Timeout(300, connect=5)
 _ATTEMPTS = 4
-_KEYS_PER_QUERY = 1_000
+# Compressing costs the server more than it saves on a local network.
+_HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
 
 
-class MissingError(BackendError):
-    """The database, or a type in it, does not exist yet."""
+class _UnreachableError(BackendError):
+    """Nothing has changed, so the request can be sent again."""
+
+    code = "unreachable"
+
+
+class _Connection(NamedTuple):
+    endpoint: Endpoint
+    http: httpx.Client
 
 
 class Client:
     def __init__(self, server: Server) -> None:
-        self._server = server
+        self.server = server
         self._lock = Lock()
-        self._connection: tuple[Endpoint, httpx.Client] | None = None
+        self._connection: _Connection | None = None
+        self._has_failed = False
+        self._has_looked_for_limit = False
+        # The server keeps a user's resultSetLimit in the statement that it caches for a text, and
+        # then applies it to everyone who sends that text. So our texts are like nobody else's.
+        self._comment = "" if server.is_local else f"/* {secrets.token_hex(4)} */ "
 
-    def query(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
-        """Every row. Without `limit`, the server stops at 20,000 and still answers 200."""
-        return self.query_sized(sql, parameters)[0]
+    @property
+    def endpoint(self) -> Endpoint:
+        return self._connect().endpoint
 
-    def query_keys(self, sql: str, keys: Collection[str]) -> list[dict[str, Any]]:
-        """The rows for any number of `:keys`, asked for a bounded number at a time."""
-        ordered = sorted(set(keys))
-        starts = range(0, len(ordered), _KEYS_PER_QUERY)
-        chunks = (ordered[start : start + _KEYS_PER_QUERY] for start in starts)
-        return [row for chunk in chunks for row in self.query(sql, keys=chunk)]
+    def query(self, sql: str, **parameters: object) -> list[Row]:
+        """Every row."""
+        rows = self._rows(sql, parameters)
+        if not self.server.is_local and self._may_be_cut(rows):
+            self._refuse_if_cut(len(rows))
+        return rows
 
-    def query_sized(
-        self, sql: str, parameters: Mapping[str, object]
-    ) -> tuple[list[dict[str, Any]], int]:
-        """The rows, and the bytes that they took."""
-        body = {"language": "sql", "command": sql, "params": parameters, "limit": -1}
-        reply = self._post("query", orjson.dumps(body), is_repeatable=True)
-        answer = orjson.loads(reply)
-        if answer.get("truncated"):
-            raise BackendError(
-                "ArcadeDB cut a result short.", hint="Raise the server's limit on results."
-            )
-        return answer["result"], len(reply)
+    def query_keys(
+        self, sql: str, keys: Collection[str] | Collection[int], enough: int | None = None
+    ) -> list[Row]:
+        """The rows for any number of `:keys`. A reply has a bounded number, or only one key's.
+
+        With `enough`, a reply may stop at so many rows.
+        """
+        rows: list[Row] = []
+        chunks = deque(batches(sorted(set(keys)), KEYS_PER_QUERY))
+        while chunks:
+            found = self._rows_of(sql, chunks[0], enough)
+            if found is None:
+                chunks = deque(batches(chain.from_iterable(chunks), len(chunks[0]) // 2))
+            else:
+                rows += found
+                chunks.popleft()
+        return rows
 
     def command(
         self, language: str, text: str, parameters: Mapping[str, object] | None = None
@@ -60,110 +92,161 @@ class Client:
     def prepared(
         self, language: str, text: str, parameters: Mapping[str, object] | None
     ) -> Callable[[], None]:
-        """One transaction. If its reply is lost, the caller must find out whether it happened."""
+        """One transaction. If its reply is lost, the caller must find out whether it happened.
+
+        A local server that was started after this call may lack the types that the text names,
+        so sending to one is a conflict.
+        """
         body = {"language": language, "command": text, "params": parameters or {}, "retries": 1}
         encoded = orjson.dumps(body)
+        meant_for = self.endpoint
 
         def send() -> None:
-            self._post("command", encoded, is_repeatable=False)
+            connection = self._connect()
+            if connection.endpoint != meant_for:
+                raise ConflictError(
+                    "the local database was started again during this write.",
+                    hint="Run this again.",
+                    code="restarted",
+                )
+            self._post(connection, "command", encoded, is_repeatable=False)
 
-        return send
+        return lambda: retried(send, _ATTEMPTS, _UnreachableError)
 
     def is_ready(self) -> bool:
         try:
-            return self._connect()[1].get("/api/v1/ready", timeout=5).status_code == 204
+            return self._connect().http.get("/api/v1/ready", timeout=5).status_code == 204
         except httpx.RequestError:
             return False
 
     def create_database(self) -> None:
-        endpoint, _ = self._connect()
-        body = orjson.dumps({"command": f"create database {endpoint.database}"})
-        self._post("server", body, is_repeatable=True)
+        self._repeat("server", {"command": f"create database {self.endpoint.database}"})
 
     def close(self) -> None:
         with self._lock:
             connection, self._connection = self._connection, None
         if connection:
-            connection[1].close()
+            connection.http.close()
 
-    def _post(self, route: str, body: bytes, is_repeatable: bool) -> bytes:
-        failed: httpx.Client | None = None
-        attempt = 0
-        while True:
-            endpoint, http = self._connect(failed)
-            self._server.note_use()
-            database = "" if route == "server" else f"/{quote(endpoint.database, safe='')}"
-            try:
-                response = http.post(f"/api/v1/{route}{database}", content=body)
-            except httpx.RequestError as error:
-                was_sent = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
-                if was_sent and not is_repeatable:
-                    raise ReplyLostError(_unreachable(endpoint, error)) from error
-                if (attempt := attempt + 1) == _ATTEMPTS or isinstance(
-                    error, httpx.TimeoutException
-                ):
-                    raise BackendError(_unreachable(endpoint, error)) from error
-                failed = http
-                time.sleep(0.1 * (attempt - 1))
-            else:
-                if response.status_code != 200:
-                    raise _refusal(endpoint, response)
-                return response.content
+    def _rows_of(self, sql: str, keys: Sequence[object], enough: int | None) -> list[Row] | None:
+        """`None` if it takes fewer keys at a time."""
+        most = _LARGEST_LIMIT if enough is None else min(enough, _LARGEST_LIMIT)
+        if len(keys) == 1:
+            read = partial(self.query, f"{sql} LIMIT {most:d}", keys=keys)
+            return retried(read, _ATTEMPTS, MissingError)
+        try:
+            rows = self.query(f"{sql} LIMIT {min(most, _ROWS_PER_REPLY):d}", keys=keys)
+        except MissingError:
+            # A commit deleted a record that it was about to read. A shorter query can fit between
+            # two commits of a busy writer.
+            return None
+        return rows if len(rows) < _ROWS_PER_REPLY else None
 
-    def _connect(self, failed: httpx.Client | None = None) -> tuple[Endpoint, httpx.Client]:
+    def _rows(self, sql: str, parameters: Mapping[str, object]) -> list[Row]:
+        # Without `limit`, the server stops at 20,000 rows and still answers 200.
+        body = {
+            "language": "sql",
+            "command": self._comment + sql,
+            "params": parameters,
+            "limit": -1,
+        }
+        try:
+            answer = _decoded(self._repeat("query", body))
+            rows = answer["result"]
+        except (ValueError, TypeError, KeyError) as error:
+            raise BackendError(
+                f"{self.endpoint.url} does not answer as ArcadeDB does.",
+                hint="Check ARCADEDB_URL.",
+                code="not-arcadedb",
+            ) from error
+        if answer.get("truncated"):
+            raise self._cut_short(len(rows))
+        return rows
+
+    def _may_be_cut(self, rows: list[Row]) -> bool:
+        """A group's resultSetLimit cuts a result without a sign. It also takes the place of each
+        query's own LIMIT, which is how it is found. Reads of one row pay for that only once."""
+        if not rows or (len(rows) == 1 and self._has_looked_for_limit):
+            return False
+        is_limited = len(self._rows("SELECT expand([0, 0]) LIMIT 0", {})) > 0
+        self._has_looked_for_limit = not is_limited
+        return is_limited
+
+    def _refuse_if_cut(self, count: int) -> None:
+        one_more = self._rows("SELECT expand(:zeros)", {"zeros": [0] * (count + 1)})
+        if len(one_more) <= count:
+            raise self._cut_short(count)
+
+    def _cut_short(self, count: int) -> BackendError:
+        endpoint = self.endpoint
+        return BackendError(
+            f"ArcadeDB at {endpoint.url} cuts results short, at {count:,} rows.",
+            hint=f"Set resultSetLimit to -1 in the groups of the user {endpoint.user}, and start "
+            "ontopin again.",
+            code="result-cut",
+        )
+
+    def _repeat(self, route: str, body: Mapping[str, object]) -> bytes:
+        encoded = orjson.dumps(body)
+        return retried(
+            lambda: self._post(self._connect(), route, encoded, is_repeatable=True),
+            _ATTEMPTS,
+            _UnreachableError,
+        )
+
+    def _post(self, connection: _Connection, route: str, body: bytes, is_repeatable: bool) -> bytes:
+        endpoint, http = connection
+        database = "" if route == "server" else f"/{quote(endpoint.database, safe='')}"
+        self.server.note_use()
+        try:
+            response = http.post(f"/api/v1/{route}{database}", content=body)
+        except httpx.RequestError as error:
+            self._has_failed = True
+            raise self._failure(endpoint, error, is_repeatable) from error
+        # Only now is it certain that the files were the project's for the whole request.
+        if not self.server.is_current(endpoint):
+            kind = _UnreachableError if is_repeatable else ReplyLostError
+            raise kind(
+                "the local database's files were replaced while it was in use.",
+                hint="Run this again.",
+            )
+        if response.status_code != 200:
+            raise refusal(endpoint, response)
+        return response.content
+
+    def _failure(
+        self, endpoint: Endpoint, error: httpx.RequestError, is_repeatable: bool
+    ) -> BackendError:
+        was_sent = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+        if was_sent and (cause := self.server.cause_of_death()):
+            return cause
+        problem = f"cannot reach ArcadeDB at {endpoint.url} ({str(error) or type(error).__name__})."
+        hint = "Check that it runs, and ARCADEDB_URL."
+        if was_sent and not is_repeatable:
+            return ReplyLostError(problem, hint=hint)
+        if isinstance(error, httpx.TimeoutException):
+            return BackendError(problem, hint=hint, code="timeout")
+        return _UnreachableError(problem, hint=hint)
+
+    def _connect(self) -> _Connection:
         with self._lock:
             connection = self._connection
-            if connection and connection[1] is not failed:
+            if connection and not self._has_failed and self.server.is_current(connection.endpoint):
                 return connection
-            endpoint = self._server.reach(after_failure=failed is not None)
-            if connection is None or connection[0] != endpoint:
-                url = httpx.URL(endpoint.url)
-                http = httpx.Client(
-                    base_url=url,
-                    auth=(endpoint.user, endpoint.password()),
-                    # Compressing costs the server more than it saves on a local network.
-                    headers={"Content-Type": "application/json", "Accept-Encoding": "identity"},
-                    timeout=_TIMEOUT,
-                    # Loading certificates is slow, and plain HTTP has no use for them.
-                    verify=url.scheme == "https",
-                    trust_env=url.host not in ("127.0.0.1", "localhost", "::1"),
-                )
-                connection = self._connection = endpoint, http
+            endpoint = self.server.reach(after_failure=self._has_failed)
+            self._has_failed = False
+            if connection is None or connection.endpoint != endpoint:
+                password = endpoint.password()
+                http = connections_to(httpx.URL(endpoint.url), _TIMEOUT)
+                http.auth = endpoint.user, password
+                http.headers.update(_HEADERS)
+                connection = self._connection = _Connection(endpoint, http)
             return connection
 
 
-def _unreachable(endpoint: Endpoint, error: Exception) -> str:
-    reason = str(error) or type(error).__name__
-    return (
-        f"cannot reach ArcadeDB at {endpoint.url} ({reason}). Check that it runs, and ARCADEDB_URL."
-    )
-
-
-def _refusal(endpoint: Endpoint, response: httpx.Response) -> BackendError | ConflictError:
+def _decoded(reply: bytes) -> Any:
     try:
-        said = dict(response.json())
-    except (ValueError, TypeError):
-        said = {}
-    exception = str(said.get("exception", "")).rpartition(".")[2]
-    detail = " ".join(
-        str(said.get("detail") or said.get("error") or response.reason_phrase).split()
-    )
-    message = f"ArcadeDB at {endpoint.url} answered {response.status_code}: {detail[:300]}"
-    if response.status_code in (401, 403):
-        return BackendError(
-            f"ArcadeDB at {endpoint.url} turned down the user {endpoint.user}.",
-            hint=f"Check the password in {endpoint.password_file}.",
-        )
-    if response.status_code == 409 or exception in (
-        "ConcurrentModificationException",
-        "NeedRetryException",
-    ):
-        return ConflictError(message)
-    if response.status_code in (502, 503, 504):
-        return ReplyLostError(message)
-    if response.status_code == 404 or exception in (
-        "SchemaException",
-        "DatabaseOperationException",
-    ):
-        return MissingError(message)
-    return BackendError(message)
+        return orjson.loads(reply)
+    except orjson.JSONDecodeError:
+        # A DECIMAL comes as a bare number, and orjson refuses one beyond a double's range.
+        return json.loads(reply)

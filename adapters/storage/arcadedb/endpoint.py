@@ -15,6 +15,10 @@ class Endpoint:
     database: str
     user: str
     password_file: Path
+    seal: str | None = None
+    """Tells one start of a local server from another."""
+
+    is_local = False
 
     def password(self) -> str:
         try:
@@ -23,18 +27,38 @@ class Endpoint:
             raise BackendError(
                 f"cannot read the database's password from {self.password_file}.",
                 hint="Point ARCADEDB_PASSWORD_FILE at a UTF-8 file that holds it.",
+                code="no-password",
             ) from error
 
     def reach(self, after_failure: bool = False) -> "Endpoint":
         return self
 
+    def is_current(self, endpoint: "Endpoint") -> bool:
+        return True
+
     def note_use(self) -> None:
         """Nobody is waiting to stop it."""
 
+    def cause_of_death(self) -> None:
+        """Its log is not ours to read."""
+
 
 class Server(Protocol):
+    @property
+    def is_local(self) -> bool:
+        """Whether ontopin runs it, and so chose its database's name and its user's rights."""
+        ...
+
     def reach(self, after_failure: bool = False) -> Endpoint:
         """Where it listens now, once it has been started if it can be and has to be."""
         ...
 
+    def is_current(self, endpoint: Endpoint) -> bool:
+        """Whether the server at this endpoint still works on the project's files."""
+        ...
+
     def note_use(self) -> None: ...
+
+    def cause_of_death(self) -> BackendError | None:
+        """Why it dropped a request, if trying again would end the same way."""
+        ...

@@ -2,11 +2,12 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from datetime import datetime
 from functools import lru_cache
-from itertools import product
+from itertools import groupby, product
+from operator import itemgetter
 from typing import Any
 
 import orjson
@@ -20,12 +21,14 @@ from ....pinning.model.entries import Entry
 from ....pinning.model.live import Edge, StoredVertex
 from ....pinning.model.marks import Mark
 from ....pinning.ports.inspection import Damage, StoredEntry
-from .client import Client, MissingError
-from .ledger import SELECT_MARKS, ArcadeLedger
+from ....pinning.ports.retrying import retried
+from .client import Client, Row
+from .ledger import COMMITS_AFTER, SELECT_MARKS, ArcadeLedger
+from .refusals import MissingError
 from .rows import ENTRY_COLUMNS, column_values, read_commit, read_entry, read_mark
-from .schema import Schema
+from .schema import Schema, Turn
+from .tables import COMMITS, ENTRIES, ENTRIES_WITH_MENTIONS, Cells, Table
 
-_SELECT_ENTRIES = f"SELECT [{', '.join(ENTRY_COLUMNS)}] AS r, mentions FROM PinLedgerEntry"
 _SELECT_EDGES = """
     SELECT @type AS edge_type, role_name, ordinal, `property`, @out.ontology_iri AS source_iri,
         @in.ontology_iri AS target_iri, @in.@type AS target_type, @in.commit_number AS number
@@ -41,7 +44,8 @@ _UNFILED = (
     ("vertex", "OntologyElement", "ontology_iri IS NULL OR ontology_iri = ''", "ontology_iri"),
 )
 _ITEM_TYPES = "STRING", "BOOLEAN", "LONG", "DECIMAL", "DOUBLE", "DATE", "DATETIME_MICROS"
-_KEYS_PER_QUERY = 1_000
+_MOST_LISTED = 1_000
+_ROWS_PER_PAGE = 5_000
 _ATTEMPTS = 5
 _SETTLING_SECONDS = 0.1
 """A reader can see a part of a commit an instant before it sees the rest."""
@@ -53,7 +57,7 @@ class ArcadeInspector:
         client: Client,
         schema: Schema,
         ledger: ArcadeLedger,
-        turn: Callable[[], AbstractContextManager[object]],
+        turn: Turn,
     ) -> None:
         self._client = client
         self._schema = schema
@@ -71,17 +75,18 @@ class ArcadeInspector:
         return rows[0]["commit_number"] if rows else 0
 
     def commits(self, after: int, limit: int) -> list[tuple[int, Commit | None]]:
-        sql = "SELECT FROM ProvenanceVertex WHERE commit_number > :number ORDER BY commit_number"
-        rows = self._query(f"{sql} LIMIT :most", number=after, most=limit)
-        return [(row["commit_number"], _commit(row)) for row in rows]
+        rows = self._cells(COMMITS, COMMITS_AFTER, number=after, most=limit)
+        number = COMMITS.columns.index("commit_number")
+        return [(cells[number], _commit(cells)) for cells in rows[:limit]]
 
     def entries(self, commit: int) -> list[StoredEntry]:
-        rows = self._query(f"{_SELECT_ENTRIES} WHERE commit_number = :number", number=commit)
-        return [StoredEntry(_entry(row["r"]), row.get("mentions") or []) for row in rows]
+        table = ENTRIES_WITH_MENTIONS
+        rows = self._cells(table, table.where("commit_number = :number"), number=commit)
+        return [StoredEntry(_entry(cells), mentions or []) for *cells, mentions in rows]
 
     def entries_of(self, identity_hashes: Collection[str]) -> list[Entry]:
-        rows = self._with_keys(f"{_SELECT_ENTRIES} WHERE identity_hash IN :keys", identity_hashes)
-        return [_entry(row["r"]) for row in rows]
+        rows = self._client.query_keys(ENTRIES.where("identity_hash IN :keys"), identity_hashes)
+        return [_entry(cells) for cells in ENTRIES.whole(self._client, rows)]
 
     def marks(self, commit: int) -> list[Mark]:
         sql = f"{SELECT_MARKS} WHERE commit_number = :number"
@@ -90,29 +95,31 @@ class ArcadeInspector:
 
     def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]:
         sql = f"{SELECT_MARKS} WHERE identity_hash IN :keys"
-        rows = self._with_keys(sql, identity_hashes) if self._schema.has_marks() else ()
+        rows = self._client.query_keys(sql, identity_hashes) if self._schema.has_marks() else ()
         return [read_mark(row["r"]) for row in rows]
 
-    def identities(self) -> Iterator[str]:
-        return self._keys("PinLedgerEntry", "identity_hash")
+    def identities(self) -> Iterator[tuple[str, int]]:
+        rows = self._walk("PinLedgerEntry", "identity_hash", f"{ENTRIES.size} AS bytes")
+        for key, entries in groupby(rows, itemgetter("identity_hash")):
+            yield key, sum(entry["bytes"] for entry in entries)
 
     def in_ledger(self, identity_hashes: Collection[str]) -> set[str]:
         sql = "SELECT DISTINCT identity_hash FROM PinLedgerEntry WHERE identity_hash IN :keys"
-        return {row["identity_hash"] for row in self._with_keys(sql, identity_hashes)}
+        return {row["identity_hash"] for row in self._client.query_keys(sql, identity_hashes)}
 
     def vertex_iris(self) -> Iterator[str]:
-        return self._keys("OntologyElement", "ontology_iri")
+        return (row["ontology_iri"] for row in self._walk("OntologyElement", "ontology_iri"))
 
     def in_graph(self, iris: Collection[str]) -> set[str]:
         sql = "SELECT ontology_iri FROM OntologyElement WHERE ontology_iri IN :keys"
-        return {row["ontology_iri"] for row in self._with_keys(sql, iris)}
+        return {row["ontology_iri"] for row in self._client.query_keys(sql, iris)}
 
     def vertices(
         self, catalogs_by_iri: Mapping[str, Sequence[Catalog]]
     ) -> dict[str, tuple[StoredVertex, list[Edge]]]:
         edges: defaultdict[str, list[Edge]] = defaultdict(list)
         commits: defaultdict[str, list[int]] = defaultdict(list)
-        for row in self._with_keys(_SELECT_EDGES, catalogs_by_iri):
+        for row in self._client.query_keys(_SELECT_EDGES, catalogs_by_iri):
             if (row["edge_type"], row.get("target_type")) == (
                 "WAS_GENERATED_BY",
                 "ProvenanceVertex",
@@ -122,7 +129,7 @@ class ArcadeInspector:
                 edges[row["source_iri"]].append(_edge(row))
         found: dict[str, tuple[StoredVertex, list[Edge]]] = {}
         sql = "SELECT FROM OntologyElement WHERE ontology_iri IN :keys"
-        for row in self._with_keys(sql, catalogs_by_iri):
+        for row in self._client.query_keys(sql, catalogs_by_iri):
             iri = row["ontology_iri"]
             properties = {name: row.get(name) for name in VERSION_PROPERTIES}
             strays = self._stray_columns(row, catalogs_by_iri[iri])
@@ -133,7 +140,7 @@ class ArcadeInspector:
         yield from self._marks_of_no_commit()
         for check, type_name, condition, key in _UNFILED:
             sql = f"SELECT @rid, commit_number, ontology_iri FROM {type_name} WHERE {condition}"
-            for row in self._query(f"{sql} LIMIT {_KEYS_PER_QUERY}"):
+            for row in self._query(f"{sql} LIMIT {_MOST_LISTED}"):
                 number, iri = row.get("commit_number"), row.get("ontology_iri")
                 yield Damage(
                     check,
@@ -144,38 +151,27 @@ class ArcadeInspector:
 
     def _marks_of_no_commit(self) -> Iterator[Damage]:
         sql = f"""SELECT @rid, commit_number FROM PinLedgerMark
-                  WHERE {_NUMBERLESS} OR commit_number > :last LIMIT {_KEYS_PER_QUERY}"""
+                  WHERE {_NUMBERLESS} OR commit_number > :last LIMIT {_MOST_LISTED}"""
         rows = self._query(sql, last=self.last_commit()) if self._schema.has_marks() else []
         last = self.last_commit()  # Others may have committed since.
         for row in rows:
             if type(number := row.get("commit_number")) is not int or not 0 < number <= last:
                 yield Damage("mark", f"the PinLedgerMark {row['@rid']} is of no commit")
 
-    def _query(self, sql: str, **parameters: object) -> list[dict[str, Any]]:
+    def _query(self, sql: str, **parameters: object) -> list[Row]:
         """A query fails if a commit deletes a vertex or an edge that it was about to read."""
-        for _ in range(_ATTEMPTS - 1):
-            with suppress(MissingError):
-                return self._client.query(sql, **parameters)
-        return self._client.query(sql, **parameters)
+        return retried(lambda: self._client.query(sql, **parameters), _ATTEMPTS, MissingError)
 
-    def _with_keys(
-        self, sql: str, keys: Collection[str], most: int = _KEYS_PER_QUERY
-    ) -> Iterator[dict[str, Any]]:
-        ordered = sorted(keys)
-        for some in (ordered[at : at + most] for at in range(0, len(ordered), most)):
-            try:
-                yield from self._query(sql, keys=some)
-            except MissingError:
-                if len(some) == 1:
-                    raise
-                # A shorter query can fit between two commits of a busy writer.
-                yield from self._with_keys(sql, some, len(some) // 2)
+    def _cells(self, table: Table, sql: str, **parameters: object) -> list[Cells]:
+        return list(table.whole(self._client, self._query(sql, **parameters)))
 
-    def _keys(self, type_name: str, key: str) -> Iterator[str]:
-        sql = f"SELECT {key} FROM {type_name} WHERE {key} > :last ORDER BY {key} LIMIT :most"
+    def _walk(self, type_name: str, key: str, *columns: str) -> Iterator[Row]:
+        """In order of the key. Each key comes, though one at a page's end may lack some rows."""
+        sql = f"""SELECT {", ".join([key, *columns])} FROM {type_name} WHERE {key} > :last
+                  ORDER BY {key} LIMIT {_ROWS_PER_PAGE}"""
         last = ""
-        while rows := self._query(sql, last=last, most=5 * _KEYS_PER_QUERY):
-            yield from dict.fromkeys(row[key] for row in rows)
+        while rows := self._query(sql, last=last):
+            yield from rows
             last = rows[-1][key]
 
     def _stray_columns(
@@ -208,9 +204,9 @@ class ArcadeInspector:
         return tuple(sorted(strays))
 
 
-def _commit(row: Mapping[str, Any]) -> Commit | None:
+def _commit(cells: Cells) -> Commit | None:
     try:
-        return read_commit(row)
+        return read_commit(cells)
     except BackendError:
         return None
 

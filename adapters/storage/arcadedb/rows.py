@@ -1,12 +1,13 @@
 """Entries, commits and live vertices to ArcadeDB's rows and back."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
 import orjson
 
-from ....codegen.schema import Column, VertexType
+from ....codegen.schema import COMMIT_PROPERTIES, Column, VertexType
 from ....ontology.errors import BackendError
 from ....ontology.instants import from_micros, to_micros
 from ....pinning.model.commits import Commit, Extract, ProvenanceStamp
@@ -55,7 +56,12 @@ def entry_row(entry: Entry, mentions: Sequence[str]) -> list[object]:
     content = entry.content
     roles = [binding._asdict() for binding in content.roles]
     return [
-        *entry[:6],
+        entry.identity_hash,
+        entry.version,
+        entry.commit,
+        entry.recorded_at,
+        entry.content_hash,
+        entry.operation,
         bounded(entry.valid_from),
         bounded(entry.valid_to),
         *entry.element,
@@ -73,23 +79,48 @@ def entry_row(entry: Entry, mentions: Sequence[str]) -> list[object]:
     ]
 
 
-def read_entry(row: Sequence[Any]) -> Entry:
-    valid_from, valid_to = row[6:8]
-    types, state, roles, payload, derived_from, *rest, erased_sha256 = row[14:]
+def read_entry(cells: Sequence[Any]) -> Entry:
+    (
+        identity_hash,
+        version,
+        commit,
+        recorded_at,
+        content_hash,
+        operation,
+        valid_from,
+        valid_to,
+        *element_cells,
+        types,
+        state,
+        roles,
+        payload,
+        derived_from,
+        origin,
+        superseded_at,
+        rule_version,
+        erased_sha256,
+    ) = cells
+    element = Element._make(element_cells)
     try:
         bindings = tuple(Binding(**binding) for binding in orjson.loads(roles)) if roles else ()
     except (ValueError, TypeError) as error:
-        raise BackendError(f"commit {row[2]}: the roles of {row[8]} are damaged.") from error
-    return Entry._make(
-        (
-            *row[:6],
-            PAST if valid_from is None else valid_from,
-            FUTURE if valid_to is None else valid_to,
-            Element._make(row[8:14]),
-            Content(tuple(types or ()), state, bindings, _payload(payload, erased_sha256)),
-            tuple(derived_from or ()),
-            *rest,
-        )
+        problem = f"commit {commit}: the roles of {element.ontology_iri} are damaged."
+        raise _damaged(problem) from error
+    return Entry(
+        identity_hash,
+        version,
+        commit,
+        recorded_at,
+        content_hash,
+        operation,
+        PAST if valid_from is None else valid_from,
+        FUTURE if valid_to is None else valid_to,
+        element,
+        Content(tuple(types or ()), state, bindings, _payload(payload, erased_sha256)),
+        tuple(derived_from or ()),
+        origin,
+        superseded_at,
+        rule_version,
     )
 
 
@@ -100,9 +131,10 @@ def _payload(text: Any, erased_sha256: Any) -> Payload:
     return Payload.of(text) if type(text) is str else Payload(text, "")
 
 
-def commit_row(commit: Commit) -> dict[str, object]:
+def commit_row(commit: Commit) -> list[object]:
+    """In the order of `COMMIT_PROPERTIES`."""
     provenance = commit.provenance.model_dump()
-    return {
+    row = {
         **commit.model_dump(exclude={"commit", "provenance", "extract"}),
         "feed": commit.extract and commit.extract.feed,
         "as_of": commit.extract and to_micros(commit.extract.as_of),
@@ -111,9 +143,11 @@ def commit_row(commit: Commit) -> dict[str, object]:
         "recorded_at": to_micros(commit.recorded_at),
         "sources": orjson.dumps(provenance["sources"]).decode(),
     }
+    return [row[name] for name in COMMIT_PROPERTIES]
 
 
-def read_commit(row: Mapping[str, Any]) -> Commit:
+def read_commit(cells: Sequence[Any]) -> Commit:
+    row = dict(zip(COMMIT_PROPERTIES, cells, strict=True))
     try:
         return Commit(
             commit=row["commit_number"],
@@ -130,7 +164,11 @@ def read_commit(row: Mapping[str, Any]) -> Commit:
             **{name: row[name] for name in _SINCE_FORMAT_2 if row.get(name) is not None},
         )
     except (KeyError, ValueError, TypeError, OverflowError) as error:
-        raise BackendError(f"commit {row.get('commit_number')}: its record is damaged.") from error
+        raise _damaged(f"commit {row['commit_number']}: its record is damaged.") from error
+
+
+def _damaged(problem: str) -> BackendError:
+    return BackendError(problem, hint="Run `ontopin verify`.", code="damaged")
 
 
 def _extract(row: Mapping[str, Any]) -> Extract | None:
@@ -176,4 +214,6 @@ def _item(item_type: str, encoded: object) -> object:
         return None
     if item_type == "LONG":
         return number if -(2**63) <= (number := int(encoded)) < 2**63 else None
-    return float(encoded) if item_type == "DOUBLE" else match[0]
+    if item_type == "DOUBLE":
+        return double if math.isfinite(double := float(encoded)) else None
+    return match[0]

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from string import Template
 from typing import TypeAlias
 
 from ....codegen.schema import COMMIT_PROPERTIES, MARK_PROPERTIES, VERSION_PROPERTIES, VertexType
 from ....ontology.instants import to_micros
-from ....pinning.model.live import GraphChange, Vertex, vertex_properties
+from ....pinning.model.commits import Commit
+from ....pinning.model.live import Edge, GraphChange, Vertex, vertex_properties
 from ....pinning.ports.backend import Change
 from .rows import ENTRY_COLUMNS, column_values, commit_row, entry_row, mark_row
 
@@ -28,24 +30,28 @@ class Statement:
 
     def add_commit(self, change: Change) -> None:
         commit = change.commit
-        row = commit_row(commit)
+        recorded_at = to_micros(commit.recorded_at)
+        self._require_previous(commit)
         self._for_each(
-            [[row[name] for name in COMMIT_PROPERTIES]],
-            f"CREATE (:ProvenanceVertex {_by_position(COMMIT_PROPERTIES)})",
+            [commit_row(commit)], f"CREATE (:ProvenanceVertex {_by_position(COMMIT_PROPERTIES)})"
         )
-        self._for_each(
-            [[commit.schema_version, change.catalog.document]] if change.is_new_catalog else [],
-            "OPTIONAL MATCH (c:PinCatalog {schema_version: r[0]}) WITH r, c WHERE c IS NULL "
-            "CREATE (:PinCatalog {schema_version: r[0], catalog_json: r[1]})",
-        )
+        if change.is_new_catalog:
+            self._for_each(
+                [{"hash": commit.schema_version, "document": change.catalog.document}],
+                "OPTIONAL MATCH (c:PinCatalog {schema_version: r.hash}) WITH r, c WHERE c IS NULL "
+                "CREATE (:PinCatalog {schema_version: r.hash, catalog_json: r.document})",
+            )
         self._for_each(
             list(map(entry_row, change.entries, change.mentions)),
             f"CREATE (:PinLedgerEntry {_by_position([*ENTRY_COLUMNS, 'mentions'])})",
         )
         self._for_each(
-            [[*version, to_micros(commit.recorded_at)] for version in change.superseded],
-            "MATCH (e:PinLedgerEntry {identity_hash: r[0], version: r[1]}) "
-            "SET e.superseded_at = r[2]",
+            [[*key, recorded_at] for key in change.superseded],
+            _with_fields(
+                ["identity_hash", "version", "recorded_at"],
+                "MATCH (e:PinLedgerEntry {identity_hash: $identity_hash, version: $version}) "
+                "SET e.superseded_at = $recorded_at",
+            ),
         )
         self._for_each(
             list(map(mark_row, change.marks)),
@@ -67,22 +73,37 @@ class Statement:
                 f"MATCH (v:OntologyElement {{ontology_iri: r}}) "
                 f"MATCH (v)-[e:{edge_types}]->() DELETE e",
             )
-        self._vertices(change.created, "CREATE (v:`{label}` {properties})")
+        self._vertices(change.created, "CREATE (v:`$label` $properties)")
         self._vertices(
-            change.updated, "MATCH (v:OntologyElement {{ontology_iri: r[0]}}) SET v = {properties}"
+            change.updated, "MATCH (v:OntologyElement {ontology_iri: $iri}) SET v = $properties"
         )
         # Where an end is not pinned, MATCH finds nothing and no edge is made.
         ends = (
-            "MATCH (a:OntologyElement {ontology_iri: r[0]}) "
-            "MATCH (b:OntologyElement {ontology_iri: r[1]})"
+            "MATCH (a:OntologyElement {ontology_iri: $source}) "
+            "MATCH (b:OntologyElement {ontology_iri: $target})"
         )
+        role = "CREATE (a)-[:BINDS_ROLE {role_name: $name, ordinal: $ordinal}]->(b)"
+        link = "CREATE (a)-[:RELATES_TO {`property`: $name}]->(b)"
         self._for_each(
             [tuple(edge) for edge in change.edges if edge.ordinal is not None],
-            f"{ends} CREATE (a)-[:BINDS_ROLE {{role_name: r[2], ordinal: r[3]}}]->(b)",
+            _with_fields(Edge._fields, f"{ends} {role}"),
         )
         self._for_each(
-            [edge[:3] for edge in change.edges if edge.ordinal is None],
-            f"{ends} CREATE (a)-[:RELATES_TO {{`property`: r[2]}}]->(b)",
+            [tuple(edge) for edge in change.edges if edge.ordinal is None],
+            _with_fields(Edge._fields, f"{ends} {link}"),
+        )
+
+    def _require_previous(self, commit: Commit) -> None:
+        """The unique index refuses a number that is taken, and this refuses any other history.
+
+        Cypher has no assertion, so it divides by zero, which rolls everything back.
+        """
+        if commit.commit == 1 and commit.previous_hash is None:
+            return
+        self.parameters |= {"number": commit.commit - 1, "hash": commit.previous_hash}
+        self._steps.append(
+            "CALL { OPTIONAL MATCH (p:ProvenanceVertex {commit_number: $number}) "
+            "RETURN 1 / (CASE WHEN p.commit_hash = $hash THEN 1 ELSE 0 END) AS follows }"
         )
 
     def _vertices(self, vertices: Iterable[Vertex], write: str) -> None:
@@ -96,11 +117,18 @@ class Statement:
         for home, rows in groups.items():
             subtype = self._subtype_of(*home)
             names = [*VERSION_PROPERTIES, *(column.name for column in subtype.columns.values())]
+            clauses = Template(
+                f"MATCH (p:ProvenanceVertex {{commit_number: $commit}}) {write} "
+                "CREATE (v)-[:WAS_GENERATED_BY]->(p)"
+            )
             self._for_each(
                 rows,
-                f"MATCH (p:ProvenanceVertex {{commit_number: r[{names.index('commit_number')}]}}) "
-                + write.format(label=subtype.name, properties=_by_position(names))
-                + " CREATE (v)-[:WAS_GENERATED_BY]->(p)",
+                clauses.substitute(
+                    commit=f"r[{names.index('commit_number')}]",
+                    iri=f"r[{names.index('ontology_iri')}]",
+                    label=subtype.name,
+                    properties=_by_position(names),
+                ),
             )
 
     def _for_each(self, rows: Sequence[object], clauses: str) -> None:
@@ -110,6 +138,11 @@ class Statement:
             self._steps.append(
                 f"CALL {{ UNWIND ${name} AS r {clauses} RETURN count(*) AS n{name} }}"
             )
+
+
+def _with_fields(names: Iterable[str], clauses: str) -> str:
+    """A row travels as a list, so each `$name` becomes the cell at that name's position."""
+    return Template(clauses).substitute({name: f"r[{index}]" for index, name in enumerate(names)})
 
 
 def _by_position(names: Iterable[str]) -> str:

@@ -18,6 +18,9 @@ class MemoryBackend:
         self.ledger = MemoryLedger(self._lock)
         self.graph = MemoryGraph(self._lock)
 
+    def create(self) -> None:
+        """It is there from the start."""
+
     def appender(self, change: Change) -> Callable[[], None]:
         return partial(self._append, change)
 

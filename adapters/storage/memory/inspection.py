@@ -47,8 +47,9 @@ class MemoryInspector:
     def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]:
         return self._ledger.marks_of(identity_hashes)
 
-    def identities(self) -> Iterator[str]:
-        return (history[0].identity_hash for history in self._ledger.scan())
+    def identities(self) -> Iterator[tuple[str, int]]:
+        # These entries are in memory already, so reading them takes no more.
+        return ((history[0].identity_hash, 0) for history in self._ledger.scan())
 
     def in_ledger(self, identity_hashes: Collection[str]) -> set[str]:
         return set(self._ledger.histories(identity_hashes))

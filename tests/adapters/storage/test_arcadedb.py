@@ -126,3 +126,44 @@ def test_no_read_stops_at_twenty_thousand_rows(new_database):
         )
         assert len({element.object_id for element in store.snapshot()}) == 20_001
         assert len(store.changes(1)) == 20_001
+
+
+def test_numbers_beyond_a_double_are_stored_and_verified(new_database):
+    model = """:Sum a gufo:Kind .
+        :amount a owl:FunctionalProperty ; rdfs:domain :Sum ; rdfs:range xsd:decimal .
+        :parts rdfs:domain :Sum ; rdfs:range xsd:decimal .
+        :count a owl:FunctionalProperty ; rdfs:domain :Sum ; rdfs:range xsd:integer ."""
+    amounts = "1e309", "-1e309", "1e-400", "9" * 400 + ".5", "1" * 30, "0.1"
+    with ontopin.PinStore(catalog_from(model), backend=ArcadeBackend(new_database())) as store:
+        store.pin_graph(
+            {"type": "Sum", "id": n, "properties": {"amount": a, "parts": [a], "count": "9" * 400}}
+            for n, a in enumerate(amounts)
+        )
+        assert store.verify().problems == ()
+        assert store.rebuild().vertices == len(amounts)
+        assert store.verify().problems == ()
+
+
+def test_rebuild_mends_a_type_that_was_made_without_its_supertypes(new_database):
+    catalog = catalog_from(":Stray a gufo:Kind .")
+    with ontopin.PinStore(catalog, backend=ArcadeBackend(new_database())) as store:
+        store.pin_object({"type": "Stray", "id": "a"})
+        store._backend.client.command("sqlscript", "DELETE FROM Stray; DROP TYPE Stray")
+        store.pin_object({"type": "Stray", "id": "b"})
+        assert store._backend.client.query("SELECT FROM HyperNode") == []
+        assert not store.verify().ok
+
+        assert store.rebuild().vertices == 2
+        assert store.verify().ok
+        rows = store._backend.client.query("SELECT object_id FROM Stray ORDER BY object_id")
+        assert [row["object_id"] for row in rows] == ["a", "b"]
+
+
+def test_a_users_own_type_of_the_same_name_is_left_alone(new_database):
+    catalog = catalog_from(":Mine a gufo:Kind .")
+    with ontopin.PinStore(catalog, backend=ArcadeBackend(new_database())) as store:
+        store._backend.client.command("opencypher", "CREATE (:Mine {note: 'keep'})")
+        store.rebuild()
+        with pytest.raises(ontopin.BackendError, match="Mine is not a kind of HyperNode"):
+            store.pin_object({"type": "Mine", "id": "a"})
+        assert store._backend.client.query("SELECT note FROM Mine") == [{"note": "keep"}]

@@ -230,3 +230,16 @@ def test_links_in_a_ring_get_one_edge_each_across_commits(new_backend):
         store.pin_graph(ring, batch_size=1)
         assert len(edges(store)) == 7
         assert store.verify().ok
+
+
+@pytest.mark.parametrize("own_commits", [0, 1])
+def test_a_commit_is_refused_unless_it_follows_the_stored_head(store, own_commits, monkeypatch):
+    elsewhere = ontopin.PinStore(store.catalog)
+    changes = []
+    appender = elsewhere._backend.appender
+    monkeypatch.setattr(elsewhere._backend, "appender", lambda c: changes.append(c) or appender(c))
+    elsewhere.pin_graph([person("a"), person("b")], batch_size=1)
+    store.pin_graph(map(person, range(own_commits)))
+    with pytest.raises(ontopin.ConflictError):
+        store._backend.appender(changes[1])()
+    assert len(list(store.log())) == len(list(store.snapshot())) == own_commits

@@ -6,7 +6,6 @@ import socket
 import stat
 import subprocess
 import sys
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
@@ -17,6 +16,7 @@ import pytest
 import ontopin
 from ontopin.adapters.project import Project
 from support import person
+from support.waiting import wait_until
 
 PEOPLE = 600
 
@@ -50,13 +50,6 @@ def finish(process):
     printed, complaints = process.communicate(timeout=240)
     assert process.returncode == 0, complaints
     return json.loads(printed)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def wait_for_commits(store, count):

@@ -129,14 +129,14 @@ def test_an_unknown_root_is_not_found(notes, reference, known_at, message):
 def requests(monkeypatch):
     """How many rows each query to ArcadeDB gave."""
     sizes = []
-    query_sized = Client.query_sized
+    query = Client.query
 
     def counting(*arguments, **options):
-        rows, size = query_sized(*arguments, **options)
+        rows = query(*arguments, **options)
         sizes.append(len(rows))
-        return rows, size
+        return rows
 
-    monkeypatch.setattr(Client, "query_sized", counting)
+    monkeypatch.setattr(Client, "query", counting)
     return sizes
 
 

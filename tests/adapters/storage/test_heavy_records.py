@@ -1,0 +1,60 @@
+"""Records near the size limit, on a server whose heap could not hold them all at once."""
+
+import pytest
+
+import ontopin
+from ontopin.adapters.project import Project
+from ontopin.adapters.storage.arcadedb import client, tables
+from support import person
+
+RECORDS = 60
+
+
+def heavy(number, letter="x"):
+    return person(number, letter * 1_000_000)
+
+
+def test_every_verb_works_on_more_than_the_heap_holds(staff_folder, monkeypatch):
+    monkeypatch.setenv("ONTOPIN_DB_MEMORY", "256m")
+    with ontopin.open(staff_folder) as store:
+        assert store.pin_graph(map(heavy, range(RECORDS)), batch_size=4).created == RECORDS
+        server = Project(staff_folder).local_server().process()
+        assert store.rebuild().vertices == RECORDS
+        assert store.verify().ok
+        assert sum(len(e.properties["name"]) for e in store.snapshot()) == RECORDS * 1_000_000
+        assert len(list(store.diff(0, RECORDS // 4))) == RECORDS
+        assert store.export_bundle("all.bundle").entries == RECORDS
+        assert store.import_bundle("all.bundle").skipped == RECORDS
+        assert server.is_running()
+
+
+@pytest.fixture
+def reply_sizes(arcade_store, monkeypatch):
+    sizes = []
+    decoded = client._decoded
+    monkeypatch.setattr(
+        client, "_decoded", lambda reply: sizes.append(len(reply)) or decoded(reply)
+    )
+    return sizes
+
+
+def test_no_reply_grows_with_the_store(arcade_store, reply_sizes, monkeypatch):
+    monkeypatch.setattr(tables, "REPLY_BYTES", 50_000)
+    monkeypatch.setattr(client, "_ROWS_PER_REPLY", 20)
+    names = {
+        (n, year): f"{year}" * (5_000 if n % 2 else 1) for n in range(40) for year in (1, 2, 3)
+    }
+    arcade_store.pin_graph(
+        person(n, name, valid_from=f"202{year}-01-01") for (n, year), name in names.items()
+    )
+    reply_sizes.clear()
+    keys = [element.identity_hash for element in arcade_store.snapshot()]
+    histories = arcade_store._ledger.histories(keys)
+    assert list(arcade_store._ledger.scan()) == list(histories.values())
+    assert {
+        (int(entry.element.object_id), entry.version): entry.content.payload.values()["name"]
+        for history in histories.values()
+        for entry in history
+    } == names
+    assert len(arcade_store.changes(1)) == len(names)
+    assert max(reply_sizes) < 70_000 < sum(map(len, names.values())) / 4
