@@ -6,6 +6,7 @@ The names below are the whole public API. Every other module may change between 
 import importlib
 from typing import TYPE_CHECKING
 
+from .adapters.formats.frames.snapshot import Snapshot
 from .adapters.project import load_catalog, open
 from .adapters.sparql.results import QueryResult, QueryTimeoutError
 from .adapters.store import PinStore
@@ -77,6 +78,7 @@ __all__ = [
     "RelatorInstance",
     "RoleBinding",
     "SchemaChange",
+    "Snapshot",
     "Source",
     "ValueChange",
     "Verification",

@@ -8,6 +8,7 @@ from datetime import date, tzinfo
 from functools import cache, wraps
 from io import TextIOBase
 from itertools import chain, repeat
+from threading import Event
 from typing import Any, ParamSpec, TypeVar, cast
 from uuid import UUID
 
@@ -98,6 +99,10 @@ _RULES: Mapping[str, _Expected] = {
     "reference": _a("one reference, as text like Person/dana", str),
     "records": _a("a list or other iterable of records", Iterable, os.PathLike),
     "at": _TIME,
+    **dict.fromkeys(["from_", "to"], _TIME.or_none()),
+    "all_time": _FLAG,
+    "every": _Expected('"year", "month" or "day"', lambda v: v in ("year", "month", "day", None)),
+    "cancel": _a("a threading.Event", Event).or_none(),
     "known_at": _KNOWN.or_none(),
     "after": _WHOLE,
     "batch_size": _Expected("at least 1, or None for one commit", _at_least(1).fits).or_none(),

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from threading import Lock
+from threading import Event, Lock
 from typing import IO, TYPE_CHECKING, Literal, Self, Unpack
 
 from ..ontology.catalog import Catalog
@@ -28,6 +28,7 @@ from ..pinning.read.ledger import Clock, KnownAt, Ledger, Time, micros
 from ..pinning.read.lineage import MAX_STEPS, Direction, Lineage, lineage
 from ..pinning.write.results import PinResult
 from .arguments import checked
+from .formats.frames.snapshot import Snapshot
 from .options import (
     AmendOptions,
     Attribution,
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from .sparql.engine import Engine
     from .sparql.named import NamedQuery
     from .sparql.results import QueryResult
+    from .sparql.span import Every
 
 
 class PinStore:
@@ -172,12 +174,18 @@ class PinStore:
         valid_at: Time | None = None,
         known_at: KnownAt | None = None,
         after: str = "",
-    ) -> Iterator[BelievedElement]:
-        """Stream every element, or those of a type and its subtypes, in identity hash order.
+        all_time: bool = False,
+    ) -> Snapshot:
+        """Stream every element, or every instance of a type, in identity hash order.
 
-        `after` is the identity hash that the page before ended on.
+        `after` is the identity hash that the page before ended on. With `all_time`, an element
+        comes once for each stretch of valid time over which one version of it is believed.
         """
-        return states.snapshot(self._ledger, type, self._ledger.point(valid_at, known_at), after)
+        ledger = self._ledger
+        if all_time and valid_at is not None:
+            raise states.one_time_or_all()
+        point = ledger.point(valid_at, known_at)
+        return Snapshot(ledger, lambda: states.snapshot(ledger, type, point, after, all_time))
 
     @checked
     def write_snapshot(
@@ -188,12 +196,13 @@ class PinStore:
         *,
         valid_at: Time | None = None,
         known_at: KnownAt | None = None,
+        all_time: bool = False,
     ) -> None:
         """Stream a snapshot as "jsonl", "csv", "turtle" or "ntriples"."""
         from .formats.snapshots import write_snapshot
 
-        elements = self.snapshot(type, valid_at=valid_at, known_at=known_at)
-        write_snapshot(self.catalog, self._ledger, elements, output, format)
+        elements = self.snapshot(type, valid_at=valid_at, known_at=known_at, all_time=all_time)
+        write_snapshot(self._ledger, elements, output, format, all_time)
 
     @checked
     def log(self, after: int = 0, *, limit: int | None = None) -> Iterator[Commit]:
@@ -218,15 +227,30 @@ class PinStore:
         parameters: Mapping[str, object] | None = None,
         valid_at: Time | None = None,
         known_at: KnownAt | None = None,
+        all_time: bool = False,
+        from_: Time | None = None,
+        to: Time | None = None,
+        every: "Every | None" = None,
         timeout: float = 30.0,
+        cancel: Event | None = None,
     ) -> "QueryResult":
-        """Run SPARQL, or the named query of this name, on the state and provenance at a point."""
+        """Run SPARQL, or the named query of this name, on the state and provenance at a point.
+
+        With `all_time`, `from_` or `to`, each row comes with the intervals over which it holds.
+        With `every`, the query is asked at the start of each "year", "month" or "day".
+        Another thread can stop it by setting `cancel`.
+        """
         from .sparql.engine import Engine
+        from .sparql.process import Patience
+        from .sparql.span import span_of
 
         with self._engine_lock:
             engine = self._engine = self._engine or Engine(self._ledger, self._cache_folder)
         point = self._ledger.point(valid_at, known_at)
-        return engine.query(query, parameters or {}, point, timeout)
+        span = span_of(all_time, from_, to, every, point.valid)
+        if span and valid_at is not None:
+            raise states.one_time_or_all()
+        return engine.query(query, parameters or {}, point, span, Patience(timeout, cancel))
 
     @property
     def named_queries(self) -> "Mapping[str, NamedQuery]":

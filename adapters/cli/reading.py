@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from ...ontology.names import cut, local_name
-from ...pinning.model.elements import PinnedElement
+from ...pinning.model.elements import BelievedElement, PinnedElement
 from ...pinning.model.payload import each
 from ...pinning.read.differences import ValueChange, changes_by_version
 from ...pinning.read.display_names import DisplayNames
@@ -125,6 +125,9 @@ def snapshot(
     type_name: TypeOption = None,
     valid_at: ValidAtOption = None,
     known_at: KnownAtOption = None,
+    all_time: Annotated[
+        bool, typer.Option("--all-time", help="List each stretch of valid time that is believed.")
+    ] = False,
     form: Annotated[
         Literal["table", "jsonl", "csv", "turtle", "ntriples"] | None,
         typer.Option("--format", help="By default, a table. RDF can be pinned again."),
@@ -139,15 +142,22 @@ def snapshot(
     with open_store(project) as store:
         if form != "table":
             output = sys.stdout.buffer
-            store.write_snapshot(output, form, type_name, valid_at=valid_at, known_at=known_at)
+            store.write_snapshot(
+                output, form, type_name, valid_at=valid_at, known_at=known_at, all_time=all_time
+            )
             return output.flush()
-        elements = store.snapshot(type_name, valid_at=valid_at, known_at=known_at)
-        names = display_names(store)
-        rows = (
-            (names(e.ontology_iri), e.version, values(e, names))
-            for e in names.loading(elements, lambda e: [e.ontology_iri, *_targets_of(e)])
+        elements = store.snapshot(
+            type_name, valid_at=valid_at, known_at=known_at, all_time=all_time
         )
-        return print_table(("element", "version", "values"), rows)
+        names = display_names(store)
+        named = names.loading(elements, lambda e: [e.ontology_iri, *_targets_of(e)])
+
+        def row(e: BelievedElement) -> tuple[object, ...]:
+            stretch = (when(e.believed_from), when(e.believed_to)) if all_time else ()
+            return names(e.ontology_iri), *stretch, e.version, values(e, names)
+
+        times = ("from", "to") if all_time else ()
+        return print_table(("element", *times, "version", "values"), map(row, named))
 
 
 @app.command(epilog="Example: ontopin log --after 41 --json")

@@ -4,21 +4,25 @@ import os
 import sys
 from collections.abc import Mapping
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
 from ...ontology.errors import InputError
+from ...ontology.instants import read_instant
 from ...ontology.names import local_name
 from ...ontology.terms import Term
 from ..sparql import results
+from ..sparql.limits import MAX_QUERY_BYTES
 from ..sparql.named import named_queries
 from .options import KnownAtOption, ProjectOption, ValidAtOption, open_store
-from .output import print_json_lines, print_table
+from .output import print_json_lines, print_table, when
 
 app = typer.Typer()
 
+_INTERVAL = ("valid_from", "valid_to")
 _MEDIA_TYPES = {
     "json": results.JSON,
     "xml": results.XML,
@@ -43,6 +47,19 @@ def sparql(
     ] = None,
     valid_at: ValidAtOption = None,
     known_at: KnownAtOption = None,
+    all_time: Annotated[
+        bool, typer.Option("--all-time", help="Give each row the intervals over which it holds.")
+    ] = False,
+    from_: Annotated[
+        str | None, typer.Option("--from", metavar="TIME", help="Over time, from this time on.")
+    ] = None,
+    to: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Over time, up to but not at this time.")
+    ] = None,
+    every: Annotated[
+        Literal["year", "month", "day"] | None,
+        typer.Option(help="Over time, ask only at the start of each such period."),
+    ] = None,
     parameters: Annotated[
         list[str] | None,
         typer.Option("--param", metavar="NAME=VALUE", help="A parameter of a named query."),
@@ -61,7 +78,7 @@ def sparql(
     ] = False,
     project: ProjectOption = None,
 ) -> None:
-    """Query the state and its provenance at a time, as they were known at a time."""
+    """Query the state and its provenance at a time or over time, as they were known at a time."""
     if list_named:
         queries = named_queries().values()
         if as_json:
@@ -78,15 +95,24 @@ def sparql(
     text = _query_text(query)
     with open_store(project) as store:
         result = store.sparql(
-            text, parameters=arguments, valid_at=valid_at, known_at=known_at, timeout=timeout
+            text,
+            parameters=arguments,
+            valid_at=valid_at,
+            known_at=known_at,
+            all_time=all_time,
+            from_=from_,
+            to=to,
+            every=every,
+            timeout=timeout,
         )
+    is_over_time = any((all_time, from_, to, every))
+    if is_over_time and not as_json and form in (None, "table"):
+        return _print_periods(result, ("valid_at",) if every else _INTERVAL, store.catalog.prefixes)
     return _print_answer(result, "json" if as_json else form, store.catalog.prefixes)
 
 
 def _query_text(argument: str) -> str:
     """The argument itself, unless it names a file."""
-    from ..sparql.engine import MAX_QUERY_BYTES
-
     # Path.exists would raise for a query that is too long to be a file's name.
     is_path = "{" not in argument and bool(argument) and os.path.exists(argument)  # noqa: PTH110
     is_named = argument in named_queries()
@@ -97,18 +123,35 @@ def _query_text(argument: str) -> str:
     try:
         return content.decode(errors="replace" if len(content) > MAX_QUERY_BYTES else "strict")
     except UnicodeError as error:
-        raise InputError(f"{argument}: this is not UTF-8.", hint="Save it as UTF-8.") from error
+        raise InputError(
+            f"{argument}: this is not UTF-8.", hint="Save it as UTF-8.", code="bad-encoding"
+        ) from error
+
+
+def _cell(prefixes: Mapping[str, str], term: Term) -> str:
+    if not isinstance(term, str):
+        return term.lexical
+    name = local_name(term)
+    return next((f"{p}:{name}" for p, iri in prefixes.items() if iri + name == term), term)
+
+
+def _print_periods(
+    result: results.QueryResult, times: tuple[str, ...], prefixes: Mapping[str, str]
+) -> None:
+    """Times are shown as the other commands show them."""
+
+    def cell(name: str, term: Term | None) -> str:
+        text = "" if term is None else _cell(prefixes, term)
+        return when(read_instant(text) if text else None) if name in times else text
+
+    rows = ([cell(name, row.get(name)) for name in result.variables] for row in result.rows)
+    print_table(result.variables, rows)
 
 
 def _print_answer(
     result: results.QueryResult, form: str | None, prefixes: Mapping[str, str]
 ) -> None:
-    def cell(term: Term) -> str:
-        if not isinstance(term, str):
-            return term.lexical
-        name = local_name(term)
-        return next((f"{p}:{name}" for p, iri in prefixes.items() if iri + name == term), term)
-
+    cell = partial(_cell, prefixes)
     if result.form == "triples":
         if form == "table":
             rows = ([*map(cell, triple)] for triple in result.triples)
@@ -124,6 +167,7 @@ def _print_answer(
         raise InputError(
             f"this query gives {result.form}, which cannot be written as {form}.",
             hint=f"Choose from: table, {', '.join(fitting)}.",
+            code="unfit-format",
         )
     body = result.serialize(_MEDIA_TYPES[form])
     sys.stdout.buffer.write(body if body.endswith(b"\n") or not body else body + b"\n")

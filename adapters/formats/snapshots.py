@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, Literal, TypeAlias, get_args
 
@@ -12,34 +13,41 @@ from ...ontology import terms
 from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError
 from ...ontology.instants import instant_text
-from ...ontology.names import local_name, quoted, suggestion
+from ...ontology.names import quoted, suggestion
 from ...ontology.terms import Node, OrderedList, Triple, Value, triples_of
 from ...ontology.vocabulary import GUFO, PIN, XSD
 from ...pinning.model.elements import BelievedElement, PinnedElement
 from ...pinning.model.payload import decode
 from ...pinning.read.ledger import Ledger
+from .frames.rows import columns_of, participants_of, row_of
 from .records.delimited import guarded
 
 SnapshotFormat: TypeAlias = Literal["jsonl", "csv", "turtle", "ntriples"]
 
-_FIRST_COLUMNS = ("ontology_iri", "type", "state", "valid_from", "valid_to")
-_LAST_COLUMNS = ("believed_from", "believed_to", "version", "content_hash")
-
 
 def write_snapshot(
-    catalog: Catalog,
     ledger: Ledger,
     elements: Iterable[BelievedElement],
     output: IO[bytes],
     format: SnapshotFormat,
+    all_time: bool,
 ) -> None:
+    catalog = ledger.catalog
     if format not in get_args(SnapshotFormat):
         hint = suggestion(format, get_args(SnapshotFormat))
-        raise InputError(f"a snapshot cannot be written as {quoted(format)}.", hint=hint)
+        raise InputError(
+            f"a snapshot cannot be written as {quoted(format)}.", hint=hint, code="unfit-format"
+        )
     if format == "jsonl":
         output.writelines(element.model_dump_json().encode() + b"\n" for element in elements)
     elif format == "csv":
         _write_csv((_row(element, catalog) for element in elements), output)
+    elif all_time:
+        raise InputError(
+            "RDF would run together the stretches of one element.",
+            hint="Write a snapshot of all time as jsonl or csv.",
+            code="unfit-format",
+        )
     else:
         import pyoxigraph as ox
 
@@ -55,7 +63,7 @@ def _triples(element: PinnedElement, catalog: Catalog) -> Iterator[Triple]:
     """All that its content hash covers, and nothing that is inferred."""
     roles = catalog.layout(*element.types).roles
     values = decode(element.properties, element.types, catalog).values
-    for name, participants in _participants(element).items():
+    for name, participants in participants_of(element).items():
         role = roles.get(name)
         bound: list[Value] = [*participants]
         if role and role.property.ordered:
@@ -69,29 +77,8 @@ def _triples(element: PinnedElement, catalog: Catalog) -> Iterator[Triple]:
     return triples_of(element.ontology_iri, Node(element.types, values))
 
 
-def _participants(element: PinnedElement) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {}
-    for role in element.roles:
-        found.setdefault(role.role_name, []).append(role.participant)
-    return found
-
-
 def _row(element: BelievedElement, catalog: Catalog) -> dict[str, str]:
-    types = [
-        local_name(iri) if catalog.classes_named(local_name(iri)) == [iri] else iri
-        for iri in element.types
-    ]
-    times = element.valid_from, element.valid_to, element.believed_from, element.believed_to
-    own = [element.ontology_iri, types, element.state, *(t and instant_text(t) for t in times)]
-    row: dict[str, Any] = dict(
-        zip(
-            _FIRST_COLUMNS + _LAST_COLUMNS,
-            [*own, element.version, element.content_hash],
-            strict=True,
-        )
-    )
-    for name, value in (element.properties | _participants(element)).items():
-        row[f"properties.{name}" if name in row else name] = value
+    row = row_of(element, element.properties, catalog)
     return {name: _cell(value) for name, value in row.items()}
 
 
@@ -102,6 +89,8 @@ def _cell(value: Any) -> str:
             return ""
         case str():
             return guarded(value)
+        case datetime():
+            return instant_text(value)
         case [str() as only]:
             return guarded(only)
         case _:
@@ -116,8 +105,7 @@ def _write_csv(rows: Iterable[dict[str, str]], output: IO[bytes]) -> None:
             names.update(row)
             waiting.write(orjson.dumps(row) + b"\n")
         waiting.seek(0)
-        members = sorted(names.difference(_FIRST_COLUMNS, _LAST_COLUMNS))
-        columns = [*_FIRST_COLUMNS, *members, *_LAST_COLUMNS]
+        columns = columns_of(names)
         text = io.TextIOWrapper(output, encoding="utf-8", newline="")
         try:
             writer = csv.DictWriter(text, columns)

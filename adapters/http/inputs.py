@@ -1,10 +1,11 @@
 """What routes take from a request: the store, a turn, the body and common parameters."""
 
 import re
-from asyncio import CancelledError, Semaphore
+from asyncio import CancelledError, Semaphore, create_task
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
+from threading import Event
 from typing import Annotated
 from urllib.parse import parse_qsl
 
@@ -57,6 +58,23 @@ async def _querying_store(request: Request) -> AsyncIterator[PinStore]:
         yield service_of(request).store
 
 
+async def _client_gone(request: Request) -> AsyncIterator[Event]:
+    gone = Event()
+
+    async def listen() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        gone.set()
+
+    listening = create_task(listen())
+    try:
+        yield gone
+    finally:
+        listening.cancel()
+
+
+ClientGone = Annotated[Event, Depends(_client_gone, scope="function")]
+"""Set when the client hangs up. Name it after the body, since it drops what is left of that."""
 Store = Annotated[PinStore, Depends(_store)]
 # Slow work waits for its turn without a thread. Name the body first, so an upload holds no turn.
 WritingStore = Annotated[PinStore, Depends(_writing_store, scope="function")]

@@ -1,5 +1,6 @@
 """The questions that come with ontopin. Each is a file in queries/, described by its comments."""
 
+import os
 import re
 from collections.abc import Mapping
 from functools import cache
@@ -12,10 +13,12 @@ from ...pinning.model.commits import Frozen
 from ...pinning.read.ledger import Ledger
 
 _PARAMETER = re.compile(r"^# \?(\w+) \((\w+)\): (.+)$", re.MULTILINE)
+_SCHEME = re.compile(r"([\w+.-]{2,})?:")
+"""Or a prefix. One letter would be a drive."""
 
 
 class QueryParameter(Frozen):
-    """An `element` is given as a reference; an `iri` in full or with a prefix."""
+    """An `element` is given as a reference; an `iri` in full, with a prefix or as a path."""
 
     name: str
     kind: Literal["element", "iri"]
@@ -48,6 +51,8 @@ class NamedQuery(Frozen):
             given = str(arguments[name])
             if parameter.kind == "element":
                 iris[name] = ledger.find(given)[0].element.ontology_iri
+            elif isinstance(arguments[name], os.PathLike) or not _SCHEME.match(given):
+                iris[name] = _source_at(ledger, given)
             elif is_iri(iri := ledger.catalog.expand(given)):
                 iris[name] = iri
             else:
@@ -57,6 +62,20 @@ class NamedQuery(Frozen):
                     code="bad-iri",
                 )
         return iris
+
+
+def _source_at(ledger: Ledger, path: str) -> str:
+    """The IRI under which a file was pinned. The file need not be there any longer."""
+    iri = Path(os.path.abspath(path)).as_uri()  # noqa: PTH100
+    if not os.path.isfile(path) and not any(  # noqa: PTH113
+        source.iri == iri for commit in ledger.commits() for source in commit.provenance.sources
+    ):
+        raise InputError(
+            f"{quoted(path, 200)} is not an IRI, a file, or the path of a file that was pinned.",
+            hint="`ontopin log` shows the sources.",
+            code="unknown-source",
+        )
+    return iri
 
 
 @cache

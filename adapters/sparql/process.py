@@ -2,17 +2,39 @@
 
 import subprocess
 import sys
-from contextlib import suppress
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
-from threading import TIMEOUT_MAX, Event, Timer
-from typing import IO, cast
+from threading import Event, Thread
+from time import monotonic
+from typing import IO, NamedTuple, cast
 
 import orjson
 
 from ...ontology.errors import BackendError
 from .folders import Scratch
 from .views import View, Views
+
+_WATCH_SECONDS = 0.05
+
+
+class Patience(NamedTuple):
+    """The time limit is on the query, not on reading the ledger for it."""
+
+    seconds: float
+    cancel: Event | None = None
+
+    @property
+    def is_cancelled(self) -> bool:
+        return self.cancel is not None and self.cancel.is_set()
+
+
+class Reply(NamedTuple):
+    """The form of an answer and its text, or why there is none and any detail."""
+
+    kind: str
+    body: bytes = b""
 
 
 class Worker:
@@ -22,6 +44,7 @@ class Worker:
         self.view: View | None = None
         self._copy: Scratch | None = None
         self._has_started = False
+        self._stopped_for: str | None = None
         self._errors = TemporaryFile()  # noqa: SIM115
         script = Path(__file__).with_name("worker.py")
         try:
@@ -39,44 +62,50 @@ class Worker:
 
     @property
     def is_alive(self) -> bool:
-        return self._process.poll() is None
+        return not self._stopped_for and self._process.poll() is None
 
-    def turn_to(self, view: View, views: Views) -> None:
-        if view != self.view:
+    def turn_to(self, view: View, views: Views) -> Path:
+        if view != self.view or self._copy is None:
             self._drop_copy()
             self._copy = Scratch(views.scratch_folder)
             views.copy(view, self._copy.path)
             self.view = view
+        return self._copy.path
 
-    def ask(self, request: dict[str, object], timeout: float) -> tuple[str, bytes]:
-        expired = Event()
+    @contextmanager
+    def watched(self, patience: Patience) -> Generator[None]:
+        """Kill the process if the block outlasts the patience."""
+        done, deadline = Event(), monotonic() + patience.seconds
 
-        def expire() -> None:
-            expired.set()
-            self._process.kill()
+        def watch() -> None:
+            while not done.wait(min(_WATCH_SECONDS, deadline - monotonic())):
+                if patience.is_cancelled or monotonic() >= deadline:
+                    self._stopped_for = "cancelled" if patience.is_cancelled else "timeout"
+                    self._process.kill()
+                    return
 
-        timer = Timer(min(timeout, TIMEOUT_MAX), expire)
-        timer.daemon = True
-        timer.start()
+        watcher = Thread(target=watch, daemon=True)
+        watcher.start()
         try:
-            # A ValueError is a reply that was cut short, or a pipe that another thread closed.
-            with suppress(BrokenPipeError, ValueError):
-                self._has_started = self._has_started or self._reply() == ("ready", b"")
-                folder = str(self._copy and self._copy.path)
-                self._requests.write(orjson.dumps(request | {"folder": folder}) + b"\n")
-                self._requests.flush()
-                reply = self._reply()
-                if not expired.is_set():
-                    return reply
+            yield
         finally:
-            timer.cancel()
+            done.set()
+            watcher.join()
+
+    def ask(self, request: Mapping[str, object], folder: Path | None) -> Reply:
+        """Without a folder, the query is asked of an empty store."""
+        # A ValueError is a reply that was cut short, or a pipe that another thread closed.
+        with suppress(BrokenPipeError, ValueError):
+            self._has_started = self._has_started or self._reply().kind == "ready"
+            self._requests.write(orjson.dumps({**request, "folder": folder and str(folder)}))
+            self._requests.write(b"\n")
+            self._requests.flush()
+            return self._reply()
         last_words = self._last_words()
         self.close()
-        if expired.is_set():
-            return "timeout", b""
-        if not self._has_started and last_words is not None:
+        if not (self._stopped_for or self._has_started) and last_words is not None:
             raise _not_started(last_words or f"exit status {self._process.returncode}")
-        return "memory", b""
+        return Reply(self._stopped_for or "memory")
 
     def close(self) -> None:
         self._process.kill()
@@ -87,12 +116,12 @@ class Worker:
         self._errors.close()
         self._drop_copy()
 
-    def _reply(self) -> tuple[str, bytes]:
+    def _reply(self) -> Reply:
         kind, length = self._replies.readline().split()
         body = self._replies.read(int(length))
         if len(body) < int(length):
             raise ValueError("the reply was cut short")
-        return kind.decode(), body
+        return Reply(kind.decode(), body)
 
     def _last_words(self) -> str | None:
         """The last line of its standard error; `None` if it was closed on purpose."""

@@ -6,53 +6,90 @@ from datetime import datetime
 from ...ontology.instants import from_micros, instant_text
 from ...ontology.terms import Literal, Term, Triple
 from ...ontology.vocabulary import PIN, PROV, RDF, RDFS, XSD
-from ...pinning.model.commits import Commit, ProvenanceStamp
+from ...pinning.model.commits import ProvenanceStamp
 from ...pinning.model.elements import Origin
-from ...pinning.model.entries import Entry, moment
+from ...pinning.model.entries import Entry, History, moment
 from ...pinning.model.identity import VersionName
+from ...pinning.model.timeline import Timeline
+from ...pinning.read.ledger import Ledger
 from ...pinning.read.lineage import agent_iri
 
 
-def commit_triples(commit: Commit, namespace: str) -> Iterator[Triple]:
-    iri = _commit_iri(namespace, commit.commit)
-    yield from _activity(iri, commit.provenance, commit.recorded_at, namespace)
-    yield from _about(
-        iri,
-        (RDF.type, PIN.Commit),
-        (PIN.commit, _integer(commit.commit)),
-        (PIN.commitHash, Literal(commit.commit_hash)),
-        (PIN.schemaVersion, Literal(commit.schema_version)),
-    )
+class Provenance:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._namespace = ledger.catalog.namespace
+        self._agents: set[str] = set()
 
+    def version_iri(self, entry: Entry) -> str:
+        return VersionName(self._namespace, entry.identity_hash, entry.version).iri
 
-def version_triples(entry: Entry, commit: Commit, namespace: str) -> Iterator[Triple]:
-    name = VersionName(namespace, entry.identity_hash, entry.version)
-    previous = name._replace(version=name.version - 1).iri if name.version > 1 else None
-    is_assertion = entry.operation == "assert"
-    yield from _about(
-        name.iri,
-        (RDF.type, PROV.Entity),
-        (PROV.specializationOf, entry.element.ontology_iri),
-        (PROV.wasGeneratedBy, _commit_iri(namespace, entry.commit)),
-        (PROV.wasAttributedTo, agent_iri(namespace, commit.provenance.agent)),
-        (PROV.generatedAtTime, time_literal(from_micros(entry.recorded_at))),
-        (PROV.wasRevisionOf, previous),
-        *((PROV.wasDerivedFrom, iri) for iri in entry.derived_from),
-        (PIN.version, _integer(entry.version)),
-        (PIN.operation, Literal(entry.operation)),
-        (PIN.validFrom, time_literal(moment(entry.valid_from))),
-        (PIN.validTo, time_literal(moment(entry.valid_to))),
-        (PIN.identityHash, Literal(entry.identity_hash)),
-        (PIN.contentHash, Literal(entry.content_hash)),
-        (PIN.payload, Literal(entry.content.payload.text) if is_assertion else None),
-    )
-    if entry.origin:
-        yield from _origin(name.iri, Origin.model_validate_json(entry.origin), namespace)
+    def of_commit(self, number: int) -> Iterator[Triple]:
+        commit, namespace = self._ledger.commit(number), self._namespace
+        iri, extract = _commit_iri(namespace, number), commit.extract
+        self._agents.add(commit.provenance.agent)
+        yield from _activity(iri, commit.provenance, commit.recorded_at, namespace)
+        yield from _about(
+            iri,
+            (RDF.type, PIN.Commit),
+            (PIN.commit, _integer(number)),
+            (PIN.commitHash, Literal(commit.commit_hash)),
+            (PIN.schemaVersion, Literal(commit.schema_version)),
+            (PIN.versionCount, _integer(commit.entry_count)),
+            (PIN.run, _commit_iri(namespace, commit.run)),
+            (PIN.finishesRun, Literal(str(commit.finishes_run).lower(), XSD.boolean)),
+            (PIN.reverts, _commit_iri(namespace, commit.reverts) if commit.reverts else None),
+            (PIN.feed, Literal(extract.feed) if extract else None),
+            (PIN.asOf, time_literal(extract.as_of) if extract else None),
+        )
 
+    def of_version(self, entry: Entry) -> Iterator[Triple]:
+        namespace, payload = self._namespace, entry.content.payload
+        name = VersionName(namespace, entry.identity_hash, entry.version)
+        previous = name._replace(version=name.version - 1).iri if name.version > 1 else None
+        has_text = entry.operation == "assert" and not payload.is_erased
+        agent = self._ledger.commit(entry.commit).provenance.agent
+        yield from _about(
+            name.iri,
+            (RDF.type, PROV.Entity),
+            (PROV.specializationOf, entry.element.ontology_iri),
+            (PROV.wasGeneratedBy, _commit_iri(namespace, entry.commit)),
+            (PROV.wasAttributedTo, agent_iri(namespace, agent)),
+            (PROV.generatedAtTime, time_literal(from_micros(entry.recorded_at))),
+            (PROV.wasRevisionOf, previous),
+            *((PROV.wasDerivedFrom, iri) for iri in entry.derived_from),
+            (PIN.version, _integer(entry.version)),
+            (PIN.operation, Literal(entry.operation)),
+            (PIN.validFrom, time_literal(moment(entry.valid_from))),
+            (PIN.validTo, time_literal(moment(entry.valid_to))),
+            (PIN.identityHash, Literal(entry.identity_hash)),
+            (PIN.contentHash, Literal(entry.content_hash)),
+            (PIN.payload, Literal(payload.text) if has_text else None),
+        )
+        if entry.origin:
+            origin = Origin.model_validate_json(entry.origin)
+            self._agents.add(origin.provenance.agent)
+            yield from _origin(name.iri, origin, namespace)
 
-def agent_triples(agent: str, namespace: str) -> Iterator[Triple]:
-    """Apart from the rest, since many commits share them."""
-    return _about(agent_iri(namespace, agent), (RDF.type, PROV.Agent), (RDFS.label, Literal(agent)))
+    def supersessions(self, history: History) -> set[Triple]:
+        timeline = Timeline[Entry]()
+        triples: set[Triple] = set()
+        superseded: set[int] = set()
+        for entry in history:
+            for covered in timeline.lay(entry):
+                iri = self.version_iri(covered)
+                triples.add((iri, PIN.supersededBy, self.version_iri(entry)))
+                time = time_literal(moment(entry.recorded_at))
+                if time and covered.version not in superseded:
+                    superseded.add(covered.version)
+                    triples.add((iri, PIN.supersededAt, time))
+        return triples
+
+    def of_agents_named(self) -> Iterator[Triple]:
+        """Those of the commits and versions so far. They come apart, since many share one."""
+        for agent in self._agents:
+            iri = agent_iri(self._namespace, agent)
+            yield from _about(iri, (RDF.type, PROV.Agent), (RDFS.label, Literal(agent)))
 
 
 def time_literal(time: datetime | None) -> Literal | None:

@@ -2,10 +2,10 @@
 
 import csv
 import io
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import Any, TypeAlias
 from typing import Literal as OneOf
-from typing import TypeAlias
 
 import orjson
 
@@ -24,6 +24,8 @@ TURTLE = "text/turtle"
 N_TRIPLES = "application/n-triples"
 RDF_XML = "application/rdf+xml"
 JSON_LD = "application/ld+json"
+
+_TIME_COLUMNS = ("valid_from", "valid_to", "valid_at")
 
 
 class QueryTimeoutError(OntopinError):
@@ -98,6 +100,28 @@ class QueryResult:
         if self.form == "boolean":
             return orjson.dumps(self.boolean) + b"\n"
         return self._csv().encode() if media_type == CSV else writing.solutions_as_tsv(self._body)
+
+    def to_arrow(self) -> Any:
+        """A `pyarrow.Table`, with numbers, booleans, dates and times as Arrow's own types."""
+        from ..formats.frames.arrow import table_of
+
+        header, rows = self._table()
+        columns = {name: [row[n] for row in rows] for n, name in enumerate(header)}
+        return table_of(columns, times=_TIME_COLUMNS)
+
+    def _repr_html_(self) -> str:
+        from ..formats.frames.notebook import ROWS_SHOWN, html_table
+
+        header, rows = self._table()
+        shown = [["" if term is None else plain(term) for term in row] for row in rows[:ROWS_SHOWN]]
+        return html_table(header, shown, len(rows))
+
+    def _table(self) -> tuple[Sequence[str], Sequence[Sequence[Term | None]]]:
+        if self.form == "boolean":
+            return ["answer"], [[Literal(str(self.boolean).lower(), XSD.boolean)]]
+        if self.form == "triples":
+            return ["subject", "predicate", "object"], self.triples
+        return self.variables, [[row.get(name) for name in self.variables] for row in self.rows]
 
     def __repr__(self) -> str:
         return f"<QueryResult: {self.form}>"

@@ -4,6 +4,7 @@ A view never changes. The next is made in a scratch folder, from a copy of the n
 renamed into place. So readers need no lock, and a crash leaves nothing half done.
 """
 
+import hashlib
 import os
 import shutil
 from contextlib import closing, suppress
@@ -21,10 +22,11 @@ from ...pinning.model.entries import PAST
 from ...pinning.read.ledger import Ledger, Point
 from .folders import Scratch, clone, sweep
 from .projection import Move
+from .sight import Parts
 
 MAX_VIEWS = 8
 
-_FORMAT = 1
+_FORMAT = 2
 _LOCKS = 64
 _HOUR = 3_600_000_000
 # Each flush brings nearer a compaction of the whole store. So a small move stays in RocksDB's log,
@@ -35,6 +37,7 @@ _MOST_UNFLUSHED = 32
 class View(NamedTuple):
     name: str
     model: str
+    parts: int
     commit: int
     commit_hash: str | None
     entry_count: int
@@ -52,25 +55,31 @@ class View(NamedTuple):
     def holds_at(self, valid: int) -> bool:
         return self.start <= valid < self.end
 
+    def has(self, parts: Parts) -> bool:
+        return parts in Parts(self.parts)
+
 
 class Views:
     def __init__(self, ledger: Ledger, folder: Path) -> None:
         self.scratch_folder = folder / "scratch"
         self._ledger = ledger
         self._folder = folder
-        self._model = f"{_FORMAT} {ox.__version__} {ledger.catalog.schema_version}"
+        catalog = ledger.catalog
+        source = hashlib.sha256(catalog.source).hexdigest()
+        self._model = f"{_FORMAT} {ox.__version__} {catalog.schema_version} {source}"
 
-    def at(self, point: Point) -> View:
+    def at(self, point: Point, parts: Parts) -> View:
+        """One with at least these parts. No more are made, unless a view to start from has them."""
         head = self._ledger.head_at(point.known)
         point = Point(point.valid, to_micros(head.recorded_at) if head else PAST)
-        if view := self._ready(head, point):
+        if view := self._ready(head, point, parts):
             return view
         # The locks only save doing the same work twice. All who start from nothing share one.
-        is_first = not any(view.is_base for view in self._usable())
+        is_first = not any(view.is_base for view in self._usable(parts))
         slot = "first" if is_first else hash((point.known, point.valid // _HOUR)) % _LOCKS
         self._folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / f"making-{slot}.lock", poll_interval=0.01):
-            return self._ready(head, point) or self._make(head, point)
+            return self._ready(head, point, parts) or self._make(head, point, parts)
 
     def copy(self, view: View, target: Path) -> None:
         clone(self._path(view), list(view.files), target)
@@ -82,27 +91,29 @@ class Views:
         for path in self._folder.glob("view-*"):
             shutil.rmtree(path, ignore_errors=True)
 
-    def _ready(self, head: Commit | None, point: Point) -> View | None:
-        for view in self._usable():
+    def _ready(self, head: Commit | None, point: Point, parts: Parts) -> View | None:
+        for view in self._usable(parts):
             if view.commit_hash == (head and head.commit_hash) and view.holds_at(point.valid):
                 return self._used(view)
         return None
 
-    def _make(self, head: Commit | None, point: Point) -> View:
+    def _make(self, head: Commit | None, point: Point, parts: Parts) -> View:
         number = head.commit if head else 0
         if head:
             self._ledger.entries(head)  # It waits until the whole commit can be seen.
         sweep(self.scratch_folder)
-        base = self._nearest(number, point.valid)
+        base = self._nearest(number, point.valid, parts)
+        parts = Parts(base.parts) if base else parts
         with closing(Scratch(self.scratch_folder)) as scratch:
             if base:
                 self.copy(self._used(base), scratch.path)
-            start, end, is_base = self._move(scratch.path, base, number, point)
+            start, end, is_base = self._move(scratch.path, base, number, point, parts)
             if head and not self._ledger.has(number, head.commit_hash):
                 raise other_history()
             view = View(
                 name=f"view-{scratch.path.name}",
                 model=self._model,
+                parts=parts.value,
                 commit=number,
                 commit_hash=head.commit_hash if head else None,
                 entry_count=self._entry_count(base, number),
@@ -120,12 +131,11 @@ class Views:
         return view
 
     def _move(
-        self, path: Path, base: View | None, commit: int, point: Point
+        self, path: Path, base: View | None, commit: int, point: Point, parts: Parts
     ) -> tuple[int, int, bool]:
         """On its own, because the store is closed only when nothing refers to it any longer."""
-        store = ox.Store(path)
         old = Point(base.valid, base.known) if base else Point(point.valid, PAST)
-        move = Move(self._ledger, store, old, point)
+        move = Move(self._ledger, path, parts, old, point)
         if base:
             move.from_view(base.commit, commit, base.start, base.end)
         else:
@@ -134,15 +144,15 @@ class Views:
             max(move.element_count, abs(commit - base.commit)) > _MOST_UNFLUSHED
         )
         if is_base:
-            store.flush()
+            move.store.flush()
         if not base or move.element_count > max(_MOST_UNFLUSHED, base.entry_count // 4):
-            store.optimize()  # Or else every copy would begin the same compaction.
+            move.store.optimize()  # Or else every copy would begin the same compaction.
         return move.start, move.end, is_base
 
-    def _nearest(self, commit: int, valid: int) -> View | None:
+    def _nearest(self, commit: int, valid: int, parts: Parts) -> View | None:
         """The base with the fewest entries to redo, unless starting from nothing is less work."""
         best, least = None, 2**63
-        bases = (view for view in self._usable() if view.is_base and view.commit)
+        bases = (view for view in self._usable(parts) if view.is_base and view.commit)
         for view in sorted(bases, key=lambda v: (abs(v.commit - commit), abs(v.valid - valid))):
             # How many elements differ at another valid time is not known, so it is guessed.
             cost = 0 if view.holds_at(valid) else view.entry_count // 4 + 1
@@ -166,18 +176,18 @@ class Views:
         return sum(self._ledger.commit(number).entry_count for number in numbers)
 
     def _evict(self) -> None:
-        """The least lately used go, but never the one that the next commit will build on."""
+        """The least lately used go, but never those that the next commit will build on."""
         views = self._listed()
-        live = [view for view in views if view.is_live and view.is_base][:1]
-        kept = list(dict.fromkeys(view.name for view in live + views))[:MAX_VIEWS]
+        latest = {v.parts: v for v in reversed(views) if v.is_live and v.is_base}
+        kept = list(dict.fromkeys(view.name for view in (*latest.values(), *views)))[:MAX_VIEWS]
         for path in self._folder.glob("view-*"):
             # One that is not listed is damaged, or has only just arrived.
             if path.name not in kept and (self._read(path) in (None, *views)):
                 shutil.rmtree(path, ignore_errors=True)
 
-    def _usable(self) -> list[View]:
+    def _usable(self, parts: Parts) -> list[View]:
         """The others may belong to a process that started before the model changed."""
-        return [view for view in self._listed() if view.model == self._model]
+        return [view for view in self._listed() if view.model == self._model and view.has(parts)]
 
     def _listed(self) -> list[View]:
         """The most lately used first."""

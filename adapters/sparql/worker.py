@@ -1,7 +1,8 @@
 """Answers queries in a process that can be killed, since pyoxigraph cannot be interrupted.
 
 This is a script: it is run by path, and imports nothing of ontopin, so that it starts quickly.
-Its arguments are its limits on memory and on a result, in bytes. A request is a line of JSON.
+Its arguments are its limits on memory and on a result, in bytes. A request is a line of JSON:
+a query, the folder of a store and, over time, the N-Quads to remove and add first.
 A reply is a line with its kind and length, then that many bytes. The first is "ready", unasked.
 """
 
@@ -76,17 +77,31 @@ def refuse_service(query: str, prefixes: dict[str, str]) -> None:
 
 
 @lru_cache(maxsize=1)
-def opened(folder: str) -> ox.Store:
-    return ox.Store.read_only(folder)
+def opened(folder: str | None, to_change: bool) -> ox.Store:
+    return ox.Store(folder) if to_change or folder is None else ox.Store.read_only(folder)
+
+
+def change(store: ox.Store, removed: str, added: str) -> None:
+    graphs: set[ox.NamedNode] = set()
+    for quad in ox.parse(removed, ox.RdfFormat.N_QUADS, lenient=True):
+        store.remove(quad)
+        if isinstance(quad.graph_name, ox.NamedNode):
+            graphs.add(quad.graph_name)
+    store.extend(ox.parse(added, ox.RdfFormat.N_QUADS, lenient=True))
+    for graph in graphs:
+        if next(store.quads_for_pattern(None, None, None, graph), None) is None:
+            store.remove_graph(graph)
 
 
 def answer(request: dict[str, Any], limit: int) -> tuple[str, bytes]:
     query, prefixes = request["query"], request["prefixes"]
     refuse_service(query, prefixes)
     try:
-        store = opened(request["folder"])
+        store = opened(request["folder"], "added" in request)
     except (OSError, RuntimeError) as error:
         raise RefusalError("damaged", str(error)) from error
+    if "added" in request:
+        change(store, request["removed"], request["added"])
     # Parsed, since NamedNode refuses some IRIs that a store may hold.
     bound = {
         ox.Variable(name): next(

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 
 from ...ontology.catalog import Catalog
-from ...ontology.errors import NotFoundError, explained
+from ...ontology.errors import InputError, NotFoundError, explained
 from ..model.elements import BelievedElement, PinnedElement
-from ..model.entries import History, time_text
+from ..model.entries import FUTURE, PAST, History, time_text
 from ..model.identity import version_named
 from ..model.timeline import Timeline, believed, is_retracted, known_by
+from .instances import Instances, object_types_of
 from .ledger import KnownAt, Ledger, Point, Time, bad_argument
 
 
@@ -40,28 +41,38 @@ def timeline(ledger: Ledger, reference: str, known_at: KnownAt | None) -> list[B
 
 
 def snapshot(
-    ledger: Ledger, type_name: str | None, point: Point, after: str
+    ledger: Ledger, type_name: str | None, point: Point, after: str, all_time: bool
 ) -> Iterator[BelievedElement]:
-    classes, object_types = classes_under(ledger.catalog, type_name) if type_name else (None, None)
-    stretches = (believed(history, *point) for history in ledger.scan(after, object_types))
-    return (
-        ledger.believed_element(stretch, point.known)
-        for stretch in stretches
-        if stretch and (classes is None or not classes.isdisjoint(stretch.entry.content.types))
+    """With `all_time`, the point's valid time is not used."""
+    start, end = (PAST, FUTURE) if all_time else (point.valid, point.valid + 1)
+    if type_name:
+        instances = Instances(ledger, _class_named(ledger.catalog, type_name), point.known)
+        found = instances.stretches(after, start, end, are_cut=all_time)
+    else:
+        timelines = (Timeline(known_by(history, point.known)) for history in ledger.scan(after))
+        found = (stretch for timeline in timelines for stretch in timeline.stretches(start, end))
+    return (ledger.believed_element(stretch, point.known) for stretch in found)
+
+
+def one_time_or_all() -> InputError:
+    return InputError(
+        "a question is about one valid time or about many, not both.",
+        hint="Leave out --valid-at, or keep it alone.",
+        code="one-time-or-all",
     )
 
 
 def classes_under(catalog: Catalog, name: str) -> tuple[frozenset[str], set[str] | None]:
-    """The class's descent and, if it has a Kind, the only object types that it can have."""
-    taxonomy = catalog.taxonomy
+    """The classes whose instances are in this one, and the object types that those can have."""
+    iri = _class_named(catalog, name)
+    return catalog.taxonomy.entailing(iri), object_types_of(catalog.taxonomy, iri)
+
+
+def _class_named(catalog: Catalog, name: str) -> str:
     try:
-        iri = catalog.class_named(name)
+        return catalog.class_named(name)
     except ValueError as error:
         raise bad_argument(explained(error)) from error
-    kinds = taxonomy.kinds(taxonomy.ancestry(iri))
-    related = {c for kind in kinds for c in taxonomy.descent(kind)}
-    object_types = {space.object_type for c in related for space in taxonomy.id_spaces(c)}
-    return taxonomy.descent(iri), object_types or None
 
 
 def _why_absent(history: History, point: Point) -> str:

@@ -41,6 +41,23 @@ MODEL = """
 :salary a owl:DatatypeProperty ; rdfs:domain :Employment ; rdfs:range xsd:decimal .
 :weight a owl:DatatypeProperty ; rdfs:domain :Note ; rdfs:range xsd:double .
 """
+RICH_MODEL = f"""{MODEL}
+:Human a owl:Class ; owl:equivalentClass :Person .
+:Ill a gufo:Phase ; rdfs:subClassOf :Person .
+:Spell a gufo:SituationType ; rdfs:subClassOf gufo:Situation .
+:employs a owl:ObjectProperty ; owl:inverseOf :worksFor .
+:knows a owl:ObjectProperty, owl:SymmetricProperty .
+:likes a owl:ObjectProperty ; rdfs:subPropertyOf :knows .
+:spellOf a owl:ObjectProperty ; owl:inverseOf gufo:standsInQualifiedInstantiation .
+:called a owl:DatatypeProperty ; owl:equivalentProperty :name .
+:age a owl:DatatypeProperty ; rdfs:subPropertyOf gufo:hasQualityValue ; rdfs:range xsd:int .
+:rank a owl:DatatypeProperty ; rdfs:subPropertyOf gufo:hasQualityValue ; rdfs:range xsd:integer .
+"""
+
+
+def rich_store(**options):
+    """Its model also has inverse, symmetric and equivalent terms, and situations."""
+    return ontopin.PinStore(catalog_from(RICH_MODEL), agent="tester", **options)
 
 
 def new_store(**options):

@@ -2,15 +2,26 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any
+from threading import Event
+from typing import Any, cast
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from ....ontology.errors import InputError
 from ....ontology.names import folded, quoted
 from ...sparql import results
+from ...sparql.span import Every
 from ...store import PinStore
-from ..inputs import QueryBody, QueryingStore, form_of, media_type, service_of, text_of, typed_time
+from ..inputs import (
+    ClientGone,
+    QueryBody,
+    QueryingStore,
+    form_of,
+    media_type,
+    service_of,
+    text_of,
+    typed_time,
+)
 from ..problems import Problem
 
 router = APIRouter(tags=["sparql"])
@@ -33,6 +44,10 @@ _PARAMETERS = {
     "query": "SPARQL, or the name of a named query, whose parameters are given as `$name`.",
     "valid_at": "A date or time in the world. By default, now.",
     "known_at": "A time or commit number: leave out what was recorded later.",
+    "all_time": "`true` gives each row the intervals over which it holds.",
+    "from": "Over time, from this time on.",
+    "to": "Over time, up to but not at this time.",
+    "every": "Over time, ask only at the start of each `year`, `month` or `day`.",
     "accept": "Stands in for the Accept header.",
 }
 _EXAMPLE = "SELECT * { ?s ?p ?o } LIMIT 10"
@@ -76,9 +91,9 @@ _BODY = {
     responses=_RESPONSES,
     openapi_extra={"parameters": _described(True)},
 )
-def sparql_by_get(request: Request, store: QueryingStore) -> Response:
-    """Query the state and provenance at a point in both times."""
-    return _answer(request, store, [])
+def sparql_by_get(request: Request, gone: ClientGone, store: QueryingStore) -> Response:
+    """Query the state and provenance at a point in both times, or over valid time."""
+    return _answer(request, store, [], gone)
 
 
 @router.post(
@@ -87,7 +102,9 @@ def sparql_by_get(request: Request, store: QueryingStore) -> Response:
     responses=_RESPONSES,
     openapi_extra={"parameters": _described(False), "requestBody": _BODY},
 )
-def sparql_by_post(request: Request, body: QueryBody, store: QueryingStore) -> Response:
+def sparql_by_post(
+    request: Request, body: QueryBody, gone: ClientGone, store: QueryingStore
+) -> Response:
     """The same, with the query in a form or as the body."""
     content_type = media_type(request)
     if content_type == "application/sparql-update":
@@ -95,21 +112,34 @@ def sparql_by_post(request: Request, body: QueryBody, store: QueryingStore) -> R
     if content_type not in (_FORM, _QUERY):
         raise HTTPException(415, f"set Content-Type to {_QUERY} or {_FORM}.")
     posted = form_of(body) if content_type == _FORM else [("query", text_of(body))]
-    return _answer(request, store, posted)
+    return _answer(request, store, posted, gone)
 
 
-def _answer(request: Request, store: PinStore, posted: list[tuple[str, str]]) -> Response:
+def _answer(
+    request: Request, store: PinStore, posted: list[tuple[str, str]], gone: Event
+) -> Response:
     given = _checked([*form_of(request.scope["query_string"]), *posted])
     result = store.sparql(
         given["query"],
         parameters={name[1:]: value for name, value in given.items() if name.startswith("$")},
         valid_at=typed_time(given.get("valid_at")),
         known_at=typed_time(given.get("known_at")),
+        all_time=_flag("all_time", given.get("all_time", "false")),
+        from_=typed_time(given.get("from")),
+        to=typed_time(given.get("to")),
+        every=cast("Every | None", given.get("every")),
         timeout=service_of(request).query_seconds,
+        cancel=gone,
     )
     accept = given.get("accept") or ",".join(request.headers.getlist("accept")) or "*/*"
     chosen = _negotiated(accept, result.media_types)
     return Response(result.serialize(chosen), media_type=chosen, headers={"Vary": "Accept"})
+
+
+def _flag(name: str, text: str) -> bool:
+    if text.lower() not in ("true", "1", "false", "0"):
+        raise InputError(f"{name} cannot be {quoted(text)}.", hint="Give true or false.")
+    return text.lower() in ("true", "1")
 
 
 def _checked(parameters: list[tuple[str, str]]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from ....pinning.model.entries import time_text
 from ....pinning.model.identity import identity_hash, version_named
 from ...sparql.results import QueryResult, QueryTimeoutError
 from ...store import ledger_of
-from ..inputs import QueryingStore, service_of
+from ..inputs import ClientGone, QueryingStore, service_of
 from ..problems import explain
 from .pages import ROOT, At, Standpoint
 
@@ -43,7 +43,12 @@ class _ShownResult(NamedTuple):
 
 @router.get(f"{ROOT}/sparql")
 def query_page(
-    request: Request, at: At, store: QueryingStore, named: str = "", query: str = ""
+    request: Request,
+    at: At,
+    gone: ClientGone,
+    store: QueryingStore,
+    named: str = "",
+    query: str = "",
 ) -> HTMLResponse:
     chosen = store.named_queries.get(named)
     names = [parameter.name for parameter in chosen.parameters] if chosen else []
@@ -59,6 +64,7 @@ def query_page(
                 valid_at=at.visit.valid_at and time_text(at.point.valid),
                 known_at=at.visit.known_at and at.number,
                 timeout=service_of(request).query_seconds,
+                cancel=gone,
             )
             table = _table(at, result)
         except (InputError, NotFoundError, QueryTimeoutError) as error:

@@ -1,8 +1,10 @@
 """The SPARQL 1.1 Protocol, with the clients that people use."""
 
 from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 from threading import Event, Semaphore
 
+import httpx
 import pytest
 import rdflib
 from rdflib.plugins.stores.sparqlstore import SPARQLStore
@@ -125,6 +127,49 @@ def test_federation_is_refused(api):
 def test_endless_query_is_stopped_and_the_next_one_runs(serve, story):
     assert serve(story, 0.3).get("/sparql", params={"query": ENDLESS}).status_code == 504
     assert names(serve(story).get("/sparql", params={"query": SELECT}).json()) == ["Dana Reyes"]
+
+
+def test_a_query_ranges_over_time(api):
+    def times(**given):
+        answer = api.post("/sparql", data={"query": SELECT, **given}).json()
+        rows = answer["results"]["bindings"]
+        return [tuple(term["value"].partition("T")[0] for term in row.values()) for row in rows]
+
+    assert times(all_time="true") == [
+        ("Dana", "2020-01-06", "2023-06-01"),
+        ("Dana Reyes", "2023-06-01"),
+    ]
+    assert times(every="year", to="2024-06-01", **{"from": "2023-01-01"}) == [
+        ("Dana", "2023-01-01"),
+        ("Dana Reyes", "2024-01-01"),
+    ]
+    for wrong in {"all_time": "maybe"}, {"every": "week"}, {"all-time": "true"}:
+        assert api.post("/sparql", data={"query": SELECT, **wrong}).status_code == 400
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "more"),
+    [
+        ("GET", "/sparql", {}),
+        ("POST", "/sparql", {"all_time": "true"}),
+        ("GET", "/explore/sparql", {}),
+    ],
+)
+def test_a_query_is_stopped_when_its_client_hangs_up(serve, story, monkeypatch, method, path, more):
+    sparql, outcomes = story.sparql, SimpleQueue()
+
+    def noted(*arguments, **options):
+        try:
+            return sparql(*arguments, **options)
+        except ontopin.OntopinError as error:
+            outcomes.put(error.code)
+            raise
+
+    monkeypatch.setattr(story, "sparql", noted)
+    given = {"params" if method == "GET" else "data": {"query": ENDLESS, **more}}
+    with pytest.raises(httpx.ReadTimeout):
+        serve(story, 600).request(method, path, timeout=0.7, **given)
+    assert outcomes.get(timeout=60) == "query-cancelled"
 
 
 def test_more_slow_queries_than_threads_block_no_read_or_write(serve, memory_store, monkeypatch):

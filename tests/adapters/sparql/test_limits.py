@@ -13,7 +13,7 @@ import pyoxigraph
 import pytest
 
 import ontopin
-from ontopin.adapters.sparql import engine
+from ontopin.adapters.sparql import limits
 from support import person
 from support.questions import new_store
 
@@ -140,7 +140,7 @@ def test_a_faulty_query_is_explained_and_harms_no_other(one_person, query, messa
     ids=["result", "memory"],
 )
 def test_a_query_past_a_limit_is_stopped(monkeypatch, limit, value, query, message):
-    monkeypatch.setattr(engine, limit, value)
+    monkeypatch.setattr(limits, limit, value)
     with new_store() as store:
         assert store.sparql("ASK {}").boolean
         with pytest.raises(ontopin.InputError, match=message):

@@ -73,7 +73,8 @@ def test_a_version_carries_its_hashes_payload_and_times(office):
 
 
 def test_nothing_is_known_at_commit_zero(office):
-    assert office.sparql("ASK { { ?s ?p ?o } UNION { GRAPH ?g {} } }", known_at=0).boolean is False
+    query = "SELECT ?g { { ?s ?p ?o } UNION { GRAPH ?g {} } }"
+    assert column(office, query, known_at=0) == ["model"]
 
 
 def test_material_relations_follow_the_roles_of_their_relators(empty):
@@ -130,6 +131,20 @@ def test_from_source_follows_derivations(office):
     assert len(elements(HR.iri)) == 5
     assert elements(HR.iri)[-1] == "n1"
     assert elements("urn:x:survey") == ["n1"]
+
+
+def test_from_source_takes_the_path_of_a_file_even_once_it_is_gone(empty, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    file = tmp_path / "the staff.jsonl"
+    file.write_text(json.dumps(person()))
+    empty.pin(file)
+    file.unlink()
+    for source in file, str(file), "the staff.jsonl", "./the staff.jsonl":
+        assert [row[1] for row in table(empty, "from-source", parameters={"source": source})] == [
+            "dana"
+        ]
+    with pytest.raises(ontopin.InputError, match="the path of a file that was pinned"):
+        empty.sparql("from-source", parameters={"source": "staf.jsonl"})
 
 
 def test_corrections_leaves_out_what_changed_from_then_on(empty):
@@ -275,11 +290,13 @@ def test_every_prov_term_exists_and_fits_its_domain_and_range(merged):
     assert {PROV.hadPrimarySource, PROV.wasRevisionOf, PROV.entity} < set(graph.predicates())
 
 
-def test_every_term_of_ours_and_named_query_is_documented(merged):
+def test_every_term_of_ours_is_declared_and_like_every_named_query_documented(merged):
     query = """SELECT DISTINCT ?term { { [] ?term [] } UNION { [] a ?term }
         FILTER(STRSTARTS(STR(?term), STR(pin:))) }"""
     names = [*(f"pin:{name}" for name in column(merged, query)), *merged.named_queries]
     assert len(names) > 20
+    declared = column(merged, "SELECT ?term { GRAPH pin:model { ?term rdfs:comment [] } }")
+    assert set(column(merged, query)) <= set(declared)
     assert [name for name in names if f"`{name}`" not in page("docs/queries.md")] == []
 
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import timedelta
 from random import Random
 
+import pyoxigraph
 import pytest
 
 import ontopin
@@ -168,6 +169,16 @@ def test_going_back_leaves_no_trace_of_later_commits(cached):
         assert every_quad(other, known_at=2) == before
 
 
+def test_a_query_about_the_state_builds_no_provenance_and_a_later_one_does(cached, tmp_path):
+    assert column(cached, NAMES) == ["Dana", "Eve"]
+    (view,) = view_folders(tmp_path)
+    stored = pyoxigraph.Store.read_only(str(view))
+    assert not stored.query("ASK { [] <urn:ontopin:vocabulary#contentHash> [] }")
+    assert [graph.value for graph in stored.named_graphs()] == ["urn:ontopin:vocabulary#model"]
+    assert column(cached, "SELECT ?n { [] pin:version ?n }") == ["1", "1"]
+    assert column(cached, "SELECT ?name { GRAPH ?g { [] :name ?name } }") == ["Dana", "Eve"]
+
+
 def test_only_a_few_views_are_kept(cached, tmp_path, monkeypatch):
     monkeypatch.setattr(views, "MAX_VIEWS", 2)
     for name in "ABC":
@@ -231,7 +242,7 @@ def test_a_process_killed_in_mid_update_leaves_the_answers_right(project):
         store.pin_object(person(name="D"))
         script = (
             "import os, ontopin; from ontopin.adapters.sparql.projection import Move;"
-            "Move._write = lambda self: os.kill(os.getpid(), 9); ontopin.open().sparql('ASK {}')"
+            "Move._finish = lambda self: os.kill(os.getpid(), 9); ontopin.open().sparql('ASK {}')"
         )
         assert subprocess.run([sys.executable, "-c", script]).returncode == -9
         assert column(store, NAMES) == ["D"]

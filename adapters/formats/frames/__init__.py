@@ -1,0 +1,1 @@
+"""Answers as tables for analysts: in Arrow, and in a notebook."""

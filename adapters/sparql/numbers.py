@@ -1,0 +1,39 @@
+"""Numbers as the engine can compute with them.
+
+Its integers have 64 bits, and its decimals 18 places and a size under 1.7e20. It would keep any
+other as a term that is no number, which a FILTER drops and which leaves a SUM unbound.
+"""
+
+import re
+from decimal import Context, Decimal
+
+from ...ontology.literals import INTEGER_RANGES, double_text
+from ...ontology.terms import Literal
+from ...ontology.vocabulary import XSD
+
+EXACT_NUMBERS = frozenset({*INTEGER_RANGES, XSD.decimal})
+
+_ALWAYS_FITS = 18
+"""A number with no more characters than this."""
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)", re.ASCII)
+_LAST_PLACE = Decimal("1e-18")
+_DECIMAL_LIMIT = Decimal("1.7e20")
+_LEAST_ROUNDED = Decimal("0.0001")
+"""Below this, 18 places keep fewer digits than a double does."""
+_WIDE = Context(prec=40)
+
+
+def computable(literal: Literal) -> Literal:
+    """The literal itself, unless it is a number past the engine's limits."""
+    text, datatype, _ = literal
+    if len(text) <= _ALWAYS_FITS or datatype not in EXACT_NUMBERS or not _PLAIN.fullmatch(text):
+        return literal
+    number = Decimal(text)
+    size = number.copy_abs()
+    if datatype != XSD.decimal and size < 2**63:
+        return literal
+    if size < _DECIMAL_LIMIT:
+        rounded = number.quantize(_LAST_PLACE, context=_WIDE)
+        if rounded == number or size >= _LEAST_ROUNDED:
+            return Literal(format(rounded, "f"), XSD.decimal)
+    return Literal(double_text(float(number)), XSD.double)

@@ -1,0 +1,65 @@
+"""From what a user typed to a query that a worker can be given."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from ...ontology.errors import InputError
+from ...ontology.names import quoted, suggestion
+from ...pinning.read.ledger import Ledger
+from .limits import MAX_QUERY_BYTES
+from .named import named_queries
+from .sight import Sight, sight_of
+
+_UPDATE = re.compile(
+    r"(?:\s|#[^\n]*+|prefix[^<]*+<[^>]*+>|base\s*+<[^>]*+>)*+"
+    r"(insert|delete|load|clear|create|drop|copy|move|add|with)\b",
+    re.IGNORECASE,
+)
+
+
+class Prepared(NamedTuple):
+    sight: Sight
+    request: dict[str, object]
+
+
+def prepared(
+    ledger: Ledger, query: str, parameters: Mapping[str, object], prefixes: Mapping[str, str]
+) -> Prepared:
+    query = query.removeprefix("\ufeff")
+    try:
+        size = len(query[: MAX_QUERY_BYTES + 1].encode())
+    except UnicodeError as error:
+        raise InputError(
+            "the query is not valid Unicode.", hint="Send it as UTF-8.", code="bad-encoding"
+        ) from error
+    if size > MAX_QUERY_BYTES:
+        raise InputError(
+            f"a query may have at most {MAX_QUERY_BYTES // 2**20} MiB.",
+            hint="Split it.",
+            code="query-too-large",
+        )
+    if update := _UPDATE.match(query):
+        raise InputError(
+            f"{update[1].upper()} is refused: SPARQL here only reads.",
+            hint="Make changes with pin, end or retract.",
+            code="update-refused",
+        )
+    queries, bindings = named_queries(), {}
+    if named := next((q for q in queries.values() if query in (q.name, q.text)), None):
+        query, bindings = named.text, named.bindings(ledger, parameters)
+    elif re.fullmatch(r"[\w-]*", query.strip()):
+        hint = suggestion(query, queries)
+        raise InputError(
+            f"{quoted(query)} is neither SPARQL nor a named query.",
+            hint=hint,
+            code="unknown-query",
+        )
+    elif parameters:
+        raise InputError(
+            "only a named query takes parameters.",
+            hint="In your own, use VALUES.",
+            code="unknown-parameter",
+        )
+    sight = sight_of(query, prefixes)
+    return Prepared(sight, {"query": sight.text, "prefixes": prefixes, "bindings": bindings})

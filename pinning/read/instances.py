@@ -1,0 +1,99 @@
+"""Which elements are in a class, and when: as pinned, by being bound, or by a situation."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+
+from ...ontology.taxonomy import Taxonomy
+from ...ontology.vocabulary import RDF, RIGID
+from ..model.batching import batches
+from ..model.entries import Entry, History
+from ..model.identity import identity_hash
+from ..model.timeline import Stretch, Timeline, known_by
+from .entailment import Entailment
+from .ledger import Ledger
+
+_ELEMENTS_AT_ONCE = 500
+
+
+def object_types_of(taxonomy: Taxonomy, iri: str) -> set[str] | None:
+    """If the class has a Kind, the only object types that its instances can have."""
+    kinds = taxonomy.kinds(taxonomy.ancestry(iri))
+    spaces = [taxonomy.id_spaces(c) for kind in kinds for c in taxonomy.entailing(kind)]
+    if not spaces or not all(spaces):
+        return None
+    return {space.object_type for found in spaces for space in found}
+
+
+class Instances:
+    """The same elements as `?x a class` finds in SPARQL."""
+
+    def __init__(self, ledger: Ledger, class_iri: str, known: int) -> None:
+        self._ledger = ledger
+        self._class = class_iri
+        self._known = known
+        self._taxonomy = taxonomy = ledger.catalog.taxonomy
+        self._entailment = Entailment(ledger, known)
+        self._contingent = [
+            iri for iri in taxonomy.entailing(class_iri) if taxonomy.stereotype(iri) not in RIGID
+        ]
+        self._could_join = cache(self._could_come_to_be_in)
+
+    def stretches(
+        self, after: str, start: int, end: int, are_cut: bool
+    ) -> Iterator[Stretch[Entry]]:
+        """Those of instances, between two valid times.
+
+        With `are_cut`, each is cut to the parts over which the element is in the class.
+        """
+        histories = self._ledger.scan(after, object_types_of(self._taxonomy, self._class))
+        for batch in batches(histories, _ELEMENTS_AT_ONCE):
+            timelines = (Timeline(known_by(history, self._known)) for history in batch)
+            stretches = [s for timeline in timelines for s in timeline.stretches(start, end)]
+            candidates = {
+                stretch.entry.element.ontology_iri
+                for stretch in stretches
+                if self._could_join(stretch.entry.content.types)
+            }
+            joined = self._joined(candidates, start, end)
+            for stretch in stretches:
+                if self._class in self._entailment.classes(stretch.entry.content.types):
+                    yield stretch
+                elif intervals := joined.get(stretch.entry.element.ontology_iri):
+                    yield from _parts_of(stretch, intervals) if are_cut else [stretch]
+
+    def _could_come_to_be_in(self, types: tuple[str, ...]) -> bool:
+        classes = self._entailment.classes(types)
+        return self._class not in classes and any(
+            self._taxonomy.could_be(classes, iri) for iri in self._contingent
+        )
+
+    def _joined(self, iris: set[str], start: int, end: int) -> dict[str, list[tuple[int, int]]]:
+        """When each of these is put in the class by a relator or a situation, in order."""
+        found: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        sources = self._ledger.identities_mentioning(iris) | set(map(identity_hash, iris))
+        for keys in batches(sources, _ELEMENTS_AT_ONCE):
+            histories: list[History] = list(self._ledger.histories(keys).values())
+            for period in self._entailment.periods(histories, start, end):
+                for subject, predicate, value in period.triples:
+                    if value == self._class and predicate == RDF.type and subject in iris:
+                        found[subject].append((period.start, period.end))
+        return {iri: _merged(intervals) for iri, intervals in found.items()}
+
+
+def _merged(intervals: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    merged: list[tuple[int, int]] = []
+    for start, end in sorted(intervals):
+        if merged and start <= merged[-1][1]:
+            first, last = merged.pop()
+            start, end = first, max(last, end)
+        merged.append((start, end))
+    return merged
+
+
+def _parts_of(stretch: Stretch[Entry], intervals: list[tuple[int, int]]) -> list[Stretch[Entry]]:
+    return [
+        Stretch(max(start, stretch.start), min(end, stretch.end), stretch.entry)
+        for start, end in intervals
+        if start < stretch.end and stretch.start < end
+    ]
