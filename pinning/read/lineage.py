@@ -96,20 +96,20 @@ def lineage(
     root = tracer.root(reference)
     steps = [tracer.step(root)]
     is_whole_element = version_named(reference) is None
-    level = [_Visit(way, root, steps[0].iri, is_whole_element) for way in ways]
-    followed = {(visit.direction, visit.iri) for visit in level}
+    level = [_Waypoint(way, root, steps[0].iri, is_whole_element) for way in ways]
+    followed = {(waypoint.direction, waypoint.iri) for waypoint in level}
     distance = 0
     while level and distance != depth:
         distance += 1
         room = limit - (len(steps) - 1)  # The root is not counted.
         hops = tracer.hops(level, most=room + 1)
-        next_level: list[_Visit] = []
+        next_level: list[_Waypoint] = []
         for hop in hops[:room]:
             step = tracer.step_of(hop, distance)
             steps.append(step)
             if (hop.origin.direction, step.iri) not in followed:
                 followed.add((hop.origin.direction, step.iri))
-                next_level.append(_Visit(hop.origin.direction, hop.stop, step.iri))
+                next_level.append(_Waypoint(hop.origin.direction, hop.stop, step.iri))
         if len(hops) > room:
             return Lineage(steps=tuple(steps), truncated=True)
         level = next_level
@@ -124,7 +124,7 @@ _Stop: TypeAlias = Entry | Source | _Agent
 """What a walk can reach."""
 
 
-class _Visit(NamedTuple):
+class _Waypoint(NamedTuple):
     """A stop to go on from."""
 
     direction: Direction
@@ -135,14 +135,14 @@ class _Visit(NamedTuple):
 
 
 class _Hop(NamedTuple):
-    origin: _Visit
+    origin: _Waypoint
     stop: _Stop
     relation: Relation
     role_name: str | None = None
     used: Entry | None = None
 
 
-class _Use(NamedTuple):
+class _Reliance(NamedTuple):
     """A version that binds an element in a role, or else is derived from it."""
 
     user: Entry
@@ -169,7 +169,7 @@ class _Tracer:
             # Unchecked, since a reference that is no IRI is simply not found.
             source = Source.model_construct(iri=self._ledger.catalog.expand(reference))
             stop = source if name == reference else _Agent(unquote(name))
-            if not self._below([_Visit("downstream", stop, reference)], most=1):
+            if not self._below([_Waypoint("downstream", stop, reference)], most=1):
                 raise
             return stop
         first = whole_history[0]
@@ -182,10 +182,12 @@ class _Tracer:
             return version
         raise NotFoundError(f"there is no version {reference}. The last is {len(history)}.")
 
-    def hops(self, level: Sequence[_Visit], most: int) -> list[_Hop]:
+    def hops(self, level: Sequence[_Waypoint], most: int) -> list[_Hop]:
         """The first few that lead on from a level, with all that their steps need loaded."""
-        hops = self._above([visit for visit in level if visit.direction == "upstream"], most)
-        downstream = [visit for visit in level if visit.direction == "downstream"]
+        hops = self._above(
+            [waypoint for waypoint in level if waypoint.direction == "upstream"], most
+        )
+        downstream = [waypoint for waypoint in level if waypoint.direction == "downstream"]
         if downstream and len(hops) < most:
             hops += self._below(downstream, most - len(hops))
         versions = [hop.stop for hop in hops if isinstance(hop.stop, Entry)]
@@ -227,80 +229,86 @@ class _Tracer:
             changed_from=moment(max(later.valid_from, stop.valid_from)) if later else None,
         )
 
-    def _above(self, visits: Sequence[_Visit], most: int) -> list[_Hop]:
-        versions = [(visit, visit.stop) for visit in visits if isinstance(visit.stop, Entry)]
+    def _above(self, waypoints: Sequence[_Waypoint], most: int) -> list[_Hop]:
+        versions = [
+            (waypoint, waypoint.stop) for waypoint in waypoints if isinstance(waypoint.stop, Entry)
+        ]
         self._load(islice((key for _, entry in versions for key in _keys_used(entry)), most))
-        hops = (hop for visit, entry in versions for hop in self._rests_on(visit, entry))
+        hops = (hop for waypoint, entry in versions for hop in self._rests_on(waypoint, entry))
         return list(islice(hops, most))
 
-    def _rests_on(self, visit: _Visit, entry: Entry) -> Iterator[_Hop]:
+    def _rests_on(self, waypoint: _Waypoint, entry: Entry) -> Iterator[_Hop]:
         for iri in entry.derived_from:
-            yield _Hop(visit, self._version(iri) or Source(iri=iri), "derived_from")
+            yield _Hop(waypoint, self._version(iri) or Source(iri=iri), "derived_from")
         for role_name, _, iri in entry.content.roles:
             if history := self._history(identity_hash(iri)):
                 # A large run may commit a relator before one of its participants.
                 known_then = known_by(history, max(entry.recorded_at, history[0].recorded_at))
                 # When the relator was recorded, or the nearest time at which it holds.
                 time = min(max(entry.recorded_at, entry.valid_from), entry.valid_to - 1)
-                yield _Hop(visit, _holding(known_then, time), "binds", role_name)
+                yield _Hop(waypoint, _holding(known_then, time), "binds", role_name)
         element = self._ledger.element(entry)
         stamps = [element.provenance]
         if element.origin:
             stamps.append(element.origin.provenance)
         for source in dict.fromkeys(source for stamp in stamps for source in stamp.sources):
-            yield _Hop(visit, source, "source")
+            yield _Hop(waypoint, source, "source")
         for agent in dict.fromkeys(stamp.agent for stamp in stamps):
-            yield _Hop(visit, _Agent(agent), "agent")
+            yield _Hop(waypoint, _Agent(agent), "agent")
 
-    def _below(self, visits: Sequence[_Visit], most: int) -> list[_Hop]:
-        recorded = list(islice((hop for v in visits for hop in self._recorded_under(v)), most))
+    def _below(self, waypoints: Sequence[_Waypoint], most: int) -> list[_Hop]:
+        recorded = list(islice((hop for w in waypoints for hop in self._recorded_under(w)), most))
         room = most - len(recorded)
-        iris = {iri for visit in visits if (iri := _mentioned_as(visit.stop))}
+        iris = {iri for waypoint in waypoints if (iri := _mentioned_as(waypoint.stop))}
         # A mention may be a mere link, which is no step. Then more are asked for.
         asked = room
         while room:
             keys = self._ledger.identities_mentioning(iris, asked)
-            uses = self._uses_by(keys)
-            hops = list(islice((hop for v in visits for hop in self._built_on(v, uses)), room))
+            reliances = self._reliances_of(keys)
+            hops = list(
+                islice((hop for w in waypoints for hop in self._built_on(w, reliances)), room)
+            )
             if len(hops) == room or len(keys) < asked:
                 return recorded + hops
             asked *= _ASK_AGAIN_FACTOR
         return recorded
 
-    def _recorded_under(self, visit: _Visit) -> Iterator[_Hop]:
+    def _recorded_under(self, waypoint: _Waypoint) -> Iterator[_Hop]:
         """The versions in the commits that name a source or an agent."""
-        if isinstance(visit.stop, Entry):
+        if isinstance(waypoint.stop, Entry):
             return
         for commit in self._ledger.commits():
-            if relation := _relation_in(commit.provenance, visit.stop):
+            if relation := _relation_in(commit.provenance, waypoint.stop):
                 for entry in known_by(self._ledger.entries(commit), self._point.known):
-                    yield _Hop(visit, entry, relation)
+                    yield _Hop(waypoint, entry, relation)
 
-    def _uses_by(self, keys: set[str]) -> dict[str, list[_Use]]:
+    def _reliances_of(self, keys: set[str]) -> dict[str, list[_Reliance]]:
         """By the identity hash of what is used, and then in the order of the users' IRIs."""
         self._load(keys)
         histories = filter(None, map(self._history, keys))
-        uses: defaultdict[str, list[_Use]] = defaultdict(list)
+        reliances: defaultdict[str, list[_Reliance]] = defaultdict(list)
         for history in sorted(histories, key=lambda history: history[0].element.ontology_iri):
-            derivations = (_Use(entry, iri) for entry in history for iri in entry.derived_from)
-            for use in *derivations, *_bindings(history, self._point.valid):
-                uses[_key_of(use.iri)].append(use)
-        return uses
+            derivations = (_Reliance(entry, iri) for entry in history for iri in entry.derived_from)
+            for reliance in *derivations, *_bindings(history, self._point.valid):
+                reliances[_key_of(reliance.iri)].append(reliance)
+        return reliances
 
-    def _built_on(self, visit: _Visit, uses: dict[str, list[_Use]]) -> Iterator[_Hop]:
-        stop, iri = visit.stop, _mentioned_as(visit.stop)
+    def _built_on(
+        self, waypoint: _Waypoint, reliances: dict[str, list[_Reliance]]
+    ) -> Iterator[_Hop]:
+        stop, iri = waypoint.stop, _mentioned_as(waypoint.stop)
         if iri is None:
             return
         versions: History = []
         if isinstance(stop, Entry):
-            versions = self._history(stop.identity_hash) if visit.is_whole_element else [stop]
+            versions = self._history(stop.identity_hash) if waypoint.is_whole_element else [stop]
         by_iri = {self._iri(version): version for version in versions}
-        for use in uses.get(identity_hash(iri), ()):
-            if use.role_name is not None:
-                yield _Hop(visit, use.user, "binds", use.role_name)
+        for reliance in reliances.get(identity_hash(iri), ()):
+            if reliance.role_name is not None:
+                yield _Hop(waypoint, reliance.user, "binds", reliance.role_name)
             # The bare IRI is left by a derivation from something that was not yet pinned.
-            elif use.iri == iri or use.iri in by_iri:
-                yield _Hop(visit, use.user, "derived_from", used=by_iri.get(use.iri))
+            elif reliance.iri == iri or reliance.iri in by_iri:
+                yield _Hop(waypoint, reliance.user, "derived_from", used=by_iri.get(reliance.iri))
 
     def _fate(self, entry: Entry) -> tuple[Status, Entry | None]:
         """A retraction outweighs a change of values, and that an end."""
@@ -350,7 +358,7 @@ def _holding(history: History, time: int) -> Entry:
     return stretch.entry if stretch else next(assertions, history[-1])
 
 
-def _bindings(relator: History, time: int) -> Iterator[_Use]:
+def _bindings(relator: History, time: int) -> Iterator[_Reliance]:
     """Each participant's roles in the version that holds, or else in the last that bound it."""
     roles_of: dict[str, tuple[Entry, set[str]]] = {}
     for entry in *relator, _holding(relator, time):
@@ -359,7 +367,7 @@ def _bindings(relator: History, time: int) -> Iterator[_Use]:
             roles[binding.participant].add(binding.role_name)
         roles_of |= {participant: (entry, names) for participant, names in roles.items()}
     for participant, (entry, role_names) in roles_of.items():
-        yield from (_Use(entry, participant, name) for name in sorted(role_names))
+        yield from (_Reliance(entry, participant, name) for name in sorted(role_names))
 
 
 def _keys_used(entry: Entry) -> Iterator[str]:

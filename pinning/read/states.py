@@ -25,7 +25,7 @@ def get(
         point = point._replace(valid=history[-1].valid_from)
     stretch = believed(history, *point)
     if stretch is None:
-        raise NotFoundError(f"{reference} {_why_absent(history, point)}.", code="absent")
+        raise NotFoundError(f"{reference} {why_absent(history, point)}.", code="absent")
     return ledger.believed_element(stretch, point.known)
 
 
@@ -75,7 +75,7 @@ def _class_named(catalog: Catalog, name: str) -> str:
         raise bad_argument(explained(error)) from error
 
 
-def _why_absent(history: History, point: Point) -> str:
+def why_absent(history: History, point: Point) -> str:
     known = known_by(history, point.known)
     if not known:
         return f"was not known until commit {history[0].commit}"

@@ -7,14 +7,14 @@ from typing import Annotated, Any, NamedTuple
 from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
 
-from ....ontology.errors import NotFoundError
 from ....ontology.names import local_name
 from ....pinning.model.elements import PinnedElement
-from ....pinning.model.entries import History, time_text
+from ....pinning.model.entries import History
 from ....pinning.model.identity import identity_hash
 from ....pinning.model.timeline import believed
 from ....pinning.read.differences import ValueChange, changes_by_version
 from ....pinning.read.lineage import STATUS_WORDS, Direction, LineageStep
+from ....pinning.read.states import why_absent
 from ...store import ledger_of
 from ..inputs import IdentityHash
 from .cards import Card, Value, card_at, cards_for, members_of, short_name, value_of
@@ -86,7 +86,7 @@ def element(
         card=card,
         stereotypes=sorted(set(filter(None, map(taxonomy.stereotype, types)))),
         element=shown,
-        absence=None if shown else _absence(at, identity_hash),
+        absence=None if shown else f"It {why_absent(history, at.point)}.",
         members=members,
         values_shown=_VALUES_SHOWN,
         changed_values_shown=_CHANGED_VALUES_SHOWN,
@@ -110,15 +110,6 @@ def _titled(at: Standpoint, history: History) -> Card:
     cards = cards_for((role.participant for role in roles), at.point, ledger_of(at.store))
     names = (cards[role.participant].label for role in roles if role.participant in cards)
     return card._replace(label=element.object_id or " · ".join(names) or card.label)
-
-
-def _absence(at: Standpoint, key: str) -> str:
-    """In the store's own words."""
-    try:
-        at.store.get(key, valid_at=time_text(at.point.valid), known_at=at.number)
-    except NotFoundError as error:
-        return str(error).replace(key, "It", 1)
-    return ""
 
 
 def _versions(at: Standpoint, history: History) -> list[_ShownVersion]:

@@ -31,7 +31,7 @@ class Arrow(NamedTuple):
     is_role: bool
 
 
-class Neighbourhood(NamedTuple):
+class NeighbourhoodDrawing(NamedTuple):
     width: float
     height: float
     nodes: list[PlacedCard]
@@ -53,7 +53,7 @@ class _Branch(NamedTuple):
 
 def neighbourhood_of(
     iri: str, centre: Card, state: Entry | None, point: Point, ledger: Ledger
-) -> Neighbourhood:
+) -> NeighbourhoodDrawing:
     """`state` is the element's version at the point, if it has one."""
     keys = ledger.identities_mentioning([iri])
     histories = ledger.histories(nsmallest(_MOST_REFERRERS_READ, keys)).values()
@@ -74,7 +74,7 @@ def neighbourhood_of(
     nodes, arrows = _laid_out(centre, [b for b in branches if b.iri in cards], cards)
     width = max(node.x for node in nodes) + _NODE_WIDTH + _MARGIN
     height = max(node.y for node in nodes) + _NODE_HEIGHT + _MARGIN
-    return Neighbourhood(width, height, nodes, arrows, is_partial, len(keys))
+    return NeighbourhoodDrawing(width, height, nodes, arrows, is_partial, len(keys))
 
 
 def _edges(entry: Entry, ledger: Ledger) -> list[Edge]:

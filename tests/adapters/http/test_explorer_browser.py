@@ -64,7 +64,7 @@ def test_walk_from_the_model_to_an_element_through_time_to_a_query(page, serve, 
     expect(page.locator("h1")).to_have_text("Person Dana Rayes")
     expect(page.get_by_label("Known at")).to_have_value("2")
 
-    page.locator("#graph a", has_text="Globex").click()
+    page.locator("#graph a", has_text="Organization").click()
     expect(page.locator("#graph")).to_contain_text("Dana Rayes")
 
     page.get_by_role("link", name="SPARQL").click()
