@@ -38,6 +38,7 @@ from .pinning.write.results import PinResult, Progress
 if TYPE_CHECKING:
     from .adapters import hindsight, repair
     from .adapters.sparql.named import NamedQuery
+    from .pinning.checks.validating import Violation
     from .pinning.evolution.impact import SchemaChange
     from .pinning.exchange.bundles import ExportResult
     from .pinning.exchange.importing import ImportConflict, ImportResult
@@ -82,6 +83,7 @@ __all__ = [
     "Source",
     "ValueChange",
     "Verification",
+    "Violation",
     "hindsight",
     "load_catalog",
     "open",
@@ -98,6 +100,7 @@ _LATE_NAMES = {
     "RebuildResult": ".pinning.integrity.rebuilding",
     "SchemaChange": ".pinning.evolution.impact",
     "Verification": ".pinning.integrity.verifying",
+    "Violation": ".pinning.checks.validating",
 }
 
 

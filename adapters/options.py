@@ -31,6 +31,7 @@ class AmendOptions(Attribution, total=False):
 
 class PinOptions(Attribution, total=False):
     revive: bool
+    strict: bool | None
     timezone: tzinfo | str | None
     """For times of day that have no offset."""
 
@@ -64,6 +65,7 @@ def run_settings(options: RunOptions) -> RunSettings:
     return RunSettings(
         revive=bool(options.get("revive")),
         dry_run=bool(options.get("dry_run")),
+        strict=bool(options.get("strict")),
         batch_size=options.get("batch_size", BATCH_ELEMENTS),
         zone=time_zone(options.get("timezone")),
         on_reject=options.get("on_reject"),

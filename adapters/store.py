@@ -5,7 +5,7 @@ What only some verbs need is imported inside them, so that `ontopin get` starts 
 
 import getpass
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -41,6 +41,7 @@ from .options import (
 from .storage.memory.backend import MemoryBackend
 
 if TYPE_CHECKING:
+    from ..pinning.checks.validating import Violation
     from ..pinning.evolution.impact import SchemaChange
     from ..pinning.exchange.bundles import ExportResult
     from ..pinning.exchange.importing import ImportResult
@@ -320,6 +321,26 @@ class PinStore:
 
         return verify(self._ledger, self._backend.inspector(), head)
 
+    @checked
+    def validate(
+        self,
+        *,
+        valid_at: Time | None = None,
+        known_at: KnownAt | None = None,
+        on_progress: Callable[[int], object] | None = None,
+    ) -> "Iterator[Violation]":
+        """Stream every way in which the graph breaks its ontology or shapes, with its interval.
+
+        It covers all valid time, or with `valid_at` gives only what holds then. `on_progress` is
+        told how many elements have been checked.
+        """
+        from ..pinning.checks.validating import validate
+
+        gate = self._pinner.gate
+        point = self._ledger.point(valid_at, known_at)
+        at = None if valid_at is None else point.valid
+        return validate(self._ledger, gate.rules, gate.new_index, point.known, at, on_progress)
+
     def rebuild(self) -> "RebuildResult":
         """Make the live graph again from the ledger."""
         from ..pinning.integrity.rebuilding import rebuild
@@ -354,10 +375,13 @@ class PinStore:
     def _pinner(self) -> "Pinner":
         from ..pinning.write.gate import Gate
         from ..pinning.write.pinner import Pinner
+        from .storage.index import temporary_index
         from .storage.plans import temporary_plans
         from .storage.stage import temporary_stage
 
-        return Pinner(Gate(self._ledger, self._backend, temporary_plans), temporary_stage)
+        return Pinner(
+            Gate(self._ledger, self._backend, temporary_plans, temporary_index), temporary_stage
+        )
 
     def _stamp(self, default_activity: str, attribution: Attribution) -> ProvenanceStamp:
         return stamp_of(attribution, self._agent, default_activity)

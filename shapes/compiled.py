@@ -23,6 +23,10 @@ class Violation(NamedTuple):
     message: str
     focus: Term | None = None
     """What pySHACL was judging, which may be a value or a neighbour of the element."""
+    source: str | None = None
+    """The shape that pySHACL was running."""
+    excess: int = 0
+    """By how many values a count that pySHACL made is out."""
 
 
 def count_complaint(owner: str, name: str, count: int, least: int, most: int | None) -> str | None:
@@ -38,18 +42,20 @@ def count_complaint(owner: str, name: str, count: int, least: int, most: int | N
 class CompiledValidator:
     """Holds descriptions of one layout, whose literals are canonical, to its compiled shapes."""
 
-    def __init__(self, layout: Layout, taxonomy: Taxonomy) -> None:
+    def __init__(self, layout: Layout, taxonomy: Taxonomy, *, only_shapes: bool = False) -> None:
+        """With `only_shapes`, what the ontology itself asks of the fields is left out."""
         self._layout = layout
         self._taxonomy = taxonomy
         self._closed = [shape for shape in layout.shapes if shape.closed_to is not None]
         self._properties = [
             (shape, shape.min_count or 0, shape.max_count, list(self._tests(shape)))
             for shape in (
-                *_ontology_bounds(layout),
+                *(() if only_shapes else _ontology_bounds(layout)),
                 *(p for s in layout.shapes for p in s.properties),
             )
         ]
-        self._properties += [(shape, 0, None, [test]) for shape, test in _lexical_tests(layout)]
+        if not only_shapes:
+            self._properties += [(s, 0, None, [test]) for s, test in _lexical_tests(layout)]
 
     def check(self, node: Node) -> list[Violation]:
         """All that can be told from the description alone. `check_link` tells the rest."""
@@ -81,6 +87,11 @@ class CompiledValidator:
             for iri in shape.classes
             if not is_in(iri)
         ]
+
+    def classes_wanted(self, path: str) -> set[str]:
+        return {
+            iri for shape, *_ in self._properties if shape.path == path for iri in shape.classes
+        }
 
     def _unexpected(self, node: Node) -> Iterator[Violation]:
         paths = [RDF.type, *node.values] if node.types else node.values

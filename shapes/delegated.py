@@ -30,6 +30,8 @@ class DelegatedValidator:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._model = rdflib_graph([*model_triples(catalog), *catalog.individual_triples])
+        for prefix, namespace in catalog.prefixes.items():
+            self._model.bind(prefix, namespace)
         shapes = Graph(catalog.shape_triples)
         own = OwnComponent(shapes)
         self._shapes: Any = ShapesGraph(
@@ -47,7 +49,7 @@ class DelegatedValidator:
             raise _unusable("the shapes", error) from error
 
     def view(self, around: Neighbourhood) -> LazyGraph:
-        return LazyGraph(self._catalog, self._model, around)
+        return LazyGraph(self._model, around)
 
     def may_apply(self, iri: str, node: Node) -> bool:
         triples = list(triples_of(iri, node))
@@ -61,7 +63,7 @@ class DelegatedValidator:
     def check(self, iri: str, node: Node, view: LazyGraph) -> list[Violation]:
         """The faults of one element and of the values nested in it. `view` must hold it."""
         triples = list(triples_of(iri, node))
-        view.load([iri])
+        view.describe(iri)
         found: list[Violation] = []
         for shape in self._catalog.delegated_shapes:
             try:
@@ -96,10 +98,10 @@ class DelegatedValidator:
         self, shape: DelegatedShape, iri: str, triples: list[Triple]
     ) -> dict[Term, None]:
         """Those that the element's own triples show."""
-        ancestry = self._catalog.taxonomy.ancestry
+        entailed = self._catalog.taxonomy.entailed
         found: dict[Term, None] = dict.fromkeys({iri}.intersection(shape.nodes))
         for subject, predicate, value in triples:
-            is_instance = predicate == RDF.type and not ancestry(str(value)).isdisjoint(
+            is_instance = predicate == RDF.type and not entailed([str(value)]).isdisjoint(
                 shape.classes
             )
             if is_instance or predicate in shape.subjects_of:

@@ -57,7 +57,11 @@ class Results:
         owner = layout.name if types else shown_term(found.focus)
         message = self._sentence(found, shape, layout, owner, view)
         path = None if found.path is None or is_blank(found.path) else found.path
-        return Violation(found.severity, found.component, path, message, found.focus)
+        is_count = found.component in ("MinCount", "MaxCount")
+        excess = abs(self._count(found, view) - self._bound(found)) if is_count else 0
+        return Violation(
+            found.severity, found.component, path, message, found.focus, found.source, excess
+        )
 
     def _sentence(
         self,
@@ -94,12 +98,17 @@ class Results:
         return with_message(problem, self._shapes.text(result.source, SH.message))
 
     def _miscount(self, result: "_Result", owner: str, name: str, view: rdflib.Graph) -> str:
-        focus = to_rdflib(result.focus)
-        source = self._running.lookup_shape_from_node(to_rdflib(result.source))
-        count = len(source.value_nodes(view, [focus])[focus])
-        bound = int(self._shapes.text(result.source, result.parameter) or 0)
+        count, bound = self._count(result, view), self._bound(result)
         least, most = (bound, None) if result.component == "MinCount" else (0, bound)
         return count_complaint(owner, name, count, least, most) or ""
+
+    def _count(self, result: "_Result", view: rdflib.Graph) -> int:
+        focus = to_rdflib(result.focus)
+        source = self._running.lookup_shape_from_node(to_rdflib(result.source))
+        return len(source.value_nodes(view, [focus])[focus])
+
+    def _bound(self, result: "_Result") -> int:
+        return int(self._shapes.text(result.source, result.parameter) or 0)
 
 
 class _Result:

@@ -22,17 +22,20 @@ from ..ontology.vocabulary import RDF, RDFS, XSD
 
 
 class Neighbourhood(Protocol):
-    """The elements around a record, at one point in valid time."""
+    """The elements around a focus node, at one point in valid time."""
 
     def describe(self, iri: str) -> Node | None: ...
 
-    def referrers(self, iri: str) -> Iterable[str]:
-        """The elements that link to this one or bind it."""
+    def roles(self, iri: str) -> Iterable[str]:
+        """The classes that it is in only by being bound."""
         ...
 
-    def everything(self) -> Iterable[str]: ...
+    def holders(self, predicate: str | None, value: Term | None) -> Iterable[str]:
+        """At least the elements with such a triple in their descriptions. `None` means any."""
+        ...
 
 
+@lru_cache(maxsize=4096, typed=True)
 def to_rdflib(term: Term) -> rdflib.URIRef | rdflib.BNode | rdflib.Literal:
     if not isinstance(term, Literal):
         return rdflib.BNode(term[2:]) if is_blank(term) else rdflib.URIRef(term)
@@ -68,17 +71,18 @@ def model_triples(catalog: Catalog) -> Iterator[Triple]:
 
 
 class LazyGraph(rdflib.Graph):
-    """A pattern loads its subject, else what refers to its object, else every element."""
+    """A pattern reads its subject, or else the elements that can hold its value.
 
-    def __init__(self, catalog: Catalog, model: rdflib.Graph, around: Neighbourhood) -> None:
-        super().__init__(bind_namespaces="core")
-        for prefix, namespace in catalog.prefixes.items():
-            self.bind(prefix, namespace)
-        self.is_whole = False
-        self.described: set[str] = set()
+    One is made for each verdict, so it keeps its triples in plain lists, which cost far less to
+    set up than rdflib's own store.
+    """
+
+    def __init__(self, model: rdflib.Graph, around: Neighbourhood) -> None:
+        super().__init__(model.store, model.identifier, model.namespace_manager)
         self._model = model
         self._around = around
-        self._referred_to: set[str] = set()
+        self._described: dict[str, list[Any]] = {}
+        self._by_subject: dict[object, list[Any]] = {}
         self._targets: dict[object, set[object]] = {}
 
     def targets(self, shape: Any) -> set[object]:
@@ -91,37 +95,49 @@ class LazyGraph(rdflib.Graph):
         subject, predicate, value = triple
         if isinstance(predicate, rdflib.paths.Path):
             return super().triples(triple)
-        if predicate != rdflib.RDFS.subClassOf:
-            self._load_for(subject, predicate, value)
-        # A list, because matching the next pattern may load more.
-        return iter([*super().triples(triple), *self._model.triples(triple)])
+        candidates = [] if predicate == rdflib.RDFS.subClassOf else self._candidates(*triple)
+        matches = {
+            found: None
+            for found in candidates
+            if (predicate is None or found[1] == predicate) and (value is None or found[2] == value)
+        }
+        return iter(matches | dict.fromkeys(self._model.triples((subject, predicate, value))))
 
     def query(self, query_object: Any, **options: Any) -> rdflib.query.Result:  # pyright: ignore[reportIncompatibleMethodOverride]
-        return super().query(_prepared(query_object), **options)
+        return super().query(prepared_query(query_object), **options)
 
-    def _load_for(self, subject: object, predicate: object, value: object) -> None:
+    def describe(self, iri: str) -> list[Any]:
+        """The triples of an element, and of the values nested in it."""
+        if iri not in self._described:
+            node = self._around.describe(iri)
+            triples = [tuple(map(to_rdflib, t)) for t in (triples_of(iri, node) if node else ())]
+            self._described[iri] = triples
+            for triple in triples:
+                self._by_subject.setdefault(triple[0], []).append(triple)
+        return self._described[iri]
+
+    def _candidates(self, subject: Any, predicate: Any, value: Any) -> list[Any]:
+        is_about_types = predicate in (None, rdflib.RDF.type)
+        if isinstance(subject, rdflib.URIRef):
+            self.describe(str(subject))
+            roles = self._roles(str(subject)) if is_about_types else []
+            return self._by_subject.get(subject, []) + roles
         if subject is not None:
-            self.load([str(subject)] if isinstance(subject, rdflib.URIRef) else [])
-        elif self.is_whole or isinstance(value, rdflib.BNode):
-            return
-        elif not isinstance(value, rdflib.URIRef) or predicate == rdflib.RDF.type:
-            self.load(self._around.everything())
-            self.is_whole = True
-        elif str(value) not in self._referred_to:
-            self._referred_to.add(str(value))
-            self.load(self._around.referrers(str(value)))
+            return self._by_subject.get(subject, [])
+        if isinstance(value, rdflib.BNode):
+            return [triple for triples in self._described.values() for triple in triples]
+        wanted = None if value is None else from_rdflib(value)
+        iris = list(self._around.holders(predicate and str(predicate), wanted))
+        found = [triple for iri in iris for triple in self.describe(iri)]
+        return found + [triple for iri in iris if is_about_types for triple in self._roles(iri)]
 
-    def load(self, iris: Iterable[str]) -> None:
-        for iri in iris:
-            if iri not in self.described:
-                self.described.add(iri)
-                if node := self._around.describe(iri):
-                    for subject, predicate, value in triples_of(iri, node):
-                        self.add((to_rdflib(subject), to_rdflib(predicate), to_rdflib(value)))
+    def _roles(self, iri: str) -> list[Any]:
+        subject = rdflib.URIRef(iri)
+        return [(subject, rdflib.RDF.type, rdflib.URIRef(r)) for r in self._around.roles(iri)]
 
 
 @lru_cache(maxsize=1024)
-def _prepared(query: str) -> Any:
+def prepared_query(query: str) -> Any:
     prepared = prepareQuery(query, initNs=dict(rdflib.Graph(bind_namespaces="core").namespaces()))
     if prepared.algebra.datasetClause:
         raise BadValueError("a shape's query cannot use FROM")
@@ -139,8 +155,9 @@ def _outwards_from_the_focus(context: QueryContext, part: CompValue) -> Any:
 
     def cost(pattern: Any) -> int:
         subject, predicate, value = pattern
-        by_link = value in bound and predicate != rdflib.RDF.type
-        return 0 if subject in bound else 1 if by_link else 2
+        if subject in bound:
+            return 0
+        return 1 if value in bound and predicate != rdflib.RDF.type else 2
 
     ordered: list[Any] = []
     while pending:

@@ -19,6 +19,7 @@ from . import (
     serving,
     sparql,
     trust,
+    validating,
 )
 from .options import ProjectOption
 from .output import logged_warnings_said, say
@@ -65,6 +66,7 @@ for module in (
     reading,
     sparql,
     questions,
+    validating,
     trust,
     repairing,
     serving,

@@ -7,7 +7,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
 from ..store import PinStore
-from .api import reading, sparql, writing
+from .api import reading, sparql, validating, writing
 from .explorer import element_page, list_pages, query_page
 from .explorer.pages import is_page, problem_page
 from .guard import Guard
@@ -29,7 +29,7 @@ def create_app(
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.service = Service(store, query_seconds)
-    for api in writing, reading, sparql:
+    for api in writing, reading, validating, sparql:
         app.include_router(api.router, responses=PROBLEM_RESPONSES)
     for pages in list_pages, element_page, query_page:
         app.include_router(pages.router, include_in_schema=False)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ...ontology.errors import BadValueError
 from ...ontology.fields import Field
 from ...ontology.layout import Layout
-from ...ontology.names import local_name
+from ...ontology.names import local_name, with_article
 from ...ontology.taxonomy import Taxonomy
 from ...ontology.vocabulary import GUFO, is_built_in
 from ...shapes.compiled import count_complaint
@@ -23,15 +23,15 @@ def unmet_restrictions(
     role: Field, ancestries: Sequence[frozenset[str]], taxonomy: Taxonomy
 ) -> Iterator[str]:
     for restriction in role.qualified:
-        wanted = " or ".join(map(local_name, restriction.classes))
+        wanted = with_article(" or ".join(map(local_name, restriction.classes)))
         fitting = sum(fits(restriction.classes, ancestry, taxonomy) for ancestry in ancestries)
         stated = sum(not ancestry.isdisjoint(restriction.classes) for ancestry in ancestries)
         if restriction.only and fitting < len(ancestries):
-            yield f"every participant must be a {wanted}."
+            yield f"every participant must be {wanted}."
         elif fitting < restriction.min_count:
-            yield f"at least {restriction.min_count} must be a {wanted}."
+            yield f"at least {restriction.min_count} must be {wanted}."
         elif restriction.max_count is not None and stated > restriction.max_count:
-            yield f"at most {restriction.max_count} may be a {wanted}."
+            yield f"at most {restriction.max_count} may be {wanted}."
 
 
 def role_for(

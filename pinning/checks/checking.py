@@ -1,7 +1,7 @@
 """Planned entries against the model, their own histories, their targets and their neighbours."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from functools import lru_cache
 
 from ...ontology.catalog import Catalog
 from ..model.display import display_name
@@ -10,19 +10,18 @@ from ..model.limits import MAX_COMMIT_BYTES
 from ..model.payload import describe
 from ..model.records import Sighting
 from ..model.timeline import timeline_after
-from ..ports.plans import Plans
 from ..read.ledger import Ledger
-from .content import Validators
+from .affected import Affected
+from .content import participants_of
 from .directory import Directory
-from .neighbours import Neighbours, World
+from .findings import period
+from .holders import Holders
+from .introducing import Blame, Comparison
+from .judging import Rules
 from .objections import Objection
-from .succession import change_of_kind, undeclared_transitions
+from .succession import change_of_kind, replaced_events, undeclared_transitions
 from .targets import Targets
-
-if TYPE_CHECKING:
-    from ...shapes.view import LazyGraph
-
-_REMEMBERED_ELEMENTS = 50_000
+from .world import Overlay, World
 
 
 class Checker:
@@ -31,28 +30,60 @@ class Checker:
     def __init__(
         self,
         ledger: Ledger,
-        validators: Validators,
-        plans: Plans,
+        rules: Rules,
+        plans: Overlay,
+        holders: Holders,
         now: int,
         *,
         written_under: Catalog,
         sightings: Callable[[Collection[str]], Mapping[str, Sighting]],
+        is_strict: bool = False,
     ) -> None:
         """`written_under` is the catalog that the planned payloads must be read with."""
-        self._ledger = ledger
         self._catalog = ledger.catalog
         self._written_under = written_under
-        self._validators = validators
+        self._rules = rules
+        self._validators = rules.validators
         self._plans = plans
+        self._holders = holders
         self._now = now
-        self._forget_neighbours()
+        self._is_strict = is_strict
+        self._world = World(ledger, holders, plans, written_under=written_under)
+        self._comparison = Comparison(
+            rules, _affected(rules), plans, self._world, World(ledger, holders)
+        )
         self._targets = Targets(
-            Directory(ledger, self._planned_writes, sightings),
-            validators,
-            lambda iri, ancestry: self._world.roles_of(iri, ancestry),
+            Directory(ledger, self._planned_writes, sightings), self._validators, self._world
         )
 
     def check(self, revisions: Sequence[Revision]) -> list[Objection]:
+        """The refusals, and each way in which the graph would newly break its model.
+
+        Those block only a strict write. One that a refusal tells of already is left out.
+        """
+        revisions = [revision for revision in revisions if revision.writes]
+        blames = self.blames(revisions)
+        found = self.refusals(revisions)
+        refused = {o.write.element.ontology_iri for o in found if o.blocks}
+        warned_of = {(o.write.element.ontology_iri, o.field) for o in found}
+        for blame in blames:
+            objection = self._objection(blame)
+            finding, culprit = blame.finding, blame.write.element.ontology_iri
+            is_repeat = finding.element == culprit and (culprit, objection.field) in warned_of
+            if culprit not in refused and (objection.blocks or not is_repeat):
+                found.append(objection)
+        for revision in revisions:
+            if revision.history:
+                replaced = replaced_events(revision, self._catalog)
+                found += (objection._replace(blocks=self._is_strict) for objection in replaced)
+        return found
+
+    def blames(self, revisions: Sequence[Revision]) -> list[Blame]:
+        self._holders.catch_up(revisions)
+        return list(self._comparison.blames(revisions))
+
+    def refusals(self, revisions: Sequence[Revision]) -> list[Objection]:
+        """What blocks any write, with the warnings that are found on the way."""
         revisions = [revision for revision in revisions if revision.writes]
         assertions = [w for r in revisions for w in r.writes if w.operation == "assert"]
         found = [o for revision in revisions for o in self._within_its_history(revision)]
@@ -61,10 +92,23 @@ class Checker:
         found += (o for write in assertions for o in self._targets.objections(write))
         if self._catalog.delegated_shapes:
             found += (o for revision in revisions for o in self._delegated(revision))
-        holds_the_whole_store = any(graph.is_whole for graph in self._graphs.values())
-        if len(self._world.timelines) > _REMEMBERED_ELEMENTS and not holds_the_whole_store:
-            self._forget_neighbours()
         return found
+
+    def _objection(self, blame: Blame) -> Objection:
+        finding, write = blame
+        is_own = finding.element == write.element.ontology_iri
+        layout = self._catalog.layout(*write.content.types)
+        name, when = self._world.name(finding.element), period(finding.start, finding.end)
+        return Objection(
+            write,
+            finding.rule,
+            f"{name}: {when}, {finding.problem}"
+            if is_own
+            else f"it puts {name} at fault {when}: {finding.problem}",
+            finding.hint,
+            layout.name_of(finding.path) if is_own and finding.path else None,
+            blocks=self._is_strict and finding.severity == "violation",
+        )
 
     def _planned_writes(self, identity_hashes: Collection[str]) -> dict[str, Sequence[Write]]:
         return {key: revision.writes for key, revision in self._plans.get(identity_hashes).items()}
@@ -82,36 +126,28 @@ class Checker:
         yield from undeclared_transitions(revision, self._catalog)
 
     def _own(self, write: Write) -> Iterator[Objection]:
-        participants: dict[str, list[str]] = {}
-        for binding in write.content.roles:
-            participants.setdefault(binding.role_name, []).append(binding.participant)
         node = describe(write.content, self._written_under)
-        for flaw in self._validators.flaws(node, participants):
+        for flaw in self._validators.flaws(node, participants_of(write.content)):
             yield Objection(write, flaw.code, flaw.message, None, flaw.field, flaw.blocks)
 
     def _delegated(self, revision: Revision) -> Iterator[Objection]:
         """Each new version among the elements of its own time, or of now if it holds now."""
-        validator = self._validators.delegated
+        validator, whole = self._validators.delegated, self._rules.all_delegated
         timeline = timeline_after(revision)
         for write in revision.writes:
             iri, node = write.element.ontology_iri, describe(write.content, self._written_under)
             stretch = timeline.at(write.valid_from)
-            if stretch and validator.may_apply(iri, node):
-                graph = self._graph(max(stretch.start, min(self._now, stretch.end - 1)))
-                for violation in validator.check(iri, node, graph):
+            if not (stretch and validator.may_apply(iri, node)):
+                continue
+            time = max(stretch.start, min(self._now, stretch.end - 1))
+            sound = self._world.life(iri).known_sound if whole is self._rules.delegated else ()
+            if not any(start <= time < end for start, end in sound):
+                view = whole.view(self._world, time, absent="nearest")
+                for violation in validator.check(iri, node, view.graph):
                     layout = self._catalog.layout(*node.types)
                     field = violation.path and layout.name_of(violation.path)
                     blocks = violation.severity == "violation"
                     yield Objection(write, "shape", violation.message, None, field, blocks)
 
-    def _graph(self, valid_at: int) -> "LazyGraph":
-        """The graph of now is kept, and that of one other time."""
-        if valid_at not in self._graphs:
-            self._graphs = {time: g for time, g in self._graphs.items() if time == self._now}
-            neighbours = Neighbours(self._world, valid_at)
-            self._graphs[valid_at] = self._validators.delegated.view(neighbours)
-        return self._graphs[valid_at]
 
-    def _forget_neighbours(self) -> None:
-        self._world = World(self._ledger, self._plans, self._written_under)
-        self._graphs: dict[int, LazyGraph] = {}
+_affected = lru_cache(maxsize=8)(Affected)

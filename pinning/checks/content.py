@@ -5,20 +5,29 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...ontology.catalog import Catalog
+from ...ontology.constraints import Severity
 from ...ontology.layout import Layout
 from ...ontology.terms import Node, OrderedList, Value
 from ...shapes.compiled import CompiledValidator
+from ..model.entries import Content
 from .binding import miscounted
 
 if TYPE_CHECKING:
     from ...shapes.delegated import DelegatedValidator
+    from ...shapes.reach import Reach
 
 
 class Flaw(NamedTuple):
     code: str
     message: str
     field: str | None
-    blocks: bool = True
+    severity: Severity = "violation"
+    path: str | None = None
+    component: str | None = None
+
+    @property
+    def blocks(self) -> bool:
+        return self.severity == "violation"
 
 
 class Validators:
@@ -34,6 +43,12 @@ class Validators:
 
         return DelegatedValidator(self.catalog)
 
+    @cached_property
+    def reach(self) -> "Reach":
+        from ...shapes.reach import Reach
+
+        return Reach(self.catalog)
+
     def flaws(
         self,
         node: Node,
@@ -42,12 +57,19 @@ class Validators:
     ) -> Iterator[Flaw]:
         """A field that could not be read is not faulted again for being absent."""
         layout = self.catalog.layout(*node.types)
-        for described in node, *_nested_in(node):
+        for described in node, *nested_in(node):
             own = layout if described is node else self.catalog.layout(*described.types)
             for violation in self.compiled(own).check(described):
                 field = violation.path and own.name_of(violation.path)
                 if field not in unreadable:
-                    yield Flaw("shape", violation.message, field, violation.severity == "violation")
+                    yield Flaw(
+                        "shape",
+                        violation.message,
+                        field,
+                        violation.severity,
+                        violation.path,
+                        violation.component,
+                    )
         if layout.roles and not unreadable:
             for role, complaint in miscounted(layout, participants, self.catalog.taxonomy):
                 yield Flaw("cardinality", complaint, role)
@@ -56,7 +78,14 @@ class Validators:
         return CompiledValidator(layout, self.catalog.taxonomy)
 
 
-def _nested_in(node: Node) -> list[Node]:
+def participants_of(content: Content) -> dict[str, list[str]]:
+    participants: dict[str, list[str]] = {}
+    for binding in content.roles:
+        participants.setdefault(binding.role_name, []).append(binding.participant)
+    return participants
+
+
+def nested_in(node: Node) -> list[Node]:
     found: list[Node] = []
     for values in node.values.values():
         _collect_nodes(values, found)
@@ -66,6 +95,6 @@ def _nested_in(node: Node) -> list[Node]:
 def _collect_nodes(values: Sequence[Value], found: list[Node]) -> None:
     for value in values:
         if type(value) is Node:
-            found += [*_nested_in(value), value]
+            found += [*nested_in(value), value]
         elif type(value) is OrderedList:
             _collect_nodes(value.items, found)

@@ -22,6 +22,7 @@ class Known(NamedTuple):
     status: Literal["pinned", "upcoming", "faulty", "rejected", "retracted"]
     """A faulty record stops the whole run. A rejected one is left out of a run that goes on."""
     version_count: int
+    changes_class: bool
 
 
 class Directory:
@@ -90,7 +91,8 @@ class Directory:
         types.update(latest, sighted.types if sighted else ())
         ancestry = self._ledger.catalog.taxonomy.ancestry_of_all(types)
         ancestry = self._ancestries.setdefault(ancestry, ancestry)
-        return Known(element, latest, ancestry, status, len(history) + len(upcoming))
+        changes_class = len({state.content.types for state in states}) > 1
+        return Known(element, latest, ancestry, status, len(history) + len(upcoming), changes_class)
 
 
 def not_pinned(name: str) -> tuple[str, str]:

@@ -1,17 +1,20 @@
-"""The graph once the plans are committed, for constraints that reach past one element."""
+"""The graph at one valid time, as pySHACL reads it."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Literal as OneOf
+from typing import TypeAlias
 
 from ...ontology.catalog import Catalog
-from ...ontology.terms import Node
-from ...ontology.vocabulary import ROLES
-from ..model.entries import Content, Entry, History, Write
-from ..model.identity import identity_hash
-from ..model.payload import describe
-from ..model.timeline import Cover, Timeline
-from ..ports.plans import Plans
-from ..read.ledger import Ledger
+from ...ontology.terms import Literal, Node, Term, triples_of
+from ...ontology.vocabulary import RDF, ROLES
+from ..model.entries import FUTURE, PAST, Content
+from ..model.spans import Interval
+from .holders import Marking
+from .lives import Life, State
+from .world import World, playable_roles
+
+Absent: TypeAlias = OneOf["unseen", "ended", "nearest"]
+"""How an element that is not present is seen: not at all, as it last was, or else as it will be."""
 
 
 def roles_played(
@@ -28,93 +31,106 @@ def roles_played(
     }
 
 
-class World:
-    """The store with the plans laid over it. It reads each element once, when it is asked about."""
-
-    def __init__(self, ledger: Ledger, plans: Plans, written_under: Catalog) -> None:
-        self.catalog = ledger.catalog
-        self.timelines: dict[str, Timeline[Entry | Write]] = {}
-        self._ledger = ledger
-        self._plans = plans
-        self._written_under = written_under
-        self._is_whole = False
-        self._roles = {c.iri for c in self.catalog.domain_concepts if c.stereotype in ROLES}
-        self._mentioning: dict[str, list[str]] = {}
-        self._played: dict[tuple[str, frozenset[str]], dict[str, Cover]] = {}
-
-    def timeline(self, iri: str) -> Timeline[Entry | Write]:
-        self._load([key := identity_hash(iri)])
-        return self.timelines[key]
-
-    def mentioning(self, iri: str) -> list[Timeline[Entry | Write]]:
-        if iri not in self._mentioning:
-            stored = self._ledger.mentioning([iri])
-            self._lay_over({key: stored[key] for key in stored.keys() - self.timelines.keys()})
-            self._load(planned := list(self._plans.identities(identity_hash(iri))))
-            self._mentioning[iri] = list({*stored, *planned})
-        return [self.timelines[key] for key in self._mentioning[iri]]
-
-    def everything(self) -> list[Timeline[Entry | Write]]:
-        if not self._is_whole:
-            for history in self._ledger.scan():
-                self._lay_over({history[0].identity_hash: history})
-            self._load(list(self._plans.identities()))
-            self._is_whole = True
-        return list(self.timelines.values())
-
-    def roles_of(self, iri: str, ancestry: frozenset[str]) -> dict[str, Cover]:
-        """The Roles that an element is in only by being bound, and when."""
-        can_play = self.catalog.taxonomy.can_play
-        if not any(can_play(ancestry, role) for role in self._roles - ancestry):
-            return {}
-        if (iri, ancestry) not in self._played:
-            intervals: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-            for start, end, state in (s for t in self.mentioning(iri) for s in t.stretches()):
-                for role in roles_played(state.content, iri, ancestry, self.catalog_of(state)):
-                    intervals[role].append((start, end))
-            self._played[iri, ancestry] = {role: Cover(found) for role, found in intervals.items()}
-        return self._played[iri, ancestry]
-
-    def catalog_of(self, state: Entry | Write) -> Catalog:
-        return self._ledger.catalog_of(state) if isinstance(state, Entry) else self._written_under
-
-    def _load(self, identity_hashes: list[str]) -> None:
-        if missing := [key for key in identity_hashes if key not in self.timelines]:
-            histories = self._ledger.histories(missing)
-            self._lay_over({key: histories.get(key, []) for key in missing})
-
-    def _lay_over(self, histories: dict[str, History]) -> None:
-        planned = self._plans.get(histories)
-        for key, history in histories.items():
-            writes = planned[key].writes if key in planned else ()
-            self.timelines[key] = Timeline([*history, *writes])
-
-
 class Neighbours:
-    """The world at one valid time: a `Neighbourhood` for pySHACL."""
+    """A `Neighbourhood` that notes for how long all that it has told stays true.
 
-    def __init__(self, world: World, valid_at: int) -> None:
+    So a shape is run once for each change in what it reads, and not for each change in the store.
+    """
+
+    def __init__(
+        self, world: World, valid_at: int, classes: set[str] | None, absent: Absent
+    ) -> None:
+        """Only Roles that bear on `classes` are looked for; with `None`, all are."""
+        self.since, self.until = PAST, FUTURE
+        self.read: dict[str, None] = {}
+        """The elements that were asked about."""
+        self.has_met_absence = False
+        self.is_whole = False
         self._world = world
         self._valid_at = valid_at
+        self._classes = classes
+        self._absent = absent
+        self._present: dict[str, State] = {}
 
     def describe(self, iri: str) -> Node | None:
-        """An element that is linked to but absent at this time is seen in its last state."""
-        world, time = self._world, self._valid_at
-        timeline = world.timeline(iri)
-        stretch = timeline.at(time) or timeline.last_starting_before()
-        if stretch is None:
-            return None
-        node = describe(stretch.entry.content, world.catalog_of(stretch.entry))
-        roles = world.roles_of(iri, world.catalog.taxonomy.ancestry_of_all(node.types))
-        played = sorted(role for role, when in roles.items() if when.covers(time, time + 1))
-        return Node(tuple(dict.fromkeys([*node.types, *played])), node.values)
+        if state := self._present.get(iri):
+            return state.node
+        life = self._world.life(iri)
+        state = self._state_of(life)
+        if life.states:
+            self.read[iri] = None
+            self.has_met_absence |= state is None
+        if state is None and self._absent != "unseen":
+            state = next(reversed(life.during(PAST, self._valid_at)), None)
+        if state is None and self._absent == "nearest":
+            state = next(iter(life.states), None)
+        return state and state.node
 
-    def referrers(self, iri: str) -> Iterator[str]:
-        return self._present(self._world.mentioning(iri))
+    def roles(self, iri: str) -> list[str]:
+        world = self._world
+        life = world.life(iri)
+        state = self._state_of(life)
+        return [
+            role
+            for role in (playable_roles(world.catalog, state.layout) if state else ())
+            if state and is_asked_about(world.catalog, role, state, self._classes)
+            if self.plays(life, role)
+        ]
 
-    def everything(self) -> Iterator[str]:
-        return self._present(self._world.everything())
+    def plays(self, life: Life, role: str) -> bool:
+        is_playing, interval = self._world.plays_at(life, role, self._valid_at)
+        self._narrow(interval)
+        return is_playing
 
-    def _present(self, timelines: Iterable[Timeline[Entry | Write]]) -> Iterator[str]:
-        stretches = (timeline.at(self._valid_at) for timeline in timelines)
-        return (stretch.entry.element.ontology_iri for stretch in stretches if stretch)
+    def holders(self, predicate: str | None, value: Term | None) -> Iterable[str]:
+        world = self._world
+        if value is None or predicate in (None, RDF.type):
+            return self._everything()
+        if isinstance(value, Literal):
+            candidates = sorted(holders_of(world, str(predicate), value))
+            return [iri for iri in candidates if self._state_of(world.life(iri))]
+        found: dict[str, None] = {}
+        for start, end, source, tie in world.referrals(value):
+            if tie.is_nested or tie.is_stated_as(str(predicate)):
+                if start <= self._valid_at < end:
+                    found[source] = None
+                else:
+                    self._narrow((end, FUTURE) if end <= self._valid_at else (PAST, start))
+        world.load(found)
+        return found
+
+    def _everything(self) -> Iterable[str]:
+        if not self.is_whole:
+            self.is_whole = True
+            world = self._world
+            for life in world.remembered("everything", lambda: list(world.everything())):
+                if state := self._state_of(life):
+                    self._present[life.iri] = state
+        return self._present
+
+    def _state_of(self, life: Life) -> State | None:
+        state, interval = life.at(self._valid_at)
+        self._narrow(interval)
+        return state
+
+    def _narrow(self, interval: Interval) -> None:
+        self.since, self.until = max(self.since, interval[0]), min(self.until, interval[1])
+
+
+def is_asked_about(catalog: Catalog, role: str, state: State, classes: set[str] | None) -> bool:
+    gained = catalog.taxonomy.entailed([role]) - state.layout.classes
+    return classes is None or not gained.isdisjoint(classes)
+
+
+def holders_of(world: World, predicate: str, value: Literal) -> set[str]:
+    """The elements that have ever had this value, and perhaps others."""
+
+    def marks(state: State) -> Iterator[str]:
+        if predicate in state.form.properties or not state.form.is_flat:
+            for _, stated, held in triples_of("", state.node):
+                if stated == predicate and isinstance(held, Literal):
+                    yield repr(held)
+
+    found = world.holders.of(Marking(predicate, marks), [repr(value)])
+    world.load(found)
+    return found

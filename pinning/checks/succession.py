@@ -5,10 +5,10 @@ from itertools import pairwise
 
 from ...ontology.catalog import Catalog
 from ...ontology.layout import Layout
-from ...ontology.names import local_name
+from ...ontology.names import local_name, with_article
 from ..model.display import display_name
 from ..model.entries import FUTURE, Revision, Write, time_text
-from ..model.timeline import timeline_after
+from ..model.timeline import Timeline, timeline_after
 from .objections import Objection
 
 
@@ -23,16 +23,42 @@ def change_of_kind(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
         if held and isinstance(span, Write) and set(held.id_spaces).isdisjoint(layout.id_spaces):
             is_before_any_kind = not layout.id_spaces and span.valid_to <= held_since
             if not is_before_any_kind:
+                was = with_article(local_name(held.home.owner))
                 yield Objection(
                     span,
                     "kind",
-                    f"{_name(span, catalog)}: it is a {local_name(held.home.owner)}, and cannot "
-                    f"become a {layout.name}: an element never changes its Kind.",
+                    f"{_name(span, catalog)}: it is {was}, "
+                    f"and cannot become {with_article(layout.name)}: "
+                    "an element never changes its Kind.",
                     "Mend its type, or give it its own IRI.",
                 )
                 return
         if layout.id_spaces:
             held, held_since = held or layout, min(held_since, span.valid_from)
+
+
+def replaced_events(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
+    """Two kinds of event may share an id space, and one of them is no correction of the other.
+
+    Once the first is wholly replaced the graph conforms, so only the write can tell.
+    """
+    believed, after = Timeline(revision.history), timeline_after(revision)
+    for write in revision.writes:
+        new = catalog.layout(*write.content.types)
+        if write.operation == "assert" and new.kind == "perdurant":
+            for stretch in believed.stretches(write.valid_from, write.valid_to):
+                old = catalog.layout(*stretch.entry.content.types)
+                is_left = any(s.entry.content.types == old.types for s in after.stretches())
+                if catalog.taxonomy.disjoint_pair(old.classes | new.classes) and not is_left:
+                    yield Objection(
+                        write,
+                        "rigidity",
+                        f"{_name(write, catalog)}: it is {with_article(old.name)}, and "
+                        f"{with_article(new.name)} with the same id would replace it.",
+                        "Give each its own id, or each class its own pin:objectType. If its type "
+                        "was wrong, retract it first.",
+                    )
+                    return
 
 
 def undeclared_transitions(revision: Revision, catalog: Catalog) -> Iterator[Objection]:

@@ -1,10 +1,10 @@
 """Whether what a record binds, links to and derives from is there, and fit for it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from ...ontology.fields import Field
 from ...ontology.layout import Layout
-from ...ontology.names import local_name
+from ...ontology.names import local_name, with_article
 from ...ontology.vocabulary import GUFO
 from ..model.entries import Link, Write
 from ..model.identity import identity_hash, version_named
@@ -12,23 +12,19 @@ from .binding import fits, unmet_restrictions
 from .content import Validators
 from .directory import Directory, Known, not_pinned
 from .objections import Objection
+from .world import World
 
 _REMEMBERED_LINKS = 100_000
 
 
 class Targets:
-    """`played` gives the Roles that an element is ever in by being bound."""
+    """It refuses what fits at no time. `Links` finds what fits only at other times."""
 
-    def __init__(
-        self,
-        directory: Directory,
-        validators: Validators,
-        played: Callable[[str, frozenset[str]], Iterable[str]],
-    ) -> None:
+    def __init__(self, directory: Directory, validators: Validators, world: World) -> None:
         self._catalog = validators.catalog
         self._directory = directory
         self._validators = validators
-        self._played = played
+        self._world = world
         self._sound_links: set[Link] = set()
 
     def load(self, writes: Iterable[Write]) -> None:
@@ -53,7 +49,8 @@ class Targets:
                 layout = self._catalog.layout(*link.types)
                 against = list(self._to_target(write, layout, layout.field(link.key), link.target))
                 found += against
-                if not against:
+                known = self._directory.get(link.target)
+                if not against and not (known and known.changes_class):
                     self._sound_links.add(link)
         if write.content.roles:
             found += self._to_roles(write, self._catalog.layout(*write.content.types))
@@ -75,7 +72,11 @@ class Targets:
         for role in layout.roles.values():
             if role.qualified and not any(objection.blocks for objection in found):
                 iris = {b.participant for b in bindings if b.role_name == role.name}
-                ancestries = [known.ancestry for known in map(self._directory.get, iris) if known]
+                present = filter(None, map(self._directory.get, iris))
+                ancestries = [self._classes_during(write, known)[-1] for known in present]
+                pooled = [known.ancestry for known in map(self._directory.get, iris) if known]
+                if not any(unmet_restrictions(role, pooled, self._catalog.taxonomy)):
+                    continue
                 for complaint in unmet_restrictions(role, ancestries, self._catalog.taxonomy):
                     problem = f'{layout.name} "{role.name}": {complaint}'
                     found.append(Objection(write, "cardinality", problem, None, role.name))
@@ -83,7 +84,28 @@ class Targets:
 
     def _to_target(
         self, write: Write, layout: Layout, field: Field, target: str
+    ) -> list[Objection]:
+        """The classes that a target is in at different times may be disjoint, so before it is
+        refused for them it is judged by those of the record's own time."""
+        known = self._directory.get(target)
+        found = list(self._to_classes(write, layout, field, target, None))
+        if not (known and known.changes_class and any(objection.blocks for objection in found)):
+            return found
+        verdicts = [
+            list(self._to_classes(write, layout, field, target, ancestry))
+            for ancestry in self._classes_during(write, known)
+        ]
+        return min(verdicts, key=len)
+
+    def _classes_during(self, write: Write, known: Known) -> list[frozenset[str]]:
+        life = self._world.life(known.element.ontology_iri)
+        states = life.during(write.valid_from, write.valid_to) or life.states
+        return [state.layout.ancestry for state in states] or [known.ancestry]
+
+    def _to_classes(
+        self, write: Write, layout: Layout, field: Field, target: str, then: frozenset[str] | None
     ) -> Iterator[Objection]:
+        """`then` is the target's ancestry at one time, in place of that of all times."""
         taxonomy = self._catalog.taxonomy
         known = self._directory.get(target)
         is_role = layout.is_role(field)
@@ -93,21 +115,28 @@ class Targets:
             problem, hint = absence
             yield Objection(write, "not-pinned", start + problem, hint, field.name)
             return
-        ancestry = known.ancestry if known and not absence else self._declared_classes(target)
+        ancestry = (
+            (then or known.ancestry) if known and not absence else self._declared_classes(target)
+        )
 
         def is_in(iri: str) -> bool:
-            if iri in ancestry:
+            if iri in ancestry or iri in taxonomy.entailed(ancestry):
                 return True
             if not (ancestry and taxonomy.can_play(ancestry, iri)):
                 return False
-            return is_role or iri in taxonomy.ancestry_of_all(self._played(target, ancestry))
+            return is_role or self._world.ever_plays(target, iri)
 
         validator = self._validators.compiled(layout)
         paths = {field.property.iri, GUFO.mediates} if is_role else {field.property.iri}
         name = self._short(target)
+        standing = (
+            f"is then {with_article(self._catalog.layout(*sorted(then)).name)}"
+            if then
+            else _standing(known)
+        )
         violations = [v for path in sorted(paths) for v in validator.check_link(path, name, is_in)]
         for violation in violations:
-            problem = f"{violation.message} It {_standing(known)}."
+            problem = f"{violation.message} It {standing}."
             blocks = violation.severity == "violation"
             yield Objection(write, "shape", problem, None, field.name, blocks)
         if any(violation.severity == "violation" for violation in violations):
@@ -115,10 +144,10 @@ class Targets:
         could_fit = not field.ranges or any(taxonomy.could_be(ancestry, r) for r in field.ranges)
         if not (fits(field.ranges, ancestry, taxonomy) if is_role else could_fit):
             wanted = " or ".join(map(local_name, field.ranges))
-            problem = f"{start}{name} {_standing(known)}, and cannot be a {wanted}."
+            problem = f"{start}{name} {standing}, and cannot be {with_article(wanted)}."
             yield Objection(write, "range", problem, None, field.name)
         elif absence and not violations and target.startswith(f"{self._catalog.namespace}:"):
-            problem = f"{start}{name} {_standing(known)}, so it gets no edge yet."
+            problem = f"{start}{name} {standing}, so it gets no edge yet."
             yield Objection(write, "dangling-link", problem, None, field.name, blocks=False)
 
     def _declared_classes(self, iri: str) -> frozenset[str]:
@@ -156,4 +185,4 @@ class Targets:
 def _standing(known: Known | None) -> str:
     if known is None or known.status == "retracted":
         return "was retracted" if known else "is not pinned"
-    return f"is a {' and '.join(map(local_name, known.types))}"
+    return f"is {with_article(' and '.join(map(local_name, known.types)))}"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ...ontology.errors import Fault
 from ...ontology.instants import to_micros
 from ..checks.checking import Checker
+from ..checks.holders import Holders
 from ..checks.model_changes import Impact, ModelChange, differences
 from ..intake.staging import Stager
 from ..model.commits import Frozen
@@ -73,13 +74,18 @@ def schema_changes(pinner: Pinner) -> list[SchemaChange]:
 def _failures(pinner: Pinner, records: Iterator[Incoming], now: int) -> Iterator[Rejection]:
     """Judge the records as if they were new, though each is stored already."""
     ledger = pinner.ledger
-    with pinner.new_stage() as stage, pinner.gate.new_plans() as no_plans:
+    with (
+        pinner.new_stage() as stage,
+        pinner.gate.new_plans() as no_plans,
+        Holders(ledger, pinner.gate.new_index) as holders,
+    ):
         stager = Stager(ledger, stage, pinner.drafter, None, lambda _: None, keep_records=True)
         deque(stager.stage(records), maxlen=0)
         checker = Checker(
             ledger,
-            pinner.gate.validators,
+            pinner.gate.rules,
             no_plans,
+            holders,
             now,
             written_under=ledger.catalog,
             sightings=stage.sightings,
@@ -87,7 +93,7 @@ def _failures(pinner: Pinner, records: Iterator[Incoming], now: int) -> Iterator
         for batch in stage.in_order():
             claims = {claim.position: claim for group in batch.values() for claim in group}
             revisions = [Revision([], plan([], group, now)) for group in batch.values()]
-            for objection in checker.check(revisions):
+            for objection in checker.refusals(revisions):
                 if objection.blocks:
                     claim = claims[objection.write.position or 0]
                     fault = claim.incoming.fault(objection.as_error(), objection.field)

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from ...ontology.errors import ConflictError, Fault
 from ..checks.checking import Checker
 from ..checks.content import Validators
+from ..checks.holders import Holders
+from ..checks.judging import Rules
 from ..checks.model_changes import refuse_broken_identity
 from ..model.batching import batches
 from ..model.commits import (
@@ -24,6 +26,7 @@ from ..model.entries import Revision, Write
 from ..model.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
 from ..model.payload import links
 from ..ports.backend import Backend, Change, NoStoreError
+from ..ports.index import Index
 from ..ports.plans import Plans
 from ..ports.retrying import attempts
 from ..read.ledger import Ledger
@@ -41,11 +44,14 @@ class Gate:
         ledger: Ledger,
         backend: Backend,
         new_plans: Callable[[], AbstractContextManager[Plans]],
+        new_index: Callable[[], AbstractContextManager[Index]],
     ) -> None:
         self.ledger = ledger
         self.validators = Validators(ledger.catalog)
+        self.rules = Rules(self.validators)
         self.committer = Committer(ledger, backend)
         self.new_plans = new_plans
+        self.new_index = new_index
         self._backend = backend
 
     def ensure_store(self) -> None:
@@ -67,8 +73,8 @@ class Gate:
         return head
 
     def write(self, request: Request, provenance: ProvenanceStamp, dry_run: bool = False) -> None:
-        with self.new_plans() as plans:
-            passage = _Passage(self, request, plans, provenance)
+        with self.new_plans() as plans, Holders(self.ledger, self.new_index, plans) as holders:
+            passage = _Passage(self, request, plans, holders, provenance)
             passage.plan_and_check()
             if dry_run:
                 passage.rehearse()
@@ -100,12 +106,18 @@ class _Passage:
     """One request on its way through the gate."""
 
     def __init__(
-        self, gate: Gate, request: Request, plans: Plans, provenance: ProvenanceStamp
+        self,
+        gate: Gate,
+        request: Request,
+        plans: Plans,
+        holders: Holders,
+        provenance: ProvenanceStamp,
     ) -> None:
         self._gate = gate
         self._ledger = gate.ledger
         self._request = request
         self._plans = plans
+        self._holders = holders
         self._provenance = provenance
         self._has_rival = False
         self._build_on(gate.head())
@@ -274,9 +286,11 @@ class _Passage:
     def _checker(self) -> Checker:
         return Checker(
             self._ledger,
-            self._gate.validators,
+            self._gate.rules,
             self._plans,
+            self._holders,
             self._now,
             written_under=self._request.catalog,
             sightings=self._request.sightings,
+            is_strict=self._request.is_strict,
         )

@@ -24,6 +24,8 @@ class Request(ABC):
     """If it is not atomic, the most elements in a commit. Their bytes are always bounded."""
     names_versions = False
     """Whether an element in `derived_from` is to be stored as the version that holds."""
+    is_strict = False
+    """Whether it is refused for any way in which it makes the graph break its model."""
     needs_commit = False
     """Whether it is committed even if it changes no element."""
     extract: Extract | None = None

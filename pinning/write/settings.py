@@ -13,6 +13,7 @@ from .results import Progress
 class RunSettings:
     revive: bool = False
     dry_run: bool = False
+    strict: bool = False
     batch_size: int | None = BATCH_ELEMENTS
     zone: tzinfo | None = None
     on_reject: Callable[[Rejection], object] | None = None

@@ -62,8 +62,11 @@ class Case:
     def everything(self):
         return sorted({s for s, _, _ in self.data if not is_blank(s)} | self.marks.keys())
 
-    def referrers(self, _iri):
+    def holders(self, _predicate, _value):
         return self.everything()
+
+    def roles(self, _iri):
+        return ()
 
     def describe(self, subject):
         about = self.data.about(subject)

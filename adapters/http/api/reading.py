@@ -72,7 +72,7 @@ class Health(BaseModel):
 def snapshot(request: Request, asked: Annotated[SnapshotPage, Query()], store: Store) -> Response:
     """List the elements at a time, as it was known at a time, in identity hash order."""
     # Later pages are of the same state, whatever is committed or comes due in between.
-    known_at = _fixed(store, asked.known_at)
+    known_at = fixed_commit(store, asked.known_at)
     valid_at = asked.valid_at or time_text(ledger_of(store).point().valid)
     elements = store.snapshot(asked.type, valid_at=valid_at, known_at=known_at, after=asked.after)
     return page(
@@ -99,9 +99,9 @@ def history(
     store: Store,
 ) -> Response:
     """Every version of an element, in the order in which they were recorded."""
-    known_at = _fixed(store, asked.known_at)
+    known_at = fixed_commit(store, asked.known_at)
     versions = store.history(identity_hash, known_at=known_at)
-    return _sliced(request, versions, asked, known_at=known_at)
+    return sliced(request, versions, asked, known_at=known_at)
 
 
 @router.get("/pins/{identity_hash}/timeline", response_model=list[BelievedElement], responses=PAGED)
@@ -112,9 +112,9 @@ def timeline(
     store: Store,
 ) -> Response:
     """What is believed about an element across valid time, earliest first."""
-    known_at = _fixed(store, asked.known_at)
+    known_at = fixed_commit(store, asked.known_at)
     stretches = store.timeline(identity_hash, known_at=known_at)
-    return _sliced(request, stretches, asked, known_at=known_at)
+    return sliced(request, stretches, asked, known_at=known_at)
 
 
 @router.get("/pins/{identity_hash}/lineage")
@@ -136,7 +136,7 @@ def diff(request: Request, asked: Annotated[Comparison, Query()], store: Store) 
         valid_at=asked.valid_at,
         known_at=asked.known_at,
     )
-    return _sliced(request, differences, asked)
+    return sliced(request, differences, asked)
 
 
 @router.get("/identity")
@@ -156,7 +156,7 @@ def changes(
     request: Request, commit: Position, asked: Annotated[Slice, Query()], store: Store
 ) -> Response:
     """The versions that one commit recorded."""
-    return _sliced(request, store.changes(commit), asked)
+    return sliced(request, store.changes(commit), asked)
 
 
 @router.get("/catalog")
@@ -172,14 +172,12 @@ def health(store: Store) -> Health:
     return Health(status="ok")
 
 
-def _fixed(store: PinStore, known_at: str | None) -> int:
+def fixed_commit(store: PinStore, known_at: str | None) -> int:
     """The commit that `known_at` stands for at this moment."""
     head = ledger_of(store).head_at(ledger_of(store).point(None, known_at).known)
     return head.commit if head else 0
 
 
-def _sliced(
-    request: Request, items: Iterable[BaseModel], asked: Slice, **fixed: object
-) -> Response:
+def sliced(request: Request, items: Iterable[BaseModel], asked: Slice, **fixed: object) -> Response:
     rest = islice(items, asked.offset, None)
     return page(request, rest, asked.limit, lambda _, n: {"offset": asked.offset + n, **fixed})

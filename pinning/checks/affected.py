@@ -1,0 +1,124 @@
+"""The elements whose findings a change can alter. A write judges these, and no others."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from ...ontology.entailment import Direction
+from ...ontology.vocabulary import GUFO, ROLES, SORTALS
+from ..model.entries import PAST
+from ..model.spans import ALWAYS, Interval
+from .changes import Change
+from .judging import Rules
+from .world import World, roles_given, stated_as
+
+
+class Effect(NamedTuple):
+    iri: str | None
+    """`None` stands for every element."""
+    window: Interval
+    cause: Change
+
+
+class Affected:
+    """One is made for each catalog."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._catalog = catalog = rules.catalog
+        self._validators = rules.delegated.validators
+        followed = [GUFO.inheresIn, GUFO.mediates]
+        followed += (p.iri for p in catalog.properties.values() if p.irreflexive or p.acyclic)
+        self._read_at_target = rules.counted_at_target.union(
+            *(stated_as(catalog, Direction(iri))[1] for iri in followed)
+        )
+        self._burdens_its_player = cache(self._is_burden)
+        self._is_wanted_by_links = cache(self._is_wanted)
+
+    def by(self, changes: Sequence[Change], world: World) -> Iterator[Effect]:
+        """`world` is the one after the changes."""
+        seen_by_referrers: dict[str, Change] = {}
+        for change in changes:
+            window = change.start, change.end
+            yield Effect(change.iri, _own_window(change), change)
+            if change.alters_outline and (change.before or not world.is_store_empty):
+                seen_by_referrers.setdefault(change.iri, change)
+            if (
+                self._read_at_target
+                or change.before
+                or (change.after and change.after.entry.content.roles)
+            ):
+                for tie in change.ties():
+                    roles = roles_given(tie)
+                    is_read = any(map(tie.is_stated_as, self._read_at_target))
+                    if is_read or any(map(self._burdens_its_player, roles)):
+                        # What stays true is counted at all times, if it is there at any.
+                        stays_true = world.life(change.iri).stays_true or change.after is None
+                        is_timeless = is_read and stays_true and not tie.role
+                        yield Effect(tie.target, ALWAYS if is_timeless else window, change)
+                    is_lost = change.before is not None and tie in change.before.ties
+                    if is_lost and any(map(self._is_wanted_by_links, roles)):
+                        seen_by_referrers.setdefault(tie.target, change)
+        yield from self._referrers(seen_by_referrers, world)
+        if self._validators.catalog.delegated_shapes:
+            from .readers import Readers
+
+            readers = Readers(self._validators.reach, world)
+            for change in changes:
+                yield from (Effect(iri, window, change) for iri, window in readers.of(change))
+
+    def _referrers(self, causes: dict[str, Change], world: World) -> Iterator[Effect]:
+        """An unbounded start hangs on when others began, so they are judged for all time."""
+        pending = list(causes)
+        for index, iri in enumerate(pending):
+            if not world.has_referrals(iri):
+                world.load_referrals(pending[index:])
+            for source in dict.fromkeys(referral.source for referral in world.referrals(iri)):
+                yield Effect(source, ALWAYS, causes[iri])
+
+    def _is_burden(self, role: str) -> bool:
+        """Whether to take up or lay down the Role can put its player at fault."""
+        catalog, classes = self._catalog, self._classes_of(role)
+        concepts = filter(None, map(catalog.concepts.get, classes))
+        shapes = (*catalog.shapes, *catalog.delegated_shapes)
+        return (
+            any(concept.restrictions or concept.disjoint_sets for concept in concepts)
+            or any(not classes.isdisjoint(shape.classes) for shape in shapes)
+            or any(
+                not classes.isdisjoint(
+                    [*prop.domains, *(prop.ranges if prop.inverses or prop.symmetric else ())]
+                )
+                for prop in catalog.properties.values()
+            )
+        )
+
+    def _is_wanted(self, role: str) -> bool:
+        """Whether a plain link can ask for its target to play the Role."""
+        properties = self._catalog.properties
+        return any(
+            not self._classes_of(role).isdisjoint(constraint.classes)
+            for shape in self._catalog.shapes
+            for constraint in shape.properties
+            if not (
+                constraint.path in properties
+                and properties[constraint.path].is_under(GUFO.mediates)
+            )
+        )
+
+    def _classes_of(self, role: str) -> frozenset[str]:
+        """Those that an element can gain by being bound in the Role."""
+        taxonomy = self._catalog.taxonomy
+        if taxonomy.stereotype(role) not in ROLES:
+            return frozenset()
+        kinds = [
+            iri for iri in taxonomy.ancestry(role) if taxonomy.stereotype(iri) in SORTALS - ROLES
+        ]
+        return taxonomy.entailed([role]) - taxonomy.entailed(kinds)
+
+
+def _own_window(change: Change) -> Interval:
+    """A change to a first state can move the time from which the rest of it counts."""
+    states = filter(None, (change.before, change.after))
+    ends = [state.end for state in states if state.start == PAST]
+    if any(state and state.form.stays_true for state in (change.before, change.after)):
+        return ALWAYS
+    return (PAST, max(change.end, *ends)) if ends else (change.start, change.end)

@@ -1,0 +1,77 @@
+"""A way in which the graph breaks its model, and for how long."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple
+
+from ...ontology.constraints import Severity
+from ..model.entries import FUTURE, PAST, time_text
+from ..model.spans import outside, union
+
+MOST_OTHERS = 10
+
+
+class Finding(NamedTuple):
+    rule: str
+    element: str
+    start: int
+    end: int
+    problem: str
+    path: str | None = None
+    """The property that it is about."""
+    others: tuple[str, ...] = ()
+    """The first few of the other elements that are involved."""
+    hint: str | None = None
+    severity: Severity = "violation"
+    component: str | None = None
+    """SHACL's name for the constraint, if it is a shape's."""
+    about: Hashable = None
+    """What tells it from the element's other findings, if its wording can change."""
+    excess: int = 0
+    """By how many a count is out. To add to that is a new fault, and to lessen it is not."""
+
+    @property
+    def identity(self) -> Hashable:
+        return self.rule, self.element, self.path, self.about or self.problem
+
+
+def joined(findings: Iterable[Finding]) -> list[Finding]:
+    """Each over the longest intervals for which it holds, earliest first."""
+    groups: defaultdict[Hashable, list[Finding]] = defaultdict(list)
+    for finding in findings:
+        groups[finding.identity, finding.problem].append(finding)
+    whole = [
+        group[0]._replace(start=start, end=end, others=_others_during(group, start, end))
+        for group in groups.values()
+        for start, end in union((finding.start, finding.end) for finding in group)
+    ]
+    return sorted(whole, key=lambda finding: (finding.start, finding.rule, finding.problem))
+
+
+def introduced(after: Iterable[Finding], before: Iterable[Finding]) -> list[Finding]:
+    """The findings, over the times at which they did not hold before."""
+    earlier: defaultdict[Hashable, list[Finding]] = defaultdict(list)
+    for finding in before:
+        earlier[finding.identity].append(finding)
+    found: list[Finding] = []
+    for finding in after:
+        as_bad = (old for old in earlier[finding.identity] if old.excess >= finding.excess)
+        held = union((old.start, old.end) for old in as_bad)
+        found += (
+            finding._replace(start=start, end=end)
+            for start, end in outside(held, finding.start, finding.end)
+        )
+    return found
+
+
+def period(start: int, end: int) -> str:
+    """`from 2005-01-01 to 2010-01-01`, or as much of that as is bounded."""
+    first, last = ((time_text(time) or "").removesuffix("T00:00:00Z") for time in (start, end))
+    if start == PAST:
+        return "at all times" if end == FUTURE else f"until {last}"
+    return f"from {first} on" if end == FUTURE else f"from {first} to {last}"
+
+
+def _others_during(group: list[Finding], start: int, end: int) -> tuple[str, ...]:
+    others = {iri: None for f in group if f.start < end and start < f.end for iri in f.others}
+    return tuple(others)[:MOST_OTHERS]

@@ -1,0 +1,88 @@
+"""Which elements have a value. The ledger has no such index, so one is made when a rule asks."""
+
+from collections.abc import Callable, Collection, Iterable
+from contextlib import AbstractContextManager, ExitStack
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from ..model.batching import batches
+from ..model.commits import next_number
+from ..model.entries import FUTURE, PAST, Entry, Revision, Write
+from ..model.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
+from ..ports.index import Index
+from ..ports.plans import Plans
+from ..read.ledger import Ledger
+from .lives import State
+
+
+class Marking(NamedTuple):
+    """A way to file elements: under each of the marks that a state bears."""
+
+    name: str
+    marks: Callable[[State], Iterable[str]]
+    object_types: frozenset[str] | None = None
+    """If it is known, those of the only elements that can bear a mark."""
+
+
+class Holders:
+    """It files every version and every plan, and forgets none, so its answers are candidates.
+
+    That lets one serve a whole write, however often its plans change.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        new_index: Callable[[], AbstractContextManager[Index]],
+        plans: Plans | None = None,
+    ) -> None:
+        self._ledger = ledger
+        self._new_index = new_index
+        self._plans = plans
+        self._markings: dict[str, Marking] = {}
+        self._next_commit = 0
+        self._cleanup = ExitStack()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def of(self, marking: Marking, marks: Collection[str]) -> set[str]:
+        if marking.name not in self._markings:
+            self._begin(marking)
+        return self._index.get([f"{marking.name} {mark}" for mark in marks])
+
+    def catch_up(self, revisions: Iterable[Revision]) -> None:
+        """File these plans, and what has been committed since the store was read."""
+        if markings := self._markings.values():
+            self._file((write for revision in revisions for write in revision.writes), markings)
+            for commit in self._ledger.commits(self._next_commit - 1):
+                self._file(self._ledger.entries(commit), markings)
+                self._next_commit = commit.commit + 1
+
+    @cached_property
+    def _index(self) -> Index:
+        return self._cleanup.enter_context(self._new_index())
+
+    def _begin(self, marking: Marking) -> None:
+        self._next_commit = self._next_commit or next_number(self._ledger.head_of_any_namespace())
+        self._markings[marking.name] = marking
+        for histories in batches(self._ledger.scan("", marking.object_types), BATCH_ELEMENTS):
+            self._file((entry for history in histories for entry in history), [marking])
+        for revisions in (
+            self._plans.batches(BATCH_ELEMENTS, MAX_COMMIT_BYTES) if self._plans else ()
+        ):
+            self._file((write for revision in revisions for write in revision.writes), [marking])
+
+    def _file(self, entries: Iterable[Entry | Write], markings: Collection[Marking]) -> None:
+        ledger = self._ledger
+        filings: list[tuple[str, str]] = []
+        for entry in entries:
+            if entry.operation == "assert":
+                catalog = ledger.catalog_of(entry) if isinstance(entry, Entry) else ledger.catalog
+                state = State(PAST, FUTURE, entry, catalog, ledger.catalog)
+                iri = entry.element.ontology_iri
+                filings += ((f"{m.name} {mark}", iri) for m in markings for mark in m.marks(state))
+        self._index.add(filings)

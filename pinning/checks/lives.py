@@ -1,0 +1,193 @@
+"""An element across valid time, in the model's own terms. This is what the rules read."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from ...ontology.catalog import Catalog
+from ...ontology.instants import read_instant, to_micros
+from ...ontology.layout import Layout
+from ...ontology.terms import Literal, Node, OrderedList, Value
+from ...ontology.vocabulary import GUFO, XSD
+from ..model.entries import FUTURE, PAST, Entry, Write
+from ..model.payload import describe, links
+from ..model.spans import Interval, Spans, union
+
+_DAY_MICROS = 86_400 * 10**6
+BEGIN_POINTS = (GUFO.hasBeginPointInXSDDateTimeStamp, GUFO.hasBeginPointInXSDDate)
+END_POINTS = (GUFO.hasEndPointInXSDDateTimeStamp, GUFO.hasEndPointInXSDDate)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Form:
+    """What many states have in common. It is enough to tell which rules can bear on them."""
+
+    layout: Layout
+    """Under the current model."""
+    properties: frozenset[str]
+    """Those that have a value."""
+    is_flat: bool
+    """Whether the payload holds only bare values, written under the current model."""
+    stays_true: bool
+    """Whether it is an event or a situation, which is present for ever once it has happened."""
+
+
+class Tie(NamedTuple):
+    """A link or a binding. `layout` is that of the element, or of the nested value that has it."""
+
+    property: str
+    target: str
+    layout: Layout
+    role: str | None = None
+    is_nested: bool = False
+
+    def is_stated_as(self, iri: str) -> bool:
+        """A participant is listed under gufo:mediates too."""
+        return iri == self.property or (self.role is not None and iri == GUFO.mediates)
+
+
+class State:
+    """One stretch of a life. Its payload is decoded only if a rule asks."""
+
+    def __init__(
+        self, start: int, end: int, entry: Entry | Write, written_under: Catalog, catalog: Catalog
+    ) -> None:
+        self.start = start
+        self.end = end
+        self.entry = entry
+        self._written_under = written_under
+        self._catalog = catalog
+        content = entry.content
+        self.form = _form(
+            catalog,
+            written_under,
+            content.types,
+            tuple(content.payload.values()),
+            frozenset([binding.role_name for binding in content.roles]),
+            content.payload.text.count("{") <= 1,
+        )
+        self.layout = self.form.layout
+        self.ties = self._ties()
+
+    @cached_property
+    def node(self) -> Node:
+        return describe(self.entry.content, self._written_under)
+
+    def points(self, kinds: Sequence[str]) -> Iterator[Interval]:
+        """The first and last moment that each of its begin points, or end points, may mean."""
+        declared = self._catalog.properties
+        for iri in sorted(self.form.properties & declared.keys()):
+            if any(map(declared[iri].is_under, kinds)):
+                for value in self.node.values[iri]:
+                    if isinstance(value, Literal):
+                        with suppress(ValueError):
+                            first = to_micros(read_instant(value.lexical, UTC))
+                            is_day = value.datatype == XSD.date
+                            yield first, first + _DAY_MICROS - 1 if is_day else first
+
+    def _ties(self) -> list[Tie]:
+        entry, layout = self.entry, self.layout
+        content = entry.content
+        written = self._written_under.layout(*content.types)
+        if not self.form.is_flat:
+            own = {p: v for p, v in self.node.values.items() if p not in _bound(written)}
+            found = list(self._ties_in(own, layout, is_nested=False))
+        else:
+            known = entry.links if isinstance(entry, Write) else None
+            if known is None:
+                known = links(content.payload.values(), content.types, self._written_under)
+            found = [Tie(written.field(k).property.iri, target, layout) for _, k, target in known]
+        for name, _, participant in content.roles:
+            role = written.roles.get(name)
+            found.append(
+                Tie(role.property.iri if role else GUFO.mediates, participant, layout, name)
+            )
+        return found
+
+    def _ties_in(
+        self, values: dict[str, list[Value]], layout: Layout, is_nested: bool
+    ) -> Iterator[Tie]:
+        for iri, found in values.items():
+            for value in found:
+                if isinstance(value, str):
+                    yield Tie(iri, value, layout, None, is_nested)
+                elif isinstance(value, Node):
+                    yield from self._ties_in(value.values, self._catalog.layout(*value.types), True)
+                elif isinstance(value, OrderedList):
+                    yield from self._ties_in({iri: [*value.items]}, self._catalog.layout(), True)
+
+
+class Life:
+    """The states of one element, in order. One that was retracted has none."""
+
+    def __init__(self, iri: str, states: list[State], is_pinned: bool) -> None:
+        self.iri = iri
+        self.states = states
+        self.is_pinned = is_pinned
+        """Whether it has a history or a plan, even if nothing of that is believed."""
+        self.known_sound: list[Interval] = []
+        """When pySHACL has passed it, so that a write need not ask twice."""
+
+    @cached_property
+    def presence(self) -> Spans:
+        return union((state.start, state.end) for state in self.states)
+
+    @cached_property
+    def stays_true(self) -> bool:
+        return any(state.form.stays_true for state in self.states)
+
+    @cached_property
+    def occurrence(self) -> Interval:
+        """The first and last moment at which an event or situation may have been going on."""
+        last_state = self.states[-1]
+        start = self.states[0].start
+        first, last = next(last_state.points(BEGIN_POINTS), (start, start))
+        for _, end in last_state.points(END_POINTS):
+            return first, max(last, end)
+        return first, last_state.end if first == PAST or last_state.end < FUTURE else last
+
+    def at(self, time: int) -> tuple[State | None, Interval]:
+        """Its state, if it is present, and the interval over which that answer holds."""
+        states = self.states
+        index = bisect_right(states, time, key=lambda state: state.start)
+        if index and time < (state := states[index - 1]).end:
+            return state, (state.start, state.end)
+        since = states[index - 1].end if index else PAST
+        return None, (since, states[index].start if index < len(states) else FUTURE)
+
+    def during(self, start: int, end: int) -> list[State]:
+        states = self.states
+        first = bisect_right(states, start, key=lambda state: state.end)
+        return states[first : bisect_right(states, end - 1, key=lambda state: state.start)]
+
+
+def _bound(layout: Layout) -> set[str]:
+    """The properties under which a description lists the participants."""
+    iris = {role.property.iri for role in layout.roles.values()}
+    return iris | {GUFO.mediates} if iris else iris
+
+
+@lru_cache(maxsize=4096)
+def _form(
+    catalog: Catalog,
+    written_under: Catalog,
+    types: tuple[str, ...],
+    keys: tuple[str, ...],
+    role_names: frozenset[str],
+    is_flat: bool,
+) -> Form:
+    layout, written = catalog.layout(*types), written_under.layout(*types)
+    fields = [*map(written.field, keys), *filter(None, map(written.roles.get, role_names))]
+    properties = {field.property.iri for field in fields}
+    if role_names:
+        properties.add(GUFO.mediates)
+    return Form(
+        layout,
+        frozenset(properties),
+        is_flat and written_under is catalog,
+        layout.kind == "perdurant" or GUFO.Situation in layout.classes,
+    )

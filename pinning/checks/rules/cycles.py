@@ -1,0 +1,148 @@
+"""Relations that may not return to their start: at once, in two steps, or in any number."""
+
+from collections import deque
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from ....ontology.concepts import Property
+from ....ontology.entailment import Direction
+from ....ontology.vocabulary import GUFO
+from ...model.entries import FUTURE, PAST
+from ...model.spans import Interval, Spans, outside, union
+from ..content import Validators
+from ..findings import MOST_OTHERS, Finding
+from ..lives import Form, Life
+from ..world import World, stated_as
+from .rule import Rule, name_in
+
+
+class _Relation(NamedTuple):
+    property: str
+    rule: str
+    longest_loop: int | None
+    """In steps, of those that are forbidden."""
+
+
+class _Step(NamedTuple):
+    iri: str
+    start: int
+    end: int
+    length: int
+    previous: "_Step | None"
+
+
+class Cycles(Rule):
+    def __init__(self, validators: Validators) -> None:
+        super().__init__(validators)
+        stated = list(filter(None, map(_relation, self.catalog.properties.values())))
+        rules = {relation.property: relation.rule for relation in stated}
+        ancestors = {iri: prop.ancestors for iri, prop in self.catalog.properties.items()}
+        # A loop of a property is one of its super-property too, and is reported once.
+        self._relations = [
+            relation
+            for relation in stated
+            if not any(
+                rules.get(above) == relation.rule and relation.property not in ancestors[above]
+                for above in ancestors[relation.property]
+            )
+        ]
+        self._relations_of = cache(self._find_relations)
+
+    def bears_on(self, form: Form) -> bool:
+        return bool(self._relations_of(form))
+
+    def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
+        relations = {r: None for state in life.states for r in self._relations_of(state.form)}
+        for relation in relations:
+            if relation.longest_loop or not self._leads_to_no_loop(life.iri, relation, world):
+                yield from self._loops(life, relation, world)
+
+    def _find_relations(self, form: Form) -> list[_Relation]:
+        """Of a loop's elements, it is enough to ask those that state a step of it."""
+        return [
+            relation
+            for relation in self._relations
+            if (relation.property != GUFO.mediates or self._may_bind_a_relator(form))
+            and any(
+                not properties.isdisjoint(form.properties)
+                for properties in stated_as(self.catalog, Direction(relation.property))
+            )
+        ]
+
+    def _may_bind_a_relator(self, form: Form) -> bool:
+        roles = form.layout.roles.values()
+        ranges = [self.taxonomy.ancestry(iri) for role in roles for iri in role.ranges]
+        is_open = not roles or not all(role.ranges for role in roles)
+        return is_open or any(self.taxonomy.could_be(r, GUFO.Relator) for r in ranges)
+
+    def _steps(self, iri: str, relation: _Relation, world: World) -> list[tuple[int, int, str]]:
+        life, direction = world.life(iri), Direction(relation.property)
+        own, theirs = stated_as(self.catalog, direction)
+        if theirs:
+            return [(s, e, v) for s, e, v in world.related(life, direction) if isinstance(v, str)]
+        return [
+            (state.start, state.end, tie.target)
+            for state in life.states
+            for tie in state.ties
+            if tie.property in own and not tie.is_nested
+        ]
+
+    def _leads_to_no_loop(self, iri: str, relation: _Relation, world: World) -> bool:
+        """At any times at all. What is found is kept, so that a long chain is walked once."""
+        cleared = world.remembered(relation, set[str])
+        path = {iri: iter(self._steps(iri, relation, world))}
+        while path:
+            last = next(reversed(path))
+            following = next((to for _, _, to in path[last] if to not in cleared), None)
+            if following is None:
+                cleared.add(last)
+                path.popitem()
+            elif following in path:
+                return False
+            else:
+                path[following] = iter(self._steps(following, relation, world))
+        return True
+
+    def _loops(self, life: Life, relation: _Relation, world: World) -> Iterator[Finding]:
+        """Breadth first. Each step narrows the time to when all the steps so far hold."""
+        reached: dict[str, Spans] = {}
+        pending = deque([_Step(life.iri, PAST, FUTURE, 0, None)])
+        while pending:
+            step = pending.popleft()
+            for first, last, iri in self._steps(step.iri, relation, world):
+                start, end = max(first, step.start), min(last, step.end)
+                if iri != life.iri and step.length + 1 == relation.longest_loop:
+                    continue
+                if fresh := outside(reached.get(iri, []), start, end):
+                    reached[iri] = union([*reached.get(iri, []), *fresh])
+                    if iri == life.iri:
+                        yield from (_finding(life, relation, step, when, world) for when in fresh)
+                    else:
+                        pending += (_Step(iri, *when, step.length + 1, step) for when in fresh)
+
+
+def _relation(prop: Property) -> _Relation | None:
+    if prop.acyclic:
+        return _Relation(prop.iri, "cycle", None)
+    if prop.asymmetric:
+        return _Relation(prop.iri, "asymmetric", 2)
+    return _Relation(prop.iri, "irreflexive", 1) if prop.irreflexive else None
+
+
+def _finding(life: Life, relation: _Relation, last: _Step, when: Interval, world: World) -> Finding:
+    through: list[str] = []
+    while last.previous:
+        through.append(last.iri)
+        last = last.previous
+    others = tuple(reversed(through))[:MOST_OTHERS]
+    way = f", through {', '.join(map(world.name, others))}" if others else ""
+    if relation.property == GUFO.isProperPartOf:
+        problem = f"it is a part of itself{way}."
+    else:
+        name = name_in(life.states[-1].layout, relation.property)
+        kind = "irreflexive and transitive" if relation.rule == "cycle" else relation.rule
+        problem = f'"{name}" is {kind}, and leads back to this element{way}.'
+    return Finding(
+        relation.rule, life.iri, *when, problem, relation.property, others, about=relation
+    )

@@ -1,0 +1,113 @@
+"""To be bound in a Role is to be in that class, with its shapes and what it is disjoint with."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from itertools import combinations
+
+from ....ontology.layout import Layout
+from ....ontology.names import local_name, with_article
+from ....ontology.terms import Node
+from ....shapes.compiled import CompiledValidator, Violation
+from ...model.spans import Interval, outside
+from ..content import Validators
+from ..findings import MOST_OTHERS, Finding
+from ..lives import Form, Life, State
+from ..world import World, playable_roles, roles_given, roles_under
+from .rule import Rule
+
+
+class PlayedRoles(Rule):
+    """Whether an element would be at fault in a Role is asked first, since that reads nothing."""
+
+    def __init__(self, validators: Validators) -> None:
+        super().__init__(validators)
+        self._shaped = cache(self._find_shaped)
+        self._rivals = cache(self._find_rivals)
+
+    def bears_on(self, form: Form) -> bool:
+        return bool(self._shaped(form.layout) or self._rivals(form.layout))
+
+    def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
+        for state in life.during(*window):
+            when = max(window[0], state.start), min(window[1], state.end)
+            for iri, validator in self._shaped(state.layout).items():
+                for finding in self._if_played(life, state, iri, validator, world, when):
+                    for start, end in world.in_class(life, iri, finding.start, finding.end):
+                        binders = self._binders(life, state, iri, world, (start, end))
+                        others = (*finding.others, *binders)[:MOST_OTHERS]
+                        yield finding._replace(start=start, end=end, others=others)
+            for one, other in self._rivals(state.layout):
+                both = " and ".join(with_article(local_name(iri)) for iri in (one, other))
+                for first, last in world.in_class(life, one, *when):
+                    for span in world.in_class(life, other, first, last):
+                        binders = [
+                            b
+                            for r in (one, other)
+                            for b in self._binders(life, state, r, world, span)
+                        ]
+                        problem = f"it is bound as both {both}, which nothing is at one time."
+                        yield Finding("disjoint", life.iri, *span, problem, None, tuple(binders))
+
+    def _if_played(
+        self,
+        life: Life,
+        state: State,
+        role: str,
+        validator: CompiledValidator,
+        world: World,
+        when: Interval,
+    ) -> Iterator[Finding]:
+        def finding(violation: Violation, start: int, end: int, *others: str) -> Finding:
+            return Finding(
+                "shape",
+                life.iri,
+                start,
+                end,
+                violation.message,
+                violation.path,
+                others,
+                severity=violation.severity,
+                component=violation.component,
+            )
+
+        node = Node((*state.node.types, role), state.node.values)
+        yield from (finding(violation, *when) for violation in validator.check(node))
+        known = max(when[0], world.known_from(state)), when[1]
+        for tie in state.ties:
+            if not tie.is_nested:
+                target, name = world.life(tie.target), world.name(tie.target)
+                declared = self.taxonomy.entailed(self.catalog.individuals.get(tie.target, ()))
+                for wanted in sorted(validator.classes_wanted(tie.property) - declared):
+                    for violation in validator.check_link(tie.property, name, wanted.__ne__):
+                        for span in outside(world.in_class(target, wanted, *known), *known):
+                            yield finding(violation, *span, tie.target)
+
+    def _binders(
+        self, life: Life, state: State, iri: str, world: World, when: Interval
+    ) -> list[str]:
+        roles = roles_under(self.catalog, state.layout, iri)
+        found = {
+            referral.source
+            for referral in world.referrals(life.iri)
+            if referral.start < when[1] and when[0] < referral.end
+            if not roles.isdisjoint(roles_given(referral.tie))
+        }
+        return sorted(found)[:MOST_OTHERS]
+
+    def _find_shaped(self, layout: Layout) -> dict[str, CompiledValidator]:
+        """By class, the shapes that such an element gains by playing a Role."""
+        gained = self.taxonomy.entailed(playable_roles(self.catalog, layout)) - layout.classes
+        found: dict[str, CompiledValidator] = {}
+        for iri in sorted(gained):
+            shapes = [s for s in self.catalog.shapes if iri in s.classes and s not in layout.shapes]
+            if shapes:
+                in_role = self.catalog.layout(*layout.types, iri)
+                only_these = replace(in_role, shapes=tuple(shapes))
+                found[iri] = CompiledValidator(only_these, self.taxonomy, only_shapes=True)
+        return found
+
+    def _find_rivals(self, layout: Layout) -> list[tuple[str, str]]:
+        gained = self.taxonomy.entailed(playable_roles(self.catalog, layout)) - layout.classes
+        classes = sorted(self.catalog.concepts.keys() & gained)
+        return [(a, b) for a, b in combinations(classes, 2) if b in self.taxonomy.disjoint_with(a)]

@@ -1,0 +1,141 @@
+"""Keys and inverse-functional properties: no two elements hold the same values at one time."""
+
+from collections.abc import Iterator
+from functools import cache, partial
+from itertools import islice, product
+from typing import NamedTuple
+
+from ....ontology.entailment import Direction
+from ....ontology.terms import Literal, Term
+from ....shapes.value_tests import shown
+from ...model.limits import MAX_VALUES
+from ...model.spans import Interval, sweep
+from ...read.states import classes_under
+from ..content import Validators
+from ..findings import MOST_OTHERS, Finding
+from ..holders import Marking
+from ..lives import Form, Life, State
+from ..world import World, stated_as
+from .rule import Rule, name_in
+
+
+class _Key(NamedTuple):
+    properties: tuple[str, ...]
+    classes: tuple[str, ...]
+    """It tells apart the instances of these; with none, all elements."""
+
+
+class _Clash(NamedTuple):
+    start: int
+    end: int
+    holders: list[str]
+    """The first few."""
+
+
+class Uniqueness(Rule):
+    def __init__(self, validators: Validators) -> None:
+        super().__init__(validators)
+        catalog = self.catalog
+        keys = [_Key(key, (c.iri,)) for c in catalog.domain_concepts for key in c.keys]
+        keys += (
+            _Key((prop.iri,), prop.domains)
+            for prop in catalog.properties.values()
+            if prop.inverse_functional and not stated_as(catalog, Direction(prop.iri))[1]
+        )
+        self._keys = list(dict.fromkeys(keys))
+        self._keys_of = cache(self._find_keys)
+        self._marking = cache(self._make_marking)
+
+    def bears_on(self, form: Form) -> bool:
+        return bool(self._keys_of(form))
+
+    def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
+        for state in life.during(*window):
+            for key in self._keys_of(state.form):
+                for values in self._values(key, state):
+                    find = partial(self._clashes, key, values, life.iri, world)
+                    for start, end, holders in world.remembered((key, values), find):
+                        if start < state.end and state.start < end:
+                            others = tuple(iri for iri in holders if iri != life.iri)
+                            yield Finding(
+                                "uniqueness",
+                                life.iri,
+                                max(start, state.start),
+                                min(end, state.end),
+                                _problem(state, key, values, others, world),
+                                key.properties[0],
+                                others,
+                                about=(key, values),
+                            )
+
+    def _clashes(
+        self, key: _Key, values: tuple[Term, ...], asker: str, world: World
+    ) -> list[_Clash]:
+        if len(values) == 1 and isinstance(values[0], str):
+            candidates = {referral.source for referral in world.referrals(values[0])}
+        else:
+            candidates = world.holders.of(self._marking(key), [repr(values)]) | {asker}
+        if len(candidates) < 2:
+            return []
+        world.load(candidates)
+        holdings = [
+            (state.start, state.end, iri)
+            for iri in candidates
+            for state in world.life(iri).states
+            if values in self._values(key, state)
+        ]
+        return [
+            _Clash(start, end, sorted(islice(holders, MOST_OTHERS)))
+            for start, end, holders in sweep(holdings)
+            if len(holders) > 1
+        ]
+
+    def _values(self, key: _Key, state: State) -> Iterator[tuple[Term, ...]]:
+        """Each way to take one value of each of the key's properties."""
+        if key not in self._keys_of(state.form):
+            return iter(())
+        held = state.node.values
+        choices = [
+            [
+                v
+                for iri in self._stated_as(p)
+                for v in held.get(iri, ())
+                if isinstance(v, str | Literal)
+            ]
+            for p in key.properties
+        ]
+        return islice(product(*choices), MAX_VALUES)
+
+    def _stated_as(self, iri: str) -> frozenset[str]:
+        return stated_as(self.catalog, Direction(iri))[0]
+
+    def _find_keys(self, form: Form) -> list[_Key]:
+        return [
+            key
+            for key in self._keys
+            if (not key.classes or not form.layout.classes.isdisjoint(key.classes))
+            and not any(self._stated_as(iri).isdisjoint(form.properties) for iri in key.properties)
+        ]
+
+    def _make_marking(self, key: _Key) -> Marking:
+        def marks(state: State) -> Iterator[str]:
+            return map(repr, self._values(key, state))
+
+        classes = {c for iri in key.classes for c in self.taxonomy.entailing(iri)}
+        found = [classes_under(self.catalog, c)[1] for c in classes & self.catalog.concepts.keys()]
+        is_known = bool(found) and all(found)
+        return Marking(
+            f"key {self._keys.index(key)}",
+            marks,
+            frozenset(name for names in found for name in names or ()) if is_known else None,
+        )
+
+
+def _problem(
+    state: State, key: _Key, values: tuple[Term, ...], others: tuple[str, ...], world: World
+) -> str:
+    held = " and ".join(
+        f'"{name_in(state.layout, iri)}" {shown(world.name(v) if isinstance(v, str) else v)}'
+        for iri, v in zip(key.properties, values, strict=True)
+    )
+    return f"only one element may have {held}, and so has {', '.join(map(world.name, others))}."

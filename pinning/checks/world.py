@@ -1,0 +1,326 @@
+"""The graph across valid time: the store as it was known, or with plans laid over it."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from ...ontology.catalog import Catalog
+from ...ontology.entailment import Direction
+from ...ontology.layout import Layout
+from ...ontology.terms import Value
+from ...ontology.vocabulary import GUFO, ROLES
+from ..model.batching import batches
+from ..model.display import display_name, is_named_by_digest
+from ..model.entries import FUTURE, PAST, Entry, History, Revision, Write
+from ..model.identity import identity_hash, short_reference
+from ..model.limits import BATCH_ELEMENTS
+from ..model.spans import Interval, Spans, outside, union, within
+from ..model.timeline import Timeline, known_by
+from ..read.ledger import Ledger
+from .holders import Holders
+from .lives import Life, State, Tie
+
+_REMEMBERED_LIVES = 30_000
+_REMEMBERED_REFERRALS = 300_000
+_REFERRERS_AT_ONCE = 20_000
+
+_Answer = TypeVar("_Answer")
+
+
+class Overlay(Protocol):
+    """Plans, as far as a world reads them."""
+
+    def get(self, identity_hashes: Collection[str]) -> dict[str, Revision]: ...
+
+    def identities(self, mentioning: str | None = None) -> Iterable[str]: ...
+
+
+class Referral(NamedTuple):
+    """One element's tie to another, over one of its states."""
+
+    start: int
+    end: int
+    source: str
+    tie: Tie
+
+
+class World:
+    """It remembers some of what it reads, so one serves only until the store or plans change."""
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        holders: Holders,
+        plans: Overlay | None = None,
+        *,
+        written_under: Catalog | None = None,
+        known_at: int = FUTURE,
+    ) -> None:
+        """`written_under` is the catalog that the planned payloads must be read with."""
+        self.catalog = ledger.catalog
+        self.holders = holders
+        self._ledger = ledger
+        self._plans = plans
+        self._written_under = written_under or ledger.catalog
+        self._known_at = known_at
+        self.is_store_empty = ledger.head_of_any_namespace() is None
+        self._lives: dict[str, Life] = {}
+        self._referrals: dict[str, list[Referral]] = {}
+        self._referral_count = 0
+        self._answers: dict[Hashable, Any] = {}
+        self._expected: Sequence[Life] = ()
+        self._witnesses: Sequence[Life] = ()
+        self._witnessed: dict[str, list[Referral]] | None = None
+
+    def name(self, iri: str) -> str:
+        namespace = self.catalog.namespace
+        if is_named_by_digest(iri, namespace) and (states := self.life(iri).states):
+            return display_name(states[-1].entry, namespace)
+        return short_reference(iri, namespace)
+
+    def is_ours(self, life: Life) -> bool:
+        """Whether the store answers for it. Of an IRI from elsewhere, nothing is known."""
+        return life.is_pinned or life.iri.startswith(f"{self.catalog.namespace}:")
+
+    def life(self, iri: str) -> Life:
+        if iri not in self._lives:
+            self.load([iri])
+        return self._lives[iri]
+
+    def load(self, iris: Iterable[str]) -> None:
+        """Read many at once, ahead of being asked for each."""
+        if missing := {identity_hash(iri): iri for iri in iris if iri not in self._lives}:
+            self._make_room()
+            found = self._read(missing)
+            self._lives |= {iri: Life(iri, [], is_pinned=False) for iri in missing.values()}
+            self._lives |= {life.iri: life for life in found}
+
+    def adopt(self, elements: Iterable[tuple[History, Sequence[Write]]]) -> list[Life]:
+        """The lives of elements whose histories and plans are at hand."""
+        self._make_room()
+        lives = [self.life_of(history, writes) for history, writes in elements]
+        self._lives |= {life.iri: life for life in lives}
+        return lives
+
+    def life_of(self, history: History, writes: Sequence[Write] = ()) -> Life:
+        iri = (writes or history)[0].element.ontology_iri
+        entries = [*known_by(history, self._known_at), *writes]
+        if len(entries) == 1 and (only := entries[0]).operation == "assert":
+            return Life(iri, [self._state(only.valid_from, only.valid_to, only)], is_pinned=True)
+        stretches = Timeline[Entry | Write](entries).stretches()
+        return Life(iri, [self._state(*stretch) for stretch in stretches], bool(entries))
+
+    def everything(self) -> Iterator[Life]:
+        unseen = set(self._plans.identities()) if self._plans else set[str]()
+        for histories in batches(self._ledger.scan(), BATCH_ELEMENTS):
+            stored = {history[0].identity_hash: history for history in histories}
+            unseen -= stored.keys()
+            yield from self._laid_over(stored, stored)
+        for keys in batches(sorted(unseen), BATCH_ELEMENTS):
+            yield from self._laid_over(keys, {})
+
+    def expect(self, lives: Sequence[Life], witnesses: Sequence[Life] = ()) -> None:
+        """These are about to be judged. What is asked about one is then read for its like too.
+
+        `witnesses` are at hand, and may settle a question without reading all the referrers.
+        """
+        self._expected = lives
+        if witnesses is not self._witnesses:
+            self._witnesses, self._witnessed = witnesses, None
+        self.load([tie.target for life in lives for state in life.states for tie in state.ties])
+
+    def remembered(self, question: Hashable, answer: Callable[[], _Answer]) -> _Answer:
+        if question not in self._answers:
+            found = answer()
+            self._answers[question] = found
+            return found
+        return self._answers[question]
+
+    def referrals(self, iri: str) -> list[Referral]:
+        """Every tie to this IRI, at any time."""
+        if iri not in self._referrals:
+            self.load_referrals([iri, *self._expected_like(iri)])
+        return self._referrals[iri]
+
+    def has_referrals(self, iri: str) -> bool:
+        """Whether they have been read."""
+        return iri in self._referrals
+
+    def witnessed_referrals(self, iri: str) -> list[Referral]:
+        """Some of them, which cost nothing to read."""
+        if self._witnessed is None:
+            self._witnessed = _referrals_by_target(self._witnesses)
+        return self._witnessed.get(iri, [])
+
+    def load_referrals(self, iris: Sequence[str]) -> None:
+        """Those of the first, and of as many of the others as fit."""
+        if self._referral_count > _REMEMBERED_REFERRALS:
+            self._referrals, self._referral_count = {}, 0
+        wanted = [iri for iri in dict.fromkeys(iris) if iri not in self._referrals]
+        while len(keys := self._referrers(wanted)) > _REFERRERS_AT_ONCE and len(wanted) > 1:
+            wanted = wanted[: max(1, len(wanted) * _REFERRERS_AT_ONCE // len(keys) // 2)]
+        found: dict[str, list[Referral]] = {iri: [] for iri in wanted}
+        for some in batches(sorted(keys), BATCH_ELEMENTS):
+            for target, referrals in _referrals_by_target(self._read(some)).items():
+                if target in found:
+                    found[target] += referrals
+        self._referrals |= found
+        self._referral_count += len(found) + sum(map(len, found.values()))
+
+    def related(
+        self, life: Life, direction: Direction, *, only_witnessed: bool = False
+    ) -> list[tuple[int, int, Value]]:
+        """The values of a property, or of its inverse, and when. What is entailed counts too."""
+        own, theirs = stated_as(self.catalog, direction)
+        found: list[tuple[int, int, Value]] = [
+            (state.start, state.end, value)
+            for state in life.states
+            for iri in sorted(own & state.form.properties)
+            for value in state.node.values[iri]
+        ]
+        if theirs:
+            read = self.witnessed_referrals if only_witnessed else self.referrals
+            found += (
+                (start, end, source)
+                for start, end, source, tie in read(life.iri)
+                if tie.property in theirs and not tie.is_nested
+            )
+        return found
+
+    def in_class(self, life: Life, iri: str, start: int, end: int) -> Spans:
+        """When, in the interval, it is in the class: by its types, or by being bound in a Role."""
+        found: Spans = []
+        for state in life.during(start, end):
+            first, last = max(start, state.start), min(end, state.end)
+            if iri in state.layout.classes:
+                found.append((first, last))
+            elif roles := roles_under(self.catalog, state.layout, iri):
+                played = _playing(self.witnessed_referrals(life.iri), roles)
+                if outside(played, first, last):
+                    played = self._played(life.iri, roles)
+                found += within(played, first, last)
+        return union(found)
+
+    def ever_plays(self, iri: str, role: str) -> bool:
+        return bool(self._played(iri, self.catalog.taxonomy.entailing(role)))
+
+    def plays_at(self, life: Life, role: str, time: int) -> tuple[bool, Interval]:
+        """Whether it is bound in the Role, and an interval over which that answer holds."""
+        roles = frozenset([role])
+        for start, end in _playing(self.witnessed_referrals(life.iri), roles):
+            if start <= time < end:
+                return True, (start, end)
+        played = self._played(life.iri, roles)
+        index = bisect_right(played, (time, FUTURE))
+        if index and time < played[index - 1][1]:
+            return True, played[index - 1]
+        since = played[index - 1][1] if index else PAST
+        return False, (since, played[index][0] if index < len(played) else FUTURE)
+
+    def known_from(self, state: State) -> int:
+        """An unbounded start is unknown, so it is taken to be when all that it refers to began."""
+        if state.start != PAST:
+            return state.start
+        lives = [self.life(tie.target) for tie in state.ties]
+        return max((life.states[0].start for life in lives if life.states), default=PAST)
+
+    def _played(self, iri: str, roles: frozenset[str]) -> Spans:
+        return self.remembered(("plays", iri, roles), lambda: _playing(self.referrals(iri), roles))
+
+    def _expected_like(self, iri: str) -> list[str]:
+        def layout(life: Life | None) -> Layout | None:
+            return life.states[-1].layout if life and life.states else None
+
+        wanted = layout(self._lives.get(iri))
+        return [life.iri for life in self._expected if layout(life) is wanted]
+
+    def _referrers(self, iris: Collection[str]) -> set[str]:
+        keys = set[str]() if self.is_store_empty else self._ledger.identities_mentioning(iris)
+        if plans := self._plans:
+            keys.update(key for iri in iris for key in plans.identities(identity_hash(iri)))
+        return keys
+
+    def _read(self, keys: Collection[str]) -> list[Life]:
+        return self._laid_over(keys, {} if self.is_store_empty else self._ledger.histories(keys))
+
+    def _laid_over(self, keys: Collection[str], stored: Mapping[str, History]) -> list[Life]:
+        planned = self._plans.get(keys) if self._plans else {}
+        return [
+            self.life_of(stored.get(key, []), planned[key].writes if key in planned else ())
+            for key in keys
+            if key in stored or (key in planned and planned[key].writes)
+        ]
+
+    def _state(self, start: int, end: int, entry: Entry | Write) -> State:
+        is_stored = isinstance(entry, Entry)
+        written_under = self._ledger.catalog_of(entry) if is_stored else self._written_under
+        return State(start, end, entry, written_under, self.catalog)
+
+    def _make_room(self) -> None:
+        if len(self._lives) > _REMEMBERED_LIVES:
+            self._lives = {}
+        if len(self._answers) > _REMEMBERED_LIVES:
+            self._answers = {}
+
+
+@lru_cache(maxsize=4096)
+def stated_as(catalog: Catalog, direction: Direction) -> tuple[frozenset[str], frozenset[str]]:
+    """The properties that give an element such a value: its own, and those of its referrers."""
+    grounds = catalog.entailment.grounds(direction.property)
+    return (
+        frozenset(ground.property for ground in grounds if ground.inverse == direction.inverse),
+        frozenset(ground.property for ground in grounds if ground.inverse != direction.inverse),
+    )
+
+
+@lru_cache(maxsize=4096)
+def playable_roles(catalog: Catalog, layout: Layout) -> tuple[str, ...]:
+    """The Roles that such an element is not in, and that being bound could put it in."""
+    taxonomy = catalog.taxonomy
+    return tuple(
+        role
+        for role in _bindable_roles(catalog)
+        if role not in layout.classes and taxonomy.can_play(layout.ancestry, role)
+    )
+
+
+@lru_cache(maxsize=4096)
+def roles_under(catalog: Catalog, layout: Layout, iri: str) -> frozenset[str]:
+    return catalog.taxonomy.entailing(iri).intersection(playable_roles(catalog, layout))
+
+
+def roles_given(tie: Tie) -> tuple[str, ...]:
+    """The classes that a binding asks its participant to be in."""
+    role = tie.layout.roles.get(tie.role) if tie.role else None
+    return role.ranges if role else ()
+
+
+@lru_cache(maxsize=16)
+def _bindable_roles(catalog: Catalog) -> list[str]:
+    relators = (c.iri for c in catalog.domain_concepts if _is_relator(catalog, c.iri))
+    ranges = {
+        iri
+        for relator in relators
+        for r in catalog.layout(relator).roles.values()
+        for iri in r.ranges
+    }
+    return sorted(iri for iri in ranges if catalog.taxonomy.stereotype(iri) in ROLES)
+
+
+def _is_relator(catalog: Catalog, iri: str) -> bool:
+    return GUFO.Relator in catalog.taxonomy.ancestry(iri)
+
+
+def _playing(referrals: Iterable[Referral], roles: frozenset[str]) -> Spans:
+    return union((r.start, r.end) for r in referrals if not roles.isdisjoint(roles_given(r.tie)))
+
+
+def _referrals_by_target(lives: Iterable[Life]) -> dict[str, list[Referral]]:
+    found: defaultdict[str, list[Referral]] = defaultdict(list)
+    for life in lives:
+        for state in life.states:
+            for tie in state.ties:
+                found[tie.target].append(Referral(state.start, state.end, life.iri, tie))
+    return found
