@@ -10,6 +10,7 @@ from ..model.entries import PAST
 from ..model.spans import ALWAYS, Interval
 from .changes import Change
 from .judging import Rules
+from .lives import Tie
 from .world import World, roles_given, stated_as
 
 
@@ -31,40 +32,53 @@ class Affected:
         self._read_at_target = rules.counted_at_target.union(
             *(stated_as(catalog, Direction(iri))[1] for iri in followed)
         )
+        self._has_inverse_bearers = bool(stated_as(catalog, Direction(GUFO.inheresIn))[1])
         self._burdens_its_player = cache(self._is_burden)
         self._is_wanted_by_links = cache(self._is_wanted)
 
-    def by(self, changes: Sequence[Change], world: World) -> Iterator[Effect]:
-        """`world` is the one after the changes."""
+    def by(self, changes: Sequence[Change], after: World, before: World) -> Iterator[Effect]:
+        """The changed elements themselves come first."""
+        yield from (Effect(change.iri, _own_window(change), change) for change in changes)
         seen_by_referrers: dict[str, Change] = {}
         for change in changes:
-            window = change.start, change.end
-            yield Effect(change.iri, _own_window(change), change)
-            if change.alters_outline and (change.before or not world.is_store_empty):
+            if change.alters_outline:
                 seen_by_referrers.setdefault(change.iri, change)
-            if (
-                self._read_at_target
-                or change.before
-                or (change.after and change.after.entry.content.roles)
-            ):
-                for tie in change.ties():
-                    roles = roles_given(tie)
-                    is_read = any(map(tie.is_stated_as, self._read_at_target))
-                    if is_read or any(map(self._burdens_its_player, roles)):
-                        # What stays true is counted at all times, if it is there at any.
-                        stays_true = world.life(change.iri).stays_true or change.after is None
-                        is_timeless = is_read and stays_true and not tie.role
-                        yield Effect(tie.target, ALWAYS if is_timeless else window, change)
-                    is_lost = change.before is not None and tie in change.before.ties
-                    if is_lost and any(map(self._is_wanted_by_links, roles)):
-                        seen_by_referrers.setdefault(tie.target, change)
-        yield from self._referrers(seen_by_referrers, world)
+            if self._has_inverse_bearers:
+                yield from self._borne(change, after)
+            for tie in change.ties():
+                if window := self._window_at_target(tie, change, after):
+                    yield Effect(tie.target, window, change)
+                is_lost = change.before is not None and tie.role and tie in change.before.tie_set
+                if is_lost and any(map(self._is_wanted_by_links, roles_given(tie))):
+                    seen_by_referrers.setdefault(tie.target, change)
+        # A tie that only a plan makes is judged with that plan.
+        if not before.is_store_empty:
+            yield from self._referrers(seen_by_referrers, before)
         if self._validators.catalog.delegated_shapes:
             from .readers import Readers
 
-            readers = Readers(self._validators.reach, world)
+            readers = Readers(self._validators.reach, after)
             for change in changes:
                 yield from (Effect(iri, window, change) for iri, window in readers.of(change))
+
+    def _window_at_target(self, tie: Tie, change: Change, world: World) -> Interval | None:
+        """When the target of a tie that comes or goes must be judged again, if at all."""
+        if self._read_at_target and any(map(tie.is_stated_as, self._read_at_target)):
+            # To or from what stays true, a link counts at all times if it holds at any.
+            is_timeless = any(s and s.form.stays_true for s in (change.before, change.after))
+            if is_timeless or world.life(tie.target).stays_true:
+                return ALWAYS
+        elif not (tie.role and any(map(self._burdens_its_player, roles_given(tie)))):
+            return None
+        return change.start, change.end
+
+    def _borne(self, change: Change, world: World) -> Iterator[Effect]:
+        """A bearer that lists its aspects at any time must be there for all their lives."""
+        _, listing = stated_as(self._catalog, Direction(GUFO.inheresIn))
+        for state in world.life(change.iri).states if change.alters_outline else ():
+            yield from (
+                Effect(t.target, ALWAYS, change) for t in state.ties if t.property in listing
+            )
 
     def _referrers(self, causes: dict[str, Change], world: World) -> Iterator[Effect]:
         """An unbounded start hangs on when others began, so they are judged for all time."""
@@ -117,6 +131,8 @@ class Affected:
 
 def _own_window(change: Change) -> Interval:
     """A change to a first state can move the time from which the rest of it counts."""
+    if change.is_whole_life:
+        return ALWAYS
     states = filter(None, (change.before, change.after))
     ends = [state.end for state in states if state.start == PAST]
     if any(state and state.form.stays_true for state in (change.before, change.after)):

@@ -1,6 +1,6 @@
 """What a revision changes in an element's life."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple, cast
 
@@ -18,6 +18,8 @@ class Change(NamedTuple):
     before: State | None
     after: State | None
     write: Write
+    is_whole_life: bool = False
+    """Whether the element is new, and has no other state."""
 
     @property
     def alters_outline(self) -> bool:
@@ -25,12 +27,12 @@ class Change(NamedTuple):
         before, after = self.before, self.after
         return not (before and after and before.layout is after.layout) or after.form.stays_true
 
-    def ties(self) -> set[Tie]:
+    def ties(self) -> Collection[Tie]:
         """Those that come or go. A tie names its layout, so they all do if that changes."""
-        before, after = (
-            {*state.ties} if state else set[Tie]() for state in (self.before, self.after)
-        )
-        return before ^ after
+        if self.before and self.after:
+            return self.before.tie_set ^ self.after.tie_set
+        state = self.before or self.after
+        return state.ties if state else ()
 
     def triples(self) -> set[Triple]:
         """Those that come or go."""
@@ -45,7 +47,15 @@ def changes(before: Life | None, after: Life, writes: Sequence[Write]) -> Iterat
     """`before` is `None` for an element that is new."""
     if before is None:
         for state in after.states:
-            yield Change(after.iri, state.start, state.end, None, state, cast(Write, state.entry))
+            yield Change(
+                after.iri,
+                state.start,
+                state.end,
+                None,
+                state,
+                cast(Write, state.entry),
+                len(after.states) == 1,
+            )
         return
     cuts = sorted({time for s in (*before.states, *after.states) for time in (s.start, s.end)})
     for start, end in pairwise(cuts):

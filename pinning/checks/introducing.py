@@ -44,7 +44,7 @@ class Comparison:
         made = [c for pair in zip(revisions, written, strict=True) for c in self._changes(*pair)]
         self._after.expect(written, written)
         effects: defaultdict[str | None, list[Effect]] = defaultdict(list)
-        for effect in self._affected.by(made, self._after):
+        for effect in self._affected.by(made, self._after, self._before):
             effects[effect.iri].append(effect)
         on_everything = effects.pop(None, [])
         for iris in batches(filter(None, effects), BATCH_ELEMENTS):

@@ -3,6 +3,7 @@
 from functools import cache
 
 from ...shapes.inverse_counts import split_inverse_counts
+from ..model.entries import Write
 from ..model.spans import ALWAYS, Interval
 from .content import Validators
 from .findings import Finding, joined
@@ -38,11 +39,15 @@ class Rules:
     def findings(self, life: Life, world: World, window: Interval = ALWAYS) -> list[Finding]:
         """All that hold within the window, and perhaps others."""
         if len(life.states) == 1:
-            rules = self._bearing_on(life.states[0].form)
+            (state,) = life.states
+            rules = self._bearing_on(state.form, type(state.entry) is Write)
         else:
-            rules = {rule: None for state in life.states for rule in self._bearing_on(state.form)}
+            rules = {
+                rule: None for state in life.states for rule in self._bearing_on(state.form, False)
+            }
         found = [finding for rule in rules for finding in rule.findings(life, world, window)]
         return joined(found) if found else found
 
-    def _find_bearing_on(self, form: Form) -> list[Rule]:
-        return [rule for rule in self._rules if rule.bears_on(form)]
+    def _find_bearing_on(self, form: Form, is_new_version: bool) -> list[Rule]:
+        able = (r for r in self._rules if r.can_fault_a_new_version or not is_new_version)
+        return [rule for rule in able if rule.bears_on(form)]

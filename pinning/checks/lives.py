@@ -1,7 +1,7 @@
 """An element across valid time, in the model's own terms. This is what the rules read."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
@@ -32,6 +32,7 @@ class Form:
     """Those that have a value."""
     is_flat: bool
     """Whether the payload holds only bare values, written under the current model."""
+    may_link: bool
     stays_true: bool
     """Whether it is an event or a situation, which is present for ever once it has happened."""
 
@@ -67,15 +68,19 @@ class State:
             written_under,
             content.types,
             tuple(content.payload.values()),
-            frozenset([binding.role_name for binding in content.roles]),
+            frozenset([binding.role_name for binding in content.roles]) if content.roles else (),
             content.payload.text.count("{") <= 1,
         )
         self.layout = self.form.layout
-        self.ties = self._ties()
+        self.ties = self._ties() if self.form.may_link else []
 
     @cached_property
     def node(self) -> Node:
         return describe(self.entry.content, self._written_under)
+
+    @cached_property
+    def tie_set(self) -> frozenset[Tie]:
+        return frozenset(self.ties)
 
     def points(self, kinds: Sequence[str]) -> Iterator[Interval]:
         """The first and last moment that each of its begin points, or end points, may mean."""
@@ -177,7 +182,7 @@ def _form(
     written_under: Catalog,
     types: tuple[str, ...],
     keys: tuple[str, ...],
-    role_names: frozenset[str],
+    role_names: Collection[str],
     is_flat: bool,
 ) -> Form:
     layout, written = catalog.layout(*types), written_under.layout(*types)
@@ -185,9 +190,11 @@ def _form(
     properties = {field.property.iri for field in fields}
     if role_names:
         properties.add(GUFO.mediates)
+    is_flat = is_flat and written_under is catalog
     return Form(
         layout,
         frozenset(properties),
-        is_flat and written_under is catalog,
+        is_flat,
+        not is_flat or bool(role_names) or any(field.is_link for field in fields),
         layout.kind == "perdurant" or GUFO.Situation in layout.classes,
     )

@@ -26,6 +26,7 @@ class Targets:
         self._validators = validators
         self._world = world
         self._sound_links: set[Link] = set()
+        self._sound_bindings: set[tuple[Field, Layout, frozenset[str]]] = set()
 
     def load(self, writes: Iterable[Write]) -> None:
         """Look up at once all that these will ask about."""
@@ -88,7 +89,13 @@ class Targets:
         """The classes that a target is in at different times may be disjoint, so before it is
         refused for them it is judged by those of the record's own time."""
         known = self._directory.get(target)
+        is_there = known is not None and known.status in ("pinned", "upcoming")
+        binding = known and is_there and layout.is_role(field) and (field, layout, known.ancestry)
+        if binding in self._sound_bindings:
+            return []
         found = list(self._to_classes(write, layout, field, target, None))
+        if binding and not found:
+            self._sound_bindings.add(binding)
         if not (known and known.changes_class and any(objection.blocks for objection in found)):
             return found
         verdicts = [

@@ -106,7 +106,7 @@ class World:
 
     def life_of(self, history: History, writes: Sequence[Write] = ()) -> Life:
         iri = (writes or history)[0].element.ontology_iri
-        entries = [*known_by(history, self._known_at), *writes]
+        entries = [*known_by(history, self._known_at), *writes] if history else writes
         if len(entries) == 1 and (only := entries[0]).operation == "assert":
             return Life(iri, [self._state(only.valid_from, only.valid_to, only)], is_pinned=True)
         stretches = Timeline[Entry | Write](entries).stretches()

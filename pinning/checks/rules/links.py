@@ -45,8 +45,7 @@ class Links(Rule):
         self._meets = cache(self._meets_all)
 
     def bears_on(self, form: Form) -> bool:
-        fields = map(form.layout.by_iri.get, form.properties)
-        return not form.is_flat or any(field and field.is_link for field in fields)
+        return form.may_link
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
         for state in life.during(*window):
@@ -57,9 +56,8 @@ class Links(Rule):
                     yield from _Link(self, world, life, state, tie, demands, target).findings()
 
     def is_fit(self, layout: Layout, classes: tuple[str, ...]) -> bool:
-        """Nothing is known about the instances of a class from outside the model."""
-        is_foreign = any(iri not in self.catalog.concepts for iri in classes)
-        return is_foreign or fits(classes, layout.ancestry, self.taxonomy)
+        is_in_one = fits(classes, layout.ancestry, self.taxonomy)
+        return is_in_one or any(self.leaves_open(layout, iri) for iri in classes)
 
     def _is_plainly_sound(self, state: State, tie: Tie, demands: _Demands, target: Life) -> bool:
         """The common case, told quickly: one state of the target spans ours, and is fit."""

@@ -22,6 +22,8 @@ _MEDIATES = Direction(GUFO.mediates)
 class Rigidity(Rule):
     """More may be learnt later, so a Dog may come to be called a Poodle. It then stays one."""
 
+    can_fault_a_new_version = False
+
     def __init__(self, validators: Validators) -> None:
         super().__init__(validators)
         self._rigid = cache(self._rigid_classes)

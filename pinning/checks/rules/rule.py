@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from ....ontology.layout import Layout
 from ....ontology.names import local_name, snake_case, with_article
+from ....ontology.vocabulary import is_built_in
 from ...model.spans import Interval
 from ..content import Validators
 from ..findings import Finding
@@ -14,6 +15,9 @@ from ..world import World
 
 class Rule(ABC):
     """One is made for each catalog, and may keep what it works out from that."""
+
+    can_fault_a_new_version = True
+    """If not, it is spared an element whose whole life is one planned version."""
 
     def __init__(self, validators: Validators) -> None:
         self.validators = validators
@@ -27,6 +31,25 @@ class Rule(ABC):
     @abstractmethod
     def findings(self, life: Life, world: World, window: Interval) -> Iterable[Finding]:
         """All that hold within the window. It may give others too."""
+
+    def leaves_open(self, layout: Layout, iri: str) -> bool:
+        """Whether the model says too little to fault such an element for not stating the class.
+
+        That is so of a class of gUFO's or from outside, of an element with only such classes, and
+        of a subclass with no stereotype, which may well be a role.
+        """
+        taxonomy, concepts = self.taxonomy, self.catalog.concepts
+
+        def is_the_modelers(iri: str) -> bool:
+            return iri in concepts and not is_built_in(iri)
+
+        if not taxonomy.could_be(layout.ancestry, iri):
+            return False
+        if not (is_the_modelers(iri) and any(map(is_the_modelers, layout.classes))):
+            return True
+        parents = set(filter(is_the_modelers, taxonomy.parents(iri)))
+        may_be_a_role = taxonomy.stereotype(iri) is None and layout.kind != "perdurant"
+        return may_be_a_role and bool(parents) and parents <= layout.classes
 
 
 def name_in(layout: Layout, iri: str) -> str:

@@ -23,6 +23,8 @@ from .rule import Rule, any_of, name_in
 class OwnShapes(Rule):
     """What every write is refused for. Stored versions may be older than the model, or merged."""
 
+    can_fault_a_new_version = False
+
     def bears_on(self, form: Form) -> bool:
         return True
 
@@ -161,7 +163,6 @@ class Properties(Rule):
         return iri in GUFO and iri not in self.catalog.properties
 
     def _find_unmet_domains(self, layout: Layout, iri: str) -> list[tuple[str, ...]]:
-        """Many classes state no nature, so a domain from gUFO is met by whatever could be in it."""
         stated: list[tuple[str, ...]] = []
         for consequence in self.catalog.entailment.consequences(iri):
             if prop := self.catalog.properties.get(consequence.property):
@@ -171,9 +172,7 @@ class Properties(Rule):
             for domains in dict.fromkeys(stated)
             if domains
             and layout.classes.isdisjoint(domains)
-            and not any(
-                is_built_in(d) and self.taxonomy.could_be(layout.ancestry, d) for d in domains
-            )
+            and not any(self.leaves_open(layout, domain) for domain in domains)
         ]
         return [d for d in unmet if not all(map(is_built_in, d))] or unmet[:1]
 
