@@ -54,7 +54,7 @@ class SqlitePlans:
             emptied = listed([r.identity_hash for r in revisions if r.is_empty])
             delete = f"DELETE FROM plans WHERE +place > ? AND identity {ANY_OF}"
             self._count -= self._db.execute(delete, [done, emptied]).rowcount
-        rows = [(r.size, _packed(r), r.identity_hash) for r in planned]
+        rows = [(r.size + _replaced_size(r), _packed(r), r.identity_hash) for r in planned]
         insert = "INSERT OR IGNORE INTO plans (size, body, identity) VALUES (?, ?, ?)"
         added = self._db.executemany(insert, rows).rowcount if rows else 0
         self._count += added
@@ -115,6 +115,11 @@ class SqlitePlans:
             for iri in write.targets
         )
         self._db.executemany("INSERT OR IGNORE INTO mentions VALUES (?, ?)", rows)
+
+
+def _replaced_size(revision: Revision) -> int:
+    """A commit also rewrites the entry and the live vertex that it supersedes, in memory."""
+    return max((entry.content.payload.size for entry in revision.history), default=0)
 
 
 def _packed(revision: Revision) -> bytes:

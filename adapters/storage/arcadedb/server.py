@@ -49,6 +49,8 @@ class LocalServer:
         self._root = self._folder / "arcadedb"
         self._database = self._root / "databases" / DATABASE
         self._seal_file = self._database / "server.seal"
+        self._lock_file = self._database / "database.lck"
+        """The server's own, which an orderly stop deletes."""
         self._pid_file = self._folder / "server.pid"
         self._password_file = self._folder / "password"
         self._last_used = self._folder / "last-used"
@@ -160,7 +162,7 @@ class LocalServer:
             return self._is_intact(seal)
         # An earlier ontopin's server has no seal, but Linux shows which files it has open.
         with suppress(OSError, psutil.AccessDenied):
-            lock = self._database / "database.lck"
+            lock = self._lock_file
             files = (file for file in server.open_files() if file.path == str(lock))
             return any(lock.samefile(f"/proc/{server.pid}/fd/{file.fd}") for file in files)
         return False
@@ -216,16 +218,33 @@ class LocalServer:
 
     def _new_seal(self) -> str:
         self._database.mkdir(parents=True, exist_ok=True)
+        token = secrets.token_hex()
+        self._leave_one_start_file(token)
         # A new file, since the old one may be a hard link that a backup shares.
         self._seal_file.unlink(missing_ok=True)
         # Its text differs at each start, so that a tool such as rsync restores it with the rest.
-        self._seal_file.write_text(secrets.token_hex())
+        self._seal_file.write_text(token)
         return supervisor.seal_of(self._seal_file) or ""
+
+    def _leave_one_start_file(self, token: str) -> None:
+        """Two show that a backup was copied over the folder. If the server was running then, its
+        write-ahead log would now be replayed into the backup's files, and would damage them."""
+        earlier = list(self._database.glob("*.start"))
+        if len(earlier) > 1 and self._lock_file.exists():
+            raise BackendError(
+                f"{self._root}: a backup was copied over this database while it ran, so it holds "
+                "files of both.",
+                hint="Delete that folder, and copy the backup again.",
+                code="mixed-files",
+            )
+        for file in earlier:
+            file.unlink()
+        (self._database / f"{token}.start").touch()
 
     def _command(self, seal: str) -> list[str]:
         with socket.create_server(("127.0.0.1", 0)) as free:
             _, port = free.getsockname()
-        is_new = list(self._database.iterdir()) == [self._seal_file]
+        is_new = all(file.suffix in (".seal", ".start") for file in self._database.iterdir())
         properties = {
             "java.util.logging.config.file": self._root / "log.properties",
             "arcadedb.server.rootPasswordPath": self._password_file,

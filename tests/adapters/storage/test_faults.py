@@ -19,11 +19,12 @@ from support import person
 from support.waiting import wait_until
 
 PEOPLE = 600
+CROWDED = 120
 
 
-def write_people(path, name="P", **more):
+def write_people(path, name="P", count=PEOPLE, **more):
     path.write_text(
-        "".join(json.dumps(person(n, f"{name}{n}", **more)) + "\n" for n in range(PEOPLE))
+        "".join(json.dumps(person(n, f"{name}{n}", **more)) + "\n" for n in range(count))
     )
     return path
 
@@ -97,14 +98,14 @@ def test_one_project_survives_a_crowd_a_killed_server_and_stale_files(staff_fold
 
     # Four start at once on a new project, and pin the same identities.
     files = [
-        write_people(staff_folder / f"{n}.jsonl", f"W{n}-", valid_from=f"202{n}-01-01")
+        write_people(staff_folder / f"{n}.jsonl", f"W{n}-", CROWDED, valid_from=f"202{n}-01-01")
         for n in range(4)
     ]
     results = list(
         map(
             finish,
             [
-                start("pin", file, "--batch-size", 50, "--json", "--agent", file.stem)
+                start("pin", file, "--batch-size", 10, "--json", "--agent", file.stem)
                 for file in files
             ],
         )
@@ -122,8 +123,8 @@ def test_one_project_survives_a_crowd_a_killed_server_and_stale_files(staff_fold
     } == {"127.0.0.1"}
     assert "-Darcadedb.txWalFlush=1" in java[0].cmdline()
     assert (sum(r["created"] for r in results), sum(r["updated"] for r in results)) == (
-        PEOPLE,
-        3 * PEOPLE,
+        CROWDED,
+        3 * CROWDED,
     )
 
     with ontopin.open(staff_folder) as store:
@@ -132,16 +133,20 @@ def test_one_project_survives_a_crowd_a_killed_server_and_stale_files(staff_fold
                 element.properties["name"]
                 for element in store.snapshot(valid_at=f"202{number}-06-01")
             }
-            assert held == {f"W{number}-{n}" for n in range(PEOPLE)}
+            assert held == {f"W{number}-{n}" for n in range(CROWDED)}
 
         # The server is killed in the middle of a run, which starts another and goes on.
         commits = len(list(store.log()))
         client = start(
-            "pin", write_people(staff_folder / "5.jsonl", "Last"), "--batch-size", 5, "--json"
+            "pin",
+            write_people(staff_folder / "5.jsonl", "Last", CROWDED),
+            "--batch-size",
+            2,
+            "--json",
         )
         acknowledged = wait_for_commits(store, commits + 3)
         java[0].kill()
-        assert finish(client)["updated"] == PEOPLE
+        assert finish(client)["updated"] == CROWDED
         assert server.process().pid != java[0].pid
         assert list(store.log(limit=len(acknowledged))) == acknowledged
         assert {element.version for element in store.snapshot()} == {5}

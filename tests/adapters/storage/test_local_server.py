@@ -54,6 +54,11 @@ def test_an_open_store_follows_the_files_that_are_the_projects_now(staff_folder,
         assert ids(store) == {"kept", "new"}
         assert store.verify().ok
 
+        # A backup is copied over the running database, which mixes the two.
+        shutil.copytree(backup, staff_folder, dirs_exist_ok=True)
+        with pytest.raises(ontopin.BackendError, match="holds files of both"):
+            store.pin_object(person("mixed"))
+
         # The ledger alone is deleted, and a bundle restored by another store.
         shutil.rmtree(staff_folder / ".ontopin" / "arcadedb" / "databases" / "ontopin")
         with ontopin.open(staff_folder) as other:
