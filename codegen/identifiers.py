@@ -20,7 +20,7 @@ _INHERITED = """
     model_copy model_dump model_dump_json model_extra model_fields model_fields_set
     model_json_schema model_parametrized_name model_post_init model_rebuild model_validate
     model_validate_json model_validate_strings mro parse_file parse_obj parse_raw register schema
-    schema_json to_record to_reference update_forward_refs validate
+    schema_json from_element to_record to_reference update_forward_refs validate
 """
 _NOT_FOR_ATTRIBUTES = frozenset(
     {*keyword.kwlist, *f"{_RECORD_KEYS} {_USED_IN_ANNOTATIONS} {_INHERITED}".split()}

@@ -23,7 +23,7 @@ from .periods import Periods
 from .preparing import Prepared
 from .process import Patience, Reply, Worker
 from .refusals import refusal
-from .span import Span
+from .span import FIRST_DAY, Span
 from .views import other_history
 
 
@@ -75,7 +75,7 @@ def _load(folder: Path, constant: Iterable[str], changes: Changes, span: Span) -
     loader = Loader(store := ox.Store(folder))
     loader.add(constant)
     if span.every and span.start == PAST:
-        start = span.period_start(min(changes.earliest, span.end - 1))
+        start = span.period_start(max(FIRST_DAY, min(changes.earliest, span.end - 1)))
     else:
         start = span.next_asked(span.start)
     loader.add(changes.held_at(start))

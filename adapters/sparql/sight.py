@@ -154,7 +154,7 @@ class _Reader:
                 self._expression()
             elif token.key == "VALUES":
                 self._values()
-            elif "FROM" in token.key or token.text.upper().startswith("FROM"):
+            elif token.text.upper().startswith("FROM"):  # No space need follow it.
                 self._sight.sees_named_graphs = True
 
     def _group(self) -> None:

@@ -58,6 +58,36 @@ def report(**properties):
     return {"type": "Report", "id": "r", "properties": properties}
 
 
+def test_a_stored_element_reads_back_as_its_model_and_pins_again_unchanged(catalog, models):
+    moment = datetime(2024, 3, 1, 9, 30, tzinfo=UTC)
+    undeclared = {EX + "rate": Decimal("0.1"), EX + "seen": date(2024, 3, 1), EX + "big": 2**70}
+    store = ontopin.PinStore(catalog)
+    store.pin_graph(
+        [
+            person(type="Employee", valid_from="2020-01-06"),
+            organization(),
+            employment(salary="52000.50"),
+            employment(salary=1, id="second"),
+            report(created=moment, tag=["a", "b"], owner="dana", **undeclared) | {"state": "filed"},
+            {"type": "Page", "properties": {"number": 3}, "derived_from": ["Organization/globex"]},
+        ]
+    )
+    store.end("Person/dana", "2999-01-01")
+    dana = models.Person.from_element(store.get("Person/dana"))
+    assert (type(dana), dana.id, dana.name) == (models.Employee, "dana", "Dana")
+    assert (dana.valid_from.year, dana.valid_to.year) == (2020, 2999)
+    jobs = [models.Employment.from_element(job) for job in store.snapshot("Employment")]
+    assert {(job.id, job.salary) for job in jobs} == {(None, Decimal("52000.5")), ("second", 1)}
+    read = models.Report.from_element(store.get("Report/r"))
+    assert (read.created, read.state, read.other_properties) == (moment, "filed", undeclared)
+    (page,) = map(models.Page.from_element, store.snapshot("Page"))
+    assert store.pin_graph([dana, *jobs, read, page]).unchanged == 5
+    with pytest.raises(ValueError, match=r"pinned as .*Organization, not as Person"):
+        models.Person.from_element(store.get("Organization/globex"))
+    with pytest.raises(ValueError, match="pinned as absent"):
+        models.Person.from_element(store.history("Person/dana")[-1])
+
+
 def test_models_pin_with_the_same_hashes_as_dicts(catalog, models):
     globex = models.Organization(id="globex", name="Globex")
     moment = datetime(2024, 3, 1, 9, 30, tzinfo=UTC)

@@ -37,6 +37,24 @@ def _as_source(value: object) -> object:
     return getattr(value, "iri") if is_pinned else _as_reference(value)
 
 
+def _native(value: typing.Any) -> typing.Any:
+    """A decimal, date or time in a record's notation as Python's own, if that holds it exactly."""
+    if _one_or_list(value) == "list":
+        return [_native(item) for item in value]
+    notation = typing.cast(dict[str, str], value) if isinstance(value, dict) else {}
+    datatype = str(notation.get("@type")).removeprefix("http://www.w3.org/2001/XMLSchema#")
+    text = notation.get("@value", "")
+    if datatype == "decimal":
+        return decimal.Decimal(text)
+    if datatype == "integer":
+        return int(text)
+    if datatype == "date" and len(text) == len("2024-03-01"):
+        return datetime.date.fromisoformat(text)
+    if datatype == "dateTime" and len(text) <= len("2024-03-01T09:30:00.000001Z"):
+        return datetime.datetime.fromisoformat(text)
+    return typing.cast(object, value)
+
+
 def _listed(value: typing.Any) -> list[typing.Any]:
     return [*value] if _one_or_list(value) == "list" else [value]
 
@@ -130,6 +148,54 @@ class _Element(pydantic.BaseModel, frozen=True):
             if self._id_rule == "derived" and self.id is not None:
                 raise ValueError(f"{name} derives its id from its key: leave id out")
         return self
+
+    @classmethod
+    def from_element(cls, element: typing.Any) -> typing.Self:
+        """An element that a store gave, as the model of the class that it was pinned as."""
+        model = next(filter(None, map(cls._model_of, element.types)), None)
+        if model is None or element.operation != "assert":
+            said = " and ".join(element.types) if element.operation == "assert" else "absent"
+            raise ValueError(f"{element.ontology_iri} is pinned as {said}, not as {cls.__name__}")
+        values: _Object = {**element.properties}
+        roles: dict[str, list[str]] = {}
+        for binding in element.roles:
+            roles.setdefault(binding.role_name, []).append(binding.participant)
+        given: _Object = {}
+        for name, field in model.model_fields.items():
+            key = field.serialization_alias or name
+            if name in model._roles and key in roles:
+                given[name] = roles[key][0] if len(roles[key]) == 1 else roles[key]
+                del roles[key]
+            elif name not in _Element.model_fields and name != "state" and key in values:
+                given[name] = values.pop(key)
+        given |= roles  # Any that the model no longer has, for it to refuse.
+        if element.state:
+            given["state"] = element.state
+        if element.object_id is not None and model._object_type == element.object_type:
+            given["id"] = element.object_id
+        else:
+            given["iri"] = element.ontology_iri
+        read = model(
+            **given,
+            valid_from=getattr(element, "believed_from", element.valid_from),
+            valid_to=getattr(element, "believed_to", element.valid_to),
+            derived_from=element.derived_from or None,
+            other_types=[iri for iri in element.types if iri != model._type] or None,
+            other_properties={key: _native(value) for key, value in values.items()} or None,
+        )
+        return read.model_copy(update={name: _native(getattr(read, name)) for name in given})
+
+    @classmethod
+    def _model_of(cls, class_iri: str) -> type[typing.Self] | None:
+        """This model or one under it."""
+        waiting, seen = [cls], {cls}
+        while waiting:
+            model = waiting.pop()
+            if getattr(model, "_type", None) == class_iri:
+                return model
+            waiting += (below for below in model.__subclasses__() if below not in seen)
+            seen.update(model.__subclasses__())
+        return None
 
     def to_reference(self) -> str:
         """What names this element as a participant or the target of a link."""

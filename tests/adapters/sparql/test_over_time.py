@@ -186,6 +186,7 @@ def test_intervals_are_cut_at_from_and_to_and_open_without_them(office):
             {"9999-12-30": "0", "9999-12-31": "0"},
         ),
         ({"every": "year", "from_": "9999-02-01", "to": "9999-03-01"}, {}),
+        ({"every": "year", "to": "0001-01-01"}, {}),
     ],
 )
 def test_every_asks_at_the_start_of_each_period(office, options, expected):
