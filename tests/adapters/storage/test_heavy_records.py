@@ -5,6 +5,7 @@ import pytest
 import ontopin
 from ontopin.adapters.project import Project
 from ontopin.adapters.storage.arcadedb import client, tables
+from ontopin.pinning.integrity import verifying
 from support import person
 
 RECORDS = 32
@@ -14,15 +15,12 @@ def heavy(number):
     return person(number, "x" * 1_000_000)
 
 
-def test_verbs_work_on_more_than_the_heap_could_answer_at_once(staff_folder, monkeypatch):
+def test_more_is_verified_than_the_heap_could_answer_at_once(staff_folder, monkeypatch):
     monkeypatch.setenv("ONTOPIN_DB_MEMORY", "160m")
     with ontopin.open(staff_folder) as store:
         assert store.pin_graph(map(heavy, range(RECORDS)), batch_size=4).created == RECORDS
         server = Project(staff_folder).local_server().process()
-        assert store.rebuild().vertices == RECORDS
         assert store.verify().ok
-        assert sum(len(e.properties["name"]) for e in store.snapshot()) == RECORDS * 1_000_000
-        assert len(list(store.diff(0, RECORDS // 4))) == RECORDS
         assert server.is_running()
 
 
@@ -43,7 +41,8 @@ def reply_sizes(arcade_store, monkeypatch):
     return sizes
 
 
-def test_no_reply_grows_with_the_store(arcade_store, reply_sizes, monkeypatch):
+def test_no_reply_grows_with_the_store(arcade_store, reply_sizes, monkeypatch, tmp_path):
+    monkeypatch.setattr(verifying, "_BYTES_PER_READ", 50_000)
     monkeypatch.setattr(tables, "REPLY_BYTES", 50_000)
     monkeypatch.setattr(client, "_ROWS_PER_REPLY", 20)
     names = {
@@ -62,4 +61,7 @@ def test_no_reply_grows_with_the_store(arcade_store, reply_sizes, monkeypatch):
         for entry in history
     } == names
     assert len(arcade_store.changes(1)) == len(names)
+    assert arcade_store.rebuild().vertices == len(keys)
+    assert arcade_store.verify().ok
+    assert arcade_store.export_bundle(tmp_path / "bundle").entries == len(names)
     assert max(reply_sizes) < 70_000 < sum(map(len, names.values())) / 4
