@@ -31,9 +31,10 @@ from .pinning.model.elements import (
 )
 from .pinning.model.records import Rejection
 from .pinning.ports.inspection import Damage
+from .pinning.read.blame import Blame
 from .pinning.read.differences import Difference, ValueChange
 from .pinning.read.lineage import Lineage, LineageStep
-from .pinning.write.results import PinResult, Progress
+from .pinning.write.results import FeedResult, PinResult, Progress
 
 if TYPE_CHECKING:
     from .adapters import hindsight, repair
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
 __all__ = [
     "BackendError",
     "BelievedElement",
+    "Blame",
     "Catalog",
     "Commit",
     "ConflictError",
@@ -56,6 +58,7 @@ __all__ = [
     "ExportResult",
     "Extract",
     "Fault",
+    "FeedResult",
     "ImportConflict",
     "ImportResult",
     "InputError",

@@ -65,6 +65,10 @@ def _is_dict_of_text(value: Any) -> bool:
     )
 
 
+def _is_input(value: object) -> bool:
+    return isinstance(value, Iterable | os.PathLike) and not isinstance(value, Mapping | bytes)
+
+
 def _takes_bytes(value: object) -> bool:
     return hasattr(value, "write") and not isinstance(value, TextIOBase)
 
@@ -81,23 +85,24 @@ _SECONDS_TO_WAIT = _Expected("seconds, 0 or more", lambda v: isinstance(v, int |
 _ANYTHING = _Expected("", lambda _: True)
 
 _RULES: Mapping[str, _Expected] = {
-    **dict.fromkeys(["query", "text", "direction", "axis"], _TEXT),
+    **dict.fromkeys(["feed", "query", "text", "direction", "axis"], _TEXT),
     **dict.fromkeys(["agent", "activity", "format", "encoding", "head"], _TEXT.or_none()),
     **dict.fromkeys(["type", "date_format", "decimal"], _TEXT.or_none()),
-    **dict.fromkeys(["revive", "dry_run"], _FLAG),
+    **dict.fromkeys(["revive", "dry_run", "patch", "force"], _FLAG),
     **dict.fromkeys(["commit", "since"], _WHOLE),
     **dict.fromkeys(["file", "files", "plan"], _PATH),
     **dict.fromkeys(["rejects", "project_dir", "cache_folder"], _PATH.or_none()),
-    **dict.fromkeys(["valid_at", "time"], _TIME.or_none()),
+    **dict.fromkeys(["valid_at", "time", "as_of"], _TIME.or_none()),
     **dict.fromkeys(["start", "end"], _KNOWN),
     **dict.fromkeys(["on_reject", "on_progress", "clock"], _FUNCTION),
-    **dict.fromkeys(["limit", "depth"], _at_least(0).or_none()),
-    **dict.fromkeys(["map", "parameters"], _a("a dict", Mapping).or_none()),
+    **dict.fromkeys(["limit", "depth", "max_ended"], _at_least(0).or_none()),
+    **dict.fromkeys(["map", "parameters", "feeds"], _a("a dict", Mapping).or_none()),
     **dict.fromkeys(["producer", "source"], _a("text", str, int).or_none()),
     # A record that is no record is refused with its faults, like any other bad one.
     **dict.fromkeys(["record", "backend"], _ANYTHING),
     "reference": _a("one reference, as text like Person/dana", str),
     "records": _a("a list or other iterable of records", Iterable, os.PathLike),
+    "inputs": _Expected("a path, or a list or other iterable of records", _is_input),
     "at": _TIME,
     **dict.fromkeys(["from_", "to"], _TIME.or_none()),
     "all_time": _FLAG,

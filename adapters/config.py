@@ -5,6 +5,7 @@ To add a setting, add a field to a table. Its `description` ends the sentence "N
 
 import tomllib
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -15,6 +16,7 @@ from pydantic import (
     Field,
     ModelWrapValidatorHandler,
     StrictBool,
+    StrictInt,
     ValidationError,
     model_validator,
 )
@@ -97,6 +99,56 @@ class HindsightTable(ConfigTable):
     )
 
 
+_Template = str | StrictBool | int | float | date
+_Text = Annotated[str | None, Field(description="text in quotes")]
+_Members = Annotated[
+    dict[str, _Template | list[_Template]],
+    Field(
+        description="a table of names and templates", examples=['properties = { name = "{Name}" }']
+    ),
+]
+
+
+class RecordTable(ConfigTable):
+    """One record to make of each row. `{Column}` stands for that column's cell."""
+
+    type: str = Field(description="the name of a class in quotes", examples=['type = "Company"'])
+    id: _Text = None
+    iri: _Text = None
+    state: _Text = None
+    valid_from: str | date | None = Field(default=None, description="a template or a date")
+    valid_to: str | date | None = Field(default=None, description="a template or a date")
+    derived_from: str | list[str] | None = Field(default=None, description="a template, or a list")
+    properties: _Members = {}
+    roles: _Members = {}
+
+    def own_keys(self) -> dict[str, Any]:
+        """The record's own keys that it sets."""
+        given = self.model_dump(exclude={"type", "properties", "roles"}, exclude_none=True)
+        return {"@id" if key == "iri" else key: template for key, template in given.items()}
+
+
+class FeedTable(ConfigTable):
+    """All but `records` are keywords of `store.sync`."""
+
+    type: _Text = None
+    format: _Text = None
+    map: dict[str, str] | None = Field(
+        default=None,
+        description="a table of columns and names",
+        examples=['map = { "Staff no" = "id", Desk = "" }'],
+    )
+    date_format: _Text = None
+    decimal: _Text = None
+    encoding: _Text = None
+    timezone: _Text = None
+    patch: StrictBool | None = Field(default=None, description="true or false")
+    max_ended: StrictInt | None = Field(default=None, ge=0, description="a whole number, 0 or more")
+    records: tuple[RecordTable, ...] = Field(
+        default=(), description="a list of tables", examples=["[[feeds.NAME.records]]"]
+    )
+
+
 class ProjectConfig(ConfigTable):
     namespace: str = Field(description="text in quotes", examples=['namespace = "urn:acme:staff"'])
     ontology: tuple[str, ...] | None = Field(
@@ -109,6 +161,9 @@ class ProjectConfig(ConfigTable):
     )
     check: dict[str, Literal["error", "warning", "off"]] = Field(
         default={}, description="a table, [check]"
+    )
+    feeds: dict[str, FeedTable] = Field(
+        default={}, description="a table for each feed", examples=["[feeds.staff]"]
     )
     hindsight: HindsightTable | None = None
 

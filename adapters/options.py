@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime, tzinfo
+from datetime import date, datetime, tzinfo
 from typing import TypedDict
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -32,6 +32,8 @@ class AmendOptions(Attribution, total=False):
 class PinOptions(Attribution, total=False):
     revive: bool
     strict: bool | None
+    patch: bool | None
+    """Set only the properties that a record names."""
     timezone: tzinfo | str | None
     """For times of day that have no offset."""
 
@@ -61,9 +63,17 @@ class FileOptions(RunOptions, total=False):
     """With this, the sound records are pinned and the others are written there."""
 
 
+class SyncOptions(FileOptions, total=False):
+    as_of: datetime | date | str | None
+    """When the extract was taken. By default, now."""
+    max_ended: int | None
+    """The most elements that the extract may end. By default, half of those that the feed holds."""
+
+
 def run_settings(options: RunOptions) -> RunSettings:
     return RunSettings(
         revive=bool(options.get("revive")),
+        patch=bool(options.get("patch")),
         dry_run=bool(options.get("dry_run")),
         strict=bool(options.get("strict")),
         batch_size=options.get("batch_size", BATCH_ELEMENTS),

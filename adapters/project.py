@@ -125,7 +125,12 @@ class Project:
         backend = None if self.settings.pin_backend == "memory" else self.database()
         cache_folder = self.state_folder if backend else None
         return PinStore(
-            self.model.catalog, backend=backend, clock=clock, agent=agent, cache_folder=cache_folder
+            self.model.catalog,
+            backend=backend,
+            clock=clock,
+            agent=agent,
+            cache_folder=cache_folder,
+            feeds=self.config.feeds,
         )
 
     def database(self) -> Backend:

@@ -4,6 +4,7 @@ What only some verbs need is imported inside them, so that `ontopin get` starts 
 """
 
 import getpass
+import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -12,21 +13,22 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from threading import Event, Lock
-from typing import IO, TYPE_CHECKING, Literal, Self, Unpack
+from typing import IO, TYPE_CHECKING, Literal, Self, Unpack, cast
 
 from ..ontology.catalog import Catalog
-from ..ontology.errors import NotFoundError
+from ..ontology.errors import InputError, NotFoundError
 from ..pinning.model.commits import Commit, ProvenanceStamp
 from ..pinning.model.elements import BelievedElement, PinnedElement
 from ..pinning.model.entries import History
 from ..pinning.model.records import Record
 from ..pinning.ports.backend import Backend
 from ..pinning.read import states
+from ..pinning.read.blame import Blame, blame
 from ..pinning.read.differences import Axis, Difference, diff
 from ..pinning.read.display_names import find_by_participants
 from ..pinning.read.ledger import Clock, KnownAt, Ledger, Time, micros
 from ..pinning.read.lineage import MAX_STEPS, Direction, Lineage, lineage
-from ..pinning.write.results import PinResult
+from ..pinning.write.results import FeedResult, PinResult
 from .arguments import checked
 from .formats.frames.snapshot import Snapshot
 from .options import (
@@ -35,6 +37,7 @@ from .options import (
     FileOptions,
     PinOptions,
     RunOptions,
+    SyncOptions,
     run_settings,
     stamp_of,
 )
@@ -71,6 +74,7 @@ class PinStore:
         clock: Clock | None = None,
         agent: str | None = None,
         cache_folder: Path | None = None,
+        feeds: Mapping[str, object] | None = None,
     ) -> None:
         if catalog is None:
             from ..shapes.loading import bundled_catalog
@@ -81,6 +85,7 @@ class PinStore:
         self._ledger = Ledger(self._backend.ledger, catalog, clock or _now, _find_elsewhere)
         self._agent = agent or _user()
         self._cache_folder = cache_folder
+        self._feeds = feeds or {}
         self._engine: Engine | None = None
         self._engine_lock = Lock()
 
@@ -101,9 +106,31 @@ class PinStore:
     @checked
     def pin(self, *files: str | os.PathLike[str], **options: Unpack[FileOptions]) -> PinResult:
         """Pin files as one run, with their hashes as sources. `-` is standard input."""
-        from .formats.records.reading import pin_files
+        from .formats.records.reading import pin_inputs
 
-        return pin_files(self._pinner, files, options, self._stamp("pin", options))
+        return pin_inputs(self._pinner, files, options, self._stamp("pin", options))
+
+    @checked
+    def sync(
+        self,
+        feed: str,
+        *inputs: str | os.PathLike[str] | Iterable[Record],
+        **options: Unpack[SyncOptions],
+    ) -> FeedResult:
+        """Say that these files, or records, are all that a feed knows as of a time.
+
+        What the feed held and they lack is ended. Extracts may come in any order.
+        """
+        from .feeds import feed_named
+        from .formats.records.reading import pin_inputs
+
+        if not inputs:
+            raise InputError("there is no extract.", hint="Give files, or a list of records.")
+        found = feed_named(feed, self._feeds, options)
+        result = pin_inputs(
+            self._pinner, inputs, found.options, self._stamp("sync", options), found
+        )
+        return cast(FeedResult, result)
 
     @checked
     def pin_graph(self, records: Iterable[Record], **options: Unpack[RunOptions]) -> PinResult:
@@ -114,7 +141,11 @@ class PinStore:
     @checked
     def pin_object(self, record: Record, **options: Unpack[PinOptions]) -> PinnedElement:
         """Pin one record, and return the version that now says it."""
-        return self._pinner.pin_one(record, run_settings({**options}), self._stamp("pin", options))
+        settings, provenance = run_settings({**options}), self._stamp("pin", options)
+        element, result = self._pinner.pin_one(record, settings, provenance)
+        for warning in result.warnings:  # There is no result to carry them.
+            logging.getLogger("ontopin").warning("%s", warning.message)
+        return element
 
     @checked
     def pin_relator(self, record: Record, **options: Unpack[PinOptions]) -> PinnedElement:
@@ -124,12 +155,29 @@ class PinStore:
     @checked
     def end(self, reference: str, at: Time, **options: Unpack[AmendOptions]) -> PinResult:
         """Say that the element stopped being true at a time. A change dated later still stands."""
-        return self._amend(reference, micros(at, "at"), self._stamp("end", options), options)
+        settings, provenance = run_settings({**options}), self._stamp("end", options)
+        return self._pinner.withdraw(reference, micros(at, "at"), settings, provenance)
 
     @checked
     def retract(self, reference: str, **options: Unpack[AmendOptions]) -> PinResult:
         """Say that the element was never true. Its history stays."""
-        return self._amend(reference, None, self._stamp("retract", options), options)
+        settings, provenance = run_settings({**options}), self._stamp("retract", options)
+        return self._pinner.withdraw(reference, None, settings, provenance)
+
+    @checked
+    def revert(
+        self, commit: int, *, force: bool = False, **options: Unpack[AmendOptions]
+    ) -> PinResult:
+        """Restore, with a new commit, what was believed before this commit's run.
+
+        Without `force` it is refused where a later commit has changed the same element and time.
+        """
+        from ..pinning.write.reverting import Revert
+
+        request = Revert(self._ledger, commit, force=force)
+        provenance = self._stamp("revert", options)
+        self._pinner.gate.write(request, provenance, bool(options.get("dry_run")))
+        return request.result()
 
     # Reading
 
@@ -166,6 +214,13 @@ class PinStore:
     def timeline(self, reference: str, *, known_at: KnownAt | None = None) -> list[BelievedElement]:
         """What is believed about the element across valid time, earliest first."""
         return states.timeline(self._ledger, reference, known_at)
+
+    @checked
+    def blame(
+        self, reference: str, *, valid_at: Time | None = None, known_at: KnownAt | None = None
+    ) -> list[Blame]:
+        """For each of the element's values at a point, the version that first said it."""
+        return blame(self._ledger, reference, valid_at, known_at)
 
     @checked
     def snapshot(
@@ -373,28 +428,18 @@ class PinStore:
 
     @cached_property
     def _pinner(self) -> "Pinner":
+        from ..pinning.repair.withdrawals import carried_over
         from ..pinning.write.gate import Gate
         from ..pinning.write.pinner import Pinner
         from .storage.index import temporary_index
         from .storage.plans import temporary_plans
         from .storage.stage import temporary_stage
 
-        return Pinner(
-            Gate(self._ledger, self._backend, temporary_plans, temporary_index), temporary_stage
-        )
+        gate = Gate(self._ledger, self._backend, temporary_plans, temporary_index)
+        return Pinner(gate, temporary_stage, carried_over)
 
     def _stamp(self, default_activity: str, attribution: Attribution) -> ProvenanceStamp:
         return stamp_of(attribution, self._agent, default_activity)
-
-    def _amend(
-        self, reference: str, at: int | None, provenance: ProvenanceStamp, options: AmendOptions
-    ) -> PinResult:
-        from ..pinning.repair.withdrawals import carried_over
-        from ..pinning.write.withdrawing import Withdrawing
-
-        request = Withdrawing(self._ledger, reference, at, carried_over)
-        self._pinner.gate.write(request, provenance, bool(options.get("dry_run")))
-        return request.result()
 
 
 def ledger_of(store: PinStore) -> Ledger:

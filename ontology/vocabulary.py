@@ -61,3 +61,10 @@ def is_built_in(iri: str) -> bool:
 def is_language_term(iri: str) -> bool:
     """Whether the term belongs to the languages that a model is written in."""
     return iri.startswith((OWL.base, RDF.base, RDFS.base, SH.base, XSD.base))
+
+
+TIME_INSTANT = "http://www.w3.org/2006/time#Instant"
+TIME_POSITIONS = tuple(
+    f"http://www.w3.org/2006/time#inXSD{name}" for name in ("DateTimeStamp", "DateTime", "Date")
+)
+"""The properties that say when a time:Instant is, the most exact first."""

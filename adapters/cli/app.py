@@ -7,6 +7,7 @@ from typer.core import TyperGroup
 
 from ...ontology.errors import BackendError, OntopinError
 from . import (
+    amending,
     checking,
     database,
     demo,
@@ -63,6 +64,7 @@ for module in (
     modeling,
     checking,
     pinning,
+    amending,
     reading,
     sparql,
     questions,

@@ -34,6 +34,9 @@ TypeOption = Annotated[
 AgentOption = Annotated[
     str | None, typer.Option(metavar="NAME", help="Who says so. By default, your user name.")
 ]
+DryRunOption = Annotated[
+    bool, typer.Option("--dry-run", help="Check and count, but store nothing.")
+]
 SourceOption = Annotated[
     list[str] | None, typer.Option(metavar="IRI", help="What it rests on. May be given again.")
 ]

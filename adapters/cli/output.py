@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from ...ontology.instants import shortest_instant_text
 from ...ontology.names import printable
-from ...pinning.write.results import PinResult
+from ...pinning.write.results import FeedResult, PinResult
 
 _ROWS_TO_SIZE_BY = 500
 
@@ -82,22 +82,25 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         print(f"\x1b[1m{line}\x1b[0m" if is_bold else line)
 
 
-def print_result(result: PinResult, as_json: bool) -> None:
+def print_result(result: PinResult, as_json: bool, heading: str | None = None) -> None:
+    """`heading` says in words what was done, before the counts."""
     for warning in result.warnings:
-        warn(warning)
+        say(f"warning: {warning}")
     if as_json:
         print_json(result)
     else:
-        print(summary(result))
+        print(f"{printable(heading)}; {summary(result)}" if heading else summary(result))
 
 
 def summary(result: PinResult) -> str:
     counts = (
         f"{result.created:,} created, {result.updated:,} updated, {result.unchanged:,} unchanged"
     )
-    if result.rejected:
-        counts += f", {result.rejected:,} rejected"
-    return f"{counts}; {written(result.commit)}"
+    if isinstance(result, FeedResult):
+        counts += f", {result.ended:,} ended"
+    rejected = f"; records: {result.rejected:,} rejected" if result.rejected else ""
+    outcome = f"commit {result.commit}" if result.commit else "nothing written"
+    return f"elements: {counts}{rejected}; {outcome}"
 
 
 def written(commit: int | None) -> str:

@@ -1,22 +1,17 @@
-"""Commands that write: `pin`, `end` and `retract`."""
+"""Commands that load records: `pin` and `sync`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ...ontology.errors import Fault, OntopinError, RefusedError
+from ...pinning.model.limits import BATCH_ELEMENTS
 from ...pinning.model.records import Rejection
 from ...pinning.write.results import PinResult
-from ...pinning.write.settings import RunSettings
-from .options import (
-    AgentOption,
-    JsonOption,
-    ProjectOption,
-    ReferenceArgument,
-    SourceOption,
-    open_store,
-)
+from ..store import PinStore
+from .options import AgentOption, DryRunOption, JsonOption, ProjectOption, SourceOption, open_store
 from .output import print_json, print_result, say, summary
 from .progress import Follower
 
@@ -24,96 +19,158 @@ app = typer.Typer()
 
 _FAULTS_SHOWN_BESIDE_REJECTS = 20
 
+Files = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="FILE...",
+        help="JSON Lines, JSON, CSV, TSV, Parquet or RDF. Give - for standard input.",
+    ),
+]
+TypeOption = Annotated[
+    str | None,
+    typer.Option(metavar="CLASS", help="Of a table's rows, and of JSON records without one."),
+]
+FormatOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="jsonl, json, csv, tsv, parquet, ttl, nt, nq, trig, jsonld or rdf. "
+        "By default, as the file's name ends; jsonl for standard input.",
+    ),
+]
+MapOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="COLUMN=NAME", help="Rename a column; COLUMN= drops it. May be given again."
+    ),
+]
+DateFormatOption = Annotated[
+    str | None,
+    typer.Option(metavar="PATTERN", help="A table's dates, like DD/MM/YYYY or %m/%d/%y."),
+]
+DecimalOption = Annotated[str | None, typer.Option(metavar=".|,", help="A table's decimal mark.")]
+EncodingOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Like cp1252. By default, UTF-8.")
+]
+TimezoneOption = Annotated[
+    str | None, typer.Option(metavar="ZONE", help="For times without an offset, like Europe/Paris.")
+]
+RejectsOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Store the sound records, and write the others here with reasons."
+    ),
+]
+ReviveOption = Annotated[
+    bool, typer.Option("--revive", help="Allow records of elements that were retracted.")
+]
+PatchOption = Annotated[
+    bool, typer.Option("--patch", help="Set only the properties that a record names.")
+]
+BatchSizeOption = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="The most elements in a commit.")
+]
+
 
 @app.command(epilog="Example: ontopin pin people.csv --type Person --map 'Full name=name'")
 def pin(
-    files: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FILE...",
-            help="JSON Lines, JSON, CSV, TSV, Parquet or RDF. Give - for standard input.",
-        ),
-    ],
-    type: Annotated[
-        str | None,
-        typer.Option(metavar="CLASS", help="Of a table's rows, and of JSON records without one."),
-    ] = None,
-    format: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="jsonl, json, csv, tsv, parquet, ttl, nt, nq, trig, jsonld or rdf. "
-            "By default, as the file's name ends; jsonl for standard input.",
-        ),
-    ] = None,
-    map: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="COLUMN=NAME", help="Rename a column; COLUMN= drops it. May be given again."
-        ),
-    ] = None,
-    date_format: Annotated[
-        str | None,
-        typer.Option(metavar="PATTERN", help="A table's dates, like DD/MM/YYYY or %m/%d/%y."),
-    ] = None,
-    decimal: Annotated[
-        str | None, typer.Option(metavar=".|,", help="A table's decimal mark.")
-    ] = None,
-    encoding: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Like cp1252. By default, UTF-8.")
-    ] = None,
-    timezone: Annotated[
-        str | None,
-        typer.Option(metavar="ZONE", help="For times without an offset, like Europe/Paris."),
-    ] = None,
-    rejects: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE", help="Pin the sound records, and write the others here with reasons."
-        ),
-    ] = None,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Check and count, but store nothing.")
-    ] = False,
-    revive: Annotated[
-        bool, typer.Option("--revive", help="Allow records of elements that were retracted.")
-    ] = False,
-    batch_size: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Elements in each commit.")
-    ] = RunSettings.batch_size,
+    files: Files,
+    type: TypeOption = None,
+    format: FormatOption = None,
+    map: MapOption = None,
+    date_format: DateFormatOption = None,
+    decimal: DecimalOption = None,
+    encoding: EncodingOption = None,
+    timezone: TimezoneOption = None,
+    rejects: RejectsOption = None,
+    dry_run: DryRunOption = False,
+    revive: ReviveOption = False,
+    patch: PatchOption = False,
+    batch_size: BatchSizeOption = BATCH_ELEMENTS,
     agent: AgentOption = None,
     source: SourceOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
     """Validate records and store them. If one is bad, none is stored. Safe to run again."""
-    renamed = dict(_renaming(pair) for pair in map or ())
+    _load(
+        lambda store, options: store.pin(*files, **options),
+        _store_options(locals()),
+        f"Mend and pin {rejects}, which says why.",
+        project,
+        as_json,
+    )
+
+
+@app.command(epilog="Example: ontopin sync staff staff.csv --type Person --as-of 2024-07-01")
+def sync(
+    feed: Annotated[str, typer.Argument(metavar="FEED", help="The name of the files' source.")],
+    files: Files,
+    as_of: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="When the extract was taken. By default, now."),
+    ] = None,
+    max_ended: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N", min=0, help="The most elements that it may end. By default, half."
+        ),
+    ] = None,
+    type: TypeOption = None,
+    format: FormatOption = None,
+    map: MapOption = None,
+    date_format: DateFormatOption = None,
+    decimal: DecimalOption = None,
+    encoding: EncodingOption = None,
+    timezone: TimezoneOption = None,
+    rejects: RejectsOption = None,
+    dry_run: DryRunOption = False,
+    revive: ReviveOption = False,
+    patch: PatchOption = False,
+    batch_size: BatchSizeOption = None,
+    agent: AgentOption = None,
+    source: SourceOption = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Load all that a feed knows as of a time. What it held before and now lacks is ended."""
+    _load(
+        lambda store, options: store.sync(feed, *files, **options),
+        _store_options(locals()),
+        f"{rejects} says why. Mend the extract, and sync all of it again with the same --as-of.",
+        project,
+        as_json,
+    )
+
+
+def _store_options(arguments: dict[str, Any]) -> dict[str, Any]:
+    """A command's options go by the names of the store's keywords, but for these few."""
+    options = {
+        k: v for k, v in arguments.items() if k not in ("feed", "files", "project", "as_json")
+    }
+    options["sources"] = options.pop("source") or ()
+    options["map"] = dict(_renaming(pair) for pair in options["map"] or ()) or None
+    options["patch"] = options["patch"] or None  # So that a feed's own setting can apply.
+    return options
+
+
+def _load(
+    load: Callable[[PinStore, dict[str, Any]], PinResult],
+    options: dict[str, Any],
+    advice_on_rejects: str,
+    project: Path | None,
+    as_json: bool,
+) -> None:
     follower = Follower()
     first_faults: list[Fault] = []
 
     def note(rejection: Rejection) -> None:
         first_faults.extend(rejection.faults[: _FAULTS_SHOWN_BESIDE_REJECTS - len(first_faults)])
 
+    callbacks = {"on_reject": note if options["rejects"] else None, "on_progress": follower}
     try:
         with open_store(project) as store, follower:
-            result = store.pin(
-                *files,
-                type=type,
-                format=format,
-                map=renamed,
-                date_format=date_format,
-                decimal=decimal,
-                encoding=encoding,
-                timezone=timezone,
-                rejects=rejects,
-                dry_run=dry_run,
-                revive=revive,
-                batch_size=batch_size,
-                agent=agent,
-                sources=source or (),
-                on_reject=note if rejects else None,
-                on_progress=follower,
-            )
+            result = load(store, options | callbacks)
     except RefusedError as error:
         say(str(error))
         _report_refusal(follower.result, as_json)
@@ -128,11 +185,11 @@ def pin(
 
     for fault in first_faults:
         say(str(fault))
-    if dry_run:
+    if options["dry_run"]:
         say("This is a dry run: the counts are what would be stored.")
     print_result(result, as_json)
     if result.rejected:
-        say(f"{_records(result.rejected)} rejected. Mend and pin {rejects}, which says why.")
+        say(f"{_records(result.rejected)} rejected. {advice_on_rejects}")
         raise typer.Exit(1)
 
 
@@ -147,7 +204,7 @@ def _report_refusal(result: PinResult, as_json: bool) -> None:
     if result.rejected:
         say(
             f"{_records(result.rejected)} refused. {_committed(result)} "
-            "To pin the others, add --rejects FILE."
+            "To store the others, add --rejects FILE."
         )
     if as_json:
         print_json(result)
@@ -159,32 +216,3 @@ def _committed(result: PinResult) -> str:
 
 def _records(count: int) -> str:
     return f"{count:,} record{' was' if count == 1 else 's were'}"
-
-
-@app.command(epilog="Example: ontopin end Person/dana --at 2024-07-01")
-def end(
-    reference: ReferenceArgument,
-    at: Annotated[
-        str, typer.Option(metavar="TIME", help="The first moment when it no longer held.")
-    ],
-    agent: AgentOption = None,
-    source: SourceOption = None,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
-) -> None:
-    """Say that an element stopped being true at a time."""
-    with open_store(project) as store:
-        print_result(store.end(reference, at, agent=agent, sources=source or ()), as_json)
-
-
-@app.command(epilog="Example: ontopin retract Person/dana")
-def retract(
-    reference: ReferenceArgument,
-    agent: AgentOption = None,
-    source: SourceOption = None,
-    as_json: JsonOption = False,
-    project: ProjectOption = None,
-) -> None:
-    """Say that an element was never true. Its history stays."""
-    with open_store(project) as store:
-        print_result(store.retract(reference, agent=agent, sources=source or ()), as_json)

@@ -1,17 +1,20 @@
 """Commands that read elements: `get`, `history`, `timeline`, `snapshot` and `log`."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Annotated, Literal
 
 import typer
 
 from ...ontology.names import cut, local_name
+from ...pinning.model.commits import Commit, Source
 from ...pinning.model.elements import BelievedElement, PinnedElement
 from ...pinning.model.payload import each
 from ...pinning.read.differences import ValueChange, changes_by_version
 from ...pinning.read.display_names import DisplayNames
+from ...pinning.read.ledger import Ledger
+from ..store import ledger_of
 from .changes import change_text, iris_in, iris_in_changes, print_changes, value_text
 from .options import (
     JsonOption,
@@ -160,6 +163,27 @@ def snapshot(
         return print_table(("element", *times, "version", "values"), map(row, named))
 
 
+@app.command(epilog="Example: ontopin blame Person/dana")
+def blame(
+    reference: ReferenceArgument,
+    valid_at: ValidAtOption = None,
+    known_at: KnownAtOption = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Show, for each of an element's values, who first said it."""
+    with open_store(project) as store:
+        lines = store.blame(reference, valid_at=valid_at, known_at=known_at)
+        if as_json:
+            return print_json_lines(lines)
+        names = display_names(store)
+        rows = (
+            (b.name, value_text(b.value, names), b.version, b.commit, b.agent, _iris(b.sources))
+            for b in names.loading(lines, lambda line: iris_in([line.value]))
+        )
+        return print_table(("name", "value", "version", "commit", "agent", "sources"), rows)
+
+
 @app.command(epilog="Example: ontopin log --after 41 --json")
 def log(
     after: Annotated[
@@ -189,20 +213,31 @@ def log(
                     for v in names.loading(versions, lambda version: [version.ontology_iri])
                 ),
             )
-        return print_table(
-            ("commit", "recorded", "agent", "activity", "entries", "sources"),
-            (
-                (
-                    c.commit,
-                    c.recorded_at,
-                    c.provenance.agent,
-                    c.provenance.activity,
-                    c.entry_count,
-                    " ".join(s.iri for s in c.provenance.sources),
-                )
-                for c in commits
-            ),
+        header = "commit", "recorded", "agent", "activity", "entries", "run", "sources"
+        return print_table(header, _commit_rows(ledger_of(store), commits))
+
+
+def _commit_rows(ledger: Ledger, commits: Iterable[Commit]) -> Iterator[tuple[object, ...]]:
+    is_finished: dict[int, bool] = {}
+    for commit in commits:
+        provenance = commit.provenance
+        about: list[str] = []
+        if commit.run != commit.commit or not commit.finishes_run:
+            if commit.run not in is_finished:
+                is_finished[commit.run] = ledger.run_of(commit)[-1].finishes_run
+            about.append(f"run {commit.run}{'' if is_finished[commit.run] else ' (unfinished)'}")
+        if commit.extract:
+            about.append(f"feed {commit.extract.feed} as of {when(commit.extract.as_of)}")
+        if commit.reverts:
+            about.append(f"reverts {commit.reverts}")
+        yield (
+            *(commit.commit, commit.recorded_at, provenance.agent, provenance.activity),
+            *(commit.entry_count, ", ".join(about), _iris(provenance.sources)),
         )
+
+
+def _iris(sources: Iterable[Source]) -> str:
+    return " ".join(source.iri for source in sources)
 
 
 def members(element: PinnedElement, names: DisplayNames) -> Iterator[tuple[str, str]]:

@@ -32,7 +32,9 @@ CREATE TABLE claims (position INTEGER PRIMARY KEY, identity TEXT, size INTEGER, 
 CREATE INDEX claims_by_identity ON claims (identity, position, size);
 CREATE TABLE needs (target TEXT, identity TEXT, must_precede INTEGER);
 CREATE TABLE aliases (alias TEXT, identity TEXT, PRIMARY KEY (alias, identity)) WITHOUT ROWID;
-CREATE TABLE sightings (identity TEXT PRIMARY KEY, body BLOB);
+CREATE TABLE sightings (identity TEXT PRIMARY KEY, is_left_out INTEGER, body BLOB);
+CREATE TABLE holdings (identity TEXT, at INTEGER, is_held INTEGER, UNIQUE (identity, at));
+CREATE TABLE remarks (identity TEXT, code TEXT, body BLOB, UNIQUE (identity, code));
 CREATE TABLE postponed (turn INTEGER PRIMARY KEY AUTOINCREMENT, body BLOB);
 CREATE TABLE rejections (position INTEGER, record BLOB, faults BLOB);
 CREATE TABLE to_remove (position INTEGER PRIMARY KEY);
@@ -98,8 +100,11 @@ class SqliteStage:
 
     def sight(self, sightings: Sequence[Sighting]) -> None:
         keyed = [(identity_hash(s.element.ontology_iri), s) for s in sightings]
-        rows = ((key, pickled(sighting)) for key, sighting in keyed)
-        self._db.executemany("INSERT OR IGNORE INTO sightings VALUES (?, ?)", rows)
+        self._db.executemany(
+            """INSERT INTO sightings VALUES (?, ?, ?) ON CONFLICT (identity)
+               DO UPDATE SET is_left_out = 1, body = excluded.body WHERE excluded.is_left_out""",
+            ((key, sighting.is_left_out, pickled(sighting)) for key, sighting in keyed),
+        )
         aliases = ((alias, key) for key, s in keyed if (alias := alias_of(s.element)))
         self._db.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?)", aliases)
 
@@ -147,6 +152,43 @@ class SqliteStage:
         self._db.execute("CREATE INDEX IF NOT EXISTS needs_by_target ON needs (target)")
         query = f"SELECT identity FROM needs WHERE target {ANY_OF}"
         return {identity for (identity,) in self._db.execute(query, [listed(identity_hashes)])}
+
+    def shared_aliases(self, aliases: Collection[str]) -> set[str]:
+        query = f"SELECT alias FROM aliases WHERE alias {ANY_OF} GROUP BY alias HAVING count(*) > 1"
+        return {alias for (alias,) in self._db.execute(query, [listed(aliases)])}
+
+    def aliases_left_out(self, aliases: Collection[str]) -> set[str]:
+        query = f"""SELECT alias FROM aliases CROSS JOIN sightings USING (identity)
+                    WHERE alias {ANY_OF} AND is_left_out"""
+        return {alias for (alias,) in self._db.execute(query, [listed(aliases)])}
+
+    def hold(self, changes: Iterable[tuple[str, int, bool | None]], as_of: int) -> int:
+        run = self._db.execute
+        run("DELETE FROM holdings")
+        self._db.executemany("REPLACE INTO holdings VALUES (?, ?, ?)", changes)
+        run("DELETE FROM holdings WHERE is_held IS NULL OR at > ?", [as_of])
+        run("""DELETE FROM holdings AS h
+               WHERE at < (SELECT max(at) FROM holdings WHERE identity = h.identity)""")
+        run("DELETE FROM holdings WHERE NOT is_held")
+        return run("SELECT count(*) FROM holdings").fetchone()[0]
+
+    def held_without_claims(self) -> Iterator[str]:
+        query = """SELECT identity FROM holdings AS h
+                   WHERE NOT EXISTS (SELECT 1 FROM claims WHERE identity = h.identity)"""
+        return (identity for (identity,) in self._db.execute(query))
+
+    def remark(self, remarks: Sequence[tuple[str, Fault]]) -> None:
+        rows = ((identity, fault.code, pickled(fault)) for identity, fault in remarks)
+        self._db.executemany("INSERT OR IGNORE INTO remarks VALUES (?, ?, ?)", rows)
+
+    def forget_remarks(self, identity_hashes: Collection[str]) -> None:
+        self._db.execute(f"DELETE FROM remarks WHERE identity {ANY_OF}", [listed(identity_hashes)])
+
+    def remarks(self, most_examples: int) -> Iterator[tuple[int, list[Fault]]]:
+        first = "SELECT body FROM remarks WHERE code = ? ORDER BY rowid LIMIT ?"
+        for code, count in self._db.execute("SELECT code, count(*) FROM remarks GROUP BY code"):
+            rows = self._db.execute(first, [code, most_examples])
+            yield count, [pickle.loads(body) for (body,) in rows]
 
     def take_rejections(self) -> Iterator[Rejection]:
         rows = self._db.execute("SELECT * FROM rejections ORDER BY position, rowid")

@@ -14,8 +14,8 @@ from ..model.display import display_name
 from ..model.entries import Entry, Revision, moment
 from ..model.records import Incoming, Rejection
 from ..model.timeline import Stretch, Timeline
+from ..planning.statements import first_write
 from ..write.pinner import Pinner
-from ..write.planning import plan
 
 _LISTED_ELEMENTS = 20
 
@@ -92,7 +92,7 @@ def _failures(pinner: Pinner, records: Iterator[Incoming], now: int) -> Iterator
         )
         for batch in stage.in_order():
             claims = {claim.position: claim for group in batch.values() for claim in group}
-            revisions = [Revision([], plan([], group, now)) for group in batch.values()]
+            revisions = [Revision([], [first_write(claim)]) for claim in claims.values()]
             for objection in checker.refusals(revisions):
                 if objection.blocks:
                     claim = claims[objection.write.position or 0]

@@ -69,6 +69,11 @@ class _Merging(SingleCommit):
             self.warn(self.fault_of(objection))
 
 
+class _ChangeOfCatalog(SingleCommit):
+    def needs_commit(self, provenance: ProvenanceStamp) -> bool:
+        return True
+
+
 class _Plan(NamedTuple):
     revisions: list[Revision]
     added: int
@@ -234,9 +239,7 @@ class Import:
         if head is None or head.schema_version == catalog.schema_version:
             return
         if provenance.sources[-1] in head.provenance.sources:
-            request = SingleCommit(catalog, lambda _now: [])
-            request.needs_commit = True
-            self._write(request, provenance)
+            self._write(_ChangeOfCatalog(catalog, lambda _now: []), provenance)
 
     def _write(self, request: Request, provenance: ProvenanceStamp) -> None:
         self._gate.write(request, provenance)

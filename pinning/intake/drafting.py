@@ -1,33 +1,32 @@
 """One record, read against the catalog: its content, its valid time and its identity."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import tzinfo
 from typing import Any
 
 from ...ontology.errors import BadValueError, Fault, explained
-from ...ontology.instants import read_instant, to_micros
 from ...ontology.layout import Layout
 from ...ontology.names import quoted, suggestion
-from ...ontology.terms import Literal, Node
-from ...ontology.vocabulary import GUFO, PIN
+from ...ontology.terms import Node
+from ...ontology.vocabulary import PIN
 from ..checks.content import Validators
 from ..model.canonical import canonical_json
 from ..model.elements import PinnedElement
-from ..model.entries import Content, Element, Payload, time_text
-from ..model.identity import Binding
+from ..model.entries import Content, Element, Payload
+from ..model.identity import Binding, relator_alias
 from ..model.limits import MAX_PARTICIPANTS, MAX_RECORD_BYTES
 from ..model.payload import encode, links, with_roles
-from ..model.records import KEYS, REASONS_KEY, Claim, Incoming, several
+from ..model.records import KEYS, REASONS_KEY, STATE, Claim, Incoming, several
+from .intervals import Interval, Points, read_start
 from .members import Members
 from .naming import given_id, name_element, name_transition
 from .resolver import Resolver
 from .values import ValueReader
 from .vocabulary import Vocabulary
 
-_ALLOWED_KEYS = frozenset({*KEYS, REASONS_KEY})
+_ALLOWED_KEYS = frozenset({*KEYS, "operation", REASONS_KEY})
 _STEP = (PIN.subject, PIN.trigger, PIN.fromState, PIN.toState)
-_BEGIN_POINTS = (GUFO.hasBeginPointInXSDDateTimeStamp, GUFO.hasBeginPointInXSDDate)
-_END_POINTS = (GUFO.hasEndPointInXSDDateTimeStamp, GUFO.hasEndPointInXSDDate)
 
 
 class Drafter:
@@ -37,18 +36,19 @@ class Drafter:
         self.catalog = catalog = validators.catalog
         self.vocabulary = Vocabulary(catalog)
         self.validators = validators
-        properties = catalog.properties.values()
-        self.begin_points, self.end_points = (
-            [p.iri for point in points for p in properties if p.is_under(point)]
-            for points in (_BEGIN_POINTS, _END_POINTS)
-        )
+        self.points = Points(catalog)
 
 
 class Draft:
     """Reads as much of a record as it can, so that all its faults are found at once."""
 
     def __init__(
-        self, drafter: Drafter, incoming: Incoming, resolver: Resolver, zone: tzinfo | None
+        self,
+        drafter: Drafter,
+        incoming: Incoming,
+        resolver: Resolver,
+        zone: tzinfo | None,
+        is_patch: bool = False,
     ) -> None:
         self.faults = [incoming.fault(message, field) for field, message in incoming.problems]
         self.warnings: list[Fault] = []
@@ -60,6 +60,8 @@ class Draft:
         self._incoming = incoming
         self._resolver = resolver
         self._zone = zone
+        self._is_patch = is_patch
+        resolver.valid_at = self._own_start
         self._reader = ValueReader(drafter.catalog, drafter.vocabulary, zone, resolver.resolve)
 
     def claim(self, position: int) -> Claim | None:
@@ -87,7 +89,8 @@ class Draft:
         if self._resolver.is_waiting:
             return None
         is_readable = not self.faults
-        self._validate(members, with_roles(node, bindings, layout))
+        if not self._is_patch:  # The gate validates what a patch results in.
+            self._validate(members, with_roles(node, bindings, layout))
         if self.element is None or text is None or not is_readable:
             return None
         content = Content(layout.types, state, bindings, Payload.of(text))
@@ -100,7 +103,12 @@ class Draft:
             valid_from=valid_from,
             valid_to=valid_to,
             derived_from=derived_from,
+            patched=self._patched(record, members) if self._is_patch else None,
         )
+
+    def _patched(self, record: Mapping[str, Any], members: Members) -> tuple[str, ...]:
+        names_state = record.get("state") is not None
+        return tuple(sorted({*members.named, STATE} if names_state else members.named))
 
     def _fault(self, problem: str | ValueError, field: str | None = None) -> None:
         self.faults.append(self._incoming.fault(problem, field))
@@ -166,35 +174,17 @@ class Draft:
     def _interval(
         self, layout: Layout, record: Mapping[str, Any], members: Members
     ) -> tuple[int | None, int | None]:
-        # What has happened stays true, so the end point of an event or situation ends nothing.
-        stays_true = layout.kind == "perdurant" or GUFO.Situation in layout.ancestry
-        start = self._bound(record, members, "valid_from", self._drafter.begin_points)
-        end = self._bound(
-            record, members, "valid_to", [] if stays_true else self._drafter.end_points
-        )
-        if start is not None and end is not None and end <= start:
-            self._fault(
-                f"the interval from {time_text(start)} to {time_text(end)} is empty. "
-                "valid_to is the first moment when it no longer holds, so it must be later.",
-                "valid_to",
-            )
-        return start, end
+        interval = Interval(record, members.values, layout, self._drafter.points, self._zone)
+        for key, problem in interval.problems:
+            self._fault(problem, key)
+        self.warnings += (self._incoming.fault(doubt, key) for key, doubt in interval.doubts)
+        return interval.start, interval.end
 
-    def _bound(
-        self, record: Mapping[str, Any], members: Members, key: str, points: list[str]
-    ) -> int | None:
-        written = record.get(key)
-        if written is None:
-            for iri in points:
-                if iri in members.values and isinstance(value := members.values[iri][0], Literal):
-                    written = value.lexical
-                    break
-            else:
-                return None
-        try:
-            return to_micros(read_instant(written, self._zone))
-        except ValueError as error:
-            return self._fault(explained(error, key), key)
+    def _own_start(self) -> int | None:
+        """For a reference that fits several relators. A fault in it is reported elsewhere."""
+        with suppress(ValueError):
+            return read_start(self._incoming.record.get("valid_from"), self._zone)
+        return None
 
     def _derived_from(self, raw: object) -> tuple[str, ...]:
         try:
@@ -228,6 +218,14 @@ class Draft:
         is_transition = PIN.Transition in layout.ancestry
         is_ours = bool(iri and iri.startswith(f"{self._catalog.namespace}:"))
         is_derived = is_transition or ((is_ours or not iri) and (layout.key or layout.roles))
+        if self._is_patch and not bindings and members.named.isdisjoint([*layout.key, *_STEP]):
+            # It leaves alone all that the identity is derived from, so the element is looked up.
+            is_derived = is_derived and not is_ours
+            if layout.roles and object_id and not layout.key:
+                alias = relator_alias(layout.home.object_type, object_id)
+                known = self._resolver.element(self._resolver.resolve(alias, None))
+                self.element = known and known.element
+                return
         if is_derived and not members.are_settled(_STEP if is_transition else layout.key):
             return
         pinned = self._resolver.pinned_element(iri) if iri and is_ours else None

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable
 from ..checks.directory import Directory
 from ..model.identity import identity_hash
 from ..model.live import alias_of
+from ..model.records import Claim
+from ..model.timeline import Timeline
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
 from ..read.references import Readings
@@ -38,3 +40,25 @@ class Lookup:
         found = [known for key in keys if (known := self.directory.by_hash(key))]
         standing = [known for known in found if known.status != "retracted"]
         return sorted({known.element.ontology_iri for known in standing or found})
+
+    def present(self, iris: list[str], valid_at: int | None) -> list[str]:
+        """Of several relators with one id, the one that is present then, if only one is."""
+        keys = {identity_hash(iri): iri for iri in iris}
+        histories, claims = self._ledger.histories(keys), self._stage.claims(keys)
+        time = self._ledger.point().valid if valid_at is None else valid_at
+        found = [
+            iri
+            for key, iri in keys.items()
+            if Timeline(histories.get(key, ())).at(time)
+            or any(_says_it_is_present(claim, time) for claim in claims.get(key, ()))
+        ]
+        are_relators = all(
+            (known := self.directory.get(iri)) and alias_of(known.element) for iri in iris
+        )
+        return found if are_relators and len(found) == 1 else iris
+
+
+def _says_it_is_present(claim: Claim, time: int) -> bool:
+    has_begun = claim.valid_from is None or claim.valid_from <= time
+    has_ended = claim.valid_to is not None and claim.valid_to <= time
+    return claim.operation == "assert" and claim.patched is None and has_begun and not has_ended

@@ -26,6 +26,8 @@ class Members:
         self, layout: Layout, vocabulary: Vocabulary, reader: ValueReader, resolver: Resolver
     ) -> None:
         self.values: dict[str, list[Value]] = {}
+        self.named: set[str] = set()
+        """The IRIs of the properties that the record names, even as null."""
         self.participants: dict[str, list[str]] = {}
         self.problems: list[tuple[str, str | ValueError]] = []
         self.doubts: list[tuple[str, str]] = []
@@ -99,6 +101,7 @@ class Members:
         if name == iri and (doubt := self._vocabulary.doubt(layout, iri)):
             self.doubts.append((name, doubt))
         if not layout.roles or not field.property.is_under(GUFO.mediates):
+            self.named.add(iri)
             if values := self._reader.values(raw, field):
                 self.values[iri] = values
         elif not layout.is_role(field):

@@ -1,5 +1,7 @@
 """The references of one record. Those that need a lookup wait until the run has been read."""
 
+from collections.abc import Callable
+
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError
 from ...ontology.fields import Field
@@ -26,6 +28,8 @@ class Resolver:
         is_last_round: bool = False,
     ) -> None:
         self.is_waiting = False
+        self.valid_at: Callable[[], int | None] = lambda: None
+        """The time that the record is about, if it is not now."""
         self.hashes: list[str] = []
         self.aliases: list[str] = []
         self._catalog = catalog
@@ -43,6 +47,8 @@ class Resolver:
         if not found and not self._is_last_round:
             self._wait_for(readings)
             return UNRESOLVED
+        if self._lookup and len(found) > 1:
+            found = self._lookup.present(found, self.valid_at())
         if len(found := sorted({*found, *named})) > 1:
             raise ambiguity(text, found)
         if iri := next(iter(found), readings.outside):

@@ -4,16 +4,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import tzinfo
 from typing import Any, cast
 
-from ...ontology.errors import BadValueError, Fault
-from ..model.elements import RelatorInstance
-from ..model.records import Claim, Incoming, Record, Sighting
+from ...ontology.errors import BadValueError, Fault, InputError
+from ..model.elements import PinnedElement, RelatorInstance
+from ..model.records import REASONS_KEY, Claim, Incoming, Record, Sighting
 from ..ports.stage import Stage, Waiting
 from ..read.ledger import Ledger
 from .copying import copy_of
 from .drafting import Draft, Drafter
 from .lookup import Lookup
+from .operations import OperationDraft, is_operation
 from .resolver import Resolver
 
+_DUMP_KEYS = frozenset({"ontology_iri", "content_hash", "canonical_payload"})
 _RECORDS_AT_ONCE = 250
 _BYTES_AT_ONCE = 4 * 2**20
 
@@ -28,6 +30,7 @@ class Stager:
         warn: Callable[[Fault], None],
         *,
         keep_records: bool,
+        is_patch: bool = False,
     ) -> None:
         """With `keep_records`, each is kept as it was given, to hand back if it is rejected."""
         self._ledger = ledger
@@ -36,6 +39,9 @@ class Stager:
         self._zone = zone
         self._warn = warn
         self._keep_records = keep_records
+        self._is_patch = is_patch
+        self.nameless_count = 0
+        """Of the records that were turned away before their element could be told."""
         self._claims: list[Claim] = []
         self._sightings: list[Sighting] = []
         self._postponed: list[Waiting] = []
@@ -74,10 +80,14 @@ class Stager:
         self, position: int, incoming: Incoming, lookup: Lookup | None, is_last_round: bool
     ) -> None:
         resolver = Resolver(self._ledger.catalog, self._ledger.references, lookup, is_last_round)
-        draft = Draft(self._drafter, incoming, resolver, self._zone)
+        if is_operation(incoming.record):
+            draft = OperationDraft(incoming, resolver, self._zone)
+        else:
+            draft = Draft(self._drafter, incoming, resolver, self._zone, self._is_patch)
         claim = draft.claim(position)
         if claim is None and draft.element:
-            self._sightings.append(Sighting(draft.element, draft.types, self._keep_records))
+            is_left_out = self._keep_records and not resolver.is_waiting
+            self._sightings.append(Sighting(draft.element, draft.types, is_left_out))
         if resolver.is_waiting:
             hashes, aliases = tuple(resolver.hashes), tuple(resolver.aliases)
             self._postponed.append(Waiting(position, _kept(incoming), hashes, aliases))
@@ -89,6 +99,8 @@ class Stager:
         if claim:
             self._claims.append(claim._replace(incoming=kept) if kept else claim)
             self._buffered_bytes += draft.payload_bytes
+        elif draft.element is None:
+            self.nameless_count += 1
         if faults:
             self._stage.reject(position, kept and kept.as_given, faults)
         for warning in draft.warnings:
@@ -103,13 +115,25 @@ class Stager:
 
 def _incoming(record: Any, position: int) -> Incoming:
     if isinstance(record, Incoming):
-        return record
+        return _undumped(record)
     original = record if type(record) is RelatorInstance else None
     if hasattr(record, "to_record"):
         record = record.to_record()
     if type(record) is not dict and isinstance(record, Mapping):
         record = dict(cast("Mapping[str, Any]", record))
-    return Incoming(record, None, position, (), original)
+    return _undumped(Incoming(record, None, position, (), original))
+
+
+def _undumped(incoming: Incoming) -> Incoming:
+    """An element as `--json` printed it becomes the record that says the same."""
+    dump: Any = incoming.record
+    if not (type(incoming.record) is dict and _DUMP_KEYS.issubset(dump)):
+        return incoming
+    try:
+        fields = {key: value for key, value in dump.items() if key not in ("type", REASONS_KEY)}
+        return incoming._replace(record=PinnedElement.from_dump(fields).to_record(), original=dump)
+    except InputError as error:
+        return incoming._replace(record=None, problems=((None, str(error)),), original=dump)
 
 
 def _kept(incoming: Incoming) -> Incoming:

@@ -1,7 +1,7 @@
 """Pinned elements as callers see them. Whatever is derived is computed, and cannot be passed in."""
 
 from collections.abc import Iterable, Mapping
-from datetime import date
+from datetime import date, datetime
 from typing import Any, Self
 
 import orjson
@@ -54,13 +54,10 @@ class RelatorInstance(Frozen):
         return identity.identity_hash(self.ontology_iri)
 
     def to_record(self) -> dict[str, Any]:
-        roles: dict[str, list[object]] = {}
-        for role_name, _, participant in _bindings(self.roles):
-            roles.setdefault(role_name, []).append({"@id": participant})
         return {
             "type": self.object_type,
             "id": self.id,
-            "roles": roles,
+            "roles": _by_role(self.roles),
             "properties": self.properties,
             "valid_from": self.valid_from,
             "valid_to": self.valid_to,
@@ -128,6 +125,28 @@ class PinnedElement(Frozen):
         """The payload, parsed. Decimals, doubles and times are text, in their canonical form."""
         return orjson.loads(self.canonical_payload)
 
+    def to_record(self) -> dict[str, Any]:
+        """The record that says the same, to edit or to pin back."""
+        return self._record(self.valid_from, self.valid_to)
+
+    def _record(self, start: datetime | None, end: datetime | None) -> dict[str, Any]:
+        if self.operation != "assert":
+            at = {"at": start} if self.operation == "end" else {}
+            return {"operation": self.operation, "reference": self.ontology_iri, **at}
+        is_minted = self.ontology_iri.startswith(f"{self.namespace}:")
+        # An id that looks like a hash may have been derived from a key, and then cannot be given.
+        has_own_id = is_minted and not identity.HASH.fullmatch(self.object_id or "")
+        return {
+            "type": list(self.types),
+            **({"id": self.object_id} if has_own_id else {"@id": self.ontology_iri}),
+            "properties": self.properties,
+            "roles": _by_role(self.roles),
+            "state": self.state,
+            "valid_from": start or date.min,
+            "valid_to": end,
+            "derived_from": list(self.derived_from),
+        }
+
     @classmethod
     def from_dump(cls, dump: Mapping[str, Any]) -> "PinnedElement":
         """Read back what `model_dump` or `--json` gave. Its IRI and hashes are checked."""
@@ -159,6 +178,10 @@ class BelievedElement(PinnedElement):
     believed_from: AwareDatetime | None
     believed_to: AwareDatetime | None
 
+    def to_record(self) -> dict[str, Any]:
+        """The record that says the same over the same stretch, to edit or to pin back."""
+        return self._record(self.believed_from, self.believed_to)
+
 
 def as_write(version: PinnedElement) -> Write:
     """The version in the core's own terms."""
@@ -175,6 +198,13 @@ def as_write(version: PinnedElement) -> Write:
         ),
         version.derived_from,
     )
+
+
+def _by_role(roles: Iterable[RoleBinding]) -> dict[str, list[object]]:
+    participants: dict[str, list[object]] = {}
+    for role_name, _, participant in _bindings(roles):
+        participants.setdefault(role_name, []).append({"@id": participant})
+    return participants
 
 
 def _bindings(roles: Iterable[RoleBinding]) -> tuple[Binding, ...]:

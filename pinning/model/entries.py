@@ -4,12 +4,12 @@ Times are microseconds since 1970 in UTC, and intervals are half-open.
 """
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import orjson
 
-from ...ontology.instants import from_micros, instant_text
+from ...ontology.instants import from_micros, instant_text, to_micros
 from ...ontology.layout import ElementKind
 from .canonical import json_hash, sha256
 from .identity import Binding, hashed_bindings, identity_hash
@@ -19,6 +19,10 @@ RULE_VERSION = 1
 
 PAST = -(2**63)
 FUTURE = 2**63 - 1
+
+# Databases write 0001-01-01 and 9999-12-31 for no bound. These limits allow for any time zone.
+FIRST_DAY_ENDS = to_micros(datetime(1, 1, 2, tzinfo=UTC))
+LAST_DAY_BEGINS = to_micros(datetime(9999, 12, 30, 10, tzinfo=UTC))
 
 Operation: TypeAlias = Literal["assert", "end", "retract"]
 

@@ -68,6 +68,10 @@ def bind(role_name: str, participants: Iterable[str], *, ordered: bool) -> list[
     return [Binding(role_name, ordinal, iri) for ordinal, iri in enumerate(in_order)]
 
 
+def feed_iri(namespace: str, feed: str) -> str:
+    return f"{namespace}:feed:{_segment(feed)}"
+
+
 def relator_alias(object_type: str, object_id: str) -> str:
     """A relator's id does not give its IRI, so it is looked up under this name."""
     return f"{object_type}/{object_id}"

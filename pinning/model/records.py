@@ -21,6 +21,9 @@ KEYS = (
 REASONS_KEY = "rejected_because"
 """Added to a rejected record, and passed over when it comes back mended."""
 
+STATE = "@state"
+"""Stands for the lifecycle state among the properties that a patch names."""
+
 SEVERAL = (list, tuple, set, frozenset)
 
 
@@ -40,6 +43,10 @@ class Incoming(NamedTuple):
     """The field and message of each fault that its reader has already found."""
     original: Any = None
     """What a rejection should hand back, if not the record: a table's row, a line of text."""
+
+    @property
+    def has_place(self) -> bool:
+        return self.file is not None or self.line is not None
 
     @property
     def as_given(self) -> Any:
@@ -67,6 +74,12 @@ class Claim(NamedTuple):
     valid_to: int | None = None
     derived_from: tuple[str, ...] = ()
     operation: Operation = "assert"
+    patched: tuple[str, ...] | None = None
+    """For a patch, the IRIs of the properties that it sets or clears, and perhaps `STATE`."""
+
+    @property
+    def is_undated(self) -> bool:
+        return self.valid_from is None and self.valid_to is None
 
     @property
     def identity_hash(self) -> str:

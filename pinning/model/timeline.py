@@ -44,6 +44,18 @@ class Timeline(Generic[Span]):
         holders[first:last], cuts[first:last] = new_holders, new_cuts
         return [holder for holder in covered if holder is not None]
 
+    def copy(self) -> "Timeline[Span]":
+        twin: Timeline[Span] = Timeline()
+        twin._cuts, twin._holders = [*self._cuts], [*self._holders]
+        return twin
+
+    def pieces(self) -> list[tuple[int, int, Span | None]]:
+        """All of valid time, with the entry that is on top in each piece, be it an end."""
+        return list(zip(self._cuts, self._cuts[1:], self._holders, strict=False))
+
+    def holder_at(self, time: int) -> Span | None:
+        return self._holders[bisect_right(self._cuts, time) - 1]
+
     def at(self, time: int) -> Stretch[Span] | None:
         return self._stretch(bisect_right(self._cuts, time) - 1)
 
@@ -86,6 +98,12 @@ def is_retracted(history: History) -> bool:
     return bool(history) and history[-1].operation == "retract"
 
 
+def is_unpinned(history: History) -> bool:
+    """Whether it is new, or as good as new: a revert of its creation ends it for all time."""
+    last = history[-1] if history else None
+    return last is None or (last.operation, last.valid_from, last.valid_to) == ("end", PAST, FUTURE)
+
+
 class Cover:
     """The union of some intervals."""
 
@@ -98,6 +116,9 @@ class Cover:
             else:
                 self._starts.append(start)
                 self._ends.append(end)
+
+    def __iter__(self) -> Iterator[tuple[int, int]]:
+        return zip(self._starts, self._ends, strict=True)
 
     def covers(self, start: int, end: int) -> bool:
         index = bisect_right(self._starts, start) - 1

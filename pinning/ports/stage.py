@@ -59,6 +59,34 @@ class Stage(Protocol):
         """The elements whose claims bind, link to or derive from any of these."""
         ...
 
+    def shared_aliases(self, aliases: Collection[str]) -> set[str]:
+        """Those of the aliases that several of the run's relators have."""
+        ...
+
+    def aliases_left_out(self, aliases: Collection[str]) -> set[str]:
+        """Those of the aliases that a record has which the run goes on without."""
+        ...
+
+    def hold(self, changes: Iterable[tuple[str, int, bool | None]], as_of: int) -> int:
+        """Work out which elements a feed holds at a time, and return how many.
+
+        Each change is an identity hash, a time, and whether the feed holds the element from then.
+        `None` withdraws an earlier change for the same time.
+        """
+        ...
+
+    def held_without_claims(self) -> Iterator[str]: ...
+
+    def remark(self, remarks: Sequence[tuple[str, Fault]]) -> None:
+        """Note a warning on each of these elements. Each keeps only its first of a code."""
+        ...
+
+    def forget_remarks(self, identity_hashes: Collection[str]) -> None: ...
+
+    def remarks(self, most_examples: int) -> Iterator[tuple[int, list[Fault]]]:
+        """For each code, how many elements have a remark, and the first remarks."""
+        ...
+
     def take_rejections(self) -> Iterator[Rejection]:
         """Hand over those so far, in the order of the input."""
         ...

@@ -26,7 +26,7 @@ from ..model.entries import FUTURE, PAST, Entry, History, moment
 from ..model.identity import identity_hash, version_named
 from ..model.live import alias_of, mention_key
 from ..model.marks import Mark, Marks
-from ..model.timeline import Stretch
+from ..model.timeline import Stretch, Timeline, believed
 from ..ports.backend import StoredLedger
 from .references import Readings, References
 
@@ -252,8 +252,11 @@ class Ledger:
             )
         return Catalog.from_document(document, self.catalog.prefixes)
 
-    def find(self, reference: str) -> History:
-        """The history of the one element that a reference, or the IRI of a version, names."""
+    def find(self, reference: str, valid_at: int | None = None, known_at: int = FUTURE) -> History:
+        """The history of the one element that a reference, or the IRI of a version, names.
+
+        An id that fits several relators means the one that is present, by default now.
+        """
         version = version_named(reference)
         try:
             readings = self.references.readings(version.identity_hash if version else reference)
@@ -264,6 +267,11 @@ class Ledger:
             return self._last_resort(
                 reference, otherwise=f"nothing is pinned as {quoted(reference, 200)}."
             )
+        if len(found) > 1 and all(alias_of(history[-1].element) for history in found):
+            time = self.point().valid if valid_at is None else valid_at
+            present = [history for history in found if believed(history, time, known_at)]
+            standing = [history for history in found if Timeline(history).last_starting_before()]
+            found = next((some for some in (present, standing) if len(some) == 1), found)
         if len(found) > 1:
             raise bad_argument(ambiguity(reference, [h[-1].element.ontology_iri for h in found]))
         return found[0]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError, NotFoundError, explained
 from ..model.elements import BelievedElement, PinnedElement
-from ..model.entries import FUTURE, PAST, History, time_text
+from ..model.entries import FUTURE, PAST, Entry, History, time_text
 from ..model.identity import version_named
-from ..model.timeline import Timeline, believed, is_retracted, known_by
+from ..model.timeline import Stretch, Timeline, believed, is_retracted, known_by
 from .instances import Instances, object_types_of
 from .ledger import KnownAt, Ledger, Point, Time, bad_argument
 
@@ -15,8 +15,15 @@ from .ledger import KnownAt, Ledger, Point, Time, bad_argument
 def get(
     ledger: Ledger, reference: str, valid_at: Time | None, known_at: KnownAt | None
 ) -> BelievedElement:
+    _, point, stretch = believed_at(ledger, reference, valid_at, known_at)
+    return ledger.believed_element(stretch, point.known)
+
+
+def believed_at(
+    ledger: Ledger, reference: str, valid_at: Time | None, known_at: KnownAt | None
+) -> tuple[History, Point, Stretch[Entry]]:
     point = ledger.point(valid_at, known_at)
-    history = ledger.find(reference)
+    history = ledger.find(reference, *point)
     name = version_named(reference)
     if name and valid_at is None and known_at is None:
         if name.version > len(history):
@@ -26,7 +33,7 @@ def get(
     stretch = believed(history, *point)
     if stretch is None:
         raise NotFoundError(f"{reference} {why_absent(history, point)}.", code="absent")
-    return ledger.believed_element(stretch, point.known)
+    return history, point, stretch
 
 
 def versions(ledger: Ledger, reference: str, known_at: KnownAt | None) -> list[PinnedElement]:
@@ -82,6 +89,8 @@ def why_absent(history: History, point: Point) -> str:
     if is_retracted(known):
         return f"was retracted in commit {known[-1].commit}"
     timeline = Timeline(known)
+    if timeline.last_starting_before() is None:
+        return f"holds at no time, since commit {known[-1].commit}"
     if last := timeline.last_starting_before(point.valid):
         return f"ended at {time_text(last.end)}"
     return f"did not hold until {time_text(timeline.next_change(point.valid))}"

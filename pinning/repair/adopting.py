@@ -12,8 +12,8 @@ from ..model.entries import FUTURE, History, Revision
 from ..model.identity import identity_hash
 from ..model.limits import MAX_LISTED_WARNINGS
 from ..model.records import Incoming
+from ..planning.statements import CLASH
 from ..write.pinner import Pinner
-from ..write.planning import CLASH
 from ..write.results import PinResult
 from ..write.settings import RunSettings
 from .input import Adoptee, read_adoptee

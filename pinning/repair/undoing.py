@@ -11,8 +11,8 @@ from ..model.entries import PAST, Revision, Write
 from ..model.identity import identity_hash
 from ..model.limits import MAX_COMMIT_BYTES
 from ..model.timeline import Timeline
+from ..planning.withdrawals import retraction
 from ..write.pinner import Pinner
-from ..write.planning import plan_retraction
 from .legacy import (
     GROUPS_AT_ONCE,
     REPAIR_IRI,
@@ -64,7 +64,7 @@ class Undoing:
         found = self._ledger.histories([identity_hash(self._repair)])
         if not found:
             raise NotFoundError(f"{self._repair} has written nothing in this store to undo.")
-        return [Revision(history, plan_retraction(history)) for history in found.values()]
+        return [Revision(history, retraction(history)) for history in found.values()]
 
     def _next_commit(self, keys: Sequence[str], _now: int) -> list[Revision]:
         histories = self._ledger.histories(keys)

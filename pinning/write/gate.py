@@ -194,7 +194,8 @@ class _Passage:
             reverts=self._request.reverts,
         )
         committer = self._gate.committer
-        change = committer.change_after(head, heading, self._request.catalog, revisions)
+        opening = [] if before else [Revision([], [], marks=self._request.opening_marks)]
+        change = committer.change_after(head, heading, self._request.catalog, opening + revisions)
         return _Prepared(
             revisions, change, committer.lander(change, in_flight and in_flight.change)
         )
@@ -280,7 +281,9 @@ class _Passage:
     def _has_work(self) -> bool:
         # If a rival has done the rest of our work, an empty commit still has to finish the run.
         last = self._request.last_commit
-        owes_a_commit = not last.finishes_run if last else self._request.needs_commit
+        owes_a_commit = (
+            not last.finishes_run if last else self._request.needs_commit(self._provenance)
+        )
         return len(self._plans) > 0 or owes_a_commit
 
     def _checker(self) -> Checker:

@@ -7,52 +7,80 @@ from functools import cached_property
 from ..intake.drafting import Drafter
 from ..model.commits import ProvenanceStamp
 from ..model.elements import PinnedElement
-from ..model.records import Record
+from ..model.entries import time_text
+from ..model.records import Incoming, Record
+from ..model.timeline import Timeline
 from ..ports.stage import Stage
 from .gate import Gate
 from .results import PinResult
-from .run import Run
+from .run import Consequences, Run
 from .settings import RunSettings
+from .syncing import Sync
 
 
 class Pinner:
-    def __init__(self, gate: Gate, new_stage: Callable[[], AbstractContextManager[Stage]]) -> None:
+    def __init__(
+        self,
+        gate: Gate,
+        new_stage: Callable[[], AbstractContextManager[Stage]],
+        consequences: Consequences,
+    ) -> None:
         self.gate = gate
         self.ledger = gate.ledger
         self.new_stage = new_stage
+        self._consequences = consequences
 
     @cached_property
     def drafter(self) -> Drafter:
         return Drafter(self.gate.validators)
 
     def pin(
-        self,
-        records: Iterable[Record],
-        settings: RunSettings,
-        stamp: Callable[[], ProvenanceStamp],
+        self, records: Iterable[Record], settings: RunSettings, stamp: Callable[[], ProvenanceStamp]
     ) -> PinResult:
         """`stamp` is called once the records are read, when a stream's hash is known."""
         with self.new_stage() as stage:
-            return self._run(Run(self.ledger, stage, settings), records, settings, stamp)
+            return self._run(stage, records, settings, stamp)
 
     def pin_one(
         self, record: Record, settings: RunSettings, provenance: ProvenanceStamp
-    ) -> PinnedElement:
-        """Returns the version that now says what the record does."""
+    ) -> tuple[PinnedElement, PinResult]:
+        """Also returns the version that now says what the record does."""
         with self.new_stage() as stage:
-            run = Run(self.ledger, stage, settings)
-            result = self._run(run, [record], settings, lambda: provenance)
+            result = self._run(stage, [record], settings, lambda: provenance)
             (claim,) = stage.claims_at([1]).values()
         history = self.ledger.history(claim.identity_hash)
-        said = [entry for entry in history if entry.content == claim.content]
-        if (start := claim.valid_from) is not None:
-            said = [entry for entry in said if entry.valid_from <= start < entry.valid_to] or said
-        written = [entry for entry in said if entry.commit == result.commit]
-        return self.ledger.element((written or said)[-1])
+        written = [
+            e for e in history if e.commit == result.commit and e.operation == claim.operation
+        ]
+        if claim.operation != "assert":
+            said = [entry for entry in history if entry.operation == claim.operation]
+        elif claim.patched is not None:
+            time = self.ledger.point().valid if claim.valid_from is None else claim.valid_from
+            said = [stretch.entry for stretch in Timeline(history).stretches(time)][:1]
+            written = written[:1]
+        else:
+            said = [entry for entry in history if entry.content == claim.content]
+            if (start := claim.valid_from) is not None:
+                said = [e for e in said if e.valid_from <= start < e.valid_to] or said
+        return self.ledger.element((written or said or history)[-1]), result
+
+    def withdraw(
+        self, reference: str, at: int | None, settings: RunSettings, provenance: ProvenanceStamp
+    ) -> PinResult:
+        """End an element at a time or, with none, retract it."""
+        now = self.ledger.point().valid
+        # What ends at a time is what was present just before it.
+        iri = self.ledger.find(reference, now if at is None else at - 1)[0].element.ontology_iri
+        record = {
+            "operation": "retract" if at is None else "end",
+            "reference": iri,
+            "at": time_text(at),
+        }
+        return self.pin([Incoming(record)], settings, lambda: provenance)
 
     def _run(
         self,
-        run: Run,
+        stage: Stage,
         records: Iterable[Record],
         settings: RunSettings,
         stamp: Callable[[], ProvenanceStamp],
@@ -62,6 +90,10 @@ class Pinner:
             self.ledger.head()
         else:
             self.gate.ensure_store()
+        if settings.feed:
+            run = Sync(self.ledger, stage, settings, self._consequences, settings.feed)
+        else:
+            run = Run(self.ledger, stage, settings, self._consequences)
         run.read(records, self.drafter)
         self.gate.write(run, stamp(), settings.dry_run)
         return run.finish()

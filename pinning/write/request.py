@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from ...ontology.catalog import Catalog
 from ...ontology.errors import Fault, RefusedError, fault_of
 from ..checks.objections import Objection
-from ..model.commits import Commit, Extract
+from ..model.commits import Commit, Extract, ProvenanceStamp
 from ..model.display import display_name
 from ..model.entries import Revision
 from ..model.limits import MAX_LISTED_FAULTS, MAX_LISTED_WARNINGS
+from ..model.marks import Mark
 from ..model.records import Sighting
 
 
@@ -26,10 +27,10 @@ class Request(ABC):
     """Whether an element in `derived_from` is to be stored as the version that holds."""
     is_strict = False
     """Whether it is refused for any way in which it makes the graph break its model."""
-    needs_commit = False
-    """Whether it is committed even if it changes no element."""
     extract: Extract | None = None
     reverts: int | None = None
+    opening_marks: Sequence[Mark] = ()
+    """These go into its first commit, if it has any."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -46,6 +47,10 @@ class Request(ABC):
     @abstractmethod
     def plan(self, now: int) -> Iterable[Sequence[Revision]]:
         """All that is still to be written, from the store as it is, a batch at a time."""
+
+    def needs_commit(self, provenance: ProvenanceStamp) -> bool:
+        """Whether it is committed even if it changes no element."""
+        return False
 
     def replan(self, identity_hashes: Collection[str], now: int) -> Sequence[Revision] | None:
         """The plans of these elements afresh; `None` if the others' may have changed too."""

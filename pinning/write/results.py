@@ -22,6 +22,12 @@ class PinResult(Frozen):
     """The first thousand of SHACL's Warning and Info results, and of ontopin's own doubts."""
 
 
+class FeedResult(PinResult):
+    """`ended` counts the elements that the feed held and this extract lacks."""
+
+    ended: int = 0
+
+
 class Progress(NamedTuple):
     """`done` and `total` count records; the total is not known while they are being read."""
 

@@ -1,9 +1,9 @@
 """A run: any number of records, as one request to the gate."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from ...ontology.errors import BadValueError, InputError, place
 from ..checks.objections import Objection
@@ -11,19 +11,34 @@ from ..intake.drafting import Drafter
 from ..intake.staging import Stager
 from ..model.commits import Commit
 from ..model.display import display_name
-from ..model.entries import History, Revision
+from ..model.entries import History, Revision, Write
 from ..model.limits import MAX_COMMIT_BYTES
+from ..model.marks import Marks
 from ..model.records import Claim, Record, Sighting
+from ..model.timeline import is_unpinned
+from ..planning.element import Catalogs, ElementPlan, PlanError, Remark
+from ..planning.pins import plan_pins
+from ..planning.statements import first_write, is_repeat
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
-from .planning import PlanError, plan
+from .remarks import Remarks
 from .request import Request
 from .results import Phase, PinResult, Progress
 from .settings import RunSettings
 
-_Batch: TypeAlias = dict[str, list[Claim]]
+Batch: TypeAlias = dict[str, list[Claim]]
+"""The claims of some elements, by identity hash."""
+Consequences: TypeAlias = Callable[[Ledger, History, Sequence[Write]], list[Revision]]
+"""What else must be written when an element is ended or retracted."""
 
 _PLACES_LISTED = 5
+
+
+class Stored(NamedTuple):
+    """What the ledger has of a batch's elements."""
+
+    histories: dict[str, History]
+    marks: dict[str, Marks]
 
 
 class Run(Request):
@@ -32,17 +47,24 @@ class Run(Request):
 
     names_versions = True
 
-    def __init__(self, ledger: Ledger, stage: Stage, settings: RunSettings) -> None:
+    def __init__(
+        self, ledger: Ledger, stage: Stage, settings: RunSettings, consequences: Consequences
+    ) -> None:
         super().__init__(ledger.catalog)
         self.batch_size = settings.batch_size
         self.is_atomic = settings.batch_size is None
         self.is_strict = settings.strict
         self._ledger = ledger
+        self._catalogs = Catalogs(ledger.catalog, ledger.catalog_of)
         self._stage = stage
         self._settings = settings
+        self._consequences = consequences
+        self._remarks = Remarks(ledger, stage)
         self._goes_on_without_rejects = settings.on_reject is not None
         self._counts: Counter[str] = Counter()
         self._record_count = 0
+        self._nameless_count = 0
+        """Of the rejected records whose element could not be told."""
         self._element_count = 0
         self._elements_checked = 0
 
@@ -54,31 +76,32 @@ class Run(Request):
             self._settings.zone,
             self.warn,
             keep_records=self._goes_on_without_rejects,
+            is_patch=self._settings.patch,
         )
         for self._record_count in stager.stage(records):
             self._report("reading", None)
         self._element_count = self._stage.element_count()
+        self._nameless_count = stager.nameless_count
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
         size = 0
-        for batch, histories in self._with_histories(self._stage.in_order()):
-            revisions = self._revisions(batch, histories, now)
-            if (
-                self.is_atomic
-                and (size := size + sum(r.size for r in revisions)) > MAX_COMMIT_BYTES
-            ):
+        for batch, stored in self._looked_up(self._stage.in_order()):
+            revisions = self._revisions(batch, stored, now)
+            size += sum(revision.size for revision in revisions) if self.is_atomic else 0
+            if size > MAX_COMMIT_BYTES:
                 raise InputError(
                     f"these records are past the {MAX_COMMIT_BYTES // 2**20} MiB of one commit.",
                     hint="Pin fewer at once.",
                     code="too-large",
                 )
-            self._count_checked(sum(not revision.writes for revision in revisions))
+            self._count_checked(sum(revision.is_empty for revision in revisions))
             yield revisions
 
     def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
         batch = self._stage.claims(identity_hashes)
+        self._remarks.forget(identity_hashes)
         dropped = [Revision([], [], key) for key in identity_hashes if key not in batch]
-        return [*dropped, *self._revisions(batch, self._ledger.histories(batch), now)]
+        return [*dropped, *self._revisions(batch, self._look_up(batch), now)]
 
     def sightings(self, identity_hashes: Collection[str]) -> dict[str, Sighting]:
         return self._stage.sightings(identity_hashes)
@@ -87,7 +110,7 @@ class Run(Request):
         claims = self._stage.claims_at({o.write.position for o in objections if o.write.position})
         for objection in objections:
             claim = claims.get(objection.write.position or 0)
-            if claim is None:
+            if claim is None or not claim.incoming.has_place:
                 super().checked((), [objection])
                 continue
             fault = claim.incoming.fault(objection.as_error(), objection.field)
@@ -103,7 +126,7 @@ class Run(Request):
         self._sight(claims)
         gone = affected - self._stage.claims(affected).keys()
         self._element_count -= len(gone)
-        return affected | self._stage.dependents(gone)
+        return affected | self._stage.dependents(gone) | self._also_affected_by(claims)
 
     def conclude(self) -> None:
         for rejection in self._stage.take_rejections():
@@ -112,50 +135,95 @@ class Run(Request):
                 self._settings.on_reject(rejection)
             else:
                 self.refuse(rejection.faults)
-        if self._counts["rejected"] and not self._counts["committed"]:
+        if self._counts["rejected"] and not self.last_commit:
             self._report("checking", self._element_count)
         super().conclude()
 
     def committed(self, revisions: Sequence[Revision], commit: Commit | None, left: int) -> None:
         super().committed(revisions, commit, left)
-        self._counts.update("updated" if r.history else "created" for r in revisions)
-        self._counts["committed"] += len(revisions)
-        self._counts["unchanged"] = self._element_count - self._counts["committed"] - left
-        self._report("committing", self._element_count - left)
+        self._counts.update(self._outcome(revision) for revision in revisions if revision.writes)
+        self._counts["unchanged"] = max(self._unchanged_count() - left, 0)
+        self._report("committing", max(self._element_count - left, 0))
 
     def finish(self) -> PinResult:
-        unchanged = self._element_count - self._counts["committed"]
-        if self._counts["unchanged"] != unchanged:
-            self._counts["unchanged"] = unchanged
+        if self._counts["unchanged"] != self._unchanged_count():
+            self._counts["unchanged"] = self._unchanged_count()
             self._report("committing", self._element_count)
-        return self._result()
+        warnings = *self._remarks.warnings(), *self.warnings
+        return self._result().model_copy(update={"warnings": warnings})
 
-    def _with_histories(
-        self, batches: Iterator[_Batch]
-    ) -> Iterator[tuple[_Batch, dict[str, History]]]:
+    def _also_affected_by(self, withdrawn: Sequence[Claim]) -> set[str]:
+        return set()
+
+    def _outcome(self, revision: Revision) -> str:
+        """The count that a changed element goes under."""
+        if all(write.position is None for write in revision.writes):
+            self._counts["without a record"] += 1
+        return "created" if is_unpinned(revision.history) else "updated"
+
+    def _unchanged_count(self) -> int:
+        counts = self._counts
+        changed = counts["created"] + counts["updated"] + counts["ended"]
+        return self._element_count - changed + counts["without a record"]
+
+    def _looked_up(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Stored]]:
         """The backend looks up each batch while the one before it is being planned."""
         with ThreadPoolExecutor(1, "ontopin-lookup") as ahead:
-            asked = ((batch, ahead.submit(self._ledger.histories, batch)) for batch in batches)
+            asked = ((batch, ahead.submit(self._look_up, batch)) for batch in batches)
             current = next(asked, None)
             while current:
-                (batch, histories), current = current, next(asked, None)
-                yield batch, histories.result()
+                (batch, stored), current = current, next(asked, None)
+                yield batch, stored.result()
 
-    def _revisions(
-        self, batch: _Batch, histories: Mapping[str, History], now: int
-    ) -> list[Revision]:
-        return [self._revision(key, batch[key], histories.get(key, []), now) for key in batch]
+    def _look_up(self, batch: Batch) -> Stored:
+        histories = self._ledger.histories(batch)
+        changing = [key for key, history in histories.items() if not is_repeat(history, batch[key])]
+        return Stored(histories, self._ledger.marks_of(changing))
 
-    def _revision(self, key: str, claims: list[Claim], history: History, now: int) -> Revision:
+    def _revisions(self, batch: Batch, stored: Stored, now: int) -> list[Revision]:
+        revisions: list[Revision] = []
+        remarks: list[Remark] = []
+        for key, claims in batch.items():
+            history = stored.histories.get(key, [])
+            if simple := self._simple_revision(key, claims, history, stored):
+                revisions.append(simple)
+                continue
+            plan = self._planned(key, claims, history, stored.marks.get(key, []), now)
+            revisions.append(plan.revision())
+            remarks += plan.remarks
+            if any(claim.operation != "assert" for claim in claims):
+                revisions += self._consequences(self._ledger, history, plan.writes)
+        self._remarks.note(remarks, batch, revisions)
+        return revisions
+
+    def _simple_revision(
+        self, key: str, claims: list[Claim], history: History, stored: Stored
+    ) -> Revision | None:
+        """Nearly all of a first load, or of the same file again, needs no timeline."""
+        if not history and len(claims) == 1 and claims[0].operation == "assert":
+            return Revision(history, [first_write(claims[0])], key)
+        return Revision(history, [], key) if is_repeat(history, claims) else None
+
+    def _planned(
+        self, key: str, claims: list[Claim], history: History, marks: Marks, now: int
+    ) -> ElementPlan:
         """Claims that cannot be planned are rejected, and the element is planned without them."""
-        while claims:
+        has_rejected = False
+        while True:
+            plan = ElementPlan(key, history, marks)
             try:
-                return Revision(history, plan(history, claims, now, self._settings.revive), key)
+                self._plan_element(plan, claims, now, has_rejected)
+                return plan
             except PlanError as error:
                 self._reject(error)
                 blamed = {claim.position for claim in error.claims}
                 claims = [claim for claim in claims if claim.position not in blamed]
-        return Revision(history, [], key)
+                has_rejected = True
+
+    def _plan_element(
+        self, plan: ElementPlan, claims: list[Claim], now: int, has_rejected: bool
+    ) -> None:
+        plan_pins(plan, claims, now, self._catalogs, revive=self._settings.revive)
 
     def _reject(self, error: PlanError) -> None:
         claims = error.claims
@@ -191,11 +259,11 @@ class Run(Request):
                 on_progress(Progress(phase, done, records, self._result()))
 
     def _result(self) -> PinResult:
-        return PinResult.model_construct(
-            created=self._counts["created"],
-            updated=self._counts["updated"],
-            unchanged=self._counts["unchanged"],
-            rejected=self._counts["rejected"],
-            commit=self.last_commit and self.last_commit.commit,
-            warnings=self.warnings,
-        )
+        return PinResult.model_construct(**self._result_fields())
+
+    def _result_fields(self) -> dict[str, Any]:
+        counts = {
+            name: self._counts[name] for name in ("created", "updated", "unchanged", "rejected")
+        }
+        commit = self.last_commit and self.last_commit.commit
+        return {**counts, "commit": commit, "warnings": self.warnings}

@@ -10,8 +10,20 @@ from .results import Progress
 
 
 @dataclass(frozen=True, kw_only=True)
+class FeedSettings:
+    name: str
+    as_of: int | None = None
+    """By default, now."""
+    max_ended: int | None = None
+    """By default, half of what the feed holds."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class RunSettings:
     revive: bool = False
+    patch: bool = False
+    feed: FeedSettings | None = None
+    """If the records are an extract."""
     dry_run: bool = False
     strict: bool = False
     batch_size: int | None = BATCH_ELEMENTS

@@ -11,6 +11,7 @@ from support import person
 DANA = "Person/dana"
 SOUND = {
     "reference": DANA,
+    "feed": "hr",
     "record": person("lee"),
     "records": [],
     "at": "2024-01-01",

@@ -37,20 +37,28 @@ class _Target(NamedTuple):
     section: str | None
     name: str
     read: Callable[[Any], list[Any]]
+    is_cleared_if_empty: bool = False
 
 
 class Columns:
     """What the tables of one run share: the model's names, `--type` and `--map`."""
 
     def __init__(
-        self, vocabulary: Vocabulary, type: str | None, renamed: Mapping[str, str | None]
+        self,
+        vocabulary: Vocabulary,
+        type: str | None,
+        renamed: Mapping[str, str | None],
+        *,
+        is_patch: bool = False,
+        also_known: Sequence[str] = (),
     ) -> None:
         self.type = type
+        self.is_patch = is_patch
         self.catalog = vocabulary.catalog
         self.vocabulary = vocabulary
         self._renamed = renamed
         self._unmatched = dict.fromkeys(renamed)
-        self._always_known = {*map(folded, renamed), *_KEY_BY_FOLDED} - {""}
+        self._always_known = {*map(folded, (*renamed, *also_known)), *_KEY_BY_FOLDED} - {""}
 
     def names_of(self, header: Sequence[str]) -> list[str | None]:
         """What each column stands for; `None` if it is dropped."""
@@ -106,11 +114,19 @@ class Table:
         self._targets = lru_cache(maxsize=1024)(self._targets_for)
         self._given_layout = columns.vocabulary.layout(columns.type)
         keys = [name and _key(name, self._given_layout) for name in self._names]
+        self._operation_at = _operation_columns(self._names, self._given_layout)
+        for at, key in self._operation_at.items():
+            keys[at] = key
         self._type_at = keys.index("type") if "type" in keys else None
         self._check_header(keys)
 
-    def incoming(self, cells: Sequence[Any], line: int, problem: str | None = None) -> Incoming:
-        """A cell is text or, from Parquet, a typed value."""
+    def records(
+        self, cells: Sequence[Any], line: int, problem: str | None = None
+    ) -> tuple[Incoming]:
+        """The row's one record. A cell is text or, from Parquet, a typed value."""
+        return (self._incoming(cells, line, problem),)
+
+    def _incoming(self, cells: Sequence[Any], line: int, problem: str | None) -> Incoming:
         written_type = self._type(cells)
         try:
             layout = self._columns.vocabulary.layout(written_type)
@@ -127,6 +143,9 @@ class Table:
                     _put(record, target, target.read(cell))
                 except ValueError as error:
                     faulty.append((target, cell, str(error)))
+        for target in targets if self._columns.is_patch else ():
+            if target and target.is_cleared_if_empty:
+                record.setdefault("properties", {}).setdefault(target.name, None)
         if problem:
             return Incoming(None, self._file, line, ((None, problem),), Row(cells, record))
         whole = record
@@ -146,7 +165,7 @@ class Table:
         return cell or self._columns.type
 
     def _check_header(self, keys: list[str | None]) -> None:
-        if self._type_at is None and not self._columns.type:
+        if self._type_at is None and not (self._columns.type or self._operation_at):
             raise InputError(
                 f"{self._where}: what are these rows? Name their class with --type, "
                 'or add a "type" column.'
@@ -206,11 +225,11 @@ class Table:
     def _target(self, layout: Layout, at: int, name: str) -> _Target | None:
         if name == _unnamed(at):
             return _stray(at)
-        if key := _key(name, layout):
-            is_time = key in ("valid_from", "valid_to")
+        if key := self._operation_at.get(at) or _key(name, layout):
+            is_time = key in ("valid_from", "valid_to", "at")
             spell = self._notation.speller(XSD.dateTime if is_time else None)
             reader = _CellReader(
-                str.strip if key == "state" else spell,
+                str.strip if key in ("state", "operation") else spell,
                 is_name=not is_time,
                 may_be_several=key == "derived_from",
             )
@@ -225,7 +244,7 @@ class Table:
                     may_be_several=not is_text or field.max_count != 1,
                 )
                 section = "roles" if layout.is_role(field) else "properties"
-                return _Target(section, field.name, reader)
+                return _Target(section, field.name, reader, section == "properties")
         # It is another type's column. The pinner refuses a value in it, and says whose it is.
         return _Target("properties", name, _CellReader(str))
 
@@ -277,6 +296,13 @@ def _key(name: str, layout: Layout) -> str | None:
     key = "@id" if name.lower() == "@id" else ":" not in name and _KEY_BY_FOLDED.get(folded(name))
     gives_way = (key == "type" and layout.types) or (key == "state" and not layout.lifecycle)
     return None if gives_way and key in layout.fields else key or None
+
+
+def _operation_columns(names: Sequence[str | None], layout: Layout) -> dict[int, str]:
+    """A table can end and retract too, unless its type has a better use for these names."""
+    keys = {"operation", "reference", "at"} - _by_folded(layout).keys()
+    found = {at: folded(name) for at, name in enumerate(names) if name and folded(name) in keys}
+    return found if {"operation", "reference"} <= {*found.values()} else {}
 
 
 def _unnamed(at: int) -> str:

@@ -16,6 +16,8 @@ from ....ontology.vocabulary import (
     RDF,
     RDFS,
     SH,
+    TIME_INSTANT,
+    TIME_POSITIONS,
     XSD,
     is_built_in,
     is_language_term,
@@ -74,6 +76,11 @@ class RdfRecords:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._files: list[str] = []
+        self._points = {
+            each.iri
+            for each in catalog.properties.values()
+            if each.is_under(GUFO.hasBeginPoint) or each.is_under(GUFO.hasEndPoint)
+        }
         self._passed_over = 0
         self._values_left = MAX_VALUES
         self._db = sqlite3.connect("")
@@ -104,7 +111,7 @@ class RdfRecords:
             statements = self._statements(subject)
             if self._is_of_the_model(subject, statements):
                 self._passed_over += 1
-            else:
+            elif not _is_instant(statements):
                 yield self._incoming(subject, statements, self._files[int(file)], line)
 
     def remarks(self) -> list[Fault]:
@@ -183,11 +190,15 @@ class RdfRecords:
         members: dict[str, Any] = {}
         for predicate, objects in statements.items():
             if predicate != RDF.type:
-                values = [self._value(value, owners) for value in objects]
+                is_point = predicate in self._points
+                values = [self._value(value, owners, is_point) for value in objects]
                 members[predicate] = values[0] if len(values) == 1 else values
         return members
 
-    def _value(self, value: _Object, owners: tuple[str, ...]) -> dict[str, Any]:
+    def _value(
+        self, value: _Object, owners: tuple[str, ...], is_point: bool = False
+    ) -> dict[str, Any]:
+        """A begin or end point that is a named time:Instant nests, as a blank one does."""
         self._values_left -= 1
         if self._values_left < 0:
             raise BadValueError(
@@ -198,7 +209,7 @@ class RdfRecords:
             return {"@value": text, "@language": language}
         if datatype:
             return {"@value": text} | ({} if datatype == XSD.string else {"@type": datatype})
-        if not is_blank(text):
+        if not is_blank(text) and not (is_point and _is_instant(self._statements(text))):
             return {"@list": []} if text == RDF.nil else {"@id": text}
         if text in owners:
             raise BadValueError(
@@ -227,6 +238,12 @@ class RdfRecords:
                 return items if rest.text == RDF.nil else None
             cell = self._statements(rest.text)
         return items
+
+
+def _is_instant(statements: _Statements) -> bool:
+    """One that is also of a class of the model is an element in its own right."""
+    has_position = not statements.keys().isdisjoint(TIME_POSITIONS)
+    return has_position and {*_types(statements)} <= {TIME_INSTANT, *_TYPES_OF_INDIVIDUALS}
 
 
 def _is_said_only_of_terms(predicate: str) -> bool:

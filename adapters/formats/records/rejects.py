@@ -38,6 +38,8 @@ class JsonRejects:
         given, reasons = rejection.record, [str(fault) for fault in rejection.faults]
         if isinstance(given, Row):
             given = given.record
+        elif hasattr(given, "to_record"):
+            given = given.to_record()
         if isinstance(given, Unsound):
             # It stays as broken as it was, to be mended in place.
             text = given.text.strip().replace("\n", " ")
@@ -57,6 +59,8 @@ class TableRejects:
         self._has_tabs = has_tabs
         self._decimal = decimal or "."
         self._form: TableForm | None = None
+        self._pending: list[Rejection] = []
+        self._pending_place: tuple[str | None, int | None] = None, None
 
     def begin_table(self, name: str, form: TableForm) -> None:
         if self._form is None:
@@ -73,8 +77,18 @@ class TableRejects:
             )
 
     def write(self, rejection: Rejection) -> None:
-        cells = [self._text(cell) for cell in cast(Row, rejection.record).cells]
-        self._write_row(cells, " ".join(map(str, rejection.faults)))
+        """A row that made several records is written once, with the reasons of them all."""
+        first = rejection.faults[0]
+        if self._pending and (first.file, first.line) != self._pending_place:
+            self.flush()
+        self._pending.append(rejection)
+        self._pending_place = first.file, first.line
+
+    def flush(self) -> None:
+        if self._pending:
+            cells = [self._text(cell) for cell in cast(Row, self._pending[0].record).cells]
+            self._write_row(cells, " ".join(str(f) for each in self._pending for f in each.faults))
+            self._pending = []
 
     def _write_row(self, cells: Sequence[str], reasons: str) -> None:
         header, separator, _ = cast(TableForm, self._form)
@@ -124,9 +138,11 @@ def rejects_file(
         with stream:
             if not is_special and target.exists():
                 draft.chmod(target.stat().st_mode)
-            yield (
-                TableRejects(stream, format == "tsv", decimal) if is_table else JsonRejects(stream)
-            )
+            if is_table:
+                yield (table := TableRejects(stream, format == "tsv", decimal))
+                table.flush()
+            else:
+                yield JsonRejects(stream)
         if not is_special:
             draft.replace(target)
     finally:

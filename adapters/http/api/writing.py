@@ -31,6 +31,7 @@ class Attributed(ByAgent):
 
 class Pinning(Attributed):
     revive: bool = Field(False, description="Allow elements that were retracted.")
+    patch: bool = Field(False, description="Set only the properties that a record names.")
     dry_run: bool = Field(False, description="Check and count, but store nothing.")
     timezone: str | None = Field(None, description="For times of day that have no offset.")
 
@@ -87,7 +88,6 @@ _RECORDS_BODY = {
                 "items": {
                     "type": "object",
                     "description": "A record. The project's generated JSON Schema has each type's.",
-                    "required": ["type"],
                     "properties": {
                         "type": {"type": ["string", "array"], "items": {"type": "string"}},
                         "id": {"type": "string"},
@@ -98,6 +98,9 @@ _RECORDS_BODY = {
                         "valid_to": {"type": ["string", "null"]},
                         "state": {"type": "string"},
                         "derived_from": {"type": ["string", "array"], "items": {"type": "string"}},
+                        "operation": {"enum": ["assert", "end", "retract"]},
+                        "reference": {"type": "string", "description": "What an operation is on."},
+                        "at": {"type": "string", "description": "The time of an end."},
                     },
                 },
             },
@@ -122,6 +125,7 @@ def pin(options: Annotated[Pinning, Query()], body: Body, store: WritingStore) -
         agent=options.agent,
         sources=options.source,
         revive=options.revive,
+        patch=options.patch,
         dry_run=options.dry_run,
         timezone=options.timezone,
     )

@@ -20,9 +20,10 @@ def after(phase, action):
 
 
 def test_each_element_is_planned_once(memory_store, monkeypatch):
-    planned, plan = [], run.plan
-    monkeypatch.setattr(run, "plan", lambda *given: planned.append(given) or plan(*given))
-    memory_store.pin_graph([person(n) for n in range(5)], batch_size=2)
+    memory_store.pin_graph([person(n) for n in range(5)])
+    planned, plan = [], run.plan_pins
+    monkeypatch.setattr(run, "plan_pins", lambda *a, **k: planned.append(plan(*a, **k)))
+    memory_store.pin_graph([person(n, "New") for n in range(5)], batch_size=2)
     assert len(planned) == 5
 
 

@@ -1,0 +1,126 @@
+"""A record's valid time: from its own bounds, or else from gUFO's begin and end points."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, date, tzinfo
+from typing import Any
+
+from ...ontology.catalog import Catalog
+from ...ontology.errors import BadValueError, explained
+from ...ontology.instants import read_instant, to_micros
+from ...ontology.layout import Layout
+from ...ontology.terms import Literal, Node, Value
+from ...ontology.vocabulary import GUFO, TIME_POSITIONS, XSD
+from ..model.entries import FIRST_DAY_ENDS, LAST_DAY_BEGINS, PAST, time_text
+
+_BEGIN_POINTS = (
+    GUFO.hasBeginPointInXSDDateTimeStamp,
+    GUFO.hasBeginPointInXSDDate,
+    GUFO.hasBeginPoint,
+)
+_END_POINTS = GUFO.hasEndPointInXSDDateTimeStamp, GUFO.hasEndPointInXSDDate, GUFO.hasEndPoint
+_DAY_MICROS = 86_400 * 10**6
+
+
+class Points:
+    """The properties of one catalog that give an element's begin and end, the most exact first."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.begin, self.end = (
+            [p.iri for point in points for p in catalog.properties.values() if p.is_under(point)]
+            for points in (_BEGIN_POINTS, _END_POINTS)
+        )
+
+
+class Interval:
+    """A bound that is not given, or cannot be read, is `None`. So is an end on 9999-12-31."""
+
+    def __init__(
+        self,
+        record: Mapping[str, Any],
+        values: Mapping[str, Sequence[Value]],
+        layout: Layout,
+        points: Points,
+        zone: tzinfo | None,
+    ) -> None:
+        self.problems: list[tuple[str, BadValueError]] = []
+        self.doubts: list[tuple[str, str]] = []
+        self._zone = zone
+        # What has happened stays true, so the end point of an event or situation ends nothing.
+        stays_true = layout.kind == "perdurant" or GUFO.Situation in layout.ancestry
+        start, end = record.get("valid_from"), record.get("valid_to")
+        last_point = None
+        if start is None and (first_point := self._point(values, points.begin, "valid_from")):
+            start = first_point.lexical
+        if end is None and not stays_true:
+            last_point = self._point(values, points.end, "valid_to")
+            end = last_point and last_point.lexical
+        self.start = None if start is None else self._bound("valid_from", start)
+        self.end = None if end is None else self._bound("valid_to", end)
+        if self.start is None or self.end is None:
+            return
+        # What began and ended on one date existed on that day.
+        is_end_a_date = last_point is not None and last_point.datatype == XSD.date
+        if is_end_a_date and self.end <= self.start < self.end + _DAY_MICROS:
+            self.end += _DAY_MICROS
+        if self.end <= self.start:
+            error = BadValueError(
+                f"the interval from {time_text(self.start)} to {time_text(self.end)} is empty.",
+                hint="valid_to is the first moment when it no longer holds, so it must be later.",
+                code="empty-interval",
+            )
+            self.problems.append(("valid_to", error))
+
+    def _point(
+        self, values: Mapping[str, Sequence[Value]], properties: Sequence[str], key: str
+    ) -> Literal | None:
+        given = [value for iri in properties if iri in values for value in values[iri]]
+        found = next((position for value in given for position in _positions(value)), None)
+        if given and found is None:
+            doubt = (
+                f"its time:Instant has no time:inXSDDateTimeStamp or time:inXSDDate here, so it "
+                f"sets no {key}. Give the instant one, or give the record a {key}."
+            )
+            self.doubts.append((key, doubt))
+        return found
+
+    def _bound(self, key: str, written: object) -> int | None:
+        try:
+            return (
+                read_start(written, self._zone)
+                if key == "valid_from"
+                else read_end(written, self._zone)
+            )
+        except ValueError as error:
+            self.problems.append((key, explained(error, key)))
+            return None
+
+
+def read_start(written: object, zone: tzinfo | None) -> int:
+    if _is_on(written, date.min):
+        return PAST
+    start = to_micros(read_instant(written, zone))
+    return PAST if start < FIRST_DAY_ENDS else start
+
+
+def read_end(written: object, zone: tzinfo | None) -> int | None:
+    if _is_on(written, date.max):
+        return None
+    end = to_micros(read_instant(written, zone))
+    return None if end >= LAST_DAY_BEGINS else end
+
+
+def _is_on(written: object, day: date) -> bool:
+    """As it is written, since in UTC such a time may be off the calendar, and needs no zone."""
+    text = written.isoformat() if isinstance(written, date) else written
+    if not isinstance(text, str) or not text.lstrip().startswith(day.isoformat()):
+        return False
+    read_instant(f"2000-01-01{text.lstrip().removeprefix(day.isoformat())}", UTC)
+    return True
+
+
+def _positions(value: Value) -> Iterator[Literal]:
+    if isinstance(value, Literal):
+        yield value
+    elif isinstance(value, Node):
+        given = (each for iri in TIME_POSITIONS for each in value.values.get(iri, ()))
+        yield from (each for each in given if isinstance(each, Literal))

@@ -1,0 +1,76 @@
+"""Which of a feed's extracts have an element. Only the changes are marked, so an extract that
+is like the one before costs nothing for each row."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import orjson
+
+from .canonical import canonical_json
+from .entries import FUTURE
+from .marks import FEED, Mark, Marks, standing
+
+DROPPED = "dropped"
+
+
+class Holding(NamedTuple):
+    """How an extract has an element."""
+
+    is_dated: bool
+    patched: tuple[str, ...] | None = None
+    """For a patch, the IRIs of the properties that it gives a value."""
+
+
+class Holdings:
+    """One feed's holding of one element, along the times of the feed's extracts."""
+
+    def __init__(self, identity_hash: str, feed: str, marks: Marks) -> None:
+        self._identity_hash = identity_hash
+        self._topic = FEED + feed
+        own = standing(mark for mark in marks if mark.topic == self._topic)
+        self._changes = {mark.at: _read(mark.value) for mark in own}
+        self._times = list(self._changes)
+
+    def at(self, time: int) -> Holding | None:
+        index = bisect_right(self._times, time) - 1
+        return self._changes[self._times[index]] if index >= 0 else None
+
+    def spans(self, since: int) -> Iterator[tuple[int, int, Holding | None]]:
+        """From this time on, each interval with how the feed holds the element in it."""
+        starts = [since, *self._times[bisect_right(self._times, since) :]]
+        for start, end in zip(starts, [*starts[1:], FUTURE], strict=True):
+            yield start, end, self.at(start)
+
+    def marks_for(self, holding: Holding | None, as_of: int, until: int) -> list[Mark]:
+        """What sets the holding from one extract until the next, and leaves the rest as it is."""
+        changes = [(as_of, self.at(as_of - 1), holding)]
+        if until < FUTURE:
+            changes.append((until, holding, self.at(until)))
+        marks: list[Mark] = []
+        for time, before, after in changes:
+            wanted = None if after == before else _written(after)
+            if wanted != (_written(self._changes[time]) if time in self._changes else None):
+                marks.append(Mark(self._identity_hash, self._topic, time, wanted))
+        return marks
+
+
+def feeds_in(marks: Marks) -> set[str]:
+    return {mark.topic.removeprefix(FEED) for mark in marks if mark.topic.startswith(FEED)}
+
+
+@lru_cache(maxsize=1024)
+def _written(holding: Holding | None) -> str:
+    if holding is None:
+        return DROPPED
+    patched = {} if holding.patched is None else {"patched": holding.patched}
+    return canonical_json({"dated": holding.is_dated, **patched}).decode()
+
+
+@lru_cache(maxsize=1024)
+def _read(value: str | None) -> Holding | None:
+    if value is None or value == DROPPED:
+        return None
+    fields = orjson.loads(value)
+    return Holding(fields["dated"], tuple(fields["patched"]) if "patched" in fields else None)

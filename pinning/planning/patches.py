@@ -1,0 +1,187 @@
+"""Patches: records that set only the properties that they name, and keep all else as it is."""
+
+from collections.abc import Collection, Sequence
+from itertools import pairwise
+
+from ...ontology.names import local_name
+from ...ontology.terms import Value
+from ..model.contents import values_of, with_values, without
+from ..model.entries import FUTURE, NO_VALUES, PAST, Write
+from ..model.marks import CONFIRMED
+from ..model.records import STATE, Claim
+from ..model.timeline import Stretch, Timeline
+from .element import Catalogs, ElementPlan, PlanError, Remark, Span, asserting, within
+from .statements import bound, clash
+
+_SAID = "said"
+
+
+def add_patches(plan: ElementPlan, claims: Sequence[Claim], now: int, catalogs: Catalogs) -> None:
+    """With no valid_to, each property is set until it next changes or was said again, just as a
+    whole record holds until the next change. An element that has no stretch at all is created."""
+    refuse_clashes(claims, catalogs)
+    sketch = plan.timeline.copy()
+    is_new = sketch.last_starting_before() is None
+    if is_new:
+        for claim in claims:
+            sketch.lay(bare(claim, bound(claim.valid_from, PAST), bound(claim.valid_to, FUTURE)))
+    said_again: list[tuple[str, int]] = []
+    overridden: list[tuple[str, int, int]] = []
+    starts = {
+        claim.position: _start(plan, claim, claims, now, is_new, catalogs) for claim in claims
+    }
+    for claim in sorted(claims, key=lambda claim: starts[claim.position]):
+        start = starts[claim.position]
+        ends = {iri: _end(plan, claim, iri, start, catalogs) for iri in claim.patched or ()}
+        for piece in pairwise(sorted({start, *ends.values()})):
+            named = [iri for iri, end in ends.items() if end > piece[0]]
+            patch(sketch, *piece, claim, named, catalogs)
+        remark_if_absent(plan, sketch, claim, start, bound(claim.valid_to, FUTURE))
+        overridden += ((iri, start, end) for iri, end in ends.items())
+        if claim.valid_from is not None:
+            said_again += ((iri, start) for iri in ends)
+        if claim.valid_to is None:
+            said_again += ends.items()
+    plan.adopt(sketch)
+    keep_confirmations(plan, overridden)
+    for iri, time in said_again:
+        before, after = (
+            plan.timeline.at(t) if PAST < time < FUTURE else None for t in (time - 1, time)
+        )
+        if before and after and _value(before, iri, catalogs) == _value(after, iri, catalogs):
+            plan.confirm(f"{CONFIRMED}:{iri}", time, _SAID)
+
+
+def patch(
+    sketch: Timeline[Span],
+    start: int,
+    end: int,
+    claim: Claim | None,
+    named: Collection[str],
+    catalogs: Catalogs,
+) -> None:
+    """In every stretch of the interval, the named properties become the claim's, or are cleared."""
+    catalog = catalogs.current
+    said = values_of(claim.content, catalog).items() if claim else ()
+    given = {iri: values for iri, values in said if iri in named}
+    for stretch in within(sketch, start, end):
+        old = stretch.entry
+        old_values = catalogs.values(old)
+        values = without(old_values, named) | given
+        content = with_values(old.content, values, catalog, *(claim.content.types if claim else ()))
+        if claim:
+            _refuse_disjoint(content.types, old, claim, catalogs)
+            if STATE in named:
+                content = content._replace(state=claim.content.state)
+            if claim.content.roles:
+                roles = {binding.role_name for binding in claim.content.roles}
+                kept = [binding for binding in content.roles if binding.role_name not in roles]
+                content = content._replace(roles=tuple(sorted([*kept, *claim.content.roles])))
+        # Under a newer model the same values may be written otherwise, which is no change.
+        if values == old_values and content._replace(payload=old.content.payload) == old.content:
+            continue
+        sources = {*old.derived_from, *(claim.derived_from if claim else ())}
+        position = claim.position if claim else old.position if isinstance(old, Write) else None
+        sketch.lay(
+            Write(
+                "assert",
+                stretch.start,
+                stretch.end,
+                claim.element if claim and content.types != old.content.types else old.element,
+                content,
+                tuple(sorted(sources)),
+                position=position,
+            )
+        )
+
+
+def bare(claim: Claim, start: int, end: int) -> Write:
+    """The claim's element with no properties, for patches to fill in."""
+    content = claim.content._replace(payload=NO_VALUES)
+    return asserting(claim._replace(content=content, links=()), start, end)
+
+
+def keep_confirmations(plan: ElementPlan, overridden: Sequence[tuple[str, int, int]] = ()) -> None:
+    """A patch lays new entries over what others confirmed, which must not make that fall."""
+    for mark in plan.confirmations:
+        is_overridden = any(
+            mark.topic == f"{CONFIRMED}:{iri}" and start < mark.at < end
+            for iri, start, end in overridden
+        )
+        if mark.value and not is_overridden:
+            plan.confirm(mark.topic, mark.at, mark.value)
+
+
+def remark_if_absent(
+    plan: ElementPlan, sketch: Timeline[Span], claim: Claim, start: int, end: int
+) -> None:
+    if not within(sketch, start, end):
+        problem = "it is absent for all of this patch's time, so nothing is set."
+        plan.remarks.append(Remark("patch-of-absent", problem, claim))
+
+
+def refuse_clashes(claims: Sequence[Claim], catalogs: Catalogs) -> None:
+    """Patches may overlap, unless they give one property different values for the same time."""
+    said: dict[str, list[tuple[Claim, object]]] = {}
+    for claim in sorted(claims, key=lambda claim: bound(claim.valid_from, PAST)):
+        values = values_of(claim.content, catalogs.current)
+        for iri in claim.patched or ():
+            value = claim.content.state if iri == STATE else values.get(iri)
+            said.setdefault(iri, []).append((claim, value))
+    for in_order in said.values():
+        closing = in_order[0]
+        for earlier, (claim, value) in pairwise(in_order):
+            if bound(earlier[0].valid_to, PAST) > bound(closing[0].valid_to, PAST):
+                closing = earlier
+            start = bound(claim.valid_from, PAST)
+            if start == bound(earlier[0].valid_from, PAST) and value != earlier[1]:
+                raise clash([earlier[0], claim])
+            if start < bound(closing[0].valid_to, PAST) and value != closing[1]:
+                raise clash([closing[0], claim])
+
+
+def _start(
+    plan: ElementPlan,
+    claim: Claim,
+    claims: Sequence[Claim],
+    now: int,
+    is_new: bool,
+    catalogs: Catalogs,
+) -> int:
+    if is_new or not claim.is_undated:
+        return bound(claim.valid_from, PAST)
+    # The undated first row of a history file, run again, is still its first row.
+    earliest = plan.timeline.at(PAST)
+    if earliest and any(not other.is_undated for other in claims):
+        given = values_of(claim.content, catalogs.current)
+        if all(_value(earliest, iri, catalogs) == given.get(iri) for iri in claim.patched or ()):
+            return PAST
+    return now
+
+
+def _end(plan: ElementPlan, claim: Claim, iri: str, start: int, catalogs: Catalogs) -> int:
+    if claim.valid_to is not None:
+        return claim.valid_to
+    stop = plan.next_confirmation(f"{CONFIRMED}:{iri}", start)
+    for before, after in pairwise(plan.timeline.stretches(start, stop)):
+        if _value(before, iri, catalogs) != _value(after, iri, catalogs):
+            return after.start
+    return stop
+
+
+def _value(stretch: Stretch[Span], iri: str, catalogs: Catalogs) -> list[Value] | str | None:
+    entry = stretch.entry
+    return entry.content.state if iri == STATE else catalogs.values(entry).get(iri)
+
+
+def _refuse_disjoint(types: tuple[str, ...], old: Span, claim: Claim, catalogs: Catalogs) -> None:
+    catalog = catalogs.current
+    if types != old.content.types and (
+        pair := catalog.taxonomy.disjoint_pair(catalog.layout(*types).ancestry)
+    ):
+        raise PlanError(
+            "disjoint-types",
+            f"this patch would make it both {' and '.join(map(local_name, pair))}.",
+            "Give the patch a more general type, or pin a whole record.",
+            claim,
+        )

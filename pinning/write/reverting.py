@@ -1,0 +1,131 @@
+"""`revert`: a new run that restores what was believed before an earlier one."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+
+from ...ontology.errors import fault_of
+from ...ontology.instants import instant_text, to_micros
+from ..model.batching import batches
+from ..model.commits import Commit
+from ..model.display import display_name
+from ..model.entries import FUTURE, Revision
+from ..model.holdings import Holdings
+from ..model.identity import feed_iri, identity_hash
+from ..model.limits import BATCH_ELEMENTS
+from ..model.marks import EXTRACT, standing
+from ..planning.element import Catalogs, ElementPlan
+from ..planning.reversal import Reversal
+from ..read.ledger import Ledger
+from .request import Request
+from .results import PinResult
+
+
+class Revert(Request):
+    is_atomic = False
+
+    def __init__(self, ledger: Ledger, number: int, *, force: bool) -> None:
+        super().__init__(ledger.catalog)
+        ledger.head()
+        self._ledger = ledger
+        self._catalogs = Catalogs(ledger.catalog, ledger.catalog_of)
+        self._force = force
+        self._commits = ledger.run_of(ledger.commit(number))
+        self._numbers = {commit.commit for commit in self._commits}
+        self.reverts = self._commits[0].run
+        self._extract = self._commits[0].extract
+        self._next_extract = FUTURE
+        """The time of the feed's next extract, if that was synced after this one."""
+        self._element_count = 0
+        self._updated_count = 0
+        self._warn_of_format_1_neighbours()
+
+    def plan(self, now: int) -> Iterator[list[Revision]]:
+        self._element_count = 0
+        self._place_among_extracts()
+        for commit in self._commits:
+            for keys in batches(self._in_order(commit), BATCH_ELEMENTS):
+                revisions = self._revisions(keys)
+                self._element_count += sum(bool(revision.history) for revision in revisions)
+                yield revisions
+
+    def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision]:
+        return self._revisions(identity_hashes)
+
+    def committed(self, revisions: Sequence[Revision], commit: Commit | None, left: int) -> None:
+        super().committed(revisions, commit, left)
+        self._updated_count += sum(bool(revision.writes) for revision in revisions)
+
+    def result(self) -> PinResult:
+        return PinResult(
+            updated=self._updated_count,
+            unchanged=self._element_count - self._updated_count,
+            commit=self.last_commit and self.last_commit.commit,
+            warnings=self.warnings,
+        )
+
+    def _in_order(self, commit: Commit) -> list[str]:
+        """A feed's own mark goes first, since it is what leads a later sync to the others."""
+        marked = [
+            mark.identity_hash for mark in self._ledger.marks_in([commit]) if mark.topic == EXTRACT
+        ]
+        return [*marked, *sorted(self._ledger.touched_by(commit).difference(marked))]
+
+    def _revisions(self, keys: Collection[str]) -> list[Revision]:
+        histories, marks = self._ledger.histories(keys), self._ledger.marks_of(keys)
+        plans = [ElementPlan(key, histories.get(key, []), marks.get(key, [])) for key in keys]
+        for plan in plans:
+            reversal = Reversal(plan, self._numbers, self._catalogs)
+            if not self._force and (later := reversal.later_commit_in_the_way()):
+                self._refuse_for(plan, later)
+            else:
+                reversal.run()
+                self._keep_later_holding(plan)
+        return [plan.revision() for plan in plans]
+
+    def _refuse_for(self, plan: ElementPlan, later: int) -> None:
+        name = display_name(plan.history[0], self.catalog.namespace)
+        problem = f"{name}: commit {later} has since said something about the same time."
+        hint = "Revert that commit first, or add --force to restore over it."
+        self.refuse([fault_of(problem, hint, "changed-since")])
+
+    def _place_among_extracts(self) -> None:
+        if (extract := self._extract) is None:
+            return
+        key = identity_hash(feed_iri(self.catalog.namespace, extract.feed))
+        extracts = standing(self._ledger.marks_of([key]).get(key, []))
+        if since := [mark for mark in extracts if mark.commit > self._commits[0].commit]:
+            later = (mark.at for mark in since if mark.at > to_micros(extract.as_of))
+            self._next_extract = next(later, FUTURE)
+            newest = self._ledger.commit(since[-1].commit).extract or extract
+            problem = (
+                f"the feed {extract.feed} has had other extracts since, which may say what is "
+                f"now taken back. Its latest is as of {instant_text(newest.as_of)}."
+            )
+            self.warn(fault_of(problem, "Sync those again.", "extracts-since"))
+
+    def _keep_later_holding(self, plan: ElementPlan) -> None:
+        """A later extract that has the element left no mark of its own, if this one had it too."""
+        if self._extract is None or self._next_extract == FUTURE:
+            return
+        feed, restored = self._extract.feed, [*plan.marks, *plan.revision().marks]
+        if holding := Holdings(plan.identity_hash, feed, plan.marks).at(self._next_extract):
+            holdings = Holdings(plan.identity_hash, feed, restored)
+            for mark in holdings.marks_for(holding, self._next_extract, FUTURE):
+                plan.mark(mark)
+
+    def _warn_of_format_1_neighbours(self) -> None:
+        """Format 1 did not record runs, so each of its commits stands alone."""
+        commit, ledger = self._commits[0], self._ledger
+        for other in (
+            islice(ledger.commits(max(commit.commit - 2, 0)), 3) if commit.is_plain else ()
+        ):
+            earlier = min(commit, other, key=lambda each: each.commit)
+            has_file = any(source.sha256 for source in commit.provenance.sources)
+            is_like = other.is_plain and other != commit and other.provenance == commit.provenance
+            if (
+                is_like
+                and abs(other.commit - commit.commit) == 1
+                and (has_file or earlier.entry_count >= BATCH_ELEMENTS)
+            ):
+                problem = f"commit {other.commit} looks like a part of the same load."
+                self.warn(fault_of(problem, "If it is, revert it too.", "unrecorded-run"))

@@ -1,0 +1,222 @@
+"""`sync`: a run whose records are all that a feed knows as of a time."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from ...ontology.errors import RefusedError, fault_of
+from ...ontology.instants import from_micros, to_micros
+from ..model.batching import batches
+from ..model.commits import Commit, Extract, ProvenanceStamp
+from ..model.entries import FUTURE, Entry, History, Revision, time_text
+from ..model.holdings import DROPPED, Holdings, feeds_in
+from ..model.identity import feed_iri, identity_hash
+from ..model.limits import BATCH_ELEMENTS
+from ..model.live import alias_of
+from ..model.marks import EXTRACT, FEED, Mark, standing
+from ..model.records import Claim
+from ..planning.element import ElementPlan, PlanError
+from ..planning.extracts import ExtractPlan, Placement
+from ..ports.stage import Stage
+from ..read.ledger import Ledger
+from .results import FeedResult
+from .run import Batch, Consequences, Run, Stored
+from .settings import FeedSettings, RunSettings
+
+_MARKS_PER_READ = 50_000
+_DAY_MICROS = 86_400 * 10**6
+
+
+class Sync(Run):
+    def __init__(
+        self,
+        ledger: Ledger,
+        stage: Stage,
+        settings: RunSettings,
+        consequences: Consequences,
+        feed: FeedSettings,
+    ) -> None:
+        super().__init__(ledger, stage, settings, consequences)
+        self.is_atomic = False
+        self._feed = feed
+        self._feed_key = identity_hash(feed_iri(ledger.catalog.namespace, feed.name))
+        self._placement = Placement(feed.name, feed.as_of or 0, FUTURE, self._by_extract)
+        self._same_time: Commit | None = None
+        """The first commit of the extract that this one replaces."""
+        self._overruled: int | None = None
+        """The time of the first earlier extract that came after the one that this replaces."""
+        self._sighted: set[str] = set()
+
+    def needs_commit(self, provenance: ProvenanceStamp) -> bool:
+        """An unchanged extract records that it was seen, unless this very one has been."""
+        first = self._same_time
+        if first is None or first.provenance.sources != provenance.sources:
+            return True
+        return not self._ledger.run_of(first)[-1].finishes_run
+
+    def plan(self, now: int) -> Iterator[list[Revision]]:
+        feed_marks = self._ledger.marks_of([self._feed_key]).get(self._feed_key, [])
+        self._place(feed_marks, now)
+        held_count = self._stage.hold(self._holding_changes(feed_marks), self._placement.as_of)
+        yield from super().plan(now)
+        ended_count = 0
+        for batch, stored in self._looked_up(self._leavers()):
+            revisions = self._revisions(batch, stored, now)
+            ended_count += sum(bool(revision.writes) for revision in revisions)
+            yield revisions
+        self._refuse_too_many_ends(ended_count, held_count)
+
+    def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
+        if self._feed_key in identity_hashes:
+            return None  # Another extract has come, and may stand before or after this one.
+        self._remarks.forget(identity_hashes)
+        claims = self._stage.claims(identity_hashes)
+        marks = self._ledger.marks_of(identity_hashes)
+        members = (key for key in marks if self._feed.name in feeds_in(marks[key]))
+        batch = {key: list[Claim]() for key in members} | claims
+        dropped = [Revision([], [], key) for key in identity_hashes if key not in batch]
+        return [
+            *dropped,
+            *self._revisions(batch, Stored(self._ledger.histories(batch), marks), now),
+        ]
+
+    def _place(self, feed_marks: Sequence[Mark], now: int) -> None:
+        """With no time given, the extract is as of when it is first planned."""
+        feed, extracts = self._feed, standing(feed_marks)
+        if self.extract is None:
+            as_of = now if feed.as_of is None else feed.as_of
+            self.extract = Extract(feed=feed.name, as_of=from_micros(as_of))
+            self.opening_marks = [Mark(self._feed_key, EXTRACT, as_of, "seen")]
+            if as_of > now + _DAY_MICROS:
+                problem = f"this extract is as of {time_text(as_of)}, which is still to come."
+                hint = "Until then, the feed's other extracts count as late. Check --as-of."
+                self.warn(fault_of(problem, hint, "future-extract"))
+        as_of = to_micros(self.extract.as_of)
+        until = next((mark.at for mark in extracts if mark.at > as_of), FUTURE)
+        self._placement = self._placement._replace(as_of=as_of, until=until)
+        same_time = next((mark for mark in extracts if mark.at == as_of), None)
+        self._same_time = same_time and self._ledger.commit(same_time.commit)
+        came_first = min((mark.commit for mark in feed_marks if mark.at == as_of), default=FUTURE)
+        late = (mark.at for mark in extracts if mark.at < as_of and mark.commit > came_first)
+        self._overruled = min(late, default=None)
+
+    def _holding_changes(
+        self, feed_marks: Sequence[Mark]
+    ) -> Iterator[tuple[str, int, bool | None]]:
+        """Every run that marks a feed's elements marks the feed too, which leads to them."""
+        ledger, topic = self._ledger, FEED + self._feed.name
+        runs = {commit.run: commit for commit in (ledger.commit(m.commit) for m in feed_marks)}
+        commits = sorted(
+            (commit for any_commit in runs.values() for commit in ledger.run_of(any_commit)),
+            key=lambda commit: commit.commit,
+        )
+        for some in batches(commits, BATCH_ELEMENTS, _MARKS_PER_READ, lambda c: c.mark_count):
+            for mark in ledger.marks_in(some):
+                if mark.topic == topic:
+                    is_held = None if mark.value is None else mark.value != DROPPED
+                    yield mark.identity_hash, mark.at, is_held
+
+    def _leavers(self) -> Iterator[Batch]:
+        for keys in batches(self._stage.held_without_claims(), BATCH_ELEMENTS):
+            if self._nameless_count:
+                count = self._nameless_count
+                rows = f"{count:,} rejected row{'' if count == 1 else 's'}"
+                problem = f"nothing is ended, since {rows} could be of any element."
+                hint = "Mend the input, and sync it again with the same --as-of."
+                self.warn(fault_of(problem, hint, "nothing-ended"))
+                return
+            yield {key: [] for key in keys}
+
+    def _refuse_too_many_ends(self, ended_count: int, held_count: int) -> None:
+        most = self._feed.max_ended
+        if ended_count > (held_count // 2 if most is None else most):
+            verb = "clear" if self._settings.patch else "end"
+            limit = "more than half" if most is None else f"more than --max-ended {most}"
+            fault = fault_of(
+                f"this extract would {verb} {ended_count:,} of the {held_count:,} elements that "
+                f"the feed {self._feed.name} holds, which is {limit}. Nothing was written.",
+                f"Check that the input is whole. If it is, add --max-ended {ended_count}.",
+                "too-many-ended",
+            )
+            raise RefusedError([fault])
+
+    def _look_up(self, batch: Batch) -> Stored:
+        histories = self._ledger.histories(batch)
+        return Stored(histories, self._ledger.marks_of(histories))
+
+    def _revisions(self, batch: Batch, stored: Stored, now: int) -> list[Revision]:
+        sighted = self._stage.sightings(batch)
+        self._sighted = {key for key, sighting in sighted.items() if sighting.is_left_out}
+        # A rejected row may have a relator's id right and a participant wrong.
+        aliases = {
+            key: alias
+            for key, history in stored.histories.items()
+            if not batch[key] and (alias := alias_of(history[-1].element))
+        }
+        doubtful = self._stage.aliases_left_out(set(aliases.values()))
+        self._sighted |= {key for key, alias in aliases.items() if alias in doubtful}
+        return super()._revisions(batch, stored, now)
+
+    def _simple_revision(
+        self, key: str, claims: list[Claim], history: History, stored: Stored
+    ) -> Revision | None:
+        """An undated row that says what it said last time is most of a nightly extract."""
+        _, as_of, until, _ = self._placement
+        marks = stored.marks.get(key, [])
+        if len(claims) != 1 or len(marks) != 1 or not history or until < FUTURE:
+            return None
+        claim, last = claims[0], history[-1]
+        is_same = last.operation == claim.operation == "assert" and last.content == claim.content
+        covers = last.valid_from <= as_of and last.valid_to == FUTURE
+        if is_same and covers and claim.is_undated and claim.patched is None:
+            holding = Holdings(key, self._feed.name, marks).at(as_of)
+            if holding and not holding.is_dated and holding.patched is None:
+                return Revision(history, [], key)
+        return None
+
+    def _plan_element(
+        self, plan: ElementPlan, claims: list[Claim], now: int, has_rejected: bool
+    ) -> None:
+        if operations := [claim for claim in claims if claim.operation != "assert"]:
+            problem = "an extract holds rows, and this is an operation."
+            hint = "Leave the element's row out, or give this record to `pin`."
+            raise PlanError("operation-in-extract", problem, hint, *operations)
+        if claims and not self._settings.revive:
+            plan.refuse_if_retracted(claims)
+        is_doubtful = has_rejected or self._nameless_count or plan.identity_hash in self._sighted
+        extract = ExtractPlan(
+            plan, claims, self._placement, self._catalogs, has_all_rows=not is_doubtful
+        )
+        extract.run()
+        if extract.gives_way_to_earlier_rows and self._overruled is not None:
+            problem = (
+                "earlier extracts came after the one that this replaces, so some of their rows "
+                "were not stored, and those now decide."
+            )
+            hint = f"Sync them again, from that as of {time_text(self._overruled)} on."
+            self.warn(fault_of(problem, hint, "extract-needed"))
+
+    def _by_extract(self, history: History) -> list[tuple[Entry, tuple[str, int] | None]]:
+        found: list[tuple[Entry, tuple[str, int] | None]] = []
+        reverted: set[int] = set()
+        for entry in reversed(history):
+            commit = self._ledger.commit(entry.commit)
+            if commit.run in reverted:
+                continue
+            if commit.reverts:
+                reverted.add(commit.reverts)
+            else:
+                extract = commit.extract
+                found.append((entry, extract and (extract.feed, to_micros(extract.as_of))))
+        return found[::-1]
+
+    def _also_affected_by(self, withdrawn: Sequence[Claim]) -> set[str]:
+        aliases = {alias for claim in withdrawn if (alias := alias_of(claim.element))}
+        return set(self._ledger.with_aliases(aliases))
+
+    def _outcome(self, revision: Revision) -> str:
+        outcome = super()._outcome(revision)
+        has_left = all(write.position is None for write in revision.writes)
+        is_ended = any(write.operation == "end" for write in revision.writes)
+        return "ended" if has_left and is_ended else outcome
+
+    def _result(self) -> FeedResult:
+        return FeedResult.model_construct(**self._result_fields(), ended=self._counts["ended"])

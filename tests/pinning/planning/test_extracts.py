@@ -1,0 +1,296 @@
+"""`sync`: whole extracts of a feed, in any order, beside other feeds and writers."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ontopin
+from support.drinks import codes, date_of, merged, new_store, row, seat, timeline
+
+STAYERS = [row("water", id=f"stayer{n}") for n in range(3)]
+
+
+def sync(store, year, *rows, feed="hr", **options):
+    return store.sync(feed, [*STAYERS, *rows], as_of=date_of(year), **options)
+
+
+@pytest.fixture
+def drinks(new_backend):
+    with new_store(new_backend()) as store:
+        yield store
+
+
+@pytest.fixture
+def store():
+    return new_store()
+
+
+def test_an_undated_row_ends_when_it_leaves_and_begins_again_when_it_returns(drinks):
+    results = [sync(drinks, 2020, row("tea")), sync(drinks, 2021), sync(drinks, 2022, row("tea"))]
+    assert [(r.created, r.updated, r.unchanged, r.ended, r.commit) for r in results] == [
+        (4, 0, 0, 0, 1),
+        (0, 0, 3, 1, 2),
+        (0, 1, 3, 0, 3),
+    ]
+    assert timeline(drinks) == [("tea", 2020, 2021), ("tea", 2022, None)]
+    assert drinks.verify().ok
+
+
+@pytest.mark.parametrize(
+    ("extracts", "expected"),
+    [
+        ([[row("tea", 2010)], [], [row("tea", 2010)]], [("tea", 2010, None)]),
+        ([[row("tea", 2010)], []], [("tea", 2010, 2021)]),
+        ([[row("tea", 2015, 2016)], [row("tea", 2015)]], [("tea", 2015, None)]),
+        ([[row("tea", 2015, 2027)], [row("tea", 2016, 2027)]], [("tea", 2016, 2027)]),
+        ([[row("tea", 2010), row("milk", 2012)], [row("milk", 2012)]], [("milk", 2012, None)]),
+        ([[row("tea", 2010, 2012)], []], [("tea", 2010, 2012)]),
+    ],
+)
+def test_dated_rows_are_the_whole_timeline(store, extracts, expected):
+    for year, rows in enumerate(extracts, 2020):
+        assert sync(store, year, *rows).warnings == ()
+    assert timeline(store) == expected
+
+
+def test_an_unchanged_extract_is_seen_once_in_constant_space(drinks):
+    sync(drinks, 2020, row("tea"))
+    assert sync(drinks, 2021, row("tea")).commit == 2
+    assert sync(drinks, 2021, row("tea")).commit is None
+    seen = list(drinks.log())[-1]
+    assert (seen.entry_count, seen.mark_count, seen.extract.feed) == (0, 1, "hr")
+    sync(drinks, "2020-06-01", row("juice"))
+    assert timeline(drinks) == [
+        ("tea", 2020, "2020-06-01"),
+        ("juice", "2020-06-01", 2021),
+        ("tea", 2021, None),
+    ]
+
+
+YEARS = range(2000, 2016)
+UNDATED = st.sampled_from("AB").map(lambda drink: [(drink, None, None)])
+DATED = st.lists(st.integers(2001, 2014), min_size=1, max_size=4, unique=True).flatmap(
+    lambda years: st.tuples(
+        *(
+            st.tuples(st.sampled_from("AB"), st.just(start), st.sampled_from([None, end]))
+            for start, end in zip(sorted(years), [*sorted(years)[1:], 2015], strict=True)
+        )
+    )
+)
+
+
+def by_brute_force(extracts):
+    """The drink in each year, from the extracts taken in order of time."""
+    drinks, was_held = dict.fromkeys(YEARS), False
+    for as_of, rows in sorted(extracts.items()):
+        is_dated = any(start for _, start, _ in rows)
+        for year in YEARS:
+            if is_dated:
+                covering = [d for d, start, end in rows if start <= year < (end or 9999)]
+                drinks[year] = covering[-1] if covering else None
+            elif year >= as_of and (rows or was_held):
+                drinks[year] = rows[0][0] if rows else None
+        was_held |= bool(rows)
+    return drinks
+
+
+def drinks_by_year(store, name="drink"):
+    stretches = store.timeline("Person/dana") if store.get_history("Person/dana") else []
+    return {
+        year: next(
+            (
+                s.properties.get(name)
+                for s in stretches
+                if s.believed_from.year <= year < (s.believed_to.year if s.believed_to else 9999)
+            ),
+            None,
+        )
+        for year in YEARS
+    }
+
+
+def extracts_of(rows):
+    return st.dictionaries(st.integers(2002, 2012), rows | st.just([]), min_size=1, max_size=5)
+
+
+def load(store, extracts, order, **options):
+    for as_of in order:
+        rows = [row(*cells) for cells in extracts[as_of]]
+        yield store.sync("hr", rows, as_of=date_of(as_of), max_ended=1, **options)
+
+
+@settings(max_examples=120)
+@given(extracts_of(UNDATED | DATED), st.data())
+def test_any_order_of_extracts_gives_one_timeline(extracts, data):
+    store, order = new_store(), data.draw(st.permutations(list(extracts)))
+    list(load(store, extracts, order))
+    assert drinks_by_year(store) == by_brute_force(extracts)
+    assert {result.commit for result in load(store, extracts, order)} == {None}
+
+
+@settings(max_examples=100)
+@given(extracts_of(UNDATED), st.data())
+def test_undated_extracts_give_the_same_stretches_in_any_order(extracts, data):
+    store = new_store()
+    list(load(store, extracts, data.draw(st.permutations(list(extracts)))))
+    assert timeline(store) == merged(timeline(store))
+
+
+@settings(max_examples=120)
+@given(extracts_of(UNDATED | DATED), UNDATED | DATED | st.just([]), st.data())
+def test_an_extract_for_the_same_time_replaces_the_first(extracts, rows, data):
+    store, order = new_store(), data.draw(st.permutations(list(extracts)))
+    list(load(store, extracts, order))
+    replaced = data.draw(st.sampled_from(order))
+    extracts = extracts | {replaced: rows}
+    (result,) = load(store, extracts, [replaced])
+    if "extract-needed" in codes(result):
+        list(load(store, extracts, sorted(year for year in extracts if year < replaced)))
+    assert drinks_by_year(store) == by_brute_force(extracts)
+
+
+@settings(max_examples=120)
+@given(extracts_of(UNDATED | DATED), st.booleans(), st.data())
+def test_any_order_of_a_patch_feeds_extracts_gives_one_timeline(extracts, is_pinned, data):
+    store = new_store()
+    if is_pinned:
+        store.pin_object(row(None, 2000, email="e"))
+    list(load(store, extracts, data.draw(st.permutations(list(extracts))), patch=True))
+    assert drinks_by_year(store) == by_brute_force(extracts)
+    if is_pinned:
+        assert set(drinks_by_year(store, "email").values()) == {"e"}
+
+
+@settings(max_examples=100)
+@given(
+    extracts_of(st.just([("A", None, None)])), extracts_of(st.just([("A", None, None)])), st.data()
+)
+def test_what_two_feeds_hold_is_there_while_either_holds_it(one, other, data):
+    store, feeds = new_store(), {"one": one, "other": other}
+    for feed, year in data.draw(st.permutations([(f, year) for f in feeds for year in feeds[f]])):
+        rows = [row(*cells) for cells in feeds[feed][year]]
+        store.sync(feed, rows, as_of=date_of(year), max_ended=1)
+    first, second = by_brute_force(one), by_brute_force(other)
+    assert drinks_by_year(store) == {year: first[year] or second[year] for year in YEARS}
+
+
+def test_what_the_feed_never_held_is_left_alone(store):
+    store.pin_object(row("tea", 2000))
+    sync(store, 2020, row("milk"))
+    sync(store, 2020)
+    sync(store, 2021)
+    assert merged(timeline(store)) == [("tea", 2000, None)]
+
+
+def test_a_row_begins_again_after_a_manual_end(store):
+    sync(store, 2020, row("tea"))
+    store.end("Person/dana", "2021-01-01")
+    sync(store, 2022, row("tea"))
+    assert timeline(store) == [("tea", 2020, 2021), ("tea", 2022, None)]
+
+
+def test_a_whole_feed_keeps_what_a_patch_feed_adds_and_a_patch_feed_only_clears(drinks):
+    def contacts(year, *rows):
+        return drinks.sync("it", rows, as_of=date_of(year), patch=True, max_ended=1)
+
+    sync(drinks, 2020, row("tea"))
+    contacts(2020, row(None, email="e"))
+    assert sync(drinks, 2021, row("tea")).updated == 0
+    assert sync(drinks, 2022, row("milk")).warnings == ()
+    left = contacts(2023)
+    assert (left.updated, left.ended) == (1, 0)
+    contacts(2024, row(None, email="f"))
+    sync(drinks, 2025)
+    assert timeline(drinks) == [
+        ("tea e", 2020, 2022),
+        ("milk e", 2022, 2023),
+        ("milk", 2023, 2024),
+        ("milk f", 2024, 2025),
+    ]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [row("far too long"), row("tea", "soon"), row("tea", colour="red"), {"type": "Person"}, "junk"],
+    ids=["breaks a shape", "bad date", "unknown property", "no id", "no record"],
+)
+def test_a_rejected_row_has_not_vanished(store, bad):
+    sync(store, 2020, row("tea"))
+    result = sync(store, 2021, bad, on_reject=lambda _: None)
+    assert (result.rejected, result.ended, timeline(store)) == (1, 0, [("tea", 2020, None)])
+    assert sync(store, 2021, bad, on_reject=lambda _: None).commit is None
+    sync(store, 2021)
+    assert timeline(store) == [("tea", 2020, 2021)]
+
+
+def test_one_rejected_row_of_several_leaves_its_stretch(store):
+    sync(store, 2020, row("tea", 2000), row("milk", 2005), row("juice", 2010))
+    rows = row("cocoa", 2000), row("far too long", 2005), row("juice", 2010)
+    sync(store, 2021, *rows, on_reject=lambda _: None)
+    assert timeline(store) == [("cocoa", 2000, 2005), ("milk", 2005, 2010), ("juice", 2010, None)]
+
+
+def test_a_relator_whose_row_has_a_wrong_participant_has_not_vanished(store):
+    club = {"type": "Club", "id": "c"}
+    sync(store, 2020, row("tea"), club, seat("dana"))
+    result = sync(store, 2021, row("tea"), club, seat("dnaa"), on_reject=lambda _: None)
+    assert (result.rejected, result.ended) == (1, 0)
+
+
+def test_an_extract_that_ends_more_than_half_is_refused_unless_allowed(store):
+    sync(store, 2020, row("tea"))
+    assert store.sync("hr", STAYERS[:2], as_of="2021-01-01", dry_run=True).ended == 2
+    with pytest.raises(ontopin.RefusedError, match=r"end 3 of the 4 .* --max-ended 3"):
+        store.sync("hr", STAYERS[:1], as_of="2021-01-01")
+    with pytest.raises(ontopin.RefusedError, match="more than --max-ended 0"):
+        sync(store, 2021, max_ended=0)
+    assert len(list(store.log())) == 1
+    assert store.sync("hr", STAYERS[:1], as_of="2021-01-01", max_ended=3).ended == 3
+
+
+def test_an_extract_is_one_commit_if_it_fits(store):
+    assert store.sync("hr", [row("tea", id=n) for n in range(1_100)]).commit == 1
+    assert store.sync("hr", [row("milk", id=n) for n in range(50, 1_150)]).commit == 2
+
+
+def test_an_extract_that_was_cut_short_is_finished_by_running_it_again(drinks):
+    def stop(progress):
+        if progress.result.commit == 3:
+            raise KeyboardInterrupt
+
+    sync(drinks, 2020, row("tea"))
+    rows = [row("milk", id=n) for n in range(4)]
+    with pytest.raises(KeyboardInterrupt):
+        sync(drinks, 2021, *rows, batch_size=1, on_progress=stop)
+    assert [(c.run, c.finishes_run) for c in drinks.log(1)] == [(2, False), (2, False)]
+    result = sync(drinks, 2021, *rows)
+    assert (result.created, result.ended) == (2, 1)
+    assert sync(drinks, 2021, *rows).commit is None
+
+
+@pytest.mark.parametrize("phase", ["checking", "committing"])
+@pytest.mark.parametrize(("ours", "theirs"), [(2021, 2022), (2022, 2021)])
+def test_two_extracts_side_by_side_give_the_timeline_of_one_after_the_other(
+    store, phase, ours, theirs
+):
+    rival = new_store(store._backend)
+    extracts = {2021: [row("tea", id=n) for n in "abc"], 2022: [row("milk", id=n) for n in "bcd"]}
+    pending = [lambda: sync(rival, theirs, *extracts[theirs])]
+    sync(store, 2020)
+    sync(
+        store,
+        ours,
+        *extracts[ours],
+        batch_size=1,
+        on_progress=lambda progress: progress.phase == phase and pending and pending.pop()(),
+    )
+    both = [("tea", 2021, 2022), ("milk", 2022, None)]
+    assert [timeline(store, f"Person/{id}") for id in "abcd"] == [both[:1], both, both, both[1:]]
+
+
+def test_a_feed_goes_on_from_a_restored_bundle(drinks, store, tmp_path):
+    sync(store, 2020, row("tea"))
+    store.export_bundle(tmp_path / "all.jsonl")
+    drinks.import_bundle(tmp_path / "all.jsonl")
+    assert drinks.verify().head_hash == store.verify().head_hash
+    assert sync(drinks, 2021).ended == 1
