@@ -85,14 +85,16 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def print_result(result: PinResult, as_json: bool, heading: str | None = None) -> None:
     """`heading` says in words what was done, before the counts."""
     for warning in result.warnings:
-        say(f"warning: {warning}")
+        warn(str(warning))
     if as_json:
         print_json(result)
     else:
-        print(f"{printable(heading)}; {summary(result)}" if heading else summary(result))
+        start = f"{printable(heading)}; " if heading else ""
+        print(f"{start}elements: {summary(result)}")
 
 
 def summary(result: PinResult) -> str:
+    """It starts with counts of elements, which the caller is to say."""
     counts = (
         f"{result.created:,} created, {result.updated:,} updated, {result.unchanged:,} unchanged"
     )
@@ -100,7 +102,7 @@ def summary(result: PinResult) -> str:
         counts += f", {result.ended:,} ended"
     rejected = f"; records: {result.rejected:,} rejected" if result.rejected else ""
     outcome = f"commit {result.commit}" if result.commit else "nothing written"
-    return f"elements: {counts}{rejected}; {outcome}"
+    return f"{counts}{rejected}; {outcome}"
 
 
 def written(commit: int | None) -> str:

@@ -211,7 +211,11 @@ def _report_refusal(result: PinResult, as_json: bool) -> None:
 
 
 def _committed(result: PinResult) -> str:
-    return f"Committed so far: {summary(result)}." if result.commit else "Nothing was committed."
+    return (
+        f"Elements committed so far: {summary(result)}."
+        if result.commit
+        else "Nothing was committed."
+    )
 
 
 def _records(count: int) -> str:

@@ -1,6 +1,7 @@
 """Records that end or retract an element."""
 
 from ..model.entries import FUTURE, PAST, Content, Entry, History, Write, time_text
+from ..model.marks import CONFIRMED
 from ..model.records import Claim
 from ..model.timeline import is_retracted
 from .element import ElementPlan, PlanError, Remark, ending
@@ -17,6 +18,10 @@ def add_end(plan: ElementPlan, claim: Claim, at: int) -> None:
         raise PlanError("not-begun", problem, "If it was never true, retract it.", claim)
     if held := timeline.at(at):
         plan.force(ending(held.entry, at, held.end, claim.position))
+        if (said_again := plan.next_confirmation(CONFIRMED, at - 1)) < held.end:
+            problem = f"a record said that it still held from {time_text(said_again)}."
+            hint = "That is ended too. If it did hold then, pin that record again."
+            plan.remarks.append(Remark("ends-confirmed", problem, claim, hint))
     elif last.end < at:
         plan.remarks.append(_already_ended(plan, claim, last.end))
 

@@ -32,7 +32,10 @@ def counts(created=0, updated=0, unchanged=0, rejected=0, commit=None):
 def test_several_files_are_one_run_and_running_it_again_writes_nothing(project, cli):
     files = saved("jobs.jsonl", employment()), saved("parties.jsonl", person(), organization())
     assert cli.json("pin", *files, "--batch-size", 2) == counts(created=3, commit=2)
-    assert cli("pin", *files).output == "0 created, 0 updated, 3 unchanged; nothing written\n"
+    assert (
+        cli("pin", *files).output
+        == "elements: 0 created, 0 updated, 3 unchanged; nothing written\n"
+    )
 
 
 def test_standard_input_is_json_lines_and_its_hash_is_kept(project, cli):
@@ -104,7 +107,7 @@ def test_ctrl_c_says_what_was_committed(project, cli, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(Follower, "__call__", interrupt)
         said = cli("pin", file, "--batch-size", 2, status=130).stderr
-    assert said.startswith("Interrupted. Committed so far: 2 created")
+    assert said.startswith("Interrupted. Elements committed so far: 2 created")
     assert cli.json("pin", file) == counts(created=4, unchanged=2, commit=2)
 
 
@@ -120,4 +123,4 @@ def test_a_terminal_gets_a_bar_with_the_rate(in_memory):
             shown += piece
     assert b"1 of 1 records, " in shown
     assert b"/s" in shown
-    assert printed == b"1 created, 0 updated, 0 unchanged; commit 1\n"
+    assert printed == b"elements: 1 created, 0 updated, 0 unchanged; commit 1\n"

@@ -203,6 +203,12 @@ def test_an_end_that_changes_nothing_says_why_and_revert_mends_it(store):
     assert timeline(store) == [("tea", 2020, "2023-09-01")]
 
 
+def test_an_end_says_when_it_overrides_a_later_record(store):
+    store.pin_graph([row("tea", 2020), row("tea", 2024)])
+    assert codes(store.end("Person/dana", "2022-01-01")) == {"ends-confirmed"}
+    assert timeline(store) == [("tea", 2020, 2022)]
+
+
 def test_an_element_that_was_read_can_be_pinned_back(store):
     store.pin_graph(
         [row("tea"), row("milk", 2020, 2022), {"type": "Club", "id": "c"}, seat("dana")]

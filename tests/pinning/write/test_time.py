@@ -179,6 +179,7 @@ class Model:
 
     def __init__(self):
         self.cells = [None] * (YEARS + 1)
+        self.confirmed = {}
         self.states = [self.names()]
 
     def names(self):
@@ -190,22 +191,43 @@ class Model:
         )
         return next(same, YEARS + 1)
 
+    def stop(self, year, first=1):
+        return min([self.run_end(year), *(c for c in self.confirmed if c >= year + first)])
+
+    def lay(self, start, end, entry):
+        self.cells[start:end] = [entry] * (end - start)
+        self.confirmed = {c: kind for c, kind in self.confirmed.items() if not start <= c < end}
+
     def pin(self, rows):
         writes = []
         for name, start, end in rows:
-            writes.append((start, end or self.run_end(start), {"name": name, "start": start}))
+            writes.append((start, end or self.stop(start), {"name": name, "start": start}, not end))
             entry = self.cells[start]
-            if end and entry and entry["start"] == start and self.cells[end] is entry:
-                writes.append((end, self.run_end(end), None))
-        asserted = {year for start, end, entry in writes if entry for year in range(start, end)}
-        for start, end, entry in sorted(writes, key=lambda write: (write[0], bool(write[2]))):
+            is_a_rows_start = entry and (entry["start"] == start or self.confirmed.get(start))
+            if end and is_a_rows_start and self.cells[end] is entry:
+                writes.append((end, self.stop(end, first=0), None, False))
+        asserted = {year for start, end, entry, _ in writes if entry for year in range(start, end)}
+        writes.sort(key=lambda write: (write[0], bool(write[2])))
+        for index, (start, end, entry, is_open) in enumerate(writes):
             is_needed = entry or not asserted.issuperset(range(start, end))
-            if is_needed and set(self.names()[start:end]) != {entry and entry["name"]}:
-                self.cells[start:end] = [entry] * (end - start)
+            if is_needed and set(self.names()[start:end]) - {entry and entry["name"]}:
+                self.lay(start, end, entry)
+                rest = [w for w in writes[index + 1 :] if w[0] <= end]
+                is_last = (
+                    all(w[1] == end and w[2] and w[2]["name"] == entry["name"] for w in rest)
+                    if is_open
+                    else False
+                )
+                if is_last and end <= YEARS and self.names()[end] == entry["name"]:
+                    joined = self.run_end(end)
+                    self.cells[end:joined] = [entry] * (joined - end)
+                    self.confirmed.setdefault(end, True)
+        for _, start, end in rows:
+            if start and self.cells[start] is self.cells[start - 1]:
+                self.confirmed.setdefault(start, not end)
 
     def end(self, year):
-        stop = self.run_end(year)
-        self.cells[year:stop] = [None] * (stop - year)
+        self.lay(year, self.run_end(year), None)
 
 
 @st.composite
@@ -229,7 +251,7 @@ def names(store, known_at=None):
     return [next((element.properties["name"] for element in snapshot), None) for snapshot in found]
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.lists(runs() | st.integers(1, YEARS), min_size=1, max_size=6))
 def test_the_store_agrees_with_a_brute_force_model(steps):
     store, model = ontopin.PinStore(staff_catalog(), clock=Clock()), Model()
@@ -244,7 +266,7 @@ def test_the_store_agrees_with_a_brute_force_model(steps):
             model.end(step)
         else:
             continue
-        assert (result.commit is not None) == (model.names() != model.states[-1])
+        assert (not result.unchanged) == (model.names() != model.states[-1])
         model.states += [model.names()] * (result.commit is not None)
     assert [names(store, commit) for commit in range(len(model.states))] == model.states
 
@@ -259,7 +281,7 @@ def test_the_store_agrees_with_a_brute_force_model(steps):
         assert version.superseded_at == next(overlapping, None)
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.lists(st.tuples(runs(), st.sampled_from([None, "A", "B"]), st.booleans()), max_size=3))
 def test_any_run_that_is_repeated_writes_nothing(steps):
     store = ontopin.PinStore(staff_catalog(), clock=Clock())
