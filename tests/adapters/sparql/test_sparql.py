@@ -147,6 +147,54 @@ def test_from_source_takes_the_path_of_a_file_even_once_it_is_gone(empty, tmp_pa
         empty.sparql("from-source", parameters={"source": "staf.jsonl"})
 
 
+def test_the_provenance_shows_which_extract_said_what_and_that_each_was_seen(empty):
+    for as_of, records in {
+        "2024-01-01": [person(), person("eve", "Eve")],
+        "2024-02-01": [person(), person("eve", "Eve")],
+        "2024-03-01": [person(name="Dana Lee")],
+    }.items():
+        empty.sync("hr", records, as_of=as_of)
+        # Asked each time, so that the cache has to move over a commit with no versions.
+        seen = [(row[0], row[1][:10], row[2], row[5]) for row in table(empty, "extracts")]
+    assert seen == [
+        ("hr", "2024-01-01", "1", "2"),
+        ("hr", "2024-02-01", "2", "0"),
+        ("hr", "2024-03-01", "3", "2"),
+    ]
+    said = """SELECT ?element ?operation (MONTH(?as_of) AS ?month) {
+        [] prov:specializationOf ?element ; pin:operation ?operation ;
+           prov:wasGeneratedBy [ pin:feed "hr" ; pin:asOf ?as_of ] }"""
+    assert sorted(table(empty, said)) == [
+        ("dana", "assert", "1"),
+        ("dana", "assert", "3"),
+        ("eve", "assert", "1"),
+        ("eve", "end", "3"),
+    ]
+    assert len(table(empty, "extracts", known_at=2)) == 2
+
+
+def test_a_confirmation_is_a_commit_but_in_no_elements_provenance(empty):
+    empty.pin_object(person(valid_from="2020-01-01"))
+    before = table(empty, "who-changed", parameters={"element": "Person/dana"})
+    empty.pin_graph([person(valid_from="2021-01-01")], agent="repeater")
+    assert table(empty, "who-changed", parameters={"element": "Person/dana"}) == before
+    query = "SELECT ?agent { [] pin:versionCount 0 ; prov:wasAssociatedWith/rdfs:label ?agent }"
+    assert column(empty, query) == ["repeater"]
+
+
+def test_the_provenance_shows_runs_and_what_reverts_them(empty):
+    empty.pin_graph([person(), person("eve")], batch_size=1)
+    empty.revert(2)
+    query = """SELECT ?n ?run ?finishes ?reverts {
+        ?commit pin:commit ?n ; pin:run/pin:commit ?run ; pin:finishesRun ?finishes
+        OPTIONAL { ?commit pin:reverts/pin:commit ?reverts } } ORDER BY ?n"""
+    assert table(empty, query) == [
+        ("1", "1", "false", ""),
+        ("2", "1", "true", ""),
+        ("3", "3", "true", "1"),
+    ]
+
+
 def test_corrections_leaves_out_what_changed_from_then_on(empty):
     empty.pin_graph([person(), person("eve")])
     empty.pin_object(person(name="Dana Lee"))
@@ -239,6 +287,7 @@ def merged(office, tmp_path_factory):
         store.pin_object(person("zoe"), sources=[HR])
         store.import_bundle(bundle, agent="importer")
         store.end("Person/zoe", "2030-01-01")
+        store.revert(store.sync("hr", [person("yan")], as_of="2024-01-01").commit)
         yield store
 
 
