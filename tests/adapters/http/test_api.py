@@ -348,3 +348,16 @@ def test_manuals_examples_run(api, memory_store, monkeypatch):
         for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
             exec(code, made)
     assert (list(map(name_in, made["elements"])), made["names"]) == (["Dana Reyes"], ["Dana"])
+
+
+def test_patches_and_operation_records_can_be_posted(api):
+    api.post("/pins", json=[person(valid_from="2020-01-01"), person("lee"), organization()])
+    api.post("/pins", json=[employment(salary="1", valid_from="2020-01-01")])
+    records = [
+        employment(valid_from="2021-01-01") | {"properties": {"salary": "2"}},
+        {"type": "Person", "id": "dana"},
+        {"operation": "retract", "reference": "Person/lee"},
+    ]
+    counts = api.post("/pins", params={"patch": True}, json=records).json()
+    assert (counts["updated"], counts["unchanged"], counts["commit"]) == (2, 1, 3)
+    assert len(api.get("/pins").json()) == 3

@@ -29,10 +29,10 @@ def fill(store):
 
 
 class Vandal:
-    def __init__(self, store):
+    def __init__(self, store, is_filled=False):
         self.store = store
         self.client = store._backend.client
-        self.job = fill(store)
+        self.job = None if is_filled else fill(store)
         self._result = None
 
     def sql(self, text, **parameters):
@@ -436,3 +436,23 @@ def test_command_names_the_damage_and_exits_1_until_a_rebuild(project, cli):
     assert cli.json("db", "rebuild") == {"vertices": 5, "commit": 6}
     assert cli.json("verify")["ok"] is True
     cli("verify", "--head", "0" * 64, status=1)
+
+
+@pytest.mark.parametrize(
+    ("type_name", "where", "changes", "check", "said"),
+    [
+        ("PinLedgerMark", "topic = 'feed:hr'", {"mark_value": "dropped"}, "mark", "not those"),
+        ("PinLedgerMark", "topic = 'feed:hr'", {"at_time": 5}, "mark", "not those"),
+        ("PinLedgerMark", "topic = 'extract'", {"topic": None}, "mark", "damaged"),
+        ("PinLedgerMark", "topic = 'extract'", {"commit_number": 9}, "mark", "2 marks and has 1"),
+        ("ProvenanceVertex", "commit_number = 1", {"feed": "it"}, "commit", "sealed"),
+        ("ProvenanceVertex", "commit_number = 1", {"finishes_run": False}, "commit", "sealed"),
+    ],
+)
+def test_an_edited_mark_run_or_extract_is_found(
+    arcade_store, type_name, where, changes, check, said
+):
+    arcade_store.sync("hr", [person()])
+    Vandal(arcade_store, is_filled=True).edit(type_name, where, **changes)
+    problems = arcade_store.verify().problems
+    assert any((p.check, p.commit) == (check, 1) and said in p.message for p in problems), problems
