@@ -159,6 +159,7 @@ class ProjectConfig(ConfigTable):
         description="a list of paths",
         examples=['shapes = ["model/staff.shapes.ttl"]'],
     )
+    strict: StrictBool = Field(default=False, description="true or false")
     check: dict[str, Literal["error", "warning", "off"]] = Field(
         default={}, description="a table, [check]"
     )

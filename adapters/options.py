@@ -25,13 +25,22 @@ class Attribution(TypedDict, total=False):
     sources: Iterable[Source | str]
 
 
-class AmendOptions(Attribution, total=False):
+class WriteOptions(Attribution, total=False):
+    strict: bool | None
+    """Refuse a write that makes the graph break its model. By default, as the store is."""
+
+
+class AmendOptions(WriteOptions, total=False):
     dry_run: bool
 
 
-class PinOptions(Attribution, total=False):
+class WithdrawOptions(AmendOptions, total=False):
+    cascade: bool
+    """Take along the relators and aspects that depend on the element."""
+
+
+class PinOptions(WriteOptions, total=False):
     revive: bool
-    strict: bool | None
     patch: bool | None
     """Set only the properties that a record names."""
     timezone: tzinfo | str | None
@@ -75,7 +84,8 @@ def run_settings(options: RunOptions) -> RunSettings:
         revive=bool(options.get("revive")),
         patch=bool(options.get("patch")),
         dry_run=bool(options.get("dry_run")),
-        strict=bool(options.get("strict")),
+        strict=options.get("strict"),
+        cascade=bool(options.get("cascade")),
         batch_size=options.get("batch_size", BATCH_ELEMENTS),
         zone=time_zone(options.get("timezone")),
         on_reject=options.get("on_reject"),

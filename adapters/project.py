@@ -131,6 +131,7 @@ class Project:
             agent=agent,
             cache_folder=cache_folder,
             feeds=self.config.feeds,
+            strict=self.config.strict,
         )
 
     def database(self) -> Backend:

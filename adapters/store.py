@@ -38,6 +38,7 @@ from .options import (
     PinOptions,
     RunOptions,
     SyncOptions,
+    WithdrawOptions,
     run_settings,
     stamp_of,
 )
@@ -75,6 +76,7 @@ class PinStore:
         agent: str | None = None,
         cache_folder: Path | None = None,
         feeds: Mapping[str, object] | None = None,
+        strict: bool = False,
     ) -> None:
         if catalog is None:
             from ..shapes.loading import bundled_catalog
@@ -86,6 +88,7 @@ class PinStore:
         self._agent = agent or _user()
         self._cache_folder = cache_folder
         self._feeds = feeds or {}
+        self._is_strict = bool(strict)
         self._engine: Engine | None = None
         self._engine_lock = Lock()
 
@@ -153,13 +156,13 @@ class PinStore:
         return self.pin_object(record, **options)
 
     @checked
-    def end(self, reference: str, at: Time, **options: Unpack[AmendOptions]) -> PinResult:
+    def end(self, reference: str, at: Time, **options: Unpack[WithdrawOptions]) -> PinResult:
         """Say that the element stopped being true at a time. A change dated later still stands."""
         settings, provenance = run_settings({**options}), self._stamp("end", options)
         return self._pinner.withdraw(reference, micros(at, "at"), settings, provenance)
 
     @checked
-    def retract(self, reference: str, **options: Unpack[AmendOptions]) -> PinResult:
+    def retract(self, reference: str, **options: Unpack[WithdrawOptions]) -> PinResult:
         """Say that the element was never true. Its history stays."""
         settings, provenance = run_settings({**options}), self._stamp("retract", options)
         return self._pinner.withdraw(reference, None, settings, provenance)
@@ -174,7 +177,7 @@ class PinStore:
         """
         from ..pinning.write.reverting import Revert
 
-        request = Revert(self._ledger, commit, force=force)
+        request = Revert(self._ledger, commit, force=force, strict=options.get("strict"))
         provenance = self._stamp("revert", options)
         self._pinner.gate.write(request, provenance, bool(options.get("dry_run")))
         return request.result()
@@ -435,7 +438,9 @@ class PinStore:
         from .storage.plans import temporary_plans
         from .storage.stage import temporary_stage
 
-        gate = Gate(self._ledger, self._backend, temporary_plans, temporary_index)
+        gate = Gate(
+            self._ledger, self._backend, temporary_plans, temporary_index, is_strict=self._is_strict
+        )
         return Pinner(gate, temporary_stage, carried_over)
 
     def _stamp(self, default_activity: str, attribution: Attribution) -> ProvenanceStamp:

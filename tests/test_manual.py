@@ -12,7 +12,12 @@ PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").gl
 
 def test_the_tutorial(tmp_path, monkeypatch, cli, outside_database):
     monkeypatch.chdir(tmp_path)
-    assert run_page("docs/tutorial.md", cli) == 10
+    assert run_page("docs/tutorial.md", cli) == 12
+
+
+def test_the_page_on_conformance(tmp_path, monkeypatch, cli, outside_database):
+    monkeypatch.chdir(tmp_path)
+    assert run_page("docs/conformance.md", cli) == 11
 
 
 @pytest.mark.parametrize(("name", "examples"), [("README.md", 1), ("docs/python.md", 2)])

@@ -12,11 +12,17 @@ from .options import (
     ProjectOption,
     ReferenceArgument,
     SourceOption,
+    StrictOption,
     open_store,
 )
-from .output import print_result
+from .output import print_result, printable, say
 
 app = typer.Typer()
+
+CascadeOption = Annotated[
+    bool, typer.Option("--cascade", help="Take along the relators and aspects that depend on it.")
+]
+_DONE = {"end": "ended", "retract": "retracted"}
 
 
 @app.command(epilog="Example: ontopin end Person/dana --at 2024-07-01")
@@ -25,6 +31,8 @@ def end(
     at: Annotated[
         str, typer.Option(metavar="TIME", help="The first moment when it no longer held.")
     ],
+    cascade: CascadeOption = False,
+    strict: StrictOption = None,
     dry_run: DryRunOption = False,
     agent: AgentOption = None,
     source: SourceOption = None,
@@ -33,7 +41,16 @@ def end(
 ) -> None:
     """Say that an element stopped being true at a time."""
     with open_store(project) as store:
-        result = store.end(reference, at, dry_run=dry_run, agent=agent, sources=source or ())
+        result = store.end(
+            reference,
+            at,
+            cascade=cascade,
+            strict=strict,
+            dry_run=dry_run,
+            agent=agent,
+            sources=source or (),
+        )
+    _list_dependents(result, as_json, dry_run)
     done = f"{'Would end' if dry_run else 'Ended'} {reference} at {at}"
     _report(result, as_json, done, f"{reference} had already ended")
 
@@ -41,6 +58,8 @@ def end(
 @app.command(epilog="Example: ontopin retract Person/dana")
 def retract(
     reference: ReferenceArgument,
+    cascade: CascadeOption = False,
+    strict: StrictOption = None,
     dry_run: DryRunOption = False,
     agent: AgentOption = None,
     source: SourceOption = None,
@@ -49,7 +68,15 @@ def retract(
 ) -> None:
     """Say that an element was never true. Its history stays."""
     with open_store(project) as store:
-        result = store.retract(reference, dry_run=dry_run, agent=agent, sources=source or ())
+        result = store.retract(
+            reference,
+            cascade=cascade,
+            strict=strict,
+            dry_run=dry_run,
+            agent=agent,
+            sources=source or (),
+        )
+    _list_dependents(result, as_json, dry_run)
     done = f"{'Would retract' if dry_run else 'Retracted'} {reference}"
     _report(result, as_json, done, f"{reference} was already retracted")
 
@@ -60,6 +87,7 @@ def revert(
     force: Annotated[
         bool, typer.Option("--force", help="Restore even over what later commits have said.")
     ] = False,
+    strict: StrictOption = None,
     dry_run: DryRunOption = False,
     agent: AgentOption = None,
     source: SourceOption = None,
@@ -69,11 +97,18 @@ def revert(
     """Restore what was believed before a commit's run, with a new commit. Its history stays."""
     with open_store(project) as store:
         result = store.revert(
-            commit, force=force, dry_run=dry_run, agent=agent, sources=source or ()
+            commit, force=force, strict=strict, dry_run=dry_run, agent=agent, sources=source or ()
         )
     run = f"the run of commit {commit}"
     done = f"{'Would revert' if dry_run else 'Reverted'} {run}"
     _report(result, as_json, done, f"Nothing is left to revert of {run}")
+
+
+def _list_dependents(result: PinResult, as_json: bool, dry_run: bool) -> None:
+    show = say if as_json else print
+    for dependent in result.dependents:
+        verb = f"would {dependent.operation}" if dry_run else _DONE[dependent.operation]
+        show(f"{verb} {printable(dependent.name)}")
 
 
 def _report(result: PinResult, as_json: bool, done: str, needless: str) -> None:

@@ -37,6 +37,14 @@ AgentOption = Annotated[
 DryRunOption = Annotated[
     bool, typer.Option("--dry-run", help="Check and count, but store nothing.")
 ]
+StrictOption = Annotated[
+    bool | None,
+    typer.Option(
+        "--strict/--no-strict",
+        help="Refuse what makes the graph break its model. By default, as ontopin.toml says.",
+        show_default=False,
+    ),
+]
 SourceOption = Annotated[
     list[str] | None, typer.Option(metavar="IRI", help="What it rests on. May be given again.")
 ]

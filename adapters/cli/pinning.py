@@ -11,7 +11,15 @@ from ...pinning.model.limits import BATCH_ELEMENTS
 from ...pinning.model.records import Rejection
 from ...pinning.write.results import PinResult
 from ..store import PinStore
-from .options import AgentOption, DryRunOption, JsonOption, ProjectOption, SourceOption, open_store
+from .options import (
+    AgentOption,
+    DryRunOption,
+    JsonOption,
+    ProjectOption,
+    SourceOption,
+    StrictOption,
+    open_store,
+)
 from .output import print_json, print_result, say, summary
 from .progress import Follower
 
@@ -86,6 +94,7 @@ def pin(
     dry_run: DryRunOption = False,
     revive: ReviveOption = False,
     patch: PatchOption = False,
+    strict: StrictOption = None,
     batch_size: BatchSizeOption = BATCH_ELEMENTS,
     agent: AgentOption = None,
     source: SourceOption = None,
@@ -127,6 +136,7 @@ def sync(
     dry_run: DryRunOption = False,
     revive: ReviveOption = False,
     patch: PatchOption = False,
+    strict: StrictOption = None,
     batch_size: BatchSizeOption = None,
     agent: AgentOption = None,
     source: SourceOption = None,

@@ -91,10 +91,18 @@ class SqlitePlans:
             (first, _), (last, _) = batch[0], batch[-1]
             yield [_unpacked(*row) for row in self._db.execute(query, [first, last])]
 
-    def pop(self, count: int) -> None:
-        for place, _ in islice(self._places_and_sizes(), count):
+    def pop(self, identity_hashes: Sequence[str]) -> None:
+        query = "SELECT place, identity FROM plans WHERE place > ? ORDER BY place LIMIT ?"
+        front = self._db.execute(query, [self._last_committed_place, len(identity_hashes)])
+        others = set(identity_hashes)
+        for place, identity in front.fetchall():
+            if identity not in others:
+                break
+            others.remove(identity)
             self._last_committed_place = place
-        self._count -= count
+        move = "UPDATE plans SET place = (SELECT min(place) - 1 FROM plans) WHERE identity = ?"
+        self._db.executemany(move, [(identity,) for identity in others])
+        self._count -= len(identity_hashes)
 
     def clear(self) -> None:
         self._db.execute("DELETE FROM plans WHERE place > ?", [self._last_committed_place])

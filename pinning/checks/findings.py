@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
 from ...ontology.constraints import Severity
 from ..model.entries import FUTURE, PAST, time_text
@@ -20,7 +21,7 @@ class Finding(NamedTuple):
     path: str | None = None
     """The property that it is about."""
     others: tuple[str, ...] = ()
-    """The first few of the other elements that are involved."""
+    """A few of the other elements that are involved."""
     hint: str | None = None
     severity: Severity = "violation"
     component: str | None = None
@@ -40,11 +41,7 @@ def joined(findings: Iterable[Finding]) -> list[Finding]:
     groups: defaultdict[Hashable, list[Finding]] = defaultdict(list)
     for finding in findings:
         groups[finding.identity, finding.problem].append(finding)
-    whole = [
-        group[0]._replace(start=start, end=end, others=_others_during(group, start, end))
-        for group in groups.values()
-        for start, end in union((finding.start, finding.end) for finding in group)
-    ]
+    whole = [finding for group in groups.values() for finding in _merged(group)]
     return sorted(whole, key=lambda finding: (finding.start, finding.rule, finding.problem))
 
 
@@ -72,6 +69,18 @@ def period(start: int, end: int) -> str:
     return f"from {first} on" if end == FUTURE else f"from {first} to {last}"
 
 
-def _others_during(group: list[Finding], start: int, end: int) -> tuple[str, ...]:
-    others = {iri: None for f in group if f.start < end and start < f.end for iri in f.others}
-    return tuple(others)[:MOST_OTHERS]
+def latest_arrivals(present: dict[Any, int]) -> tuple[str, ...]:
+    """The elements to name, of those in one piece of a sweep."""
+    iris = (item for item in reversed(present) if isinstance(item, str))
+    return tuple(sorted(islice(iris, MOST_OTHERS)))
+
+
+def _merged(alike: list[Finding]) -> list[Finding]:
+    merged: list[Finding] = []
+    for finding in sorted(alike, key=lambda finding: finding.start):
+        if merged and finding.start <= (last := merged[-1]).end:
+            others = tuple(dict.fromkeys([*last.others, *finding.others]))[:MOST_OTHERS]
+            merged[-1] = last._replace(end=max(last.end, finding.end), others=others)
+        elif finding.start < finding.end:
+            merged.append(finding)
+    return merged

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from ..model.batching import batches
@@ -102,10 +103,12 @@ class Comparison:
         return {id(change.write): change.write for change in next(filter(None, suspects))}.values()
 
     def _planned_changes(self, iris: Sequence[str]) -> Iterator[Change]:
-        for revision in self._plans.get([identity_hash(iri) for iri in iris]).values():
-            if revision.writes:
-                after = self._after.life_of(revision.history, revision.writes)
-                yield from self._changes(revision, after)
+        for iri in iris:
+            yield from self._after.remembered(("changes", iri), partial(self._changes_to, iri))
+
+    def _changes_to(self, iri: str) -> list[Change]:
+        planned = (r for r in self._plans.get([identity_hash(iri)]).values() if r.writes)
+        return [change for r in planned for change in self._changes(r, self._after.life(iri))]
 
     def _changes(self, revision: Revision, after: Life) -> Iterator[Change]:
         before = self._before.life_of(revision.history) if revision.history else None

@@ -11,15 +11,12 @@ from typing import NamedTuple
 from ...ontology.catalog import Catalog
 from ...ontology.instants import read_instant, to_micros
 from ...ontology.layout import Layout
-from ...ontology.terms import Literal, Node, OrderedList, Value
+from ...ontology.terms import Node, OrderedList, Value
 from ...ontology.vocabulary import GUFO, XSD
 from ..model.entries import FUTURE, PAST, Entry, Write
 from ..model.payload import describe, links
+from ..model.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
 from ..model.spans import Interval, Spans, union
-
-_DAY_MICROS = 86_400 * 10**6
-BEGIN_POINTS = (GUFO.hasBeginPointInXSDDateTimeStamp, GUFO.hasBeginPointInXSDDate)
-END_POINTS = (GUFO.hasEndPointInXSDDateTimeStamp, GUFO.hasEndPointInXSDDate)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -85,14 +82,12 @@ class State:
     def points(self, kinds: Sequence[str]) -> Iterator[Interval]:
         """The first and last moment that each of its begin points, or end points, may mean."""
         declared = self._catalog.properties
-        for iri in sorted(self.form.properties & declared.keys()):
-            if any(map(declared[iri].is_under, kinds)):
-                for value in self.node.values[iri]:
-                    if isinstance(value, Literal):
-                        with suppress(ValueError):
-                            first = to_micros(read_instant(value.lexical, UTC))
-                            is_day = value.datatype == XSD.date
-                            yield first, first + _DAY_MICROS - 1 if is_day else first
+        stated = sorted(self.form.properties & declared.keys())
+        iris = (iri for iri in stated if any(map(declared[iri].is_under, kinds)))
+        for position in (p for iri in iris for v in self.node.values[iri] for p in positions(v)):
+            with suppress(ValueError):
+                first = to_micros(read_instant(position.lexical, UTC))
+                yield first, first + DAY_MICROS - 1 if position.datatype == XSD.date else first
 
     def _ties(self) -> list[Tie]:
         entry, layout = self.entry, self.layout

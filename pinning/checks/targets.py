@@ -102,7 +102,9 @@ class Targets:
             list(self._to_classes(write, layout, field, target, ancestry))
             for ancestry in self._classes_during(write, known)
         ]
-        return min(verdicts, key=len)
+        # An event is present for ever, so it is enough that its target fits at some time.
+        stays_true = layout.kind == "perdurant" or GUFO.Situation in layout.ancestry
+        return min(verdicts, key=len) if stays_true else max(verdicts, key=len)
 
     def _classes_during(self, write: Write, known: Known) -> list[frozenset[str]]:
         life = self._world.life(known.element.ontology_iri)

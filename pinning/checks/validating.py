@@ -33,7 +33,7 @@ class Violation(Frozen):
     valid_from: AwareDatetime | None
     valid_to: AwareDatetime | None
     others: tuple[str, ...] = ()
-    """The first ten of the other elements that are involved."""
+    """Up to ten of the other elements that are involved."""
     property: str | None = None
     component: str | None = None
     """For a shape, SHACL's name for the constraint, such as `MinCount`."""

@@ -64,6 +64,8 @@ class ImportResult(Frozen):
 class _Merging(SingleCommit):
     """Another store's entries are facts about its history, so objections only warn."""
 
+    strict = False
+
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
         for objection in objections:
             self.warn(self.fault_of(objection))

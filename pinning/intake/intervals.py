@@ -1,6 +1,6 @@
 """A record's valid time: from its own bounds, or else from gUFO's begin and end points."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, tzinfo
 from typing import Any
 
@@ -8,17 +8,10 @@ from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError, explained
 from ...ontology.instants import read_instant, to_micros
 from ...ontology.layout import Layout
-from ...ontology.terms import Literal, Node, Value
-from ...ontology.vocabulary import GUFO, TIME_POSITIONS, XSD
+from ...ontology.terms import Literal, Value
+from ...ontology.vocabulary import GUFO, XSD
 from ..model.entries import FIRST_DAY_ENDS, LAST_DAY_BEGINS, PAST, time_text
-
-_BEGIN_POINTS = (
-    GUFO.hasBeginPointInXSDDateTimeStamp,
-    GUFO.hasBeginPointInXSDDate,
-    GUFO.hasBeginPoint,
-)
-_END_POINTS = GUFO.hasEndPointInXSDDateTimeStamp, GUFO.hasEndPointInXSDDate, GUFO.hasEndPoint
-_DAY_MICROS = 86_400 * 10**6
+from ..model.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
 
 
 class Points:
@@ -27,7 +20,7 @@ class Points:
     def __init__(self, catalog: Catalog) -> None:
         self.begin, self.end = (
             [p.iri for point in points for p in catalog.properties.values() if p.is_under(point)]
-            for points in (_BEGIN_POINTS, _END_POINTS)
+            for points in (BEGIN_POINTS, END_POINTS)
         )
 
 
@@ -60,8 +53,8 @@ class Interval:
             return
         # What began and ended on one date existed on that day.
         is_end_a_date = last_point is not None and last_point.datatype == XSD.date
-        if is_end_a_date and self.end <= self.start < self.end + _DAY_MICROS:
-            self.end += _DAY_MICROS
+        if is_end_a_date and self.end <= self.start < self.end + DAY_MICROS:
+            self.end += DAY_MICROS
         if self.end <= self.start:
             error = BadValueError(
                 f"the interval from {time_text(self.start)} to {time_text(self.end)} is empty.",
@@ -74,7 +67,7 @@ class Interval:
         self, values: Mapping[str, Sequence[Value]], properties: Sequence[str], key: str
     ) -> Literal | None:
         given = [value for iri in properties if iri in values for value in values[iri]]
-        found = next((position for value in given for position in _positions(value)), None)
+        found = next((position for value in given for position in positions(value)), None)
         if given and found is None:
             doubt = (
                 f"its time:Instant has no time:inXSDDateTimeStamp or time:inXSDDate here, so it "
@@ -116,11 +109,3 @@ def _is_on(written: object, day: date) -> bool:
         return False
     read_instant(f"2000-01-01{text.lstrip().removeprefix(day.isoformat())}", UTC)
     return True
-
-
-def _positions(value: Value) -> Iterator[Literal]:
-    if isinstance(value, Literal):
-        yield value
-    elif isinstance(value, Node):
-        given = (each for iri in TIME_POSITIONS for each in value.values.get(iri, ()))
-        yield from (each for each in given if isinstance(each, Literal))

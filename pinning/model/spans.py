@@ -1,7 +1,7 @@
 """Sets of valid time, as sorted lists of half-open intervals that do not touch."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Set
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import pairwise
 from typing import TypeAlias, TypeVar
 
@@ -44,10 +44,10 @@ def outside(spans: Spans, start: int, end: int) -> Spans:
 
 def sweep(
     items: Iterable[tuple[int, int, _Item]], start: int = PAST, end: int = FUTURE
-) -> Iterator[tuple[int, int, Set[_Item]]]:
+) -> Iterator[tuple[int, int, dict[_Item, int]]]:
     """Cuts the interval wherever an item comes or goes, and gives the items of each piece.
 
-    The set is a view, which the next piece changes.
+    They are in the order of their coming, in one mapping that the next piece changes.
     """
     steps: defaultdict[int, list[tuple[_Item, int]]] = defaultdict(list)
     for first, last, item in items:
@@ -60,4 +60,4 @@ def sweep(
             present[item] += step
             if not present[item]:
                 del present[item]
-        yield first, last, present.keys()
+        yield first, last, present

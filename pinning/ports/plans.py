@@ -28,8 +28,8 @@ class Plans(Protocol):
         """From the front of the queue, past the first `skip`."""
         ...
 
-    def pop(self, count: int) -> None:
-        """The first so many have been committed."""
+    def pop(self, identity_hashes: Sequence[str]) -> None:
+        """These have been committed: some from the front, in order, and then any others."""
         ...
 
     def clear(self) -> None: ...

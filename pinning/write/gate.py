@@ -9,9 +9,11 @@ from typing import NamedTuple
 from ...ontology.errors import ConflictError, Fault
 from ..checks.checking import Checker
 from ..checks.content import Validators
+from ..checks.findings import Finding
 from ..checks.holders import Holders
 from ..checks.judging import Rules
 from ..checks.model_changes import refuse_broken_identity
+from ..checks.world import Overlay
 from ..model.batching import batches
 from ..model.commits import (
     Commit,
@@ -33,6 +35,7 @@ from ..read.ledger import Ledger
 from .committing import Committer
 from .derivation import at_versions
 from .request import Request, SingleCommit
+from .sound_commits import sound_commit
 
 _RACES_LOST_BEFORE_GIVING_UP = 100
 _FRESH_PLAN_MICROS = 2 * 10**6
@@ -45,6 +48,8 @@ class Gate:
         backend: Backend,
         new_plans: Callable[[], AbstractContextManager[Plans]],
         new_index: Callable[[], AbstractContextManager[Index]],
+        *,
+        is_strict: bool,
     ) -> None:
         self.ledger = ledger
         self.validators = Validators(ledger.catalog)
@@ -52,6 +57,7 @@ class Gate:
         self.committer = Committer(ledger, backend)
         self.new_plans = new_plans
         self.new_index = new_index
+        self.is_strict = is_strict
         self._backend = backend
 
     def ensure_store(self) -> None:
@@ -119,6 +125,7 @@ class _Passage:
         self._plans = plans
         self._holders = holders
         self._provenance = provenance
+        self._is_strict = gate.is_strict if request.strict is None else request.strict
         self._has_rival = False
         self._build_on(gate.head())
 
@@ -134,7 +141,7 @@ class _Passage:
 
     def rehearse(self) -> None:
         while revisions := self._next_batch():
-            self._plans.pop(len(revisions))
+            self._plans.pop([revision.identity_hash for revision in revisions])
             self._request.committed(revisions, None, len(self._plans))
 
     def commit(self) -> None:
@@ -162,13 +169,14 @@ class _Passage:
         landing = courier.submit(current.land)
         try:
             has_more = len(self._plans) > len(current.revisions)
-            following = self._prepare(current) if has_more and not self._has_rival else None
+            can_look_ahead = not (self._has_rival or self._is_strict)
+            following = self._prepare(current) if has_more and can_look_ahead else None
             wait([landing])
         finally:
             # Even after Ctrl-C, the caller must learn whether the commit landed.
             if landing.result():
                 self._head = current.change.commit
-                self._plans.pop(len(current.revisions))
+                self._plans.pop([revision.identity_hash for revision in current.revisions])
                 self._request.committed(current.revisions, self._head, len(self._plans))
         if not landing.result():
             raise _LostRaceError("other writers kept getting in first.", hint="Run this again.")
@@ -177,7 +185,7 @@ class _Passage:
     def _prepare(self, in_flight: _Prepared | None) -> _Prepared:
         earlier = in_flight.revisions if in_flight else []
         head = in_flight.change.commit if in_flight else self._head
-        revisions = self._next_batch(skip=len(earlier))
+        revisions = self._next_batch(skip=len(earlier)) if in_flight else self._next_commit()
         if self._request.names_versions:
             revisions = at_versions(revisions, earlier, self._ledger, self._now)
         clock_time = self._ledger.clock_time()
@@ -229,7 +237,7 @@ class _Passage:
     def _check_next_batch(self) -> None:
         has_withdrawn = True
         while has_withdrawn:
-            revisions = self._next_batch()
+            revisions = self._next_commit()
             self._request.checked(revisions, self._checker().check(revisions))
             has_withdrawn = self._withdraw_faulty()
         self._request.conclude()
@@ -278,6 +286,17 @@ class _Passage:
         most_bytes = sys.maxsize if request.is_atomic else MAX_COMMIT_BYTES
         return next(self._plans.batches(request.batch_size, most_bytes, skip), list[Revision]())
 
+    def _next_commit(self) -> list[Revision]:
+        if not self._is_strict:
+            return self._next_batch()
+        return sound_commit(self._next_batch(), self._plans, self._broken_by)
+
+    def _broken_by(self, plans: Overlay, revisions: Sequence[Revision]) -> list[Finding]:
+        blames = self._checker(plans).blames(
+            [revision for revision in revisions if revision.writes]
+        )
+        return [finding for finding, _ in blames if finding.severity == "violation"]
+
     def _has_work(self) -> bool:
         # If a rival has done the rest of our work, an empty commit still has to finish the run.
         last = self._request.last_commit
@@ -286,14 +305,14 @@ class _Passage:
         )
         return len(self._plans) > 0 or owes_a_commit
 
-    def _checker(self) -> Checker:
+    def _checker(self, plans: Overlay | None = None) -> Checker:
         return Checker(
             self._ledger,
             self._gate.rules,
-            self._plans,
+            plans or self._plans,
             self._holders,
             self._now,
             written_under=self._request.catalog,
             sightings=self._request.sightings,
-            is_strict=self._request.is_strict,
+            is_strict=self._is_strict,
         )

@@ -11,6 +11,7 @@ from ..model.entries import time_text
 from ..model.records import Incoming, Record
 from ..model.timeline import Timeline
 from ..ports.stage import Stage
+from .cascade import CascadingRun
 from .gate import Gate
 from .results import PinResult
 from .run import Consequences, Run
@@ -92,6 +93,8 @@ class Pinner:
             self.gate.ensure_store()
         if settings.feed:
             run = Sync(self.ledger, stage, settings, self._consequences, settings.feed)
+        elif settings.cascade:
+            run = CascadingRun(self.ledger, stage, settings, self._consequences)
         else:
             run = Run(self.ledger, stage, settings, self._consequences)
         run.read(records, self.drafter)

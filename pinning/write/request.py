@@ -25,8 +25,8 @@ class Request(ABC):
     """If it is not atomic, the most elements in a commit. Their bytes are always bounded."""
     names_versions = False
     """Whether an element in `derived_from` is to be stored as the version that holds."""
-    is_strict = False
-    """Whether it is refused for any way in which it makes the graph break its model."""
+    strict: bool | None = None
+    """Whether it is refused if it makes the graph break its model. By default, as the store is."""
     extract: Extract | None = None
     reverts: int | None = None
     opening_marks: Sequence[Mark] = ()

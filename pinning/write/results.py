@@ -6,8 +6,15 @@ from pydantic import Field
 
 from ...ontology.errors import Fault
 from ..model.commits import Frozen
+from ..model.entries import Operation
 
 Phase: TypeAlias = Literal["reading", "checking", "committing"]
+
+
+class Dependent(Frozen):
+    ontology_iri: str
+    name: str
+    operation: Operation
 
 
 class PinResult(Frozen):
@@ -20,6 +27,8 @@ class PinResult(Frozen):
     commit: int | None = None
     warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
     """The first thousand of SHACL's Warning and Info results, and of ontopin's own doubts."""
+    dependents: tuple[Dependent, ...] = Field(default=(), exclude=True)
+    """Those that a cascade ended or retracted, or would."""
 
 
 class FeedResult(PinResult):

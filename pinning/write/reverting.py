@@ -23,8 +23,9 @@ from .results import PinResult
 class Revert(Request):
     is_atomic = False
 
-    def __init__(self, ledger: Ledger, number: int, *, force: bool) -> None:
+    def __init__(self, ledger: Ledger, number: int, *, force: bool, strict: bool | None) -> None:
         super().__init__(ledger.catalog)
+        self.strict = strict
         ledger.head()
         self._ledger = ledger
         self._catalogs = Catalogs(ledger.catalog, ledger.catalog_of)

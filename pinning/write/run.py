@@ -53,7 +53,7 @@ class Run(Request):
         super().__init__(ledger.catalog)
         self.batch_size = settings.batch_size
         self.is_atomic = settings.batch_size is None
-        self.is_strict = settings.strict
+        self.strict = settings.strict
         self._ledger = ledger
         self._catalogs = Catalogs(ledger.catalog, ledger.catalog_of)
         self._stage = stage

@@ -25,7 +25,8 @@ class RunSettings:
     feed: FeedSettings | None = None
     """If the records are an extract."""
     dry_run: bool = False
-    strict: bool = False
+    strict: bool | None = None
+    cascade: bool = False
     batch_size: int | None = BATCH_ELEMENTS
     zone: tzinfo | None = None
     on_reject: Callable[[Rejection], object] | None = None

@@ -41,6 +41,8 @@ FAMILY = """
 :Activity a gufo:EventType ; rdfs:subClassOf gufo:Event .
 :Sampling rdfs:subClassOf :Activity ; owl:disjointWith :Measurement .
 :Measurement rdfs:subClassOf :Activity .
+:Duel rdfs:subClassOf :Activity, [ owl:onProperty [ owl:inverseOf gufo:participatedIn ] ;
+    owl:onClass :Person ; owl:qualifiedCardinality 2 ] .
 :witness a owl:ObjectProperty ; rdfs:domain :Activity ; rdfs:range :Child .
 :Weekday a gufo:Kind ; owl:oneOf ( :monday :tuesday ) .
 """

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ....ontology.errors import InputError
 from ....pinning.model.identity import identity_hash
 from ....pinning.model.records import Incoming
-from ....pinning.write.results import PinResult
+from ....pinning.write.results import Dependent, PinResult
 from ...demo.knowledge_drop import knowledge_drop
 from ...formats.records.inputs import Text
 from ...formats.records.json_records import JsonDocument
@@ -29,14 +29,28 @@ class Attributed(ByAgent):
     source: list[str] = Field([], description="The IRI of something that it rests on.")
 
 
-class Pinning(Attributed):
+class Writing(Attributed):
+    strict: bool | None = Field(
+        None, description="Refuse what makes the graph break its model. By default, as the project."
+    )
+    dry_run: bool = Field(False, description="Check and count, but store nothing.")
+
+
+class Withdrawing(Writing):
+    cascade: bool = Field(False, description="Take along what depends on the element.")
+
+    def keywords(self) -> dict[str, Any]:
+        flags = self.model_dump(include={"agent", "strict", "dry_run", "cascade"})
+        return flags | {"sources": self.source}
+
+
+class Pinning(Writing):
     revive: bool = Field(False, description="Allow elements that were retracted.")
     patch: bool = Field(False, description="Set only the properties that a record names.")
-    dry_run: bool = Field(False, description="Check and count, but store nothing.")
     timezone: str | None = Field(None, description="For times of day that have no offset.")
 
 
-class Ending(Attributed):
+class Ending(Withdrawing):
     at: Annotated[
         TypedTime,
         Field(description="The first moment when it no longer held.", examples=["2024-07-01"]),
@@ -61,6 +75,7 @@ class Counts(BaseModel):
     rejected: int
     commit: int | None
     warnings: list[RecordFault] = Field(default=[], exclude_if=lambda warnings: not warnings)
+    dependents: list[Dependent] = Field(default=[], exclude_if=lambda dependents: not dependents)
 
 
 class Identity(BaseModel):
@@ -126,6 +141,7 @@ def pin(options: Annotated[Pinning, Query()], body: Body, store: WritingStore) -
         sources=options.source,
         revive=options.revive,
         patch=options.patch,
+        strict=options.strict,
         dry_run=options.dry_run,
         timezone=options.timezone,
     )
@@ -156,25 +172,26 @@ def end(
 ) -> Counts:
     """Say that an element stopped being true at a time."""
     _refuse_any(body)
-    result = store.end(identity_hash, options.at or "", agent=options.agent, sources=options.source)
+    result = store.end(identity_hash, options.at or "", **options.keywords())
     return Counts(**_counts(result))
 
 
 @router.post("/{identity_hash}/retract")
 def retract(
     identity_hash: IdentityHash,
-    options: Annotated[Attributed, Query()],
+    options: Annotated[Withdrawing, Query()],
     body: Body,
     store: WritingStore,
 ) -> Counts:
     """Say that an element was never true. Its history stays."""
     _refuse_any(body)
-    result = store.retract(identity_hash, agent=options.agent, sources=options.source)
+    result = store.retract(identity_hash, **options.keywords())
     return Counts(**_counts(result))
 
 
 def _counts(result: PinResult) -> dict[str, Any]:
-    return result.model_dump() | {"warnings": list(map(RecordFault.of, result.warnings))}
+    warnings = list(map(RecordFault.of, result.warnings))
+    return result.model_dump() | {"warnings": warnings, "dependents": result.dependents}
 
 
 def _records(body: bytes) -> list[Incoming]:

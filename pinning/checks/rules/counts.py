@@ -1,9 +1,8 @@
 """Cardinalities at either end of a relation, with what is entailed, and at each time."""
 
-from collections.abc import Hashable, Iterator, Set
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import cache
-from heapq import nsmallest
 from typing import NamedTuple
 
 from ....ontology.concepts import Restriction, ValueSet
@@ -13,10 +12,10 @@ from ....ontology.names import local_name, with_article
 from ....ontology.terms import Literal, Value
 from ....ontology.vocabulary import GUFO, is_built_in
 from ....shapes.ranges import range_complaint
-from ...model.spans import ALWAYS, Interval, sweep, within
+from ...model.spans import ALWAYS, Interval, Spans, sweep, within
 from ..binding import fits
 from ..content import Validators
-from ..findings import MOST_OTHERS, Finding
+from ..findings import Finding, latest_arrivals
 from ..lives import Form, Life, State
 from ..world import World, playable_roles, stated_as
 from .rule import Rule, any_of, name_in
@@ -86,15 +85,15 @@ class Counts(Rule):
             if (excess := bound.excess(len(present))) > 0:
                 spans = [(start, end)]
                 if bound.owner:
-                    spans = within(world.in_class(life, bound.owner, start, end), start, end)
-                others = tuple(nsmallest(MOST_OTHERS, (v for v in present if type(v) is str)))
+                    spans = world.in_class(life, bound.owner, start, end)
+                others = latest_arrivals(present)
                 for first, last in spans:
                     yield Finding(
                         "cardinality",
                         life.iri,
                         first,
                         last,
-                        _problem(state.layout, bound, present, [*map(world.name, others)]),
+                        _problem(state.layout, bound, len(present), [*map(world.name, others)]),
                         bound.restriction.property,
                         others,
                         about=bound,
@@ -106,37 +105,32 @@ class Counts(Rule):
     ) -> Iterator[tuple[int, int, Hashable]]:
         restriction = bound.restriction
         sets = restriction.value_sets or [ValueSet(iri=iri) for iri in restriction.classes]
-        if restriction.classes:
-            world.load(value for _, _, value in related if isinstance(value, str))
+        world.load(value for _, _, value in related if isinstance(value, str))
         for start, end, value in related:
-            if not isinstance(value, str) or not restriction.classes:
-                if (range_complaint(value, sets, lambda _: True) is None) != restriction.only:
-                    yield start, end, value if isinstance(value, str | Literal) else (repr(value),)
-            else:
-                for first, last in self._while_counted(world.life(value), life, bound):
-                    yield max(start, first), min(end, last), value
+            if isinstance(value, str):
+                spans = self._while_counted(life, world.life(value), bound, (start, end))
+                yield from ((first, last, value) for first, last in spans)
+            elif (range_complaint(value, sets, lambda _: True) is None) != restriction.only:
+                yield start, end, value if isinstance(value, Literal) else (repr(value),)
 
-    def _while_counted(self, other: Life, life: Life, bound: _Bound) -> Iterator[Interval]:
+    def _while_counted(self, life: Life, other: Life, bound: _Bound, when: Interval) -> Spans:
         """What could be in the class meets a minimum. Only what is in it breaks a maximum.
 
         That a value is not there at all is for `Links` to say.
         """
-        classes = bound.restriction.classes
-        is_timeless = life.stays_true or other.stays_true
+        classes, only = bound.restriction.classes, bound.restriction.only
 
         def counts(state: State) -> bool:
-            if bound.is_minimum or bound.restriction.only:
+            if bound.is_minimum or only:
                 return fits(classes, state.layout.ancestry, self.taxonomy) == bound.is_minimum
             return not state.layout.classes.isdisjoint(classes)
 
-        if not other.states:
-            if bound.is_minimum:
-                yield ALWAYS
-        elif is_timeless and bound.is_minimum:
-            if any(map(counts, other.states)):
-                yield ALWAYS
-        else:
-            yield from ((state.start, state.end) for state in other.states if counts(state))
+        if bound.is_minimum and (life.stays_true or other.stays_true):
+            # An event keeps its participants after they have ended.
+            return [ALWAYS] if not other.states or any(map(counts, other.states)) else []
+        if not classes or (bound.is_minimum and not other.states):
+            return [when]
+        return within([(s.start, s.end) for s in other.during(*when) if counts(s)], *when)
 
     def _find_bounds(self, form: Form) -> list[_Bound]:
         layout, concepts = form.layout, self.catalog.concepts
@@ -157,11 +151,16 @@ class Counts(Rule):
             if restriction.only and theirs and restriction.classes:
                 bounds.append(_Bound(owner, replace(restriction, max_count=0), is_minimum=False))
             restriction = replace(restriction, only=False)
-            if restriction.min_count:
+            if restriction.min_count and (theirs or self._is_role(restriction)):
                 bounds.append(_Bound(owner, restriction, is_minimum=True))
             if restriction.max_count is not None and may_have:
                 bounds.append(_Bound(owner, restriction, is_minimum=False))
         return [bound for bound in bounds if not self._is_held_elsewhere(form, bound)]
+
+    def _is_role(self, restriction: Restriction) -> bool:
+        """Of an element's own values only participants are required. Others may be unknown."""
+        prop = self.catalog.properties.get(restriction.property)
+        return prop is not None and prop.is_under(GUFO.mediates)
 
     def _is_held_elsewhere(self, form: Form, bound: _Bound) -> bool:
         """Whether `OwnShapes` says the same."""
@@ -172,20 +171,16 @@ class Counts(Rule):
         field = layout.by_iri.get(restriction.property)
         if layout.roles and field and field.property.is_under(GUFO.mediates):
             return not any(restriction in role.qualified for role in layout.roles.values())
-        if field is None or layout.fields.get(field.name) is not field:
+        if bound.is_minimum or field is None or layout.fields.get(field.name) is not field:
             return False
-        if bound.is_minimum:
-            is_unqualified = restriction.classes in ((), field.ranges, field.property.ranges)
-            return is_unqualified and field.min_count >= restriction.min_count
         is_alone = own & form.properties <= {restriction.property}
         return is_alone and field.max_count is not None and bound.excess(field.max_count) <= 0
 
 
-def _problem(layout: Layout, bound: _Bound, present: Set[Hashable], names: list[str]) -> str:
+def _problem(layout: Layout, bound: _Bound, count: int, names: list[str]) -> str:
     restriction = bound.restriction
     owner = local_name(bound.owner) if bound.owner else layout.name
     name = name_in(layout, restriction.property)
-    count = len(present)
     listed = f": {', '.join(names)}{', ...' if count > len(names) else ''}" if names else ""
     if restriction.only:
         wanted = any_of(restriction.classes)
@@ -197,6 +192,8 @@ def _problem(layout: Layout, bound: _Bound, present: Set[Hashable], names: list[
         asked = f'be the "{name}" of {limit} {what or "element"}'
         if restriction.property == GUFO.mediates:
             asked = f"be bound by {limit} {what or 'relator'}"
+        elif is_built_in(restriction.property):
+            asked = f'have {limit} {what or "element"} that is related to it by "{name}"'
     else:
         asked = f'have {limit} {what or "value"} for "{name}"'
     return f"{with_article(owner)} must {asked}, and it has {count or 'none'}{listed}."

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cache
-from heapq import nsmallest
 
 from ....shapes.compiled import count_complaint, with_message
 from ....shapes.inverse_counts import InverseCount
 from ...model.spans import Interval, sweep, union
 from ..content import Validators
-from ..findings import MOST_OTHERS, Finding
+from ..findings import Finding, latest_arrivals
 from ..lives import Form, Life, State
 from ..world import Referral, World, playable_roles
 from .rule import Rule, name_in
@@ -50,7 +49,7 @@ class ReferrerCounts(Rule):
                         life.iri,
                         *span,
                         with_message(problem, count.message),
-                        others=tuple(nsmallest(MOST_OTHERS, present)),
+                        others=latest_arrivals(present),
                         severity=count.severity,
                         component="MinCount" if is_short else "MaxCount",
                         about=(count.shape, is_short),

@@ -12,7 +12,7 @@ from ...model.limits import MAX_VALUES
 from ...model.spans import Interval, sweep
 from ...read.states import classes_under
 from ..content import Validators
-from ..findings import MOST_OTHERS, Finding
+from ..findings import Finding, latest_arrivals
 from ..holders import Marking
 from ..lives import Form, Life, State
 from ..world import World, stated_as
@@ -28,8 +28,8 @@ class _Key(NamedTuple):
 class _Clash(NamedTuple):
     start: int
     end: int
-    holders: list[str]
-    """The first few."""
+    holders: tuple[str, ...]
+    """The last few to come."""
 
 
 class Uniqueness(Rule):
@@ -80,12 +80,12 @@ class Uniqueness(Rule):
         world.load(candidates)
         holdings = [
             (state.start, state.end, iri)
-            for iri in candidates
+            for iri in sorted(candidates)
             for state in world.life(iri).states
             if values in self._values(key, state)
         ]
         return [
-            _Clash(start, end, sorted(islice(holders, MOST_OTHERS)))
+            _Clash(start, end, latest_arrivals(holders))
             for start, end, holders in sweep(holdings)
             if len(holders) > 1
         ]
@@ -138,4 +138,4 @@ def _problem(
         f'"{name_in(state.layout, iri)}" {shown(world.name(v) if isinstance(v, str) else v)}'
         for iri, v in zip(key.properties, values, strict=True)
     )
-    return f"only one element may have {held}, and so has {', '.join(map(world.name, others))}."
+    return f"{held} must be unique, and is also held by {', '.join(map(world.name, others))}."

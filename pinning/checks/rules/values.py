@@ -12,10 +12,11 @@ from ....ontology.vocabulary import GUFO, XSD, is_built_in
 from ....shapes.ranges import range_complaint
 from ....shapes.value_tests import shown
 from ...model.entries import Entry
+from ...model.points import BEGIN_POINTS, END_POINTS
 from ...model.spans import Interval, outside, union
 from ..content import Validators, nested_in, participants_of
 from ..findings import Finding
-from ..lives import BEGIN_POINTS, END_POINTS, Form, Life, State
+from ..lives import Form, Life, State
 from ..world import World
 from .rule import Rule, any_of, name_in
 

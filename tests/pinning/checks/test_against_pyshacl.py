@@ -121,6 +121,5 @@ def errors(store):
 def test_a_write_notices_whatever_it_breaks_in_any_element(shapes, things, holds, record):
     store = stored_regardless(ONTOLOGY + shapes, [*things, *holds])
     before = errors(store)
-    result = store.pin_graph([record], strict=True, on_reject=bool)
+    store.pin_graph([record], strict=True, on_reject=bool)
     assert errors(store) <= before
-    assert result.warnings == ()

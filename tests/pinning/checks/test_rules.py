@@ -60,6 +60,11 @@ BROKEN = {
         [event("e", "1960-05-01") | {"valid_from": "1990-05-01"}],
         [("participation", "ann", 1980, None)],
     ),
+    "an event with too few participants": (
+        [],
+        [event("e", "1940-01-01", type="Duel")],
+        [("cardinality", "e", 1940, None)],
+    ),
     "a spouse who is made a child": (
         [*ADULTS, marriage("m", "ann", "bob", 2000)],
         [element("Child", "bob", 2005, 2006)],
@@ -208,6 +213,10 @@ SOUND = {
         element("House", "b", 1990),
         linked("House", "b", 2000, isComponentOf="House/a"),
     ],
+    "an event whose participants have since ended": [
+        event("e", "1940-01-01", type="Duel"),
+        *(linked("Adult", id, 1900, 1950, participatedIn="Activity/e") for id in "ab"),
+    ],
     "an event of one day": [event("e", "2020-01-01", "2020-01-01")],
 }
 
@@ -230,7 +239,7 @@ def test_what_keeps_to_the_model_is_not_faulted(records):
 
 
 def test_a_child_is_still_refused_as_a_spouse():
-    refused = refusal(family_store(), *ADULTS, *KIM, marriage("m", "kim", "ann", 2000, 2005))
+    refused = refusal(family_store(), *ADULTS, *KIM, marriage("m", "kim", "ann", 2000))
     assert "person/kim is then a Child, and cannot be a Spouse" in refused
 
 

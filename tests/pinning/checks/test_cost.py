@@ -1,0 +1,63 @@
+"""A write reads only what it can affect. These count reads and runs; benchmarks/ has the times."""
+
+import pytest
+
+import ontopin
+from ontopin.shapes.delegated import DelegatedValidator
+from support import catalog_from
+from support.family import element, relator
+
+MODEL = """
+:Firm a gufo:Kind . :Employer a gufo:Role ; rdfs:subClassOf :Firm .
+:Job rdfs:subClassOf gufo:Relator . :code a owl:DatatypeProperty ; rdfs:domain :Firm .
+:employer rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Job ; rdfs:range :Employer .
+"""
+ON_JOBS = ":Employer rdfs:subClassOf [ owl:onProperty [ owl:inverseOf :employer ] ; {} ] ."
+UNIQUE = """:Unique sh:targetClass :Firm ; sh:sparql [ sh:select
+    "SELECT $this { ?other a :Firm ; :code ?c . $this :code ?c FILTER (?other != $this) }" ] ."""
+
+
+def counting_reads(store, monkeypatch):
+    ledger, read = store._backend.ledger, set()
+    histories = ledger.histories
+    monkeypatch.setattr(ledger, "histories", lambda keys: read.update(keys) or histories(keys))
+    return read
+
+
+@pytest.mark.parametrize(
+    ("axioms", "reads_them_all"),
+    [
+        ("", False),
+        (ON_JOBS.format("owl:someValuesFrom :Job"), False),
+        (":S sh:targetClass :Employer ; sh:property [ sh:path :code ; sh:minCount 1 ] .", False),
+        (":S sh:targetClass :Employer ; sh:not [ sh:path :code ; sh:hasValue 2 ] .", False),
+        (
+            ":S sh:targetClass :Job ; sh:property [ sh:path :employer ; sh:class :Employer ] .",
+            False,
+        ),
+        (ON_JOBS.format("owl:maxCardinality 99"), True),
+    ],
+)
+def test_a_new_relator_reads_the_others_only_if_they_are_counted(
+    axioms, reads_them_all, monkeypatch
+):
+    store = ontopin.PinStore(catalog_from(MODEL + axioms))
+    jobs = [relator("Job", str(number), 2000, employer="hub") for number in range(51)]
+    store.pin_graph([element("Firm", "hub", code=1), *jobs[1:]])
+    reads = counting_reads(store, monkeypatch)
+    assert store.pin_graph(jobs[:1], strict=True).created == 1
+    assert (len(reads) > 50) == reads_them_all
+
+
+def test_a_uniqueness_query_runs_once_for_each_dated_record(monkeypatch):
+    described, check = [], DelegatedValidator.check
+
+    def counting(self, iri, node, view):
+        found = check(self, iri, node, view)
+        described.append(len(view._described))
+        return found
+
+    monkeypatch.setattr(DelegatedValidator, "check", counting)
+    store = ontopin.PinStore(catalog_from(MODEL + UNIQUE))
+    store.pin_graph([element("Firm", str(n), 1900 + n, code=n) for n in range(60)])
+    assert described == [1] * 60
