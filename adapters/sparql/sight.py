@@ -165,15 +165,22 @@ class _Reader:
             if self._accept("{"):
                 self._group()
             elif self._accept("FILTER", "BIND"):
-                while (opening := self._take().key) not in ("(", "{"):
-                    pass
-                (self._expression if opening == "(" else self._group)()
+                self._constraint()
             elif self._accept("VALUES"):
                 self._values()
             elif self._accept("GRAPH"):
                 self._graph()
             elif not self._accept(".", "OPTIONAL", "MINUS", "UNION", "LATERAL"):
                 self._properties(self._node())
+
+    def _constraint(self) -> None:
+        """A function's name, or NOT EXISTS, may come before its bracket or brace."""
+        while (opening := self._take().key) not in ("(", "{"):
+            pass
+        if opening == "(":
+            self._expression()
+        else:
+            self._group()
 
     def _graph(self) -> None:
         if self._node() != PIN.model:
@@ -210,8 +217,9 @@ class _Reader:
             while True:
                 value = self._node()
                 for predicate in predicates:
-                    ends = (None, None) if is_path else (subject, value)
-                    self._see(Pattern(ends[0], predicate, ends[1]))
+                    # The steps of a path pass through nodes other than its two ends.
+                    step = Pattern(predicate=predicate)
+                    self._see(step if is_path else Pattern(subject, predicate, value))
                 if not self._accept(","):
                     break
             if not self._accept(";"):

@@ -74,7 +74,7 @@ class Period(NamedTuple):
 
 
 class Neighbour:
-    """Another element across valid time."""
+    """Another element across valid time. Versions that keep its types count as no change."""
 
     def __init__(self, history: History) -> None:
         self.timeline = Timeline(history)

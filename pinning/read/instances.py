@@ -7,7 +7,7 @@ from functools import cache
 from ...ontology.taxonomy import Taxonomy
 from ...ontology.vocabulary import RDF, RIGID
 from ..model.batching import batches
-from ..model.entries import Entry, History
+from ..model.entries import Entry
 from ..model.identity import identity_hash
 from ..model.timeline import Stretch, Timeline, known_by
 from .entailment import Entailment
@@ -73,7 +73,7 @@ class Instances:
         found: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
         sources = self._ledger.identities_mentioning(iris) | set(map(identity_hash, iris))
         for keys in batches(sources, _ELEMENTS_AT_ONCE):
-            histories: list[History] = list(self._ledger.histories(keys).values())
+            histories = list(self._ledger.histories(keys).values())
             for period in self._entailment.periods(histories, start, end):
                 for subject, predicate, value in period.triples:
                     if value == self._class and predicate == RDF.type and subject in iris:
