@@ -18,7 +18,7 @@ from ..content import Validators
 from ..findings import Finding, latest_arrivals
 from ..lives import Form, Life, State
 from ..world import World, playable_roles, stated_as
-from .rule import Rule, any_of, name_in
+from .rule import Rule, any_of, name_in, periods
 
 
 class _Bound(NamedTuple):
@@ -63,14 +63,12 @@ class Counts(Rule):
         return bool(self._bounds(form))
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
-        for state in life.during(*window):
-            start, end = max(window[0], world.known_from(state)), min(window[1], state.end)
-            for bound in self._bounds(state.form):
-                if start < end:
-                    yield from self._unmet(life, state, bound, world, (start, end))
+        for form, when in periods(life, world, window):
+            for bound in self._bounds(form):
+                yield from self._unmet(life, form.layout, bound, world, when)
 
     def _unmet(
-        self, life: Life, state: State, bound: _Bound, world: World, when: Interval
+        self, life: Life, layout: Layout, bound: _Bound, world: World, when: Interval
     ) -> Iterator[Finding]:
         if bound.is_minimum:
             # One new relator is enough to show that its participant has at least one.
@@ -93,7 +91,7 @@ class Counts(Rule):
                         life.iri,
                         first,
                         last,
-                        _problem(state.layout, bound, len(present), [*map(world.name, others)]),
+                        _problem(layout, bound, len(present), [*map(world.name, others)]),
                         bound.restriction.property,
                         others,
                         about=bound,

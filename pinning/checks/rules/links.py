@@ -1,6 +1,7 @@
 """What is bound or linked to must be there, and of the right class, at the time in question."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
 
@@ -113,28 +114,21 @@ class Links(Rule):
         )
 
 
+@dataclass
 class _Link:
     """One tie of one state, judged in full."""
 
-    def __init__(
-        self,
-        rule: Links,
-        world: World,
-        life: Life,
-        state: State,
-        tie: Tie,
-        demands: _Demands,
-        target: Life,
-    ) -> None:
-        self._rule = rule
-        self._world = world
-        self._life = life
-        self._state = state
-        self._tie = tie
-        self._demands = demands
-        self._target = target
-        self._name = world.name(target.iri)
-        self._when = world.known_from(state), state.end
+    _rule: Links
+    _world: World
+    _life: Life
+    _state: State
+    _tie: Tie
+    _demands: _Demands
+    _target: Life
+
+    def __post_init__(self) -> None:
+        self._name = self._world.name(self._target.iri)
+        self._when = self._world.known_from(self._state), self._state.end
 
     def findings(self) -> Iterator[Finding]:
         target, demands = self._target, self._demands

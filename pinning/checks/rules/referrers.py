@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 from functools import cache
 
+from ....ontology.layout import Layout
 from ....shapes.compiled import count_complaint, with_message
 from ....shapes.inverse_counts import InverseCount
 from ...model.spans import Interval, sweep, union
 from ..content import Validators
 from ..findings import Finding, latest_arrivals
-from ..lives import Form, Life, State
+from ..lives import Form, Life
 from ..world import Referral, World, playable_roles
-from .rule import Rule, name_in
+from .rule import Rule, name_in, periods
 
 
 class ReferrerCounts(Rule):
@@ -27,20 +28,19 @@ class ReferrerCounts(Rule):
         return bool(self._counts_of(form))
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
-        for state in life.during(*window):
-            when = max(window[0], world.known_from(state)), min(window[1], state.end)
-            for count in self._counts_of(state.form):
+        for form, when in periods(life, world, window):
+            for count in self._counts_of(form):
                 seen = sweep(_counted(world.witnessed_referrals(life.iri), count), *when)
                 if count.max_count is not None or any(len(p) < count.min_count for *_, p in seen):
-                    yield from self._miscounts(life, state, count, world, when)
+                    yield from self._miscounts(life, form.layout, count, world, when)
 
     def _miscounts(
-        self, life: Life, state: State, count: InverseCount, world: World, when: Interval
+        self, life: Life, layout: Layout, count: InverseCount, world: World, when: Interval
     ) -> Iterator[Finding]:
-        name = f"inverse of {name_in(state.layout, count.property)}"
+        name = f"inverse of {name_in(layout, count.property)}"
         least, most = count.min_count, count.max_count
         for start, end, present in sweep(_counted(world.referrals(life.iri), count), *when):
-            if problem := count_complaint(state.layout.name, name, len(present), least, most):
+            if problem := count_complaint(layout.name, name, len(present), least, most):
                 is_short = len(present) < least
                 spans = (s for iri in count.classes for s in world.in_class(life, iri, start, end))
                 for span in union(spans):

@@ -1,12 +1,14 @@
 """What a rule is."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import attrgetter
 
 from ....ontology.layout import Layout
 from ....ontology.names import local_name, snake_case, with_article
 from ....ontology.vocabulary import is_built_in
-from ...model.spans import Interval
+from ...model.spans import Interval, union, within
 from ..content import Validators
 from ..findings import Finding
 from ..lives import Form, Life
@@ -50,6 +52,13 @@ class Rule(ABC):
         parents = set(filter(is_the_modelers, taxonomy.parents(iri)))
         may_be_a_role = taxonomy.stereotype(iri) is None and layout.kind != "perdurant"
         return may_be_a_role and bool(parents) and parents <= layout.classes
+
+
+def periods(life: Life, world: World, window: Interval) -> Iterator[tuple[Form, Interval]]:
+    """The life within the window, from when it is known, and cut only where its form changes."""
+    for form, states in groupby(life.during(*window), key=attrgetter("form")):
+        for when in within(union((world.known_from(s), s.end) for s in states), *window):
+            yield form, when
 
 
 def name_in(layout: Layout, iri: str) -> str:

@@ -1,6 +1,7 @@
 """Keys and inverse-functional properties: no two elements hold the same values at one time."""
 
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from functools import cache, partial
 from itertools import islice, product
 from typing import NamedTuple
@@ -9,10 +10,10 @@ from ....ontology.entailment import Direction
 from ....ontology.terms import Literal, Term
 from ....shapes.value_tests import shown
 from ...model.limits import MAX_VALUES
-from ...model.spans import Interval, sweep
+from ...model.spans import Interval, sweep, union, within
 from ...read.states import classes_under
 from ..content import Validators
-from ..findings import Finding, latest_arrivals
+from ..findings import MOST_OTHERS, Finding, latest_arrivals
 from ..holders import Marking
 from ..lives import Form, Life, State
 from ..world import World, stated_as
@@ -25,11 +26,23 @@ class _Key(NamedTuple):
     """It tells apart the instances of these; with none, all elements."""
 
 
-class _Clash(NamedTuple):
-    start: int
-    end: int
-    holders: tuple[str, ...]
-    """The last few to come."""
+class _Clashes:
+    """When some values have more than one holder. A placeholder may have thousands."""
+
+    def __init__(self, holdings: Iterable[tuple[int, int, str]]) -> None:
+        pieces = [(s, e, latest_arrivals(held)) for s, e, held in sweep(holdings) if len(held) > 1]
+        self.spans = union((start, end) for start, end, _ in pieces)
+        self._pieces = pieces
+
+    def others(self, iri: str, start: int, end: int) -> tuple[str, ...]:
+        """A few of those that hold them with this element."""
+        first = bisect_right(self._pieces, start, key=lambda piece: piece[1])
+        pieces = self._pieces[first : first + MOST_OTHERS]
+        holders = {holder for since, _, held in pieces if since < end for holder in held}
+        return tuple(sorted(holders - {iri}))[:MOST_OTHERS]
+
+
+_NO_CLASHES = _Clashes(())
 
 
 class Uniqueness(Rule):
@@ -54,41 +67,33 @@ class Uniqueness(Rule):
             for key in self._keys_of(state.form):
                 for values in self._values(key, state):
                     find = partial(self._clashes, key, values, life.iri, world)
-                    for start, end, holders in world.remembered((key, values), find):
-                        if start < state.end and state.start < end:
-                            others = tuple(iri for iri in holders if iri != life.iri)
-                            yield Finding(
-                                "uniqueness",
-                                life.iri,
-                                max(start, state.start),
-                                min(end, state.end),
-                                _problem(state, key, values, others, world),
-                                key.properties[0],
-                                others,
-                                about=(key, values),
-                            )
+                    clashes = world.remembered((key, values), find)
+                    for span in within(clashes.spans, state.start, state.end):
+                        others = clashes.others(life.iri, *span)
+                        yield Finding(
+                            "uniqueness",
+                            life.iri,
+                            *span,
+                            _problem(state, key, values, others, world),
+                            key.properties[0],
+                            others,
+                            about=(key, values),
+                        )
 
-    def _clashes(
-        self, key: _Key, values: tuple[Term, ...], asker: str, world: World
-    ) -> list[_Clash]:
+    def _clashes(self, key: _Key, values: tuple[Term, ...], asker: str, world: World) -> _Clashes:
         if len(values) == 1 and isinstance(values[0], str):
             candidates = {referral.source for referral in world.referrals(values[0])}
         else:
             candidates = world.holders.of(self._marking(key), [repr(values)]) | {asker}
         if len(candidates) < 2:
-            return []
+            return _NO_CLASHES
         world.load(candidates)
-        holdings = [
+        return _Clashes(
             (state.start, state.end, iri)
             for iri in sorted(candidates)
             for state in world.life(iri).states
             if values in self._values(key, state)
-        ]
-        return [
-            _Clash(start, end, latest_arrivals(holders))
-            for start, end, holders in sweep(holdings)
-            if len(holders) > 1
-        ]
+        )
 
     def _values(self, key: _Key, state: State) -> Iterator[tuple[Term, ...]]:
         """Each way to take one value of each of the key's properties."""

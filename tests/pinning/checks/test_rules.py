@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import refusal
+from support import PREFIXES, refusal
 from support.family import element, family_store, faults, marriage, relator
 
 ADULTS = [element("Adult", id, 1980) for id in ("ann", "bob", "cy")]
@@ -249,3 +249,37 @@ def test_an_event_is_not_silently_replaced_by_a_disjoint_one():
     other = element("Measurement", "2", 2000)
     assert "it is a Sampling, and a Measurement" in refusal(store, other, strict=True)
     assert [warning.code for warning in store.pin_graph([other]).warnings] == ["rigidity"]
+
+
+def test_a_property_is_held_to_its_domain_in_turtle_too(tmp_path):
+    file = tmp_path / "dog.ttl"
+    file.write_text(PREFIXES + ':rex a :Dog ; :chip "1" ; :ssn "abc" ; gufo:isCompnentOf :pack .')
+    warnings = family_store().pin(file).warnings
+    assert sorted(warning.code for warning in warnings) == ["domain", "unknown-property"]
+
+
+def test_an_event_whose_points_are_instants_cannot_end_before_it_begins():
+    def instant(day):
+        return {"http://www.w3.org/2006/time#inXSDDate": {"@value": day, "@type": "xsd:date"}}
+
+    points = {"has_begin_point": instant("2020-01-02"), "has_end_point": instant("2020-01-01")}
+    refused = refusal(family_store(), element("Sampling", "e", **points), strict=True)
+    assert "ends before it begins" in refused
+
+
+def test_nobody_is_bound_in_disjoint_roles_at_one_time():
+    store = family_store(
+        """:Sale rdfs:subClassOf gufo:Relator .
+        :Seller a gufo:Role ; rdfs:subClassOf :Person ; owl:disjointWith :Spouse .
+        :seller rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Sale ; rdfs:range :Seller ."""
+    )
+    sale = relator("Sale", "s", 2005, seller="ann")
+    store.pin_graph([*ADULTS, marriage("m", "ann", "bob", 2000, 2010), sale])
+    assert faults(store) == [("disjoint", "ann", 2005, 2010)]
+
+
+def test_validate_holds_what_is_stored_to_a_model_that_has_since_tightened():
+    store = family_store()
+    store.pin_graph([element("Adult", "ann", 2000), element("Adult", "ann", 2010, ssn="1")])
+    shape = ":S sh:targetClass :Person ; sh:property [ sh:path :ssn ; sh:minCount 1 ] ."
+    assert faults(family_store(shape, backend=store._backend)) == [("shape", "ann", 2000, 2010)]

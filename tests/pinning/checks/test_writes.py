@@ -134,6 +134,7 @@ steps = st.one_of(
     st.tuples(st.sampled_from(["pin", "pin", "patch", "sync"]), runs, years),
     st.tuples(st.sampled_from(["end", "retract"]), references, years, st.booleans()),
     st.tuples(st.just("revert"), st.integers(0, 2)),
+    st.tuples(st.just("repair"), st.sampled_from(["Text", "text"])),
 )
 
 
@@ -148,6 +149,8 @@ def take(store, verb, *arguments):
             store.end(reference, year(at), cascade=cascade)
         case "retract", (reference, _, cascade):
             store.retract(reference, cascade=cascade)
+        case "repair", (text,):
+            store.repair.pin_text(text)
         case "revert", (back,):
             store.revert(max(len(list(store.log())) - back, 1), force=True)
 
