@@ -16,6 +16,7 @@ from ..ontology.catalog import Catalog
 from ..ontology.errors import InputError
 from ..ontology.names import quoted, suggestion
 from ..pinning.model.commits import Source
+from .options import DataFrame
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -66,7 +67,12 @@ def _is_dict_of_text(value: Any) -> bool:
 
 
 def _is_input(value: object) -> bool:
-    return isinstance(value, Iterable | os.PathLike) and not isinstance(value, Mapping | bytes)
+    is_iterable = isinstance(value, Iterable) and not isinstance(value, Mapping | bytes)
+    return is_iterable or isinstance(value, os.PathLike | DataFrame)
+
+
+def _is_records(value: object) -> bool:
+    return isinstance(value, Iterable | os.PathLike) and not isinstance(value, DataFrame)
 
 
 def _takes_bytes(value: object) -> bool:
@@ -101,8 +107,10 @@ _RULES: Mapping[str, _Expected] = {
     # A record that is no record is refused with its faults, like any other bad one.
     **dict.fromkeys(["record", "backend"], _ANYTHING),
     "reference": _a("one reference, as text like Person/dana", str),
-    "records": _a("a list or other iterable of records", Iterable, os.PathLike),
-    "inputs": _Expected("a path, or a list or other iterable of records", _is_input),
+    "records": _Expected(
+        "a list or other iterable of records; `pin` takes a data frame", _is_records
+    ),
+    "inputs": _Expected("a path, a data frame, or a list or other iterable of records", _is_input),
     "at": _TIME,
     **dict.fromkeys(["from_", "to"], _TIME.or_none()),
     "all_time": _FLAG,
@@ -135,6 +143,7 @@ _RULES: Mapping[str, _Expected] = {
     "client": _Expected("a hindsight.Client", lambda value: hasattr(value, "retain_async")),
 }
 _EXCEPTIONS: Mapping[tuple[str, str], _Expected] = {
+    ("pin", "files"): _a("a path or a data frame", str, os.PathLike, DataFrame),
     ("recall", "limit"): _WHOLE,
     ("retain_async", "operation_id"): _OPERATION_ID.or_none(),
     **{(method, "timeout"): _SECONDS_TO_WAIT for method in ("sync", "wait")},

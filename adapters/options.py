@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime, tzinfo
-from typing import TypedDict
+from typing import Any, Protocol, TypedDict, runtime_checkable
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import ValidationError
@@ -15,6 +15,13 @@ from ..pinning.model.limits import BATCH_ELEMENTS
 from ..pinning.model.records import Rejection
 from ..pinning.write.results import Progress
 from ..pinning.write.settings import RunSettings
+
+
+@runtime_checkable
+class DataFrame(Protocol):
+    """A table with Arrow's stream interface, as those of pandas, polars, DuckDB and pyarrow are."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
 class Attribution(TypedDict, total=False):

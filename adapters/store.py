@@ -34,6 +34,7 @@ from .formats.frames.snapshot import Snapshot
 from .options import (
     AmendOptions,
     Attribution,
+    DataFrame,
     FileOptions,
     PinOptions,
     RunOptions,
@@ -107,8 +108,13 @@ class PinStore:
     # Writing
 
     @checked
-    def pin(self, *files: str | os.PathLike[str], **options: Unpack[FileOptions]) -> PinResult:
-        """Pin files as one run, with their hashes as sources. `-` is standard input."""
+    def pin(
+        self, *files: str | os.PathLike[str] | DataFrame, **options: Unpack[FileOptions]
+    ) -> PinResult:
+        """Pin files as one run, with their hashes as sources. `-` is standard input.
+
+        A table of pandas, polars, DuckDB or pyarrow may stand in place of a file.
+        """
         from .formats.records.reading import pin_inputs
 
         return pin_inputs(self._pinner, files, options, self._stamp("pin", options))
@@ -117,10 +123,10 @@ class PinStore:
     def sync(
         self,
         feed: str,
-        *inputs: str | os.PathLike[str] | Iterable[Record],
+        *inputs: str | os.PathLike[str] | DataFrame | Iterable[Record],
         **options: Unpack[SyncOptions],
     ) -> FeedResult:
-        """Say that these files, or records, are all that a feed knows as of a time.
+        """Say that these files, data frames or records are all that a feed knows as of a time.
 
         What the feed held and they lack is ended. Extracts may come in any order.
         """
@@ -128,7 +134,9 @@ class PinStore:
         from .formats.records.reading import pin_inputs
 
         if not inputs:
-            raise InputError("there is no extract.", hint="Give files, or a list of records.")
+            raise InputError(
+                "there is no extract.", hint="Give files, data frames, or a list of records."
+            )
         found = feed_named(feed, self._feeds, options)
         result = pin_inputs(
             self._pinner, inputs, found.options, self._stamp("sync", options), found

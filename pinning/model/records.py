@@ -39,8 +39,8 @@ class Incoming(NamedTuple):
     record: Any
     file: str | None = None
     line: int | None = None
-    problems: tuple[tuple[str | None, str], ...] = ()
-    """The field and message of each fault that its reader has already found."""
+    problems: tuple[tuple[str | None, str | ValueError], ...] = ()
+    """The field and problem of each fault that its reader has already found."""
     original: Any = None
     """What a rejection should hand back, if not the record: a table's row, a line of text."""
 

@@ -6,16 +6,17 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, cast
 
-from ....ontology.errors import BadValueError, Fault, InputError, place
+from ....ontology.errors import BadValueError, Fault, InputError, explained, place
 from ....ontology.fields import Field
 from ....ontology.layout import Layout
-from ....ontology.literals import TEXTS
+from ....ontology.literals import FLOATS, TEXTS
 from ....ontology.names import folded, is_iri, local_name, quoted, suggestion
 from ....ontology.vocabulary import GUFO, XSD
 from ....pinning.intake.vocabulary import Vocabulary
 from ....pinning.model.records import KEYS, Incoming
 from .cells import Notation
 from .json_records import Decoder
+from .typed_cells import BadCell, is_nan, whole_number
 
 MAX_COLUMNS = 16_384
 
@@ -63,7 +64,7 @@ class Columns:
     def names_of(self, header: Sequence[str]) -> list[str | None]:
         """What each column stands for; `None` if it is dropped."""
         written = [column.strip() or _unnamed(at) for at, column in enumerate(header)]
-        names: list[str | None] = [*written]
+        names: list[str | None] = [None if is_index(text) else text for text in written]
         for column, name in self._renamed.items():
             # An exact match comes first, so that "Price $" and "Price €" can be told apart.
             found = [at for at, text in enumerate(written) if text == column.strip()] or [
@@ -134,7 +135,7 @@ class Table:
             layout = self._columns.catalog.layout()  # The pinner says what is wrong with it.
         targets = self._targets(layout)
         record: dict[str, Any] = {"type": written_type}
-        faulty: list[tuple[_Target, Any, str]] = []
+        faulty: list[tuple[_Target, Any, ValueError]] = []
         for at, cell in enumerate(cells):
             if cell is None or cell == "":
                 continue
@@ -142,7 +143,7 @@ class Table:
                 try:
                     _put(record, target, target.read(cell))
                 except ValueError as error:
-                    faulty.append((target, cell, str(error)))
+                    faulty.append((target, str(cell) if isinstance(cell, BadCell) else cell, error))
         for target in targets if self._columns.is_patch else ():
             if target and target.is_cleared_if_empty:
                 record.setdefault("properties", {}).setdefault(target.name, None)
@@ -154,7 +155,7 @@ class Table:
             for target, cell, _ in faulty:
                 # In JSON, a doubtful 1.234 would pass for a sound number before it was mended.
                 _put(whole, target, [f"{cell}?" if _JSON_NUMBER.fullmatch(str(cell)) else cell])
-        problems = tuple((t.name, f"{t.name}: {message}") for t, _, message in faulty)
+        problems = tuple((t.name, explained(error, t.name)) for t, _, error in faulty)
         return Incoming(record, self._file, line, problems, Row(cells, whole))
 
     def _type(self, cells: Sequence[Any]) -> Any:
@@ -242,6 +243,7 @@ class Table:
                     is_name=field.is_link or field.datatype in TEXTS,
                     is_text=is_text,
                     may_be_several=not is_text or field.max_count != 1,
+                    keeps_nan=field.datatype in FLOATS,
                 )
                 section = "roles" if layout.is_role(field) else "properties"
                 return _Target(section, field.name, reader, section == "properties")
@@ -255,11 +257,14 @@ class _CellReader(NamedTuple):
     """A whole number, as Parquet may hold an id or a code, stands for its digits."""
     is_text: bool = False
     may_be_several: bool = False
+    keeps_nan: bool = False
 
     def __call__(self, cell: Any) -> list[Any]:
+        if isinstance(cell, BadCell):
+            raise cell.error
         if not isinstance(cell, str):
             items = cast(list[Any], cell) if isinstance(cell, list) else [cell]
-            return [self._typed(item) for item in items]
+            return [self._typed(item) for item in items if self.keeps_nan or not is_nan(item)]
         if self.may_be_several and cell[0] == "[" and (items := _array(cell)) is not None:
             # In a column of text, "[1]" is more likely a footnote than a list.
             is_list_of_texts = bool(items) and all(isinstance(i, str | dict) for i in items)
@@ -268,9 +273,8 @@ class _CellReader(NamedTuple):
         return [] if cell.isspace() and not self.is_text else [self.spell(cell)]
 
     def _typed(self, value: Any) -> Any:
-        # A data frame turns a column of whole numbers into floats as soon as one is missing.
-        is_whole_float = type(value) is float and value.is_integer() and abs(value) < 2**53
-        return str(int(value)) if self.is_name and (type(value) is int or is_whole_float) else value
+        whole = whole_number(value) if self.is_name else None
+        return value if whole is None else str(whole)
 
 
 def _array(cell: str) -> list[Any] | None:
@@ -303,6 +307,11 @@ def _operation_columns(names: Sequence[str | None], layout: Layout) -> dict[int,
     keys = {"operation", "reference", "at"} - _by_folded(layout).keys()
     found = {at: folded(name) for at, name in enumerate(names) if name and folded(name) in keys}
     return found if {"operation", "reference"} <= {*found.values()} else {}
+
+
+def is_index(column: str) -> bool:
+    """The name under which pandas saves an index that has none."""
+    return column.startswith("__index_level_")
 
 
 def _unnamed(at: int) -> str:

@@ -5,11 +5,13 @@ import errno
 import hashlib
 import io
 import os
+import shutil
 import sys
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Any
 
 from ....ontology.errors import InputError, place
@@ -76,6 +78,14 @@ class Input:
             raise InputError(f"{self.name}: {error.strerror}.", hint="Check the path.") from error
         with opened as stream:
             yield io.BufferedReader(_Hashing(stream, self._digest), 2**16)
+
+    @contextmanager
+    def seekable(self) -> Generator[IO[bytes]]:
+        """A copy can be read from its end even if this is a pipe, and is just what was hashed."""
+        with self.binary() as stream, TemporaryFile() as copy:
+            shutil.copyfileobj(stream, copy)
+            copy.seek(0)
+            yield copy
 
     @contextmanager
     def text(self, newline: str | None = None) -> Generator["Text"]:

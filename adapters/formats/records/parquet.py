@@ -1,100 +1,124 @@
-"""Parquet's rows as plain Python values, a batch at a time."""
+"""A Parquet file's rows, a batch at a time."""
 
-import importlib
-import shutil
-from collections.abc import Generator, Iterator, Sequence
+import struct
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
-from tempfile import TemporaryFile
-from typing import Any
+from datetime import UTC, datetime
+from typing import IO, Any, cast
 
 from ....ontology.errors import InputError
+from .arrow_cells import ROWS_AT_ONCE, ArrowCells, ArrowTable
+from .extras import library
 from .inputs import Input
+from .typed_cells import NANOS, NANOS_IN_DAY, duration_text
 
-_ROWS_AT_ONCE = 1_000
+_YEARS_THAT_NANOSECONDS_REACH = range(1678, 2262)
 
 
 @contextmanager
-def parquet_rows(file: Input) -> Generator[tuple[list[str], Iterator[Sequence[Any]]]]:
-    """The header and the rows."""
-    try:
-        arrow: Any = importlib.import_module("pyarrow")
-        parquet: Any = importlib.import_module("pyarrow.parquet")
-    except ImportError as error:
-        raise InputError(
-            f"{file.name}: Parquet needs pyarrow.",
-            hint="Install ontopin with its extra, ontopin[parquet].",
-        ) from error
+def parquet_table(file: Input, is_wanted: Callable[[str], bool]) -> Generator[ArrowTable]:
+    arrow = library("pyarrow", f"{file.name}: Parquet")
 
     @contextmanager
     def explained() -> Generator[None]:
         try:
             yield
         except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:
-            raise InputError(f"{file.name}: this cannot be read as Parquet: {error}") from error
+            raise InputError(
+                f"{file.name}: this cannot be read as Parquet: {error}",
+                hint="Check that the file is whole, or name its format with --format.",
+                code="bad-parquet",
+            ) from error
 
     def rows() -> Iterator[Sequence[Any]]:
         with explained():
-            for batch in table.iter_batches(_ROWS_AT_ONCE, use_threads=False):
-                columns = _columns(arrow, batch)
-                yield from zip(*(_values(arrow, array) for _, array in columns), strict=True)
+            yield from parquet.rows()
 
-    # Parquet is read from its end. A copy allows that for a pipe, and is just what was hashed.
-    with file.binary() as stream, TemporaryFile() as copy:
-        shutil.copyfileobj(stream, copy)
+    with file.seekable() as stream:
         with explained():
-            table = parquet.ParquetFile(copy, buffer_size=2**20, pre_buffer=False)
-            no_rows = arrow.RecordBatch.from_pylist([], table.schema_arrow)
-            header = [name for name, _ in _columns(arrow, no_rows)]
-        yield header, rows()
+            parquet = _Parquet(arrow, stream)
+        yield parquet.cells.with_index(rows(), parquet.row_count, is_wanted)
 
 
-def _columns(arrow: Any, batch: Any) -> Iterator[tuple[str, Any]]:
-    """Without a data frame's index. Records that were saved as they are get spread out."""
-    for name, array in zip(batch.schema.names, batch.columns, strict=True):
-        if name in ("properties", "roles") and arrow.types.is_struct(array.type):
-            yield from zip(array.type.names, array.flatten(), strict=True)
-        elif not name.startswith("__index_level_"):
-            yield name, array
+class _Parquet:
+    """Mends the two old types that pyarrow does not give whole: INT96 and INTERVAL."""
+
+    def __init__(self, arrow: Any, stream: IO[bytes]) -> None:
+        self._arrow = arrow
+        self._stream = stream
+        self._file = self._open(int96_unit="us")
+        self.row_count: int = self._file.metadata.num_rows
+        self.cells = self._cells_of(self._file)
+
+    def rows(self) -> Iterator[Sequence[Any]]:
+        rows = self._rows_of(self._file)
+        columns = list(self._file.schema)
+        if any(column.physical_type == "INT96" for column in columns):
+            # Microseconds reach every year, and nanoseconds have every digit.
+            finer = self._rows_of(self._open(int96_unit="ns"))
+            rows = (_exact(list(a), list(b)) for a, b in zip(rows, finer, strict=True))
+            if any(key.startswith(b"org.apache.spark.") for key in self._notes):
+                rows = self._mended(rows, _in_utc, lambda c: c.physical_type == "INT96")
+        return self._mended(rows, _interval, lambda c: c.converted_type == "INTERVAL")
+
+    @property
+    def _notes(self) -> dict[bytes, bytes]:
+        return self._file.metadata.metadata or {}
+
+    def _open(self, int96_unit: str) -> Any:
+        return library("pyarrow.parquet", "Parquet").ParquetFile(
+            self._stream,
+            buffer_size=2**20,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit=int96_unit,
+        )
+
+    def _cells_of(self, file: Any) -> ArrowCells:
+        return ArrowCells(self._arrow, file.schema_arrow, keeps_nan=True)
+
+    def _rows_of(self, file: Any) -> Iterator[Sequence[Any]]:
+        return self._cells_of(file).rows(file.iter_batches(ROWS_AT_ONCE, use_threads=False))
+
+    def _mended(
+        self,
+        rows: Iterator[Sequence[Any]],
+        mend: Callable[[Any], Any],
+        needs_it: Callable[[Any], bool],
+    ) -> Iterator[Sequence[Any]]:
+        paths = {column.path for column in self._file.schema if needs_it(column)}
+        places = {
+            at
+            for at, name in enumerate(self.cells.header)
+            if not paths.isdisjoint([name, f"{name}.list.element", f"properties.{name}"])
+        }
+        if not places:
+            return rows
+        return ([mend(c) if at in places else c for at, c in enumerate(row)] for row in rows)
 
 
-def _values(arrow: Any, array: Any) -> list[Any]:
-    kind, types = array.type, arrow.types
-    if types.is_dictionary(kind):
-        return _values(arrow, array.dictionary_decode())
-    if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
-        items = iter(_values(arrow, array.flatten()))
-        return [list(islice(items, length or 0)) for length in array.value_lengths().to_pylist()]
-    if types.is_struct(kind):
-        members = zip(*(_values(arrow, member) for member in array.flatten()), strict=True)
-        return [
-            dict(zip(kind.names, values, strict=True)) if is_valid else None
-            for values, is_valid in zip(members, array.is_valid().to_pylist(), strict=True)
-        ]
-    if types.is_float32(kind):
-        # Widened, 0.1 would become 0.10000000149011612. Its shortest text is what was meant.
-        return array.cast("string").cast("double").to_pylist()
-    if types.is_timestamp(kind):
-        return _instants(arrow, array)
-    if types.is_time(kind):
-        return [t and _without_idle_zeros(t) for t in array.cast("string").to_pylist()]
-    if str(kind) == "extension<arrow.uuid>":
-        return [value and str(value) for value in array.to_pylist()]
-    return array.to_pylist()
+def _exact(coarse: Any, fine: Any) -> Any:
+    if isinstance(coarse, list):
+        return list(map(_exact, cast("list[Any]", coarse), fine))
+    if isinstance(coarse, dict):
+        members = cast("dict[str, Any]", coarse)
+        return dict(zip(members, map(_exact, members.values(), fine.values()), strict=False))
+    is_in_reach = isinstance(coarse, datetime) and coarse.year in _YEARS_THAT_NANOSECONDS_REACH
+    return fine if is_in_reach else coarse
 
 
-def _instants(arrow: Any, array: Any) -> list[Any]:
-    """Python's datetime stops at the microsecond, so one that is finer is given as text."""
-    zone = array.type.tz and "UTC"
-    moments = array.cast(arrow.timestamp("us", zone), safe=array.type.unit != "ns").to_pylist()
-    if array.type.unit != "ns":
-        return moments
-    texts = array.cast(arrow.timestamp("ns")).cast("string").to_pylist()
-    return [
-        moment if text is None or text.endswith("000") else text + "Z" * bool(zone)
-        for moment, text in zip(moments, texts, strict=True)
-    ]
+def _in_utc(cell: Any) -> Any:
+    """Spark's INT96 is an instant in UTC, where other writers' is the time on some clock."""
+    if isinstance(cell, list):
+        return list(map(_in_utc, cast("list[Any]", cell)))
+    if isinstance(cell, datetime):
+        return cell.replace(tzinfo=UTC)
+    return f"{cell.removesuffix('Z')}Z" if isinstance(cell, str) else cell
 
 
-def _without_idle_zeros(time: str) -> str:
-    return time.rstrip("0").rstrip(".") if "." in time else time
+def _interval(cell: Any) -> Any:
+    if isinstance(cell, list):
+        return list(map(_interval, cast("list[Any]", cell)))
+    if not isinstance(cell, bytes):
+        return cell
+    months, days, millis = struct.unpack("<III", cell)
+    return duration_text(months, days * NANOS_IN_DAY + millis * NANOS["ms"])

@@ -14,18 +14,21 @@ from ....pinning.model.records import Record, Rejection
 from ....pinning.write.pinner import Pinner
 from ....pinning.write.results import PinResult
 from ...feeds import Feed
-from ...options import FileOptions, run_settings
+from ...options import DataFrame, FileOptions, run_settings
+from .arrow_cells import ArrowTable
 from .cells import Notation
-from .columns import Columns, Table
+from .columns import Columns, Table, is_index
+from .data_frames import frame_table
 from .delimited import DelimitedFile
 from .inputs import RDF_FORMATS, TABLE_FORMATS, Input
 from .json_records import JsonDocument, json_lines
-from .parquet import parquet_rows
+from .parquet import parquet_table
 from .rdf_records import RdfRecords
 from .rejects import JsonRejects, TableForm, TableRejects, rejects_file
 from .templates import RecordTemplate, TemplatedTable
+from .typed_cells import is_empty
 
-Given: TypeAlias = str | os.PathLike[str] | Iterable[Record]
+Given: TypeAlias = str | os.PathLike[str] | DataFrame | Iterable[Record]
 
 
 def pin_inputs(
@@ -37,7 +40,8 @@ def pin_inputs(
 ) -> PinResult:
     """The files, with their hashes, become the first of the provenance's sources."""
     paths = [each for each in given if isinstance(each, str | os.PathLike)]
-    in_memory = [each for each in given if not isinstance(each, str | os.PathLike)]
+    frames = [each for each in given if isinstance(each, DataFrame)]
+    in_memory = [each for each in given if not isinstance(each, str | os.PathLike | DataFrame)]
     files = [
         Input(path, options.get("format"), options.get("encoding")) for path in dict.fromkeys(paths)
     ]
@@ -61,7 +65,7 @@ def pin_inputs(
 
             settings = replace(settings, on_reject=on_reject)
         result = pinner.pin(
-            stack.enter_context(closing(reading.records(in_memory))),
+            stack.enter_context(closing(reading.records(frames, in_memory))),
             settings,
             lambda: provenance.with_sources(first=(file.source for file in files)),
         )
@@ -101,7 +105,9 @@ class _Reading:
             reason = explained(error, "--type")
             raise InputError(reason.problem, hint=reason.hint) from error
 
-    def records(self, in_memory: Sequence[Iterable[Record]]) -> Generator[Record]:
+    def records(
+        self, frames: Sequence[DataFrame], in_memory: Sequence[Iterable[Record]]
+    ) -> Generator[Record]:
         if self._templates and (
             in_memory or any(f.format not in TABLE_FORMATS for f in self._files)
         ):
@@ -111,12 +117,17 @@ class _Reading:
             )
         for records in in_memory:
             yield from records
+        for number, frame in enumerate(frames, 1):
+            name = "<frame>" if len(frames) == 1 else f"<frame {number}>"
+            with frame_table(frame, name, self._columns.recognises) as table:
+                yield from self._arrow(name, table)
         with closing(RdfRecords(self._catalog)) as rdf:
             for file in self._files:
                 if file.format in RDF_FORMATS:
                     rdf.add(file)
                 elif file.format == "parquet":
-                    yield from self._parquet(file)
+                    with parquet_table(file, self._columns.recognises) as table:
+                        yield from self._arrow(file.name, table)
                 elif file.format in ("csv", "tsv"):
                     yield from self._delimited(file)
                 else:
@@ -131,26 +142,24 @@ class _Reading:
             rows = DelimitedFile(text, file.format, self._columns)
             if rows.header:
                 form = TableForm(rows.header, rows.separator, text.has_mark)
-                table = self._table(file, form, rows.header_line)
+                table = self._table(file.name, form, rows.header_line)
                 if rows.has_title:
                     remark = "this is taken for the header. The lines above it are passed over."
                     self.remarks.append(Fault(remark, file.name, rows.header_line))
                 for number, cells, problem in rows:
                     yield from table.records(cells, number, problem)
 
-    def _parquet(self, file: Input) -> Iterator[Record]:
-        with parquet_rows(file) as (header, rows):
-            table = self._table(file, TableForm(header), None)
-            for number, cells in enumerate(rows, 1):
-                if any(cell not in (None, "", []) for cell in cells):
-                    yield from table.records(cells, number)
+    def _arrow(self, name: str, source: ArrowTable) -> Iterator[Record]:
+        table = self._table(name, TableForm(source.header), None)
+        places = [at for at, column in enumerate(source.header) if not is_index(column)]
+        for number, cells in enumerate(source.rows, 1):
+            if not all(is_empty(cells[at]) for at in places):
+                yield from table.records(cells, number)
 
-    def _table(self, file: Input, form: TableForm, line: int | None) -> Table | TemplatedTable:
+    def _table(self, name: str, form: TableForm, line: int | None) -> Table | TemplatedTable:
         if self.rejects:
-            self.rejects.begin_table(file.name, form)
+            self.rejects.begin_table(name, form)
         notation = replace(self._notation, has_semicolons=form.separator == ";")
         if self._templates:
-            return TemplatedTable(
-                self._templates, self._columns, notation, form.header, file.name, line
-            )
-        return Table(self._columns, notation, form.header, file.name, line)
+            return TemplatedTable(self._templates, self._columns, notation, form.header, name, line)
+        return Table(self._columns, notation, form.header, name, line)

@@ -12,6 +12,7 @@ from ....pinning.model.records import Incoming
 from ...config import RecordTable, config_error
 from .cells import Notation
 from .columns import Columns, Row, Table
+from .typed_cells import BadCell, is_empty, whole_number
 
 _PART = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 
@@ -106,7 +107,7 @@ class TemplatedTable:
         padded = [*cells, *[None] * (self._width - len(cells))]
         for template, places, table in self._tables:
             # A row need not have every record: one whose cells are all empty is not there.
-            if not places or not all(_is_empty(padded[at]) for at in places):
+            if not places or not all(is_empty(padded[at]) for at in places):
                 filled = [self._filled(slot, padded) for slot in template.slots]
                 for incoming in table.records(filled, line):
                     yield incoming._replace(original=Row(cells, incoming.original.record))
@@ -116,8 +117,10 @@ class TemplatedTable:
         if not isinstance(template, str):
             return template
         used = {column: cells[self._places[column]] for column in slot.columns}
-        if used and all(map(_is_empty, used.values())):
+        if used and all(map(is_empty, used.values())):
             return None
+        if bad := next((cell for cell in used.values() if isinstance(cell, BadCell)), None):
+            return bad
         if (whole := _PART.fullmatch(template)) and whole[1]:
             return used[whole[1]]  # As it is, since a typed file's cell need not be text.
         return _PART.sub(lambda part: _text(used[part[1]]) if part[1] else part[0][0], template)
@@ -146,12 +149,7 @@ def _several(given: Any) -> Sequence[object]:
     return cast("list[object]", given) if isinstance(given, list) else [given]
 
 
-def _is_empty(cell: object) -> bool:
-    return cell is None or (isinstance(cell, str) and not cell.strip())
-
-
 def _text(cell: object) -> str:
-    # A data frame turns a column of whole numbers into floats as soon as one is missing.
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    return "" if cell is None else str(cell)
+    if (whole := whole_number(cell)) is not None:
+        return str(whole)
+    return "" if is_empty(cell) and not isinstance(cell, str) else str(cell)
