@@ -35,10 +35,18 @@ def unmet_restrictions(
 
 
 def role_for(
-    layout: Layout, participant: str, ancestry: frozenset[str], taxonomy: Taxonomy
+    layout: Layout, participant: str, ancestries: Sequence[frozenset[str]], taxonomy: Taxonomy
 ) -> Field:
-    """The one role that a bare gufo:mediates can mean: the narrowest that the participant fits."""
-    fitting = [role for role in layout.roles.values() if fits(role.ranges, ancestry, taxonomy)]
+    """The one role that a bare gufo:mediates can mean: the narrowest that the participant fits.
+
+    It goes by the first of the participant's ancestries that fits any.
+    """
+
+    def fitted_by(ancestry: frozenset[str]) -> list[Field]:
+        return [role for role in layout.roles.values() if fits(role.ranges, ancestry, taxonomy)]
+
+    ancestry = next(filter(fitted_by, ancestries), ancestries[0])
+    fitting = fitted_by(ancestry)
     stated = [role for role in fitting if not ancestry.isdisjoint(role.ranges)] or fitting
     narrowest = [
         role

@@ -6,6 +6,7 @@ from functools import lru_cache
 from ...ontology.catalog import Catalog
 from ..model.display import display_name
 from ..model.entries import Revision, Write
+from ..model.identity import identity_hash
 from ..model.limits import MAX_COMMIT_BYTES
 from ..model.payload import describe
 from ..model.records import Sighting
@@ -46,6 +47,7 @@ class Checker:
         self._validators = rules.validators
         self._plans = plans
         self._holders = holders
+        self._sightings = sightings
         self._now = now
         self._is_strict = is_strict
         self._world = World(ledger, holders, plans, written_under=written_under)
@@ -63,15 +65,8 @@ class Checker:
         """
         revisions = [revision for revision in revisions if revision.writes]
         blames = self.blames(revisions)
-        found = self.refusals(revisions)
-        refused = {o.write.element.ontology_iri for o in found if o.blocks}
-        warned_of = {(o.write.element.ontology_iri, o.field) for o in found}
-        for blame in blames:
-            objection = self._objection(blame)
-            finding, culprit = blame.finding, blame.write.element.ontology_iri
-            is_repeat = finding.element == culprit and (culprit, objection.field) in warned_of
-            if culprit not in refused and (objection.blocks or not is_repeat):
-                found.append(objection)
+        refusals = self.refusals(revisions)
+        found = [*refusals, *self._untold(blames, refusals)]
         for revision in revisions:
             if revision.history:
                 replaced = replaced_events(revision, self._catalog)
@@ -93,6 +88,23 @@ class Checker:
         if self._catalog.delegated_shapes:
             found += (o for revision in revisions for o in self._delegated(revision))
         return found
+
+    def _untold(self, blames: list[Blame], told: list[Objection]) -> Iterator[Objection]:
+        refused = {o.write.element.ontology_iri for o in told if o.blocks}
+        warnings = {(o.write.element.ontology_iri, o.field, o.code) for o in told}
+        # A faulty record stops the whole run, and what refers to it is not at fault for that.
+        others = {identity_hash(iri) for finding, _ in blames for iri in finding.others}
+        faulty = {key for key, seen in self._sightings(others).items() if not seen.is_left_out}
+        for blame in blames:
+            objection = self._objection(blame)
+            finding, culprit = blame.finding, blame.write.element.ontology_iri
+            code = "dangling-link" if finding.rule == "range" else finding.rule
+            is_repeat = finding.element == culprit and (culprit, objection.field, code) in warnings
+            is_excused = culprit in refused or not faulty.isdisjoint(
+                map(identity_hash, finding.others)
+            )
+            if not is_excused and (objection.blocks or not is_repeat):
+                yield objection
 
     def _objection(self, blame: Blame) -> Objection:
         finding, write = blame

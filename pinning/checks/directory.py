@@ -22,7 +22,12 @@ class Known(NamedTuple):
     status: Literal["pinned", "upcoming", "faulty", "rejected", "retracted"]
     """A faulty record stops the whole run. A rejected one is left out of a run that goes on."""
     version_count: int
-    changes_class: bool
+    successive_types: tuple[tuple[str, ...], ...]
+    """The different types that it has at different times, the latest first."""
+
+    @property
+    def changes_class(self) -> bool:
+        return len(self.successive_types) > 1
 
 
 class Directory:
@@ -91,8 +96,8 @@ class Directory:
         types.update(latest, sighted.types if sighted else ())
         ancestry = self._ledger.catalog.taxonomy.ancestry_of_all(types)
         ancestry = self._ancestries.setdefault(ancestry, ancestry)
-        changes_class = len({state.content.types for state in states}) > 1
-        return Known(element, latest, ancestry, status, len(history) + len(upcoming), changes_class)
+        successive = tuple(dict.fromkeys(state.content.types for state in reversed(states)))
+        return Known(element, latest, ancestry, status, len(history) + len(upcoming), successive)
 
 
 def not_pinned(name: str) -> tuple[str, str]:

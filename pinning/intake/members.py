@@ -129,7 +129,8 @@ class Members:
                     self._is_unbound = True
                     continue
                 name = short_reference(iri, catalog.namespace)
-                role = role_for(layout, name, known.ancestry, catalog.taxonomy)
+                in_turn = map(catalog.taxonomy.ancestry_of_all, known.successive_types)
+                role = role_for(layout, name, [known.ancestry, *in_turn], catalog.taxonomy)
             self.participants.setdefault(role.name, []).append(iri)
 
 

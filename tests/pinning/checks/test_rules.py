@@ -283,3 +283,13 @@ def test_validate_holds_what_is_stored_to_a_model_that_has_since_tightened():
     store.pin_graph([element("Adult", "ann", 2000), element("Adult", "ann", 2010, ssn="1")])
     shape = ":S sh:targetClass :Person ; sh:property [ sh:path :ssn ; sh:minCount 1 ] ."
     assert faults(family_store(shape, backend=store._backend)) == [("shape", "ann", 2000, 2010)]
+
+
+def test_a_role_that_has_no_name_is_found_for_one_who_was_a_child():
+    store = family_store(
+        """:Tenant a gufo:Role ; rdfs:subClassOf :Adult . :Lease rdfs:subClassOf gufo:Relator,
+        [ owl:onProperty gufo:mediates ; owl:someValuesFrom :Tenant ],
+        [ owl:onProperty gufo:mediates ; owl:someValuesFrom :House ] ."""
+    )
+    lease = relator("Lease", "l", 2020, **{"gufo:mediates": ["Person/kim", "House/h"]})
+    assert store.pin_graph([*KIM, HOUSE, lease], strict=True).created == 3

@@ -182,3 +182,15 @@ def test_a_merge_into_a_strict_store_reports_what_it_breaks(tmp_path):
     theirs.export_bundle(tmp_path / "theirs.jsonl")
     result = ours.import_bundle(tmp_path / "theirs.jsonl")
     assert (result.added, [warning.code for warning in result.warnings]) == (1, ["uniqueness"])
+
+
+def test_what_binds_a_faulty_record_is_not_faulted_for_that():
+    records = [ADULTS[0], element("Adult", "bob", agee=1), marriage("m", "ann", "bob", 2000)]
+    (line,) = refusal(family_store(), *records, strict=True).splitlines()
+    assert line.startswith("record 2")
+
+
+def test_a_link_to_nothing_is_warned_of_once_and_refused_under_strict():
+    store, dog = family_store(), element("Dog", ":rex", keeper="nobody")
+    assert "person/nobody is not pinned" in refusal(store, dog, strict=True)
+    assert [warning.code for warning in store.pin_graph([dog]).warnings] == ["dangling-link"]
