@@ -8,7 +8,7 @@ from ...ontology.layout import Layout
 from ...ontology.names import local_name, with_article
 from ..model.display import display_name
 from ..model.entries import FUTURE, Revision, Write, time_text
-from ..model.timeline import Timeline, timeline_after
+from ..model.timeline import Timeline, ends_all_time, timeline_after
 from .objections import Objection
 
 
@@ -17,6 +17,8 @@ def change_of_kind(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
     held: Layout | None = None
     held_since = FUTURE
     for span in *revision.history, *revision.writes:
+        if ends_all_time(span):
+            held, held_since = None, FUTURE  # Its creation was reverted.
         if span.operation != "assert":
             continue
         layout = catalog.layout(*span.content.types)

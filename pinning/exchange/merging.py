@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from ...ontology.catalog import Catalog
 from ..model.entries import Entry
-from ..model.timeline import Timeline
+from ..model.timeline import Cover, Timeline
 
 Reason: TypeAlias = Literal["later", "retracted", "kind", "overridden"]
 Interval: TypeAlias = tuple[int, int]
@@ -117,9 +117,5 @@ def _disagree(one: Entry, other: Entry) -> bool:
 
 
 def _uncovered(entry: Entry, covers: Iterable[Entry]) -> list[Interval]:
-    gaps: list[Interval] = []
-    reached = entry.valid_from
-    for start, end in sorted((cover.valid_from, cover.valid_to) for cover in covers):
-        gaps.append((reached, min(start, entry.valid_to)))
-        reached = max(reached, end)
-    return [(start, end) for start, end in [*gaps, (reached, entry.valid_to)] if start < end]
+    covered = Cover((cover.valid_from, cover.valid_to) for cover in covers)
+    return covered.gaps(entry.valid_from, entry.valid_to)

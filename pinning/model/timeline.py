@@ -100,8 +100,11 @@ def is_retracted(history: History) -> bool:
 
 def is_unpinned(history: History) -> bool:
     """Whether it is new, or as good as new: a revert of its creation ends it for all time."""
-    last = history[-1] if history else None
-    return last is None or (last.operation, last.valid_from, last.valid_to) == ("end", PAST, FUTURE)
+    return not history or ends_all_time(history[-1])
+
+
+def ends_all_time(span: Entry | Write) -> bool:
+    return (span.operation, span.valid_from, span.valid_to) == ("end", PAST, FUTURE)
 
 
 class Cover:
@@ -123,3 +126,9 @@ class Cover:
     def covers(self, start: int, end: int) -> bool:
         index = bisect_right(self._starts, start) - 1
         return index >= 0 and end <= self._ends[index]
+
+    def gaps(self, start: int, end: int) -> list[tuple[int, int]]:
+        """The parts of an interval that it does not cover."""
+        between = zip([PAST, *self._ends], [*self._starts, FUTURE], strict=True)
+        clipped = ((max(start, left), min(end, right)) for left, right in between)
+        return [(left, right) for left, right in clipped if left < right]

@@ -20,10 +20,12 @@ def differences_in_time(plan: ElementPlan, claims: Sequence[Claim]) -> Iterator[
     earliest = min((bound(claim.valid_from, PAST) for claim in statements), default=PAST)
     latest = max((bound(claim.valid_to, FUTURE) for claim in statements), default=FUTURE)
     own_ends = {c.valid_to if c.operation == "assert" else c.valid_from for c in claims}
-    for claim in statements:
+    start = end = PAST
+    for claim in sorted(statements, key=lambda claim: bound(claim.valid_from, PAST)):
         if claim.valid_from is None:
             continue
-        start, end = _extent_of_values(plan.timeline, claim, claim.valid_from)
+        if claim.valid_from >= end:  # Else it has the values of the one before.
+            start, end = _extent_of_values(plan.timeline, claim, claim.valid_from)
         if start < claim.valid_from == earliest:
             since = f"from {time_text(start)}" if start > PAST else "since ever"
             yield Remark(DIFFERS, f"it starts earlier than this record says: {since}.", claim)

@@ -1,5 +1,6 @@
 """One element while it is being planned: its timeline, and what has been added so far."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
@@ -64,6 +65,7 @@ class ElementPlan:
         self.timeline = self.stored.copy()
         self._new_marks: dict[tuple[str, str, int], Mark] = {}
         self.confirmations = confirmations(self.stored, marks) if marks else []
+        """Those that stand before this plan, by topic and time."""
 
     def revision(self) -> Revision:
         return Revision(self.history, self.writes, self.identity_hash, [*self._new_marks.values()])
@@ -125,14 +127,24 @@ class ElementPlan:
         """Unless a confirmation there still stands."""
         held = self.timeline.at(at)
         is_rewritten = held is not None and isinstance(held.entry, Write)
-        if is_rewritten or all((c.topic, c.at) != (topic, at) for c in self.confirmations):
+        if is_rewritten or self.confirmation(topic, at) is None:
             self.mark(Mark(self.identity_hash, topic, at, value))
 
+    def confirmation(self, topic: str, at: int) -> Mark | None:
+        found = self._first_confirmation(topic, at)
+        return found if found and found.at == at else None
+
     def next_confirmation(self, topic: str, after: int) -> int:
-        return next((c.at for c in self.confirmations if c.topic == topic and c.at > after), FUTURE)
+        found = self._first_confirmation(topic, after + 1)
+        return found.at if found else FUTURE
 
     def mark(self, mark: Mark) -> None:
         self._new_marks[mark.key] = mark
+
+    def _first_confirmation(self, topic: str, since: int) -> Mark | None:
+        marks = self.confirmations
+        index = bisect_left(marks, (topic, since), key=lambda mark: (mark.topic, mark.at))
+        return marks[index] if index < len(marks) and marks[index].topic == topic else None
 
 
 def confirmations(timeline: Timeline[Span], marks: Marks) -> Marks:

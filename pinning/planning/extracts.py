@@ -8,7 +8,7 @@ from ..model.contents import values_of, with_values
 from ..model.entries import FUTURE, PAST, Entry, History, Write
 from ..model.holdings import Holding, Holdings, feeds_in
 from ..model.records import STATE, Claim
-from ..model.timeline import Timeline
+from ..model.timeline import Cover, Timeline
 from .disagreements import removed_values
 from .element import Catalogs, ElementPlan, Span, asserting, ending, within
 from .patches import bare, keep_confirmations, patch, refuse_clashes, remark_if_absent
@@ -22,6 +22,8 @@ class Placement(NamedTuple):
     as_of: int
     until: int
     """The time of the next later extract."""
+    is_replacement: bool
+    """Whether the feed already has an extract as of this time."""
     by_extract: Callable[[History], list[tuple[Entry, tuple[str, int] | None]]]
     """The entries that no revert cancels, each with the feed and time of its extract, if any."""
 
@@ -41,6 +43,7 @@ class ExtractPlan:
         self._plan = plan
         self._rows = rows
         self._placement = placement
+        self._as_of, self._until = placement.as_of, placement.until
         self._catalogs = catalogs
         self._has_all_rows = has_all_rows
         self._holdings = Holdings(plan.identity_hash, placement.feed, plan.marks)
@@ -51,16 +54,17 @@ class ExtractPlan:
         """Whether its dated rows are replaced by none, so that an earlier extract's decide."""
 
     def run(self) -> None:
-        plan, (_, as_of, until, _) = self._plan, self._placement
+        plan, as_of, until = self._plan, self._as_of, self._until
         if not self._rows and not (self._before and self._has_all_rows):
             return
         for mark in self._holdings.marks_for(self._holding, as_of, until):
             plan.mark(mark)
         later = self._holdings.spans(until) if until < FUTURE else ()
-        if any(holding and holding.is_dated for _, _, holding in later):
+        if any(_is_dated(holding) for _, _, holding in later):
             return  # Its dated rows there are its whole timeline.
         self._undo_replaced_extract()
-        is_patch = (self._holding or self._before or Holding(False)).patched is not None
+        holding = self._holding or self._before
+        is_patch = holding is not None and holding.patched is not None
         if is_patch:
             self._patch()
         else:
@@ -72,8 +76,8 @@ class ExtractPlan:
             plan.remarks += removed_values(plan, self._rows, self._catalogs)
 
     def _replace(self) -> None:
-        _, as_of, until, _ = self._placement
-        is_dated = self._holding is not None and self._holding.is_dated
+        as_of, until = self._as_of, self._until
+        is_dated = _is_dated(self._holding)
         held_earlier = any(h for start, _, h in self._holdings.spans(PAST) if start < as_of)
         if (is_dated and self._has_all_rows) or (not self._rows and held_earlier):
             self._end(PAST if is_dated else as_of, until)
@@ -86,15 +90,19 @@ class ExtractPlan:
                 self._end(start, end)
 
     def _patch(self) -> None:
-        _, as_of, until, _ = self._placement
+        as_of, until = self._as_of, self._until
         refuse_clashes(self._rows, self._catalogs)
-        is_dated = self._holding is not None and self._holding.is_dated
+        is_dated = _is_dated(self._holding)
         since = PAST if is_dated else as_of
         rows = sorted(self._rows, key=lambda row: bound(row.valid_from, PAST))
         intervals = list(self._intervals(rows))
         if self._is_only_ours():
             for row, start, _ in intervals:
-                for gap in _gaps(self._sketch, start, bound(row.valid_to, FUTURE)):
+                end = bound(row.valid_to, FUTURE)
+                present = Cover(
+                    (held.start, held.end) for held in self._sketch.stretches(start, end)
+                )
+                for gap in present.gaps(start, end):
                     self._sketch.lay(bare(row, *gap))
         if self._has_all_rows:
             earlier = self._holdings.spans(PAST if is_dated else as_of - 1)
@@ -111,8 +119,8 @@ class ExtractPlan:
 
     def _intervals(self, rows: Sequence[Claim]) -> Iterator[tuple[Claim, int, int]]:
         """Each row's, in order. A row with no end lies under the later ones."""
-        _, as_of, until, _ = self._placement
-        is_dated = self._holding is not None and self._holding.is_dated
+        as_of, until = self._as_of, self._until
+        is_dated = _is_dated(self._holding)
         for row in rows:
             start = bound(row.valid_from, PAST) if is_dated else as_of
             end = min(bound(row.valid_to, FUTURE), until)
@@ -124,15 +132,11 @@ class ExtractPlan:
     def _assert(self, row: Claim, start: int, end: int) -> None:
         """What a patch feed has added to the element is not this feed's to remove."""
         self._sketch.lay(asserting(row, start, end))
-        patches = [(s, e, h.patched) for s, e, h in self._other_holdings() if h.patched]
-        cuts = {cut for s, e, _ in patches for cut in (s, e) if start < cut < end}
         catalog = self._catalogs.current
-        for left, right in pairwise(sorted({start, end, *cuts})) if patches else ():
-            theirs = {iri for s, e, iris in patches if s <= left < e for iri in iris}
-            own = values_of(row.content, catalog)
-            for stretch in within(self._plan.stored, left, right):
-                stored = self._catalogs.values(stretch.entry)
-                if kept := {iri: stored[iri] for iri in theirs & stored.keys() - own.keys()}:
+        for left, right, theirs in self._patched_by_others(start, end):
+            for stretch in within(self._plan.stored, left, right) if theirs else ():
+                own, stored = values_of(row.content, catalog), self._catalogs.values(stretch.entry)
+                if kept := {iri: stored[iri] for iri in theirs if iri in stored and iri not in own}:
                     types = self._types_for(kept, row, stretch.entry)
                     content = with_values(row.content, {**kept, **own}, catalog, *types)
                     write = asserting(row._replace(content=content), stretch.start, stretch.end)
@@ -147,22 +151,30 @@ class ExtractPlan:
 
     def _end(self, start: int, end: int) -> None:
         """But not while another feed has a whole row for it."""
-        others = Timeline[Span]()
+        if not (self._rows or self._plan.history):
+            return
         subject = self._rows[0] if self._rows else self._plan.history[-1]
-        for since, until, holding in self._other_holdings():
-            if holding.patched is None:
-                others.lay(ending(subject, since, until)._replace(operation="assert"))
         position = self._rows[0].position if self._rows else None
-        for gap in _gaps(others, start, end):
+        held = Cover(
+            (since, until) for since, until, h in self._other_holdings() if h.patched is None
+        )
+        for gap in held.gaps(start, end):
             self._sketch.lay(ending(subject, *gap, position))
 
     def _clear(self, iris: set[str], start: int, end: int) -> None:
         """But not a property while another feed patches it too."""
-        patches = [(s, e, h.patched) for s, e, h in self._other_holdings() if h.patched]
-        cuts = {cut for s, e, _ in patches for cut in (s, e) if start < cut < end}
-        for left, right in pairwise(sorted({start, end, *cuts})) if iris else ():
-            theirs = {iri for s, e, patched in patches if s <= left < e for iri in patched}
+        for left, right, theirs in self._patched_by_others(start, end) if iris else ():
             patch(self._sketch, left, right, None, iris - theirs, self._catalogs)
+
+    def _patched_by_others(self, start: int, end: int) -> Iterator[tuple[int, int, set[str]]]:
+        """The interval in pieces, each with the properties that other feeds patch in it."""
+        patches = [
+            (since, until, h.patched) for since, until, h in self._other_holdings() if h.patched
+        ]
+        cuts = {cut for since, until, _ in patches for cut in (since, until) if start < cut < end}
+        for left, right in pairwise(sorted({start, end, *cuts})):
+            theirs = (iris for since, until, iris in patches if since <= left < until)
+            yield left, right, {iri for iris in theirs for iri in iris}
 
     def _other_holdings(self) -> Iterator[tuple[int, int, Holding]]:
         """Dated rows speak of all the time before their extract, too."""
@@ -174,25 +186,49 @@ class ExtractPlan:
 
     def _undo_replaced_extract(self) -> None:
         """An earlier extract for the same time is replaced, as if it had never come."""
-        feed, as_of, until, by_extract = self._placement
-        plan = self._plan
-        if self._holding == self._before or not self._has_all_rows:
+        plan, placement = self._plan, self._placement
+        is_needed = placement.is_replacement and self._holding != self._before
+        if not (is_needed and self._has_all_rows and plan.history):
             return
-        is_dated = self._holding is not None and self._holding.is_dated
-        self.gives_way_to_earlier_rows = (
-            bool(self._before and self._before.is_dated) and not is_dated
-        )
-        entries = by_extract(plan.history)
-        others = [entry for entry, extract in entries if extract != (feed, as_of)]
-        if len(others) == len(entries):
-            return
-        subject, catalog = plan.history[-1], self._catalogs.current
-        self._sketch.lay(ending(subject, PAST, until))
-        for start, end, entry in within(Timeline[Span](others), PAST, until):
-            content = with_values(entry.content, self._catalogs.values(entry), catalog)
+        self.gives_way_to_earlier_rows = _is_dated(self._before) and not _is_dated(self._holding)
+        entries = placement.by_extract(plan.history)
+        others = filter(None, (self._unreplaced_part(entry, extract) for entry, extract in entries))
+        self._sketch.lay(ending(plan.history[-1], PAST, placement.until))
+        for start, end, entry in within(Timeline[Span](others), PAST, placement.until):
+            values = self._catalogs.values(entry)
+            content = with_values(entry.content, values, self._catalogs.current)
             self._sketch.lay(
                 Write("assert", start, end, entry.element, content, entry.derived_from)
             )
+        if self.gives_way_to_earlier_rows:
+            self._redo_overruled_drops()
+
+    def _redo_overruled_drops(self) -> None:
+        """An extract that came late and lacked it wrote nothing while the replaced rows decided."""
+        as_of = self._placement.as_of
+        earlier = [span for span in self._holdings.spans(PAST) if span[0] < as_of]
+        for (start, end, holding), (_, _, before) in pairwise(reversed(earlier)):
+            if _is_dated(holding):
+                return
+            if before and holding is None:
+                if before.patched is None:
+                    self._end(start, min(end, as_of))
+                else:
+                    self._clear({*before.patched}, start, min(end, as_of))
+
+    def _unreplaced_part(self, entry: Entry, extract: tuple[str, int] | None) -> Entry | None:
+        """The extract that wrote it may be replaced by this one, or may have been by another."""
+        if extract is None or extract[0] != self._placement.feed:
+            return entry
+        _, as_of = extract
+        holding = self._holdings.at(as_of)
+        if as_of == self._as_of or (holding is None and entry.operation == "assert"):
+            return None
+        if _is_dated(holding):
+            return entry
+        # Only dated rows speak of the time before their extract.
+        start = max(entry.valid_from, as_of)
+        return entry._replace(valid_from=start) if start < entry.valid_to else None
 
     def _is_only_ours(self) -> bool:
         """Whether this feed made the element, which then exists from its first row on."""
@@ -213,11 +249,9 @@ def holding_of(rows: Sequence[Claim], catalogs: Catalogs) -> Holding | None:
     return Holding(is_dated, tuple(sorted(given)))
 
 
+def _is_dated(holding: Holding | None) -> bool:
+    return holding is not None and holding.is_dated
+
+
 def _patched(holding: Holding | None) -> tuple[str, ...]:
     return (holding and holding.patched) or ()
-
-
-def _gaps(timeline: Timeline[Span], start: int, end: int) -> list[tuple[int, int]]:
-    held = within(timeline, start, end)
-    pairs = zip([start, *(s.end for s in held)], [*(s.start for s in held), end], strict=True)
-    return [(left, right) for left, right in pairs if left < right]

@@ -1,5 +1,6 @@
 """Patches: records that set only the properties that they name, and keep all else as it is."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import pairwise
 
@@ -9,7 +10,7 @@ from ..model.contents import values_of, with_values, without
 from ..model.entries import FUTURE, NO_VALUES, PAST, Write
 from ..model.marks import CONFIRMED
 from ..model.records import STATE, Claim
-from ..model.timeline import Stretch, Timeline
+from ..model.timeline import Cover, Stretch, Timeline
 from .element import Catalogs, ElementPlan, PlanError, Remark, Span, asserting, within
 from .statements import bound, clash
 
@@ -102,12 +103,16 @@ def bare(claim: Claim, start: int, end: int) -> Write:
 
 
 def keep_confirmations(plan: ElementPlan, overridden: Sequence[tuple[str, int, int]] = ()) -> None:
-    """A patch lays new entries over what others confirmed, which must not make that fall."""
+    """A patch lays new entries over what others confirmed, which must not make that fall.
+
+    `overridden` gives each property that the patch sets, with the interval.
+    """
+    insides: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+    for iri, start, end in overridden:
+        insides[f"{CONFIRMED}:{iri}"].append((start + 1, end))
+    covers = {topic: Cover(intervals) for topic, intervals in insides.items()}
     for mark in plan.confirmations:
-        is_overridden = any(
-            mark.topic == f"{CONFIRMED}:{iri}" and start < mark.at < end
-            for iri, start, end in overridden
-        )
+        is_overridden = mark.topic in covers and covers[mark.topic].covers(mark.at, mark.at + 1)
         if mark.value and not is_overridden:
             plan.confirm(mark.topic, mark.at, mark.value)
 
@@ -115,7 +120,7 @@ def keep_confirmations(plan: ElementPlan, overridden: Sequence[tuple[str, int, i
 def remark_if_absent(
     plan: ElementPlan, sketch: Timeline[Span], claim: Claim, start: int, end: int
 ) -> None:
-    if not within(sketch, start, end):
+    if not any(sketch.stretches(start, end)):
         problem = "it is absent for all of this patch's time, so nothing is set."
         plan.remarks.append(Remark("patch-of-absent", problem, claim))
 

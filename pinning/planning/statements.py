@@ -146,9 +146,9 @@ def _writes_for(plan: ElementPlan, claim: Claim, undated: Content | None) -> Ite
         at_start, at_end = timeline.at(start), timeline.at(end)
         if at_start and at_end and at_start.entry is at_end.entry:
             entry = at_start.entry
-            closes_an_open_row = entry.valid_from == start or any(
-                (mark.topic, mark.at, mark.value) == (CONFIRMED, start, _OPEN)
-                for mark in plan.confirmations
+            confirmed = plan.confirmation(CONFIRMED, start)
+            closes_an_open_row = entry.valid_from == start or (
+                confirmed and confirmed.value == _OPEN
             )
             dates_an_undated_row = entry.valid_from == PAST and entry.content == claim.content
             # A run does not end what its own undated record says, or it would when run again.

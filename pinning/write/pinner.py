@@ -7,8 +7,8 @@ from functools import cached_property
 from ..intake.drafting import Drafter
 from ..model.commits import ProvenanceStamp
 from ..model.elements import PinnedElement
-from ..model.entries import time_text
-from ..model.records import Incoming, Record
+from ..model.entries import Entry, time_text
+from ..model.records import Claim, Incoming, Record
 from ..model.timeline import Timeline
 from ..ports.stage import Stage
 from .cascade import CascadingRun
@@ -49,21 +49,7 @@ class Pinner:
         with self.new_stage() as stage:
             result = self._run(stage, [record], settings, lambda: provenance)
             (claim,) = stage.claims_at([1]).values()
-        history = self.ledger.history(claim.identity_hash)
-        written = [
-            e for e in history if e.commit == result.commit and e.operation == claim.operation
-        ]
-        if claim.operation != "assert":
-            said = [entry for entry in history if entry.operation == claim.operation]
-        elif claim.patched is not None:
-            time = self.ledger.point().valid if claim.valid_from is None else claim.valid_from
-            said = [stretch.entry for stretch in Timeline(history).stretches(time)][:1]
-            written = written[:1]
-        else:
-            said = [entry for entry in history if entry.content == claim.content]
-            if (start := claim.valid_from) is not None:
-                said = [e for e in said if e.valid_from <= start < e.valid_to] or said
-        return self.ledger.element((written or said or history)[-1]), result
+        return self.ledger.element(self._version_saying(claim, result.commit)), result
 
     def withdraw(
         self, reference: str, at: int | None, settings: RunSettings, provenance: ProvenanceStamp
@@ -78,6 +64,20 @@ class Pinner:
             "at": time_text(at),
         }
         return self.pin([Incoming(record)], settings, lambda: provenance)
+
+    def _version_saying(self, claim: Claim, commit: int | None) -> Entry:
+        history = self.ledger.history(claim.identity_hash)
+        of_its_kind = [entry for entry in history if entry.operation == claim.operation]
+        if written := [entry for entry in of_its_kind if entry.commit == commit]:
+            return written[0]
+        if claim.operation == "assert":
+            time = self.ledger.point().valid if claim.valid_from is None else claim.valid_from
+            timeline = Timeline(history)
+            held = timeline.at(time) or timeline.last_starting_before()
+            if held and (claim.patched is not None or held.entry.content == claim.content):
+                return held.entry
+        same = [entry for entry in of_its_kind if entry.content == claim.content]
+        return (same or of_its_kind or history)[-1]
 
     def _run(
         self,

@@ -38,11 +38,12 @@ class Sync(Run):
         self.is_atomic = False
         self._feed = feed
         self._feed_key = identity_hash(feed_iri(ledger.catalog.namespace, feed.name))
-        self._placement = Placement(feed.name, feed.as_of or 0, FUTURE, self._by_extract)
+        self._placement = Placement(feed.name, feed.as_of or 0, FUTURE, False, self._by_extract)
         self._same_time: Commit | None = None
         """The first commit of the extract that this one replaces."""
         self._overruled: int | None = None
         """The time of the first earlier extract that came after the one that this replaces."""
+        self._has_extracts = False
         self._sighted: set[str] = set()
 
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
@@ -54,6 +55,7 @@ class Sync(Run):
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
         feed_marks = self._ledger.marks_of([self._feed_key]).get(self._feed_key, [])
+        self._has_extracts = bool(feed_marks)
         self._place(feed_marks, now)
         held_count = self._stage.hold(self._holding_changes(feed_marks), self._placement.as_of)
         yield from super().plan(now)
@@ -84,15 +86,16 @@ class Sync(Run):
         if self.extract is None:
             as_of = now if feed.as_of is None else feed.as_of
             self.extract = Extract(feed=feed.name, as_of=from_micros(as_of))
-            self.opening_marks = [Mark(self._feed_key, EXTRACT, as_of, "seen")]
+            # Its value differs from that of an extract which it replaces, so a revert marks it too.
+            self.opening_marks = [Mark(self._feed_key, EXTRACT, as_of, time_text(now))]
             if as_of > now + _DAY_MICROS:
                 problem = f"this extract is as of {time_text(as_of)}, which is still to come."
                 hint = "Until then, the feed's other extracts count as late. Check --as-of."
                 self.warn(fault_of(problem, hint, "future-extract"))
         as_of = to_micros(self.extract.as_of)
         until = next((mark.at for mark in extracts if mark.at > as_of), FUTURE)
-        self._placement = self._placement._replace(as_of=as_of, until=until)
         same_time = next((mark for mark in extracts if mark.at == as_of), None)
+        self._placement = Placement(feed.name, as_of, until, bool(same_time), self._by_extract)
         self._same_time = same_time and self._ledger.commit(same_time.commit)
         came_first = min((mark.commit for mark in feed_marks if mark.at == as_of), default=FUTURE)
         late = (mark.at for mark in extracts if mark.at < as_of and mark.commit > came_first)
@@ -140,7 +143,8 @@ class Sync(Run):
 
     def _look_up(self, batch: Batch) -> Stored:
         histories = self._ledger.histories(batch)
-        return Stored(histories, self._ledger.marks_of(histories))
+        # A late extract can hold an element that it leaves no entry for.
+        return Stored(histories, self._ledger.marks_of(batch if self._has_extracts else histories))
 
     def _revisions(self, batch: Batch, stored: Stored, now: int) -> list[Revision]:
         sighted = self._stage.sightings(batch)
@@ -159,7 +163,7 @@ class Sync(Run):
         self, key: str, claims: list[Claim], history: History, stored: Stored
     ) -> Revision | None:
         """An undated row that says what it said last time is most of a nightly extract."""
-        _, as_of, until, _ = self._placement
+        as_of, until = self._placement.as_of, self._placement.until
         marks = stored.marks.get(key, [])
         if len(claims) != 1 or len(marks) != 1 or not history or until < FUTURE:
             return None

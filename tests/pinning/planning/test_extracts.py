@@ -294,3 +294,34 @@ def test_a_feed_goes_on_from_a_restored_bundle(drinks, store, tmp_path):
     drinks.import_bundle(tmp_path / "all.jsonl")
     assert drinks.verify().head_hash == store.verify().head_hash
     assert sync(drinks, 2021).ended == 1
+
+
+def test_a_late_row_that_starts_after_the_next_extract_leaves_no_entry_and_is_still_held(store):
+    sync(store, 2022)
+    assert sync(store, 2020, row("tea", 2030)).created == 0
+    assert sync(store, 2020, row("tea", 2030)).commit is None
+    assert sync(store, 2021).ended == 0
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [
+            (2003, [("B", 2004, 2014)]),
+            (2008, [("B", 2006, None)]),
+            (2006, []),
+            (2008, [("A", None, None)]),
+        ],
+        [(2006, [("A", 2001, None)]), (2008, [("A", 2011, None)]), (2006, []), (2008, [])],
+    ],
+)
+def test_what_replaced_dated_rows_had_overruled_decides_again(store, steps):
+    for year, rows in steps:
+        list(load(store, {year: rows}, [year]))
+    assert drinks_by_year(store) == by_brute_force(dict(steps))
+
+
+def test_a_feed_holds_again_what_a_reverted_replacement_had_dropped(store):
+    sync(store, 2020, row("tea"))
+    store.revert(sync(store, 2020).commit)
+    assert sync(store, 2021).ended == 1

@@ -153,3 +153,9 @@ def test_a_value_that_is_said_anew_after_a_change_is_blamed_on_who_said_it_anew(
     for year, drink in (2000, "tea"), (2005, "milk"), (2010, "tea"):
         store.pin_object(row(drink, year), agent=str(year))
     assert [line.agent for line in store.blame("Person/dana")] == ["2010"]
+
+
+def test_an_iri_whose_creation_was_reverted_can_have_another_kind(drinks):
+    drinks.revert(drinks.pin_object({"type": "Person", "@id": "urn:x"}).commit)
+    assert drinks.pin_object({"type": "Club", "@id": "urn:x"}).object_type == "club"
+    assert drinks.verify().ok
