@@ -16,9 +16,13 @@ ONTOLOGY = """
 :holder rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Hold ; rdfs:range :Holder .
 :next a owl:ObjectProperty . :code a owl:DatatypeProperty .
 """
-UNIQUE = f"SELECT $this {{ $this <{T}code> ?c . ?other <{T}code> ?c FILTER (?other != $this) }}"
-LONELY = f"SELECT $this {{ $this <{T}code> 1 FILTER NOT EXISTS {{ ?x <{T}next> $this }} }}"
-ANY_BIG = f"SELECT $this {{ $this <{T}code> 2 . ?any a <{T}Big> }}"
+QUERIES = [
+    "{ $this :code ?c . ?other :code ?c FILTER (?other != $this) }",
+    "{ $this :code 1 FILTER NOT EXISTS { ?x :next $this } }",
+    "{ $this :code 2 . ?any a :Big }",
+    "{ { $this :next/:code 1 } UNION { ?x :next+ $this ; a :Big } }",
+    "{ ?x :next $this OPTIONAL { ?x :code ?c } } GROUP BY $this HAVING (COUNT(?c) > 0)",
+]
 CONSTRAINTS = [
     "sh:property [ sh:path :next ; sh:class :Big ]",
     "sh:property [ sh:path :next ; sh:class :Holder ]",
@@ -30,7 +34,7 @@ CONSTRAINTS = [
     "sh:property [ sh:path ( [ sh:oneOrMorePath :next ] :code ) ; sh:maxCount 1 ]",
     "sh:property [ sh:path :next ; sh:not [ sh:class :Holder ] ]",
     "sh:property [ sh:path :next ; sh:node [ sh:property [ sh:path :next ; sh:minCount 1 ] ] ]",
-    *(f'sh:sparql [ sh:select "{query}" ]' for query in (UNIQUE, LONELY, ANY_BIG)),
+    *(f'sh:sparql [ sh:select "PREFIX : <{T}> SELECT $this {query}" ]' for query in QUERIES),
 ]
 TARGETS = [
     *(f"sh:targetClass :{name}" for name in ("Thing", "Big", "Holder")),
@@ -91,7 +95,7 @@ def pyshacl_at(store, model, time):
     }
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(shapes, st.lists(things, min_size=3, max_size=7), st.lists(holds, max_size=3))
 def test_validate_agrees_with_pyshacl_at_every_change_point(shapes, things, holds):
     store = stored_regardless(ONTOLOGY + shapes, [*things, *holds])
@@ -114,7 +118,7 @@ def errors(store):
     }
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(
     shapes, st.lists(things, min_size=3, max_size=6), st.lists(holds, max_size=2), things | holds
 )

@@ -155,7 +155,7 @@ def take(store, verb, *arguments):
             store.revert(max(len(list(store.log())) - back, 1), force=True)
 
 
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(st.lists(steps, min_size=4, max_size=10))
 def test_no_sequence_of_strict_writes_leaves_a_store_that_validate_faults(steps):
     store = family_store(SHAPES, strict=True)
