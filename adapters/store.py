@@ -442,12 +442,13 @@ class PinStore:
         from ..pinning.repair.withdrawals import carried_over
         from ..pinning.write.gate import Gate
         from ..pinning.write.pinner import Pinner
-        from .storage.index import temporary_index
+        from .storage.index import IndexFile
         from .storage.plans import temporary_plans
         from .storage.stage import temporary_stage
 
+        index = IndexFile(self._cache_folder, self.catalog.schema_version)
         gate = Gate(
-            self._ledger, self._backend, temporary_plans, temporary_index, is_strict=self._is_strict
+            self._ledger, self._backend, temporary_plans, index.open, is_strict=self._is_strict
         )
         return Pinner(gate, temporary_stage, carried_over)
 

@@ -1,4 +1,4 @@
-"""Which elements have a value. The ledger has no such index, so one is made when a rule asks."""
+"""Which elements have a value. The ledger has no such index, so one is kept beside it."""
 
 from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager, ExitStack
@@ -6,8 +6,8 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from ..model.batching import batches
-from ..model.commits import next_number
-from ..model.entries import FUTURE, PAST, Entry, Revision, Write
+from ..model.commits import Commit, next_number
+from ..model.entries import FUTURE, PAST, Entry, History, Revision, Write
 from ..model.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
 from ..ports.index import Index
 from ..ports.plans import Plans
@@ -27,7 +27,8 @@ class Marking(NamedTuple):
 class Holders:
     """It files every version and every plan, and forgets none, so its answers are candidates.
 
-    That lets one serve a whole write, however often its plans change.
+    That lets one serve a whole write, however often its plans change. The store is read whole
+    only the first time that a rule asks, and after that only its new commits are.
     """
 
     def __init__(
@@ -40,7 +41,8 @@ class Holders:
         self._new_index = new_index
         self._plans = plans
         self._markings: dict[str, Marking] = {}
-        self._next_commit = 0
+        self._last_filed = 0
+        """The commit up to which every marking in use has been filed."""
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -55,26 +57,52 @@ class Holders:
         return self._index.get([f"{marking.name} {mark}" for mark in marks])
 
     def catch_up(self, revisions: Iterable[Revision]) -> None:
-        """File these plans, and what has been committed since the store was read."""
+        """File these plans, and what others have committed since the store was read."""
         if markings := self._markings.values():
             self._file((write for revision in revisions for write in revision.writes), markings)
-            for commit in self._ledger.commits(self._next_commit - 1):
-                self._file(self._ledger.entries(commit), markings)
-                self._next_commit = commit.commit + 1
+            self._file_commits_after(self._last_filed, markings)
+
+    def committed(self, commit: Commit) -> None:
+        """Our own commit holds only plans, which are filed already, unless it is a merge's."""
+        is_of_our_model = commit.schema_version == self._ledger.catalog.schema_version
+        if is_of_our_model and commit.commit == self._last_filed + 1:
+            self._advance(commit, self._markings.values())
 
     @cached_property
     def _index(self) -> Index:
         return self._cleanup.enter_context(self._new_index())
 
     def _begin(self, marking: Marking) -> None:
-        self._next_commit = self._next_commit or next_number(self._ledger.head_of_any_namespace())
+        ledger = self._ledger
+        head = ledger.head_of_any_namespace()
+        reached = self._index.reached(marking.name)
+        if reached and ledger.has(*reached):
+            number, _ = reached
+        else:
+            for histories in batches(
+                ledger.scan("", marking.object_types), BATCH_ELEMENTS, MAX_COMMIT_BYTES, _size
+            ):
+                self._file((entry for history in histories for entry in history), [marking])
+            number = next_number(head) - 1
+            if head:
+                self._index.advance(marking.name, head.commit, head.commit_hash)
+        self._last_filed = min(number, self._last_filed) if self._markings else number
         self._markings[marking.name] = marking
-        for histories in batches(self._ledger.scan("", marking.object_types), BATCH_ELEMENTS):
-            self._file((entry for history in histories for entry in history), [marking])
+        self.catch_up([])
         for revisions in (
             self._plans.batches(BATCH_ELEMENTS, MAX_COMMIT_BYTES) if self._plans else ()
         ):
             self._file((write for revision in revisions for write in revision.writes), [marking])
+
+    def _file_commits_after(self, number: int, markings: Collection[Marking]) -> None:
+        for commit in self._ledger.commits(number):
+            self._file(self._ledger.entries(commit), markings)
+            self._advance(commit, markings)
+
+    def _advance(self, commit: Commit, markings: Collection[Marking]) -> None:
+        self._last_filed = commit.commit
+        for marking in markings:
+            self._index.advance(marking.name, commit.commit, commit.commit_hash)
 
     def _file(self, entries: Iterable[Entry | Write], markings: Collection[Marking]) -> None:
         ledger = self._ledger
@@ -86,3 +114,7 @@ class Holders:
                 iri = entry.element.ontology_iri
                 filings += ((f"{m.name} {mark}", iri) for m in markings for mark in m.marks(state))
         self._index.add(filings)
+
+
+def _size(history: History) -> int:
+    return sum(entry.content.payload.size for entry in history)

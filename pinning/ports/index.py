@@ -5,10 +5,19 @@ from typing import Protocol
 
 
 class Index(Protocol):
-    """Scratch space: the IRIs of elements, filed under keys."""
+    """The IRIs of elements, filed under keys. It is kept between writes, for one catalog.
+
+    Nothing is ever taken out of it, so writers can share one, and its answers are candidates.
+    """
 
     def add(self, filings: Iterable[tuple[str, str]]) -> None:
         """Each is a key and an IRI."""
         ...
 
     def get(self, keys: Collection[str]) -> set[str]: ...
+
+    def reached(self, filing: str) -> tuple[int, str] | None:
+        """The number and hash of a commit up to which this filing has every version."""
+        ...
+
+    def advance(self, filing: str, commit: int, commit_hash: str) -> None: ...

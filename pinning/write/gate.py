@@ -176,6 +176,7 @@ class _Passage:
             # Even after Ctrl-C, the caller must learn whether the commit landed.
             if landing.result():
                 self._head = current.change.commit
+                self._holders.committed(self._head)
                 self._plans.pop([revision.identity_hash for revision in current.revisions])
                 self._request.committed(current.revisions, self._head, len(self._plans))
         if not landing.result():

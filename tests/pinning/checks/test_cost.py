@@ -67,3 +67,26 @@ def test_a_value_that_many_share_is_one_violation_for_each_holder():
     store = ontopin.PinStore(catalog_from(MODEL + ":code a owl:InverseFunctionalProperty ."))
     store.pin_graph([element("Firm", str(n), 1900 + n, code=0) for n in range(40)])
     assert len(list(store.validate())) == 40
+
+
+def test_a_unique_value_is_looked_up_without_reading_the_store_again(tmp_path, monkeypatch):
+    def firm(id, code):
+        return {"type": "Firm", "id": id, "properties": {"code": code}}
+
+    def opened(backend=None, folder=tmp_path):
+        catalog = catalog_from(f"{MODEL} :code a owl:InverseFunctionalProperty .")
+        return ontopin.PinStore(catalog, backend=backend, cache_folder=folder, strict=True)
+
+    first = opened()
+    first.pin_graph([firm(n, f"c{n}") for n in range(20)], batch_size=7)
+    opened(first._backend, None).pin_object(firm("elsewhere", "theirs"))
+    with monkeypatch.context() as patch:
+        patch.delattr(type(first._backend.ledger), "scan")
+        for code in "c3", "c19", "theirs":
+            with pytest.raises(ontopin.RefusedError, match="must be unique"):
+                opened(first._backend).pin_object(firm("new", code))
+
+    other_history = opened(folder=None)
+    other_history.pin_graph([firm(n, f"d{n}") for n in range(20)], batch_size=1)
+    with pytest.raises(ontopin.RefusedError, match="must be unique"):
+        opened(other_history._backend).pin_object(firm("new", "d0"))
