@@ -24,6 +24,7 @@ from .ontology.errors import (
 from .pinning.model.commits import Commit, Extract, ProvenanceStamp, Source
 from .pinning.model.elements import (
     BelievedElement,
+    Erasure,
     Origin,
     PinnedElement,
     RelatorInstance,
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from .pinning.exchange.importing import ImportConflict, ImportResult
     from .pinning.integrity.rebuilding import RebuildResult
     from .pinning.integrity.verifying import Verification
+    from .pinning.write.erasing import EraseResult
 
 __all__ = [
     "BackendError",
@@ -55,6 +57,8 @@ __all__ = [
     "ConflictError",
     "Damage",
     "Difference",
+    "EraseResult",
+    "Erasure",
     "ExportResult",
     "Extract",
     "Fault",
@@ -96,6 +100,7 @@ __all__ = [
 # These load on demand, so that a program pays only for what it uses.
 _LATE_MODULES = {"hindsight": ".adapters.hindsight", "repair": ".adapters.repair"}
 _LATE_NAMES = {
+    "EraseResult": ".pinning.write.erasing",
     "ExportResult": ".pinning.exchange.bundles",
     "ImportConflict": ".pinning.exchange.importing",
     "ImportResult": ".pinning.exchange.importing",

@@ -112,6 +112,8 @@ _RULES: Mapping[str, _Expected] = {
     ),
     "inputs": _Expected("a path, a data frame, or a list or other iterable of records", _is_input),
     "at": _TIME,
+    "reason": _TEXT,
+    "version": _WHOLE.or_none(),
     **dict.fromkeys(["from_", "to"], _TIME.or_none()),
     "all_time": _FLAG,
     "every": _Expected('"year", "month" or "day"', lambda v: v in ("year", "month", "day", None)),

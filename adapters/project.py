@@ -140,7 +140,8 @@ class Project:
 
         server = self.settings.outside_server() or self.local_server()
         folder = self.state_folder
-        return ArcadeBackend(server, Turnstile(folder).turn, Turnstile(folder, "set-up").turn)
+        turns = Turnstile(folder).turn, Turnstile(folder, "set-up").turn
+        return ArcadeBackend(server, *turns, state_folder=folder)
 
     def _files_of(self, setting: str, names: tuple[str, ...] | None) -> Iterator[Path]:
         """Without the setting, the files are in the folder of its name, if there is one."""

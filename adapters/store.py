@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from ..pinning.exchange.importing import ImportResult
     from ..pinning.integrity.rebuilding import RebuildResult
     from ..pinning.integrity.verifying import Verification
+    from ..pinning.write.erasing import EraseResult
     from ..pinning.write.pinner import Pinner
     from .formats.snapshots import SnapshotFormat
     from .repair import Repair
@@ -189,6 +190,28 @@ class PinStore:
         provenance = self._stamp("revert", options)
         self._pinner.gate.write(request, provenance, bool(options.get("dry_run")))
         return request.result()
+
+    @checked
+    def erase(
+        self,
+        reference: str,
+        reason: str,
+        *,
+        version: int | None = None,
+        dry_run: bool = False,
+        **attribution: Unpack[Attribution],
+    ) -> "EraseResult":
+        """Remove for good the values of one version, or retract an element and remove all of its.
+
+        Every hash stays. It cannot be undone, so see first what `dry_run` lists.
+        """
+        from ..pinning.write.erasing import erase
+
+        provenance = self._stamp("erase", attribution)
+        result = erase(self._pinner.gate, reference, version, reason, provenance, dry_run)
+        if not dry_run:
+            self._remove_erased_copies()
+        return result
 
     # Reading
 
@@ -428,7 +451,10 @@ class PinStore:
         """Check a bundle, then restore its commits exactly or, into other history, merge them."""
         from .formats.bundle.reading import import_bundle
 
-        return import_bundle(self._pinner.gate, Path(file), self._stamp("import", attribution))
+        result = import_bundle(self._pinner.gate, Path(file), self._stamp("import", attribution))
+        if self._backend.has_remnants():
+            self._remove_erased_copies()
+        return result
 
     @property
     def repair(self) -> "Repair":
@@ -451,6 +477,13 @@ class PinStore:
             self._ledger, self._backend, temporary_plans, index.open, is_strict=self._is_strict
         )
         return Pinner(gate, temporary_stage, carried_over)
+
+    def _remove_erased_copies(self) -> None:
+        from .erasure import remove_copies
+
+        if self._engine:
+            self._engine.drop_erased_text()
+        remove_copies(self._ledger, self._backend, self._cache_folder)
 
     def _stamp(self, default_activity: str, attribution: Attribution) -> ProvenanceStamp:
         return stamp_of(attribution, self._agent, default_activity)

@@ -73,6 +73,8 @@ def value_text(value: object, names: DisplayNames) -> str:
 
 
 def change_text(change: ValueChange, names: DisplayNames) -> str:
+    if change.part == "erasure":
+        return f"values {change.after[0]}" if change.after else f"earlier values {change.before[0]}"
     before, after = (
         [local_name(str(v)) if change.part == "type" else value_text(v, names) for v in values]
         for values in (change.before, change.after)

@@ -244,6 +244,8 @@ def members(element: PinnedElement, names: DisplayNames) -> Iterator[tuple[str, 
     """The state, each value and each participant, by name."""
     if element.state:
         yield "state", element.state
+    if element.erasure:
+        yield "values", str(element.erasure)
     for name, encoded in element.properties.items():
         for value in each(encoded):
             yield name, value_text(value, names)
@@ -253,7 +255,7 @@ def members(element: PinnedElement, names: DisplayNames) -> Iterator[tuple[str, 
 
 def values(element: PinnedElement, names: DisplayNames) -> str:
     text = "; ".join(f"{local_name(name)}: {value}" for name, value in members(element, names))
-    return cut(text, _LONGEST_VALUES)
+    return text if element.erasure else cut(text, _LONGEST_VALUES)
 
 
 def _targets_of(element: PinnedElement) -> Iterator[str]:

@@ -86,6 +86,8 @@ def import_(
     verb = "Restored" if result.mode == "restore" else "Merged"
     conflicts = counted(result.conflict_count, "conflict")
     print(f"{verb} {_entries(result.added)}; {result.skipped:,} skipped, {conflicts}.")
+    if result.erased:
+        print(f"Erased {counted(result.erased, 'version')}, as the bundle's store had.")
     _print_head(result.head_hash)
 
 

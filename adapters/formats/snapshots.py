@@ -19,6 +19,7 @@ from ...ontology.vocabulary import GUFO, PIN, XSD
 from ...pinning.model.elements import BelievedElement, PinnedElement
 from ...pinning.model.payload import decode
 from ...pinning.read.ledger import Ledger
+from ...pinning.read.lineage import agent_iri
 from .frames.rows import columns_of, participants_of, row_of
 from .records.delimited import guarded
 
@@ -72,6 +73,12 @@ def _triples(element: PinnedElement, catalog: Catalog) -> Iterator[Triple]:
     for iri, time in (PIN.validFrom, element.valid_from), (PIN.validTo, element.valid_to):
         if time:
             values[iri] = [terms.Literal(instant_text(time), XSD.dateTime)]
+    if element.erasure:
+        values[PIN.erasureReason] = [terms.Literal(element.erasure.reason)]
+        values[PIN.erasedAt] = [
+            terms.Literal(instant_text(element.erasure.erased_at), XSD.dateTime)
+        ]
+        values[PIN.erasedBy] = [agent_iri(catalog.namespace, element.erasure.agent)]
     if element.state:
         values[PIN.state] = [terms.Literal(element.state)]
     return triples_of(element.ontology_iri, Node(element.types, values))

@@ -1,7 +1,7 @@
 """What has been sent to one bank, and what is still to do. Hindsight's ids live only here."""
 
 import sqlite3
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -9,7 +9,9 @@ from typing import Literal, NamedTuple
 from ...ontology.errors import BackendError
 from ...pinning.model.canonical import json_hash, sha256
 from ...pinning.model.entries import PAST
+from ...pinning.model.marks import Mark
 from ...pinning.read.ledger import Ledger
+from ..storage.journals import FORGOTTEN, forget_erased
 from .client import Client
 from .wire import RetainItem
 
@@ -98,6 +100,9 @@ class Journal:
                 db.execute("UPDATE documents SET status = 'unknown' WHERE status != 'sending'")
             self._move_to(Cursor(config_hash=config_hash))
 
+    def forget_erased(self, marks: Sequence[Mark]) -> None:
+        forget_erased(self._db, marks)
+
     def queue_unfinished(self) -> None:
         with self._db as db:
             db.execute(f"UPDATE documents SET due = {PAST} WHERE status = 'refused' OR awaits_item")
@@ -123,7 +128,7 @@ class Journal:
 
     def tags(self) -> set[str]:
         query = "SELECT DISTINCT tag.value FROM documents, json_each(outline, '$.tags') AS tag"
-        return {tag for (tag,) in self._db.execute(query)}
+        return {tag for (tag,) in self._db.execute(query)} - {FORGOTTEN}
 
     def _rows(self, condition: str, *parameters: object) -> list[JournalRow]:
         found = self._db.execute(f"SELECT * FROM documents WHERE {condition}", parameters)

@@ -44,6 +44,7 @@ class _SourceStanding(NamedTuple):
     status: Status
     metadata: dict[str, str]
     element: str | None = None
+    is_erased: bool = False
 
 
 def recollections(reply: Recalled, ledger: Ledger, prefix: str) -> Iterator[Recollection]:
@@ -62,6 +63,8 @@ def recollections(reply: Recalled, ledger: Ledger, prefix: str) -> Iterator[Reco
             else _SourceStanding("unknown", {})
             for fact in facts
         ]
+        if any(source.is_erased for source in sources):
+            continue  # The bank has it until the next sync, but not even `stale` may show it.
         worst = max(sources, key=lambda source: get_args(Status).index(source.status))
         yield Recollection(
             text=result.text,
@@ -84,7 +87,9 @@ def _source(fact: Fact, history: History, now: Point) -> _SourceStanding:
         status = "current" if is_live else "superseded"
     else:
         status = "retracted" if is_retracted(known_by(history, now.known)) else "ended"
-    return _SourceStanding(status, metadata, history[-1].element.ontology_iri)
+    erased = {entry.content_hash for entry in history if entry.content.payload.is_erased}
+    is_erased = metadata.get("content_hash") in erased
+    return _SourceStanding(status, metadata, history[-1].element.ontology_iri, is_erased)
 
 
 def _shared(mappings: Iterable[dict[str, str]]) -> dict[str, str]:

@@ -19,6 +19,7 @@ from ...pinning.model.commits import Frozen
 from ...pinning.model.entries import PAST, Entry
 from ...pinning.model.timeline import Timeline, known_by
 from ...pinning.read.ledger import Ledger, Point
+from ..storage.journals import FORGOTTEN
 from .client import Client
 from .documents import Documents
 from .errors import RejectedError
@@ -122,6 +123,8 @@ class Sync:
     def _follow_feed(self) -> None:
         cursor = self._journal.cursor()
         head = self._ledger.head()
+        if erased := self._ledger.erasures(cursor.commit):
+            self._journal.forget_erased(erased)
         # Up to the present head only, or a busy writer could keep this going for ever.
         unread = max((head.commit if head else 0) - cursor.commit, 0)
         for commit in islice(self._ledger.commits(cursor.commit), unread):
@@ -227,6 +230,8 @@ def _refusal(ontology_iri: str, failed: Operation, rejection: RejectedError | No
 
 def _replacing_falls_short(old: RetainItem, new: RetainItem) -> bool:
     """Where the text is unchanged, Hindsight's replace keeps the old context and timestamp."""
+    if old.content == FORGOTTEN:
+        return True
     if old.document_id != new.document_id or old.context != new.context:
         return True
     return old.content == new.content and old.timestamp != new.timestamp

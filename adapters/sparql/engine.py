@@ -51,6 +51,7 @@ class Engine:
         asked = prepared(self._ledger, query, parameters, self._prefixes)
         if patience.is_cancelled:
             raise refusal("cancelled")
+        self.drop_erased_text()
         if span:
             kind, body = self._over_time(asked, span, point.known, patience)
         else:
@@ -67,6 +68,18 @@ class Engine:
                 code="query-cache",
             )
         raise refusal(kind, body.decode())
+
+    def drop_erased_text(self) -> None:
+        """The views that were made before an erasure go, and the workers that have them open."""
+        self._views.drop_those_with_erased_text()
+        with self._lock:
+            in_use = [worker.view for worker in self._idle if worker.view]
+        stale = self._views.may_hold_erased_text(in_use)
+        with self._lock:
+            dismissed = [worker for worker in self._idle if worker.view in stale]
+            self._idle = [worker for worker in self._idle if worker not in dismissed]
+        for worker in dismissed:
+            self._dismiss(worker)
 
     def close(self) -> None:
         self._release()

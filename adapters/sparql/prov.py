@@ -66,6 +66,15 @@ class Provenance:
             (PIN.contentHash, Literal(entry.content_hash)),
             (PIN.payload, Literal(payload.text) if has_text else None),
         )
+        if erasure := self._ledger.erasure_of(entry):
+            self._agents.add(erasure.agent)
+            yield from _about(
+                name.iri,
+                (PIN.erasedAt, time_literal(erasure.erased_at)),
+                (PIN.erasedBy, agent_iri(namespace, erasure.agent)),
+                (PIN.erasedIn, _commit_iri(namespace, erasure.commit)),
+                (PIN.erasureReason, Literal(erasure.reason)),
+            )
         if entry.origin:
             origin = Origin.model_validate_json(entry.origin)
             self._agents.add(origin.provenance.agent)

@@ -7,7 +7,9 @@ renamed into place. So readers need no lock, and a crash leaves nothing half don
 import hashlib
 import os
 import shutil
+from collections.abc import Collection
 from contextlib import closing, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +19,7 @@ from filelock import FileLock
 
 from ...ontology.errors import ConflictError
 from ...ontology.instants import to_micros
-from ...pinning.model.commits import Commit
+from ...pinning.model.commits import Commit, next_number
 from ...pinning.model.entries import PAST
 from ...pinning.read.ledger import Ledger, Point
 from .folders import Scratch, clone, sweep
@@ -26,7 +28,7 @@ from .sight import Parts
 
 MAX_VIEWS = 8
 
-_FORMAT = 2
+_FORMAT = 3
 _LOCKS = 64
 _HOUR = 3_600_000_000
 # Each flush brings nearer a compaction of the whole store. So a small move stays in RocksDB's log,
@@ -40,6 +42,8 @@ class View(NamedTuple):
     parts: int
     commit: int
     commit_hash: str | None
+    made_after: int
+    """The store's last commit when this was begun. It may hold what a later one erases."""
     entry_count: int
     valid: int
     known: int
@@ -64,6 +68,7 @@ class Views:
         self.scratch_folder = folder / "scratch"
         self._ledger = ledger
         self._folder = folder
+        self._last_erasure = lru_cache(maxsize=MAX_VIEWS)(self._read_last_erasure)
         catalog = ledger.catalog
         source = hashlib.sha256(catalog.source).hexdigest()
         self._model = f"{_FORMAT} {ox.__version__} {catalog.schema_version} {source}"
@@ -91,6 +96,23 @@ class Views:
         for path in self._folder.glob("view-*"):
             shutil.rmtree(path, ignore_errors=True)
 
+    def may_hold_erased_text(self, views: Collection[View]) -> list[View]:
+        """Whoever erases may work in another process, and in another folder."""
+        head = self._ledger.head() if views else None
+        oldest = min((view.made_after for view in views), default=0)
+        if head is None or oldest >= head.commit:
+            return []
+        last = self._last_erasure(oldest, head.commit_hash)
+        return [view for view in views if view.made_after < last]
+
+    def drop_those_with_erased_text(self) -> None:
+        for view in self.may_hold_erased_text(self._listed()):
+            shutil.rmtree(self._path(view), ignore_errors=True)
+
+    def _read_last_erasure(self, after: int, _head_hash: str) -> int:
+        """The answer stands for as long as the head does."""
+        return max((mark.commit for mark in self._ledger.erasures(after)), default=0)
+
     def _ready(self, head: Commit | None, point: Point, parts: Parts) -> View | None:
         for view in self._usable(parts):
             if view.commit_hash == (head and head.commit_hash) and view.holds_at(point.valid):
@@ -102,6 +124,8 @@ class Views:
         if head:
             self._ledger.entries(head)  # It waits until the whole commit can be seen.
         sweep(self.scratch_folder)
+        made_after = next_number(self._ledger.head()) - 1
+        self.drop_those_with_erased_text()
         base = self._nearest(number, point.valid, parts)
         parts = Parts(base.parts) if base else parts
         with closing(Scratch(self.scratch_folder)) as scratch:
@@ -116,6 +140,7 @@ class Views:
                 parts=parts.value,
                 commit=number,
                 commit_hash=head.commit_hash if head else None,
+                made_after=made_after,
                 entry_count=self._entry_count(base, number),
                 valid=point.valid,
                 known=point.known,
@@ -127,6 +152,7 @@ class Views:
             )
             (scratch.path / "view.json").write_bytes(orjson.dumps(view._asdict()))
             scratch.path.rename(self._path(view))
+        self.drop_those_with_erased_text()
         self._evict()
         return view
 
@@ -210,6 +236,12 @@ class Views:
 
     def _path(self, view: View) -> Path:
         return self._folder / view.name
+
+
+def discard_views(folder: Path) -> None:
+    """With the copies that any process's workers have. Those turn to a new view by themselves."""
+    for path in [*folder.glob("view-*"), *folder.glob("scratch/*/")]:
+        shutil.rmtree(path, ignore_errors=True)
 
 
 def other_history() -> ConflictError:

@@ -15,6 +15,7 @@ from ..read.ledger import Ledger
 from .affected import Affected
 from .content import participants_of
 from .directory import Directory
+from .erased import returning_values
 from .findings import period
 from .holders import Holders
 from .introducing import Blame, Comparison
@@ -82,7 +83,8 @@ class Checker:
         revisions = [revision for revision in revisions if revision.writes]
         assertions = [w for r in revisions for w in r.writes if w.operation == "assert"]
         found = [o for revision in revisions for o in self._within_its_history(revision)]
-        found += (o for write in assertions if not write.is_validated for o in self._own(write))
+        unchecked = (w for w in assertions if not (w.is_validated or w.content.payload.is_erased))
+        found += (o for write in unchecked for o in self._own(write))
         self._targets.load(assertions)
         found += (o for write in assertions for o in self._targets.objections(write))
         if self._catalog.delegated_shapes:
@@ -134,6 +136,7 @@ class Checker:
             problem = f"{name}: its new versions are past the {limit} MiB of a commit."
             for write in revision.writes:
                 yield Objection(write, "too-large", problem, "Pin fewer at once.")
+        yield from returning_values(revision, self._catalog)
         yield from change_of_kind(revision, self._catalog)
         yield from undeclared_transitions(revision, self._catalog)
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from ..model.display import display_name
 from ..model.entries import Element, History, Write
+from ..model.erasures import erased_retraction
 from ..model.identity import identity_hash, short_reference
 from ..model.records import Claim, Sighting
 from ..model.timeline import Timeline
@@ -24,6 +25,7 @@ class Known(NamedTuple):
     version_count: int
     successive_types: tuple[tuple[str, ...], ...]
     """The different types that it has at different times, the latest first."""
+    is_erased: bool
 
     @property
     def changes_class(self) -> bool:
@@ -97,7 +99,8 @@ class Directory:
         ancestry = self._ledger.catalog.taxonomy.ancestry_of_all(types)
         ancestry = self._ancestries.setdefault(ancestry, ancestry)
         successive = tuple(dict.fromkeys(state.content.types for state in reversed(states)))
-        return Known(element, latest, ancestry, status, len(history) + len(upcoming), successive)
+        count, is_erased = len(history) + len(upcoming), erased_retraction(history) is not None
+        return Known(element, latest, ancestry, status, count, successive, is_erased)
 
 
 def not_pinned(name: str) -> tuple[str, str]:

@@ -11,6 +11,7 @@ from ..model.identity import identity_hash, version_named
 from .binding import fits, unmet_restrictions
 from .content import Validators
 from .directory import Directory, Known, not_pinned
+from .erased import ERASED_TARGET
 from .objections import Objection
 from .world import World
 
@@ -94,6 +95,10 @@ class Targets:
         if binding in self._sound_bindings:
             return []
         found = list(self._to_classes(write, layout, field, target, None))
+        if known and known.is_erased and any(objection.blocks for objection in found):
+            problem = f'{layout.name} "{field.name}": {self._short(target)} was erased.'
+            hint = "Take what refers to it out of the input."
+            return [Objection(write, ERASED_TARGET, problem, hint, field.name)]
         if binding and not found:
             self._sound_bindings.add(binding)
         if not (known and known.changes_class and any(objection.blocks for objection in found)):

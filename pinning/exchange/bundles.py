@@ -12,8 +12,9 @@ from ..model.canonical import canonical_json
 from ..model.commits import Commit, Frozen
 from ..model.elements import Origin
 from ..model.entries import FUTURE, PAST, Content, Entry, History
+from ..model.erasures import without_text
 from ..model.live import edges_of, mentions
-from ..model.marks import Mark
+from ..model.marks import ERASED, Mark
 from ..model.payload import describe
 from ..ports.inspection import Inspector
 from ..read.ledger import Ledger
@@ -56,6 +57,10 @@ class Bundle(Protocol):
         """By key."""
         ...
 
+    def erasures(self, identity_hash: str) -> dict[int, str]:
+        """The reason for each of the element's versions that any of its commits erases."""
+        ...
+
     def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
         """As much of each as the bundle has."""
         ...
@@ -87,6 +92,7 @@ class Export:
 
     def __iter__(self) -> Iterator[tuple[Commit, Catalog, Sequence[Entry], Sequence[Mark]]]:
         """Checked on the way, since a backup that cannot be restored is worse than an error."""
+        unexplained: set[tuple[str, str]] = set()
         for _, commit, entries, marks, problems in self._chain.commits(self.extent.since):
             catalog = commit and self._chain.catalog(commit.schema_version)
             if problems or commit is None or catalog is None:
@@ -94,7 +100,15 @@ class Export:
                     f"{problems[0]}. Nothing was exported, because such a bundle could not be "
                     "imported. `ontopin verify` lists all the damage."
                 )
+            erased = (entry for entry in entries if entry.content.payload.is_erased)
+            unexplained.update((e.identity_hash, f"{ERASED}{e.version}") for e in erased)
+            unexplained.difference_update((mark.identity_hash, mark.topic) for mark in marks)
             yield commit, catalog, entries, marks
+        if unexplained:
+            raise InputError(
+                "a payload is missing, and none of these commits erased it. Nothing was exported.",
+                hint="If an erasure ran meanwhile, export again. Otherwise run `ontopin verify`.",
+            )
 
     def _hash_of(self, number: int) -> str | None:
         found = dict(self._chain.inspector.commits(number - 1, 1)).get(number)
@@ -114,7 +128,9 @@ def entry_fault(entry: Entry, catalog: Catalog) -> str | None:
     iris = entry.element.ontology_iri, *content.types, *participants, *entry.derived_from
     if not content.types or not all(map(is_iri, iris)):
         return f"{version} has no types, or has other text where an IRI belongs"
-    if entry.operation != "assert" and content != Content(content.types):
+    if entry.operation != "assert" and without_text(content) != without_text(
+        Content(content.types)
+    ):
         return f"{version} is an {entry.operation} entry, but has a payload, state or roles"
     if entry.operation == "retract" and (entry.valid_from, entry.valid_to) != (PAST, FUTURE):
         return f"{version} is a retraction, but not for all valid time"

@@ -1,6 +1,7 @@
 """Taking in a bundle: its very commits if it continues this history, and else its entries."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -11,23 +12,28 @@ from pydantic import Field
 from ...ontology.errors import Fault, InputError, ModelError
 from ...ontology.instants import instant_text, to_micros
 from ...ontology.names import local_name
+from ..checks.erased import ERASED_VALUES
 from ..checks.model_changes import differences
 from ..checks.objections import Objection
 from ..model.canonical import canonical_json
 from ..model.commits import Commit, Frozen, ProvenanceStamp, next_number
 from ..model.elements import Origin
 from ..model.entries import Entry, History, Revision, Write
+from ..model.erasures import without_text
 from ..model.identity import version_named
 from ..model.limits import MAX_LISTED_WARNINGS
+from ..model.marks import ERASED, Mark, erasures
 from ..write.gate import Gate
 from ..write.request import Request, SingleCommit
 from .bundles import Bundle
+from .erasing import with_their_erasures
 from .merging import Birth, Clash, Merge, Reason, Traced
 
 _OUTCOMES: Mapping[Reason, str] = {
     "later": "gives way to version {}, which was recorded later",
     "retracted": "is left out, because version {} retracted the element",
     "kind": "is left out, because version {} is of another Kind",
+    "erased": "is left out, because version {} was erased",
     "overridden": "overrides version {}, which its author had not seen",
 }
 
@@ -52,6 +58,8 @@ class ImportResult(Frozen):
     mode: Literal["restore", "merge"]
     added: int
     skipped: int
+    erased: int = Field(default=0, exclude_if=lambda count: not count)
+    """How many versions it marked as erased, whether or not their text had been here."""
     commit: int | None
     head_hash: str | None
     conflict_count: int
@@ -62,13 +70,15 @@ class ImportResult(Frozen):
 
 
 class _Merging(SingleCommit):
-    """Another store's entries are facts about its history, so objections only warn."""
+    """Another store's entries are facts about its history, so objections only warn.
+
+    Erased values are the exception. `Merge` leaves those out.
+    """
 
     strict = False
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
-        for objection in objections:
-            self.warn(self.fault_of(objection))
+        super().checked(revisions, [o._replace(blocks=o.code == ERASED_VALUES) for o in objections])
 
 
 class _ChangeOfCatalog(SingleCommit):
@@ -90,7 +100,7 @@ class Import:
         self._name = name
         self._numbers = range(bundle.extent.since + 1, bundle.extent.head + 1)
         self._origin = lru_cache(maxsize=4096)(Origin.model_validate_json)
-        self._added = 0
+        self._added = self._erased = 0
         self._last_commit: int | None = None
         self._conflicts: list[ImportConflict] = []
         self._conflict_count = 0
@@ -116,6 +126,7 @@ class Import:
             mode="merge" if to_merge else "restore",
             added=self._added,
             skipped=sum(self._their(n).entry_count for n in self._numbers) - self._added,
+            erased=self._erased,
             commit=self._last_commit,
             head_hash=head and head.commit_hash,
             conflict_count=self._conflict_count,
@@ -210,11 +221,11 @@ class Import:
     def _restore(self, commit: Commit) -> bool:
         """Returns whether the store now has this very commit."""
         entries = self._bundle.entries(commit.commit)
+        marks = self._bundle.marks(commit.commit)
         catalog = self._bundle.catalog(commit.schema_version)
-        if not self._gate.committer.restore(
-            commit, entries, self._bundle.marks(commit.commit), catalog
-        ):
+        if not self._gate.committer.restore(commit, entries, marks, catalog):
             return False
+        self._erased += _erased_elements(marks).total()
         self._added += len(entries)
         self._last_commit = commit.commit
         return True
@@ -227,7 +238,8 @@ class Import:
             return plans[-1].revisions
 
         self._write(_Merging(self._bundle.catalog(commit.schema_version), plan), provenance)
-        _, added, conflicts = plans[-1]
+        revisions, added, conflicts = plans[-1]
+        self._erased += sum(len(erasures(revision.marks)) for revision in revisions)
         self._added += added
         self._conflict_count += len(conflicts)
         self._conflicts += conflicts[: MAX_LISTED_WARNINGS - len(self._conflicts)]
@@ -252,7 +264,8 @@ class Import:
     def _plan(self, commit: Commit) -> _Plan:
         entries = self._bundle.entries(commit.commit)
         sources = filter(None, (version_named(iri) for e in entries for iri in e.derived_from))
-        keys = {each.identity_hash for each in (*entries, *sources)}
+        erased = _erased_elements(self._bundle.marks(commit.commit))
+        keys = {*erased, *(each.identity_hash for each in (*entries, *sources))}
         ours = self._ledger.histories(keys)
         theirs = {
             key: self._traced(history, is_theirs=True)
@@ -281,8 +294,14 @@ class Import:
                     e.operation, e.valid_from, e.valid_to, e.element, e.content, used, e.origin
                 )
 
-        revisions = [Revision(ours.get(key, []), list(writes(key)), key) for key in sorted(keys)]
-        return _Plan(revisions, added, conflicts)
+        def revision(key: str) -> Revision:
+            planned = Revision(ours.get(key, []), list(writes(key)), key)
+            if not (reasons := self._bundle.erasures(key)):
+                return planned
+            merged, their = ([t.entry for t in each] for each in (merges[key].ours, theirs[key]))
+            return with_their_erasures(planned, merged, their, reasons, is_due=key in erased)
+
+        return _Plan([revision(key) for key in sorted(keys)], added, conflicts)
 
     def _our_name(
         self, iri: str, theirs: Mapping[str, Sequence[Traced]], merges: Mapping[str, Merge]
@@ -294,9 +313,8 @@ class Import:
         if name.version > len(theirs[name.identity_hash]):
             return iri
         used = theirs[name.identity_hash][name.version - 1]
-        alike = [
-            t for t in merges[name.identity_hash].ours if t.entry.content == used.entry.content
-        ]
+        ours, said = merges[name.identity_hash].ours, without_text(used.entry.content)
+        alike = [t for t in ours if without_text(t.entry.content) == said]
         alike = [t for t in alike if t.entry.operation == used.entry.operation]
         if found := [t for t in alike if t.birth == used.birth] or alike:
             return name._replace(version=found[-1].entry.version).iri
@@ -332,3 +350,8 @@ class Import:
             version=clash.ours.version,
             origin=self._origin(origin),
         )
+
+
+def _erased_elements(marks: Sequence[Mark]) -> Counter[str]:
+    """How many versions of each element these marks erase."""
+    return Counter(mark.identity_hash for mark in marks if mark.topic.startswith(ERASED))

@@ -9,9 +9,10 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from ...ontology.catalog import Catalog
 from ..model.entries import Entry
+from ..model.erasures import erasure_against, without_text
 from ..model.timeline import Cover, Timeline
 
-Reason: TypeAlias = Literal["later", "retracted", "kind", "overridden"]
+Reason: TypeAlias = Literal["later", "retracted", "kind", "overridden", "erased"]
 Interval: TypeAlias = tuple[int, int]
 
 
@@ -75,6 +76,8 @@ class Merge:
 
     def _barrier(self, entry: Entry, seen: set[Birth]) -> Clash | None:
         """What keeps the entry out, however late it was recorded."""
+        if erased := erasure_against((traced.entry for traced in self.ours), entry):
+            return Clash("erased", erased)
         for ours, birth in reversed(self.ours if entry.operation != "retract" else ()):
             if ours.operation != "retract":
                 break
@@ -112,7 +115,7 @@ class Merge:
 
 
 def _disagree(one: Entry, other: Entry) -> bool:
-    said = [entry.content if entry.operation == "assert" else None for entry in (one, other)]
+    said = [without_text(e.content) if e.operation == "assert" else None for e in (one, other)]
     return said[0] != said[1]
 
 

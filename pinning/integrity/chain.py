@@ -57,7 +57,8 @@ def marks_problem(commit: Commit, marks: Sequence[Mark]) -> str | None:
         return f"it recorded {commit.mark_count} marks and has {len(marks)}"
     try:
         _marks_adapter().validate_python(list(marks), strict=True)
-        erasures(marks)
+        if not all(0 < version < 2**31 for version in erasures(marks)):
+            return "one of its marks erases no version"
         is_distinct = len({mark.key for mark in marks}) == len(marks)
         if is_distinct and marks_hash(marks) == commit.marks_hash:
             return None

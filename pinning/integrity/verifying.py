@@ -94,6 +94,12 @@ class _Verifier:
         self._report(
             p for p in self._inspector.unfiled() if self._with_graph or p.check != "vertex"
         )
+        if self._with_graph and self._inspector.has_remnants():
+            fault = (
+                "an erasure is not finished, so its text may still be in files. If it was cut "
+                "short, run the same `erase` or `import` again"
+            )
+            self._report([Damage("erasure", fault)])
         identities = self._inspector.identities()
         for sized in batches(identities, _ELEMENTS_PER_READ, _BYTES_PER_READ, itemgetter(1)):
             keys = [key for key, _ in sized]

@@ -8,7 +8,7 @@ import orjson
 from pydantic import AwareDatetime, Field, ValidationError, computed_field
 
 from ...ontology.errors import InputError
-from ...ontology.instants import to_micros
+from ...ontology.instants import instant_text, to_micros
 from ...ontology.layout import ElementKind
 from . import entries, identity
 from .commits import Frozen, ProvenanceStamp
@@ -75,6 +75,20 @@ class Origin(Frozen):
     provenance: ProvenanceStamp
 
 
+class Erasure(Frozen):
+    """When, by whom and why a version's values were erased. Only their hash is left."""
+
+    commit: int
+    erased_at: AwareDatetime
+    agent: str
+    reason: str
+    payload_sha256: str
+
+    def __str__(self) -> str:
+        time = instant_text(self.erased_at.replace(microsecond=0))
+        return f"erased at {time} by {self.agent}, in commit {self.commit}: {self.reason}"
+
+
 class PinnedElement(Frozen):
     """One immutable version of an element. A bound of `None` is unbounded."""
 
@@ -95,6 +109,8 @@ class PinnedElement(Frozen):
     recorded_at: AwareDatetime
     superseded_at: AwareDatetime | None
     canonical_payload: str
+    """Empty if it was erased."""
+    erasure: Erasure | None = Field(default=None, exclude_if=lambda erasure: erasure is None)
     roles: tuple[RoleBinding, ...]
     derived_from: tuple[str, ...]
     provenance: ProvenanceStamp
@@ -123,7 +139,7 @@ class PinnedElement(Frozen):
     @property
     def properties(self) -> dict[str, Any]:
         """The payload, parsed. Decimals, doubles and times are text, in their canonical form."""
-        return orjson.loads(self.canonical_payload)
+        return {} if self.erasure else orjson.loads(self.canonical_payload)
 
     def to_record(self) -> dict[str, Any]:
         """The record that says the same, to edit or to pin back."""
@@ -133,6 +149,12 @@ class PinnedElement(Frozen):
         if self.operation != "assert":
             at = {"at": start} if self.operation == "end" else {}
             return {"operation": self.operation, "reference": self.ontology_iri, **at}
+        if self.erasure:
+            raise InputError(
+                f"{self.ontology_iri}: version {self.version} was erased, so no record says it.",
+                hint="Leave it out.",
+                code="erased",
+            )
         is_minted = self.ontology_iri.startswith(f"{self.namespace}:")
         # An id that looks like a hash may have been derived from a key, and then cannot be given.
         has_own_id = is_minted and not identity.HASH.fullmatch(self.object_id or "")
@@ -185,6 +207,7 @@ class BelievedElement(PinnedElement):
 
 def as_write(version: PinnedElement) -> Write:
     """The version in the core's own terms."""
+    erasure = version.erasure
     return Write(
         version.operation,
         to_micros(version.valid_from) if version.valid_from else PAST,
@@ -194,7 +217,9 @@ def as_write(version: PinnedElement) -> Write:
             version.types,
             version.state,
             _bindings(version.roles),
-            Payload.of(version.canonical_payload),
+            Payload("", erasure.payload_sha256)
+            if erasure
+            else Payload.of(version.canonical_payload),
         ),
         version.derived_from,
     )

@@ -19,6 +19,7 @@ from ..model.entries import (
     Revision,
     Write,
 )
+from ..model.erasures import erased_retraction
 from ..model.marks import CONFIRMED, Mark, Marks, standing
 from ..model.records import Claim
 from ..model.timeline import Stretch, Timeline, is_retracted
@@ -71,7 +72,8 @@ class ElementPlan:
         return Revision(self.history, self.writes, self.identity_hash, [*self._new_marks.values()])
 
     def refuse_if_retracted(self, claims: list[Claim]) -> None:
-        if is_retracted(self.history):
+        """One that was erased is left to the gate, which --revive does not get past."""
+        if is_retracted(self.history) and not erased_retraction(self.history):
             hint = "Pin it with --revive to bring it back."
             raise PlanError("retracted", "it was retracted.", hint, *claims)
 

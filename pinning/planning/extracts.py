@@ -195,6 +195,8 @@ class ExtractPlan:
         others = filter(None, (self._unreplaced_part(entry, extract) for entry, extract in entries))
         self._sketch.lay(ending(plan.history[-1], PAST, placement.until))
         for start, end, entry in within(Timeline[Span](others), PAST, placement.until):
+            if entry.content.payload.is_erased:
+                continue
             values = self._catalogs.values(entry)
             content = with_values(entry.content, values, self._catalogs.current)
             self._sketch.lay(

@@ -40,6 +40,8 @@ class Change(NamedTuple):
     superseded: Sequence[tuple[str, int]]
     """The identity hash and version of each stored entry to stamp with the commit's time."""
     marks: Sequence[Mark]
+    erased: Sequence[tuple[Entry, Sequence[str]]]
+    """Each takes the place of the stored entry that had its text, and is filed under these keys."""
     graph: GraphChange
 
 
@@ -85,6 +87,10 @@ class StoredLedger(Protocol):
         """By commit and key."""
         ...
 
+    def erasures(self, after: int) -> list[Mark]:
+        """The marks of erasure in the commits after this one, by commit and key."""
+        ...
+
 
 class LiveGraph(Protocol):
     """A projection of the ledger for users' own queries. A commit keeps it level."""
@@ -119,6 +125,14 @@ class Backend(Protocol):
 
     def turn(self) -> AbstractContextManager[object]:
         """Wait in line with the writers nearby. This is for fairness; safety needs no lock."""
+        ...
+
+    def has_remnants(self) -> bool:
+        """Whether a commit from here has erased text, and `wipe` has not run to its end since."""
+        ...
+
+    def wipe(self) -> None:
+        """Remove what is left of erased text from the database's files, if they are ours."""
         ...
 
     def inspector(self) -> Inspector:

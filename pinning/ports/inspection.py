@@ -79,6 +79,10 @@ class Inspector(Protocol):
         """With the edges that leave them. Each was written under one of its catalogs."""
         ...
 
+    def has_remnants(self) -> bool:
+        """As the backend says."""
+        ...
+
     def unfiled(self) -> Iterator[Damage]:
         """The rows that lack the key by which the other methods would come to them."""
         ...

@@ -20,7 +20,7 @@ from .ledger import KnownAt, Ledger, Time, micros
 from .states import classes_under
 
 Axis: TypeAlias = Literal["known", "valid"]
-Part: TypeAlias = Literal["type", "state", "property", "role"]
+Part: TypeAlias = Literal["type", "state", "property", "role", "erasure"]
 ElementChange: TypeAlias = Literal["added", "removed", "changed"]
 IntervalChange: TypeAlias = Literal["shortened", "extended"]
 
@@ -30,6 +30,7 @@ _CHANGES: dict[_Presence, ElementChange] = {
     "after": "added",
     "both": "changed",
 }
+_ERASURE: tuple[Part, str] = "erasure", "values"
 _INTERVAL_CHANGES: dict[_Presence, IntervalChange] = {"before": "shortened", "after": "extended"}
 
 
@@ -59,8 +60,13 @@ class Difference(Frozen):
 def changes_between(
     before: PinnedElement | None, after: PinnedElement | None
 ) -> tuple[ValueChange, ...]:
-    """`None`, an `end` and a `retract` each stand for an element that is absent."""
+    """`None`, an `end` and a `retract` each stand for an element that is absent.
+
+    Values cannot be compared with erased ones, so a change of the part "erasure" says that.
+    """
     old, new = _parts(before), _parts(after)
+    if _ERASURE in new:
+        old = {key: values for key, values in old.items() if key[0] != "property"}
     changes = (
         ValueChange(
             part=part, name=name, before=old.get((part, name), ()), after=new.get((part, name), ())
@@ -71,7 +77,7 @@ def changes_between(
         change
         for change in changes
         # As JSON, since Python takes 1 for True.
-        if canonical_json(change.before) != canonical_json(change.after)
+        if canonical_json(change.before) != canonical_json(change.after) or change.part == "erasure"
     )
 
 
@@ -230,6 +236,8 @@ def _parts(element: PinnedElement | None) -> dict[tuple[Part, str], tuple[JsonVa
         parts["state", "state"] = [element.state]
     for name, encoded in element.properties.items():
         parts["property", name] = each(encoded)
+    if element.erasure:
+        parts[_ERASURE] = [str(element.erasure)]
     for role in element.roles:
         parts.setdefault(("role", role.role_name), []).append(role.participant)
     return {key: tuple(values) for key, values in parts.items()}

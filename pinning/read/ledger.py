@@ -21,13 +21,14 @@ from ...ontology.errors import (
 from ...ontology.instants import NO_OFFSET, read_instant, to_micros
 from ...ontology.names import quoted
 from ..model.commits import Commit, clock_warning, is_ahead, next_number
-from ..model.elements import BelievedElement, PinnedElement
+from ..model.elements import BelievedElement, Erasure, PinnedElement
 from ..model.entries import FUTURE, PAST, Entry, History, moment
 from ..model.identity import identity_hash, version_named
 from ..model.live import alias_of, mention_key
-from ..model.marks import Mark, Marks
+from ..model.marks import Mark, Marks, erasures
 from ..model.timeline import Stretch, Timeline, believed
 from ..ports.backend import StoredLedger
+from ..ports.retrying import retried
 from .references import Readings, References
 
 Clock: TypeAlias = Callable[[], datetime]
@@ -37,6 +38,7 @@ KnownAt: TypeAlias = Time | int
 
 _COMMITS_PER_READ = 200
 _CACHED_COMMITS = 50_000
+_ATTEMPTS = 3
 
 _log = logging.getLogger("ontopin")
 
@@ -227,6 +229,34 @@ class Ledger:
             found.setdefault(mark.identity_hash, []).append(mark)
         return found
 
+    def erasures(self, after: int = 0) -> list[Mark]:
+        """The marks of erasure in the commits after this one, by commit and key."""
+        return self._stored.erasures(after)
+
+    def erasure_of(self, entry: Entry) -> Erasure | None:
+        if not entry.content.payload.is_erased:
+            return None
+        # A reader can see a commit's rows an instant before it sees its marks.
+        mark = retried(lambda: self._erasure_mark(entry), _ATTEMPTS, BackendError)
+        commit = self.commit(mark.commit)
+        return Erasure(
+            commit=commit.commit,
+            erased_at=commit.recorded_at,
+            agent=commit.provenance.agent,
+            reason=mark.value or "",
+            payload_sha256=entry.content.payload.sha256,
+        )
+
+    def _erasure_mark(self, entry: Entry) -> Mark:
+        if mark := erasures(self._stored.marks_of([entry.identity_hash])).get(entry.version):
+            return mark
+        raise BackendError(
+            f"{entry.element.ontology_iri}: the payload of version {entry.version} is missing, "
+            "and no commit erased it.",
+            hint="If an import was cut short, run it again. Otherwise run `ontopin verify`.",
+            code="damaged",
+        )
+
     def run_of(self, commit: Commit) -> list[Commit]:
         """The commits of its run. If the last does not finish the run, it is unfinished."""
         last = next_number(self._newest) - 1
@@ -328,6 +358,7 @@ class Ledger:
             "recorded_at": commit.recorded_at,
             "superseded_at": moment(superseded_at) if is_superseded else None,
             "canonical_payload": content.payload.text,
+            "erasure": self.erasure_of(entry),
             "roles": content.roles and [binding._asdict() for binding in content.roles],
             "derived_from": entry.derived_from,
             "provenance": commit.provenance,

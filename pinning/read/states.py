@@ -6,6 +6,7 @@ from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError, NotFoundError, explained
 from ..model.elements import BelievedElement, PinnedElement
 from ..model.entries import FUTURE, PAST, Entry, History, time_text
+from ..model.erasures import erased_retraction
 from ..model.identity import version_named
 from ..model.timeline import Stretch, Timeline, believed, is_retracted, known_by
 from .instances import Instances, object_types_of
@@ -84,6 +85,8 @@ def _class_named(catalog: Catalog, name: str) -> str:
 
 def why_absent(history: History, point: Point) -> str:
     known = known_by(history, point.known)
+    if retraction := erased_retraction(known):
+        return f"was retracted in commit {retraction.commit}, and its values are erased"
     if not known:
         return f"was not known until commit {history[0].commit}"
     if is_retracted(known):

@@ -1,16 +1,18 @@
 """Turning planned entries into the rows of a commit, and landing each commit exactly once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 from itertools import groupby
+from operator import attrgetter
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import ConflictError
 from ..model.commits import Commit, Heading, commit_after, next_number
 from ..model.entries import Entry, History, Link, Revision, content_hash
+from ..model.erasures import without_text
 from ..model.live import Edge, GraphChange, Vertex, edges_from, edges_of, mentions
-from ..model.marks import Mark
+from ..model.marks import Mark, erasures
 from ..model.timeline import Timeline
 from ..ports.backend import Backend, Change, ReplyLostError
 from ..ports.retrying import attempts
@@ -33,9 +35,11 @@ class Committer:
         number = next_number(head)
         builder = _ChangeBuilder(self._ledger, catalog)
         for revision in revisions:
-            if revision.writes:
+            erased = erasures(revision.marks)
+            if revision.writes or erased:
                 entries = _entries(revision, number, heading.recorded_at)
-                builder.add(revision.history, entries, [write.links for write in revision.writes])
+                links = [write.links for write in revision.writes]
+                builder.add(revision.history, entries, links, erased)
         marks = [mark._replace(commit=number) for r in revisions for mark in r.marks]
         commit = commit_after(head, heading, catalog.schema_version, builder.entries, marks)
         return builder.change(head, commit, marks)
@@ -49,11 +53,15 @@ class Committer:
             head = self._ledger.head()
             if commit.previous_hash != (head and head.commit_hash):
                 return self._ledger.has(commit.commit, commit.commit_hash)
-            histories = self._ledger.histories({entry.identity_hash for entry in entries})
+            by_element = attrgetter("identity_hash")
+            added = {key: list(group) for key, group in groupby(entries, by_element)}
+            erased = {key: erasures(group) for key, group in groupby(marks, by_element)}
+            keys = sorted({*added, *(key for key in erased if erased[key])})
+            histories = self._ledger.histories(keys)
             builder = _ChangeBuilder(self._ledger, catalog)
-            for key, group in groupby(entries, lambda entry: entry.identity_hash):
-                added = list(group)
-                builder.add(histories.get(key, []), added, [None] * len(added))
+            for key in keys:
+                new = added.get(key, [])
+                builder.add(histories.get(key, []), new, [None] * len(new), erased.get(key, {}))
             return self.lander(builder.change(head, commit, marks))()
 
     def lander(self, change: Change, before: Change | None = None) -> Callable[[], bool]:
@@ -128,6 +136,7 @@ class _ChangeBuilder:
         self._catalog = catalog
         self._mentions: list[list[str]] = []
         self._superseded: list[tuple[str, int]] = []
+        self._erased: list[tuple[Entry, list[str]]] = []
         self._removed: list[str] = []
         self._unlinked: list[str] = []
         self._created: list[Vertex] = []
@@ -143,17 +152,27 @@ class _ChangeBuilder:
             mentions=self._mentions,
             superseded=self._superseded,
             marks=marks,
+            erased=self._erased,
             graph=GraphChange(
                 self._removed, self._unlinked, self._created, self._updated, self._edges
             ),
         )
 
     def add(
-        self, history: History, added: Sequence[Entry], links: Sequence[Sequence[Link] | None]
+        self,
+        history: History,
+        added: Sequence[Entry],
+        links: Sequence[Sequence[Link] | None],
+        erased: Collection[int],
     ) -> None:
-        """`links` gives those of each added entry, where they have been read already."""
+        """`links` gives those of each added entry, where they have been read already. The
+        `erased` versions, stored or added, lose their text."""
         timeline = Timeline(history)
         before = timeline.last_starting_before() if history else None
+        if erased:
+            self._replace([entry for entry in history if entry.version in erased])
+            timeline = Timeline(_with_erasures(history, erased))
+            added, links = _with_erasures(added, erased), [None] * len(added)
         covered = {old.version for entry in added for old in timeline.lay(entry)}
         self._superseded += (
             entry.key
@@ -173,6 +192,14 @@ class _ChangeBuilder:
                 entry._replace(superseded_at=entry.recorded_at) if is_covered else entry
             )
         self._move_vertex(before, timeline.last_starting_before(), edges)
+
+    def _replace(self, stored: Sequence[Entry]) -> None:
+        """Their links go with their text, so they are filed under fewer keys."""
+        for entry in stored:
+            if not entry.content.payload.is_erased:
+                edges = edges_from(entry.element.ontology_iri, entry.content.roles, ())
+                keys = mentions(entry.element, edges, entry.derived_from)
+                self._erased.append((entry._replace(content=without_text(entry.content)), keys))
 
     def _move_vertex(
         self, before: Vertex | None, after: Vertex | None, new_edges: dict[int, list[Edge]]
@@ -199,6 +226,13 @@ class _ChangeBuilder:
         if after:
             self._created.append(after)
             self._edges += leaving(after)
+
+
+def _with_erasures(entries: Sequence[Entry], erased: Collection[int]) -> list[Entry]:
+    return [
+        entry._replace(content=without_text(entry.content)) if entry.version in erased else entry
+        for entry in entries
+    ]
 
 
 def _vertex_type(vertex: Vertex) -> tuple[str, str]:

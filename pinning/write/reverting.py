@@ -81,6 +81,7 @@ class Revert(Request):
             else:
                 reversal.run()
                 self._keep_later_holding(plan)
+                self._warn_if_erased(plan)
         return [plan.revision() for plan in plans]
 
     def _refuse_for(self, plan: ElementPlan, later: int) -> None:
@@ -88,6 +89,12 @@ class Revert(Request):
         problem = f"{name}: commit {later} has since said something about the same time."
         hint = "Revert that commit first, or add --force to restore over it."
         self.refuse([fault_of(problem, hint, "changed-since")])
+
+    def _warn_if_erased(self, plan: ElementPlan) -> None:
+        if any(entry.content.payload.is_erased for entry in plan.history):
+            name = display_name(plan.history[0], self.catalog.namespace)
+            problem = f"{name}: its erased values cannot be restored."
+            self.warn(fault_of(problem, "`ontopin timeline` shows what is left.", "erased"))
 
     def _place_among_extracts(self) -> None:
         if (extract := self._extract) is None:

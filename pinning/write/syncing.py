@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from ...ontology.errors import RefusedError, fault_of
 from ...ontology.instants import from_micros, to_micros
+from ..checks.objections import Objection
 from ..model.batching import batches
 from ..model.commits import Commit, Extract, ProvenanceStamp
 from ..model.entries import FUTURE, Entry, History, Revision, time_text
@@ -17,6 +18,7 @@ from ..planning.element import ElementPlan, PlanError
 from ..planning.extracts import ExtractPlan, Placement
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
+from .erased_rows import ErasedRows
 from .results import FeedResult
 from .run import Batch, Consequences, Run, Stored
 from .settings import FeedSettings, RunSettings
@@ -45,6 +47,7 @@ class Sync(Run):
         """The time of the first earlier extract that came after the one that this replaces."""
         self._has_extracts = False
         self._sighted: set[str] = set()
+        self._erased_rows = ErasedRows()
 
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
         """An unchanged extract records that it was seen, unless this very one has been."""
@@ -79,6 +82,15 @@ class Sync(Run):
             *dropped,
             *self._revisions(batch, Stored(self._ledger.histories(batch), marks), now),
         ]
+
+    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
+        """The source may go on sending what was erased, and the rest must still get in."""
+        others = self._erased_rows.note(objections, lambda o: self.warn(self.fault_of(o)))
+        super().checked(revisions, others)
+
+    def withdraw_faulty(self) -> set[str]:
+        left_out = self._erased_rows.newly_left_out()
+        return super().withdraw_faulty() | left_out | self._stage.dependents(left_out)
 
     def _place(self, feed_marks: Sequence[Mark], now: int) -> None:
         """With no time given, the extract is as of when it is first planned."""
@@ -183,6 +195,10 @@ class Sync(Run):
             problem = "an extract holds rows, and this is an operation."
             hint = "Leave the element's row out, or give this record to `pin`."
             raise PlanError("operation-in-extract", problem, hint, *operations)
+        kept = self._erased_rows.kept(plan.identity_hash, claims)
+        if kept is None:
+            return
+        claims, has_rejected = kept, has_rejected or len(kept) < len(claims)
         if claims and not self._settings.revive:
             plan.refuse_if_retracted(claims)
         is_doubtful = has_rejected or self._nameless_count or plan.identity_hash in self._sighted
@@ -221,6 +237,9 @@ class Sync(Run):
         has_left = all(write.position is None for write in revision.writes)
         is_ended = any(write.operation == "end" for write in revision.writes)
         return "ended" if has_left and is_ended else outcome
+
+    def _unchanged_count(self) -> int:
+        return super()._unchanged_count() - self._erased_rows.element_count
 
     def _result(self) -> FeedResult:
         return FeedResult.model_construct(**self._result_fields(), ended=self._counts["ended"])

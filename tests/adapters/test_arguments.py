@@ -10,6 +10,7 @@ from support import person
 
 DANA = "Person/dana"
 SOUND = {
+    "reason": "Request 114",
     "reference": DANA,
     "feed": "hr",
     "record": person("lee"),

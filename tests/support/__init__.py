@@ -104,6 +104,14 @@ def live_graph(store):
     return list(inspector.vertices(dict.fromkeys(inspector.vertex_iris(), ())).values())
 
 
+def files_with(folder, *texts):
+    """The names of the files, at any depth, that hold any of these texts."""
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return sorted(
+        path.name for path in files if any(text.encode() in path.read_bytes() for text in texts)
+    )
+
+
 def ontopin_process(*arguments, **options):
     """The real command in a process of its own. The `cli` fixture is far quicker."""
     command = [sys.executable, "-m", "ontopin", *map(os.fspath, arguments)]

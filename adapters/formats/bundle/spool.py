@@ -9,7 +9,7 @@ from ....ontology.catalog import Catalog
 from ....pinning.exchange.bundles import Extent
 from ....pinning.model.commits import Commit
 from ....pinning.model.entries import Entry, History
-from ....pinning.model.marks import ERASED, Mark
+from ....pinning.model.marks import ERASED, Mark, erasures
 
 _TABLES = """
     PRAGMA journal_mode = OFF;
@@ -18,6 +18,8 @@ _TABLES = """
     CREATE TABLE entries (identity_hash TEXT, version INTEGER, number INTEGER, pickled BLOB);
     CREATE TABLE marks (number INTEGER PRIMARY KEY, pickled BLOB);
     CREATE TABLE textless (identity_hash TEXT, topic TEXT, iri TEXT, UNIQUE (identity_hash, topic));
+    CREATE TABLE erasures (identity_hash TEXT, version INTEGER, reason TEXT);
+    CREATE INDEX erasures_by_element ON erasures (identity_hash);
     CREATE INDEX by_element ON entries (identity_hash, version);
     CREATE INDEX by_commit ON entries (number);
 """
@@ -58,6 +60,18 @@ class Spool:
             "DELETE FROM textless WHERE identity_hash = ? AND topic = ?",
             ((mark.identity_hash, mark.topic) for mark in marks if mark.topic.startswith(ERASED)),
         )
+        self._database.executemany(
+            "INSERT INTO erasures VALUES (?, ?, ?)",
+            (
+                (mark.identity_hash, version, mark.value or "")
+                for each in marks
+                for version, mark in erasures([each]).items()
+            ),
+        )
+
+    def erasures(self, identity_hash: str) -> dict[int, str]:
+        sql = "SELECT version, reason FROM erasures WHERE identity_hash = ?"
+        return dict(self._database.execute(sql, (identity_hash,)))
 
     def removed_without_erasure(self) -> str | None:
         """The IRI of an element with a payload that has no text, and no mark to account for it."""

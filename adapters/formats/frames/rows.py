@@ -8,6 +8,8 @@ from ....ontology.names import local_name
 from ....pinning.model.elements import BelievedElement, PinnedElement
 
 TIME_COLUMNS = ("valid_from", "valid_to", "believed_from", "believed_to")
+ERASURE_COLUMN = "@erasure"
+"""A table has it only if it has an erased version."""
 
 _FIRST_COLUMNS = ("ontology_iri", "type", "state", "valid_from", "valid_to")
 _LAST_COLUMNS = ("believed_from", "believed_to", "version", "content_hash")
@@ -22,6 +24,8 @@ def row_of(
         local_name(iri) if catalog.classes_named(local_name(iri)) == [iri] else iri
         for iri in element.types
     ]
+    if element.erasure:
+        row[ERASURE_COLUMN] = str(element.erasure)
     for name, value in {**properties, **participants_of(element)}.items():
         row[f"properties.{name}" if name in row else name] = value
     return row

@@ -124,6 +124,7 @@ def _versions(at: Standpoint, history: History) -> list[_ShownVersion]:
         told = [
             c for c in changes if entry.operation == "assert" and (c.part != "type" or c.before)
         ]
+        told = [change for change in told if change.part != "erasure"]  # The page says that.
         versions.append(_ShownVersion(version, [_change(c, link_keys) for c in told]))
     return versions
 

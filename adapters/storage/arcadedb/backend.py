@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 
 from ....pinning.ports.backend import Change
 from ....pinning.ports.inspection import Inspector
+from ..remnants import Remnants
 from .client import Client
 from .endpoint import Server
 from .graph import ArcadeGraph
@@ -17,8 +19,13 @@ class ArcadeBackend:
     """Connects at its first use."""
 
     def __init__(
-        self, server: Server, turn: Turn = nullcontext, set_up_turn: Turn = nullcontext
+        self,
+        server: Server,
+        turn: Turn = nullcontext,
+        set_up_turn: Turn = nullcontext,
+        state_folder: Path | None = None,
     ) -> None:
+        self._remnants = Remnants(state_folder)
         self.client = Client(server)
         self._turn = turn
         self._schema = Schema(self.client, set_up_turn)
@@ -32,17 +39,33 @@ class ArcadeBackend:
         self._schema.prepare_for(change.commit)
         statement = Statement(self._schema.subtypes(change.catalog))
         statement.add_commit(change)
-        return self.client.prepared("opencypher", statement.text, statement.parameters)
+        send = self.client.prepared("opencypher", statement.text, statement.parameters)
+
+        def append() -> None:
+            if change.erased:
+                self._remnants.expect()
+            send()
+
+        return append
 
     def turn(self) -> AbstractContextManager[object]:
         return self._turn()
+
+    def has_remnants(self) -> bool:
+        return self._remnants.are_expected()
+
+    def wipe(self) -> None:
+        from .wiping import wipe
+
+        with self._remnants.being_removed():
+            wipe(self.client)
 
     def inspector(self) -> Inspector:
         from .inspection import ArcadeInspector
 
         self._schema.forget()
         self._schema.ensure()
-        return ArcadeInspector(self.client, self._schema, self.ledger, self._turn)
+        return ArcadeInspector(self.client, self._schema, self.ledger, self._turn, self._remnants)
 
     def close(self) -> None:
         self.client.close()

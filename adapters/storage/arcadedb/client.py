@@ -28,6 +28,7 @@ KEYS_PER_QUERY = 1_000
 _ROWS_PER_REPLY = 10_000
 _LARGEST_LIMIT = 2**31 - 1
 _TIMEOUT = httpx.Timeout(300, connect=5)
+_TIMEOUT_OF_MAINTENANCE = httpx.Timeout(None, connect=5)
 _ATTEMPTS = 4
 # Compressing costs the server more than it saves on a local network.
 _HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
@@ -113,6 +114,10 @@ class Client:
 
         return lambda: retried(send, _ATTEMPTS, _UnreachableError)
 
+    def maintain(self, sql: str) -> None:
+        """A command that does no harm when it runs twice, and takes as long as the store is big."""
+        self._repeat("command", {"language": "sql", "command": sql}, _TIMEOUT_OF_MAINTENANCE)
+
     def is_ready(self) -> bool:
         try:
             return self._connect().http.get("/api/v1/ready", timeout=5).status_code == 204
@@ -186,20 +191,31 @@ class Client:
             code="result-cut",
         )
 
-    def _repeat(self, route: str, body: Mapping[str, object]) -> bytes:
+    def _repeat(
+        self, route: str, body: Mapping[str, object], timeout: httpx.Timeout = _TIMEOUT
+    ) -> bytes:
         encoded = orjson.dumps(body)
         return retried(
-            lambda: self._post(self._connect(), route, encoded, is_repeatable=True),
+            lambda: self._post(
+                self._connect(), route, encoded, is_repeatable=True, timeout=timeout
+            ),
             _ATTEMPTS,
             _UnreachableError,
         )
 
-    def _post(self, connection: _Connection, route: str, body: bytes, is_repeatable: bool) -> bytes:
+    def _post(
+        self,
+        connection: _Connection,
+        route: str,
+        body: bytes,
+        is_repeatable: bool,
+        timeout: httpx.Timeout = _TIMEOUT,
+    ) -> bytes:
         endpoint, http = connection
         database = "" if route == "server" else f"/{quote(endpoint.database, safe='')}"
         self.server.note_use()
         try:
-            response = http.post(f"/api/v1/{route}{database}", content=body)
+            response = http.post(f"/api/v1/{route}{database}", content=body, timeout=timeout)
         except httpx.RequestError as error:
             self._has_failed = True
             raise self._failure(endpoint, error, is_repeatable) from error

@@ -42,6 +42,9 @@ class Endpoint:
     def cause_of_death(self) -> None:
         """Its log is not ours to read."""
 
+    def discard_logs(self) -> None:
+        """They are its operator's."""
+
 
 class Server(Protocol):
     @property
@@ -61,4 +64,8 @@ class Server(Protocol):
 
     def cause_of_death(self) -> BackendError | None:
         """Why it dropped a request, if trying again would end the same way."""
+        ...
+
+    def discard_logs(self) -> None:
+        """Both its write-ahead log and its messages, which may hold any text that it was sent."""
         ...

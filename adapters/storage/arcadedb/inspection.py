@@ -22,6 +22,7 @@ from ....pinning.model.live import Edge, StoredVertex
 from ....pinning.model.marks import Mark
 from ....pinning.ports.inspection import Damage, StoredEntry
 from ....pinning.ports.retrying import retried
+from ..remnants import Remnants
 from .client import Client, Row
 from .ledger import COMMITS_AFTER, SELECT_MARKS, ArcadeLedger
 from .refusals import MissingError
@@ -58,7 +59,9 @@ class ArcadeInspector:
         schema: Schema,
         ledger: ArcadeLedger,
         turn: Turn,
+        remnants: Remnants,
     ) -> None:
+        self.has_remnants = remnants.are_expected
         self._client = client
         self._schema = schema
         self._turn = turn

@@ -10,7 +10,7 @@ from typing import TypeVar
 from ....codegen.schema import MARK_PROPERTIES
 from ....pinning.model.commits import Commit
 from ....pinning.model.entries import FUTURE, Entry, History
-from ....pinning.model.marks import Mark
+from ....pinning.model.marks import ERASED, Mark
 from ....pinning.ports.retrying import attempts
 from .client import Client, Row
 from .rows import read_commit, read_entry, read_mark
@@ -69,6 +69,13 @@ class ArcadeLedger:
         def read() -> list[Row]:
             sql = f"{SELECT_MARKS} WHERE identity_hash IN :keys"
             return self._client.query_keys(sql, identity_hashes) if self._schema.has_marks() else []
+
+        return _marks(self._schema.read(read))
+
+    def erasures(self, after: int) -> list[Mark]:
+        def read() -> list[Row]:
+            sql = f"{SELECT_MARKS} WHERE commit_number > :number AND topic LIKE '{ERASED}%'"
+            return self._client.query(sql, number=after) if self._schema.has_marks() else []
 
         return _marks(self._schema.read(read))
 

@@ -189,7 +189,7 @@ def read_mark(row: Sequence[Any]) -> Mark:
 
 def column_values(subtype: VertexType, payload: str) -> list[object]:
     """In the order of the columns. A value that one cannot hold is only in the payload."""
-    values = orjson.loads(payload)
+    values = orjson.loads(payload or "{}")
     return [_cell(column, values.get(key)) for key, column in subtype.columns.items()]
 
 

@@ -5,11 +5,13 @@ file among the database's own, and a server counts as the project's only while t
 """
 
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import Thread
 
@@ -79,14 +81,37 @@ class LocalServer:
         running = None if after_failure else self.endpoint()
         if running and self.is_current(running) and self._password_file.exists():
             return running
+        with self._starting_alone():
+            return self._usable_endpoint()
+
+    def discard_logs(self) -> None:
+        """An orderly stop deletes the write-ahead log. Whoever comes next starts it again."""
+        with self._starting_alone():
+            self._usable_endpoint()
+            self.stop()
+            if any(self._database.glob("*.wal")):
+                raise BackendError(
+                    "the local ArcadeDB did not stop in order, so its write-ahead log may still "
+                    "hold erased text.",
+                    hint="Run this again.",
+                    code="unfinished-erasure",
+                )
+            self._log.write_bytes(b"")
+            shutil.rmtree(self._root / "log", ignore_errors=True)
+
+    def _usable_endpoint(self) -> Endpoint:
+        self._last_used.touch()
+        self._keep_only_a_usable_server()
+        return self._ready_endpoint()
+
+    @contextmanager
+    def _starting_alone(self) -> Generator[None]:
         from filelock import FileLock, Timeout
 
         ensure_state_folder(self._folder)
         try:
             with FileLock(self._folder / "start.lock", timeout=_START_SECONDS * 2):
-                self._last_used.touch()
-                self._keep_only_a_usable_server()
-                return self._ready_endpoint()
+                yield
         except Timeout as error:
             raise BackendError(
                 "another process is stuck starting the local ArcadeDB.",

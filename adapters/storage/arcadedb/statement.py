@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import starmap
 from string import Template
 from typing import TypeAlias
 
@@ -41,8 +42,17 @@ class Statement:
                 "OPTIONAL MATCH (c:PinCatalog {schema_version: r.hash}) WITH r, c WHERE c IS NULL "
                 "CREATE (:PinCatalog {schema_version: r.hash, catalog_json: r.document})",
             )
+        # A row's properties are read-only, so one that loses its text is deleted and made again.
         self._for_each(
-            list(map(entry_row, change.entries, change.mentions)),
+            [entry.key for entry, _ in change.erased],
+            _with_fields(
+                ["identity_hash", "version"],
+                "MATCH (e:PinLedgerEntry {identity_hash: $identity_hash, version: $version}) "
+                "DETACH DELETE e",
+            ),
+        )
+        self._for_each(
+            [*starmap(entry_row, change.erased), *map(entry_row, change.entries, change.mentions)],
             f"CREATE (:PinLedgerEntry {_by_position([*ENTRY_COLUMNS, 'mentions'])})",
         )
         self._for_each(

@@ -6,6 +6,7 @@ from functools import partial
 from threading import RLock
 
 from ....pinning.ports.backend import Change
+from ..remnants import Remnants
 from .graph import MemoryGraph
 from .inspection import MemoryInspector
 from .ledger import MemoryLedger
@@ -15,6 +16,7 @@ class MemoryBackend:
     def __init__(self) -> None:
         self._lock = RLock()
         self._turn = RLock()
+        self._remnants = Remnants()
         self.ledger = MemoryLedger(self._lock)
         self.graph = MemoryGraph(self._lock)
 
@@ -27,13 +29,22 @@ class MemoryBackend:
     def turn(self) -> AbstractContextManager[object]:
         return self._turn
 
+    def has_remnants(self) -> bool:
+        return self._remnants.are_expected()
+
+    def wipe(self) -> None:
+        with self._remnants.being_removed():
+            pass  # It has no files.
+
     def inspector(self) -> MemoryInspector:
-        return MemoryInspector(self.ledger, self.graph, self._turn)
+        return MemoryInspector(self.ledger, self.graph, self._turn, self._remnants)
 
     def close(self) -> None:
         """There is nothing to release."""
 
     def _append(self, change: Change) -> None:
+        if change.erased:
+            self._remnants.expect()
         with self._lock:
             self.ledger.append(change)
             self.graph.change(change.graph)

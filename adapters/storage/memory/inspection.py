@@ -9,14 +9,20 @@ from ....pinning.model.entries import Entry
 from ....pinning.model.live import Edge, StoredVertex
 from ....pinning.model.marks import Mark
 from ....pinning.ports.inspection import Damage, StoredEntry
+from ..remnants import Remnants
 from .graph import MemoryGraph
 from .ledger import MemoryLedger
 
 
 class MemoryInspector:
     def __init__(
-        self, ledger: MemoryLedger, graph: MemoryGraph, turn: AbstractContextManager[object]
+        self,
+        ledger: MemoryLedger,
+        graph: MemoryGraph,
+        turn: AbstractContextManager[object],
+        remnants: Remnants,
     ) -> None:
+        self.has_remnants = remnants.are_expected
         self._ledger = ledger
         self._graph = graph
         self._turn = turn

@@ -10,7 +10,7 @@ from ....ontology.errors import ConflictError
 from ....ontology.instants import to_micros
 from ....pinning.model.commits import Commit
 from ....pinning.model.entries import Entry, History
-from ....pinning.model.marks import Mark
+from ....pinning.model.marks import ERASED, Mark
 from ....pinning.ports.backend import Change
 
 
@@ -21,7 +21,7 @@ class MemoryLedger:
         self._catalogs: dict[str, str] = {}
         self._histories: defaultdict[str, History] = defaultdict(list)
         self._versions_by_commit: dict[int, list[tuple[str, int]]] = {}
-        self._mentions: defaultdict[str, set[str]] = defaultdict(set)
+        self._mentions: defaultdict[str, set[tuple[str, int]]] = defaultdict(set)
         self._marks_by_commit: dict[int, list[Mark]] = {}
         self._marks: defaultdict[str, list[Mark]] = defaultdict(list)
 
@@ -36,16 +36,24 @@ class MemoryLedger:
             for entry, keys in zip(change.entries, change.mentions, strict=True):
                 self._histories[entry.identity_hash].append(entry)
                 for key in keys:
-                    self._mentions[key].add(entry.identity_hash)
+                    self._mentions[key].add(entry.key)
             self._versions_by_commit[commit.commit] = sorted(e.key for e in change.entries)
             self._marks_by_commit[commit.commit] = sorted(change.marks, key=lambda mark: mark.key)
             for mark in change.marks:
                 self._marks[mark.identity_hash].append(mark)
+            self._replace(change.erased)
             for identity, version in change.superseded:
                 history = self._histories[identity]
                 history[version - 1] = history[version - 1]._replace(
                     superseded_at=to_micros(commit.recorded_at)
                 )
+
+    def _replace(self, erased: Sequence[tuple[Entry, Sequence[str]]]) -> None:
+        for entry, keys in erased:
+            self._histories[entry.identity_hash][entry.version - 1] = entry
+            for key, versions in self._mentions.items():
+                if key not in keys:
+                    versions.discard(entry.key)
 
     def head(self, recorded_by: int | None = None) -> Commit | None:
         with self._lock:
@@ -87,7 +95,7 @@ class MemoryLedger:
 
     def mentioning(self, keys: Collection[str], enough: int | None = None) -> set[str]:
         with self._lock:
-            found = {identity for key in keys for identity in self._mentions.get(key, ())}
+            found = {identity for key in keys for identity, _ in self._mentions.get(key, ())}
         return found if enough is None else set(nsmallest(enough, found))
 
     def marks_in(self, commits: Sequence[Commit]) -> list[Mark]:
@@ -98,3 +106,7 @@ class MemoryLedger:
         with self._lock:
             found = [mark for key in set(identity_hashes) for mark in self._marks.get(key, ())]
         return sorted(found, key=lambda mark: (mark.commit, mark.key))
+
+    def erasures(self, after: int) -> list[Mark]:
+        marks = self.marks_in(self.commits(after, len(self._commits)))
+        return [mark for mark in marks if mark.topic.startswith(ERASED)]

@@ -1,0 +1,110 @@
+"""The command that cannot be undone: `erase`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ...ontology.errors import InputError
+from ...ontology.names import counted, printable
+from ...pinning.read.display_names import DisplayNames
+from .options import (
+    AgentOption,
+    DryRunOption,
+    JsonOption,
+    ProjectOption,
+    ReferenceArgument,
+    SourceOption,
+    display_names,
+    open_store,
+)
+from .output import print_json, warn, with_remainder, written
+
+if TYPE_CHECKING:
+    from ...pinning.write.erasing import EraseResult
+
+app = typer.Typer()
+
+_MOST_LISTED = 20
+
+
+@app.command(epilog='Example: ontopin erase Person/dana --reason "Request 2025-114"')
+def erase(
+    reference: ReferenceArgument,
+    reason: Annotated[
+        str, typer.Option(metavar="TEXT", help="Why. It is kept for ever, so name no secret.")
+    ],
+    version: Annotated[
+        int | None, typer.Option(metavar="N", help="Only this version, not the whole element.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    dry_run: DryRunOption = False,
+    agent: AgentOption = None,
+    source: SourceOption = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Remove for good the values of an element, or of one version. Every hash stays."""
+    with open_store(project) as store:
+
+        def run(*, dry_run: bool) -> "EraseResult":
+            return store.erase(
+                reference,
+                reason=reason,
+                version=version,
+                dry_run=dry_run,
+                agent=agent,
+                sources=source or (),
+            )
+
+        names = display_names(store)
+        result = run(dry_run=True)
+        has_work = bool(result.erased or result.retracted)
+        must_ask = has_work and not (yes or dry_run)
+        if must_ask or not as_json:
+            for line in _plan(result, names):
+                print(printable(line), file=sys.stderr if must_ask else sys.stdout, flush=True)
+        if must_ask:
+            _confirm()
+        if not dry_run:
+            result = run(dry_run=False)
+    for warning in result.warnings:
+        warn(warning)
+    if as_json:
+        print_json(result)
+    else:
+        verb = "Would erase" if dry_run else "Erased"
+        print(f"{verb} {counted(result.erased, 'version')}; {written(result.commit)}.")
+
+
+def _confirm() -> None:
+    print("This cannot be undone. Erase? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise InputError(
+            "nothing was erased.", hint="Answer y, or add --yes.", code="not-confirmed"
+        )
+
+
+def _plan(result: "EraseResult", names: DisplayNames) -> Iterator[str]:
+    shown = result.derived[:_MOST_LISTED], result.referring[:_MOST_LISTED]
+    names.load([result.element, *shown[0], *shown[1]])
+    name = names(result.element)
+    if result.retracted:
+        yield f"To retract: {name}"
+    if result.versions:
+        yield f"To erase: the values of {name} in {_versions(result.versions)}"
+    else:
+        yield f"No values of {name} are left to erase there."
+    if result.still_believed:
+        yield f"Still believed, with no values: {_versions(result.still_believed)}"
+    if result.sharing_values:
+        yield f"Kept, with some of the same values: {_versions(result.sharing_values)}"
+    for relation, iris in ("derives from", result.derived), ("refers to", result.referring):
+        listed = with_remainder([names(iri) for iri in iris[:_MOST_LISTED]], len(iris))
+        yield from (f"Kept, and {relation} it: {other}" for other in listed)
+
+
+def _versions(numbers: Sequence[int]) -> str:
+    listed = with_remainder([str(number) for number in numbers[:_MOST_LISTED]], len(numbers))
+    return f"{'version' if len(numbers) == 1 else 'versions'} {', '.join(listed)}"
