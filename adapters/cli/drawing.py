@@ -79,7 +79,7 @@ def _title(step: LineageStep) -> str:
         if step.changed_from and step.status != "retracted":
             fate += f", from {when(step.changed_from)}"
         title += f" [{fate}]"
-    return title
+    return f"{title} [{printable(str(step.erasure))}]" if step.erasure else title
 
 
 def _used(step: LineageStep) -> str:

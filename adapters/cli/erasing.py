@@ -60,8 +60,7 @@ def erase(
 
         names = display_names(store)
         result = run(dry_run=True)
-        has_work = bool(result.erased or result.retracted)
-        must_ask = has_work and not (yes or dry_run)
+        must_ask = not (yes or dry_run)
         if must_ask or not as_json:
             for line in _plan(result, names):
                 print(printable(line), file=sys.stderr if must_ask else sys.stdout, flush=True)

@@ -31,6 +31,17 @@ def blame(
     history, point, stretch = believed_at(ledger, reference, valid_at, known_at)
     tracer = _Tracer(ledger, history)
     found: list[Blame] = []
+    if erasure := ledger.erasure_of(stretch.entry):
+        found.append(
+            Blame(
+                name="pin:erasure",
+                value=str(erasure),
+                version=stretch.entry.version,
+                commit=erasure.commit,
+                agent=erasure.agent,
+                sources=ledger.commit(erasure.commit).provenance.sources,
+            )
+        )
     for name, value in _values(stretch.entry):
         first = ledger.element(tracer.first_to_say(name, value, stretch.entry, point.valid))
         # A merged version was said by whoever pinned it in the store that it came from.

@@ -6,11 +6,12 @@ from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, Field
 
 from ...ontology.errors import InputError, NotFoundError
 from ...ontology.names import quoted
 from ..model.commits import Frozen, ProvenanceStamp, Source
+from ..model.elements import Erasure
 from ..model.entries import Entry, History, moment
 from ..model.identity import VersionName, identity_hash, version_named
 from ..model.timeline import Timeline, known_by
@@ -54,6 +55,7 @@ class LineageStep(Frozen):
     commit: int | None = None
     sha256: str | None = None
     status: Status | None = None
+    erasure: Erasure | None = Field(default=None, exclude_if=lambda erasure: erasure is None)
     changed_by: int | None = None
     """The later version that changed, ended or retracted this one."""
     changed_from: AwareDatetime | None = None
@@ -225,6 +227,7 @@ class _Tracer:
             version=stop.version,
             commit=stop.commit,
             status=status,
+            erasure=self._ledger.erasure_of(stop),
             changed_by=later.version if later else None,
             changed_from=moment(max(later.valid_from, stop.valid_from)) if later else None,
         )

@@ -11,6 +11,7 @@ from support.manual import run_page
 from support.serving import DANA
 
 SHORT, LONG = "SHORT-SECRET-7f3a", "LONG-SECRET-91c2"
+MENTIONS = "PinLedgerEntry[mentionsbyitem]"
 PAYLOADS = "SELECT ?payload { [] pin:payload ?payload }"
 
 
@@ -31,11 +32,14 @@ def test_no_file_of_a_released_store_keeps_a_short_or_a_long_secret(tmp_path, cl
                 cli("erase", reference, "--reason", "Leak", "--yes", status=130)
             cli("erase", "Person/new", "--version", 1, "--reason", "Leak", "--yes", status=130)
         assert "an erasure is not finished" in cli("verify", status=1).stdout
+        # As if the server, too, had been killed, while it was making this index again.
+        running._backend.client.command("sql", f"DROP INDEX `{MENTIONS}`")
         cli("erase", "Person/new", "--version", 1, "--reason", "Leak", "--yes")
 
         assert files_with(folder, SHORT, LONG) == []
         assert not any((folder / ".ontopin").glob("sparql/*/**/*.sst"))
         assert running.verify(FORMAT_1_HEAD).problems == ()
+        assert MENTIONS in repr(running._backend.client.query("SELECT FROM schema:indexes"))
         assert "SECRET" not in repr(running.sparql(PAYLOADS, known_at=4).rows)
         assert running.get("Person/new").properties == {"name": "Clean"}
         running.export_bundle(folder / "bundle.jsonl")

@@ -8,7 +8,7 @@ from ....ontology.names import local_name
 from ....pinning.model.elements import BelievedElement, PinnedElement
 
 TIME_COLUMNS = ("valid_from", "valid_to", "believed_from", "believed_to")
-ERASURE_COLUMN = "@erasure"
+ERASURE_COLUMN = "pin:erasure"
 """A table has it only if it has an erased version."""
 
 _FIRST_COLUMNS = ("ontology_iri", "type", "state", "valid_from", "valid_to")

@@ -58,7 +58,7 @@ class ArcadeBackend:
         from .wiping import wipe
 
         with self._remnants.being_removed():
-            wipe(self.client)
+            wipe(self.client, self._schema)
 
     def inspector(self) -> Inspector:
         from .inspection import ArcadeInspector

@@ -19,7 +19,7 @@ from ....pinning.ports.backend import ReplyLostError
 from ....pinning.ports.retrying import retried
 from ...connections import connections_to
 from .endpoint import Endpoint, Server
-from .refusals import MissingError, refusal
+from .refusals import MissingError, RebuildingError, refusal
 
 Row: TypeAlias = dict[str, Any]
 
@@ -201,6 +201,7 @@ class Client:
             ),
             _ATTEMPTS,
             _UnreachableError,
+            RebuildingError,
         )
 
     def _post(

@@ -10,12 +10,19 @@ _LONGEST_DETAIL = 300
 # A commit's statement divides by zero unless it follows the stored head.
 _CONFLICTS = "ConcurrentModificationException", "NeedRetryException", "ArithmeticErrorException"
 _MISSING = "SchemaException", "DatabaseOperationException"
+_INDEX_REBUILT = "was dropped or rebuilt while it was being read"
 
 
 class MissingError(BackendError):
     """The database, or a type or record in it, does not exist."""
 
     code = "missing"
+
+
+class RebuildingError(BackendError):
+    """The query was reading an index that is being made again, and can be sent once more."""
+
+    code = "rebuilding"
 
 
 def refusal(endpoint: Endpoint, response: httpx.Response) -> OntopinError:
@@ -48,6 +55,8 @@ def refusal(endpoint: Endpoint, response: httpx.Response) -> OntopinError:
             hint="Give it a larger heap. ONTOPIN_DB_MEMORY does that for the local server only.",
             code="out-of-memory",
         )
+    if _INDEX_REBUILT in detail:
+        return RebuildingError(message, hint="An erasure is being finished. Run this again.")
     if status == 409 or exception in _CONFLICTS:
         return ConflictError(message)
     if status in (502, 503, 504):

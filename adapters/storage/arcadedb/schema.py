@@ -60,6 +60,11 @@ class Schema:
             if not self._read_version():
                 self._set_up()
 
+    def mend(self) -> None:
+        """Make whatever is missing, such as an index whose rebuilding was cut short."""
+        with self._turn():
+            self._set_up()
+
     def read(self, query: Callable[[], _Result]) -> _Result:
         self.ensure()
         with suppress(MissingError):

@@ -4,6 +4,7 @@ import logging
 
 from ....codegen.schema import COMMIT_PROPERTIES, LEDGER_PROPERTIES, MARK_PROPERTIES
 from .client import Client
+from .schema import Schema
 
 _OWN_KEYS = {
     *LEDGER_PROPERTIES,
@@ -16,7 +17,7 @@ _OWN_KEYS = {
 _KEYS_THAT_STAY = _OWN_KEYS - {"mentions", "canonical_payload"}
 
 
-def wipe(client: Client) -> None:
+def wipe(client: Client, schema: Schema) -> None:
     if not client.server.is_local:
         logging.getLogger("ontopin").warning(
             "the files of ArcadeDB at %s still hold erased text, until its operator has done "
@@ -24,6 +25,7 @@ def wipe(client: Client) -> None:
             client.endpoint.url,
         )
         return
+    schema.mend()
     # A deleted key stays in its index's file. Users may have indexed typed columns, too.
     for name in _indexes_of_values(client):
         client.maintain(f"REBUILD INDEX `{name}`")

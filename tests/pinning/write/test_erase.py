@@ -65,7 +65,11 @@ def test_a_version_that_is_believed_stays_with_no_values_or_links(store):
     result = store.erase(store.get("Report/r1").iri, **WHY)
 
     assert (result.still_believed, result.retracted) == ((1,), False)
-    assert store.get("Report/r1").properties == {}
+    erased = store.get("Report/r1")
+    assert erased.properties == {}
+    assert store.lineage("Report/r1").steps[0].erasure == erased.erasure
+    assert [line.value for line in store.blame("Report/r1")] == [str(erased.erasure)]
+    assert list(store.validate()) == []
     assert SECRET not in repr(live_graph(store))
     assert [edges for _, edges in live_graph(store)] == [[], []]
     assert store.erase("Person/dana", dry_run=True, **WHY).referring == ()
