@@ -16,6 +16,7 @@ from ..ontology.catalog import Catalog
 from ..ontology.errors import InputError
 from ..ontology.names import quoted, suggestion
 from ..pinning.model.commits import Source
+from ..pinning.model.records import several
 from .options import DataFrame
 
 _Parameters = ParamSpec("_Parameters")
@@ -66,6 +67,13 @@ def _is_dict_of_text(value: Any) -> bool:
     )
 
 
+def _is_map(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(
+        isinstance(column, str) and all(isinstance(name, str) for name in several(names))
+        for column, names in cast("dict[object, object]", value).items()
+    )
+
+
 def _is_input(value: object) -> bool:
     is_iterable = isinstance(value, Iterable) and not isinstance(value, Mapping | bytes)
     return is_iterable or isinstance(value, os.PathLike | DataFrame)
@@ -93,7 +101,13 @@ _ANYTHING = _Expected("", lambda _: True)
 _RULES: Mapping[str, _Expected] = {
     **dict.fromkeys(["feed", "query", "text", "direction", "axis"], _TEXT),
     **dict.fromkeys(["agent", "activity", "format", "encoding", "head"], _TEXT.or_none()),
-    **dict.fromkeys(["type", "date_format", "decimal"], _TEXT.or_none()),
+    **dict.fromkeys(["type", "date_format", "decimal", "sheet", "epoch"], _TEXT.or_none()),
+    **dict.fromkeys(["inclusive_end", "backslash_escapes"], _FLAG),
+    **dict.fromkeys(
+        ["null", "columns"], _a("text, or a list of texts", str, list, tuple).or_none()
+    ),
+    "century_from": _WHOLE.or_none(),
+    "map": _Expected("a dict of columns to a name, a list of names or None", _is_map).or_none(),
     **dict.fromkeys(["revive", "dry_run", "patch", "force"], _FLAG),
     **dict.fromkeys(["commit", "since"], _WHOLE),
     **dict.fromkeys(["file", "files", "plan"], _PATH),
@@ -102,7 +116,7 @@ _RULES: Mapping[str, _Expected] = {
     **dict.fromkeys(["start", "end"], _KNOWN),
     **dict.fromkeys(["on_reject", "on_progress", "clock"], _FUNCTION),
     **dict.fromkeys(["limit", "depth", "max_ended"], _at_least(0).or_none()),
-    **dict.fromkeys(["map", "parameters", "feeds"], _a("a dict", Mapping).or_none()),
+    **dict.fromkeys(["parameters", "feeds"], _a("a dict", Mapping).or_none()),
     **dict.fromkeys(["producer", "source"], _a("text", str, int).or_none()),
     # A record that is no record is refused with its faults, like any other bad one.
     **dict.fromkeys(["record", "backend"], _ANYTHING),

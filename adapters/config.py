@@ -133,12 +133,19 @@ class FeedTable(ConfigTable):
 
     type: _Text = None
     format: _Text = None
-    map: dict[str, str] | None = Field(
+    map: dict[str, str | list[str]] | None = Field(
         default=None,
         description="a table of columns and names",
         examples=['map = { "Staff no" = "id", Desk = "" }'],
     )
+    columns: str | list[str] | None = Field(default=None, description="a list of names in quotes")
+    sheet: _Text = None
+    null: str | list[str] | None = Field(default=None, description="text in quotes, or a list")
+    backslash_escapes: StrictBool | None = Field(default=None, description="true or false")
+    inclusive_end: StrictBool | None = Field(default=None, description="true or false")
     date_format: _Text = None
+    century_from: StrictInt | None = Field(default=None, description="a year, like 1930")
+    epoch: Literal["s", "ms", "us", "ns"] | None = None
     decimal: _Text = None
     encoding: _Text = None
     timezone: _Text = None

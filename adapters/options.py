@@ -1,7 +1,7 @@
 """The keywords that the store's writing methods share, and the core's values that they become."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime, tzinfo
 from typing import Any, Protocol, TypedDict, runtime_checkable
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -68,8 +68,22 @@ class FileOptions(RunOptions, total=False):
     """Of a table's rows, and of JSON records that name none."""
     format: str | None
     """By default, as each file's name ends."""
-    map: Mapping[str, str | None] | None
-    """A table's columns to the names that they stand for; `None` drops one."""
+    map: Mapping[str, str | Sequence[str] | None] | None
+    """A table's columns to the name, or names, that each stands for; `None` drops one."""
+    columns: str | Sequence[str] | None
+    """The names for a table that has no header: a list, or one text with commas."""
+    sheet: str | None
+    """Of a workbook that has several."""
+    null: str | Sequence[str] | None
+    """The texts that stand for no value in a table."""
+    backslash_escapes: bool | None
+    """Whether CSV is written as by psql's COPY or MySQL, with a backslash before a tab."""
+    inclusive_end: bool | None
+    """Whether `valid_to` is the last day or moment on which a record holds."""
+    century_from: int | None
+    """The earliest year that two digits stand for. By default, 1969."""
+    epoch: str | None
+    """The unit of a table's times that are numbers since 1970: `s`, `ms`, `us` or `ns`."""
     date_format: str | None
     """How a table writes dates: `DD/MM/YYYY`, or a pattern for `strptime`."""
     decimal: str | None

@@ -60,7 +60,7 @@ class Repair:
         if file.format not in ("jsonl", "json"):
             raise InputError(f"{file.name}: legacy records are read from jsonl or json.")
         with file.text() as text:
-            lines = (json_lines if file.format == "jsonl" else JsonDocument)(text, None)
+            lines = (json_lines if file.format == "jsonl" else JsonDocument)(text)
             return adoption.run(lines, lambda: provenance.with_sources(first=[file.source]))
 
     @checked

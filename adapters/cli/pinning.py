@@ -31,7 +31,8 @@ Files = Annotated[
     list[str],
     typer.Argument(
         metavar="FILE...",
-        help="JSON Lines, JSON, CSV, TSV, Parquet or RDF. Give - for standard input.",
+        help="JSON Lines, JSON, CSV, TSV, Parquet, Excel or RDF, perhaps compressed, or a folder "
+        "of parts. Give - for standard input.",
     ),
 ]
 TypeOption = Annotated[
@@ -42,7 +43,8 @@ FormatOption = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="jsonl, json, csv, tsv, parquet, ttl, nt, nq, trig, jsonld or rdf. "
+        help="jsonl, json, csv, tsv, parquet, xlsx, ttl, nt, nq, trig, jsonld or rdf; csv.gz if "
+        "compressed. "
         "By default, as the file's name ends; jsonl for standard input.",
     ),
 ]
@@ -52,9 +54,32 @@ MapOption = Annotated[
         metavar="COLUMN=NAME", help="Rename a column; COLUMN= drops it. May be given again."
     ),
 ]
+ColumnsOption = Annotated[
+    str | None, typer.Option(metavar="NAME,...", help="The names for a table with no header.")
+]
+SheetOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The sheet of a workbook that has several.")
+]
+NullOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="TEXT", help="A cell that stands for no value. May be given again."),
+]
+BackslashEscapesOption = Annotated[
+    bool, typer.Option("--backslash-escapes", help="Read \\t, \\n and \\N as psql and MySQL do.")
+]
+InclusiveEndOption = Annotated[
+    bool, typer.Option("--inclusive-end", help="valid_to is the last day on which a record holds.")
+]
+CenturyFromOption = Annotated[
+    int | None,
+    typer.Option(metavar="YEAR", help="The earliest year of two digits. By default, 1969."),
+]
+EpochOption = Annotated[
+    str | None, typer.Option(metavar="s|ms|us|ns", help="The unit of times that are numbers.")
+]
 DateFormatOption = Annotated[
     str | None,
-    typer.Option(metavar="PATTERN", help="A table's dates, like DD/MM/YYYY or %m/%d/%y."),
+    typer.Option(metavar="PATTERN", help="A table's dates, like DD/MM/YYYY HH:mm or %m/%d/%y."),
 ]
 DecimalOption = Annotated[str | None, typer.Option(metavar=".|,", help="A table's decimal mark.")]
 EncodingOption = Annotated[
@@ -86,7 +111,14 @@ def pin(
     type: TypeOption = None,
     format: FormatOption = None,
     map: MapOption = None,
+    columns: ColumnsOption = None,
+    sheet: SheetOption = None,
+    null: NullOption = None,
+    backslash_escapes: BackslashEscapesOption = False,
+    inclusive_end: InclusiveEndOption = False,
     date_format: DateFormatOption = None,
+    century_from: CenturyFromOption = None,
+    epoch: EpochOption = None,
     decimal: DecimalOption = None,
     encoding: EncodingOption = None,
     timezone: TimezoneOption = None,
@@ -128,7 +160,14 @@ def sync(
     type: TypeOption = None,
     format: FormatOption = None,
     map: MapOption = None,
+    columns: ColumnsOption = None,
+    sheet: SheetOption = None,
+    null: NullOption = None,
+    backslash_escapes: BackslashEscapesOption = False,
+    inclusive_end: InclusiveEndOption = False,
     date_format: DateFormatOption = None,
+    century_from: CenturyFromOption = None,
+    epoch: EpochOption = None,
     decimal: DecimalOption = None,
     encoding: EncodingOption = None,
     timezone: TimezoneOption = None,
@@ -159,8 +198,9 @@ def _store_options(arguments: dict[str, Any]) -> dict[str, Any]:
         k: v for k, v in arguments.items() if k not in ("feed", "files", "project", "as_json")
     }
     options["sources"] = options.pop("source") or ()
-    options["map"] = dict(_renaming(pair) for pair in options["map"] or ()) or None
-    options["patch"] = options["patch"] or None  # So that a feed's own setting can apply.
+    options["map"] = _renamings(options["map"] or [])
+    for name in "map", "null", "patch", "inclusive_end", "backslash_escapes":
+        options[name] = options[name] or None  # So that a feed's own setting can apply.
     return options
 
 
@@ -203,11 +243,15 @@ def _load(
         raise typer.Exit(1)
 
 
-def _renaming(pair: str) -> tuple[str, str | None]:
-    column, equals, name = pair.rpartition("=")
-    if not equals:
-        raise typer.BadParameter("write COLUMN=NAME, or COLUMN= to drop it.", param_hint="--map")
-    return column, name or None
+def _renamings(pairs: list[str]) -> dict[str, list[str]]:
+    renamings: dict[str, list[str]] = {}
+    for pair in pairs:
+        column, equals, name = pair.rpartition("=")
+        if not equals:
+            problem = "write COLUMN=NAME, or COLUMN= to drop it."
+            raise typer.BadParameter(problem, param_hint="--map")
+        renamings.setdefault(column, []).append(name)
+    return renamings
 
 
 def _report_refusal(result: PinResult, as_json: bool) -> None:

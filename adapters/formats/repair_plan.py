@@ -69,7 +69,7 @@ def _lines(path: Path) -> Generator[Incoming]:
     if path.exists() and not path.is_file():
         raise InputError(f"{path}: a plan is read twice, so it must be an ordinary file.")
     with Input(path, "jsonl", None).text() as text:
-        yield from json_lines(text, None)
+        yield from json_lines(text)
 
 
 def _parsed(model: type[Model], line: Incoming) -> Model:

@@ -49,6 +49,7 @@ class Draft:
         resolver: Resolver,
         zone: tzinfo | None,
         is_patch: bool = False,
+        is_end_inclusive: bool = False,
     ) -> None:
         self.faults = [incoming.fault(message, field) for field, message in incoming.problems]
         self.warnings: list[Fault] = []
@@ -61,6 +62,7 @@ class Draft:
         self._resolver = resolver
         self._zone = zone
         self._is_patch = is_patch
+        self._is_end_inclusive = is_end_inclusive
         resolver.valid_at = self._own_start
         self._reader = ValueReader(drafter.catalog, drafter.vocabulary, zone, resolver.resolve)
 
@@ -174,7 +176,9 @@ class Draft:
     def _interval(
         self, layout: Layout, record: Mapping[str, Any], members: Members
     ) -> tuple[int | None, int | None]:
-        interval = Interval(record, members.values, layout, self._drafter.points, self._zone)
+        interval = Interval(
+            record, members.values, layout, self._drafter.points, self._zone, self._is_end_inclusive
+        )
         for key, problem in interval.problems:
             self._fault(problem, key)
         self.warnings += (self._incoming.fault(doubt, key) for key, doubt in interval.doubts)

@@ -1,7 +1,8 @@
 """A record's valid time: from its own bounds, or else from gUFO's begin and end points."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, date, tzinfo
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from typing import Any
 
 from ...ontology.catalog import Catalog
@@ -12,6 +13,8 @@ from ...ontology.terms import Literal, Value
 from ...ontology.vocabulary import GUFO, XSD
 from ..model.entries import FIRST_DAY_ENDS, LAST_DAY_BEGINS, PAST, time_text
 from ..model.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
+
+_SECOND_MICROS = 10**6
 
 
 class Points:
@@ -34,6 +37,7 @@ class Interval:
         layout: Layout,
         points: Points,
         zone: tzinfo | None,
+        is_end_inclusive: bool = False,
     ) -> None:
         self.problems: list[tuple[str, BadValueError]] = []
         self.doubts: list[tuple[str, str]] = []
@@ -49,6 +53,8 @@ class Interval:
             end = last_point and last_point.lexical
         self.start = None if start is None else self._bound("valid_from", start)
         self.end = None if end is None else self._bound("valid_to", end)
+        if is_end_inclusive and self.end is not None:
+            self.end = _moment_after(end, None if self.start in (None, PAST) else start, zone)
         if self.start is None or self.end is None:
             return
         # What began and ended on one date existed on that day.
@@ -56,9 +62,14 @@ class Interval:
         if is_end_a_date and self.end <= self.start < self.end + DAY_MICROS:
             self.end += DAY_MICROS
         if self.end <= self.start:
+            hint = "valid_to is the first moment when it no longer holds, so it must be later."
+            if is_end_inclusive:
+                hint = "valid_to must not be before valid_from."
+            elif self.end == self.start:
+                hint += " If a file gives the last day on which it holds, add --inclusive-end."
             error = BadValueError(
                 f"the interval from {time_text(self.start)} to {time_text(self.end)} is empty.",
-                hint="valid_to is the first moment when it no longer holds, so it must be later.",
+                hint=hint,
                 code="empty-interval",
             )
             self.problems.append(("valid_to", error))
@@ -100,6 +111,46 @@ def read_end(written: object, zone: tzinfo | None) -> int | None:
         return None
     end = to_micros(read_instant(written, zone))
     return None if end >= LAST_DAY_BEGINS else end
+
+
+def _moment_after(last: object, start: object, zone: tzinfo | None) -> int | None:
+    """The first moment that an inclusive end leaves out: the next day, second or fraction.
+
+    Typed sources give a date as its midnight, so that is a day unless the start tells the time.
+    """
+    midnight = _as_midnight(last, zone)
+    if midnight and (_is_date(last) or start is None or _as_midnight(start, zone)):
+        end = to_micros(midnight + timedelta(days=1))
+    else:
+        end = to_micros(read_instant(last, zone))
+        fraction = end % _SECOND_MICROS
+        # SQL Server's last moment of a second is .997.
+        if fraction == 0 or fraction >= 997_000:
+            end += _SECOND_MICROS - fraction
+        else:
+            end += 1 if fraction % 1_000 else 1_000
+    return None if end >= LAST_DAY_BEGINS else end
+
+
+def _is_date(written: object) -> bool:
+    if isinstance(written, str):
+        return not any(mark in written.strip() for mark in "Tt ")
+    return not isinstance(written, datetime)
+
+
+def _as_midnight(written: object, zone: tzinfo | None) -> datetime | None:
+    """On the clock by which it is one, if any: that of `zone`, its own, or UTC."""
+    moment = read_instant(written, zone)
+    if _is_date(written):
+        return moment
+    own = written.tzinfo if isinstance(written, datetime) else None
+    with suppress(ValueError):
+        own = own or datetime.fromisoformat(str(written).strip()).tzinfo
+    with suppress(OverflowError):
+        for clock in filter(None, (zone, own, UTC)):
+            if (local := moment.astimezone(clock)).time() == time():
+                return local
+    return None
 
 
 def _is_on(written: object, day: date) -> bool:

@@ -1,5 +1,6 @@
 """The references of one record. Those that need a lookup wait until the run has been read."""
 
+import re
 from collections.abc import Callable
 
 from ...ontology.catalog import Catalog
@@ -14,6 +15,8 @@ from ..read.references import Readings, References
 from .lookup import Lookup
 
 UNRESOLVED = "urn:ontopin:unresolved"
+
+_WHOLE_NUMBER_AS_FLOAT = re.compile(r"-?\d+\.0+", re.ASCII)
 
 
 class Resolver:
@@ -40,7 +43,9 @@ class Resolver:
     def resolve(self, text: str, field: Field | None) -> str:
         """The IRI that a reference stands for; a stand-in for it while the record waits."""
         readings = self._references.readings(text, field)
-        if iri := readings.certain:
+        # A link may be to what is not pinned yet, but 1.0 is more likely a data frame's 1.
+        is_doubtful = _WHOLE_NUMBER_AS_FLOAT.fullmatch(text) is not None
+        if (iri := readings.certain) and not is_doubtful:
             return iri
         found = self._lookup.matching(readings) if self._lookup else []
         named = self._references.enumerated(field, text)
@@ -53,6 +58,14 @@ class Resolver:
             raise ambiguity(text, found)
         if iri := next(iter(found), readings.outside):
             return iri
+        if is_doubtful:
+            raise BadValueError(
+                f"nothing has the id {quoted(text)}, which looks like a whole number that a data "
+                "frame wrote as a float.",
+                hint='Save the column as integers: in pandas, astype("Int64"). If the id is '
+                f"meant, write Type/{text}.",
+                code="id-as-float",
+            )
         raise _not_pinned(quoted(text, 200))
 
     def element(self, iri: str) -> Known | None:

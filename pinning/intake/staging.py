@@ -11,11 +11,12 @@ from ..ports.stage import Stage, Waiting
 from ..read.ledger import Ledger
 from .copying import copy_of
 from .drafting import Draft, Drafter
+from .gaps import Gaps
 from .lookup import Lookup
 from .operations import OperationDraft, is_operation
 from .resolver import Resolver
 
-_DUMP_KEYS = frozenset({"ontology_iri", "content_hash", "canonical_payload"})
+DUMP_KEYS = frozenset({"ontology_iri", "content_hash", "canonical_payload"})
 _RECORDS_AT_ONCE = 250
 _BYTES_AT_ONCE = 4 * 2**20
 
@@ -31,6 +32,7 @@ class Stager:
         *,
         keep_records: bool,
         is_patch: bool = False,
+        is_end_inclusive: bool = False,
     ) -> None:
         """With `keep_records`, each is kept as it was given, to hand back if it is rejected."""
         self._ledger = ledger
@@ -40,6 +42,8 @@ class Stager:
         self._warn = warn
         self._keep_records = keep_records
         self._is_patch = is_patch
+        self._is_end_inclusive = is_end_inclusive
+        self._gaps = Gaps(is_end_inclusive)
         self.nameless_count = 0
         """Of the records that were turned away before their element could be told."""
         self._claims: list[Claim] = []
@@ -75,6 +79,8 @@ class Stager:
                 self._flush()
             is_last_round = self._waiting_count == waited
             yield count
+        if warning := self._gaps.warning():
+            self._warn(warning)
 
     def _draft(
         self, position: int, incoming: Incoming, lookup: Lookup | None, is_last_round: bool
@@ -83,7 +89,14 @@ class Stager:
         if is_operation(incoming.record):
             draft = OperationDraft(incoming, resolver, self._zone)
         else:
-            draft = Draft(self._drafter, incoming, resolver, self._zone, self._is_patch)
+            draft = Draft(
+                self._drafter,
+                incoming,
+                resolver,
+                self._zone,
+                self._is_patch,
+                self._is_end_inclusive,
+            )
         claim = draft.claim(position)
         if claim is None and draft.element:
             is_left_out = self._keep_records and not resolver.is_waiting
@@ -97,6 +110,7 @@ class Stager:
         faults = [*draft.faults, *_misnamed(claim, incoming)]
         kept = _kept(incoming) if self._keep_records else None
         if claim:
+            self._gaps.watch(claim)
             self._claims.append(claim._replace(incoming=kept) if kept else claim)
             self._buffered_bytes += draft.payload_bytes
         elif draft.element is None:
@@ -127,7 +141,7 @@ def _incoming(record: Any, position: int) -> Incoming:
 def _undumped(incoming: Incoming) -> Incoming:
     """An element as `--json` printed it becomes the record that says the same."""
     dump: Any = incoming.record
-    if not (type(incoming.record) is dict and _DUMP_KEYS.issubset(dump)):
+    if not (type(incoming.record) is dict and DUMP_KEYS.issubset(dump)):
         return incoming
     try:
         fields = {key: value for key, value in dump.items() if key not in ("type", REASONS_KEY)}

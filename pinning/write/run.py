@@ -77,6 +77,7 @@ class Run(Request):
             self.warn,
             keep_records=self._goes_on_without_rejects,
             is_patch=self._settings.patch,
+            is_end_inclusive=self._settings.inclusive_end,
         )
         for self._record_count in stager.stage(records):
             self._report("reading", None)

@@ -22,6 +22,7 @@ class FeedSettings:
 class RunSettings:
     revive: bool = False
     patch: bool = False
+    inclusive_end: bool = False
     feed: FeedSettings | None = None
     """If the records are an extract."""
     dry_run: bool = False

@@ -12,11 +12,12 @@ from ....ontology.literals import MAX_DIGITS
 from ....ontology.names import quoted
 from ....pinning.model.limits import MAX_NESTING
 from ....pinning.model.records import REASONS_KEY, Incoming
-from .inputs import MAX_RECORD_TEXT, TOO_LONG, Text
+from .inputs import MAX_RECORD_TEXT, TOO_LONG, Text, stopped_at
 
 # A nested value may cost an array and an object, and the record itself has a few levels.
 _MAX_DEPTH = 2 * MAX_NESTING + 8
 _TOO_DEEP = f"values may nest at most {MAX_NESTING} deep."
+_TOO_LONG = BadValueError(TOO_LONG, hint="Split it.", code="too-long")
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
@@ -30,7 +31,7 @@ class Decoder:
     """Notes what is doubtful in `problems`. What cannot be read at all is a `ValueError`."""
 
     def __init__(self) -> None:
-        self.problems: list[tuple[str | None, str]] = []
+        self.problems: list[tuple[str | None, BadValueError]] = []
         self._decoder = json.JSONDecoder(
             parse_float=Decimal, parse_constant=self._constant, object_pairs_hook=self._object
         )
@@ -58,52 +59,50 @@ class Decoder:
         return value
 
     def _constant(self, name: str) -> None:
-        self.problems.append(
-            (None, f'{name} is not JSON. Write null, or for a double "NaN", "INF" or "-INF".')
-        )
+        hint = 'Write null, or for a double "NaN", "INF" or "-INF".'
+        self.problems.append((None, _bad_json(f"{name} is not JSON.", hint)))
 
     def _object(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         members = dict(pairs)
         if len(members) < len(pairs):
             self.problems += (
-                (key, f"the key {quoted(key)} is given twice. Keep one, or give a list.")
+                (key, _bad_json(f"the key {quoted(key)} is given twice.", "Keep one, or a list."))
                 for key, count in Counter(key for key, _ in pairs).items()
                 if count > 1 and key != REASONS_KEY
             )
         return members
 
 
-def json_lines(text: Text, type: str | None) -> Iterator[Incoming]:
+def json_lines(text: Text) -> Iterator[Incoming]:
     decoder = Decoder()
     lines = iter(text)
     for number, line in enumerate(lines, 1):
         if len(line) >= MAX_RECORD_TEXT:
             while not line.endswith("\n"):
                 line = next(lines, "\n")
-            yield _unreadable("", text.name, number, f"{TOO_LONG} Split it.")
+            yield _unreadable("", text.name, number, _TOO_LONG)
         elif line.strip() in ("[", "{") and number == 1:
             raise InputError(
-                f"{text.name}:1: this JSON is spread over lines.", hint="Add --format json."
+                f"{text.name}:1: this JSON is spread over lines.",
+                hint="Add --format json.",
+                code="wrong-format",
             )
         elif line.strip():
             try:
                 record = decoder.value(line)
                 if isinstance(record, list):
-                    raise BadValueError(
-                        "a line holds one record.", hint="For an array, add --format json."
-                    )
+                    raise _bad_json("a line holds one record.", "For an array, add --format json.")
             except ValueError as error:
                 yield _unreadable(line, text.name, number, _explained(error))
             else:
-                yield _incoming(record, decoder, line, type, text.name, number)
+                yield _incoming(record, decoder, line, text.name, number)
 
 
 class JsonDocument:
     """An array of records, or records one after another. Only one is held at a time."""
 
-    def __init__(self, text: Text, type: str | None) -> None:
+    def __init__(self, text: Text) -> None:
         self._text = text
-        self._type = type
         self._decoder = Decoder()
         self._buffer = ""
         self._at = 0
@@ -119,10 +118,14 @@ class JsonDocument:
     def _items(self) -> Iterator[Incoming]:
         while not self._take("]"):
             if not self._peek():
-                raise self._error("the file ends before its array does. Is it cut short?")
+                raise self._error(
+                    _bad_json("the file ends before its array does.", "Is it cut short?")
+                )
             yield self._record()
             if not self._take(",") and self._peek() not in ("]", ""):
-                raise self._error('this is not JSON: a comma or "]" should follow each record.')
+                raise self._error(
+                    _bad_json('this is not JSON: a comma or "]" should follow each record.')
+                )
 
     def _record(self) -> Incoming:
         while True:
@@ -133,15 +136,15 @@ class JsonDocument:
                 # The record may only be cut short by the end of the buffer.
                 is_cut = error.msg.startswith("Unterminated") or error.pos > len(error.doc) - 16
                 if is_cut and len(self._buffer) - self._at > MAX_RECORD_TEXT:
-                    raise self._error(f"{TOO_LONG} Split it.") from error
+                    raise self._error(_TOO_LONG) from error
                 if not (is_cut and self._read_more()):
                     self._advance(error.pos)
                     raise self._error(_explained(error)) from error
             except ValueError as error:
-                raise self._error(str(error)) from error
+                raise self._error(_explained(error)) from error
         written, line = self._buffer[self._at : end], self._line
         self._advance(end)
-        return _incoming(record, self._decoder, written, self._type, self._text.name, line)
+        return _incoming(record, self._decoder, written, self._text.name, line)
 
     def _peek(self) -> str:
         """The next character that is not space; none at the end."""
@@ -152,7 +155,8 @@ class JsonDocument:
 
     def _take(self, character: str) -> bool:
         is_next = self._peek() == character
-        self._at += is_next
+        if is_next:
+            self._at += 1
         return is_next
 
     def _advance(self, to: int) -> None:
@@ -170,36 +174,38 @@ class JsonDocument:
             self._buffer, self._at = "".join(pieces), 0
         return len(pieces) > 1
 
-    def _error(self, message: str) -> InputError:
-        return InputError(f"{place(self._text.name, self._line)}: {message}")
+    def _error(self, error: BadValueError) -> InputError:
+        return stopped_at(place(self._text.name, self._line), error)
 
 
-def _incoming(
-    record: Any, decoder: Decoder, written: str, type: str | None, file: str, line: int
-) -> Incoming:
+def _incoming(record: Any, decoder: Decoder, written: str, file: str, line: int) -> Incoming:
     if not isinstance(record, dict):
         return Incoming(record, file, line, original=Unsound(written))
     if "@context" in record or "@graph" in record:
-        return _unreadable(written, file, line, "this is JSON-LD. Add --format jsonld.")
+        return _unreadable(
+            written, file, line, _bad_json("this is JSON-LD.", "Add --format jsonld.")
+        )
     members = cast(dict[str, Any], record)
-    if type and members.get("type") is None:
-        members["type"] = type
     if decoder.problems:
         return Incoming(members, file, line, tuple(decoder.problems), Unsound(written))
     return Incoming(members, file, line)
 
 
-def _unreadable(written: str, file: str, line: int, problem: str) -> Incoming:
+def _unreadable(written: str, file: str, line: int, problem: BadValueError) -> Incoming:
     return Incoming(None, file, line, ((None, problem),), Unsound(written))
 
 
-def _explained(error: ValueError) -> str:
+def _bad_json(problem: str, hint: str | None = None) -> BadValueError:
+    return BadValueError(problem, hint=hint, code="bad-json")
+
+
+def _explained(error: ValueError) -> BadValueError:
     if not isinstance(error, json.JSONDecodeError):
-        return str(error)
+        return error if isinstance(error, BadValueError) else _bad_json(str(error))
     problem = error.msg.removesuffix(" at").removesuffix(" starting")
     rest = error.doc[error.pos : error.pos + 31].partition("\n")[0]
     where = f"at {quoted(rest, 30)}" if rest.strip() else "at the end of the line"
-    return f"this is not JSON: {problem[0].lower()}{problem[1:]} {where}."
+    return _bad_json(f"this is not JSON: {problem[0].lower()}{problem[1:]} {where}.")
 
 
 def _is_too_deep(values: list[Any]) -> bool:

@@ -34,6 +34,12 @@ _TYPES_OF_INDIVIDUALS = {OWL.NamedIndividual, OWL.Thing, RDFS.Resource}
 _RDFS_OF_TERMS = {RDFS.subClassOf, RDFS.subPropertyOf, RDFS.domain, RDFS.range}
 _OWL_OF_INDIVIDUALS = {OWL.sameAs, OWL.differentFrom, OWL.deprecated, OWL.versionInfo}
 
+_CRLF_IN_LITERAL = BadValueError(
+    "the line breaks in this literal are kept as the file has them, each with a carriage return.",
+    hint="If an editor or Git added those, save the file with line feeds.",
+    code="carriage-return",
+)
+
 _SCHEMA = """
 PRAGMA journal_mode = OFF;
 CREATE TABLE triples (subject, predicate, object, datatype, language, file, line);
@@ -82,6 +88,7 @@ class RdfRecords:
             if each.is_under(GUFO.hasBeginPoint) or each.is_under(GUFO.hasEndPoint)
         }
         self._passed_over = 0
+        self._warnings: list[Fault] = []
         self._values_left = MAX_VALUES
         self._db = sqlite3.connect("")
         self._db.executescript(_SCHEMA)
@@ -90,8 +97,10 @@ class RdfRecords:
         self._db.close()
 
     def add(self, file: Input) -> None:
-        with file.text() as text:
-            document = RdfDocument(cast(TextIO, _Bounded(text)), file.name, f".{file.format}")
+        # In Turtle a line end inside a literal is a part of it. XML itself makes each a line feed.
+        with file.text(newline=None if file.format in ("rdf", "owl") else "") as text:
+            lines = _Bounded(text)
+            document = RdfDocument(cast(TextIO, lines), file.name, f".{file.format}")
             rows = (
                 (
                     subject,
@@ -104,6 +113,8 @@ class RdfRecords:
             )
             self._db.executemany("INSERT INTO triples VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
         self._files.append(file.name)
+        if line := lines.first_literal_with_crlf:
+            self._warnings.append(Incoming(None, file.name, line).fault(_CRLF_IN_LITERAL))
 
     def __iter__(self) -> Iterator[Incoming]:
         self._db.executescript(_INDEXES)
@@ -119,7 +130,7 @@ class RdfRecords:
             f"passed over {self._passed_over:,} of the RDF subjects: "
             "classes, properties, shapes, axioms and ontology headers are not records."
         )
-        return [Fault(message)] if self._passed_over else []
+        return [Fault(message), *self._warnings] if self._passed_over else self._warnings
 
     def _statements(self, subject: str) -> _Statements:
         statements: _Statements = {}
@@ -155,15 +166,19 @@ class RdfRecords:
         try:
             members = record["properties"] = self._members(statements, (subject,))
         except ValueError as error:
-            return Incoming(None, file, line, ((None, str(error)),))
+            return Incoming(None, file, line, ((None, error),))
         unordered = self._lacking_order(types, members)
         if not unordered:
             return Incoming(record, file, line)
         problems = tuple(
             (
                 name,
-                f"{quoted(name)} is ordered, and triples have no order. Give its participants "
-                'as one RDF list, like ( :first :second ), or in JSON as a "@list".',
+                BadValueError(
+                    f"{quoted(name)} is ordered, and triples have no order.",
+                    hint="Give its participants as one RDF list, like ( :first :second ), or in "
+                    'JSON as a "@list".',
+                    code="no-order",
+                ),
             )
             for name in unordered.values()
         )
@@ -262,9 +277,18 @@ class _Bounded:
 
     def __init__(self, text: Text) -> None:
         self._text = text
+        self.first_literal_with_crlf: int | None = None
+        """Its line, if the file's own lines end so too, which suggests that all were converted."""
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._text)
+        is_crlf_file = False
+        for number, line in enumerate(self._text, 1):
+            if line.endswith(("\r\n", "\r")) and not self.first_literal_with_crlf:
+                opens_literal = (line.count('"""') + line.count("'''")) % 2 == 1
+                if opens_literal and is_crlf_file:
+                    self.first_literal_with_crlf = number
+                is_crlf_file = is_crlf_file or (number == 1 and not opens_literal)
+            yield line
 
     def read(self) -> str:
         lines: list[str] = []

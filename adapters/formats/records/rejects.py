@@ -4,27 +4,24 @@ import csv
 import json
 import os
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO, cast
+from typing import Any, TextIO, cast
 
 from ....ontology.errors import InputError
 from ....pinning.model.records import REASONS_KEY, Rejection
-from .columns import Row
+from .compression import ENDINGS
 from .delimited import guarded
 from .inputs import TABLE_FORMATS, Input, format_named
 from .json_records import Unsound
+from .rows import TableForm
+from .table import Row
+from .typed_cells import is_nan, whole_number
 
 _quoted = partial(json.dumps, ensure_ascii=False)
-
-
-class TableForm(NamedTuple):
-    header: Sequence[str]
-    separator: str = ","
-    has_mark: bool = False
 
 
 class JsonRejects:
@@ -67,13 +64,15 @@ class TableRejects:
             # Semicolons stay, since they bear on how numbers are read.
             separator = ";" if form.separator == ";" else "\t" if self._has_tabs else ","
             self._form = form._replace(separator=separator)
-            self._stream.write("\ufeff" * form.has_mark)
+            if form.has_mark:
+                self._stream.write("\ufeff")
             self._write_row(form.header, REASONS_KEY)
         elif form.header != self._form.header:
             raise InputError(
                 f"{name}: its columns are not those of the table before it, so their rejects "
                 "cannot share a table.",
                 hint="Give --rejects a name that ends in .jsonl.",
+                code="bad-rejects",
             )
 
     def write(self, rejection: Rejection) -> None:
@@ -99,11 +98,15 @@ class TableRejects:
     def _text(self, cell: Any) -> str:
         if isinstance(cell, list | dict):
             return _json(cell if isinstance(cell, list) else [cell])
-        if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
-            return str(int(cell))
+        if cell is None or is_nan(cell):
+            return ""
+        if (whole := whole_number(cell)) is not None:
+            return str(whole)
+        if isinstance(cell, bytes):
+            return _bytes_text(cell)
         if isinstance(cell, float | Decimal):
             return str(cell).replace(".", self._decimal)
-        return "" if cell is None else cell.isoformat() if isinstance(cell, date) else str(cell)
+        return cell.isoformat() if isinstance(cell, date) else str(cell)
 
 
 @contextmanager
@@ -113,10 +116,19 @@ def rejects_file(
     """It takes its name only when the run has ended well, since it may replace an input."""
     format = format_named(path.suffix) or "jsonl"
     is_table = format in ("csv", "tsv")
-    if not is_table and format not in ("jsonl", "json"):
-        raise InputError(f"{path}: give --rejects a name that ends in .jsonl, .csv or .tsv.")
+    is_packed = path.suffix.lower().removeprefix(".") in ENDINGS
+    if is_packed or not (is_table or format in ("jsonl", "json")):
+        raise InputError(
+            f"{path}: rejects cannot be written in this format.",
+            hint="Give --rejects a name that ends in .jsonl, .csv or .tsv.",
+            code="bad-rejects",
+        )
     if is_table and any(file.format not in TABLE_FORMATS for file in inputs):
-        raise InputError(f"{path}: only a table's rejects can be a table. End the name in .jsonl.")
+        raise InputError(
+            f"{path}: only a table's rejects can be a table, and not those of JSON or RDF.",
+            hint="End the name in .jsonl.",
+            code="bad-rejects",
+        )
     if any(file.path and path.exists() and path.samefile(file.path) for file in inputs):
         _check_replaceable(path, is_dry_run)
 
@@ -132,7 +144,7 @@ def rejects_file(
         stream = draft.open(mode, encoding=encoding, errors="backslashreplace", newline="")
     except OSError as error:
         raise InputError(
-            f"{path}: {error.strerror}.", hint="Give --rejects another path."
+            f"{path}: {error.strerror}.", hint="Give --rejects another path.", code="bad-rejects"
         ) from error
     try:
         with stream:
@@ -156,8 +168,18 @@ def _check_replaceable(path: Path, is_dry_run: bool) -> None:
         start = stream.read(2**20).replace(b"\0", b"")
     if is_dry_run or (start.strip() and REASONS_KEY.encode() not in start):
         raise InputError(
-            f"{path} is an input, and would be lost.", hint="Give --rejects another name."
+            f"{path} is an input, and would be lost.",
+            hint="Give --rejects another name.",
+            code="bad-rejects",
         )
+
+
+def _bytes_text(cell: bytes) -> str:
+    """Text if it is that, and otherwise as PostgreSQL writes bytes."""
+    with suppress(UnicodeError):
+        if (text := cell.decode()).isprintable():
+            return text
+    return f"\\x{cell.hex()}"
 
 
 def _without_older_reasons(line: str, end_of_newer: int) -> str:

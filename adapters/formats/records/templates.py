@@ -1,19 +1,34 @@
 """A feed's templates, which make several records of each row of a table."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime, time
 from typing import Any, NamedTuple, cast
 
-from ....ontology.errors import InputError, explained, place
+from ....ontology.errors import BadValueError, explained
 from ....ontology.names import folded, quoted, suggestion
 from ....ontology.vocabulary import GUFO
 from ....pinning.intake.vocabulary import Vocabulary
 from ....pinning.model.records import Incoming
 from ...config import RecordTable, config_error
-from .cells import Notation
-from .columns import Columns, Row, Table
+from .cell_reader import NULL_MARKERS, float_as_id, null_marker
+from .columns import Columns, Heading
+from .notation import Notation
+from .rows import Line
+from .table import Row, Table
 from .typed_cells import BadCell, is_empty, whole_number
 
+NOT_A_TABLE = BadValueError(
+    "this feed makes its records from a table's rows, and an input is not a table.",
+    hint="Give CSV, Parquet, a workbook, flat JSON or a data frame.",
+    code="not-a-table",
+)
+
+_TOO_WIDE = BadValueError(
+    "this row has more cells than the header.",
+    hint="Put quotes around a cell that holds the separator.",
+    code="stray-cell",
+)
 _PART = re.compile(r"\{\{|\}\}|\{([^{}]+)\}")
 
 
@@ -71,78 +86,102 @@ class TemplatedTable:
         notation: Notation,
         header: Sequence[str],
         file: str,
-        line: int | None,
+        may_lack_columns: bool,
     ) -> None:
+        self.complaints: list[BadValueError] = []
+        self.lacking: dict[str, BadValueError] = {}
+        """The columns that the templates name and the header does not."""
         self._file = file
         self._width = len(header)
-        names = columns.names_of(header)
-        wanted = (column for template in templates for column in template.columns)
-        self._places = {column: _find(column, names, place(file, line)) for column in wanted}
+        self._doubts = columns.doubts
+        self._suspects_nulls = "" not in notation.nulls
+        self._places: dict[str, int] = {}
+        headings = columns.headings(header)
+        for column in dict.fromkeys(c for template in templates for c in template.columns):
+            self._find(column, headings)
+        if not may_lack_columns:
+            self.complaints += self.lacking.values()
         self._tables = [
             (
                 template,
-                [self._places[column] for column in template.columns],
+                template.columns,
                 Table(
-                    Columns(columns.vocabulary, template.type, {}, is_patch=columns.is_patch),
+                    Columns(
+                        columns.vocabulary,
+                        template.type,
+                        {},
+                        columns.doubts,
+                        is_patch=columns.is_patch,
+                    ),
                     notation,
                     [slot.name for slot in template.slots],
                     file,
-                    line,
                 ),
             )
             for template in templates
         ]
+        self.complaints += (each for *_, table in self._tables for each in table.complaints)
 
-    def records(
-        self, cells: Sequence[Any], line: int, problem: str | None = None
-    ) -> Iterator[Incoming]:
-        if any(str(cell).strip() for cell in cells[self._width :]):
-            problem = problem or (
-                "this row has more cells than the header. "
-                "Put quotes around a cell that holds the separator."
-            )
+    def records(self, line: Line) -> Iterator[Incoming]:
+        number, cells, problem = line
+        if not all(map(is_empty, cells[self._width :])):
+            problem = problem or _TOO_WIDE
         if problem:
-            yield Incoming(None, self._file, line, ((None, problem),), Row(cells, {}))
+            yield Incoming(None, self._file, number, ((None, problem),), Row(cells, {}))
             return
-        padded = [*cells, *[None] * (self._width - len(cells))]
-        for template, places, table in self._tables:
+        self._doubts.place = self._file, number
+        named = {column: cells[at] for column, at in self._places.items() if at < len(cells)}
+        for template, columns, table in self._tables:
             # A row need not have every record: one whose cells are all empty is not there.
-            if not places or not all(is_empty(padded[at]) for at in places):
-                filled = [self._filled(slot, padded) for slot in template.slots]
-                for incoming in table.records(filled, line):
+            if not columns or not all(is_empty(named.get(column)) for column in columns):
+                filled = [self._filled(slot, named) for slot in template.slots]
+                for incoming in table.records(Line(number, filled)):
                     yield incoming._replace(original=Row(cells, incoming.original.record))
 
-    def _filled(self, slot: _Slot, cells: Sequence[Any]) -> Any:
+    def _find(self, column: str, headings: Sequence[Heading]) -> None:
+        found = [each.at for each in headings if each.name == column.strip()] or [
+            each.at for each in headings if folded(each.name) == folded(column)
+        ]
+        if len(found) == 1:
+            self._places[column] = found[0]
+        elif found:
+            self.complaints.append(
+                BadValueError(
+                    f"two columns are {quoted(column)}, which the feed's template names.",
+                    hint="Rename or remove one.",
+                    code="repeated-column",
+                )
+            )
+        else:
+            self.lacking[column] = BadValueError(
+                f"there is no column {quoted(column)}, which the feed's template names.",
+                hint=suggestion(column, (each.name for each in headings))
+                or "Mend the template in ontopin.toml.",
+                code="missing-column",
+            )
+
+    def _filled(self, slot: _Slot, cells: Mapping[str, Any]) -> Any:
         template = slot.template
         if not isinstance(template, str):
             return template
-        used = {column: cells[self._places[column]] for column in slot.columns}
+        used = {column: cells.get(column) for column in slot.columns}
         if used and all(map(is_empty, used.values())):
             return None
-        if bad := next((cell for cell in used.values() if isinstance(cell, BadCell)), None):
-            return bad
         if (whole := _PART.fullmatch(template)) and whole[1]:
             return used[whole[1]]  # As it is, since a typed file's cell need not be text.
+        for column, cell in used.items():
+            if isinstance(cell, BadCell):
+                return cell
+            if isinstance(cell, str):
+                self._question(column, cell)
         return _PART.sub(lambda part: _text(used[part[1]]) if part[1] else part[0][0], template)
 
-
-def _find(column: str, names: Sequence[str | None], where: str) -> int:
-    exact = [at for at, name in enumerate(names) if name == column.strip()]
-    found = exact or [
-        at for at, name in enumerate(names) if name and folded(name) == folded(column)
-    ]
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise InputError(
-            f"{where}: two columns are {quoted(column)}, which the feed's template names.",
-            hint="Rename or remove one.",
-        )
-    raise InputError(
-        f"{where}: there is no column {quoted(column)}, which the feed's template names.",
-        hint=suggestion(column, filter(None, names)) or "Mend the template in ontopin.toml.",
-        code="missing-column",
-    )
+    def _question(self, column: str, cell: str) -> None:
+        """Once it is joined to other text, the column's reader cannot tell what it was."""
+        if self._suspects_nulls and cell.strip() in NULL_MARKERS:
+            self._doubts.of_cell(column, null_marker(cell.strip(), "is stored as text"))
+        elif doubt := float_as_id(cell):
+            self._doubts.of_cell(column, doubt)
 
 
 def _several(given: Any) -> Sequence[object]:
@@ -152,4 +191,8 @@ def _several(given: Any) -> Sequence[object]:
 def _text(cell: object) -> str:
     if (whole := whole_number(cell)) is not None:
         return str(whole)
+    if isinstance(cell, bytes):
+        return cell.decode(errors="backslashreplace")
+    if isinstance(cell, datetime) and cell.tzinfo is None and cell.time() == time():
+        return cell.date().isoformat()  # As the same frame's CSV has it.
     return "" if is_empty(cell) and not isinstance(cell, str) else str(cell)

@@ -200,7 +200,7 @@ def _records(body: bytes) -> list[Incoming]:
         raise InputError(
             "the body must be a JSON list of records.", hint="Put a single one in [ ]."
         )
-    document = JsonDocument(Text(TextIOWrapper(BytesIO(body), "utf-8"), "body"), None)
+    document = JsonDocument(Text(TextIOWrapper(BytesIO(body), "utf-8"), "body"))
     records = list(islice(document, MAX_RECORDS + 1))
     if len(records) > MAX_RECORDS:
         raise HTTPException(413, f"one request holds at most {MAX_RECORDS:,} records.")

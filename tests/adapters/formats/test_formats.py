@@ -218,7 +218,7 @@ def test_a_json_array_is_read_without_being_held(tmp_path, indent):
     tracemalloc.start()
     try:
         with Input(path, None, None).text() as text:
-            read = json_records.JsonDocument(text, None)
+            read = json_records.JsonDocument(text)
             assert all(got.record == record for got, record in zip(read, records, strict=True))
         peak = tracemalloc.get_traced_memory()[1]
     finally:

@@ -11,42 +11,12 @@ from hypothesis import strategies as st
 import ontopin
 from ontopin.adapters.formats.records.delimited import guarded, unguarded
 from ontopin.adapters.formats.records.inputs import MAX_RECORD_TEXT
-from support import catalog_from, employment, organization, person
-
-MODEL = """
-:Item a gufo:Kind ; rdfs:subClassOf gufo:Object .
-:Shop a gufo:Kind ; rdfs:subClassOf gufo:Object .
-:fullName a owl:DatatypeProperty, owl:FunctionalProperty ; rdfs:range xsd:string .
-:tag a owl:DatatypeProperty ; rdfs:domain :Item ; rdfs:range xsd:string .
-:price a owl:DatatypeProperty ; rdfs:domain :Item ; rdfs:range xsd:decimal .
-:count a owl:DatatypeProperty ; rdfs:domain :Item ; rdfs:range xsd:integer .
-:sold a owl:DatatypeProperty ; rdfs:domain :Item ; rdfs:range xsd:boolean .
-:day a owl:DatatypeProperty ; rdfs:domain :Item ; rdfs:range xsd:date .
-:seen a owl:DatatypeProperty ; rdfs:domain :Item ; rdfs:range xsd:dateTime .
-:opens a owl:DatatypeProperty ; rdfs:domain :Item ; rdfs:range xsd:time .
-:state a owl:DatatypeProperty ; rdfs:domain :Shop ; rdfs:range xsd:string .
-:type a owl:DatatypeProperty ; rdfs:domain :Shop ; rdfs:range xsd:string .
-"""
-
-
-@pytest.fixture(autouse=True)
-def scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def saved(content, name="a.csv", encoding="utf-8"):
-    Path(name).write_bytes(content.encode(encoding))
-    return name
-
-
-def payloads(store):
-    return {e.object_id: json.loads(e.canonical_payload) for e in store.snapshot()}
+from support import employment, organization, person
+from support.tables import item_store, payloads, pinned, saved
 
 
 def read(content, type="Item", **options):
-    store = ontopin.PinStore(catalog_from(MODEL))
-    store.pin(saved(content), type=type, **options)
-    return payloads(store)
+    return pinned(saved(content), type=type, **options)
 
 
 def cell(column, written, separator=",", **options):
@@ -118,6 +88,38 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(content):
         ("seen", "2024-03-04 9:30", {"timezone": "Europe/Paris"}, "2024-03-04T08:30:00Z"),
         ("seen", "3.4.2024 1:30 pm Z", {"date_format": "D.M.YYYY"}, "2024-04-03T13:30:00Z"),
         ("opens", "9:30", {}, "09:30:00"),
+        ("opens", "12:00:00+02", {}, "10:00:00Z"),
+        ("price", "1,234.50-", {}, "-1234.5"),
+        ("price", "(12.5)", {}, "-12.5"),
+        ("price", "NULL", {"null": "NULL"}, None),
+        ("weight", "-inf", {}, "-INF"),
+        ("sold", "1.0", {}, True),
+        ("tag", "['a', 'b, c']", {}, ["a", "b, c"]),
+        ("tag", "['a' 'b']", {}, ["a", "b"]),
+        ("digest", "\\x00ff", {}, "00FF"),
+        ("keeps", "1 days 02:00:00", {}, "P1DT2H"),
+        ("keeps", "-1 days +22:00:00", {}, "-PT2H"),
+        ("keeps", "1 year 2 mons 00:00:01.5", {}, "P1Y2MT1.5S"),
+        ("keeps", "90000", {"epoch": "ms"}, "PT1M30S"),
+        ("day", "Monday, March 4, 2024", {}, "2024-03-04"),
+        ("day", "04-MAR-24", {"date_format": "DD-MON-YY"}, "2024-03-04"),
+        ("day", "3/4/65", {"date_format": "M/D/YY"}, "2065-03-04"),
+        ("day", "3/4/65", {"date_format": "M/D/YY", "century_from": 1930}, "1965-03-04"),
+        ("day", "3/4/29", {"date_format": "M/D/YY", "century_from": 1930}, "2029-03-04"),
+        ("day", "03/04/2024", {"date_format": "DD/MM/YYYY HH:mm"}, "2024-04-03"),
+        ("day", "-86400", {"epoch": "s"}, "1969-12-31"),
+        ("seen", "1709544600123", {"epoch": "ms"}, "2024-03-04T09:30:00.123Z"),
+        *(
+            ("seen", written, {"date_format": pattern, "timezone": "UTC"}, "2024-04-03T13:05:00Z")
+            for pattern, written in {
+                "DD/MM/YYYY HH:mm": "03/04/2024 13:05",
+                "dd/MM/yyyy HH:mm": "03/04/2024 13:05:00",
+                "M/d/yyyy h:mm:ss a": "4/3/2024 1:05:00 PM",
+                "DD-MON-RR HH.MI.SS.FF AM": "03-APR-24 01.05.00.000000 PM",
+                "dd.MM.yyyy'T'HH:mm:ss.SSSXXX": "03.04.2024T15:05:00.000+02:00",
+                "YYYYMMDDHH24MISS": "20240403130500",
+            }.items()
+        ),
     ],
 )
 def test_a_cell_gives_its_value(column, written, options, value):
@@ -138,7 +140,18 @@ def test_a_cell_gives_its_value(column, written, options, value):
         ("valid_from", "03.04.24 10:00", {}, "--date-format"),
         ("day", "04/25/2024", {"date_format": "DD/MM/YYYY"}, "does not fit"),
         ("day", "2024/02/30", {}, "not on the calendar"),
-        ("day", "45355", {}, "not a date"),
+        ("day", "45355", {}, "not a date.*--epoch"),
+        ("day", "1022024", {"date_format": "DDMMYYYY"}, "not a date"),
+        ("day", "0044-03-15 (BC)", {}, "before the year 1"),
+        ("valid_from", "-0043-03-15", {}, "before the year 1"),
+        ("day", "0000-00-00", {}, "MySQL.*--null"),
+        ("day", "infinity", {}, "only valid_from and valid_to"),
+        ("count", "NULL", {}, "--null NULL"),
+        ("price", "$1,234.50", {}, "currency sign"),
+        ("price", "12,50 €", {}, "currency sign"),
+        ("price", "USD 12", {}, "currency sign"),
+        ("price", "12%", {}, "percent sign"),
+        ("parent", "1.0", {}, "wrote as a float"),
         ("seen", "2024-03-04 09:30", {}, "--timezone"),
         ("seen", "2024-03-04 13:30 PM", {}, "not a time of day"),
     ],
@@ -259,11 +272,11 @@ def test_a_rejected_row_as_json_keeps_its_faulty_cells():
 def test_a_doubtful_number_stays_refused_as_json_until_it_is_mended():
     read("id;price\na;1.234\n", rejects="rejects.jsonl")
     with pytest.raises(ontopin.RefusedError, match="not a number"):
-        ontopin.PinStore(catalog_from(MODEL)).pin("rejects.jsonl")
+        item_store().pin("rejects.jsonl")
 
 
 def test_rejected_rows_keep_their_form_stay_text_and_pin_to_the_same_values():
-    store = ontopin.PinStore(catalog_from(MODEL))
+    store = item_store()
     options = {"type": "Item", "map": {"Name": "full_name"}, "encoding": "cp1252"}
     content = "id;Name;tag;price;count\na;=1+é;'@x;-1,5;many\nb;B;;;1\n"
     store.pin(saved(content, encoding="cp1252"), rejects="r.csv", **options)
@@ -290,7 +303,7 @@ def test_rejected_parquet_rows_can_be_a_table():
     arrow = pytest.importorskip("pyarrow")
     table = arrow.table({"id": [7.0], "tag": [["x", "y"]], "price": [1.5], "count": ["many"]})
     pytest.importorskip("pyarrow.parquet").write_table(table, "a.parquet")
-    ontopin.PinStore(catalog_from(MODEL)).pin("a.parquet", type="Item", rejects="r.csv")
+    item_store().pin("a.parquet", type="Item", rejects="r.csv")
     found = read("\n".join(rejected("r.csv")).replace(",many,", ",2,"))
     assert found == {"7": {"tag": ["x", "y"], "price": "1.5", "count": 2}}
 

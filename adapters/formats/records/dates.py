@@ -1,0 +1,215 @@
+"""Dates, times and durations as tables write them, respelled for the pinner."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from decimal import Decimal
+
+from ....ontology.errors import BadValueError, InputError
+from ....ontology.names import quoted
+from .date_patterns import DatePattern
+from .typed_cells import NANOS, NANOS_IN_DAY, duration_text, moment_text
+
+Doubt = Callable[[BadValueError], None]
+
+_CENTURY_FROM = 1969
+_LONGEST = 100
+
+_MONTHS = "january february march april may june july august september october november december"
+_DATES = [
+    re.compile(pattern, re.ASCII | re.IGNORECASE)
+    for pattern in (
+        r"(?P<year>\d{4})([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+        r"(?P<day>\d\d?)(st|nd|rd|th|\.)?[-/ ](?P<month>[a-z]{3,9})[.,]?[-/ ](?P<year>\d{4})",
+        r"(?P<month>[a-z]{3,9})\.? +(?P<day>\d\d?)(st|nd|rd|th)?,? (?P<year>\d{4})",
+    )
+]
+_WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", re.IGNORECASE)
+_DOUBTFUL_DATE = re.compile(r"\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\1(\d\d|\d{4})", re.ASCII)
+_CLOCK = re.compile(
+    r"(?:^|T|,? +)(\d\d?):(\d\d)(:\d\d(?:[.,]\d+)?)?\s?(?:([AP])\.?M\.?)?"
+    r" ?(?:(Z|UTC|GMT)|([+-]\d\d)(?::?(\d\d))?)?$",
+    re.IGNORECASE,
+)
+_MIDNIGHT = re.compile(r"T00:00:00(\.0+)?(Z|[+-]00:00)?$")
+_NUMBER = re.compile(r"-?\d+(\.\d+)?([eE]\+?\d\d?)?", re.ASCII)
+_ZERO_DATE = re.compile(r"0000-00-00")
+_BEFORE_YEAR_1 = re.compile(r"(-\d{4,}|0000)-\d\d-\d\d|\d.*\d \(?BCE?\b")
+_AFTER_YEAR_9999 = re.compile(r"\+?[1-9]\d{4,}-\d\d-\d\d")
+# The first and the last day of the calendar, as they come out in another zone.
+_OPEN_BOUND = {
+    "valid_from": re.compile(r"-inf(inity)?$|0000-12-31", re.IGNORECASE),
+    "valid_to": re.compile(r"\+?inf(inity)?$|\+?10000-01-01", re.IGNORECASE),
+}
+_SQL_DURATION = re.compile(
+    r"(?:([+-]?\d+) years? ?)?(?:([+-]?\d+) mon(?:th)?s? ?)?(?:([+-]?\d+) days?,? ?)?"
+    r"(?:([+-]?)(\d+):(\d\d):(\d\d(?:\.\d{1,9})?))?",
+    re.ASCII,
+)
+
+
+class Dates:
+    """What is in no form known here is passed on as it is, for the pinner to accept or refuse."""
+
+    def __init__(self, format: str | None, century_from: int | None, epoch: str | None) -> None:
+        self._pattern = None if format is None else DatePattern(format)
+        self._century_from = century_from
+        self._epoch = epoch
+        if epoch is not None and epoch not in NANOS:
+            raise InputError(
+                f"--epoch cannot be {quoted(epoch)}.",
+                hint=f"Choose from: {', '.join(NANOS)}.",
+                code="bad-option",
+            )
+        if century_from is not None and not 1000 <= century_from <= 9900:
+            raise InputError(
+                f"--century-from cannot be {century_from}.",
+                hint="Give the earliest year that two digits stand for, like 1930.",
+                code="bad-option",
+            )
+
+    def bound(self, key: str, doubt: Doubt, cell: str) -> str:
+        """An infinite `valid_from` or `valid_to` is the day that stands for no bound."""
+        if key in _OPEN_BOUND and _OPEN_BOUND[key].match(cell.strip()):
+            return (date.min if key == "valid_from" else date.max).isoformat()
+        return self.instant(doubt, cell)
+
+    def date(self, doubt: Doubt, cell: str) -> str:
+        """Spreadsheets and data frames write a date as its midnight."""
+        return _MIDNIGHT.sub("", self.instant(doubt, cell))
+
+    def instant(self, doubt: Doubt, cell: str) -> str:
+        text = cell.strip()
+        if len(text) > _LONGEST:
+            return cell
+        if whole := self._by_pattern(doubt, text):
+            return whole
+        if self._epoch and _NUMBER.fullmatch(text):
+            text = f"{moment_text(self._nanos(text))}Z"
+        _check_on_calendar(text)
+        clock = _CLOCK.search(text)
+        day = self._day(doubt, text[: clock.start()] if clock else text)
+        if day is None:
+            return cell
+        return f"{day}T{_time_of(clock)}" if clock else day
+
+    def duration(self, cell: str) -> str:
+        """As pandas, DuckDB and PostgreSQL write one: `1 day 02:00:00`."""
+        text = cell.strip()
+        if len(text) > _LONGEST:
+            return cell
+        if _NUMBER.fullmatch(text):
+            return duration_text(0, self._nanos(text))
+        if not (found := _SQL_DURATION.fullmatch(text)):
+            return cell
+        years, months, days, sign, hours, minutes, seconds = found.groups("0")
+        clock = int((int(hours) * 3600 + int(minutes) * 60 + Decimal(seconds)) * NANOS["s"])
+        nanos = int(days) * NANOS_IN_DAY + (-clock if sign == "-" else clock)
+        return duration_text(int(years) * 12 + int(months), nanos)
+
+    def _nanos(self, number: str) -> int:
+        if self._epoch is None:
+            raise _mere_number(number)
+        return round(Decimal(number) * NANOS[self._epoch])
+
+    def _day(self, doubt: Doubt, text: str) -> str | None:
+        if day := self._by_pattern(doubt, text):
+            return day
+        text = _WEEKDAY.sub("", text)
+        for pattern in _DATES:
+            if (found := pattern.fullmatch(text)) and (month := _month(found["month"])):
+                return f"{found['year']}-{month:0>2}-{found['day']:0>2}"
+        if _NUMBER.fullmatch(text):
+            raise _mere_number(text)
+        if not _DOUBTFUL_DATE.fullmatch(text):
+            return None
+        if self._pattern:
+            raise BadValueError(
+                f"{quoted(text)} does not fit --date-format {self._pattern.written}.",
+                hint="Mend the cell, or the pattern.",
+                code="bad-time",
+            )
+        raise BadValueError(
+            f"{quoted(text)} is a date that countries write in different orders.",
+            hint="Name the order with --date-format, like DD/MM/YYYY, MM/DD/YY or DD-MON-YY.",
+            code="ambiguous-date",
+        )
+
+    def _by_pattern(self, doubt: Doubt, text: str) -> str | None:
+        if not (self._pattern and (found := self._pattern.read(text))):
+            return None
+        moment, tells_the_time = found
+        written = (moment if tells_the_time else moment.date()).isoformat()
+        if not self._pattern.has_short_year:
+            return written
+        first = self._century_from or _CENTURY_FROM
+        year = first + (moment.year - first) % 100
+        if self._century_from is None:
+            doubt(
+                BadValueError(
+                    f"{quoted(text)} has a year of two digits, and is read as {year}.",
+                    hint=f"Such years are taken to be from {first} to {first + 99}. Name the "
+                    "earliest with --century-from, like 1930.",
+                    code="two-digit-year",
+                )
+            )
+        return f"{year}-{written.partition('-')[2]}"
+
+
+def time_of_day(cell: str) -> str:
+    clock = _CLOCK.match(cell.strip())
+    return _time_of(clock) if clock else cell
+
+
+def _mere_number(text: str) -> BadValueError:
+    return BadValueError(
+        f"{quoted(text)} is a number, not a date or a length of time.",
+        hint="If it counts seconds or milliseconds, add --epoch s or --epoch ms. If a spreadsheet "
+        "wrote it, format its column as dates.",
+        code="number-as-time",
+    )
+
+
+def _check_on_calendar(text: str) -> None:
+    if _ZERO_DATE.match(text):
+        raise BadValueError(
+            f"{quoted(text)} is what MySQL writes for no date.",
+            hint=f"Add --null {quoted(text)}.",
+            code="null-marker",
+        )
+    if _BEFORE_YEAR_1.match(text):
+        cause = "before the year 1"
+    elif _AFTER_YEAR_9999.match(text):
+        cause = "after the year 9999"
+    elif text.lstrip("+-").lower() == "infinity":
+        cause = "on no day, and only valid_from and valid_to can be open"
+    else:
+        return
+    raise BadValueError(
+        f"{quoted(text)} is {cause}.",
+        hint="Times are in the years 1 to 9999. Leave the cell empty, or keep it as text.",
+        code="bad-time",
+    )
+
+
+def _month(written: str) -> str | None:
+    if written.isdigit():
+        return written
+    names = enumerate(_MONTHS.split(), 1)
+    return next((str(number) for number, name in names if name.startswith(written.lower())), None)
+
+
+def _time_of(clock: re.Match[str]) -> str:
+    written_hour, minute, seconds, half, utc, offset_hours, offset_minutes = clock.groups("")
+    hour = int(written_hour)
+    if half and not 1 <= hour <= 12:
+        raise BadValueError(
+            f"{quoted(clock[0].strip())} is not a time of day.",
+            hint="With AM or PM, the hour is from 1 to 12.",
+            code="bad-time",
+        )
+    if half:
+        hour = hour % 12 + (12 if half.upper() == "P" else 0)
+    offset = f"{offset_hours}:{offset_minutes or '00'}" if offset_hours else ""
+    return f"{hour:02}:{minute}{seconds.replace(',', '.') or ':00'}{'Z' if utc else offset}"

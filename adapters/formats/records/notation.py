@@ -1,0 +1,134 @@
+"""Values as people write them in a table, respelled for the pinner.
+
+What is in no form known here is passed on as it is, for the pinner to accept or refuse.
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from ....ontology.errors import BadValueError, InputError
+from ....ontology.literals import DURATIONS, FLOATS, INSTANTS, INTEGER_RANGES, NUMBERS
+from ....ontology.names import quoted
+from ....ontology.vocabulary import XSD
+from .dates import Dates, Doubt, time_of_day
+
+_TRUTH = {
+    **dict.fromkeys(["yes", "y", "t", "1.0"], "true"),
+    **dict.fromkeys(["no", "n", "f", "0.0"], "false"),
+}
+_INFINITIES = {"inf": "INF", "infinity": "INF", "-inf": "-INF", "-infinity": "-INF"}
+
+_SPACING = " '\u00a0\u202f\u2009\u2019"
+_NUMBER_WITH = {
+    mark: re.compile(
+        rf"([+-]?)(\d*|[1-9]\d{{0,2}}([{other}{_SPACING}])(?:\d{{2,3}}\3)*\d{{3}})"
+        rf"(?:[{mark}](\d*))?([eE][+-]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in (".,", ",.")
+}
+_NEGATIVE_IN_A_LEDGER = re.compile(r"\(([\d.,][^()]*)\)|([\d.,].*?) ?-")
+_CURRENCY_CODE = re.compile(r"[A-Z]{3}\s?[-\d.,\s]+|[-\d.,\s]+[A-Z]{3}")
+_SQL_BYTES = re.compile(r"\\x[0-9a-f]+|(\\x[0-9A-F]{2})++|0x[0-9A-Fa-f]+")
+_LONGEST = 2_000
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How one table writes its values. A `ValueError` names the option that settles a doubt."""
+
+    dates: Dates
+    decimal: str | None = None
+    nulls: frozenset[str] = frozenset()
+    """The texts that stand for no value. With the empty one, no others are suspected."""
+    has_semicolons: bool = False
+    """Spreadsheets separate with those where the decimal mark is a comma."""
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(
+                f'--decimal is "." or ",", not {quoted(self.decimal)}.', code="bad-option"
+            )
+
+    def speller(self, datatype: str | None, doubt: Doubt) -> Callable[[str], str]:
+        """Text, and whatever has no datatype, stays exactly as it is written."""
+        if datatype in NUMBERS:
+            return partial(self._number, datatype)
+        if datatype in INSTANTS:
+            return partial(self.dates.instant, doubt)
+        if datatype in DURATIONS:
+            return self.dates.duration
+        others: dict[str | None, Callable[[str], str]] = {
+            XSD.date: partial(self.dates.date, doubt),
+            XSD.time: time_of_day,
+            XSD.boolean: lambda cell: _TRUTH.get(cell.strip().lower(), cell),
+            XSD.gYear: lambda cell: cell.removesuffix(".0"),
+            XSD.hexBinary: _hex,
+        }
+        return others.get(datatype, str)
+
+    def _number(self, datatype: str | None, cell: str) -> str:
+        if cell.isdigit() or len(cell) > _LONGEST:
+            return cell
+        written = cell.strip()
+        text = written.replace("\u2212", "-")
+        if negative := _NEGATIVE_IN_A_LEDGER.fullmatch(text):
+            text = f"-{negative[1] or negative[2]}"
+        readings = {mark: found for mark in ".," if (found := _number_with(mark, text))}
+        if not readings:
+            _check_has_no_unit(written)
+            return _INFINITIES.get(text.lower(), cell) if datatype in FLOATS else cell
+        if self.decimal:
+            if self.decimal not in readings:
+                raise BadValueError(
+                    f"{quoted(written)} is not a number with --decimal {self.decimal}",
+                    code="decimal-mark",
+                )
+            return readings[self.decimal]
+        point, comma = readings.get("."), readings.get(",")
+        may_be_comma = "," in text or datatype in INTEGER_RANGES or self.has_semicolons
+        if point and comma and point != comma and may_be_comma:
+            raise BadValueError(
+                f"{quoted(written)} could be {point} or {comma}.",
+                hint='Name the decimal mark with --decimal "." or --decimal ",".',
+                code="decimal-mark",
+            )
+        if not point and not self.has_semicolons:
+            raise BadValueError(
+                f"{quoted(written)} is a number only if its decimal mark is a comma.",
+                hint='If it is, add --decimal ",".',
+                code="decimal-mark",
+            )
+        return point or readings[","]
+
+
+def _hex(cell: str) -> str:
+    """As PostgreSQL, DuckDB and MySQL write bytes."""
+    return cell.replace("\\x", "").removeprefix("0x") if _SQL_BYTES.fullmatch(cell) else cell
+
+
+def _number_with(mark: str, text: str) -> str | None:
+    found = _NUMBER_WITH[mark].fullmatch(text)
+    if not found or not (found[2] or found[4]):
+        return None
+    sign, whole, spacer, fraction, exponent = found.groups("")
+    digits = whole.replace(spacer, "")
+    return f"{sign}{digits}.{fraction}{exponent}" if fraction else f"{sign}{digits}{exponent}"
+
+
+def _check_has_no_unit(text: str) -> None:
+    if _CURRENCY_CODE.fullmatch(text) or any(unicodedata.category(c) == "Sc" for c in text):
+        raise BadValueError(
+            f"{quoted(text)} has a currency sign, which a number cannot keep.",
+            hint="Save the column as plain numbers, with the currency in a column of its own.",
+            code="number-with-unit",
+        )
+    if text.endswith("%"):
+        raise BadValueError(
+            f"{quoted(text)} has a percent sign, and could mean that number or its hundredth.",
+            hint="Save the column as plain numbers.",
+            code="number-with-unit",
+        )

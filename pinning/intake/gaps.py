@@ -1,0 +1,96 @@
+"""A file whose ends are the last day on which something held leaves a gap before each next row."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...ontology.errors import BadValueError, Fault
+from ..model.points import DAY_MICROS
+from ..model.records import Claim, Incoming
+
+_CLAIMS_WATCHED = 20_000
+_STEPS = {DAY_MICROS: "a day", 10**6: "a second", 10**3: "a millisecond", 1: "a microsecond"}
+# Rows that follow each other by a step can be chance, which would make as many meet exactly.
+_STEPS_FOR_EACH_MEETING = 3
+
+
+class _Series(NamedTuple):
+    """Rows that may follow each other: those of one element, or one participant's relators."""
+
+    role: str | None
+    member: str
+
+
+class _End(NamedTuple):
+    series: _Series
+    time: int
+    own_start: int | None
+    place: Incoming
+
+
+class Gaps:
+    """Judges by the first of a run's dated records that come from files."""
+
+    def __init__(self, is_end_inclusive: bool) -> None:
+        self._is_end_inclusive = is_end_inclusive
+        self._count = 0
+        self._starts: set[tuple[_Series, int]] = set()
+        self._ends: list[_End] = []
+
+    def watch(self, claim: Claim) -> None:
+        if claim.is_undated or claim.operation != "assert" or claim.incoming.file is None:
+            return
+        self._count += 1
+        if self._count > _CLAIMS_WATCHED:
+            return
+        for series in _series_of(claim):
+            if claim.valid_from is not None:
+                self._starts.add((series, claim.valid_from))
+            if claim.valid_to is not None:
+                self._ends.append(_End(series, claim.valid_to, claim.valid_from, claim.incoming))
+
+    def warning(self) -> Fault | None:
+        meetings, near_misses = Counter[str | None](), Counter[str | None]()
+        first: dict[str | None, Fault] = {}
+        for end in self._ends:
+            role = end.series.role
+            if (end.series, end.time) in self._starts:
+                meetings[role] += 1
+            elif step := self._step_to_next(end):
+                near_misses[role] += 1
+                if role not in first:
+                    first[role] = end.place.fault(self._doubt(step), "valid_to")
+        return next(
+            (
+                fault
+                for role, fault in first.items()
+                if near_misses[role] > _STEPS_FOR_EACH_MEETING * meetings[role]
+            ),
+            None,
+        )
+
+    def _step_to_next(self, end: _End) -> str | None:
+        for micros, step in _STEPS.items():
+            start = end.time - micros if self._is_end_inclusive else end.time + micros
+            if start != end.own_start and (end.series, start) in self._starts:
+                return step
+        return None
+
+    def _doubt(self, step: str) -> BadValueError:
+        if self._is_end_inclusive:
+            return BadValueError(
+                f"with --inclusive-end, this row overlaps the next by {step}.",
+                hint="If valid_to is the first moment when a row no longer holds, leave that out.",
+                code="exclusive-end",
+            )
+        return BadValueError(
+            f"this row ends {step} before the next begins, so nothing holds in between.",
+            hint="If valid_to is the last day or moment on which a row holds, add --inclusive-end.",
+            code="inclusive-end",
+        )
+
+
+def _series_of(claim: Claim) -> Iterator[_Series]:
+    yield _Series(None, claim.element.ontology_iri)
+    for binding in claim.content.roles:
+        yield _Series(f"{claim.element.object_type}/{binding.role_name}", binding.participant)

@@ -1,0 +1,61 @@
+"""Files whose `valid_to` is the last day or moment on which a row holds."""
+
+import pytest
+
+import ontopin
+from support import organization, person
+from support.tables import codes, intervals, item_store, saved
+
+ROWS = "id,count,valid_from,valid_to\na,1,2023-01-01,2023-05-29\na,2,2023-05-30,9999-12-31\n"
+
+
+@pytest.fixture
+def pin(tmp_path):
+    def pin(content, **options):
+        store = item_store()
+        return store, store.pin(saved(content, tmp_path / "a.csv"), type="Item", **options)
+
+    return pin
+
+
+def test_rows_meet_with_the_option_and_are_questioned_without_it(pin):
+    store, result = pin(ROWS, inclusive_end=True)
+    assert intervals(store, "a") == [("2023-01-01", "2023-05-30"), ("2023-05-30", None)]
+    assert codes(result) == []
+    (warning,) = pin(ROWS)[1].warnings
+    assert (warning.line, warning.code) == (2, "inclusive-end")
+    assert codes(pin(ROWS.replace("05-29", "05-30"))[1]) == []
+
+
+def test_one_persons_successive_relators_are_questioned_too(memory_store, tmp_path):
+    memory_store.pin_graph(
+        each | {"valid_from": "2000-01-01"}
+        for each in (person(), organization("a"), organization("b"))
+    )
+    jobs = "employee,employer,valid_from,valid_to\ndana,a,2020-01-01,2020-12-31\ndana,b,2021-01-01,"
+    result = memory_store.pin(saved(jobs, tmp_path / "a.csv"), type="Employment")
+    assert "inclusive-end" in codes(result)
+
+
+@pytest.mark.parametrize(
+    ("start", "last", "zone", "end"),
+    [
+        ("2023-05-29", "2023-05-29", None, "2023-05-30"),
+        ("2023-01-01", "2023-03-26", "Europe/London", "2023-03-27"),
+        ("2023-01-01 00:00", "2023-03-26 00:00", "Europe/Paris", "2023-03-26T22:00:00"),
+        ("2023-01-01", "2023-05-29T00:00:00+02:00", None, "2023-05-29T22:00:00"),
+        ("2023-01-01", "2023-05-29 23:59:59", "UTC", "2023-05-30"),
+        ("2023-01-01", "2023-05-29 23:59:59.997", "UTC", "2023-05-30"),
+        ("2023-01-01 09:30", "2023-05-29 00:00:00", "UTC", "2023-05-29T00:00:01"),
+        ("2023-01-01", "9999-12-31 23:59:59", "America/Denver", None),
+        ("-infinity", "infinity", None, None),
+    ],
+)
+def test_an_inclusive_end_takes_in_its_day_or_its_second(pin, start, last, zone, end):
+    store, _ = pin(f"id,valid_from,valid_to\na,{start},{last}\n", inclusive_end=True, timezone=zone)
+    assert [found for _, found in intervals(store, "a")] == [end]
+
+
+def test_a_row_of_one_day_names_the_option(pin):
+    with pytest.raises(ontopin.RefusedError, match="--inclusive-end"):
+        pin("id,valid_from,valid_to\na,2023-05-29,2023-05-29\n")
