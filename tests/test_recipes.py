@@ -8,7 +8,7 @@ PAGE = page("docs/pipelines.md")
 
 
 def test_the_csv_load_prints_what_the_page_shows(project, cli):
-    assert run_page("docs/pipelines.md", cli) == 5
+    assert run_page("docs/pipelines.md", cli) == 6
 
     (job,) = cli.lines("snapshot", "--type", "Employment", "--valid-at", "2020-02-01")
     assert job["canonical_payload"] == '{"salary":"52000.5"}'
@@ -16,7 +16,7 @@ def test_the_csv_load_prints_what_the_page_shows(project, cli):
 
 
 def test_the_python_step_sees_each_change_once(project, capsys):
-    (step,) = blocks("docs/pipelines.md", "python")
+    step, _ = blocks("docs/pipelines.md", "python")
     exec(step, {})
     assert sorted(capsys.readouterr().out.splitlines()) == [
         "1 assert urn:test:Person/person/007",
