@@ -41,7 +41,8 @@ if TYPE_CHECKING:
     from .adapters import hindsight, repair
     from .adapters.sparql.named import NamedQuery
     from .pinning.checks.validating import Violation
-    from .pinning.evolution.impact import SchemaChange
+    from .pinning.evolution.migrating import MigrationResult
+    from .pinning.evolution.tally import SchemaChange
     from .pinning.exchange.bundles import ExportResult
     from .pinning.exchange.importing import ImportConflict, ImportResult
     from .pinning.integrity.rebuilding import RebuildResult
@@ -68,6 +69,7 @@ __all__ = [
     "InputError",
     "Lineage",
     "LineageStep",
+    "MigrationResult",
     "ModelError",
     "NamedQuery",
     "NotFoundError",
@@ -106,7 +108,8 @@ _LATE_NAMES = {
     "ImportResult": ".pinning.exchange.importing",
     "NamedQuery": ".adapters.sparql.named",
     "RebuildResult": ".pinning.integrity.rebuilding",
-    "SchemaChange": ".pinning.evolution.impact",
+    "MigrationResult": ".pinning.evolution.migrating",
+    "SchemaChange": ".pinning.evolution.tally",
     "Verification": ".pinning.integrity.verifying",
     "Violation": ".pinning.checks.validating",
 }

@@ -28,6 +28,7 @@ from ..pinning.read.differences import Axis, Difference, diff
 from ..pinning.read.display_names import find_by_participants
 from ..pinning.read.ledger import Clock, KnownAt, Ledger, Time, micros
 from ..pinning.read.lineage import MAX_STEPS, Direction, Lineage, lineage
+from ..pinning.read.migrations import find_by_former_type
 from ..pinning.write.results import FeedResult, PinResult
 from .arguments import checked
 from .formats.frames.snapshot import Snapshot
@@ -47,7 +48,8 @@ from .storage.memory.backend import MemoryBackend
 
 if TYPE_CHECKING:
     from ..pinning.checks.validating import Violation
-    from ..pinning.evolution.impact import SchemaChange
+    from ..pinning.evolution.migrating import MigrationResult
+    from ..pinning.evolution.tally import SchemaChange
     from ..pinning.exchange.bundles import ExportResult
     from ..pinning.exchange.importing import ImportResult
     from ..pinning.integrity.rebuilding import RebuildResult
@@ -190,6 +192,31 @@ class PinStore:
         provenance = self._stamp("revert", options)
         self._pinner.gate.write(request, provenance, bool(options.get("dry_run")))
         return request.result()
+
+    @checked
+    def migrate(
+        self,
+        script: str | os.PathLike[str] | None = None,
+        *,
+        back: bool = False,
+        **options: Unpack[AmendOptions],
+    ) -> "MigrationResult":
+        """Rewrite, as new versions, all that this catalog reads differently.
+
+        `script` is a Python file whose `migrate(record)` gives the new records for an old one.
+        `back` allows a catalog that the store has left. If anything is refused, nothing is stored.
+        """
+        from ..pinning.evolution.migrating import migrate
+        from .formats.script import read_script
+
+        return migrate(
+            self._pinner,
+            None if script is None else read_script(script),
+            self._stamp("migrate", options),
+            back=back,
+            strict=options.get("strict"),
+            dry_run=bool(options.get("dry_run")),
+        )
 
     @checked
     def erase(
@@ -393,7 +420,7 @@ class PinStore:
         )
 
     def schema_diff(self) -> "list[SchemaChange]":
-        """How this catalog differs from that of the last commit, and what that does to the data."""
+        """How this catalog differs from the store's, and which stored elements that touches."""
         from ..pinning.evolution.impact import schema_changes
 
         return schema_changes(self._pinner)
@@ -495,7 +522,11 @@ def ledger_of(store: PinStore) -> Ledger:
 
 
 def _find_elsewhere(ledger: Ledger, reference: str) -> History | None:
-    return _find_adopted(ledger, reference) or find_by_participants(ledger, reference)
+    return (
+        _find_adopted(ledger, reference)
+        or find_by_participants(ledger, reference)
+        or find_by_former_type(ledger, reference)
+    )
 
 
 def _find_adopted(ledger: Ledger, reference: str) -> History | None:

@@ -12,10 +12,12 @@ from .concepts import Concept, Property
 from .constraints import CompiledShape, DelegatedShape
 from .entailment import PropertyEntailment
 from .errors import BadValueError
+from .fields import Field
 from .graph import unpacked
 from .layout import Layout
 from .layouts import Layouts
 from .names import local_name, quoted, suggestion
+from .renames import Renames
 from .taxonomy import IdSpace, Taxonomy
 from .terms import Triple
 from .vocabulary import PREFIXES
@@ -34,6 +36,8 @@ class Catalog:
     properties: Mapping[str, Property]
     individuals: Mapping[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])
     """The classes of each individual that the ontology itself names."""
+    formerly: Mapping[str, tuple[str, ...]] = field(default_factory=dict[str, tuple[str, ...]])
+    """The IRIs that each renamed term has had, oldest first."""
     shapes: tuple[CompiledShape, ...] = ()
     delegated_shapes: tuple[DelegatedShape, ...] = ()
     shape_triples: tuple[Triple, ...] = ()
@@ -67,7 +71,11 @@ class Catalog:
 
     @cached_property
     def taxonomy(self) -> Taxonomy:
-        return Taxonomy(self.concepts)
+        return Taxonomy(self.concepts, self.renames.current)
+
+    @cached_property
+    def renames(self) -> Renames:
+        return Renames(self.formerly, self.concepts)
 
     @cached_property
     def entailment(self) -> PropertyEntailment:
@@ -95,6 +103,25 @@ class Catalog:
         """All that applies to an element of these classes, which are given by IRI."""
         return self._layouts.of(types)
 
+    def object_types_ever(self, object_type: str) -> list[str]:
+        """It and its former names, any of which a stored element may have."""
+        spaces = self.object_types.get(object_type, ())
+        former = (name for space in spaces for name in self.renames.object_types(space))
+        return list(dict.fromkeys([object_type, *former]))
+
+    def fields_named(self, layout: Layout, name: str) -> list[Field]:
+        """The layout's fields and roles that go by this name, CURIE or IRI, or once did."""
+        renames = self.renames
+        found = layout.named(name) or layout.named(renames.current(self.expand(name)))
+        if found or not renames:
+            return found
+        return [
+            member
+            for member in (*layout.roles.values(), *layout.fields.values())
+            if name in renames.names(member)
+            or name in map(local_name, renames.iris(member.property.iri))
+        ]
+
     def expand(self, name: str) -> str:
         """A CURIE as its IRI; anything else as it is."""
         prefix, colon, rest = name.partition(":")
@@ -103,8 +130,8 @@ class Catalog:
         return name
 
     def classes_named(self, name: str) -> list[str]:
-        """The classes that go by this local name, object type, CURIE or IRI."""
-        iri = self.expand(name)
+        """The classes that go by this local name, object type, CURIE or IRI, or once did."""
+        iri = self.renames.current(self.expand(name))
         return [iri] if iri in self.concepts else self._short_names.get(name, [])
 
     def class_named(self, name: str) -> str:
@@ -131,7 +158,15 @@ class Catalog:
     def _short_names(self) -> dict[str, list[str]]:
         built_in = _grouped((c.name, c.iri) for c in self.concepts.values() if c.built_in)
         owners = _grouped((s.object_type, s.owner) for ss in self.object_types.values() for s in ss)
-        return built_in | owners | _grouped((c.name, c.iri) for c in self.domain_concepts)
+        own = _grouped((c.name, c.iri) for c in self.domain_concepts)
+        return self._former_short_names() | built_in | owners | own
+
+    def _former_short_names(self) -> dict[str, list[str]]:
+        renames = self.renames
+        pairs = {(local_name(old), iri) for iri in self.concepts for old in renames.iris(iri)}
+        for spaces in self.object_types.values():
+            pairs.update((name, s.owner) for s in spaces for name in renames.object_types(s))
+        return _grouped(sorted(pairs))
 
     def __repr__(self) -> str:
         return f"<Catalog {self.namespace}: {len(self.domain_concepts)} classes>"

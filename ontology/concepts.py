@@ -103,6 +103,8 @@ class Property:
 
     iri: str
     name: str
+    former_names: tuple[str, ...] = ()
+    """Those that its former IRIs give, oldest first. A `pin:name` stands for all time."""
     label: str | None = None
     comment: str | None = None
     takes: OneOf["links", "data", "either"] = "either"

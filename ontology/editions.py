@@ -1,9 +1,10 @@
-"""A catalog as an earlier release would have resolved the same files.
-
-A store's catalog can be compared with today's only on what both of them read.
-"""
+"""Two catalogs made comparable: on only what both releases read, and in the same names."""
 
 from dataclasses import replace
+from functools import lru_cache
+from typing import Any, cast
+
+import orjson
 
 from .catalog import Catalog
 from .concepts import Concept, Property
@@ -23,6 +24,26 @@ def in_edition_of(old: Catalog, new: Catalog) -> Catalog:
             for iri, prop in new.properties.items()
         },
     )
+
+
+@lru_cache(maxsize=16)
+def in_names_of(new: Catalog, old: Catalog) -> Catalog:
+    """`old`, with each term as `new` calls it."""
+    if not new.renames:
+        return old
+
+    def renamed(part: Any) -> Any:
+        if isinstance(part, dict):
+            return {renamed(k): renamed(v) for k, v in cast("dict[str, Any]", part).items()}
+        if isinstance(part, list):
+            return [renamed(item) for item in cast("list[Any]", part)]
+        return new.renames.current(part) if isinstance(part, str) else part
+
+    document = renamed(orjson.loads(old.document) | {"formerly": {}})
+    for iri in old.properties.keys() - new.properties.keys():
+        if heir := new.properties.get(new.renames.current(iri)):
+            document["properties"][heir.iri]["name"] = heir.name
+    return Catalog.from_document(orjson.dumps(document).decode(), old.prefixes)
 
 
 def _first_concept(concept: Concept) -> Concept:

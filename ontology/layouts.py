@@ -10,6 +10,7 @@ from .constraints import CompiledShape, PropertyShape
 from .fields import Field, merged_field
 from .layout import ElementKind, Layout
 from .names import local_name, snake_case
+from .renames import unnamed_role
 from .taxonomy import Taxonomy
 from .vocabulary import GUFO, RDF, is_built_in
 
@@ -186,7 +187,7 @@ class Layouts:
                 merged = merged_field(twin.name, twin.property, twin.shapes, both, is_role=True)
                 roles[twin.name] = replace(merged, ranges=classes, qualified=twin.qualified)
             elif not twins:
-                name = "_or_".join(snake_case(local_name(iri)) for iri in classes)
+                name = unnamed_role(classes)
                 name = classes[0] if name in roles or name in taken else name
                 prop = replace(mediates, name=name, ranges=classes, label=None, comment=None)
                 roles[name] = merged_field(name, prop, (), group, is_role=True)

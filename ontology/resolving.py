@@ -9,6 +9,7 @@ from pathlib import Path
 from .catalog import EDITION, Catalog
 from .concepts import Concept, Lifecycle, Property, Transition
 from .expressions import alternatives, enumeration, restriction, value_sets
+from .former_names import former_iris
 from .graph import Graph, packed
 from .literals import DATATYPES
 from .names import local_name, quoted, snake_case
@@ -65,6 +66,7 @@ def resolve(graph: Graph, namespace: str) -> Catalog:
         concepts={iri: resolver.concept(iri) for iri in sorted(resolver.classes)},
         properties={iri: resolver.property(iri) for iri in sorted(resolver.properties)},
         individuals=dict(resolver.individuals()),
+        formerly=resolver.formerly,
         prefixes=graph.prefixes | PREFIXES,
         source=packed(built_in_graph(), graph),
     )
@@ -83,6 +85,7 @@ class _Resolver:
         self.classes: set[str] = set()
         for source in built_in_graph(), graph:
             self._find_terms(source)
+        self.formerly = former_iris(graph, self.classes | self.properties)
         self._equivalent_classes = self._pairs(OWL.equivalentClass)
         self._equivalent_properties = self._pairs(OWL.equivalentProperty)
         self._inverses = self._pairs(OWL.inverseOf)
@@ -272,10 +275,12 @@ class _Resolver:
             takes = "links"
         else:
             takes = "data" if OWL.DatatypeProperty in types else "either"
+        given_name = self._annotated_name(iri, PIN.name, _PROPERTY_NAME, "full_name")
+        former = () if given_name else self.formerly.get(iri, ())
         return Property(
             iri=iri,
-            name=self._annotated_name(iri, PIN.name, _PROPERTY_NAME, "full_name")
-            or snake_case(local_name(iri)),
+            name=given_name or snake_case(local_name(iri)),
+            former_names=tuple(dict.fromkeys(snake_case(local_name(old)) for old in former)),
             label=graph.text(iri, RDFS.label),
             comment=graph.text(iri, RDFS.comment) or graph.text(iri, SKOS.definition),
             takes=takes,

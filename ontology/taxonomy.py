@@ -37,7 +37,11 @@ class Taxonomy:
     Identity rests on them. To ask what an element is an instance of, use `entailed`.
     """
 
-    def __init__(self, concepts: Mapping[str, Concept]) -> None:
+    def __init__(
+        self, concepts: Mapping[str, Concept], current: Callable[[str], str] = str
+    ) -> None:
+        """`current` gives today's IRI for the former one that a stored element may have."""
+        self.current = current
         self._concepts = concepts
         self._children: defaultdict[str, list[str]] = defaultdict(list)
         self._disjoint_sets: defaultdict[int, list[str]] = defaultdict(list)
@@ -75,7 +79,7 @@ class Taxonomy:
         return frozenset[str]().union(*map(self._entailed, iris))
 
     def most_specific(self, iris: Iterable[str]) -> list[str]:
-        given = set(iris)
+        given = set(map(self.current, iris))
         above = {a for iri in given for a in given & self.ancestry(iri) if self._is_above(a, iri)}
         return sorted(given - above)
 
@@ -163,12 +167,13 @@ class Taxonomy:
         return upper in self.ancestry(lower) and lower not in self.ancestry(upper)
 
     def _ancestry(self, iri: str) -> frozenset[str]:
-        return reachable(iri, self.parents)
+        return reachable(self.current(iri), self.parents)
 
     def _descent(self, iri: str) -> frozenset[str]:
         return reachable(iri, self.children)
 
     def _entailed_by(self, iri: str) -> frozenset[str]:
+        iri = self.current(iri)
         return reachable(iri, lambda c: (*self.parents(c), *self._equivalents.get(c, ())))
 
     def _entailing(self, iri: str) -> frozenset[str]:

@@ -20,6 +20,11 @@ def test_the_page_on_conformance(tmp_path, monkeypatch, cli, outside_database):
     assert run_page("docs/conformance.md", cli) == 11
 
 
+def test_the_page_on_migration(tmp_path, monkeypatch, cli, outside_database):
+    monkeypatch.chdir(tmp_path)
+    assert run_page("docs/migration.md", cli) == 13
+
+
 @pytest.mark.parametrize(("name", "examples"), [("README.md", 1), ("docs/python.md", 2)])
 def test_the_examples_of_a_page_run_in_the_staff_project(project, cli, name, examples):
     assert run_page(name, cli) == examples

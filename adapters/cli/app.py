@@ -13,6 +13,7 @@ from . import (
     demo,
     erasing,
     memory,
+    migrating,
     modeling,
     pinning,
     questions,
@@ -63,6 +64,7 @@ app = typer.Typer(
 for module in (
     demo,
     modeling,
+    migrating,
     checking,
     pinning,
     amending,

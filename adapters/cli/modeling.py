@@ -2,14 +2,17 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ...ontology.names import local_name, printable
+from ...ontology.names import counted, local_name, printable
 from ..project import Project
 from .options import JsonOption, ProjectOption, mention_errors, open_store
 from .output import print_json_lines, print_table, say, with_remainder
+
+if TYPE_CHECKING:
+    from ...pinning.evolution.tally import SchemaChange
 
 app = typer.Typer()
 schema = typer.Typer(help="The model and the store.", no_args_is_help=True)
@@ -88,9 +91,16 @@ def _print_drift(held: str, wanted: str) -> None:
         print(f"  {printable(line)}")
 
 
-@schema.command("diff", epilog="Example: ontopin schema diff")
-def schema_diff(as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Compare the model's files with the catalog that the store last used.
+@schema.command("diff", epilog="Example: ontopin schema diff --check")
+def schema_diff(
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="Exit 1 if a stored element is unmigrated or would fail."),
+    ] = False,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+) -> None:
+    """Compare the model's files with the catalogs that the stored elements were written under.
 
     Exits 1 if the store would refuse them, because they change the identity of what it holds.
     """
@@ -99,13 +109,27 @@ def schema_diff(as_json: JsonOption = False, project: ProjectOption = None) -> N
     if as_json:
         print_json_lines(changes)
     elif not changes:
-        print("No change since the last commit.")
+        print("No change: the store agrees with the model.")
     else:
-        rows: list[tuple[str, str, str]] = []
-        for change in changes:
-            rows.append((change.impact, local_name(change.subject), change.message))
-            touched = with_remainder(change.elements, change.element_count)
-            rows += (("", "", f"  {element}") for element in touched)
+        rows = (
+            ("" if number else change.impact, *row)
+            for change in changes
+            for number, row in enumerate(change_rows(change))
+        )
         print_table(("impact", "subject", "change, and the stored elements that it touches"), rows)
-    if any(change.impact == "identity-breaking" and change.element_count for change in changes):
+    impacts = {change.impact for change in changes if change.element_count}
+    if "migration" in impacts:
+        say("Run `ontopin migrate` to rewrite the stored elements.")
+    if "identity-breaking" in impacts or (check and impacts):
         raise typer.Exit(1)
+
+
+def change_rows(change: "SchemaChange", most_elements: int | None = None) -> list[tuple[str, str]]:
+    count = f" ({counted(change.element_count, 'element')})" if change.element_count else ""
+    details = with_remainder(change.elements[:most_elements], change.element_count)
+    if change.suggestion:
+        details = [f"If that is a rename, declare: {change.suggestion}", *details]
+    return [
+        (local_name(change.subject), change.message + count),
+        *(("", f"  {detail}") for detail in details),
+    ]

@@ -91,7 +91,8 @@ class _DropRecords:
             layout = self._catalog.layout(self._catalog.class_named(type_name))
         except ValueError as error:
             raise InputError(f"knowledge-drop needs the bundled model, but {error}") from error
-        return element_iri(self._catalog.namespace, layout.kind, layout.home, object_id or self._id)
+        space = self._catalog.renames.first_space(layout.home)
+        return element_iri(self._catalog.namespace, layout.kind, space, object_id or self._id)
 
     def records(self, text: str, title: str, start: datetime) -> Iterator[Record]:
         source, exercise, evidence = map(

@@ -13,6 +13,7 @@ from ...ontology.instants import read_instant, to_micros
 from ...ontology.layout import Layout
 from ...ontology.terms import Node, OrderedList, Value
 from ...ontology.vocabulary import GUFO, XSD
+from ..model.contents import in_names_of
 from ..model.entries import FUTURE, PAST, Entry, Write
 from ..model.payload import describe, links
 from ..model.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
@@ -54,6 +55,10 @@ class State:
     def __init__(
         self, start: int, end: int, entry: Entry | Write, written_under: Catalog, catalog: Catalog
     ) -> None:
+        if catalog.renames and written_under is not catalog:
+            entry = entry._replace(content=in_names_of(catalog, entry.content, written_under))
+            entry = entry._replace(links=None) if isinstance(entry, Write) else entry
+            written_under = catalog
         self.start = start
         self.end = end
         self.entry = entry

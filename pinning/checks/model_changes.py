@@ -1,34 +1,39 @@
 """What changed between two catalogs, class by class, and whether identities survive it."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from ...ontology.catalog import Catalog
-from ...ontology.editions import in_edition_of
-from ...ontology.errors import ModelError
+from ...ontology.editions import in_edition_of, in_names_of
 from ...ontology.fields import Field
 from ...ontology.graph import Graph
 from ...ontology.layout import Layout
 from ...ontology.magnitudes import magnitude
-from ...ontology.names import local_name
+from ...ontology.names import local_name, namespace_of
 from ...ontology.taxonomy import reachable
 from ...ontology.terms import Term, is_blank
 from ...ontology.vocabulary import GUFO, RDF
-from ..model.display import display_name
-from ..read.ledger import Ledger
 
-Impact: TypeAlias = Literal["additive", "tightening", "identity-breaking"]
+Impact: TypeAlias = Literal["additive", "tightening", "migration", "identity-breaking"]
 
 
 class ModelChange(NamedTuple):
     impact: Impact
     subject: str
-    """The IRI of a class; or the namespace, for what touches every class."""
+    """The IRI of a class, a property or a prefix; or the namespace, for what touches all."""
     message: str
     field: str | None = None
+    term: str | None = None
+    """The IRI of the member that it is about, or of the class that came or went."""
+    suggestion: str | None = None
 
 
-def differences(old: Catalog, new: Catalog) -> Iterator[ModelChange]:
+def differences(stored: Catalog, new: Catalog) -> Iterator[ModelChange]:
+    """A change to what a class inherits is given for that class too."""
+    old, current = in_names_of(new, stored), new.renames.current
+    renamed = (iri for iri in (*stored.concepts, *stored.properties) if current(iri) != iri)
+    yield from dict.fromkeys(change_of_name(iri, current(iri)) for iri in renamed)
     new = in_edition_of(old, new)
     if old.namespace != new.namespace:
         yield ModelChange(
@@ -36,19 +41,19 @@ def differences(old: Catalog, new: Catalog) -> Iterator[ModelChange]:
         )
     for concept in new.domain_concepts:
         if concept.iri not in old.concepts:
-            yield ModelChange("additive", concept.iri, "the class is new")
-    for concept in old.domain_concepts:
-        iri = concept.iri
+            yield ModelChange("additive", concept.iri, "the class is new", term=concept.iri)
+    for stored_iri in (concept.iri for concept in stored.domain_concepts):
+        iri = current(stored_iri)
         if iri not in new.concepts:
-            yield ModelChange("identity-breaking", iri, "the class is gone")
+            yield ModelChange("identity-breaking", iri, "the class is gone", term=iri)
             continue
-        before, after = old.layout(iri), new.layout(iri)
-        for impact, message in *_identity(before, after), *_rules(old, new, iri):
+        for message, term in identity_changes(stored, new, (stored_iri,)):
+            yield ModelChange("identity-breaking", iri, message, term=term)
+        for impact, message in _rules(old, new, iri):
             yield ModelChange(impact, iri, message)
-        for impact, axiom in _axioms(concept, new.concepts[iri], _OF_CLASSES):
+        for impact, axiom in _axioms(old.concepts[iri], new.concepts[iri], _OF_CLASSES):
             yield ModelChange(impact, iri, f"it has changed in {axiom}")
-        for impact, message, field in _members(before, after):
-            yield ModelChange(impact, iri, message, field)
+        yield from _members(iri, old.layout(iri), new.layout(iri))
     for iri in sorted(old.properties.keys() & new.properties.keys()):
         for impact, axiom in _axioms(old.properties[iri], new.properties[iri], _OF_PROPERTIES):
             message = f"the property {local_name(iri)} has changed in {axiom}"
@@ -58,45 +63,51 @@ def differences(old: Catalog, new: Catalog) -> Iterator[ModelChange]:
         yield ModelChange(impact, new.namespace, "the shapes that pySHACL checks have changed")
 
 
-def refuse_broken_identity(ledger: Ledger, old: Catalog) -> None:
-    """Under such a catalog the same record would name another element, and history would fork."""
-    broken: dict[str, ModelChange] = {}
-    for difference in differences(old, ledger.catalog):
-        if difference.impact == "identity-breaking":
-            broken.setdefault(difference.subject, difference)
-    for history in ledger.scan() if broken else ():
-        held = {old.namespace, *(iri for entry in history for iri in entry.content.types)}
-        if subjects := [subject for subject in broken if subject in held]:
-            example = display_name(history[0], old.namespace)
-            raise ModelError(
-                f"{local_name(subjects[0])}: {broken[subjects[0]].message}, but the store holds "
-                f"{example}, whose identity depends on it.",
-                hint="Undo the change; pin:objectType and pin:name can keep an old name. "
-                "`ontopin schema diff` lists every change.",
-                code="identity-broken",
-            )
+def change_of_name(former: str, iri: str) -> ModelChange:
+    if local_name(former) != local_name(iri):
+        return ModelChange("migration", iri, f"it was named {local_name(former)}")
+    return ModelChange("migration", namespace_of(iri), f"the prefix was <{namespace_of(former)}>")
 
 
-def _identity(before: Layout, after: Layout) -> Iterator[tuple[Impact, str]]:
-    def key(layout: Layout) -> list[str]:
-        fields = (layout.by_iri[iri] for iri in layout.key)
-        return sorted(
-            f"{f.name} ({local_name(f.datatype)})" if f.datatype else f.name for f in fields
-        )
+def change_of_datatype(field: Field) -> ModelChange:
+    wanted = local_name(field.datatype) if field.datatype else "links"
+    return ModelChange("migration", field.property.iri, f"it now takes {wanted}")
 
-    for what, old, new in (
-        ("kind", before.kind, after.kind),
-        ("object type", before.home.object_type, after.home.object_type),
-        ("Kind", local_name(before.home.concept), local_name(after.home.concept)),
-        ("key", ", ".join(key(before)), ", ".join(key(after))),
-    ):
-        if old != new:
-            yield "identity-breaking", f"its {what} was {old or 'none'} and is now {new or 'none'}"
-    for name, role in before.roles.items():
-        if name not in after.roles:
-            yield "identity-breaking", f'its role "{name}" is gone or renamed'
-        elif role.property.ordered != after.roles[name].property.ordered:
-            yield "identity-breaking", f'its role "{name}" has changed its pin:ordered'
+
+@lru_cache(maxsize=4096)
+def identity_changes(
+    old: Catalog, new: Catalog, types: tuple[str, ...]
+) -> list[tuple[str, str | None]]:
+    """Each way in which an element of these stored types would get another IRI, with the IRI of
+    the role that it is about. Identities are made from first names, so those are compared."""
+    before, after = _identity(old, old.layout(*types)), _identity(new, new.layout(*types))
+    found: list[tuple[str, str | None]] = [
+        (f"its {what} was {before[what] or 'none'} and is now {after[what] or 'none'}", None)
+        for what in before
+        if before[what] != after[what]
+    ]
+    roles = {new.renames.names(role)[0]: role for role in new.layout(*types).roles.values()}
+    for name, role in old.layout(*types).roles.items():
+        heir = roles.get(old.renames.names(role)[0])
+        if heir is None:
+            found.append((f'its role "{name}" is gone or renamed', role.property.iri))
+        elif role.property.ordered != heir.property.ordered:
+            found.append((f'its role "{name}" has changed its pin:ordered', None))
+    return found
+
+
+def _identity(catalog: Catalog, layout: Layout) -> dict[str, str]:
+    def part_of_key(field: Field) -> str:
+        name = catalog.renames.names(field)[0]
+        return f"{name} ({local_name(field.datatype)})" if field.datatype else name
+
+    space = catalog.renames.first_space(layout.home)
+    return {
+        "kind": layout.kind,
+        "object type": space.object_type,
+        "Kind": local_name(space.concept),
+        "key": ", ".join(sorted(part_of_key(layout.by_iri[iri]) for iri in layout.key)),
+    }
 
 
 _Stated: TypeAlias = Mapping[str, Callable[[Any], Iterable[object]]]
@@ -131,22 +142,30 @@ def _axioms(before: object, after: object, kinds: _Stated) -> Iterator[tuple[Imp
             yield "additive" if now < was else "tightening", axiom
 
 
-def _members(before: Layout, after: Layout) -> Iterator[tuple[Impact, str, str]]:
+def _members(iri: str, before: Layout, after: Layout) -> Iterator[ModelChange]:
+    def change(impact: Impact, message: str, field: Field) -> ModelChange:
+        return ModelChange(impact, iri, message, field.name, field.property.iri)
+
     for name in sorted(before.fields.keys() - after.fields.keys()):
-        yield "tightening", f'its property "{name}" is gone or renamed', name
+        yield change("tightening", f'its property "{name}" is gone or renamed', before.fields[name])
     earlier = _fields(before)
     for name, field in _fields(after).items():
         member = f'{"property" if name in after.fields else "role"} "{name}"'
         if name not in earlier:
             if field.min_count or any(shape.has_values for shape in field.shapes):
-                yield "tightening", f"the required {member} is new", name
+                yield change("tightening", f"the required {member} is new", field)
             else:
-                yield "additive", f"the optional {member} is new", name
-        elif (was := _constraints(earlier[name])) != (now := _constraints(field)):
+                yield change("additive", f"the optional {member} is new", field)
+            continue
+        was, now = _constraints(earlier[name]), _constraints(field)
+        if not field.advisory_datatype and field.datatype != earlier[name].datatype:
+            yield change_of_datatype(field)
+            was, now = ({c for c in found if c[0] != "datatype"} for found in (was, now))
+        if was != now:
             changed = ", ".join(sorted({constraint for constraint, _ in was ^ now}))
             is_looser = all(_is_implied(constraint, was) for constraint in now - was)
             impact = "additive" if is_looser else "tightening"
-            yield impact, f"its {member} has changed in {changed}", name
+            yield change(impact, f"its {member} has changed in {changed}", earlier[name])
 
 
 def _fields(layout: Layout) -> dict[str, Field]:
@@ -159,7 +178,7 @@ def _constraints(field: Field) -> set[tuple[str, object]]:
         "min_count": field.min_count or None,
         "max_count": field.max_count,
         "datatype": None if field.advisory_datatype else field.datatype,
-        "range": field.ranges or None,
+        "range": frozenset(field.ranges) or None,
         "restrictions": field.qualified or None,
         "IRI": field.property.iri,
     }

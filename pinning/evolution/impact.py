@@ -2,73 +2,111 @@
 
 from collections import deque
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
+from ...ontology.catalog import Catalog
 from ...ontology.errors import Fault
 from ...ontology.instants import to_micros
 from ..checks.checking import Checker
 from ..checks.holders import Holders
-from ..checks.model_changes import Impact, ModelChange, differences
+from ..checks.model_changes import Impact, ModelChange
 from ..intake.staging import Stager
-from ..model.commits import Frozen
 from ..model.display import display_name
-from ..model.entries import Entry, Revision, moment
-from ..model.records import Incoming, Rejection
-from ..model.timeline import Stretch, Timeline
+from ..model.entries import Content, Entry, History, Revision, moment
+from ..model.records import REASONS_KEY, Incoming, Rejection
+from ..model.timeline import Stretch
 from ..planning.statements import first_write
+from ..read.ledger import Ledger
 from ..write.pinner import Pinner
+from .drafts import believed_stretches
+from .summary import summary
+from .tally import SchemaChange, Tally
+from .upgrading import Upgrade, may_differ
 
-_LISTED_ELEMENTS = 20
-
-
-class SchemaChange(Frozen):
-    """One change to the model, and the stored elements that it touches.
-
-    Those are the ones that would now fail, each with its reason, or whose identity would break.
-    `elements` lists the first of `element_count`.
-    """
-
-    impact: Impact
-    subject: str
-    message: str
-    element_count: int = 0
-    elements: tuple[str, ...] = ()
+_CATALOG = REASONS_KEY
+"""A key that the reading of a record passes over, and so can carry its catalog's version."""
 
 
 def schema_changes(pinner: Pinner) -> list[SchemaChange]:
-    """From the catalog of the last commit to the ledger's own. The gravest come first."""
+    """All that has changed since the last commit, and each earlier change that still touches a
+    stored element. The gravest come first."""
     ledger = pinner.ledger
     head = ledger.head_of_any_namespace()
     if head is None:
         return []
-    old = ledger.catalog_version(head.schema_version)
-    tally = _Tally(list(differences(old, ledger.catalog)))
-    if not any(difference.impact != "additive" for difference in tally.differences):
-        return tally.changes()
+    survey = _Survey(ledger, max(ledger.clock_time(), to_micros(head.recorded_at)))
+    for change in survey.changes_since(head.schema_version):
+        survey.tally.note(change)
+    records = (record for history in ledger.scan() for record in survey.look_at(history))
+    for record, faults in _failures(pinner, records, survey.now):
+        survey.explain(record, faults)
+    return survey.tally.changes()
 
-    now = max(ledger.clock_time(), to_micros(head.recorded_at))
 
-    def records() -> Iterator[Incoming]:
-        for history in ledger.scan():
-            name = display_name(history[0], old.namespace)
-            types = {old.namespace, *(iri for entry in history for iri in entry.content.types)}
-            timeline = Timeline(history)
-            if breaking := tally.about(types, "identity-breaking"):
-                tally.add(breaking, name)
-            elif stretch := timeline.at(now) or timeline.last_starting_before():
-                yield Incoming(_as_record(stretch), name)
+class _Survey:
+    def __init__(self, ledger: Ledger, now: int) -> None:
+        self.tally = Tally()
+        self.now = now
+        self.changes_since = cache(self._changes_since)
+        self._ledger = ledger
+        self._catalog = ledger.catalog
+        self._about = cache(self._changes_about)
 
-    for record, faults in _failures(pinner, records(), now):
-        tightening = tally.about({ledger.catalog.namespace, *record["type"]}, "tightening")
+    def look_at(self, history: History) -> Iterator[Incoming]:
+        """Count what it needs, and yield its record if a tightening may make it fail."""
+        stretches = believed_stretches(history)
+        begun = [stretch for stretch in stretches if stretch.start <= self.now < stretch.end]
+        latest = (begun or stretches or [None])[-1]
+        name = display_name(history[0], self._ledger.catalog_of(history[0]).namespace)
+        touching: set[ModelChange] = set()
+        for stretch in stretches:
+            entry, old = stretch.entry, self._ledger.catalog_of(stretch.entry)
+            if not may_differ(entry, old, self._catalog):
+                continue
+            if breaking := self._about(old, entry.content.types, "identity-breaking"):
+                touching.update(breaking)
+                continue
+            upgrade = Upgrade(entry, old, self._catalog)
+            touching |= upgrade.reasons()
+            keys = entry.content.payload.values().keys()
+            tightening = self._about(old, entry.content.types, "tightening")
+            if upgrade.problems:
+                touching.update(c for c in tightening if c.field is None or c.field in keys)
+            elif stretch is latest and self._any(old, "tightening"):
+                yield Incoming(
+                    {**_as_record(stretch, upgrade.content), _CATALOG: old.schema_version}, name
+                )
+        self.tally.add(touching, name)
+
+    def explain(self, record: dict[str, Any], faults: tuple[Fault, ...]) -> None:
+        old: Catalog = self._ledger.catalog_version(record[_CATALOG])
+        tightening = self._about(old, tuple(record["type"]), "tightening")
+        changes = self.changes_since(old.schema_version)
+        on_whole_classes = [c for c in changes if c.impact == "tightening" and not c.field]
         reasons: dict[ModelChange, Fault] = {}
         for fault in faults:
-            exact = [difference for difference in tightening if difference.field == fault.field]
-            general = [difference for difference in tightening if difference.field is None]
+            exact = [change for change in tightening if change.field == fault.field]
+            general = [change for change in tightening if change.field is None]
             # Failing those, the cause is a change to something that the element links to.
-            for difference in exact or general or tally.on_whole_classes[:1]:
-                reasons.setdefault(difference, fault)
-        for difference, fault in reasons.items():
-            tally.add([difference], str(fault))
-    return tally.changes()
+            for change in exact or general or on_whole_classes[:1]:
+                reasons.setdefault(change, fault)
+        for change, fault in reasons.items():
+            self.tally.add([change], str(fault))
+
+    def _any(self, old: Catalog, impact: Impact) -> bool:
+        return any(change.impact == impact for change in self.changes_since(old.schema_version))
+
+    def _changes_since(self, schema_version: str) -> dict[ModelChange, frozenset[str]]:
+        old = self._ledger.catalog_version(schema_version)
+        return {} if old is self._catalog else summary(old, self._catalog)
+
+    def _changes_about(
+        self, old: Catalog, types: tuple[str, ...], impact: Impact
+    ) -> list[ModelChange]:
+        subjects = {old.namespace, *map(self._catalog.renames.current, types)}
+        changes = self.changes_since(old.schema_version).items()
+        return [c for c, classes in changes if c.impact == impact and classes & subjects]
 
 
 def _failures(pinner: Pinner, records: Iterator[Incoming], now: int) -> Iterator[Rejection]:
@@ -101,8 +139,7 @@ def _failures(pinner: Pinner, records: Iterator[Incoming], now: int) -> Iterator
         yield from stage.take_rejections()
 
 
-def _as_record(stretch: Stretch[Entry]) -> dict[str, object]:
-    content = stretch.entry.content
+def _as_record(stretch: Stretch[Entry], content: Content) -> dict[str, object]:
     roles: dict[str, list[object]] = {}
     for role_name, _, participant in content.roles:
         roles.setdefault(role_name, []).append({"@id": participant})
@@ -115,41 +152,3 @@ def _as_record(stretch: Stretch[Entry]) -> dict[str, object]:
         "valid_from": moment(stretch.start),
         "valid_to": moment(stretch.end),
     }
-
-
-class _Tally:
-    def __init__(self, found: list[ModelChange]) -> None:
-        gravity = ("identity-breaking", "tightening", "additive")
-        self.differences = sorted(
-            found, key=lambda d: (gravity.index(d.impact), d.subject, d.message)
-        )
-        self.on_whole_classes = [
-            d for d in self.differences if d.impact != "additive" and not d.field
-        ]
-        self._counts = dict.fromkeys(found, 0)
-        self._listed: dict[ModelChange, list[str]] = {difference: [] for difference in found}
-        self._by_subject: dict[str, list[ModelChange]] = {}
-        for difference in self.differences:
-            self._by_subject.setdefault(difference.subject, []).append(difference)
-
-    def about(self, subjects: set[str], impact: Impact) -> list[ModelChange]:
-        found = (d for subject in subjects for d in self._by_subject.get(subject, ()))
-        return [difference for difference in found if difference.impact == impact]
-
-    def add(self, causes: list[ModelChange], element: str) -> None:
-        for difference in causes:
-            self._counts[difference] += 1
-            if len(self._listed[difference]) < _LISTED_ELEMENTS:
-                self._listed[difference].append(element)
-
-    def changes(self) -> list[SchemaChange]:
-        return [
-            SchemaChange(
-                impact=difference.impact,
-                subject=difference.subject,
-                message=difference.message,
-                element_count=self._counts[difference],
-                elements=tuple(sorted(self._listed[difference])),
-            )
-            for difference in self.differences
-        ]

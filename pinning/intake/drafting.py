@@ -257,7 +257,7 @@ class Draft:
             raise ValueError(f'{layout.name} needs a "subject": the element whose state changed.')
         known = self._resolver.element(subject)
         return known and name_transition(
-            self._catalog, layout, iri, occurrence, members.values, known
+            self._catalog, layout, iri, occurrence, members.values, known.element, known.types
         )
 
     def _validate(self, members: Members, node: Node) -> None:

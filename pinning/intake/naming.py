@@ -1,18 +1,23 @@
-"""Which element a record is about. A `ValueError` says why that cannot be told."""
+"""Which element a record is about. A `ValueError` says why that cannot be told.
+
+An identity is made from the first names of its classes and properties, so a rename keeps it.
+"""
 
 from collections.abc import Mapping, Sequence
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError
+from ...ontology.fields import Field
 from ...ontology.layout import Layout
 from ...ontology.names import local_name, quoted, suggestion
+from ...ontology.renames import Renames
 from ...ontology.terms import Literal, Value
 from ...ontology.vocabulary import PIN
-from ..checks.directory import Known
-from ..model.canonical import json_hash
+from ..model.canonical import canonical_json, json_hash
 from ..model.entries import Element
 from ..model.identity import Binding, element_iri, relator_iri, transition_iri
 from ..model.limits import MAX_NAME_LENGTH
+from ..model.payload import each
 
 
 def given_id(raw: object) -> str | None:
@@ -38,19 +43,24 @@ def name_element(
     bindings: Sequence[Binding],
 ) -> Element:
     if iri:
-        return _element(catalog, layout, iri, None)
+        return element_of(catalog, layout, iri, None)
     _require_one_id_space(catalog, layout)
+    renames = catalog.renames
+    space = renames.first_space(layout.home)
     if layout.key:
-        object_id = _id_from_key(layout, object_id, payload, bindings)
+        object_id = _id_from_key(renames, layout, object_id, payload, bindings)
     if layout.kind == "relator":
         if not bindings and object_id is None:
             raise ValueError(f'{layout.name} needs its participants, under "roles", or an "id".')
-        iri = relator_iri(catalog.namespace, layout.home.object_type, bindings, object_id)
+        if renames:
+            first_names = {name: renames.names(role)[0] for name, role in layout.roles.items()}
+            bindings = [b._replace(role_name=first_names[b.role_name]) for b in bindings]
+        iri = relator_iri(catalog.namespace, space.object_type, bindings, object_id)
     elif object_id is None:
         raise ValueError(f'{layout.name} needs an "id", or an IRI as "@id".')
     else:
-        iri = element_iri(catalog.namespace, layout.kind, layout.home, object_id)
-    return _element(catalog, layout, iri, object_id)
+        iri = element_iri(catalog.namespace, layout.kind, space, object_id)
+    return element_of(catalog, layout, iri, object_id)
 
 
 def name_transition(
@@ -59,10 +69,11 @@ def name_transition(
     iri: str | None,
     occurrence: str | None,
     values: Mapping[str, Sequence[Value]],
-    subject: Known,
+    subject: Element,
+    subject_types: tuple[str, ...],
 ) -> Element:
     """The subject's object type names the state machine, whose steps the event must be one of."""
-    owner = catalog.layout(*subject.types)
+    owner = catalog.layout(*subject_types)
     if owner.lifecycle is None:
         raise ValueError(f"its subject is a {owner.name}, which has no lifecycle.")
     trigger, source, target = (_text(values, PIN[n]) for n in ("trigger", "fromState", "toState"))
@@ -75,14 +86,16 @@ def name_transition(
     if not any(source in (None, step.source) and target in (None, step.target) for step in steps):
         declared = " or ".join(f"from {step.source} to {step.target}" for step in steps)
         raise ValueError(f'{owner.name}\'s transition "{trigger}" goes only {declared}.')
-    machine, object_id = subject.element.object_type, subject.element.object_id
-    if object_id is None or subject.element.kind == "relator":
-        object_id = subject.element.ontology_iri
+    machine, object_id = subject.object_type, subject.object_id
+    if machine in (object_types := catalog.renames.object_types(owner.home)):
+        machine = object_types[0]
+    if object_id is None or subject.kind == "relator":
+        object_id = subject.ontology_iri
     iri = iri or transition_iri(catalog.namespace, machine, object_id, trigger, occurrence)
-    return _element(catalog, layout, iri, occurrence)
+    return element_of(catalog, layout, iri, occurrence)
 
 
-def _element(catalog: Catalog, layout: Layout, iri: str, object_id: str | None) -> Element:
+def element_of(catalog: Catalog, layout: Layout, iri: str, object_id: str | None) -> Element:
     home = layout.home
     stereotype = catalog.taxonomy.stereotype(home.concept)
     return Element(
@@ -107,7 +120,11 @@ def _require_one_id_space(catalog: Catalog, layout: Layout) -> None:
 
 
 def _id_from_key(
-    layout: Layout, given: str | None, payload: Mapping[str, object], bindings: Sequence[Binding]
+    renames: Renames,
+    layout: Layout,
+    given: str | None,
+    payload: Mapping[str, object],
+    bindings: Sequence[Binding],
 ) -> str:
     names = [layout.by_iri[iri].name for iri in layout.key]
     if given is not None:
@@ -120,7 +137,23 @@ def _id_from_key(
         values[name] = [b.participant for b in bindings if b.role_name == name] or None
     if missing := [name for name in names if values.get(name) is None]:
         raise ValueError(f"{layout.name} needs {' and '.join(missing)}, to derive its id from.")
-    return json_hash({name: values[name] for name in names})
+    if not renames:
+        return json_hash({name: values[name] for name in names})
+    fields = (layout.by_iri[iri] for iri in layout.key)
+    return json_hash(
+        {renames.names(f)[0]: _as_first_named(renames, f, values[f.name]) for f in fields}
+    )
+
+
+def _as_first_named(renames: Renames, field: Field, encoded: object) -> object:
+    """A key may link to one of the ontology's individuals, which may have been renamed."""
+    if not field.is_link:
+        return encoded
+    given = each(encoded)
+    first = [renames.first(item) if isinstance(item, str) else item for item in given]
+    if first == given:
+        return encoded
+    return first[0] if len(first) == 1 else sorted(first, key=canonical_json)
 
 
 def _text(values: Mapping[str, Sequence[Value]], iri: str) -> str | None:

@@ -111,7 +111,7 @@ class ValueReader:
                 raise BadValueError(
                     'a link holds only "@id".', hint="Give its target a record of its own."
                 )
-            return self.iri(raw["@id"])
+            return self._catalog.renames.current(self.iri(raw["@id"]))
         if depth > MAX_NESTING:
             raise ValueError(f"values may nest at most {MAX_NESTING} deep.")
         if list(raw) == ["@list"]:

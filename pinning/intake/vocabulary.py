@@ -51,7 +51,7 @@ class Vocabulary:
 
     def _class(self, name: str) -> str:
         """A class of another vocabulary is kept as it is. One in the model's own is a typo."""
-        iri = self.catalog.expand(name)
+        iri = self.catalog.renames.current(self.catalog.expand(name))
         is_foreign = (
             is_iri(iri) and not is_built_in(iri) and namespace_of(iri) not in self._namespaces
         )
@@ -61,8 +61,8 @@ class Vocabulary:
     def _field_named(self, layout: Layout, key: object) -> Field:
         if not isinstance(key, str):
             raise ValueError(f"the name of a property is text, and {quoted(key)} is not.")
-        iri = self.catalog.expand(key)
-        found = layout.named(key) or layout.named(iri)
+        iri = self.catalog.renames.current(self.catalog.expand(key))
+        found = self.catalog.fields_named(layout, key)
         if len(found) > 1:
             choices = " or ".join(field.property.iri for field in found)
             raise BadValueError(
@@ -84,7 +84,7 @@ class Vocabulary:
             raise BadValueError(
                 f"{layout.name} is not a relator.", hint=f'Put {quoted(key)} under "properties".'
             )
-        for field in layout.named(str(key)) or layout.named(self.catalog.expand(str(key))):
+        for field in self.catalog.fields_named(layout, str(key)):
             if field.property.is_under(GUFO.mediates):
                 return self.field(layout, key)
         raise BadValueError(

@@ -12,6 +12,10 @@ from .entries import Entry, time_text
 from .marks import Mark
 
 _CLOCK_TOLERANCE = 5 * 60 * 10**6
+MIGRATE = "migrate"
+"""The activity of a migration's commits."""
+BUNDLE_SOURCE = "urn:ontopin:bundle:"
+"""Starts the IRI of the bundle that a commit was merged from."""
 
 
 class Frozen(BaseModel):

@@ -1,11 +1,17 @@
 """New contents made from stored ones, whose values may have been written under an older model."""
 
 from collections.abc import Collection, Mapping
+from functools import lru_cache
 
 from ...ontology.catalog import Catalog
+from ...ontology.fields import Field
+from ...ontology.layout import Layout
 from ...ontology.terms import Node, Value
+from ...ontology.vocabulary import XSD
 from .canonical import canonical_json
+from .conversion import Conversion
 from .entries import Content, Payload
+from .identity import Binding
 from .payload import decode, encode
 
 
@@ -14,15 +20,60 @@ def values_of(content: Content, catalog: Catalog) -> Mapping[str, list[Value]]:
     return decode(content.payload.values(), content.types, catalog).values
 
 
+def values_now(
+    content: Content, written_under: Catalog, catalog: Catalog
+) -> Mapping[str, list[Value]]:
+    """Its properties by the IRIs that they have in `catalog`."""
+    node = decode(content.payload.values(), content.types, written_under)
+    return node.values if written_under is catalog else catalog.renames.node(node).values
+
+
+def is_read_otherwise(content: Content, written_under: Catalog, catalog: Catalog) -> bool:
+    """Whether the very same payload, written under `catalog`, would say something else."""
+    if written_under is catalog:
+        return False
+    keys = _keys_read_otherwise(content.types, written_under, catalog)
+    return bool(keys) and not keys.isdisjoint(content.payload.values())
+
+
+@lru_cache(maxsize=4096)
+def _keys_read_otherwise(types: tuple[str, ...], old: Catalog, new: Catalog) -> frozenset[str]:
+    def meaning(field: Field) -> object:
+        return new.renames.current(field.property.iri), field.datatype or XSD.string, field.is_link
+
+    layout, fields = new.layout(*types), old.layout(*types).fields
+    return frozenset(key for key in fields if meaning(fields[key]) != meaning(layout.field(key)))
+
+
+def in_names_of(catalog: Catalog, content: Content, written_under: Catalog) -> Content:
+    """What the content says, as `catalog` names and writes it. No value is converted."""
+    renamed = with_values(content, values_now(content, written_under, catalog), catalog)
+    return renamed._replace(payload=content.payload) if content.payload.is_erased else renamed
+
+
+def converted(content: Content, catalog: Catalog) -> Content:
+    """With each value in the datatype that `catalog`, which it is written under, asks for."""
+    if '"@value"' not in content.payload.text:
+        return content
+    node = decode(content.payload.values(), content.types, catalog)
+    return with_values(content, Conversion(catalog).of(node).values, catalog)
+
+
 def with_values(
     content: Content, values: Mapping[str, list[Value]], catalog: Catalog, *more_types: str
 ) -> Content:
     """The content with these properties in place of its own, as `catalog` writes them."""
     layout = catalog.layout(*sorted({*content.types, *more_types}))
     encoded = encode(Node(layout.types, dict(values)), layout, catalog)
-    return content._replace(
-        types=layout.types, payload=Payload.of(canonical_json(encoded).decode())
-    )
+    payload = Payload.of(canonical_json(encoded).decode())
+    return Content(layout.types, content.state, _roles_in(catalog, layout, content.roles), payload)
+
+
+def _roles_in(catalog: Catalog, layout: Layout, roles: tuple[Binding, ...]) -> tuple[Binding, ...]:
+    if all(binding.role_name in layout.roles for binding in roles):
+        return roles
+    current = {old: n for n, role in layout.roles.items() for old in catalog.renames.names(role)}
+    return tuple(sorted(b._replace(role_name=current.get(b.role_name, b.role_name)) for b in roles))
 
 
 def without(values: Mapping[str, list[Value]], iris: Collection[str]) -> dict[str, list[Value]]:

@@ -2,7 +2,7 @@
 is like the one before costs nothing for each row."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import orjson
 
 from .canonical import canonical_json
 from .entries import FUTURE
-from .marks import FEED, Mark, Marks, standing
+from .marks import CONFIRMED, FEED, Mark, Marks, standing
 
 DROPPED = "dropped"
 
@@ -58,6 +58,22 @@ class Holdings:
 
 def feeds_in(marks: Marks) -> set[str]:
     return {mark.topic.removeprefix(FEED) for mark in marks if mark.topic.startswith(FEED)}
+
+
+def with_properties_renamed(marks: Marks, current: Callable[[str], str]) -> Marks:
+    """The marks of patches name properties by the IRIs that they had at the time."""
+
+    def renamed(mark: Mark) -> Mark:
+        topic, _, iri = mark.topic.partition(":")
+        if topic == CONFIRMED and iri:
+            return mark._replace(topic=f"{CONFIRMED}:{current(iri)}")
+        if mark.topic.startswith(FEED) and (holding := _read(mark.value)) and holding.patched:
+            patched = tuple(sorted(map(current, holding.patched)))
+            return mark._replace(value=_written(holding._replace(patched=patched)))
+        return mark
+
+    # If one commit withdraws a mark under one name and sets it under another, it stands.
+    return sorted(map(renamed, marks), key=lambda mark: (mark.commit, mark.value is not None))
 
 
 @lru_cache(maxsize=1024)

@@ -102,7 +102,7 @@ def _encoded(value: Value, field: Field, catalog: Catalog) -> object:
         if language:
             return {"@value": lexical, "@language": language}
         is_declared = datatype == field.datatype
-        if is_declared or (field.datatype is None and datatype in _NATIVE):
+        if is_declared or (field.datatype is None and datatype in _NATIVE and not field.is_link):
             if datatype == XSD.boolean:
                 return lexical == "true"
             if datatype not in INTEGER_RANGES:

@@ -98,6 +98,11 @@ def is_retracted(history: History) -> bool:
     return bool(history) and history[-1].operation == "retract"
 
 
+def moved_to(history: History) -> str | None:
+    """The IRI of its successor, if a migration gave the element another identity."""
+    return next(iter(history[-1].derived_from), None) if is_retracted(history) else None
+
+
 def is_unpinned(history: History) -> bool:
     """Whether it is new, or as good as new: a revert of its creation ends it for all time."""
     return not history or ends_all_time(history[-1])

@@ -1,13 +1,13 @@
 """One element while it is being planned: its timeline, and what has been added so far."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError
 from ...ontology.terms import Value
-from ..model.contents import values_of
+from ..model.contents import is_read_otherwise, values_now
 from ..model.entries import (
     FIRST_DAY_ENDS,
     FUTURE,
@@ -22,7 +22,7 @@ from ..model.entries import (
 from ..model.erasures import erased_retraction
 from ..model.marks import CONFIRMED, Mark, Marks, standing
 from ..model.records import Claim
-from ..model.timeline import Stretch, Timeline, is_retracted
+from ..model.timeline import Stretch, Timeline, is_retracted, moved_to
 
 Span: TypeAlias = Entry | Write
 
@@ -49,13 +49,25 @@ class Catalogs(NamedTuple):
     of_entry: Callable[[Entry], Catalog]
 
     def values(self, span: Span) -> Mapping[str, list[Value]]:
-        """Its properties by IRI, read under the catalog that it was written with."""
+        """Its properties by today's IRIs, read under the catalog that it was written with."""
         catalog = self.of_entry(span) if isinstance(span, Entry) else self.current
-        return values_of(span.content, catalog)
+        return values_now(span.content, catalog, self.current)
+
+    def outdated(self, history: History) -> frozenset[int]:
+        """The versions that a record with the same payload would not repeat, as when the text
+        "1980" has since become a year."""
+        return frozenset(
+            entry.version
+            for entry in history
+            if is_read_otherwise(entry.content, self.of_entry(entry), self.current)
+        )
 
 
 class ElementPlan:
-    def __init__(self, identity_hash: str, history: History, marks: Marks) -> None:
+    def __init__(
+        self, identity_hash: str, history: History, marks: Marks, outdated: Container[int] = ()
+    ) -> None:
+        self._outdated = outdated
         self.identity_hash = identity_hash
         self.history = history
         self.marks = marks
@@ -73,6 +85,9 @@ class ElementPlan:
 
     def refuse_if_retracted(self, claims: list[Claim]) -> None:
         """One that was erased is left to the gate, which --revive does not get past."""
+        if successor := moved_to(self.history):
+            hint = "Give the record that type and id."
+            raise PlanError("moved", f"it was migrated, and is now {successor}.", hint, *claims)
         if is_retracted(self.history) and not erased_retraction(self.history):
             hint = "Pin it with --revive to bring it back."
             raise PlanError("retracted", "it was retracted.", hint, *claims)
@@ -84,6 +99,8 @@ class ElementPlan:
         reached = write.valid_from
         for stretch in touched:
             if stretch.start > reached or stretch.entry.content != write.content:
+                return True
+            if isinstance(stretch.entry, Entry) and stretch.entry.version in self._outdated:
                 return True
             reached = stretch.end
         return reached < write.valid_to

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..model.contents import values_of, with_values
+from ..model.contents import converted, values_of, with_values
 from ..model.entries import FUTURE, PAST, Entry, History, Write
 from ..model.holdings import Holding, Holdings, feeds_in
 from ..model.records import STATE, Claim
@@ -198,7 +198,8 @@ class ExtractPlan:
             if entry.content.payload.is_erased:
                 continue
             values = self._catalogs.values(entry)
-            content = with_values(entry.content, values, self._catalogs.current)
+            catalog = self._catalogs.current
+            content = converted(with_values(entry.content, values, catalog), catalog)
             self._sketch.lay(
                 Write("assert", start, end, entry.element, content, entry.derived_from)
             )

@@ -3,9 +3,9 @@
 from collections.abc import Container, Iterator
 from itertools import pairwise
 
-from ..model.contents import with_values
+from ..model.contents import converted, in_names_of
 from ..model.entries import FUTURE, PAST, Content, Entry, Write
-from ..model.marks import ERASED, Mark
+from ..model.marks import ERASED, EXTRACT, Mark
 from ..model.timeline import Cover, Timeline, is_retracted
 from .element import Catalogs, ElementPlan, Span, confirmations, ending, within
 from .withdrawals import retraction
@@ -14,7 +14,11 @@ from .withdrawals import retraction
 class Reversal:
     """A run commits each element once, so its entries stand together in the history."""
 
-    def __init__(self, plan: ElementPlan, commits: Container[int], catalogs: Catalogs) -> None:
+    def __init__(
+        self, plan: ElementPlan, commits: Container[int], catalogs: Catalogs, is_migration: bool
+    ) -> None:
+        """What a migration replaced comes back unchecked, as `catalogs.current` wrote it."""
+        self._is_migration = is_migration
         self._plan = plan
         self._commits = commits
         self._catalogs = catalogs
@@ -111,7 +115,8 @@ class Reversal:
         return not is_whole or any(self._content(s.entry) != said for s in held)
 
     def _again(self, entry: Span, start: int, end: int) -> Write:
-        return Write("assert", start, end, entry.element, self._content(entry), entry.derived_from)
+        write = Write("assert", start, end, entry.element, self._content(entry), entry.derived_from)
+        return write._replace(is_validated=self._is_migration)
 
     def _said(self, timeline: Timeline[Span], time: int) -> Content | None:
         held = timeline.at(time)
@@ -122,17 +127,20 @@ class Reversal:
         catalogs = self._catalogs
         if isinstance(span, Write) or catalogs.of_entry(span) is catalogs.current:
             return span.content
-        return with_values(span.content, catalogs.values(span), catalogs.current)
+        content = in_names_of(catalogs.current, span.content, catalogs.of_entry(span))
+        return content if self._is_migration else converted(content, catalogs.current)
 
     def _restored_marks(self) -> Iterator[Mark]:
         """Each that the run set gets its former value, unless it has been set again since."""
         marks = self._plan.marks
-        now = {mark.key: mark.value for mark in marks}
+        now = {mark.key: mark for mark in marks}
         former: dict[tuple[str, str, int], str | None] = {}
         for mark in marks:
             if mark.commit in self._commits and not mark.topic.startswith(ERASED):
                 value = former.get(mark.key)
-                if now[mark.key] == mark.value != value:
+                # A sync finds what a run did to its holdings by the run's mark on the feed.
+                leads_to_holdings = mark.topic == EXTRACT and now[mark.key] == mark
+                if now[mark.key].value == mark.value != value or leads_to_holdings:
                     yield mark._replace(value=value, commit=0)
             former[mark.key] = mark.value
 

@@ -56,6 +56,11 @@ class StoredLedger(Protocol):
         """In order of their numbers."""
         ...
 
+    def model_turns(self) -> list[int]:
+        """In order, the number of each catalog's first commit. If there are several catalogs,
+        that of the last migration's last commit too."""
+        ...
+
     def catalog_document(self, schema_version: str) -> str | None: ...
 
     def entries(self, commit: Commit) -> list[Entry]:

@@ -1,16 +1,21 @@
 """Who first said each of an element's values."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
+from typing import NamedTuple, TypeGuard
 
 from pydantic import JsonValue
 
-from ..model.canonical import canonical_json
+from ...ontology.terms import Literal, Value
+from ...ontology.vocabulary import PIN
 from ..model.commits import Frozen, Source
+from ..model.conversion import Conversion
 from ..model.entries import PAST, Entry, History
-from ..model.payload import each
+from ..model.payload import decode, each
 from ..model.timeline import Timeline
 from .ledger import KnownAt, Ledger, Time
+from .migrations import history_before_migration
 from .states import believed_at
 
 
@@ -23,6 +28,14 @@ class Blame(Frozen):
     commit: int
     agent: str
     sources: tuple[Source, ...]
+
+
+class _Said(NamedTuple):
+    """One value as a version has it, and as today's model would."""
+
+    name: str
+    value: JsonValue
+    meaning: tuple[str, str]
 
 
 def blame(
@@ -42,14 +55,14 @@ def blame(
                 sources=ledger.commit(erasure.commit).provenance.sources,
             )
         )
-    for name, value in _values(stretch.entry):
-        first = ledger.element(tracer.first_to_say(name, value, stretch.entry, point.valid))
+    for said in _values(ledger, stretch.entry):
+        first = ledger.element(tracer.first_to_say(said, stretch.entry, point.valid))
         # A merged version was said by whoever pinned it in the store that it came from.
         provenance = first.origin.provenance if first.origin else first.provenance
         found.append(
             Blame(
-                name=name,
-                value=value,
+                name=said.name,
+                value=said.value,
                 version=first.version,
                 commit=first.commit,
                 agent=provenance.agent,
@@ -62,39 +75,36 @@ def blame(
 class _Tracer:
     def __init__(self, ledger: Ledger, history: History) -> None:
         self._ledger = ledger
-        self._history = history
-        self._values: dict[int, set[tuple[str, bytes]]] = {}
-        self._predecessors: dict[tuple[int, int], list[tuple[Entry, int]]] = {}
+        self._histories = {history[0].identity_hash: history}
+        self._meanings = cache(self._meanings_in)
+        self._before = cache(self._predecessors)
 
-    def first_to_say(self, name: str, value: JsonValue, entry: Entry, time: int) -> Entry:
+    def first_to_say(self, said: _Said, entry: Entry, time: int) -> Entry:
         """Go back for as long as a version only carried the value over from another."""
-        said = name, canonical_json(value)
         while True:
-            earlier = (found for found in self._before(entry, time) if said in self._said(found[0]))
+            before = self._before(entry, time)
+            earlier = (found for found in before if said.meaning in self._meanings(found[0]))
             if (found := next(earlier, None)) is None:
                 return entry
             entry, time = found
 
-    def _before(self, entry: Entry, time: int) -> list[tuple[Entry, int]]:
+    def _predecessors(self, entry: Entry, time: int) -> list[tuple[Entry, int]]:
         """What it was laid over at this time, and what it follows, each with a time of its own."""
-        key = entry.version, time
-        if key not in self._predecessors:
-            earlier = self._history[: entry.version - 1]
-            if reverted := self._ledger.commit(entry.commit).reverts:
-                # It says again what was believed before that run.
-                runs = (self._ledger.commit(other.commit).run for other in earlier)
-                earlier = earlier[
-                    : next((n for n, run in enumerate(runs) if run == reverted), None)
-                ]
-            times = [time, entry.valid_from - 1] if entry.valid_from > PAST else [time]
-            found = ((_believed(earlier, each), each) for each in times)
-            self._predecessors[key] = [(held, each) for held, each in found if held]
-        return self._predecessors[key]
+        earlier = self._histories[entry.identity_hash][: entry.version - 1]
+        migrated = history_before_migration(self._ledger, entry, earlier)
+        if migrated and migrated[0].identity_hash != entry.identity_hash:
+            held = self._histories.get(migrated[0].identity_hash, [])
+            self._histories[migrated[0].identity_hash] = max(held, migrated, key=len)
+        if reverted := self._ledger.commit(entry.commit).reverts:
+            # It says again what was believed before that run.
+            runs = (self._ledger.commit(other.commit).run for other in earlier)
+            earlier = earlier[: next((n for n, run in enumerate(runs) if run == reverted), None)]
+        times = [time, entry.valid_from - 1] if entry.valid_from > PAST else [time]
+        found = [(old, time) for old in migrated[-1:]]
+        return found + [(held, each) for each in times if (held := _believed(earlier, each))]
 
-    def _said(self, entry: Entry) -> set[tuple[str, bytes]]:
-        if entry.version not in self._values:
-            self._values[entry.version] = {(n, canonical_json(v)) for n, v in _values(entry)}
-        return self._values[entry.version]
+    def _meanings_in(self, entry: Entry) -> set[tuple[str, str]]:
+        return {said.meaning for said in _values(self._ledger, entry)}
 
 
 def _believed(history: History, time: int) -> Entry | None:
@@ -103,11 +113,26 @@ def _believed(history: History, time: int) -> Entry | None:
     return held and held.entry
 
 
-def _values(entry: Entry) -> Iterator[tuple[str, JsonValue]]:
-    content = entry.content
+def _values(ledger: Ledger, entry: Entry) -> Iterator[_Said]:
+    """A value means the same under a property's new name, and converted to its new datatype."""
+    catalog, written_under, content = ledger.catalog, ledger.catalog_of(entry), entry.content
+    renames, conversion = catalog.renames, Conversion(catalog)
+    layout, written = catalog.layout(*content.types), written_under.layout(*content.types)
     if content.state:
-        yield "state", content.state
-    for name, encoded in content.payload.values().items():
-        yield from ((name, value) for value in each(encoded))
-    for binding in content.roles:
-        yield binding.role_name, binding.participant
+        yield _Said("state", content.state, (PIN.state, content.state))
+    payload = content.payload.values()
+    values = decode(payload, content.types, written_under).values
+    for name, encoded in payload.items():
+        stored_iri = written.field(name).property.iri
+        iri = renames.current(stored_iri)
+        for item, value in zip(each(encoded), values[stored_iri], strict=True):
+            meant = conversion.value(renames.value(value), layout.by_iri.get(iri))
+            yield _Said(name, item, (iri, meant.lexical if _is_plain(meant) else repr(meant)))
+    for name, _, participant in content.roles:
+        role = written.roles.get(name)
+        first_name = written_under.renames.names(role)[0] if role else name
+        yield _Said(name, participant, (first_name, participant))
+
+
+def _is_plain(value: Value) -> TypeGuard[Literal]:
+    return isinstance(value, Literal) and not value.language

@@ -103,6 +103,7 @@ class Entailment:
         self._ledger = ledger
         self._known = known
         self._taxonomy = ledger.catalog.taxonomy
+        self._renames = ledger.catalog.renames
         self._properties = ledger.catalog.entailment
         self._material = [p for p in ledger.catalog.properties.values() if p.derived_from]
         self.classes = cache(self._classes)
@@ -118,7 +119,7 @@ class Entailment:
 
     def statements(self, entry: Entry) -> Statements:
         iri, said = entry.element.ontology_iri, self.said(entry)
-        own = self._closure(said)
+        own = self._under_both_names(said) if self._renames else self._closure(said)
         stands = [(s, p, o) for s, p, o in own if p in STANDS_IN and isinstance(o, str)]
         turned = {triple for triple in own if triple[0] != iri and not is_blank(triple[0])}
         own -= turned
@@ -181,6 +182,13 @@ class Entailment:
     def _classes(self, types: tuple[str, ...]) -> frozenset[str]:
         return self._taxonomy.entailed(types)
 
+    def _under_both_names(self, said: list[Triple]) -> set[Triple]:
+        """A version answers to today's names, and to those that it was written with."""
+        current = self._renames.current
+        renamed = [(s, current(p), current(o) if isinstance(o, str) else o) for s, p, o in said]
+        former = {(s, p, o) for s, p, o in said if p == RDF.type or current(p) != p}
+        return self._closure(renamed) | former
+
     def _closure(self, triples: Iterable[Triple]) -> set[Triple]:
         found: set[Triple] = set()
         for subject, predicate, value in triples:
@@ -217,7 +225,7 @@ class Entailment:
         taxonomy = self._taxonomy
         return taxonomy.entailed(
             iri
-            for iri in (role.ranges if role else ())
+            for iri in map(taxonomy.current, role.ranges if role else ())
             if taxonomy.stereotype(iri) in ROLES and taxonomy.can_play(classes, iri)
         )
 

@@ -23,6 +23,7 @@ from ...ontology.names import quoted
 from ..model.commits import Commit, clock_warning, is_ahead, next_number
 from ..model.elements import BelievedElement, Erasure, PinnedElement
 from ..model.entries import FUTURE, PAST, Entry, History, moment
+from ..model.holdings import with_properties_renamed
 from ..model.identity import identity_hash, version_named
 from ..model.live import alias_of, mention_key
 from ..model.marks import Mark, Marks, erasures
@@ -145,6 +146,10 @@ class Ledger:
         self, after: str = "", object_types: Collection[str] | None = None
     ) -> Iterator[History]:
         """Every history past this identity hash, in their order, without holding them all."""
+        if object_types is not None:
+            object_types = {
+                n for each in object_types for n in self.catalog.object_types_ever(each)
+            }
         return self._stored.scan(after, object_types)
 
     def _known_time(self, known_at: KnownAt | None, name: str) -> int:
@@ -223,7 +228,13 @@ class Ledger:
         return marks
 
     def marks_of(self, identity_hashes: Collection[str]) -> dict[str, Marks]:
-        """For those of the elements or feeds that have any."""
+        """For those of the elements or feeds that have any, with properties by today's IRIs."""
+        found, renames = self.marks_as_written(identity_hashes), self.catalog.renames
+        if renames:
+            return {key: with_properties_renamed(m, renames.current) for key, m in found.items()}
+        return found
+
+    def marks_as_written(self, identity_hashes: Collection[str]) -> dict[str, Marks]:
         found: dict[str, Marks] = {}
         for mark in self._stored.marks_of(identity_hashes) if identity_hashes else ():
             found.setdefault(mark.identity_hash, []).append(mark)
@@ -267,6 +278,11 @@ class Ledger:
                 if other.finishes_run:
                     break
         return found
+
+    def model_turns(self) -> list[Commit]:
+        """The first commit under each catalog, and the last of a migration, in order."""
+        numbers = self._stored.model_turns()
+        return [commit for number in numbers for commit in self._stored.commits(number - 1, 1)]
 
     def catalog_of(self, entry: Entry) -> Catalog:
         """The one that the entry was pinned with, which its payload must be read under."""

@@ -56,11 +56,13 @@ class References:
         aliases: list[str] = []
         for owner, object_id in by_id:
             if owner.kind == "relator":
-                aliases.append(relator_alias(owner.home.object_type, object_id))
+                object_types = catalog.renames.object_types(owner.home)
+                aliases += dict.fromkeys(relator_alias(name, object_id) for name in object_types)
             if owner.kind != "relator" or HASH.fullmatch(object_id):
-                iris.append(element_iri(catalog.namespace, owner.kind, owner.home, object_id))
+                space = catalog.renames.first_space(owner.home)
+                iris.append(element_iri(catalog.namespace, owner.kind, space, object_id))
         iris += self.enumerated(field, text)
-        outside = catalog.expand(text) if ":" in text else None
+        outside = catalog.renames.current(catalog.expand(text)) if ":" in text else None
         if outside and is_iri(outside):
             iris.append(outside)
         else:
@@ -91,7 +93,8 @@ class References:
     def _enumerated_values(self, field: Field) -> dict[str, list[str]]:
         found: dict[str, list[str]] = {}
         for iri in dict.fromkeys(self._individuals_for(field)):
-            found.setdefault(local_name(iri), []).append(iri)
+            for name in dict.fromkeys(map(local_name, self._catalog.renames.iris(iri))):
+                found.setdefault(name, []).append(iri)
         return found
 
     def _individuals_for(self, field: Field) -> Iterator[str]:

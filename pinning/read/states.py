@@ -8,7 +8,7 @@ from ..model.elements import BelievedElement, PinnedElement
 from ..model.entries import FUTURE, PAST, Entry, History, time_text
 from ..model.erasures import erased_retraction
 from ..model.identity import version_named
-from ..model.timeline import Stretch, Timeline, believed, is_retracted, known_by
+from ..model.timeline import Stretch, Timeline, believed, is_retracted, known_by, moved_to
 from .instances import Instances, object_types_of
 from .ledger import KnownAt, Ledger, Point, Time, bad_argument
 
@@ -73,7 +73,10 @@ def one_time_or_all() -> InputError:
 def classes_under(catalog: Catalog, name: str) -> tuple[frozenset[str], set[str] | None]:
     """The classes whose instances are in this one, and the object types that those can have."""
     iri = _class_named(catalog, name)
-    return catalog.taxonomy.entailing(iri), object_types_of(catalog.taxonomy, iri)
+    classes = (
+        old for each in catalog.taxonomy.entailing(iri) for old in catalog.renames.iris(each)
+    )
+    return frozenset(classes), object_types_of(catalog.taxonomy, iri)
 
 
 def _class_named(catalog: Catalog, name: str) -> str:
@@ -89,6 +92,8 @@ def why_absent(history: History, point: Point) -> str:
         return f"was retracted in commit {retraction.commit}, and its values are erased"
     if not known:
         return f"was not known until commit {history[0].commit}"
+    if successor := moved_to(known):
+        return f"was migrated in commit {known[-1].commit}, and is now {successor}"
     if is_retracted(known):
         return f"was retracted in commit {known[-1].commit}"
     timeline = Timeline(known)

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from ...ontology.errors import ConflictError, Fault
+from ...ontology.errors import ConflictError, Fault, RefusedError
 from ..checks.checking import Checker
 from ..checks.content import Validators
 from ..checks.findings import Finding
 from ..checks.holders import Holders
 from ..checks.judging import Rules
-from ..checks.model_changes import refuse_broken_identity
+from ..checks.model_guard import Adoption, refuse_broken_identity
 from ..checks.world import Overlay
 from ..model.batching import batches
 from ..model.commits import (
@@ -54,6 +54,7 @@ class Gate:
         self.ledger = ledger
         self.validators = Validators(ledger.catalog)
         self.rules = Rules(self.validators)
+        self.adoption = Adoption(ledger)
         self.committer = Committer(ledger, backend)
         self.new_plans = new_plans
         self.new_index = new_index
@@ -72,10 +73,8 @@ class Gate:
 
         That depends on what is stored, so the answer is not kept for the next call.
         """
-        ledger = self.ledger
-        head = ledger.head()
-        if head and head.schema_version != ledger.catalog.schema_version:
-            refuse_broken_identity(ledger, ledger.catalog_version(head.schema_version))
+        if head := self.ledger.head():
+            refuse_broken_identity(self.ledger, head)
         return head
 
     def write(self, request: Request, provenance: ProvenanceStamp, dry_run: bool = False) -> None:
@@ -127,7 +126,7 @@ class _Passage:
         self._provenance = provenance
         self._is_strict = gate.is_strict if request.strict is None else request.strict
         self._has_rival = False
-        self._build_on(gate.head())
+        self._build_on(self._head_for_model())
 
     def plan_and_check(self) -> None:
         self._plan_all()
@@ -209,6 +208,20 @@ class _Passage:
             revisions, change, committer.lander(change, in_flight and in_flight.change)
         )
 
+    def _head_for_model(self) -> Commit | None:
+        """The commit to build on, once the writer has been told if its model is not the store's."""
+        if self._request.changes_model:
+            return self._ledger.head()
+        head = self._ledger.head()
+        doubts = list(self._gate.adoption.doubts(head)) if head else []
+        if doubts and self._is_strict:
+            raise RefusedError(doubts)
+        for doubt in doubts:
+            self._request.warn(doubt)
+        if head:
+            refuse_broken_identity(self._ledger, head)
+        return head
+
     def _build_on(self, head: Commit | None) -> None:
         self._head = head
         clock_time = self._ledger.clock_time()
@@ -223,7 +236,7 @@ class _Passage:
         batch again in our turn, since its neighbours may have changed."""
         before = self._head
         self._has_rival = True
-        self._build_on(self._gate.head())
+        self._build_on(self._head_for_model())
         if before and not self._ledger.has(before.commit, before.commit_hash):
             raise ConflictError(
                 "the store was replaced by another history during this write.",

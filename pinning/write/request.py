@@ -27,6 +27,8 @@ class Request(ABC):
     """Whether an element in `derived_from` is to be stored as the version that holds."""
     strict: bool | None = None
     """Whether it is refused if it makes the graph break its model. By default, as the store is."""
+    changes_model = False
+    """Whether it takes the store from one model to another, and so may find any in force."""
     extract: Extract | None = None
     reverts: int | None = None
     opening_marks: Sequence[Mark] = ()

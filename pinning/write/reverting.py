@@ -3,16 +3,19 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
+from ...ontology.catalog import Catalog
 from ...ontology.errors import fault_of
 from ...ontology.instants import instant_text, to_micros
+from ..checks.objections import Objection
 from ..model.batching import batches
-from ..model.commits import Commit
+from ..model.commits import MIGRATE, Commit
 from ..model.display import display_name
 from ..model.entries import FUTURE, Revision
 from ..model.holdings import Holdings
 from ..model.identity import feed_iri, identity_hash
 from ..model.limits import BATCH_ELEMENTS
 from ..model.marks import EXTRACT, standing
+from ..model.timeline import Timeline
 from ..planning.element import Catalogs, ElementPlan
 from ..planning.reversal import Reversal
 from ..read.ledger import Ledger
@@ -28,10 +31,13 @@ class Revert(Request):
         self.strict = strict
         ledger.head()
         self._ledger = ledger
-        self._catalogs = Catalogs(ledger.catalog, ledger.catalog_of)
         self._force = force
         self._commits = ledger.run_of(ledger.commit(number))
         self._numbers = {commit.commit for commit in self._commits}
+        self.changes_model = self._commits[0].provenance.activity == MIGRATE
+        if self.changes_model:
+            self.catalog, self.strict = self._catalog_before_migration(), False
+        self._catalogs = Catalogs(self.catalog, ledger.catalog_of)
         self.reverts = self._commits[0].run
         self._extract = self._commits[0].extract
         self._next_extract = FUTURE
@@ -52,6 +58,12 @@ class Revert(Request):
     def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision]:
         return self._revisions(identity_hashes)
 
+    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
+        """What a migration replaced is put back, though today's model may no longer allow it."""
+        if self.changes_model:
+            objections = [objection._replace(blocks=False) for objection in objections]
+        super().checked(revisions, objections)
+
     def committed(self, revisions: Sequence[Revision], commit: Commit | None, left: int) -> None:
         super().committed(revisions, commit, left)
         self._updated_count += sum(bool(revision.writes) for revision in revisions)
@@ -64,6 +76,19 @@ class Revert(Request):
             warnings=self.warnings,
         )
 
+    def _catalog_before_migration(self) -> Catalog:
+        """The latest that a replaced version was written under, so that it reads as it did."""
+        ledger, latest = self._ledger, 0
+        for commit in self._commits:
+            for history in ledger.histories(ledger.touched_by(commit)).values():
+                earlier = Timeline(entry for entry in history if entry.commit < commit.commit)
+                for entry in (entry for entry in history if entry.commit == commit.commit):
+                    replaced = earlier.stretches(entry.valid_from, entry.valid_to)
+                    latest = max([latest, *(stretch.entry.commit for stretch in replaced)])
+        if not latest:
+            return ledger.catalog
+        return ledger.catalog_version(ledger.commit(latest).schema_version)
+
     def _in_order(self, commit: Commit) -> list[str]:
         """A feed's own mark goes first, since it is what leads a later sync to the others."""
         marked = [
@@ -72,10 +97,10 @@ class Revert(Request):
         return [*marked, *sorted(self._ledger.touched_by(commit).difference(marked))]
 
     def _revisions(self, keys: Collection[str]) -> list[Revision]:
-        histories, marks = self._ledger.histories(keys), self._ledger.marks_of(keys)
+        histories, marks = self._ledger.histories(keys), self._ledger.marks_as_written(keys)
         plans = [ElementPlan(key, histories.get(key, []), marks.get(key, [])) for key in keys]
         for plan in plans:
-            reversal = Reversal(plan, self._numbers, self._catalogs)
+            reversal = Reversal(plan, self._numbers, self._catalogs, self.changes_model)
             if not self._force and (later := reversal.later_commit_in_the_way()):
                 self._refuse_for(plan, later)
             else:

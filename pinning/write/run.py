@@ -178,7 +178,11 @@ class Run(Request):
 
     def _look_up(self, batch: Batch) -> Stored:
         histories = self._ledger.histories(batch)
-        changing = [key for key, history in histories.items() if not is_repeat(history, batch[key])]
+        changing = [
+            key
+            for key, history in histories.items()
+            if not is_repeat(history, batch[key]) or self._catalogs.outdated(history)
+        ]
         return Stored(histories, self._ledger.marks_of(changing))
 
     def _revisions(self, batch: Batch, stored: Stored, now: int) -> list[Revision]:
@@ -186,7 +190,8 @@ class Run(Request):
         remarks: list[Remark] = []
         for key, claims in batch.items():
             history = stored.histories.get(key, [])
-            if simple := self._simple_revision(key, claims, history, stored):
+            simple = self._simple_revision(key, claims, history, stored)
+            if simple and not (history and self._catalogs.outdated(history[-1:])):
                 revisions.append(simple)
                 continue
             plan = self._planned(key, claims, history, stored.marks.get(key, []), now)
@@ -211,7 +216,7 @@ class Run(Request):
         """Claims that cannot be planned are rejected, and the element is planned without them."""
         has_rejected = False
         while True:
-            plan = ElementPlan(key, history, marks)
+            plan = ElementPlan(key, history, marks, self._catalogs.outdated(history))
             try:
                 self._plan_element(plan, claims, now, has_rejected)
                 return plan

@@ -18,6 +18,7 @@ from ..planning.element import ElementPlan, PlanError
 from ..planning.extracts import ExtractPlan, Placement
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
+from ..read.migrations import before_migrations
 from .erased_rows import ErasedRows
 from .results import FeedResult
 from .run import Batch, Consequences, Run, Stored
@@ -224,7 +225,8 @@ class Sync(Run):
             if commit.reverts:
                 reverted.add(commit.reverts)
             else:
-                extract = commit.extract
+                said = before_migrations(self._ledger, entry, history)
+                extract = self._ledger.commit(said.commit).extract
                 found.append((entry, extract and (extract.feed, to_micros(extract.as_of))))
         return found[::-1]
 

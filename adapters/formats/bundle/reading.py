@@ -19,7 +19,7 @@ from ....pinning.exchange.bundles import entry_fault
 from ....pinning.exchange.importing import Import, ImportResult
 from ....pinning.integrity.chain import UNREADABLE, link_problems, marks_problem
 from ....pinning.model.canonical import sha256
-from ....pinning.model.commits import Commit, ProvenanceStamp, Source, entries_hash
+from ....pinning.model.commits import BUNDLE_SOURCE, Commit, ProvenanceStamp, Source, entries_hash
 from ....pinning.model.entries import Entry
 from ....pinning.model.marks import Mark
 from ....pinning.write.gate import Gate
@@ -44,7 +44,7 @@ _Expected = TypeVar("_Expected", bound=Line)
 
 def import_bundle(gate: Gate, path: Path, provenance: ProvenanceStamp) -> ImportResult:
     with _checked(path) as bundle:
-        source = Source(iri=f"urn:ontopin:bundle:{bundle.extent.head_hash}")
+        source = Source(iri=f"{BUNDLE_SOURCE}{bundle.extent.head_hash}")
         return Import(gate, bundle, str(path)).run(provenance.with_sources(last=[source]))
 
 

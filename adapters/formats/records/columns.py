@@ -86,7 +86,8 @@ class Columns:
 
     def field(self, layout: Layout, name: str) -> Field | None:
         iri = self.catalog.expand(name)
-        if layout.named(name) or (is_iri(iri) and (iri != name or "/" in iri or "#" in iri)):
+        is_named = bool(self.catalog.fields_named(layout, name))
+        if is_named or (is_iri(iri) and (iri != name or "/" in iri or "#" in iri)):
             return self.vocabulary.field(layout, name)
         found = fields_by_folded(layout).get(folded(name), [])
         if len(found) > 1:
@@ -148,4 +149,4 @@ def _spellings(field: Field) -> set[str]:
     """A role that the model leaves unnamed has no property of its own."""
     iri = field.property.iri
     own_name = field.property.name if iri == GUFO.mediates else local_name(iri)
-    return {folded(field.property.name), folded(own_name)}
+    return set(map(folded, [field.property.name, own_name, *field.property.former_names]))

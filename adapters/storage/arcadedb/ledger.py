@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import TypeVar
 
 from ....codegen.schema import MARK_PROPERTIES
-from ....pinning.model.commits import Commit
+from ....pinning.model.commits import MIGRATE, Commit
 from ....pinning.model.entries import FUTURE, Entry, History
 from ....pinning.model.marks import ERASED, Mark
 from ....pinning.ports.retrying import attempts
@@ -47,6 +47,16 @@ class ArcadeLedger:
         rows = self._cells(COMMITS, COMMITS_AFTER, number=max(0, min(after, 2**62)), most=limit)
         # A user's resultSetLimit takes the place of the query's own.
         return [read_commit(row) for row in rows[:limit]]
+
+    def model_turns(self) -> list[int]:
+        # Most stores have one catalog, and are spared the reading of every commit.
+        if (count := len(self._query("SELECT schema_version FROM PinCatalog LIMIT 2"))) < 2:
+            return [1] if count else []
+        firsts = """SELECT schema_version, min(commit_number) AS turn FROM ProvenanceVertex
+                    GROUP BY schema_version"""
+        last = "SELECT max(commit_number) AS turn FROM ProvenanceVertex WHERE activity = :activity"
+        rows = [*self._query(firsts), *self._query(last, activity=MIGRATE)]
+        return sorted({row["turn"] for row in rows if row.get("turn")})
 
     def catalog_document(self, schema_version: str) -> str | None:
         rows = self._query(

@@ -8,7 +8,7 @@ from threading import RLock
 
 from ....ontology.errors import ConflictError
 from ....ontology.instants import to_micros
-from ....pinning.model.commits import Commit
+from ....pinning.model.commits import MIGRATE, Commit
 from ....pinning.model.entries import Entry, History
 from ....pinning.model.marks import ERASED, Mark
 from ....pinning.ports.backend import Change
@@ -67,6 +67,12 @@ class MemoryLedger:
     def commits(self, after: int, limit: int) -> list[Commit]:
         with self._lock:
             return self._commits[max(after, 0) : max(after, 0) + limit]
+
+    def model_turns(self) -> list[int]:
+        with self._lock:
+            firsts = {commit.schema_version: commit.commit for commit in reversed(self._commits)}
+            migrated = [c.commit for c in self._commits if c.provenance.activity == MIGRATE]
+        return sorted({*firsts.values(), *migrated[-1:]} if len(firsts) > 1 else firsts.values())
 
     def catalog_document(self, schema_version: str) -> str | None:
         with self._lock:
