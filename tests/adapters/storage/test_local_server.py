@@ -85,8 +85,8 @@ def test_a_commit_is_not_acknowledged_if_the_ledger_is_deleted_as_it_lands(
         http = store._backend.client._connect().http
         post = http.post
 
-        def post_then_delete(url, content):
-            response = post(url, content=content)
+        def post_then_delete(url, content, timeout):
+            response = post(url, content=content, timeout=timeout)
             if b"CREATE (:ProvenanceVertex" in content:
                 shutil.rmtree(ledger)
             return response
