@@ -208,11 +208,13 @@ class PinStore:
         """
         from ..pinning.evolution.migrating import migrate
         from .formats.script import read_script
+        from .storage.successors import temporary_successors
 
         return migrate(
             self._pinner,
             None if script is None else read_script(script),
             self._stamp("migrate", options),
+            temporary_successors,
             back=back,
             strict=options.get("strict"),
             dry_run=bool(options.get("dry_run")),

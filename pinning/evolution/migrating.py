@@ -4,8 +4,8 @@ Successors are committed first and retractions last, so a run that was killed ha
 the next one finds what is left to do.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 
 from pydantic import Field
 
@@ -23,6 +23,7 @@ from ..planning.element import ElementPlan, Span, within
 from ..planning.patches import keep_confirmations
 from ..planning.withdrawals import retraction
 from ..ports.plans import Plans
+from ..ports.successors import Successors
 from ..write.pinner import Pinner
 from ..write.request import Request
 from ..write.results import PinResult
@@ -42,6 +43,7 @@ def migrate(
     pinner: Pinner,
     script: Script | None,
     provenance: ProvenanceStamp,
+    new_successors: Callable[[], AbstractContextManager[Successors]],
     *,
     back: bool,
     strict: bool | None,
@@ -58,7 +60,7 @@ def migrate(
     # By this activity, later reads know the versions that only carry values over.
     provenance = provenance.model_copy(update={"activity": MIGRATE, "sources": sources})
     with ExitStack() as scratch:
-        migration = _Migration(pinner, script, scratch, is_going_back=outdated is not None)
+        migration = _Migration(pinner, script, scratch, new_successors, outdated is not None)
         migration.strict = strict
         pinner.gate.write(migration, provenance, dry_run)
     return migration.result()
@@ -70,13 +72,19 @@ class _Migration(Request):
     changes_model = True
 
     def __init__(
-        self, pinner: Pinner, script: Script | None, scratch: ExitStack, is_going_back: bool
+        self,
+        pinner: Pinner,
+        script: Script | None,
+        scratch: ExitStack,
+        new_successors: Callable[[], AbstractContextManager[Successors]],
+        is_going_back: bool,
     ) -> None:
         super().__init__(pinner.ledger.catalog)
         self._pinner = pinner
         self._ledger = pinner.ledger
         self._script = script
         self._scratch = scratch
+        self._new_successors = new_successors
         self._is_going_back = is_going_back
         self._tally = Tally()
         self._element_count = self._created_count = self._updated_count = 0
@@ -87,7 +95,7 @@ class _Migration(Request):
         gate, scratch = self._pinner.gate, self._scratch
         scratch.close()
         self._drafts = drafts = scratch.enter_context(gate.new_plans())
-        self._moves = Moves(self._ledger, drafts, scratch.enter_context(gate.new_index()))
+        self._moves = Moves(self._ledger, drafts, scratch.enter_context(self._new_successors()))
         drafting = Drafting(self._pinner, self._script, drafts, self._tally)
         drafting.run(self._histories(), self.refuse)
         self._element_count = drafting.element_count

@@ -18,8 +18,8 @@ from ..model.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
 from ..model.live import edges_of
 from ..model.timeline import Cover
 from ..planning.element import Span
-from ..ports.index import Index
 from ..ports.plans import Plans
+from ..ports.successors import Successors
 from ..read.ledger import Ledger
 from .drafts import believed_stretches, replacing
 from .upgrading import identified, rebound
@@ -54,20 +54,16 @@ def successor_of(draft: Revision) -> str | None:
 class Moves:
     """A relator that is re-pointed gets another identity too, so it takes rounds."""
 
-    def __init__(self, ledger: Ledger, drafts: Plans, index: Index) -> None:
+    def __init__(self, ledger: Ledger, drafts: Plans, successors: Successors) -> None:
         self.has_any = False
         self._ledger = ledger
         self._catalog = ledger.catalog
         self._drafts = drafts
-        self._index = index
+        self._successors = successors
 
     def add(self, moves: Collection[tuple[str, str]]) -> None:
         self.has_any = self.has_any or bool(moves)
-        self._index.add((old, f"{old} {new}") for old, new in moves)
-
-    def of(self, iris: Iterable[str]) -> dict[str, str]:
-        filed = (filing.partition(" ") for filing in self._index.get(set(iris)))
-        return {old: new for old, _, new in filed}
+        self._successors.add(moves)
 
     def follow(self) -> None:
         """Note the moves in the drafts, and draft again whatever binds or links to what moved."""
@@ -99,7 +95,7 @@ class Moves:
                 for write in draft.writes
                 if write.operation == "assert"
             }
-            for iri in sorted(self.of(made)):
+            for iri in sorted(self._successors.of(made)):
                 name = short_reference(iri, self._catalog.namespace)
                 problem = f"it would take the id of {name}, which is itself moved."
                 error = BadValueError(problem, hint="Do it in two migrations.", code="id-taken")
@@ -122,7 +118,7 @@ class Moves:
             referrers.append((history, drafted, [(ws, self._targets(ws)) for ws in spare]))
         targets = {iri for _, drafted, _ in referrers for iri in self._targets(drafted)}
         targets.update(iri for _, _, spare in referrers for _, iris in spare for iri in iris)
-        moves = self.of(targets)
+        moves = self._successors.of(targets)
         revisions: list[Revision] = []
         for history, drafted, spare in referrers if moves else ():
             needed = [w for writes, iris in spare if not iris.isdisjoint(moves) for w in writes]

@@ -1,0 +1,14 @@
+"""The port for a migration's scratch list of the elements that move."""
+
+from collections.abc import Collection, Iterable
+from typing import Protocol
+
+
+class Successors(Protocol):
+    def add(self, moves: Iterable[tuple[str, str]]) -> None:
+        """Each is the IRI of an element, and that of its successor."""
+        ...
+
+    def of(self, iris: Collection[str]) -> dict[str, str]:
+        """For those of the elements that move."""
+        ...
