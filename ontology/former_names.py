@@ -24,6 +24,8 @@ def former_iris(graph: Graph, declared: Collection[str]) -> dict[str, tuple[str,
         if end
     ]
 
+    _refuse_unknown_subjects(graph, chains)
+
     def under_each_prefix(iri: str) -> list[str]:
         fitting = (chain for chain in prefixes if iri.startswith(chain[-1]))
         chain = max(fitting, key=lambda chain: len(chain[-1]), default=[""])
@@ -75,6 +77,14 @@ def _chains(graph: Graph, steps: dict[str, str]) -> Iterator[tuple[str, list[str
     if unreached:
         problem = f"the pin:formerly of {local_name(min(unreached))} leads back to itself."
         raise _error(graph, min(unreached), problem, "A name cannot be used again.")
+
+
+def _refuse_unknown_subjects(graph: Graph, subjects: Collection[str]) -> None:
+    """A slip in the new name would otherwise rename the stored terms to nothing."""
+    mentioned = {term for triple in graph if triple[1] != PIN.formerly for term in triple}
+    for iri in sorted(set(subjects) - mentioned):
+        problem = f"{local_name(iri)} has a pin:formerly, but the model says nothing else of it."
+        raise _error(graph, iri, problem, "Mend its name. A prefix must end in # or /.")
 
 
 def _prefix_end(iri: str, ontologies: list[str], declared: Collection[str]) -> str | None:

@@ -42,21 +42,30 @@ class Documents:
     def tag_of(self, item: Item) -> str:
         return item_tag(*item, prefix=self.book.prefix)
 
+    def item_of(self, element: Element) -> Item:
+        """By the first name of its object type, so that a rename changes no tag."""
+        catalog = self._ledger.catalog
+        first_names = (
+            catalog.renames.object_types(space)[0]
+            for space in catalog.object_types.get(element.object_type, ())
+        )
+        return Item.of(element._replace(object_type=next(first_names, element.object_type)))
+
     def recipe_for(self, entry: Entry) -> Recipe | None:
         ancestry = self._ledger.catalog.layout(*entry.content.types).ancestry
         return next((recipe for recipe in self.book.recipes if recipe.class_iri in ancestry), None)
 
     def outgoing(self, entries: Iterable[Entry]) -> dict[str, OutgoingDocument]:
         """By identity hash, for those that are of a configured type and have text."""
-        ledger = self._ledger
+        ledger, renamed = self._ledger, self._ledger.catalog.renames.node
         described = [
-            (entry, recipe, describe(entry.content, ledger.catalog_of(entry)))
+            (entry, recipe, renamed(describe(entry.content, ledger.catalog_of(entry))))
             for entry in entries
             if (recipe := self.recipe_for(entry))
         ]
         targets = {key for _, recipe, node in described for key in _targets(recipe, node)}
         histories = ledger.histories(targets) if targets else {}
-        items = {key: Item.of(history[-1].element) for key, history in histories.items()}
+        items = {key: self.item_of(history[-1].element) for key, history in histories.items()}
         return {
             entry.identity_hash: document
             for entry, recipe, node in described
@@ -72,7 +81,7 @@ class Documents:
         targets = _targets(recipe, node)
         items = [pinned[key] for key in targets if key in pinned]
         if recipe.about is True:
-            items = [Item.of(entry.element)]
+            items = [self.item_of(entry.element)]
         version = VersionName(self._ledger.catalog.namespace, entry.identity_hash, entry.version)
         details = {
             key: "\n".join(texts)

@@ -17,7 +17,7 @@ from ..config import HindsightTable, read_table
 from ..project import Project
 from ..store import PinStore, ledger_of
 from .client import Client
-from .documents import Documents, Item
+from .documents import Documents
 from .journal import open_journal
 from .recalling import RecallResult, recollections
 from .recipes import read_recipes
@@ -101,7 +101,10 @@ class AgentMemory:
         ledger = ledger_of(self.store)
         subjects = [ledger.find(reference) for reference in texts_in(about, "about")]
         elements = {history[-1].element for history in subjects}
-        scope = {*texts_in(tags, "tags"), *(self._documents.tag_of(Item.of(e)) for e in elements)}
+        scope = {
+            *texts_in(tags, "tags"),
+            *(self._documents.tag_of(self._documents.item_of(e)) for e in elements),
+        }
         # A subject's own document may be filed under another item, whose other memories stay out.
         now = ledger.point()
         live = (stretch.entry for h in subjects if (stretch := believed(h, *now)))

@@ -85,7 +85,7 @@ def _recipe(name: str, options: HindsightTypeTable, catalog: Catalog) -> Recipe:
 
 def _property(name: str, layout: Layout, catalog: Catalog, is_link: bool | None = None) -> str:
     expanded = catalog.expand(name)
-    match layout.named(expanded):
+    match catalog.fields_named(layout, name):
         case [field] if is_link in (None, field.is_link):
             return field.property.iri
         case [field]:

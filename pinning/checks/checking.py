@@ -42,6 +42,7 @@ class Checker:
         is_strict: bool = False,
     ) -> None:
         """`written_under` is the catalog that the planned payloads must be read with."""
+        self._ledger = ledger
         self._catalog = ledger.catalog
         self._written_under = written_under
         self._rules = rules
@@ -136,7 +137,7 @@ class Checker:
             problem = f"{name}: its new versions are past the {limit} MiB of a commit."
             for write in revision.writes:
                 yield Objection(write, "too-large", problem, "Pin fewer at once.")
-        yield from returning_values(revision, self._catalog)
+        yield from returning_values(revision, self._ledger)
         yield from change_of_kind(revision, self._catalog)
         yield from undeclared_transitions(revision, self._catalog)
 

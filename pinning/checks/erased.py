@@ -2,24 +2,25 @@
 
 from collections.abc import Iterator
 
-from ...ontology.catalog import Catalog
+from ..model.contents import as_once_written
 from ..model.display import display_name
-from ..model.entries import Revision
+from ..model.entries import Entry, Revision, Write
 from ..model.erasures import erasure_against
 from ..model.marks import erasures
+from ..read.ledger import Ledger
 from .objections import Objection
 
 ERASED_VALUES = "erased"
 ERASED_TARGET = "erased-target"
 
 
-def returning_values(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
+def returning_values(revision: Revision, ledger: Ledger) -> Iterator[Objection]:
     erased = [entry for entry in revision.history if entry.content.payload.is_erased]
     if not erased:
         return
     marked = erasures(revision.marks)
     for version, write in enumerate(revision.writes, len(revision.history) + 1):
-        entry = erasure_against(erased, write)
+        entry = erasure_against(erased, write) or _erased_in_other_words(erased, write, ledger)
         if entry and entry.operation == "retract":
             problem = "it was erased, and cannot be pinned again."
             hint = "Take it out of the input. If it has really come back, give it a new id."
@@ -31,5 +32,17 @@ def returning_values(revision: Revision, catalog: Catalog) -> Iterator[Objection
             hint = "Pin new values for that time, or end it."
         else:
             continue
-        name = display_name(write, catalog.namespace)
+        name = display_name(write, ledger.catalog.namespace)
         yield Objection(write, ERASED_VALUES, f"{name}: {problem}", hint)
+
+
+def _erased_in_other_words(erased: list[Entry], write: Write, ledger: Ledger) -> Entry | None:
+    """After a rename, or a change of datatype, the same values have another hash."""
+    if write.operation != "assert" or write.content.payload.is_erased:
+        return None
+    for entry in erased:
+        if (earlier := ledger.catalog_of(entry)) is not ledger.catalog:
+            payload = as_once_written(write.content, ledger.catalog, earlier).payload
+            if payload.sha256 == entry.content.payload.sha256:
+                return entry
+    return None

@@ -6,6 +6,7 @@ from functools import lru_cache
 from ...ontology.catalog import Catalog
 from ...ontology.fields import Field
 from ...ontology.layout import Layout
+from ...ontology.renames import Renames
 from ...ontology.terms import Node, Value
 from ...ontology.vocabulary import XSD
 from .canonical import canonical_json
@@ -49,6 +50,15 @@ def in_names_of(catalog: Catalog, content: Content, written_under: Catalog) -> C
     """What the content says, as `catalog` names and writes it. No value is converted."""
     renamed = with_values(content, values_now(content, written_under, catalog), catalog)
     return renamed._replace(payload=content.payload) if content.payload.is_erased else renamed
+
+
+def as_once_written(content: Content, catalog: Catalog, earlier: Catalog) -> Content:
+    """How an earlier catalog would have written what the content says under `catalog`."""
+    known = {*earlier.concepts, *earlier.properties, *earlier.individuals}
+    former = catalog.renames.current_iris
+    backwards = Renames({iri: (former[iri],) for iri in known & former.keys()}, {})
+    node = backwards.node(decode(content.payload.values(), content.types, catalog))
+    return with_values(Content(node.types), Conversion(earlier).of(node).values, earlier)
 
 
 def converted(content: Content, catalog: Catalog) -> Content:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from pydantic import Field
 
-from ...ontology.errors import Fault, InputError, NotFoundError
+from ...ontology.errors import Fault, InputError, NotFoundError, fault_of
 from ...ontology.names import printable
 from ..checks.objections import Objection
 from ..model.batching import batches
@@ -20,6 +20,7 @@ from ..model.timeline import Timeline, is_retracted
 from ..planning.erasing import final_retraction, with_text
 from ..read.differences import in_batches
 from ..read.ledger import Ledger, ambiguity, bad_argument
+from ..read.migrations import history_before_migration
 from .gate import Gate
 from .request import Request
 
@@ -171,7 +172,19 @@ def _preview(ledger: Ledger, history: History, hashes: Collection[str] | None) -
         ),
         derived=derived,
         referring=referring,
+        warnings=tuple(_kept_by_predecessors(ledger, history, due)),
     )
+
+
+def _kept_by_predecessors(
+    ledger: Ledger, history: History, due: Sequence[Entry]
+) -> Iterator[Fault]:
+    """A migration that gave an element another id left its earlier versions under the old one."""
+    sources = (history_before_migration(ledger, entry, history) for entry in due)
+    iris = {found[0].element.ontology_iri for found in sources if found}
+    for iri in sorted(iris - {history[0].element.ontology_iri}):
+        problem = f"a migration made it from {iri}, which may have the same values."
+        yield fault_of(problem, "Erase that too.", "migrated-from")
 
 
 def _values(ledger: Ledger, entry: Entry) -> list[str]:

@@ -411,9 +411,60 @@ def test_a_feed_holds_the_successors_of_its_elements(empty, is_reverted):
     assert store.timeline(f"{kind}/c")[-1].believed_to == day("2025-01-01")
 
 
+def test_a_dry_run_leaves_no_move_behind(stores):
+    store = stores()
+    moving = "def migrate(r):\n  if r.get('id') == '{}': r['id'] = 'new'"
+    store.migrate(stores.script(moving.format("acme")), dry_run=True)
+    assert counts(store.migrate(stores.script(moving.format("red-cross")))) == (1, 1)
+
+
 def test_the_old_id_of_an_element_that_moved_cannot_be_pinned(stores):
     stores().migrate(stores.script("def migrate(r):\n  if r.get('id') == 'bob': r['id'] = 'rob'"))
     assert "is now urn:test:Person/person/rob" in refusal(stores(), person("bob", "Bob"))
+
+
+def test_erased_values_come_back_neither_by_migration_nor_under_new_names(stores):
+    stores().erase("Person/bob", "a request", version=1)
+    new = stores(renamed("name", "label", retyped("xsd:integer")))
+    assert new.migrate().updated == 1
+    assert len(new.history("Person/bob")) == 1
+    assert "which were erased" in refusal(new, person("bob", "Bob", "1975"))
+
+
+def test_erasing_a_successor_names_the_element_that_it_was_made_from(stores):
+    stores().migrate(stores.script("def migrate(r):\n  if r.get('id') == 'bob': r['id'] = 'rob'"))
+    (warning,) = stores().erase("Person/rob", "a request", dry_run=True).warnings
+    assert "made it from urn:test:Person/person/bob" in warning.message
+
+
+def test_a_table_may_keep_its_former_column_names(stores):
+    table = stores.folder / "people.csv"
+    table.write_text("id,Name,born\nbob,Bob,1975\n", encoding="utf-8")
+    new = stores(renamed("name", "label", CHANGES["class"]))
+    new.migrate()
+    assert new.pin(table, type="Person").unchanged == 1
+
+
+@pytest.mark.parametrize("gone", ["Person", "Job", "employee", "name", "code"])
+def test_a_store_can_be_read_and_validated_under_a_rename_that_is_not_declared(stores, gone):
+    with stores(MODEL.replace(f":{gone} ", ":other ")) as new:
+        assert all(violation.message for violation in new.validate())
+        assert len(new.sparql("SELECT ?x { ?x pin:believedVersion ?v }").rows) == 7
+        assert any(change.element_count for change in new.schema_diff())
+
+
+def test_a_migration_takes_in_what_a_rival_writes_meanwhile(stores, monkeypatch):
+    conclude, rivals = migrating._Migration.checked, [person("bob", "Rival", since="2024-01-01")]
+
+    def interrupted(self, *arguments):
+        conclude(self, *arguments)
+        if rivals:
+            stores().pin_graph([rivals.pop()])
+
+    monkeypatch.setattr(migrating._Migration, "checked", interrupted)
+    new = stores(CHANGES["property"])
+    new.migrate()
+    assert [e.properties["label"] for e in new.timeline("Person/bob")] == ["Bob", "Rival"]
 
 
 def test_schema_diff_knows_what_is_unmigrated_many_commits_later(stores):
@@ -479,6 +530,7 @@ def test_a_writer_whose_model_the_store_has_left_is_told_until_it_goes_back(on_e
         (":Firm pin:formerly :A . :Person pin:formerly :A .", "both"),
         (":Firm pin:formerly 'Org' .", "does not join two IRIs"),
         (":A pin:formerly :B . :B pin:formerly :A .", "back to itself"),
+        (":Frim pin:formerly :Org .", "says nothing else"),
         (":Firm pin:formerly gufo:Object .", "not the model's own"),
     ],
 )
