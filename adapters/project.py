@@ -19,6 +19,7 @@ from ..pinning.ports.backend import Backend
 from ..pinning.read.ledger import Clock
 from ..shapes import loading
 from .arguments import checked
+from .storage.memory.backend import MemoryBackend
 from .storage.state import ensure_state_folder
 from .store import PinStore
 
@@ -122,8 +123,15 @@ class Project:
         )
 
     def open(self, *, agent: str | None = None, clock: Clock | None = None) -> PinStore:
-        backend = None if self.settings.pin_backend == "memory" else self.database()
-        cache_folder = self.state_folder if backend else None
+        return self.store_on(self.backend(), agent=agent, clock=clock)
+
+    def backend(self) -> Backend:
+        return MemoryBackend() if self.settings.pin_backend == "memory" else self.database()
+
+    def store_on(
+        self, backend: Backend, *, agent: str | None = None, clock: Clock | None = None
+    ) -> PinStore:
+        cache_folder = None if isinstance(backend, MemoryBackend) else self.state_folder
         return PinStore(
             self.model.catalog,
             backend=backend,

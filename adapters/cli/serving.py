@@ -34,14 +34,15 @@ def serve(
 ) -> None:
     """Serve the HTTP API, the SPARQL endpoint and the explorer, until interrupted."""
     from ..http.app import create_app
+    from ..http.following import FollowedProject
     from ..http.server import address_of, listen, read_token, server_for
 
     token = read_token(token_file) if token_file else None
     found = Project.find(project)
     # A client that names no agent must not be recorded as the user who runs the service.
-    with listen(host, port, token) as listener, found.open(agent="http-client") as store:
+    with listen(host, port, token) as listener, FollowedProject(found, "http-client") as followed:
         mention_errors(found.model.error_count)
-        server = server_for(create_app(store, token=token, query_seconds=query_timeout))
+        server = server_for(create_app(followed, token=token, query_seconds=query_timeout))
         log = logging.StreamHandler()
         log.addFilter(lambda record: not is_our_warning(record))  # Those are said already.
         logging.basicConfig(format="%(asctime)s %(message)s", handlers=[log])

@@ -8,8 +8,9 @@ from fastapi.staticfiles import StaticFiles
 
 from ..store import PinStore
 from .api import reading, sparql, validating, writing
-from .explorer import element_page, list_pages, query_page
+from .explorer import commit_pages, element_page, list_pages, model_pages, overview, query_page
 from .explorer.pages import is_page, problem_page
+from .following import FollowedProject, FollowModel
 from .guard import Guard
 from .inputs import Service
 from .limits import QUERY_SECONDS
@@ -17,7 +18,10 @@ from .problems import EXPECTED, PROBLEM_RESPONSES, problem_response
 
 
 def create_app(
-    store: PinStore, *, token: str | None = None, query_seconds: float = QUERY_SECONDS
+    served: PinStore | FollowedProject,
+    *,
+    token: str | None = None,
+    query_seconds: float = QUERY_SECONDS,
 ) -> FastAPI:
     app = FastAPI(
         title="ontopin",
@@ -28,15 +32,18 @@ def create_app(
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.service = Service(store, query_seconds)
+    if isinstance(served, FollowedProject):
+        app.add_middleware(FollowModel, served)
+        served = served.store
+    app.state.service = Service(served, query_seconds)
     for api in writing, reading, validating, sparql:
         app.include_router(api.router, responses=PROBLEM_RESPONSES)
-    for pages in list_pages, element_page, query_page:
+    for pages in overview, model_pages, list_pages, element_page, commit_pages, query_page:
         app.include_router(pages.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=Path(__file__).parent / "explorer" / "static"))
     for kind in EXPECTED:
         app.add_exception_handler(kind, _answer_error)
-    app.add_middleware(Guard, token)
+    app.add_middleware(Guard, token, _explained)
     if token is not None:
         described = app.openapi()
         described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -45,4 +52,8 @@ def create_app(
 
 
 async def _answer_error(request: Request, error: Exception) -> Response:
+    return _explained(request, error)
+
+
+def _explained(request: Request, error: Exception) -> Response:
     return problem_page(request, error) if is_page(request) else problem_response(error)

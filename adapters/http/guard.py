@@ -3,13 +3,14 @@
 import hmac
 import re
 from base64 import b64decode
+from collections.abc import Callable
 from hashlib import sha256
 
-from fastapi import Request
+from fastapi import Request, Response
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from .problems import RefusedRequestError, problem_response
+from .problems import RefusedRequestError
 
 HEALTH_PATH = "/health"
 
@@ -33,8 +34,11 @@ _RESPONSE_HEADERS = {
 class Guard:
     """Turns a request away before any route, or any of its body, is read."""
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
+    def __init__(
+        self, app: ASGIApp, token: str | None, explained: Callable[[Request, Exception], Response]
+    ) -> None:
         self._app = app
+        self._explained = explained
         self._token_hash = None if token is None else sha256(token.encode()).digest()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -46,8 +50,9 @@ class Guard:
                 MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
             await send(message)
 
-        refusal = self._refusal(Request(scope))
-        answer = problem_response(refusal) if refusal else self._app
+        request = Request(scope)
+        refusal = self._refusal(request)
+        answer = self._explained(request, refusal) if refusal else self._app
         return await answer(scope, receive, send_with_headers)
 
     def _refusal(self, request: Request) -> RefusedRequestError | None:

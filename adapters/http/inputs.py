@@ -21,10 +21,13 @@ from .problems import RefusedRequestError
 _OFFSET_THAT_LOST_ITS_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (\d\d(?::?\d\d)?)$")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Service:
     store: PinStore
+    """Another takes its place when the project's model changes."""
     query_seconds: float
+    model_problem: str | None = None
+    """Why the store's model is not the one in the project's files."""
     writes: Semaphore = field(default_factory=lambda: Semaphore(limits.WRITES_AT_ONCE))
     queries: Semaphore = field(default_factory=lambda: Semaphore(limits.QUERIES_AT_ONCE))
 

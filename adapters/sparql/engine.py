@@ -10,11 +10,9 @@ from tempfile import mkdtemp
 from threading import Lock
 
 from ...ontology.errors import BackendError
-from ...ontology.vocabulary import GUFO, PIN, PREFIXES, PROV
 from ...pinning.read.ledger import Ledger, Point
-from ..formats.records.rdf_text import usable_prefixes
 from . import limits
-from .preparing import Prepared, prepared
+from .preparing import Prepared, prefixes_of, prepared
 from .process import Patience, Reply, Worker
 from .refusals import refusal, timed_out
 from .results import QueryResult
@@ -22,7 +20,6 @@ from .span import Span
 from .views import View, Views
 
 _MOST_IDLE_WORKERS = 4
-_OURS = {"gufo": GUFO.base, "pin": PIN.base, "prov": PROV.base}
 
 
 class Engine:
@@ -30,7 +27,7 @@ class Engine:
 
     def __init__(self, ledger: Ledger, cache_folder: Path | None) -> None:
         self._ledger = ledger
-        self._prefixes = PREFIXES | usable_prefixes(ledger.catalog.prefixes) | _OURS
+        self._prefixes = prefixes_of(ledger.catalog)
         self._lock = Lock()
         self._idle: list[Worker] = []
         self._workers: set[Worker] = set()

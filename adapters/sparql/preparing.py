@@ -4,9 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError
 from ...ontology.names import quoted, suggestion
+from ...ontology.vocabulary import GUFO, PIN, PREFIXES, PROV
 from ...pinning.read.ledger import Ledger
+from ..formats.records.rdf_text import usable_prefixes
 from .limits import MAX_QUERY_BYTES
 from .named import named_queries
 from .sight import Sight, sight_of
@@ -16,11 +19,17 @@ _UPDATE = re.compile(
     r"(insert|delete|load|clear|create|drop|copy|move|add|with)\b",
     re.IGNORECASE,
 )
+_OURS = {"gufo": GUFO.base, "pin": PIN.base, "prov": PROV.base}
 
 
 class Prepared(NamedTuple):
     sight: Sight
     request: dict[str, object]
+
+
+def prefixes_of(catalog: Catalog) -> dict[str, str]:
+    """Those that a query need not declare."""
+    return PREFIXES | usable_prefixes(catalog.prefixes) | _OURS
 
 
 def prepared(

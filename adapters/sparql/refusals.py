@@ -58,9 +58,8 @@ def refusal(kind: str, detail: str = "") -> InputError:
 
 
 def _brief(expected: str) -> str:
-    """The parser lists every character that could have come next, and its own remarks too."""
-    remarks = re.findall(r"(?:one of |, )([A-Z][a-z]+ [^,]+)", expected)
-    words = re.findall(r'"\S+"', expected)
-    if remarks or len(expected) > 100:
-        return remarks[0] if remarks else f"expected something like {' or '.join(words[:8])}."
-    return f"{expected}."
+    """Only the parser's own remarks. What it "expected" is merely the last thing that it tried."""
+    remarks = re.findall(r"(?:one of |expected |, |^)([A-Z][a-z]+ [^,]+)", expected)
+    if remarks:
+        return f"{remarks[0]}."
+    return "it cannot be read from here on. Look just before for a missing dot, bracket or quote."

@@ -137,6 +137,14 @@ def diff(
     )
 
 
+def differences_of(
+    ledger: Ledger, history: History, old_known: int, new_known: int
+) -> Iterator[Difference]:
+    """How the belief about one element differs between two known times, by valid time."""
+    contrasts = _in_belief(history, old_known, new_known)
+    return (_difference(ledger, contrast) for contrast in contrasts if contrast.differs)
+
+
 def touched_between(ledger: Ledger, one: int, other: int) -> set[str]:
     """The identity hashes of the elements with an entry known at only one of two times."""
     heads = (ledger.head_at(time) for time in (one, other))

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ...ontology.catalog import Catalog
 from ...ontology.concepts import Property
 from ...ontology.fields import Field
+from ...ontology.taxonomy import Taxonomy
 from ...ontology.terms import Literal, Triple, is_blank, triples_of
 from ...ontology.vocabulary import PIN, RDF, ROLES
 from ..model.batching import batches
@@ -94,6 +95,17 @@ class Neighbour:
         """Its types, of which an absent one has none, and the time at which they next change."""
         after = bisect_right(self._cuts, time)
         return self._types[after - 1], self._cuts[after]
+
+
+def classes_played(
+    taxonomy: Taxonomy, ranges: Iterable[str], classes: frozenset[str]
+) -> frozenset[str]:
+    """What being bound in a role of these ranges gives to an element of these classes."""
+    return taxonomy.entailed(
+        iri
+        for iri in map(taxonomy.current, ranges)
+        if taxonomy.stereotype(iri) in ROLES and taxonomy.can_play(classes, iri)
+    )
 
 
 class Entailment:
@@ -221,13 +233,7 @@ class Entailment:
         return triples
 
     def _played_in(self, role: Field | None, classes: frozenset[str]) -> frozenset[str]:
-        """The classes that being bound in a role gives to an element of these classes."""
-        taxonomy = self._taxonomy
-        return taxonomy.entailed(
-            iri
-            for iri in map(taxonomy.current, role.ranges if role else ())
-            if taxonomy.stereotype(iri) in ROLES and taxonomy.can_play(classes, iri)
-        )
+        return classes_played(self._taxonomy, role.ranges if role else (), classes)
 
     def _related(
         self,

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from datetime import datetime
+from itertools import islice, product
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote
 
@@ -63,6 +64,7 @@ class LineageStep(Frozen):
     used: str | None = None
     """Downstream, the version of the parent that this one was derived from."""
     used_status: Status | None = None
+    used_changed_from: AwareDatetime | None = None
 
 
 class Lineage(Frozen):
@@ -198,6 +200,7 @@ class _Tracer:
         return hops
 
     def step_of(self, hop: _Hop, depth: int) -> LineageStep:
+        used_status, later = self._fate(hop.used) if hop.used else (None, None)
         return self.step(
             hop.stop,
             direction=hop.origin.direction,
@@ -206,7 +209,8 @@ class _Tracer:
             relation=hop.relation,
             role_name=hop.role_name,
             used=self._iri(hop.used) if hop.used else None,
-            used_status=self._fate(hop.used)[0] if hop.used else None,
+            used_status=used_status,
+            used_changed_from=_changed_from(hop.used, later),
         )
 
     def step(self, stop: _Stop, **place: Any) -> LineageStep:
@@ -229,7 +233,7 @@ class _Tracer:
             status=status,
             erasure=self._ledger.erasure_of(stop),
             changed_by=later.version if later else None,
-            changed_from=moment(max(later.valid_from, stop.valid_from)) if later else None,
+            changed_from=_changed_from(stop, later),
         )
 
     def _above(self, waypoints: Sequence[_Waypoint], most: int) -> list[_Hop]:
@@ -314,15 +318,18 @@ class _Tracer:
                 yield _Hop(waypoint, reliance.user, "derived_from", used=by_iri.get(reliance.iri))
 
     def _fate(self, entry: Entry) -> tuple[Status, Entry | None]:
-        """A retraction outweighs a change of values, and that an end."""
+        """A retraction outweighs a change of values, and that an end. Any of them that has taken
+        effect outweighs one that is still to come."""
         later = [
             other
             for other in self._history(entry.identity_hash)[entry.version :]
             if other.valid_from < entry.valid_to and entry.valid_from < other.valid_to
         ]
         fates: dict[str, Status] = {"retract": "retracted", "assert": "corrected", "end": "ended"}
-        for operation, status in fates.items():
-            for other in later:
+        now = max(self._point.valid, entry.valid_from)
+        in_effect = [other for other in later if other.valid_from <= now]
+        for candidates, (operation, status) in product((in_effect, later), fates.items()):
+            for other in candidates:
                 says_the_same = other.operation == "assert" and other.content == entry.content
                 if other.operation == operation and not says_the_same:
                     return status, other
@@ -351,6 +358,10 @@ class _Tracer:
 
     def _iri(self, entry: Entry) -> str:
         return VersionName(self._namespace, entry.identity_hash, entry.version).iri
+
+
+def _changed_from(entry: Entry | None, later: Entry | None) -> datetime | None:
+    return moment(max(later.valid_from, entry.valid_from)) if entry and later else None
 
 
 def _holding(history: History, time: int) -> Entry:

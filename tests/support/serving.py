@@ -37,14 +37,20 @@ class Served:
 @contextmanager
 def running(token=None):
     app = create_app(ontopin.PinStore(), token=token)
+    with serving(app) as client:
+        yield Served(app, client)
+
+
+@contextmanager
+def serving(app):
     server = server_for(app)
-    with listen(LOOPBACK, 0, token) as listener:
+    with listen(LOOPBACK, 0, None) as listener:
         url = address_of(listener)
         thread = Thread(target=server.run, args=[[listener]])
         thread.start()
         try:
             with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
-                yield Served(app, client)
+                yield client
         finally:
             server.should_exit = True
             thread.join()

@@ -43,13 +43,20 @@ def short_name(entry: Entry, namespace: str) -> str:
     return abridged(shorten(name or local_name(element.ontology_iri)), _LABEL_LENGTH)
 
 
-def card_of(entry: Entry, ledger: Ledger) -> Card:
-    element, payload = entry.element, entry.content.payload.values()
+def label_of(entry: Entry, namespace: str) -> str:
+    payload = entry.content.payload.values()
     names = (value_of(each(payload[key])[0]).text for key in _NAMING_KEYS if key in payload)
-    label = next(filter(str.strip, names), None) or short_name(entry, ledger.catalog.namespace)
-    types = ledger.catalog.taxonomy.most_specific(entry.content.types)
-    type_name = ", ".join(map(local_name, types))
-    return Card(entry.identity_hash, abridged(label, _LABEL_LENGTH), type_name, element.kind)
+    label = next(filter(str.strip, names), None) or short_name(entry, namespace)
+    return abridged(label, _LABEL_LENGTH)
+
+
+def type_name_of(types: Iterable[str], ledger: Ledger) -> str:
+    return ", ".join(map(local_name, ledger.catalog.taxonomy.most_specific(types)))
+
+
+def card_of(entry: Entry, ledger: Ledger) -> Card:
+    label, types = label_of(entry, ledger.catalog.namespace), entry.content.types
+    return Card(entry.identity_hash, label, type_name_of(types, ledger), entry.element.kind)
 
 
 def card_at(history: History, point: Point, ledger: Ledger) -> Card:

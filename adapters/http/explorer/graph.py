@@ -8,11 +8,12 @@ from ....pinning.model.entries import Entry
 from ....pinning.model.live import Edge, edges_of
 from ....pinning.model.timeline import believed
 from ....pinning.read.ledger import Ledger, Point
+from .caches.index import Index
 from .cards import Card, cards_for
 
 _NODE_WIDTH, _NODE_HEIGHT = 220, 46
 _COLUMN_STEP, _ROW_STEP, _MARGIN = 390, 58, 4
-_MOST_NEIGHBOURS, _MOST_FELLOWS, _MOST_REFERRERS_READ = 10, 4, 200
+_MOST_NEIGHBOURS, _MOST_FELLOWS = 10, 4
 
 
 class PlacedCard(NamedTuple):
@@ -38,8 +39,8 @@ class NeighbourhoodDrawing(NamedTuple):
     """The element itself is the first."""
     arrows: list[Arrow]
     is_partial: bool
-    referrer_count: int
-    """How many elements ever mentioned it."""
+    referrers: dict[str, int]
+    """How many bind or link to it at the point, by role or property."""
     node_width: int = _NODE_WIDTH
     node_height: int = _NODE_HEIGHT
 
@@ -52,11 +53,17 @@ class _Branch(NamedTuple):
 
 
 def neighbourhood_of(
-    iri: str, centre: Card, state: Entry | None, point: Point, ledger: Ledger
+    iri: str, centre: Card, state: Entry | None, point: Point, ledger: Ledger, index: Index | None
 ) -> NeighbourhoodDrawing:
-    """`state` is the element's version at the point, if it has one."""
-    keys = ledger.identities_mentioning([iri])
-    histories = ledger.histories(nsmallest(_MOST_REFERRERS_READ, keys)).values()
+    """`state` is the element's version at the point, if it has one. Referrers need the index."""
+    counts = index.ties_to(centre.identity_hash) if index else {}
+    keys = [
+        key
+        for name in list(counts)[:_MOST_NEIGHBOURS]
+        for key in (index.first_tied(centre.identity_hash, name, _MOST_NEIGHBOURS) if index else ())
+    ]
+    by_key = ledger.histories(keys)
+    histories = [by_key[key] for key in dict.fromkeys(keys)]
     referrers = [s.entry for history in histories if (s := believed(history, *point))]
     found = [_Branch(edge.target, edge, []) for edge in (_edges(state, ledger) if state else ())]
     found += (branch for entry in referrers for branch in _branches_from(entry, iri, ledger))
@@ -67,14 +74,14 @@ def neighbourhood_of(
     ]
     cards = cards_for(named, point, ledger)
     is_partial = (
-        len(keys) > _MOST_REFERRERS_READ
+        sum(counts.values()) > len(keys)
         or len(found) > len(branches)
         or any(len(branch.fellows) > _MOST_FELLOWS for branch in branches)
     )
     nodes, arrows = _laid_out(centre, [b for b in branches if b.iri in cards], cards)
     width = max(node.x for node in nodes) + _NODE_WIDTH + _MARGIN
     height = max(node.y for node in nodes) + _NODE_HEIGHT + _MARGIN
-    return NeighbourhoodDrawing(width, height, nodes, arrows, is_partial, len(keys))
+    return NeighbourhoodDrawing(width, height, nodes, arrows, is_partial, counts)
 
 
 def _edges(entry: Entry, ledger: Ledger) -> list[Edge]:

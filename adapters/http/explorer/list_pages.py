@@ -1,86 +1,138 @@
-"""The explorer's pages for the model, the elements and the commits."""
+"""The explorer's lists of elements: those that fit a search, and those that refer to one."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from itertools import islice
-from typing import Annotated, NamedTuple
+from typing import Any, NamedTuple
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
-from ....ontology.errors import NotFoundError
-from ....ontology.names import quoted
-from ....ontology.vocabulary import ROLES
-from ....pinning.model.entries import moment
-from ...store import ledger_of
+from ....ontology.errors import InputError, NotFoundError, explained
+from ....pinning.model.entries import History, moment
+from ....pinning.model.identity import version_named
+from ....pinning.model.timeline import believed
+from ....pinning.read.ledger import bad_argument
+from ....pinning.read.states import why_absent
+from ..inputs import IdentityHash
 from ..model import model_of
-from .cards import Card, Value, card_at, card_of, cards_for, members_of
-from .pages import ROOT, At
-from .search import PAGE_ELEMENTS, named_by, search
+from .caches.index import MOST_COUNTED, Match
+from .cards import Card, Value, card_at, cards_for, members_of
+from .pages import At, Offset, Standpoint
+from .visit import ROOT
 
 router = APIRouter()
 
+PAGE_ELEMENTS = 50
 _MEMBERS_IN_A_ROW = 4
-_PAGE_COMMITS = 50
+_MOST_WORDS = 20
+_ELSEWHEN_SHOWN = 10
 
 
-class _ListedElement(NamedTuple):
+class _Row(NamedTuple):
     card: Card
-    members: list[tuple[str, list[Value]]]
-    start: datetime | None
-    end: datetime | None
-    version: int
+    tie: str | None
+    absence: str | None = None
+    members: Sequence[tuple[str, list[Value]]] = ()
+    start: datetime | None = None
+    end: datetime | None = None
+    version: int | None = None
 
 
-@router.get("/")
-def model(at: At) -> HTMLResponse:
-    return at.page("model.html", model=model_of(at.store.catalog))
-
-
-@router.get(f"{ROOT}/concept")
-def concept(at: At, iri: str) -> HTMLResponse:
-    catalog = at.store.catalog
-    concepts = model_of(catalog).concepts
-    found = next((concept for concept in concepts if concept.iri == iri), None)
-    if found is None:
-        raise NotFoundError(f"the model has no class {quoted(iri, 200)}.")
-    bound_by = [(c.iri, role.name) for c in concepts for role in c.roles if iri in role.ranges]
-    children = catalog.taxonomy.children(iri)
-    return at.page("concept.html", concept=found, children=children, bound_by=bound_by)
+class _Listing(NamedTuple):
+    rows: list[_Row]
+    cards: dict[str, Card]
+    total: int
+    is_total_exact: bool
+    has_more: bool
 
 
 @router.get(f"{ROOT}/elements")
-def elements(at: At, type: str = "", q: str = "", after: str = "") -> HTMLResponse:
-    store, ledger = at.store, ledger_of(at.store)
-    found = search(store, at.point, type, q, after)
-    rows = [
-        _ListedElement(
-            card_of(entry, ledger),
-            list(islice(members_of(entry, ledger), _MEMBERS_IN_A_ROW)),
-            moment(start),
-            moment(end),
-            entry.version,
-        )
-        for start, end, entry in found.stretches
-    ]
-    linked = (iri for row in rows for _, values in row.members if (iri := values[0].iri))
-    named = named_by(store, q)
-    type_iri = store.catalog.class_named(type) if type else ""
+def elements(
+    at: At, type: str = "", q: str = "", elsewhen: bool = False, offset: Offset = 0
+) -> HTMLResponse:
+    class_iri, words = _class_named(at, type), q.split()
+    if len(words) > _MOST_WORDS:
+        raise InputError(f"a search has at most {_MOST_WORDS} words.", hint="Leave some out.")
+    found = others = None
+    if index := at.index:
+        found = _listing(at, index.search(class_iri, words, offset, elsewhen=elsewhen), offset)
+        if not elsewhen and not offset:
+            others = _listing(at, index.search(class_iri, words, elsewhen=True), 0, _ELSEWHEN_SHOWN)
+        if not (words or elsewhen) and (census := at.census()):
+            total = census.by_class.get(class_iri, 0) if class_iri else census.total
+            found = found._replace(total=total, is_total_exact=True)
+    named, version = _named_by(at, q.strip()), version_named(q.strip())
     return at.page(
         "elements.html",
-        model=model_of(store.catalog),
-        type_iri=type_iri,
-        is_role=store.catalog.taxonomy.stereotype(type_iri) in ROLES,
+        model=model_of(at.store.catalog),
+        type_iri=class_iri,
         text=q,
-        named=named and card_at(named, at.point, ledger),
-        found=found,
-        is_full=len(rows) == PAGE_ELEMENTS,
-        rows=sorted(rows, key=lambda row: (row.card.type_name, row.card.label.casefold())),
-        cards=cards_for(linked, at.point, ledger),
+        named=named and card_at(named, at.point, at.ledger),
+        named_version=version and version.version,
+        **_paged(found, others, elsewhen, offset),
     )
 
 
-@router.get(f"{ROOT}/commits")
-def commits(at: At, last: Annotated[int | None, Query(ge=1)] = None) -> HTMLResponse:
-    newest = min(last or at.last_number, at.last_number)
-    after = max(newest - _PAGE_COMMITS, 0)
-    return at.page("commits.html", commits=list(at.store.log(after, limit=newest - after))[::-1])
+@router.get(f"{ROOT}/elements/{{identity_hash}}/referrers")
+def referrers(
+    at: At, identity_hash: IdentityHash, elsewhen: bool = False, offset: Offset = 0
+) -> HTMLResponse:
+    card = card_at(at.ledger.find(identity_hash), at.point, at.ledger)
+    found = others = None
+    if index := at.index:
+        found = _listing(at, index.referrers(identity_hash, offset, elsewhen=elsewhen), offset)
+        if not elsewhen:
+            total = sum(index.ties_to(identity_hash).values())
+            found = found._replace(total=total, is_total_exact=True)
+        if not elsewhen and not offset:
+            others = _listing(at, index.referrers(identity_hash, elsewhen=True), 0, _ELSEWHEN_SHOWN)
+    return at.page("referrers.html", card=card, **_paged(found, others, elsewhen, offset))
+
+
+def _paged(
+    found: _Listing | None, others: _Listing | None, elsewhen: bool, offset: int
+) -> dict[str, Any]:
+    """What listing.html needs."""
+    place = {"elsewhen": elsewhen, "offset": offset, "page_size": PAGE_ELEMENTS}
+    return {"found": found, "others": others, **place}
+
+
+def _class_named(at: Standpoint, name: str) -> str:
+    try:
+        return name and at.store.catalog.class_named(name)
+    except ValueError as error:
+        raise bad_argument(explained(error)) from error
+
+
+def _named_by(at: Standpoint, text: str) -> History | None:
+    """The element that the text is a reference to, which may be absent."""
+    with suppress(NotFoundError, InputError):
+        return at.ledger.find(text)
+    return None
+
+
+def _listing(
+    at: Standpoint, matches: list[Match], offset: int, most: int | None = None
+) -> _Listing:
+    shown = matches[: most or PAGE_ELEMENTS]
+    histories = at.ledger.histories({match.identity_hash for match in shown})
+    rows = [_row(at, histories[match.identity_hash], match.tie) for match in shown]
+    linked = (iri for row in rows for _, values in row.members if (iri := values[0].iri))
+    return _Listing(
+        rows,
+        cards_for(linked, at.point, at.ledger),
+        total=offset + min(len(matches), MOST_COUNTED),
+        is_total_exact=len(matches) <= MOST_COUNTED,
+        has_more=len(matches) > len(shown),
+    )
+
+
+def _row(at: Standpoint, history: History, tie: str | None) -> _Row:
+    card, stretch = card_at(history, at.point, at.ledger), believed(history, *at.point)
+    if stretch is None:
+        return _Row(card, tie, absence=why_absent(history, at.point))
+    start, end, entry = stretch
+    members = list(islice(members_of(entry, at.ledger), _MEMBERS_IN_A_ROW))
+    return _Row(card, tie, None, members, moment(start), moment(end), entry.version)

@@ -1,25 +1,37 @@
 """Rendering the explorer's pages, all of which stand at one point in both times."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from threading import Lock
 from typing import Annotated, Any, cast
-from urllib.parse import urlencode
 
-from fastapi import Depends, Request
+from fastapi import Depends, Query, Request
+from fastapi.dependencies.models import Dependant
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.exceptions import HTTPException
 
-from ....ontology.instants import shortest_instant_text
+from ....ontology.instants import from_micros, shortest_instant_text
 from ....ontology.names import counted, local_name
 from ....pinning.model.commits import Commit
-from ....pinning.read.ledger import Point
+from ....pinning.model.identity import identity_hash
+from ....pinning.read.ledger import Ledger, Point
 from ...store import PinStore, ledger_of
-from ..inputs import Store, typed_time
+from ..inputs import Store, service_of
 from ..problems import explain
-from .wording import abridged, shorten, when
+from .caches.conformance import Report
+from .caches.index import Census, Index
+from .caches.store_caches import Caches
+from .changes import VALUES_SHOWN
+from .visit import ROOT, TIMES, Visit, refuse_unknown
+from .wording import abridged, curie, shorten, when
 
-ROOT = "/explore"
+PATIENCE_SECONDS = 2.0
+"""How long a page waits for a cache before it goes without."""
+
+Offset = Annotated[int, Query(ge=0, lt=2**62)]
 
 _templates = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -31,42 +43,22 @@ _templates = Environment(
 )
 cast(dict[str, Any], _templates.filters).update(  # pyright: ignore[reportUnknownMemberType]
     count=counted,
+    curie=curie,
     cut=abridged,
     exact=shortest_instant_text,
+    identity_hash=identity_hash,
     local_name=local_name,
+    number="{:,}".format,
     shorten=shorten,
     when=when,
 )
-_HEADINGS = {400: "That cannot be read", 404: "Nothing is here", 503: "The database is unavailable"}
-
-
-@dataclass(frozen=True)
-class Visit:
-    """A page's address, with the two times as they were typed. Every link is made here."""
-
-    path: str
-    parameters: Mapping[str, str]
-    valid_at: str | None
-    known_at: str | None
-
-    @classmethod
-    def of(cls, request: Request) -> "Visit":
-        given = dict(request.query_params)
-        valid_at, known_at = (typed_time(given.pop(name, "")) for name in ("valid_at", "known_at"))
-        # The path of a page that does not exist could read as another site's address.
-        path = request.scope["path"] if "route" in request.scope else "/"
-        return cls(path, given, valid_at, known_at)
-
-    def to(self, path: str, **parameters: object) -> str:
-        every = {"valid_at": self.valid_at, "known_at": self.known_at} | parameters
-        query = urlencode({k: v for k, v in every.items() if v not in (None, "")}, safe=":/")
-        return f"{path}?{query}" if query else path
-
-    def again(self, **changes: object) -> str:
-        return self.to(self.path, **{**self.parameters, **changes})
-
-    def element(self, identity_hash: str) -> str:
-        return self.to(f"{ROOT}/elements/{identity_hash}")
+cast(dict[str, Any], _templates.globals).update(changed_values_shown=VALUES_SHOWN)  # pyright: ignore[reportUnknownMemberType]
+_HEADINGS = {
+    400: "That cannot be read",
+    404: "Nothing is here",
+    503: "The database is unavailable",
+}
+_caches_lock = Lock()
 
 
 @dataclass(frozen=True)
@@ -78,18 +70,41 @@ class Standpoint:
     point: Point
     commit: Commit | None
     """The last one that is known."""
-    last_number: int
+    head: Commit | None
+    caches: Caches
+    model_problem: str | None
 
-    @classmethod
-    def of(cls, store: PinStore, visit: Visit) -> "Standpoint":
-        point = ledger_of(store).point(visit.valid_at, visit.known_at)
-        commit = ledger_of(store).head_at(point.known)
-        last = ledger_of(store).head() if visit.known_at else commit
-        return cls(store, visit, point, commit, last.commit if last else 0)
+    @property
+    def ledger(self) -> Ledger:
+        return ledger_of(self.store)
 
     @property
     def number(self) -> int:
         return self.commit.commit if self.commit else 0
+
+    @property
+    def last_number(self) -> int:
+        return self.head.commit if self.head else 0
+
+    @cached_property
+    def fixed(self) -> Visit:
+        """Its links show what this page does, whenever they are followed."""
+        valid_at = shortest_instant_text(from_micros(self.point.valid))
+        return replace(self.visit, valid_at=valid_at, known_at=str(self.number))
+
+    @cached_property
+    def index(self) -> Index | None:
+        """`None` while it is being made."""
+        indexed = self.caches.indexer.up_to(self.head, PATIENCE_SECONDS)
+        taxonomy = self.store.catalog.taxonomy
+        return indexed and Index(indexed, taxonomy, self.point.valid, self.number)
+
+    def census(self) -> Census | None:
+        return self.index and self.caches.census(self.index, self.commit)
+
+    def report(self, patience: float = 1) -> Report | None:
+        """`None` while it is being made. `patience` is a share of the usual wait."""
+        return self.caches.conformance.at(self.commit, PATIENCE_SECONDS * patience)
 
     def page(self, template: str, status: int = 200, **values: object) -> HTMLResponse:
         return _rendered(
@@ -98,7 +113,27 @@ class Standpoint:
 
 
 def _standpoint(request: Request, store: Store) -> Standpoint:
-    return Standpoint.of(store, Visit.of(request))
+    refuse_unknown(request, [*TIMES, *_parameters_of(request.scope["route"].dependant)])
+    visit, ledger = Visit.of(request), ledger_of(store)
+    point = ledger.point(visit.valid_at, visit.known_at)
+    commit = ledger.head_at(point.known)
+    head = ledger.head() if visit.known_at else commit
+    problem = service_of(request).model_problem
+    return Standpoint(store, visit, point, commit, head, _caches_of(request, store), problem)
+
+
+def _parameters_of(dependant: Dependant) -> Iterator[str]:
+    yield from (field.alias for field in dependant.query_params)
+    for dependency in dependant.dependencies:
+        yield from _parameters_of(dependency)
+
+
+def _caches_of(request: Request, store: PinStore) -> Caches:
+    with _caches_lock:
+        caches: Caches | None = getattr(request.app.state, "caches", None)
+        if caches is None or caches.store is not store:
+            caches = request.app.state.caches = Caches(store)
+        return caches
 
 
 At = Annotated[Standpoint, Depends(_standpoint)]
@@ -111,10 +146,15 @@ def is_page(request: Request) -> bool:
 
 def problem_page(request: Request, error: Exception) -> HTMLResponse:
     status, problem = explain(error)
+    visit = Visit.of(request)
+    if problem.code == "bad-parameter":  # Or Travel would send it again.
+        visit = replace(visit, parameters={})
     heading = _HEADINGS.get(status, "That was refused")
-    return _rendered(
-        "problem.html", status, visit=Visit.of(request), at=None, heading=heading, problem=problem
-    )
+    template = "token.html" if status == 401 else "problem.html"
+    page = _rendered(template, status, visit=visit, at=None, heading=heading, problem=problem)
+    if isinstance(error, HTTPException):
+        page.headers.update(error.headers or {})
+    return page
 
 
 def _rendered(template: str, status: int, **values: object) -> HTMLResponse:

@@ -12,12 +12,13 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ....ontology.instants import from_micros, to_micros
+from ....pinning.checks.validating import Violation
 from ....pinning.model.entries import FUTURE, PAST, Entry, History
 from ....pinning.model.timeline import Timeline
 from ....pinning.read.ledger import Point
 
-_WIDTH = 714
-_LEFT, _RIGHT, _TOP, _BELOW = 146, 12, 10, 58
+_WIDTH = 740
+_LEFT, _RIGHT, _TOP, _BELOW = 180, 12, 10, 68
 _MOST_COLUMNS, _MOST_ROWS, _TARGETS_ACROSS = 8, 11, 32
 _PLOT_HEIGHT, _LEAST_ROW_HEIGHT, _UNKNOWN_ROW_HEIGHT = 210, 34, 24
 _DAY = 86_400 * 10**6
@@ -40,11 +41,11 @@ class Block(NamedTuple):
 
 
 class Hotspot(NamedTuple):
-    """A spot to click, and the point that it travels to. `known_at` is `None` for now."""
+    """A spot to click, and the point that it travels to."""
 
     box: Box
     valid_at: datetime
-    known_at: int | None
+    known_at: int
     version: int | None
 
 
@@ -62,6 +63,14 @@ class CommitRow(NamedTuple):
     """`None` for the row before the element's first commit."""
 
 
+class Breach(NamedTuple):
+    """Where along valid time the element breaks its model."""
+
+    x: float
+    width: float
+    violation: Violation
+
+
 class Plane(NamedTuple):
     width: int
     height: float
@@ -70,12 +79,18 @@ class Plane(NamedTuple):
     targets: list[Hotspot]
     ticks: list[Tick]
     rows: list[CommitRow]
+    breaches: list[Breach]
     marker: tuple[float, float]
     is_partial: bool
 
 
-def plane_of(history: History, point: Point, now: int) -> Plane:
+def plane_of(
+    history: History, point: Point, now: int, last_commit: int, violations: Sequence[Violation] = ()
+) -> Plane:
+    """The top row stands for all commits since the element's own last, and leads to the last."""
+    spans = [interval_of(violation) for violation in violations]
     cuts = {bound for e in history for bound in (e.valid_from, e.valid_to)} - {PAST, FUTURE} | {now}
+    cuts |= {bound for span in spans for bound in span} - {PAST, FUTURE}
     every_edge = sorted({max(min(cuts) - 365 * _DAY, _EARLIEST), *cuts})
     every_edge.append(min(max(cuts) + 365 * _DAY, _LATEST + 1))
     columns = _window(len(every_edge) - 1, bisect_right(every_edge, point.valid) - 1, _MOST_COLUMNS)
@@ -95,7 +110,9 @@ def plane_of(history: History, point: Point, now: int) -> Plane:
         for entry in commits[index]:
             timeline.lay(entry)
         _stack(blocks, _blocks(timeline, axis, row))
-        targets += _targets(timeline, axis, row, is_latest=index == len(commits) - 1)
+        targets += _targets(
+            timeline, axis, row, last_commit if index == len(commits) - 1 else row.commit
+        )
 
     here = rows[current - shown.start]
     return Plane(
@@ -106,9 +123,19 @@ def plane_of(history: History, point: Point, now: int) -> Plane:
         targets,
         [Tick(axis.x(t), from_micros(t), t == now) for t in axis.edges if t in cuts],
         rows,
+        [
+            Breach(axis.x(start), round(axis.x(end) - axis.x(start), 1), violation)
+            for (start, end), violation in zip(spans, violations, strict=True)
+            if axis.x(start) < axis.x(end)
+        ],
         (axis.x(point.valid), here.y + here.height / 2),
         len(shown) < len(commits) or len(axis.edges) < len(every_edge),
     )
+
+
+def interval_of(violation: Violation) -> tuple[int, int]:
+    start, end = violation.valid_from, violation.valid_to
+    return to_micros(start) if start else PAST, to_micros(end) if end else FUTURE
 
 
 class _Axis(NamedTuple):
@@ -169,7 +196,7 @@ def _stack(blocks: list[Block], above: Iterator[Block]) -> None:
 
 
 def _targets(
-    timeline: Timeline[Entry], axis: _Axis, row: CommitRow, is_latest: bool
+    timeline: Timeline[Entry], axis: _Axis, row: CommitRow, known_at: int
 ) -> Iterator[Hotspot]:
     for start, end in axis.slices():
         middle = (start + end) // 2
@@ -178,6 +205,6 @@ def _targets(
         yield Hotspot(
             axis.box(start, end, row),
             from_micros(time),
-            None if is_latest else row.commit,
+            known_at,
             stretch.entry.version if stretch else None,
         )

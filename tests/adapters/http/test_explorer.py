@@ -3,6 +3,7 @@
 import re
 from html import unescape
 from html.parser import HTMLParser
+from threading import Event
 from urllib.parse import parse_qs, urlsplit
 
 import hypothesis
@@ -10,7 +11,7 @@ import pytest
 from hypothesis import strategies
 
 import ontopin
-from ontopin.adapters.http.explorer import element_page, search
+from ontopin.adapters.http.explorer import element_page, list_pages, pages
 from ontopin.adapters.http.explorer.plane import plane_of
 from support import NAMESPACE, Clock, catalog_from, employment, organization, person, staff_catalog
 from support.serving import DANA, hash_of, tell_danas_story
@@ -24,6 +25,7 @@ class Page(HTMLParser):
         super().__init__()
         assert response.status_code == status, response.text
         self.html = response.text
+        self.asked = str((response.history or [response])[0].url)
         self.tags = []
         self.feed(self.html)
 
@@ -47,10 +49,11 @@ def crawl(web, start):
     """Each page that links lead to, but for the plane's hundreds of points."""
     seen, pending = {start}, [start]
     while pending:
-        page = Page(web.get(pending.pop()))
+        page = Page(web.get(pending.pop(), follow_redirects=True))
         yield page
         for link in set(page.links()) - set(page.links(tabindex="-1")) - seen:
-            if urlsplit(link).path.startswith("/explore") and times_in(link) == times_in(start):
+            is_page = urlsplit(link).path.startswith("/explore") and "/result." not in link
+            if is_page and times_in(link) == times_in(start):
                 seen.add(link)
                 pending.append(link)
 
@@ -74,18 +77,22 @@ def web(serve, story):
 
 
 def test_model_shows_stereotypes_properties_and_roles(web):
-    text = Page(web.get("/")).text()
-    assert "«Role» Employee is a Person" in text
-    assert "«Kind» Employment is a Relator roles employee, employer properties salary" in text
+    text = Page(web.get("/explore/model")).text()
+    assert "«Role» 1 element Employee is a Person" in text
+    assert "Employment is a Relator roles employee, employer properties salary" in text
 
 
 def test_every_link_and_form_keeps_the_point_in_time(web):
-    pages = list(crawl(web, "/?valid_at=2021-01-01&known_at=2"))
-    assert len(pages) > 20
-    for page in pages:
+    crawled = list(crawl(web, "/?valid_at=2021-01-01&known_at=2"))
+    assert len(crawled) > 20
+    # The address of a version leads on to the point at which it was recorded.
+    staying = [page for page in crawled if "/versions/" not in page.asked]
+    for page in staying:
         travels = {*page.links(tabindex="-1"), *page.links(id="now"), "/openapi.json"}
-        to_a_commit = set(map(unescape, re.findall(r'href="([^"]*)"[^>]*>commit \d', page.html)))
-        for link in set(page.links()) - travels - to_a_commit:
+        around = set(
+            map(unescape, re.findall(r'href="([^"]*)">(?:The store just|Just)', page.html))
+        )
+        for link in set(page.links()) - travels - around:
             assert times_in(link) == (["2021-01-01"], ["2"]), link
         kept = [a["value"] for _, a in page.tags if a.get("name") in ("valid_at", "known_at")]
         assert kept == ["2021-01-01", "2"] * sum(tag == "form" for tag, _ in page.tags)
@@ -95,7 +102,7 @@ def test_element_page_tells_the_whole_story(serve, store, clock):
     tell_danas_story(store, clock)
     page = Page(serve(store).get(DANAS_PAGE))
 
-    assert "name Dana Reyes holds from 2023-06-01" in page.text("values")
+    assert "name Dana Reyes auditor , v3 holds from 2023-06-01" in page.text("values")
     assert "v3 name Dana Rayes → Dana Reyes" in page.text("versions")
     assert "said by auditor" in page.text("lineage")
     for drawn in "Employment", "employee", "employer", "Globex":
@@ -119,13 +126,15 @@ def test_absent_element_says_why_and_keeps_its_plane(web):
     ("asked", "found"),
     [
         ("q=REYES+dana", ["Dana Reyes"]),
+        ("type=Employee", ["Dana Reyes"]),
+        ("type=Employee&valid_at=2019-01-01", []),
         ("q=reyes&known_at=2", []),
         ("type=Organization", ["Globex"]),
         ("type=Person&valid_at=2021-01-01", ["Dana"]),
     ],
 )
 def test_search_is_by_type_words_and_time(web, asked, found):
-    html = web.get(f"/explore/elements?{asked}").text
+    html = web.get(f"/explore/elements?{asked}").text.partition('id="elsewhen"')[0]
     assert re.findall(r"<tr>\s*<td><a [^>]*><bdi>(.*?)</bdi>", html) == found
 
 
@@ -134,20 +143,65 @@ def test_search_takes_a_reference_to_an_absent_element(web):
     assert "Person Dana Reyes , which is absent" in page.text()
 
 
-@pytest.mark.parametrize(("words", "page_count", "wanted"), [("", 8, 30), ("needle", 5, 3)])
-def test_search_does_bounded_work_for_a_page_and_misses_nothing(
-    serve, memory_store, monkeypatch, words, page_count, wanted
+def test_later_pages_of_a_list_are_of_the_state_that_the_first_showed(
+    serve, memory_store, monkeypatch
 ):
-    monkeypatch.setattr(search, "MOST_SCANNED", 7)
-    monkeypatch.setattr(search, "PAGE_ELEMENTS", 4)
-    memory_store.pin_graph([person(f"p{n}", "Hay" if n % 10 else "Needle") for n in range(30)])
-    web, pages, further = serve(memory_store), [], [f"/explore/elements?q={words}"]
+    monkeypatch.setattr(list_pages, "PAGE_ELEMENTS", 4)
+    memory_store.pin_graph([person(f"p{n}", f"Name {n}") for n in range(11)])
+    web, names, further = serve(memory_store), [], ["/explore/elements"]
     while further:
-        pages.append(Page(web.get(further[0])))
-        further = pages[-1].links(rel="next")
+        page = Page(web.get(further[0]))
+        names += re.findall(r"<bdi>(.*?)</bdi>", page.html)
+        memory_store.pin_object(person(f"late{len(names)}", "Aaron"))
+        further = page.links(rel="next")
+    assert names == [f"Name {n}" for n in range(11)]
 
-    found = [link for page in pages for link in page.links() if "/elements/" in link]
-    assert (len(pages), len(found), len(set(found))) == (page_count, wanted, wanted)
+
+def test_first_page_does_not_wait_for_conformance_or_show_an_old_verdict(
+    serve, memory_store, monkeypatch
+):
+    memory_store.pin_graph([person(), organization(), employment(valid_from="2020-01-01")])
+    web = serve(memory_store)
+    assert "The store conforms" in Page(web.get("/")).text("conformance")
+
+    memory_store.end("Person/dana", "2022-01-01")
+    may_go_on, validate = Event(), memory_store.validate
+    monkeypatch.setattr(
+        memory_store, "validate", lambda **how: may_go_on.wait() and validate(**how)
+    )
+    with monkeypatch.context() as patch:
+        patch.setattr(pages, "PATIENCE_SECONDS", 0.01)
+        waiting = Page(web.get("/")).text("conformance")
+    may_go_on.set()
+    assert "at commit 2 is being worked out" in waiting
+    assert "The store conforms" not in waiting
+    assert f"does not conform: {len(list(validate()))} error" in Page(web.get("/")).text(
+        "conformance"
+    )
+
+
+def test_concept_shows_sparql_names_both_ends_and_what_binds_it(serve):
+    catalog = catalog_from("""
+        :Person a owl:Class, gufo:Kind ; rdfs:subClassOf gufo:Object .
+        :Spouse a owl:Class, gufo:Role ; rdfs:subClassOf :Person,
+            [ owl:onProperty [ owl:inverseOf :hasSpouse ] ; owl:cardinality 1 ] .
+        :Marriage a owl:Class, gufo:Kind ; rdfs:subClassOf gufo:Relator,
+            [ owl:onProperty :hasSpouse ; owl:cardinality 2 ] .
+        :hasSpouse a owl:ObjectProperty ; rdfs:subPropertyOf gufo:mediates ;
+            rdfs:domain :Marriage ; rdfs:range :Spouse .
+        :remark a owl:DatatypeProperty .""")
+    web = serve(ontopin.PinStore(catalog))
+
+    def concept(name):
+        return Page(web.get("/explore/concept", params={"iri": f"https://example.org/test#{name}"}))
+
+    members = concept("Marriage").text("members")
+    assert "has_spouse role :hasSpouse Spouse 2 1 1 property with no domain" in members
+    assert (
+        concept("Person").text("incoming").endswith("Marriage has_spouse role :hasSpouse Spouse 1")
+    )
+    found = Page(web.get("/explore/model?q=has_spouse")).html
+    assert re.findall(r"<h3><a [^>]*>(\w+)", found) == ["Marriage"]
 
 
 def test_page_of_a_hub_with_a_long_history_stays_small(serve, memory_store, monkeypatch):
@@ -177,15 +231,16 @@ def test_users_text_stays_text_on_every_page(serve):
     with ontopin.PinStore(catalog, agent=MARKUP) as store:
         store.pin_graph([first, second | {"derived_from": script}], sources=[script])
         web = serve(store)
-        pages = [
+        seen = [
             *crawl(web, "/"),
-            Page(web.get("/explore/elements", params={"q": MARKUP, MARKUP: MARKUP})),
+            Page(web.get("/explore/elements", params={"q": MARKUP})),
+            Page(web.get("/explore/elements", params={MARKUP: MARKUP}), 400),
             Page(web.get("/explore/sparql", params={"query": f"SELECT * {{?s ?p ?o}} #{MARKUP}"})),
             Page(web.get("/", params={"valid_at": MARKUP}), 400),
         ]
 
-    assert sum(MARKUP in page.text() for page in pages) >= 8
-    for page in pages:
+    assert sum(MARKUP in page.text() for page in seen) >= 8
+    for page in seen:
         assert not [tag for tag, given in page.tags if tag == "script" or "onerror" in given]
         assert all(link.startswith("/") for link in page.links())
 
@@ -198,6 +253,10 @@ def test_users_text_stays_text_on_every_page(serve):
         (f"/explore/elements/{'0' * 64}", 404, "nothing is pinned"),
         ("/explore/concept?iri=urn:none", 404, "no class"),
         ("/explore/sparql?query=SELECT+%7B", 400, "Named queries"),
+        ("/explore/commits/9", 404, "The last is 3"),
+        (f"{DANAS_PAGE}/versions/4", 404, "The last is 3"),
+        ("/explore/elements?type=Persn", 400, 'Did you mean "Person"'),
+        ("/?known_at=1&known_at=2", 400, "given twice"),
         ("/explore/nowhere", 404, "Nothing is here"),
     ],
 )
@@ -235,7 +294,7 @@ def test_every_spot_of_the_plane_has_the_colour_of_where_it_leads(intervals):
         dates = dict(zip(("valid_from", "valid_to"), sorted(bounds), strict=False))
         store.pin_object(person(name=f"Dana {number}", **dates))
     now = store._ledger.point()
-    plane = plane_of(store._ledger.find(DANA), now, now.valid)
+    plane = plane_of(store._ledger.find(DANA), now, now.valid, len(list(store.log())))
 
     for (x, y, width, height), valid_at, known_at, _ in plane.targets:
         painted = [

@@ -1,0 +1,33 @@
+"""An element's history as rectangles in the plane of valid time and commits."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..model.entries import FUTURE, Entry, History
+from ..model.timeline import Stretch, Timeline
+
+
+class Belief(NamedTuple):
+    """A stretch that was believed from one commit's number up to another's."""
+
+    stretch: Stretch[Entry]
+    known_from: int
+    known_to: int
+
+
+def beliefs_in(history: History) -> Iterator[Belief]:
+    """No two of them overlap. One that a later entry of its own commit covers is left out."""
+    timeline = Timeline[Entry]()
+    standing: dict[int, Belief] = {}  # By the start of the stretch.
+    for entry in history:
+        start, end = entry.valid_from, entry.valid_to
+        covered = [standing.pop(stretch.start) for stretch in timeline.stretches(start, end)]
+        for belief in covered:
+            if belief.known_from < entry.commit:
+                yield belief._replace(known_to=entry.commit)
+        timeline.lay(entry)
+        if covered:  # What is left of the first and the last is believed anew.
+            start, end = min(start, covered[0].stretch.start), max(end, covered[-1].stretch.end)
+        for stretch in timeline.stretches(start, end):
+            standing[stretch.start] = Belief(stretch, entry.commit, FUTURE)
+    yield from standing.values()
