@@ -104,7 +104,9 @@ class Standpoint:
 
     def report(self, patience: float = 1) -> Report | None:
         """`None` while it is being made. `patience` is a share of the usual wait."""
-        return self.caches.conformance.at(self.commit, PATIENCE_SECONDS * patience)
+        return self.caches.conformance.at(
+            self.commit, self.last_number, PATIENCE_SECONDS * patience
+        )
 
     def page(self, template: str, status: int = 200, **values: object) -> HTMLResponse:
         return _rendered(

@@ -332,7 +332,7 @@ def test_violation_is_listed_and_marked_on_its_elements_timeline(page, visit, st
     page.get_by_role("link", name="employment(").first.click()
     expect(page.locator("#violations")).to_contain_text("from 2025-01-01")
     tick = page.locator("#plane text", has_text="2025-01-01").bounding_box()
-    breach = page.locator("#plane .breach").bounding_box()
+    breach = page.locator("#plane .breach").first.bounding_box()
     assert breach["x"] == pytest.approx(tick["x"] + tick["width"] / 2, abs=2)
 
 

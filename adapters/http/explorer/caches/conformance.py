@@ -70,16 +70,14 @@ class Conformance:
         self._chore = Chore()
         self._reports: dict[_Key, Report] = {}
         """The one that was made last is at the end."""
-        self._last_erasure = 0
+        self._last_erasure = self._looked_up_to = 0
         self.elements_checked = 0
 
-    def at(self, commit: Commit | None, seconds: float) -> Report | None:
+    def at(self, commit: Commit | None, last_number: int, seconds: float) -> Report | None:
         """`None` if it is not ready in time."""
         if commit is None:
             return Report(0, ())
-        # A message may quote a value, so an erasure outdates the reports of earlier commits too.
-        if erasures := ledger_of(self._store).erasures(self._last_erasure):
-            self._last_erasure, self._reports = erasures[-1].commit, {}
+        self._notice_erasures(last_number)
         key = commit.commit_hash, self._last_erasure
         self._chore.wait(lambda: key in self._reports, lambda: self._check(commit, key), seconds)
         return self._reports.get(key)
@@ -87,6 +85,13 @@ class Conformance:
     def last_checked(self) -> int | None:
         """Under a steady writer, the last commit is never the one that has been checked."""
         return max((report.commit for report in self._reports.values()), default=None)
+
+    def _notice_erasures(self, last_number: int) -> None:
+        """A message may quote a value, so an erasure outdates the reports of earlier commits."""
+        if last_number != self._looked_up_to:
+            if erasures := ledger_of(self._store).erasures(min(self._looked_up_to, last_number)):
+                self._last_erasure, self._reports = erasures[-1].commit, {}
+            self._looked_up_to = last_number
 
     def _check(self, commit: Commit, key: _Key) -> None:
         self.elements_checked = 0
