@@ -21,7 +21,7 @@ class ShownChange(NamedTuple):
 def shown_changes(
     changes: Iterable[ValueChange], entry: Entry, ledger: Ledger
 ) -> list[ShownChange]:
-    """That an element comes or goes with its types is not worth a line. The page tells of erasures."""
+    """Without the types of an element that comes or goes, or an erasure, which pages tell of."""
     link_keys = ledger.catalog_of(entry).layout(*entry.content.types).link_keys
     told = (c for c in changes if c.part != "type" or (c.before and c.after))
     told = (c for c in told if c.part != "erasure")
