@@ -2,8 +2,8 @@
 
 import math
 import struct
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from itertools import islice
 from typing import Any, NamedTuple, cast
@@ -36,6 +36,29 @@ _INFINITE_TICKS = 2**63 - 1
 class ArrowTable(NamedTuple):
     header: list[str]
     rows: Iterator[Sequence[Any]]
+
+
+class ArrowErrors:
+    """Turns what pyarrow raises, on opening a source or on any later row, into one `InputError`."""
+
+    def __init__(self, arrow: Any, problem: str, hint: str, code: str) -> None:
+        self._kinds = arrow.ArrowException, OSError, ValueError, OverflowError
+        self._problem = problem
+        self._hint = hint
+        self._code = code
+
+    @contextmanager
+    def explained(self) -> Generator[None]:
+        try:
+            yield
+        except self._kinds as error:
+            cause = "; ".join(map(str, error.args)).strip().removesuffix(".")
+            problem = f"{self._problem}: {cause}."
+            raise InputError(problem, hint=self._hint, code=self._code) from error
+
+    def explained_in(self, rows: Iterable[Sequence[Any]]) -> Iterator[Sequence[Any]]:
+        with self.explained():
+            yield from rows
 
 
 class ArrowCells:

@@ -4,6 +4,7 @@ import ast
 import base64
 import re
 import shlex
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -39,7 +40,8 @@ class CellReader:
     doubt: Doubt
     suspects_nulls: bool
     datatype: str | None = None
-    is_id: bool = False
+    is_name: bool = False
+    """An id or a reference."""
     wants_digits: bool = False
     """A whole number, as a typed source may hold an id, a code or a year, stands for its digits."""
     is_text: bool = False
@@ -59,7 +61,7 @@ class CellReader:
             str.strip if key in ("state", "operation") else str,
             doubt,
             suspects_nulls,
-            is_id=key == "id",
+            is_name=key == "id",
             wants_digits=True,
             may_be_several=key == "derived_from",
         )
@@ -72,6 +74,7 @@ class CellReader:
             doubt,
             "" not in notation.nulls,
             field.datatype,
+            is_name=field.is_link,
             wants_digits=field.is_link or field.datatype in (*TEXTS, XSD.gYear, XSD.boolean),
             is_text=is_text,
             may_be_several=not is_text or field.max_count != 1,
@@ -90,7 +93,7 @@ class CellReader:
             self._question_marker(cell.strip())
         elif self.may_be_several and cell[0] in "[{" and (items := self._list(cell)) is not None:
             return items
-        elif self.is_id and (doubt := float_as_id(cell)):
+        elif self.is_name and (doubt := doubt_about_name(cell)):
             self.doubt(doubt)
         return [] if cell.isspace() and not self.is_text else [self.spell(cell)]
 
@@ -171,15 +174,24 @@ def null_marker(marker: str, outcome: str) -> BadValueError:
     )
 
 
-def float_as_id(cell: str) -> BadValueError | None:
-    if not _ID_THAT_WAS_A_FLOAT.fullmatch(cell):
-        return None
-    return BadValueError(
-        f"{quoted(cell)} is kept as it is written, but looks like a whole number that a data "
-        "frame or a spreadsheet has rewritten.",
-        hint="If it is, save the column as text or as integers.",
-        code="id-as-float",
-    )
+def doubt_about_name(cell: str) -> BadValueError | None:
+    """Ids and references are exact, so one that an export has altered names another element."""
+    if _ID_THAT_WAS_A_FLOAT.fullmatch(cell):
+        return BadValueError(
+            f"{quoted(cell)} is kept as it is written, but looks like a whole number that a data "
+            "frame or a spreadsheet has rewritten.",
+            hint="If it is, save the column as text or as integers.",
+            code="id-as-float",
+        )
+    is_padded = cell.strip() not in (cell, "")
+    if is_padded or not unicodedata.is_normalized("NFC", cell):
+        flaw = "space around it" if is_padded else "an accent that is a character of its own"
+        return BadValueError(
+            f"{quoted(cell)} has {flaw}, and so names another element than it seems to.",
+            hint="If that is not meant, trim or normalise the column where it is exported.",
+            code="unseen-characters",
+        )
+    return None
 
 
 def json_array(cell: str) -> list[Any] | None:

@@ -1,12 +1,10 @@
 """The rows of whatever has Arrow's stream interface: pandas, polars, DuckDB, pyarrow."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator
 from contextlib import contextmanager
-from typing import Any
 
-from ....ontology.errors import InputError
 from ...options import DataFrame
-from .arrow_cells import ArrowCells, ArrowTable
+from .arrow_cells import ArrowCells, ArrowErrors, ArrowTable
 from .extras import library
 
 
@@ -15,27 +13,18 @@ def frame_table(
     frame: DataFrame, name: str, is_wanted: Callable[[str], bool]
 ) -> Generator[ArrowTable]:
     arrow = library("pyarrow", "a data frame")
-
-    @contextmanager
-    def explained() -> Generator[None]:
-        try:
-            yield
-        except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:
-            raise InputError(
-                f"{name}: this does not give a table: {'; '.join(map(str, error.args))}.",
-                hint="Give a data frame whose columns each have one name and one type.",
-                code="bad-frame",
-            ) from error
-
-    def rows() -> Iterator[Sequence[Any]]:
-        with explained():
-            yield from cells.rows(batches)
-
-    with explained():
+    errors = ArrowErrors(
+        arrow,
+        f"{name}: this does not give a table",
+        "Give a data frame whose columns each have one name and one type.",
+        "bad-frame",
+    )
+    with errors.explained():
         batches = arrow.RecordBatchReader.from_stream(frame)
     with batches:
         cells = ArrowCells(arrow, batches.schema, keeps_nan=False)
         # Only what came from pandas has an index. To count a DuckDB relation would run it.
         is_from_pandas = b"pandas" in (batches.schema.metadata or ())
         count = getattr(frame, "shape", [None])[0] if is_from_pandas else None
-        yield cells.with_index(rows(), count, is_wanted)
+        rows = errors.explained_in(cells.rows(batches))
+        yield cells.with_index(rows, count, is_wanted)

@@ -19,6 +19,8 @@ _BOX_BAR = "\u2502"
 _END_OF_COPY = "\\."
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
 _RUNNABLE = re.compile(r"'*[=+\-@\t\r]")
+_IN_APOSTROPHES = re.compile(r" ?'[^']+'")
+_RULER_WITH_GAPS = re.compile(r"-+( +-+)+\s*")
 _NEGATIVE_NUMBER = re.compile(r"-[\d.,]+")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _LIKELY_ESCAPE = re.compile(r"\\[tnr\\]")
@@ -55,6 +57,7 @@ class _Guess(NamedTuple):
     is_spaced: bool = False
     is_aligned: bool = False
     """As a SQL client prints a table: padded with spaces, under a ruler, and with no quoting."""
+    quote: str = '"'
 
 
 class DelimitedFile:
@@ -76,7 +79,7 @@ class DelimitedFile:
         self._given_header = None if self._is_of_rejects else given_header
         self._has_escapes = has_escapes and not self._is_of_rejects
         separators = f"\t,;|{_BOX_BAR}" if format == "tsv" else f",;\t|{_BOX_BAR}"
-        if top and (named := _SEPARATOR_LINE.fullmatch(top[0])) and named[1] not in '"\r\\':
+        if top and (named := _SEPARATOR_LINE.fullmatch(top[0])) and named[1] not in "\"'\r\\":
             separators, top[0] = named[1], "\n"
         if self._given_header:
             self._guess = _Guess(_separator_for(self._given_header, top, separators))
@@ -89,6 +92,12 @@ class DelimitedFile:
 
     def rows(self) -> Rows:
         name, guess = self._text.name, self._guess
+        if guess.names_known < 2 and any(map(_RULER_WITH_GAPS.fullmatch, self._top[:3])):
+            raise InputError(
+                f"{name}: its columns are lined up with spaces, and have no separator.",
+                hint="Export it as CSV, as sqlite3 does with -csv -header.",
+                code="wrong-format",
+            )
         lines = self._read(chain(self._top[guess.lines_above :], self._rest))
         if header := self._given_header:
             form = TableForm(header, guess.separator, self._text.has_mark)
@@ -130,6 +139,7 @@ class DelimitedFile:
         reader = csv.reader(
             measured(),
             delimiter=guess.separator,
+            quotechar=guess.quote,
             skipinitialspace=guess.is_spaced,
             escapechar="\\" if self._has_escapes else None,
             quoting=csv.QUOTE_NONE if has_no_quoting else csv.QUOTE_MINIMAL,
@@ -216,5 +226,6 @@ def _guesses(top: Sequence[str], separator: str, columns: Columns) -> Iterator[_
                     lines_above=above,
                     is_spaced=len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:]),
                     is_aligned=is_padded and is_ruler(below, is_under_header=True),
+                    quote="'" if all(map(_IN_APOSTROPHES.fullmatch, filled)) else '"',
                 )
             above = reader.line_num

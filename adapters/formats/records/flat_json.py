@@ -31,12 +31,16 @@ class FlatJson:
         table_of: Callable[[str, Sequence[str]], Table | TemplatedTable],
         type: str | None,
         nulls: frozenset[str],
+        *,
         wants_only_rows: bool,
+        expects_rows: bool,
     ) -> None:
+        """`expects_rows` if the run has an option or a folder that only rows are read by."""
         self._table_of = lru_cache(maxsize=256)(table_of)
         self._type = type
         self._nulls = nulls
         self._wants_only_rows = wants_only_rows
+        self._expects_rows = expects_rows
         self._never_given: dict[str, InputError] | None = None
 
     def records(
@@ -68,8 +72,10 @@ class FlatJson:
             return True
         if "operation" in keys and keys <= _OPERATION_KEYS:
             return False
-        # With only a record's own keys, it is a row just if it leaves its type to --type.
-        return not keys <= _RECORD_KEYS or bool(self._type and "type" not in keys)
+        if not keys <= _RECORD_KEYS:
+            return True
+        # With only a record's own keys it could be either, and the options tell which.
+        return self._expects_rows or bool(self._type and "type" not in keys)
 
     def _row(self, incoming: Incoming, members: dict[str, Any]) -> Iterator[Incoming]:
         file, number = cast(str, incoming.file), cast(int, incoming.line)

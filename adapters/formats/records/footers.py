@@ -21,7 +21,7 @@ _SHORT_RULE = re.compile(rf"[{_RULE}]{{2}}")
 _CLIENTS_LINE = re.compile(
     r"\(\d[\d,]* (rows?|row\(s\)|Zeilen?|lignes?|filas?)( affected)?\)"
     r"|(\d[\d,]*|no) (rows?|records?|record\(s\)) (selected|in set|returned|fetched)\b.*"
-    r"|COPY \d+|\\\.|\x1a|(Completion time|Time|Elapsed): \d.*",
+    r"|```|COPY \d+|\\\.|\x1a|(Completion time|Time|Elapsed): \d.*",
     re.IGNORECASE,
 )
 _TOTAL = re.compile(

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import IO, Any, cast
 
-from ....ontology.errors import InputError
-from .arrow_cells import ROWS_AT_ONCE, ArrowCells, ArrowTable
+from .arrow_cells import ROWS_AT_ONCE, ArrowCells, ArrowErrors, ArrowTable
 from .extras import library
 from .inputs import Input
 from .typed_cells import NANOS, NANOS_IN_DAY, duration_text
@@ -18,26 +17,17 @@ _YEARS_THAT_NANOSECONDS_REACH = range(1678, 2262)
 @contextmanager
 def parquet_table(file: Input, is_wanted: Callable[[str], bool]) -> Generator[ArrowTable]:
     arrow = library("pyarrow", f"{file.name}: Parquet")
-
-    @contextmanager
-    def explained() -> Generator[None]:
-        try:
-            yield
-        except (arrow.ArrowException, OSError, ValueError, OverflowError) as error:
-            raise InputError(
-                f"{file.name}: this cannot be read as Parquet: {error}",
-                hint="Check that the file is whole, or name its format with --format.",
-                code="bad-parquet",
-            ) from error
-
-    def rows() -> Iterator[Sequence[Any]]:
-        with explained():
-            yield from parquet.rows()
-
+    errors = ArrowErrors(
+        arrow,
+        f"{file.name}: this cannot be read as Parquet",
+        "Check that the file is whole, or name its format with --format.",
+        "bad-parquet",
+    )
     with file.seekable() as stream:
-        with explained():
+        with errors.explained():
             parquet = _Parquet(arrow, stream)
-        yield parquet.cells.with_index(rows(), parquet.row_count, is_wanted)
+            rows = errors.explained_in(parquet.rows())
+        yield parquet.cells.with_index(rows, parquet.row_count, is_wanted)
 
 
 class _Parquet:

@@ -79,7 +79,7 @@ class RecordSource:
     ) -> Generator[Record]:
         if self._templates and (in_memory or any(f.format in RDF_FORMATS for f in files)):
             raise InputError(NOT_A_TABLE.problem, hint=NOT_A_TABLE.hint, code=NOT_A_TABLE.code)
-        self._check_options_apply({file.format for file in files})
+        self._check_header_can_be_given({file.format for file in files})
         for records in in_memory:
             yield from records
         for number, frame in enumerate(frames, 1):
@@ -91,6 +91,8 @@ class RecordSource:
             self._columns.type,
             self._notation.nulls,
             wants_only_rows=bool(self._templates),
+            expects_rows=any(file.partition for file in files)
+            or any(self._options.get(name) for name in ("date_format", "epoch", "null")),
         )
         with closing(RdfRecords(self._vocabulary.catalog)) as rdf:
             for file in files:
@@ -107,7 +109,7 @@ class RecordSource:
             self.remarks += rdf.remarks()
         self.remarks += [*self._columns.remarks(), *self._columns.doubts.warnings()]
 
-    def _check_options_apply(self, formats: set[str]) -> None:
+    def _check_header_can_be_given(self, formats: set[str]) -> None:
         if self._given_header and formats.isdisjoint(_FORMATS_WITH_LOOSE_LINES):
             raise InputError(
                 "--columns is for CSV or a workbook with no header, and this input has its names.",

@@ -11,7 +11,7 @@ from ....ontology.vocabulary import GUFO
 from ....pinning.intake.vocabulary import Vocabulary
 from ....pinning.model.records import Incoming
 from ...config import RecordTable, config_error
-from .cell_reader import NULL_MARKERS, float_as_id, null_marker
+from .cell_reader import NULL_MARKERS, doubt_about_name, null_marker
 from .columns import Columns, Heading
 from .notation import Notation
 from .rows import Line
@@ -37,6 +37,8 @@ class _Slot(NamedTuple):
 
     name: str
     template: object
+    is_name: bool
+    """An id or a reference."""
 
     @property
     def columns(self) -> list[str]:
@@ -49,7 +51,10 @@ class RecordTemplate:
         self.type = table.type
         try:
             layout = vocabulary.layout(table.type)
-            named: list[tuple[str, Any]] = [*table.own_keys().items()]
+            named = [
+                _Slot(key, template, key in ("id", "@id", "derived_from"))
+                for key, template in table.own_keys().items()
+            ]
             for find, members in (
                 (vocabulary.field, table.properties),
                 (vocabulary.role, table.roles),
@@ -58,11 +63,12 @@ class RecordTemplate:
                     field = find(layout, name)
                     # By IRI, since a property may share its name with a key such as "state".
                     iri = field.property.iri
-                    named.append((field.name if iri == GUFO.mediates else iri, template))
+                    heading = field.name if iri == GUFO.mediates else iri
+                    named.append(_Slot(heading, template, field.is_link))
         except ValueError as error:
             reason = explained(error)
             raise config_error(f"feeds.{feed}.records", reason.problem, reason.hint) from error
-        self.slots = [_Slot(name, each) for name, given in named for each in _several(given)]
+        self.slots = [slot._replace(template=t) for slot in named for t in _several(slot.template)]
         for slot in self.slots:
             if isinstance(slot.template, str) and re.search("[{}]", _PART.sub("", slot.template)):
                 raise config_error(
@@ -173,14 +179,14 @@ class TemplatedTable:
             if isinstance(cell, BadCell):
                 return cell
             if isinstance(cell, str):
-                self._question(column, cell)
+                self._question(column, cell, slot.is_name)
         return _PART.sub(lambda part: _text(used[part[1]]) if part[1] else part[0][0], template)
 
-    def _question(self, column: str, cell: str) -> None:
+    def _question(self, column: str, cell: str, is_name: bool) -> None:
         """Once it is joined to other text, the column's reader cannot tell what it was."""
         if self._suspects_nulls and cell.strip() in NULL_MARKERS:
             self._doubts.of_cell(column, null_marker(cell.strip(), "is stored as text"))
-        elif doubt := float_as_id(cell):
+        elif is_name and (doubt := doubt_about_name(cell)):
             self._doubts.of_cell(column, doubt)
 
 

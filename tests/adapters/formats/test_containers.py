@@ -11,7 +11,7 @@ import pytest
 
 import ontopin
 from ontopin.adapters.formats.records import compression
-from support.tables import codes, item_store, payloads, pinned, saved
+from support.tables import codes, intervals, item_store, payloads, pinned, saved
 
 TABLE = b"id,count\na,1\n"
 FOUND = {"a": {"count": 1}}
@@ -148,6 +148,12 @@ def test_rows_records_operations_and_dumps_are_told_apart():
     store.pin(file, type="Item")
     assert payloads(store) == {"1": {"full_name": "Oak"}, "r": {"full_name": ""}, "d": {}}
     assert pinned(lines({"id": 1, "state": "Ohio"}), type="Shop") == {"1": {"state": "Ohio"}}
+
+
+def test_an_object_with_only_a_records_keys_takes_a_tables_options():
+    store = item_store()
+    store.pin(lines({"type": "Item", "id": "a", "valid_from": 86_400}), epoch="s")
+    assert intervals(store, "a") == [("1970-01-02", None)]
 
 
 def test_in_a_flat_patch_null_clears_and_an_absent_key_does_not():

@@ -22,6 +22,7 @@ PRINTED = {
     "└────┴───────────┴───────┘\n",
     "sqlcmd": "id,full_name,count\n--,---------,-----\n1,Oak,40\n2,Ash tree,1\n"
     "\n(2 rows affected)\n",
+    "markdown": "|id|full_name|count|\n|--|:--|--:|\n|1|Oak|40|\n|2|Ash tree|1|\n```\n",
     "total": PLAIN + "Total,,41\n",
     "total and note": PLAIN + ',Grand Total:,"1,041.00"\n\nPrices as they were in May,,\n',
     "pandas": ",id,full_name,count\n0,1,Oak,40\n1,2,Ash tree,1\n",
@@ -73,6 +74,12 @@ def test_a_templates_constant_record_does_not_make_a_footer_a_record():
     for day in "2024-01-01", "2024-01-02":
         store.sync("stock", saved(PRINTED["total"]), as_of=day)
     assert payloads(store).keys() == {"1", "2", "main"}
+
+
+def test_sqlites_other_modes_are_read_or_refused_by_name():
+    assert pinned(saved("'id','tag'\n1,'Dana''s, \"big\"'\n")) == {"1": {"tag": 'Dana\'s, "big"'}}
+    with pytest.raises(ontopin.InputError, match="lined up with spaces"):
+        pin("id  tag\n--  ---\n1   a, b\n")
 
 
 def test_a_null_marker_gets_one_warning_that_names_the_option():
@@ -133,7 +140,10 @@ def test_one_column_can_be_mapped_to_two_names():
 def test_a_reference_like_a_float_is_kept_if_it_is_an_id():
     store, result = pin("id,parent\n2.0,1.0\n1.0,\n")
     assert "1.0" in str(payloads(store)["2.0"]["parent"])
-    assert codes(result) == ["id-as-float"]
+    assert [(w.field, w.code) for w in result.warnings] == [
+        ("id", "id-as-float"),
+        ("parent", "id-as-float"),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -143,6 +153,9 @@ def test_a_reference_like_a_float_is_kept_if_it_is_an_id():
         ("id,day\na,3/4/65\n", {"date_format": "M/D/YY", "century_from": 1930}, None),
         ('id,tag\na,"{x,y}"\n', {}, "list-as-text"),
         ("id\n1.23457E+11\n", {}, "id-as-float"),
+        ("id\nOAK  \n", {}, "unseen-characters"),
+        ("id\nZoe\u0308\n", {}, "unseen-characters"),
+        ("id,full_name\nZoë, 1.0 \n", {}, None),
     ],
 )
 def test_a_value_that_may_be_misread_gets_a_warning(content, options, code):

@@ -27,6 +27,13 @@ def test_rows_meet_with_the_option_and_are_questioned_without_it(pin):
     assert codes(pin(ROWS.replace("05-29", "05-30"))[1]) == []
 
 
+def test_the_option_is_questioned_where_rows_met_without_it(memory_store, tmp_path):
+    memory_store.pin_graph([person(), organization("a"), organization("b")])
+    jobs = "employee,employer,valid_from,valid_to\ndana,a,2020-01-01,2021-01-01\ndana,b,2021-01-01,"
+    file = saved(jobs, tmp_path / "a.csv")
+    assert "exclusive-end" in codes(memory_store.pin(file, type="Employment", inclusive_end=True))
+
+
 def test_one_persons_successive_relators_are_questioned_too(memory_store, tmp_path):
     memory_store.pin_graph(
         each | {"valid_from": "2000-01-01"}
