@@ -15,7 +15,7 @@ from ..model.commits import MIGRATE, Commit, ProvenanceStamp
 from ..model.display import display_name
 from ..model.entries import History, Revision, Write, time_text
 from ..model.holdings import feeds_in
-from ..model.identity import feed_iri, identity_hash, short_reference
+from ..model.identity import feed_iri, identity_hash
 from ..model.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
 from ..model.marks import FEED, Mark, Marks, standing
 from ..model.timeline import Timeline, is_retracted, moved_to
@@ -178,7 +178,7 @@ class _Migration(Request):
             held = found[key := identity_hash(heir)]
             inherited = self._inherited(draft.history, marks.get(source, []), key)
             found[key] = held._replace(marks=[*held.marks, *inherited])
-            self._note_move(draft.history, heir)
+            self._note_move(draft.history, held.writes[0])
         arrivals.put(list(found.values()))
 
     def _inherited(self, history: History, marks: Marks, heir: str) -> list[Mark]:
@@ -188,12 +188,12 @@ class _Migration(Request):
         confirmed = ElementPlan(history[0].identity_hash, history, marks).confirmations
         return [mark._replace(identity_hash=heir) for mark in (*holdings, *confirmed)]
 
-    def _note_move(self, history: History, heir: str) -> None:
+    def _note_move(self, history: History, heir: Write) -> None:
         namespace = self.catalog.namespace
         name = display_name(history[0], namespace)
         subject = self.catalog.layout(*history[-1].content.types).home.owner
         step = ModelChange("migration", subject, "it moves to a successor")
-        self._tally.add([step], f"{name} -> {short_reference(heir, namespace)}")
+        self._tally.add([step], f"{name} -> {display_name(heir, namespace)}")
         if any(s.entry.content.payload.is_erased for s in Timeline(history).stretches()):
             problem = "a part of its life was erased, and its successor is absent for that time."
             self.warn(fault_of(problem, None, "erased", name))
