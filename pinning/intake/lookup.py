@@ -15,7 +15,9 @@ from ..read.references import Readings
 class Lookup:
     """Serves one batch of waiting records."""
 
-    def __init__(self, ledger: Ledger, stage: Stage) -> None:
+    def __init__(self, ledger: Ledger, stage: Stage, as_of: int | None = None) -> None:
+        """`as_of` is the time that undated records are about, if it is not now."""
+        self._as_of = as_of
         self.directory = Directory(ledger, stage.claims, stage.sightings)
         self._ledger = ledger
         self._stage = stage
@@ -32,20 +34,22 @@ class Lookup:
             if (known := self.directory.by_hash(key)) and (alias := alias_of(known.element)):
                 self._relators_by_alias[alias].append(key)
 
-    def matching(self, readings: Readings) -> list[str]:
-        """The IRIs of the elements that a reference fits. A retracted one is a last resort."""
+    def matching(self, readings: Readings, with_retracted: bool = False) -> list[str]:
+        """The IRIs of the elements that a reference fits, by default a retracted one only as a
+        last resort."""
         keys = [*map(identity_hash, readings.iris), *readings.hashes]
         self.load(keys, readings.aliases)
         keys += (key for alias in readings.aliases for key in self._relators_by_alias[alias])
         found = [known for key in keys if (known := self.directory.by_hash(key))]
-        standing = [known for known in found if known.status != "retracted"]
+        standing = [known for known in found if with_retracted or known.status != "retracted"]
         return sorted({known.element.ontology_iri for known in standing or found})
 
     def present(self, iris: list[str], valid_at: int | None) -> list[str]:
         """Of several relators with one id, the one that is present then, if only one is."""
         keys = {identity_hash(iri): iri for iri in iris}
         histories, claims = self._ledger.histories(keys), self._stage.claims(keys)
-        time = self._ledger.point().valid if valid_at is None else valid_at
+        time = self._as_of if valid_at is None else valid_at
+        time = self._ledger.point().valid if time is None else time
         found = [
             iri
             for key, iri in keys.items()

@@ -6,10 +6,10 @@ from datetime import tzinfo
 from typing import Any
 
 from ...ontology.errors import BadValueError, Fault, explained
-from ...ontology.instants import read_instant, to_micros
 from ...ontology.names import quoted, suggestion
 from ..model.entries import Content, Element, Operation
 from ..model.records import REASONS_KEY, Claim, Incoming
+from .intervals import read_end
 from .resolver import Resolver
 
 _KEYS: Mapping[Operation, tuple[str, ...]] = {
@@ -48,7 +48,9 @@ class OperationDraft:
             field = "reference"
             # What ends at a time is what was present just before it.
             self._resolver.valid_at = lambda: at and at - 1
-            known = self._resolver.element(self._resolver.resolve(_reference(record), None))
+            # With the retracted too, or a second run would go on to another relator of this id.
+            iri = self._resolver.resolve(_reference(record), None, with_retracted=True)
+            known = self._resolver.element(iri)
         except ValueError as error:
             self.faults.append(self._incoming.fault(error, field))
             return None
@@ -65,9 +67,12 @@ class OperationDraft:
                 'an "end" needs "at".', hint="Give the first moment when it no longer held."
             )
         try:
-            return to_micros(read_instant(written, self._zone))
+            at = read_end(written, self._zone)
         except ValueError as error:
             raise explained(error, "at") from error
+        if at is None:
+            raise BadValueError("at: 9999-12-31 stands for no end.", hint="Give a real time.")
+        return at
 
 
 def _operation(record: Mapping[str, Any]) -> Operation:

@@ -40,14 +40,14 @@ class Resolver:
         self._lookup = lookup
         self._is_last_round = is_last_round
 
-    def resolve(self, text: str, field: Field | None) -> str:
+    def resolve(self, text: str, field: Field | None, with_retracted: bool = False) -> str:
         """The IRI that a reference stands for; a stand-in for it while the record waits."""
         readings = self._references.readings(text, field)
         # A link may be to what is not pinned yet, but 1.0 is more likely a data frame's 1.
         is_doubtful = _WHOLE_NUMBER_AS_FLOAT.fullmatch(text) is not None
         if (iri := readings.certain) and not is_doubtful:
             return iri
-        found = self._lookup.matching(readings) if self._lookup else []
+        found = self._lookup.matching(readings, with_retracted) if self._lookup else []
         named = self._references.enumerated(field, text)
         if not found and not self._is_last_round:
             self._wait_for(readings)

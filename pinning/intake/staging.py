@@ -33,6 +33,7 @@ class Stager:
         keep_records: bool,
         is_patch: bool = False,
         is_end_inclusive: bool = False,
+        as_of: int | None = None,
     ) -> None:
         """With `keep_records`, each is kept as it was given, to hand back if it is rejected."""
         self._ledger = ledger
@@ -44,6 +45,7 @@ class Stager:
         self._is_patch = is_patch
         self._is_end_inclusive = is_end_inclusive
         self._gaps = Gaps(is_end_inclusive)
+        self._as_of = as_of
         self.nameless_count = 0
         """Of the records that were turned away before their element could be told."""
         self._claims: list[Claim] = []
@@ -69,7 +71,7 @@ class Stager:
         while self._waiting_count:
             waited, self._waiting_count = self._waiting_count, 0
             for batch in self._stage.take_postponed():
-                lookup = Lookup(self._ledger, self._stage)
+                lookup = Lookup(self._ledger, self._stage, self._as_of)
                 lookup.load(
                     (key for waiting in batch for key in waiting.hashes),
                     [alias for waiting in batch for alias in waiting.aliases],

@@ -154,7 +154,7 @@ class Revision(NamedTuple):
     @property
     def size(self) -> int:
         """Roughly the bytes that it adds to a commit."""
-        return 100 * len(self.marks) + sum(
+        return sum(100 + len(mark.value or "") for mark in self.marks) + sum(
             400 + w.content.payload.size + 200 * (len(w.content.roles) + len(w.links or ()))
             for w in self.writes
         )

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import orjson
 
+from ...ontology.instants import read_instant, to_micros
 from .canonical import canonical_json
-from .entries import FUTURE
+from .entries import FUTURE, PAST, time_text
 from .marks import CONFIRMED, FEED, Mark, Marks, standing
 
 DROPPED = "dropped"
@@ -18,9 +19,22 @@ DROPPED = "dropped"
 class Holding(NamedTuple):
     """How an extract has an element."""
 
-    is_dated: bool
+    dated: tuple[tuple[int, int], ...] = ()
+    """If its rows have dates, the intervals that they cover."""
     patched: tuple[str, ...] | None = None
-    """For a patch, the IRIs of the properties that it gives a value."""
+    """For a patch, the IRIs of the properties and classes that it gives, and perhaps the state."""
+
+    @property
+    def is_dated(self) -> bool:
+        return bool(self.dated)
+
+
+class Held(NamedTuple):
+    """An interval of valid time of which a feed has a row."""
+
+    start: int
+    end: int
+    patched: tuple[str, ...] | None
 
 
 class Holdings:
@@ -42,6 +56,18 @@ class Holdings:
         starts = [since, *self._times[bisect_right(self._times, since) :]]
         for start, end in zip(starts, [*starts[1:], FUTURE], strict=True):
             yield start, end, self.at(start)
+
+    def valid_times(self) -> list[Held]:
+        """An undated row speaks of the time until the next extract. Dated ones are the whole
+        timeline up to then, in place of all that earlier extracts said."""
+        found: list[Held] = []
+        for start, end, holding in self.spans(PAST):
+            if holding and holding.dated:
+                dated = ((since, min(until, end)) for since, until in holding.dated if since < end)
+                found = [Held(*interval, holding.patched) for interval in dated]
+            elif holding:
+                found.append(Held(start, end, holding.patched))
+        return found
 
     def marks_for(self, holding: Holding | None, as_of: int, until: int) -> list[Mark]:
         """What sets the holding from one extract until the next, and leaves the rest as it is."""
@@ -80,8 +106,8 @@ def with_properties_renamed(marks: Marks, current: Callable[[str], str]) -> Mark
 def _written(holding: Holding | None) -> str:
     if holding is None:
         return DROPPED
-    patched = {} if holding.patched is None else {"patched": holding.patched}
-    return canonical_json({"dated": holding.is_dated, **patched}).decode()
+    dated = [[time_text(start), time_text(end)] for start, end in holding.dated]
+    return canonical_json({"dated": dated, "patched": holding.patched}).decode()
 
 
 @lru_cache(maxsize=1024)
@@ -89,4 +115,9 @@ def _read(value: str | None) -> Holding | None:
     if value is None or value == DROPPED:
         return None
     fields = orjson.loads(value)
-    return Holding(fields["dated"], tuple(fields["patched"]) if "patched" in fields else None)
+    dated = tuple((_time(start, PAST), _time(end, FUTURE)) for start, end in fields["dated"])
+    return Holding(dated, None if fields["patched"] is None else tuple(fields["patched"]))
+
+
+def _time(text: str | None, unbounded: int) -> int:
+    return unbounded if text is None else to_micros(read_instant(text))

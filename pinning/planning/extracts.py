@@ -1,17 +1,19 @@
 """What one extract of a feed means for one element, whether or not it has a row there."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from ..model.contents import converted, values_of, with_values
-from ..model.entries import FUTURE, PAST, Entry, History, Write
-from ..model.holdings import Holding, Holdings, feeds_in
+from ..model.entries import FUTURE, PAST, Content, Entry, History, Write
+from ..model.holdings import Holding, Holdings
 from ..model.records import STATE, Claim
 from ..model.timeline import Cover, Timeline
 from .disagreements import removed_values
-from .element import Catalogs, ElementPlan, Span, asserting, ending, within
-from .patches import bare, keep_confirmations, patch, refuse_clashes, remark_if_absent
+from .element import Catalogs, ElementPlan, Remark, Span, asserting, ending, within
+from .other_feeds import OtherFeeds
+from .patch_feeds import PatchFeed
+from .patches import keep_confirmations, patch, refuse_clashes, remark_if_absent
 from .statements import bound, distinct
 
 
@@ -41,148 +43,162 @@ class ExtractPlan:
         has_all_rows: bool,
     ) -> None:
         self._plan = plan
-        self._rows = rows
         self._placement = placement
         self._as_of, self._until = placement.as_of, placement.until
         self._catalogs = catalogs
         self._has_all_rows = has_all_rows
         self._holdings = Holdings(plan.identity_hash, placement.feed, plan.marks)
+        self._others = OtherFeeds(plan.identity_hash, plan.marks, placement.feed)
         self._before = self._holdings.at(placement.as_of)
-        self._holding = holding_of(rows, catalogs)
+        self._rows = sorted(rows, key=lambda row: bound(row.valid_from, PAST))
+        self._holding = self._holding_now()
         self._sketch = plan.timeline.copy()
+        self._patches = PatchFeed(self._sketch, self._others, catalogs)
         self.gives_way_to_earlier_rows = False
         """Whether its dated rows are replaced by none, so that an earlier extract's decide."""
 
     def run(self) -> None:
-        plan, as_of, until = self._plan, self._as_of, self._until
-        if not self._rows and not (self._before and self._has_all_rows):
+        plan = self._plan
+        holding = self._holding or self._before
+        if holding is None or not (self._rows or self._has_all_rows):
             return
-        for mark in self._holdings.marks_for(self._holding, as_of, until):
+        for mark in self._holdings.marks_for(self._holding, self._as_of, self._until):
             plan.mark(mark)
-        later = self._holdings.spans(until) if until < FUTURE else ()
-        if any(_is_dated(holding) for _, _, holding in later):
+        if any(_is_dated(later) for _, _, later in self._later_holdings()):
             return  # Its dated rows there are its whole timeline.
         self._undo_replaced_extract()
-        holding = self._holding or self._before
-        is_patch = holding is not None and holding.patched is not None
-        if is_patch:
-            self._patch()
-        else:
+        if holding.patched is None:
             self._replace()
-        plan.adopt(self._sketch, join_at=until)
-        if is_patch:
+            plan.adopt(self._sketch, join_at=self._until)
+            if plan.writes and plan.history:
+                plan.remarks += removed_values(plan, self._rows, self._catalogs)
+                plan.remarks += self._remarks_on_other_feeds()
+        else:
+            self._patch()
+            plan.adopt(self._sketch, join_at=self._until)
             keep_confirmations(plan)
-        elif plan.writes and plan.history:
-            plan.remarks += removed_values(plan, self._rows, self._catalogs)
+
+    def _holding_now(self) -> Holding | None:
+        rows = self._rows
+        if not rows:
+            return None
+        # A row that was undated and gains only a leaving date keeps the history that it has.
+        only_gains_an_end = self._before and not self._before.is_dated and len(rows) == 1
+        only_gains_an_end = only_gains_an_end and rows[0].valid_from is None
+        dated: tuple[tuple[int, int], ...] = ()
+        if not (only_gains_an_end or all(row.is_undated for row in rows)):
+            dated = tuple(
+                Cover((bound(r.valid_from, PAST), bound(r.valid_to, FUTURE)) for r in rows)
+            )
+        if rows[0].patched is None:
+            return Holding(dated)
+        given = {iri for row in rows for iri in values_of(row.content, self._catalogs.current)}
+        given.update(iri for row in rows for iri in row.content.types)
+        given.update(STATE for row in rows if STATE in (row.patched or ()))
+        return Holding(dated, tuple(sorted(given)))
 
     def _replace(self) -> None:
-        as_of, until = self._as_of, self._until
-        is_dated = _is_dated(self._holding)
-        held_earlier = any(h for start, _, h in self._holdings.spans(PAST) if start < as_of)
-        if (is_dated and self._has_all_rows) or (not self._rows and held_earlier):
-            self._end(PAST if is_dated else as_of, until)
-        for row, start, end in self._intervals(distinct(self._rows) if self._rows else []):
+        as_of, until, rows = self._as_of, self._until, self._rows
+        if _is_dated(self._holding):
+            if self._has_all_rows:
+                self._end(PAST, until)
+        elif rows and rows[0].valid_to is not None:
+            self._end(rows[0].valid_to, until)
+        elif not rows and any(h for start, _, h in self._holdings.spans(PAST) if start < as_of):
+            self._end(as_of, until)
+        for row, start, end in self._intervals(distinct(rows) if rows else []):
             self._assert(row, start, end)
-        if self._rows and not self._before and until < FUTURE:
-            # Had this extract come in its turn, the next one would have ended what it lacks.
-            start, end, holding = next(self._holdings.spans(until))
-            if holding is None:
+        # Had this extract come in its turn, the next one would have ended what it lacks.
+        for start, end, holding in islice(self._later_holdings(), 1):
+            if rows and not self._before and holding is None:
                 self._end(start, end)
 
     def _patch(self) -> None:
-        as_of, until = self._as_of, self._until
         refuse_clashes(self._rows, self._catalogs)
-        is_dated = _is_dated(self._holding)
-        since = PAST if is_dated else as_of
-        rows = sorted(self._rows, key=lambda row: bound(row.valid_from, PAST))
-        intervals = list(self._intervals(rows))
+        intervals = self._intervals(self._rows)
         if self._is_only_ours():
-            for row, start, _ in intervals:
-                end = bound(row.valid_to, FUTURE)
-                present = Cover(
-                    (held.start, held.end) for held in self._sketch.stretches(start, end)
-                )
-                for gap in present.gaps(start, end):
-                    self._sketch.lay(bare(row, *gap))
+            self._patches.create(intervals)
         if self._has_all_rows:
-            earlier = self._holdings.spans(PAST if is_dated else as_of - 1)
-            held = {iri for start, _, h in earlier if start < as_of for iri in _patched(h)}
-            self._clear({*held, *_patched(self._holding)} - {STATE}, since, until)
+            since = PAST if _is_dated(self._holding) else self._as_of
+            self._patches.withdraw(self._holdings.valid_times(), since, self._until)
         for row, start, end in intervals:
             patch(self._sketch, start, end, row, row.patched or (), self._catalogs)
             remark_if_absent(self._plan, self._sketch, row, start, end)
         # Had this extract come in its turn, the later ones would have cleared what they lack.
-        newly_held = {*_patched(self._holding)} - {*_patched(self._before), STATE}
-        for start, end, holding in self._holdings.spans(until) if until < FUTURE else ():
-            newly_held -= {*_patched(holding)}
-            self._clear(newly_held, start, end)
+        new = {*_patched(self._holding)} - {*_patched(self._before)}
+        for start, end, holding in self._later_holdings():
+            new -= {*_patched(holding)}
+            self._patches.clear(new, start, end)
 
-    def _intervals(self, rows: Sequence[Claim]) -> Iterator[tuple[Claim, int, int]]:
-        """Each row's, in order. A row with no end lies under the later ones."""
-        as_of, until = self._as_of, self._until
+    def _later_holdings(self) -> Iterator[tuple[int, int, Holding | None]]:
+        return self._holdings.spans(self._until) if self._until < FUTURE else iter(())
+
+    def _intervals(self, rows: Sequence[Claim]) -> list[tuple[Claim, int, int]]:
+        """Each row's, in order. One with no end lies under the later ones, until another with
+        no end says all that it does."""
         is_dated = _is_dated(self._holding)
-        for row in rows:
-            start = bound(row.valid_from, PAST) if is_dated else as_of
-            end = min(bound(row.valid_to, FUTURE), until)
-            if is_dated and row.valid_to is None and not self._has_all_rows:
-                end = min(end, self._plan.stored.next_change(start))
+        found: list[tuple[Claim, int, int]] = []
+        next_open: Claim | None = None
+        for row in reversed(rows):
+            start = bound(row.valid_from, PAST) if is_dated else self._as_of
+            end = min(bound(row.valid_to, FUTURE), self._until)
+            if is_dated and row.valid_to is None:
+                if next_open and {*(row.patched or ())} <= {*(next_open.patched or ())}:
+                    end = min(end, bound(next_open.valid_from, PAST))
+                if not self._has_all_rows:
+                    end = min(end, self._plan.stored.next_change(start))
+                next_open = row
             if start < end:
-                yield row, start, end
+                found.append((row, start, end))
+        return found[::-1]
 
     def _assert(self, row: Claim, start: int, end: int) -> None:
-        """What a patch feed has added to the element is not this feed's to remove."""
         self._sketch.lay(asserting(row, start, end))
-        catalog = self._catalogs.current
-        for left, right, theirs in self._patched_by_others(start, end):
+        for left, right, theirs in self._others.patched(start, end):
             for stretch in within(self._plan.stored, left, right) if theirs else ():
-                own, stored = values_of(row.content, catalog), self._catalogs.values(stretch.entry)
-                if kept := {iri: stored[iri] for iri in theirs if iri in stored and iri not in own}:
-                    types = self._types_for(kept, row, stretch.entry)
-                    content = with_values(row.content, {**kept, **own}, catalog, *types)
+                content = self._with_patches(row.content, stretch.entry, theirs)
+                if content != row.content:
                     write = asserting(row._replace(content=content), stretch.start, stretch.end)
                     self._sketch.lay(write._replace(links=None, is_validated=False))
 
-    def _types_for(self, kept: Mapping[str, object], row: Claim, stored: Span) -> tuple[str, ...]:
-        """The stored types stay too, if the kept properties belong to them and not to the row's."""
+    def _with_patches(self, content: Content, stored: Span, theirs: set[str]) -> Content:
+        """What a patch feed has added to the element is not this feed's to remove."""
         catalog = self._catalogs.current
-        both = catalog.layout(*sorted({*row.content.types, *stored.content.types}))
-        are_the_rows = kept.keys() <= catalog.layout(*row.content.types).by_iri.keys()
-        return () if are_the_rows or catalog.taxonomy.disjoint_pair(both.ancestry) else both.types
+        kept = {iri: v for iri, v in self._catalogs.values(stored).items() if iri in theirs}
+        types = theirs & catalog.layout(*stored.content.types).ancestry
+        layout = catalog.layout(*sorted({*content.types, *types}))
+        if catalog.taxonomy.disjoint_pair(layout.ancestry):
+            layout = catalog.layout(*content.types)
+        # A row that gives no state has the initial one.
+        if STATE in theirs and layout.lifecycle and content.state == layout.lifecycle.initial:
+            content = content._replace(state=stored.content.state)
+        return with_values(content, {**kept, **values_of(content, catalog)}, catalog, *layout.types)
 
     def _end(self, start: int, end: int) -> None:
         """But not while another feed has a whole row for it."""
-        if not (self._rows or self._plan.history):
-            return
-        subject = self._rows[0] if self._rows else self._plan.history[-1]
-        position = self._rows[0].position if self._rows else None
-        held = Cover(
-            (since, until) for since, until, h in self._other_holdings() if h.patched is None
-        )
-        for gap in held.gaps(start, end):
-            self._sketch.lay(ending(subject, *gap, position))
+        if self._rows or self._plan.history:
+            subject = self._rows[0] if self._rows else self._plan.history[-1]
+            position = self._rows[0].position if self._rows else None
+            for gap in self._others.gaps(start, end):
+                self._sketch.lay(ending(subject, *gap, position))
 
-    def _clear(self, iris: set[str], start: int, end: int) -> None:
-        """But not a property while another feed patches it too."""
-        for left, right, theirs in self._patched_by_others(start, end) if iris else ():
-            patch(self._sketch, left, right, None, iris - theirs, self._catalogs)
-
-    def _patched_by_others(self, start: int, end: int) -> Iterator[tuple[int, int, set[str]]]:
-        """The interval in pieces, each with the properties that other feeds patch in it."""
-        patches = [
-            (since, until, h.patched) for since, until, h in self._other_holdings() if h.patched
-        ]
-        cuts = {cut for since, until, _ in patches for cut in (since, until) if start < cut < end}
-        for left, right in pairwise(sorted({start, end, *cuts})):
-            theirs = (iris for since, until, iris in patches if since <= left < until)
-            yield left, right, {iri for iris in theirs for iri in iris}
-
-    def _other_holdings(self) -> Iterator[tuple[int, int, Holding]]:
-        """Dated rows speak of all the time before their extract, too."""
-        plan = self._plan
-        for feed in feeds_in(plan.marks) - {self._placement.feed}:
-            for start, end, holding in Holdings(plan.identity_hash, feed, plan.marks).spans(PAST):
-                if holding:
-                    yield PAST if holding.is_dated else start, end, holding
+    def _remarks_on_other_feeds(self) -> Iterator[Remark]:
+        plan, others = self._plan, self._others
+        for write in plan.writes if self._rows else ():
+            if write.operation != "assert":
+                continue
+            stored = within(plan.stored, write.valid_from, write.valid_to)
+            for held in stored:
+                feed = others.one_during(held.start, held.end, is_patch=False)
+                if feed and held.entry.content != write.content:
+                    problem = f"its row overrides other values, and the feed {feed} has it too."
+                    hint = "The last to be synced wins. Make one of the two a patch feed."
+                    yield Remark("feeds-overlap", problem, self._rows[0], hint)
+            present = Cover((held.start, held.end) for held in stored)
+            for gap in present.gaps(write.valid_from, write.valid_to):
+                if feed := others.one_during(*gap, is_patch=True):
+                    problem = f"it was absent, so it lacks what the feed {feed} patches."
+                    yield Remark("patch-missing", problem, self._rows[0], "Sync that feed again.")
 
     def _undo_replaced_extract(self) -> None:
         """An earlier extract for the same time is replaced, as if it had never come."""
@@ -217,7 +233,7 @@ class ExtractPlan:
                 if before.patched is None:
                     self._end(start, min(end, as_of))
                 else:
-                    self._clear({*before.patched}, start, min(end, as_of))
+                    self._patches.clear(before.patched, start, min(end, as_of))
 
     def _unreplaced_part(self, entry: Entry, extract: tuple[str, int] | None) -> Entry | None:
         """The extract that wrote it may be replaced by this one, or may have been by another."""
@@ -240,16 +256,6 @@ class ExtractPlan:
             extract and extract[0] == placement.feed
             for _, extract in placement.by_extract(plan.history)
         )
-
-
-def holding_of(rows: Sequence[Claim], catalogs: Catalogs) -> Holding | None:
-    if not rows:
-        return None
-    is_dated = any(not row.is_undated for row in rows)
-    if rows[0].patched is None:
-        return Holding(is_dated)
-    given = {iri for row in rows for iri in values_of(row.content, catalogs.current)}
-    return Holding(is_dated, tuple(sorted(given)))
 
 
 def _is_dated(holding: Holding | None) -> bool:

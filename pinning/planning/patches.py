@@ -1,7 +1,7 @@
 """Patches: records that set only the properties that they name, and keep all else as it is."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
 from ...ontology.names import local_name
@@ -31,9 +31,9 @@ def add_patches(plan: ElementPlan, claims: Sequence[Claim], now: int, catalogs: 
     starts = {
         claim.position: _start(plan, claim, claims, now, is_new, catalogs) for claim in claims
     }
-    for claim in sorted(claims, key=lambda claim: starts[claim.position]):
+    ordered = sorted(claims, key=lambda claim: starts[claim.position])
+    for claim, ends in zip(ordered, _ends(plan, ordered, starts, catalogs), strict=True):
         start = starts[claim.position]
-        ends = {iri: _end(plan, claim, iri, start, catalogs) for iri in claim.patched or ()}
         for piece in pairwise(sorted({start, *ends.values()})):
             named = [iri for iri, end in ends.items() if end > piece[0]]
             patch(sketch, *piece, claim, named, catalogs)
@@ -50,7 +50,7 @@ def add_patches(plan: ElementPlan, claims: Sequence[Claim], now: int, catalogs: 
             plan.timeline.at(t) if PAST < time < FUTURE else None for t in (time - 1, time)
         )
         if before and after and _value(before, iri, catalogs) == _value(after, iri, catalogs):
-            plan.confirm(f"{CONFIRMED}:{iri}", time, _SAID)
+            plan.confirm(_topic(iri), time, _SAID)
 
 
 def patch(
@@ -109,7 +109,7 @@ def keep_confirmations(plan: ElementPlan, overridden: Sequence[tuple[str, int, i
     """
     insides: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
     for iri, start, end in overridden:
-        insides[f"{CONFIRMED}:{iri}"].append((start + 1, end))
+        insides[_topic(iri)].append((start + 1, end))
     covers = {topic: Cover(intervals) for topic, intervals in insides.items()}
     for mark in plan.confirmations:
         is_overridden = mark.topic in covers and covers[mark.topic].covers(mark.at, mark.at + 1)
@@ -164,14 +164,34 @@ def _start(
     return now
 
 
-def _end(plan: ElementPlan, claim: Claim, iri: str, start: int, catalogs: Catalogs) -> int:
-    if claim.valid_to is not None:
-        return claim.valid_to
-    stop = plan.next_confirmation(f"{CONFIRMED}:{iri}", start)
+def _ends(
+    plan: ElementPlan, ordered: Sequence[Claim], starts: Mapping[int, int], catalogs: Catalogs
+) -> list[dict[str, int]]:
+    """For each claim, until when it sets each of its properties."""
+    found: list[dict[str, int]] = []
+    set_again: dict[str, int] = {}
+    for claim in reversed(ordered):
+        start, ends = starts[claim.position], dict[str, int]()
+        for iri in claim.patched or ():
+            if claim.valid_to is None:
+                stop = min(set_again.get(iri, FUTURE), plan.next_confirmation(_topic(iri), start))
+                ends[iri] = _next_change(plan, iri, start, stop, catalogs)
+                set_again[iri] = start
+            else:
+                ends[iri] = claim.valid_to
+        found.append(ends)
+    return found[::-1]
+
+
+def _next_change(plan: ElementPlan, iri: str, start: int, stop: int, catalogs: Catalogs) -> int:
     for before, after in pairwise(plan.timeline.stretches(start, stop)):
         if _value(before, iri, catalogs) != _value(after, iri, catalogs):
             return after.start
     return stop
+
+
+def _topic(iri: str) -> str:
+    return f"{CONFIRMED}:{iri}"
 
 
 def _value(stretch: Stretch[Span], iri: str, catalogs: Catalogs) -> list[Value] | str | None:

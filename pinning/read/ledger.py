@@ -27,7 +27,7 @@ from ..model.holdings import with_properties_renamed
 from ..model.identity import identity_hash, version_named
 from ..model.live import alias_of, mention_key
 from ..model.marks import Mark, Marks, erasures
-from ..model.timeline import Stretch, Timeline, believed
+from ..model.timeline import Stretch, believed
 from ..ports.backend import StoredLedger
 from ..ports.retrying import retried
 from .references import Readings, References
@@ -316,8 +316,7 @@ class Ledger:
         if len(found) > 1 and all(alias_of(history[-1].element) for history in found):
             time = self.point().valid if valid_at is None else valid_at
             present = [history for history in found if believed(history, time, known_at)]
-            standing = [history for history in found if Timeline(history).last_starting_before()]
-            found = next((some for some in (present, standing) if len(some) == 1), found)
+            found = present if len(present) == 1 else found
         if len(found) > 1:
             raise bad_argument(ambiguity(reference, [h[-1].element.ontology_iri for h in found]))
         return found[0]

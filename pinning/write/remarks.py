@@ -27,7 +27,7 @@ _SUMMARIES = {
     ),
     SECOND_RELATOR: (
         "for {}, a relator's id is given with other participants, which makes a second relator.",
-        "If it takes the place of the first, end or retract that one.",
+        "If it takes the place of the first, see that the first ends.",
     ),
 }
 

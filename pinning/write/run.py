@@ -78,6 +78,7 @@ class Run(Request):
             keep_records=self._goes_on_without_rejects,
             is_patch=self._settings.patch,
             is_end_inclusive=self._settings.inclusive_end,
+            as_of=self._settings.feed and self._settings.feed.as_of,
         )
         for self._record_count in stager.stage(records):
             self._report("reading", None)

@@ -63,6 +63,14 @@ class Sync(Run):
         self._place(feed_marks, now)
         held_count = self._stage.hold(self._holding_changes(feed_marks), self._placement.as_of)
         yield from super().plan(now)
+        if (count := self._nameless_count) and held_count:
+            rows = f"{count:,} rejected row{'' if count == 1 else 's'}"
+            problem = (
+                f"nothing is ended, shortened or cleared, since {rows} could be of any element."
+            )
+            hint = "Mend the input, and sync it again with the same --as-of."
+            self.warn(fault_of(problem, hint, "nothing-ended"))
+            return
         ended_count = 0
         for batch, stored in self._looked_up(self._leavers()):
             revisions = self._revisions(batch, stored, now)
@@ -132,13 +140,6 @@ class Sync(Run):
 
     def _leavers(self) -> Iterator[Batch]:
         for keys in batches(self._stage.held_without_claims(), BATCH_ELEMENTS):
-            if self._nameless_count:
-                count = self._nameless_count
-                rows = f"{count:,} rejected row{'' if count == 1 else 's'}"
-                problem = f"nothing is ended, since {rows} could be of any element."
-                hint = "Mend the input, and sync it again with the same --as-of."
-                self.warn(fault_of(problem, hint, "nothing-ended"))
-                return
             yield {key: [] for key in keys}
 
     def _refuse_too_many_ends(self, ended_count: int, held_count: int) -> None:

@@ -173,6 +173,9 @@ class TemplatedTable:
         used = {column: cells.get(column) for column in slot.columns}
         if used and all(map(is_empty, used.values())):
             return None
+        if slot.is_name and (empty := next((c for c in used if is_empty(used[c])), None)):
+            problem = f"the column {quoted(empty)} is empty, so {quoted(template)} names nothing."
+            return BadCell("", BadValueError(problem, hint="Fill it in."))
         if (whole := _PART.fullmatch(template)) and whole[1]:
             return used[whole[1]]  # As it is, since a typed file's cell need not be text.
         for column, cell in used.items():

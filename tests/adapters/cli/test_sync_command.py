@@ -50,6 +50,12 @@ def test_a_record_whose_cells_are_all_empty_is_not_there(sync):
     assert sync(f"{HEADER}007;Dana;Reyes;;;;\n", RECORDS[:2]).created == 1
 
 
+def test_an_id_with_an_empty_part_is_a_fault(sync):
+    template = {"type": "Person", "id": "{Firm}-{Staff no}", "properties": {"name": "{Given}"}}
+    with pytest.raises(ontopin.RefusedError, match='the column "Staff no" is empty'):
+        sync(f"{HEADER};Dana;Reyes;g;;;\n", [template])
+
+
 def test_a_missing_column_is_refused_before_any_row_is_read(sync):
     with pytest.raises(
         ontopin.InputError, match=r'hr.csv:1: there is no column "Family".*"Famliy"'

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ontopin
+from support import catalog_from
 from support.drinks import codes, date_of, merged, new_store, row, seat, timeline
 
 STAYERS = [row("water", id=f"stayer{n}") for n in range(3)]
@@ -325,3 +326,79 @@ def test_a_feed_holds_again_what_a_reverted_replacement_had_dropped(store):
     sync(store, 2020, row("tea"))
     store.revert(sync(store, 2020).commit)
     assert sync(store, 2021).ended == 1
+
+
+def test_a_dated_patch_feed_clears_only_the_times_that_it_had_given(store):
+    sync(store, 2000, row("tea", email="old"))
+    store.sync("it", [row(None, 2010, email="new")], as_of="2020-01-01", patch=True)
+    store.sync("it", [row(None, 2012, email="new")], as_of="2021-01-01", patch=True)
+    assert timeline(store) == [
+        ("tea old", 2000, 2010),
+        ("tea", 2010, 2012),
+        ("tea new", 2012, None),
+    ]
+
+
+def test_two_dated_feeds_keep_alive_only_what_their_rows_cover(store):
+    for year, rows in (2020, [row("tea", 2000)]), (2021, [row("tea", 2001, 2002)]):
+        for feed in "ab":
+            store.sync(feed, rows, as_of=date_of(year))
+    assert timeline(store) == [("tea", 2001, 2002)]
+
+
+def test_a_rejected_row_with_no_id_holds_back_a_shortening_and_says_so(store):
+    sync(store, 2020, row("tea", 2000))
+    result = sync(store, 2021, row("tea", 2000, 2002), {"type": "Person"}, on_reject=lambda _: None)
+    assert (codes(result), timeline(store)) == ({"nothing-ended"}, [("tea", 2000, None)])
+
+
+def test_an_undated_row_that_gains_a_leaving_date_keeps_its_history(store):
+    for year, cells in (2020, ["tea"]), (2021, ["milk"]), (2023, ["milk", None, 2022]):
+        sync(store, year, row(*cells))
+    assert sync(store, 2024, row("milk", None, 2022)).updated == 0
+    assert timeline(store) == [("tea", 2020, 2021), ("milk", 2021, 2022)]
+
+
+def test_a_row_says_when_it_overrides_another_feed_or_lacks_its_patch(store):
+    sync(store, 2022, row("new"))
+    assert codes(sync(store, 2020, row("old"), feed="other")) == {"feeds-overlap"}
+    store.sync("it", [row(None, email="e")], as_of="2023-01-01", patch=True)
+    store.end("Person/dana", "2024-01-01")
+    assert codes(sync(store, 2025, row("new"))) == {"patch-missing"}
+
+
+CARS = """
+:Car a gufo:Kind ; owl:hasKey ( :vin ) ; pin:initialState "new" ;
+    pin:transition [ pin:trigger "sell" ; pin:fromState "new" ; pin:toState "sold" ] .
+:Taxi a gufo:Role ; rdfs:subClassOf :Car .
+:vin rdfs:domain :Car . :make rdfs:domain :Car . :colour rdfs:domain :Car .
+:S sh:targetClass :Car ; sh:property [ sh:path :make ; sh:minCount 1 ] .
+"""
+
+
+def test_a_patch_feeds_state_and_class_stay_and_it_never_clears_a_key_or_required_value():
+    store = ontopin.PinStore(catalog_from(CARS))
+    car = {"type": "Car", "properties": {"vin": "1", "make": "A"}}
+    extra = {
+        "type": "Taxi",
+        "state": "sold",
+        "properties": {"vin": "1", "make": "A", "colour": "r"},
+    }
+    store.sync("cars", [car], as_of="2020-01-01")
+    store.sync("sales", [extra], as_of="2021-01-01", patch=True)
+    assert store.sync("cars", [car], as_of="2022-01-01").unchanged == 1
+    store.sync("sales", [], as_of="2023-01-01", patch=True, max_ended=1)
+    (found,) = store.snapshot("Taxi")
+    assert (found.properties, found.state) == (car["properties"], "sold")
+
+
+def test_a_relators_id_means_the_one_present_as_of_the_extract_and_is_retracted_only_once(store):
+    store.pin_graph([row("tea"), row("tea", id="lee"), {"type": "Club", "id": "c"}])
+    store.pin_graph([seat("dana", 2000, 2010), seat("lee", 2010)])
+    patch = {"type": "Seat", "id": "1", "properties": {"row": 3}}
+    store.sync("plan", [patch], as_of="2005-01-01", patch=True)
+    assert store.get("Seat/1", valid_at="2006-01-01").properties == {"row": 3}
+    retraction = {"operation": "retract", "reference": "Seat/1"}
+    store.pin_graph([retraction])
+    with pytest.raises(ontopin.RefusedError, match="Write the IRI"):
+        store.pin_graph([retraction])

@@ -181,6 +181,7 @@ def test_ends_and_retractions_share_a_commit_with_other_records(drinks):
     [
         ({"operation": "delete", "reference": "Person/dana"}, 'no operation "delete"'),
         ({"operation": "end", "reference": "Person/dana"}, 'needs "at"'),
+        ({"operation": "end", "reference": "Person/dana", "at": "9999-12-31"}, "no end"),
         ({"operation": "end", "at": "2024-01-01"}, 'needs a "reference"'),
         ({"operation": "retract", "reference": "Person/dana", "at": "2024-01-01"}, 'takes no "at"'),
         ({"operation": "retract", "reference": "Person/nobody"}, "neither pinned nor in this run"),
