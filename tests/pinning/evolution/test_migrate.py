@@ -549,3 +549,10 @@ def test_the_default_namespace_survives_a_new_prefix(tmp_path):
     assert namespace(
         f"@prefix : <https://new.example/> . {by_ontology.format(OLD)} {MODEL}"
     ) == namespace(MODEL)
+
+
+def test_a_successor_is_no_stale_derivation(stores):
+    with stores(SPLIT) as new:
+        new.migrate(stores.script(SPLITTING))
+        assert new.sparql("stale-derivations").rows == []
+        assert new.sparql("ASK { ?successor prov:wasDerivedFrom ?old }").boolean
