@@ -32,6 +32,7 @@ _ELSEWHEN_SHOWN = 10
 
 class _Row(NamedTuple):
     card: Card
+    id: str | None
     tie: str | None
     absence: str | None = None
     members: Sequence[tuple[str, list[Value]]] = ()
@@ -131,8 +132,9 @@ def _listing(
 
 def _row(at: Standpoint, history: History, tie: str | None) -> _Row:
     card, stretch = card_at(history, at.point, at.ledger), believed(history, *at.point)
+    object_id = history[0].element.object_id
     if stretch is None:
-        return _Row(card, tie, absence=why_absent(history, at.point))
+        return _Row(card, object_id, tie, absence=why_absent(history, at.point))
     start, end, entry = stretch
     members = list(islice(members_of(entry, at.ledger), _MEMBERS_IN_A_ROW))
-    return _Row(card, tie, None, members, moment(start), moment(end), entry.version)
+    return _Row(card, object_id, tie, None, members, moment(start), moment(end), entry.version)

@@ -106,9 +106,12 @@ def _own_properties(catalog: Catalog, concept: ConceptDescription) -> list[Membe
 
 
 def _incoming(catalog: Catalog, iri: str) -> Iterator[_Incoming]:
-    """Those that ask for it, for a class above it, or for a Role or other class below it."""
+    """Those that ask for it, for a class above it, or for a Role or other class below it.
+
+    One that takes any gufo:Endurant would be on every page, so gUFO's classes do not count.
+    """
     taxonomy = catalog.taxonomy
-    related = taxonomy.entailed([iri]) | taxonomy.descent(iri)
+    related = {c for c in taxonomy.entailed([iri]) | taxonomy.descent(iri) if c not in GUFO}
     for source in model_of(catalog).concepts:
         for member in *source.roles, *_own_properties(catalog, source):
             if not related.isdisjoint(member.ranges) and not _inherits(catalog, source, member):

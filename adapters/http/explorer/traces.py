@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ....ontology.instants import from_micros
 from ....pinning.model.identity import version_named
 from ....pinning.read.lineage import STATUS_WORDS, Direction, LineageStep, Status
+from .caches.words import sort_key
 from .pages import Standpoint
 
 _DEPTH = 3
@@ -89,9 +90,9 @@ def _trace(step: LineageStep, now: datetime) -> Trace:
 def _prune(trace: Trace, room: int) -> None:
     """Keep its agent, then what leads to a warning, then its files, and then what else fits."""
 
-    def rank(further: Trace) -> tuple[bool, bool, bool]:
-        relation = further.step.relation
-        return relation != "agent", not further.warnings, relation != "source"
+    def rank(further: Trace) -> tuple[bool, bool, bool, str]:
+        relation, name = further.step.relation, sort_key(further.step.label)
+        return relation != "agent", not further.warnings, relation != "source", name
 
     ranked = sorted(trace.further, key=rank)
     # Even with no room there is a way to a warning, which may stand behind the agent.

@@ -13,6 +13,7 @@ from hypothesis import strategies
 import ontopin
 from ontopin.adapters.http.explorer import element_page, list_pages, pages
 from ontopin.adapters.http.explorer.plane import plane_of
+from ontopin.adapters.storage.memory.backend import MemoryBackend
 from support import NAMESPACE, Clock, catalog_from, employment, organization, person, staff_catalog
 from support.serving import DANA, hash_of, tell_danas_story
 
@@ -304,3 +305,29 @@ def test_every_spot_of_the_plane_has_the_colour_of_where_it_leads(intervals):
         ]
         there = store.snapshot(valid_at=valid_at, known_at=known_at)
         assert painted == [element.version for element in there]
+
+
+def test_store_that_cannot_be_checked_is_not_said_to_conform(serve, memory_store, monkeypatch):
+    def refuse(**_):
+        raise ontopin.ModelError("a shape cannot be run.")
+
+    memory_store.pin_object(person())
+    monkeypatch.setattr(memory_store, "validate", refuse)
+    web = serve(memory_store)
+    for path in "/", "/explore/violations", DANAS_PAGE:
+        text = Page(web.get(path)).text()
+        assert "could not be checked: a shape cannot be run" in text
+        assert "store conforms" not in text
+
+
+def test_renamed_class_is_counted_and_listed_under_todays_name(serve):
+    backend, kind = MemoryBackend(), "a owl:Class, gufo:Kind ; rdfs:subClassOf gufo:Object"
+    before = ontopin.PinStore(catalog_from(f":Firm {kind} ."), backend=backend)
+    before.pin_object({"type": "Firm", "id": "globex"})
+    renamed = catalog_from(f":Company {kind} ; pin:formerly :Firm .")
+    web = serve(ontopin.PinStore(renamed, backend=backend))
+    assert Page(web.get("/")).text("counts").endswith("Company 1")
+    (link,) = [
+        a for a in Page(web.get("/explore/elements?type=Company")).links() if "/elements/" in a
+    ]
+    assert "globex" in Page(web.get(link)).text()

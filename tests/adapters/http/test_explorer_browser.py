@@ -207,9 +207,8 @@ def test_lineage_keeps_every_warning_and_tells_a_coming_change_from_one(page, vi
     memory_store.pin_graph([person(), *(person(f"p{n}", **since) for n in range(60))])
     summary = report() | {"derived_from": [f"Person/p{n}" for n in range(60)]}
     memory_store.pin_object(summary, agent="analyst", sources=["urn:file:summary"])
-    last = memory_store.lineage("Report/r1", depth=1, direction="upstream").steps[60].label
     for name, start in ("Later", "2090-01-01"), ("Mended", "2020-01-01"):
-        memory_store.pin_object(person(last.partition("/")[2], name, valid_from=start))
+        memory_store.pin_object(person("p59", name, valid_from=start))
 
     visit(page_of(memory_store, "Report/r1"))
     expect(page.locator("#lineage .warning")).to_have_text(["changed from 2020-01-01, by v3"])

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
+from .....ontology.errors import BackendError, OntopinError
 from .....pinning.checks.validating import Violation
 from .....pinning.model.batching import batches
 from .....pinning.model.commits import Commit
@@ -32,8 +33,12 @@ class Tally(NamedTuple):
 class Report:
     """All the violations, across all valid time."""
 
-    def __init__(self, commit: int, violations: Iterable[Violation]) -> None:
+    def __init__(
+        self, commit: int, violations: Iterable[Violation], failure: str | None = None
+    ) -> None:
         self.commit = commit
+        self.failure = failure
+        """Why the store could not be checked."""
         self._db = SharedScratch(_SCHEMA)
         for batch in batches(violations, _ROWS_AT_ONCE):
             rows = (
@@ -95,8 +100,13 @@ class Conformance:
 
     def _check(self, commit: Commit, key: _Key) -> None:
         self.elements_checked = 0
-        violations = self._store.validate(known_at=commit.commit, on_progress=self._note_progress)
-        report = Report(commit.commit, violations)
+        try:
+            found = self._store.validate(known_at=commit.commit, on_progress=self._note_progress)
+            report = Report(commit.commit, found)
+        except BackendError:
+            raise  # It may pass, so it is not kept.
+        except OntopinError as error:
+            report = Report(commit.commit, (), str(error))
         kept = list(self._reports.items())[1 - _REPORTS_KEPT :]
         self._reports = dict([*kept, (key, report)])
 
