@@ -61,9 +61,9 @@ class Indexer:
 
     def _has_reached(self, head: Commit | None) -> bool:
         reached = self._reached
-        if head is None or reached is None:
+        if reached is None:
             return head is None
-        if reached.commit > head.commit:
+        if head is None or reached.commit > head.commit:
             return self._ledger.has(reached.commit, reached.commit_hash)
         return reached.commit_hash == head.commit_hash
 
