@@ -98,10 +98,10 @@ class DelegatedValidator:
         self, shape: DelegatedShape, iri: str, triples: list[Triple]
     ) -> dict[Term, None]:
         """Those that the element's own triples show."""
-        ancestry = self._catalog.taxonomy.ancestry
+        entailed = self._catalog.taxonomy.entailed
         found: dict[Term, None] = dict.fromkeys({iri}.intersection(shape.nodes))
         for subject, predicate, value in triples:
-            is_instance = predicate == RDF.type and not ancestry(str(value)).isdisjoint(
+            is_instance = predicate == RDF.type and not entailed([str(value)]).isdisjoint(
                 shape.classes
             )
             if is_instance or predicate in shape.subjects_of:

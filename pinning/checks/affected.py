@@ -10,8 +10,8 @@ from ..model.entries import PAST
 from ..model.spans import ALWAYS, Interval
 from .changes import Change
 from .judging import Rules
-from .lives import Tie
-from .world import World, roles_given, stated_as
+from .lives import State, Tie
+from .world import World, roles_offered_by, stated_as
 
 
 class Effect(NamedTuple):
@@ -33,6 +33,9 @@ class Affected:
             *(stated_as(catalog, Direction(iri))[1] for iri in followed)
         )
         self._has_inverse_bearers = bool(stated_as(catalog, Direction(GUFO.inheresIn))[1])
+        self._counted_relators = rules.counts.watched_relators()
+        self._counted_classes = rules.counts.watched_classes()
+        self._is_counted = cache(self._is_counted_by_neighbours)
         self._burdens_its_player = cache(self._is_burden)
         self._is_wanted_by_links = cache(self._is_wanted)
 
@@ -45,11 +48,16 @@ class Affected:
                 seen_by_referrers.setdefault(change.iri, change)
             if self._has_inverse_bearers:
                 yield from self._borne(change, after)
+            if self._counted_relators and change.ties():
+                for state in filter(None, (change.before, change.after)):
+                    yield from self._partners([state], change)
             for tie in change.ties():
+                if self._counted_classes and any(map(self._is_counted, self._roles_in(tie))):
+                    yield from self._counting(tie.target, change, after)
                 if window := self._window_at_target(tie, change, after):
                     yield Effect(tie.target, window, change)
                 is_lost = change.before is not None and tie.role and tie in change.before.tie_set
-                if is_lost and any(map(self._is_wanted_by_links, roles_given(tie))):
+                if is_lost and any(map(self._is_wanted_by_links, self._roles_in(tie))):
                     seen_by_referrers.setdefault(tie.target, change)
         # A tie that only a plan makes is judged with that plan.
         if not before.is_store_empty:
@@ -68,7 +76,7 @@ class Affected:
             is_timeless = any(s and s.form.stays_true for s in (change.before, change.after))
             if is_timeless or world.life(tie.target).stays_true:
                 return ALWAYS
-        elif not (tie.role and any(map(self._burdens_its_player, roles_given(tie)))):
+        elif not any(map(self._burdens_its_player, self._roles_in(tie))):
             return None
         return change.start, change.end
 
@@ -88,6 +96,28 @@ class Affected:
                 world.load_referrals(pending[index:])
             for source in dict.fromkeys(referral.source for referral in world.referrals(iri)):
                 yield Effect(source, ALWAYS, causes[iri])
+                if self._counted_relators:
+                    yield from self._partners(world.life(source).states, causes[iri])
+
+    def _partners(self, states: Sequence[State], change: Change) -> Iterator[Effect]:
+        """The participants of a relator, if a relation that is derived from it is counted."""
+        for state in states:
+            if not self._counted_relators.isdisjoint(state.layout.classes):
+                window = change.start, change.end
+                yield from (Effect(tie.target, window, change) for tie in state.ties if tie.role)
+
+    def _counting(self, player: str, change: Change, world: World) -> Iterator[Effect]:
+        """All that may count this element among the players of a Role."""
+        linked = (tie.target for state in world.life(player).states for tie in state.ties)
+        linking = (r.source for r in world.referrals(player) if not r.tie.role)
+        for iri in dict.fromkeys([*linked, *linking]):
+            yield Effect(iri, (change.start, change.end), change)
+
+    def _is_counted_by_neighbours(self, role: str) -> bool:
+        return not self._counted_classes.isdisjoint(self._classes_of(role))
+
+    def _roles_in(self, tie: Tie) -> frozenset[str]:
+        return roles_offered_by(self._catalog, tie)
 
     def _is_burden(self, role: str) -> bool:
         """Whether to take up or lay down the Role can put its player at fault."""
@@ -121,8 +151,6 @@ class Affected:
     def _classes_of(self, role: str) -> frozenset[str]:
         """Those that an element can gain by being bound in the Role."""
         taxonomy = self._catalog.taxonomy
-        if taxonomy.stereotype(role) not in ROLES:
-            return frozenset()
         kinds = [
             iri for iri in taxonomy.ancestry(role) if taxonomy.stereotype(iri) in SORTALS - ROLES
         ]

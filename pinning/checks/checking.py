@@ -159,7 +159,15 @@ class Checker:
             sound = self._world.life(iri).known_sound if whole is self._rules.delegated else ()
             if not any(start <= time < end for start, end in sound):
                 view = whole.view(self._world, time, absent="nearest")
-                for violation in validator.check(iri, node, view.graph):
+                violations = validator.check(iri, node, view.graph)
+                plain = self._validators.without_equivalence.delegated if violations else validator
+                if plain is not validator:
+                    faults = plain.check(iri, node, plain.view(view.neighbours))
+                    sources = {(v.source, v.component, v.path) for v in faults}
+                    violations = [
+                        v for v in violations if (v.source, v.component, v.path) in sources
+                    ]
+                for violation in violations:
                     layout = self._catalog.layout(*node.types)
                     field = violation.path and layout.name_of(violation.path)
                     blocks = violation.severity == "violation"

@@ -1,6 +1,7 @@
 """What one element's own values must satisfy, whatever its neighbours are."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -42,6 +43,15 @@ class Validators:
         from ...shapes.delegated import DelegatedValidator
 
         return DelegatedValidator(self.catalog)
+
+    @cached_property
+    def without_equivalence(self) -> "Validators":
+        """What only an equivalence of classes shows is a matter of conformance, not of a record."""
+        concepts = self.catalog.concepts
+        if not any(concept.equivalents for concept in concepts.values()):
+            return self
+        apart = {iri: replace(concept, equivalents=()) for iri, concept in concepts.items()}
+        return Validators(replace(self.catalog, concepts=apart))
 
     @cached_property
     def reach(self) -> "Reach":

@@ -26,7 +26,8 @@ class Rules:
         self.validators = validators
         self.catalog = validators.catalog
         inverse_counts, rest = split_inverse_counts(self.catalog)
-        counting = Counts(validators), ReferrerCounts(validators, inverse_counts)
+        self.counts = Counts(validators)
+        counting = self.counts, ReferrerCounts(validators, inverse_counts)
         self.counted_at_target = {iri for rule in counting for iri in rule.watched()}
         self.all_delegated = self.delegated = DelegatedShapes(validators)
         if inverse_counts:

@@ -6,29 +6,16 @@ from typing import TypeAlias
 
 from ...ontology.catalog import Catalog
 from ...ontology.terms import Literal, Node, Term, triples_of
-from ...ontology.vocabulary import RDF, ROLES
-from ..model.entries import FUTURE, PAST, Content
+from ...ontology.vocabulary import RDF
+from ..model.entries import FUTURE, PAST
 from ..model.spans import Interval
+from ..read.playing import playable_roles
 from .holders import Marking
 from .lives import Life, State
-from .world import World, playable_roles
+from .world import World
 
 Absent: TypeAlias = OneOf["unseen", "ended", "nearest"]
 """How an element that is not present is seen: not at all, as it last was, or else as it will be."""
-
-
-def roles_played(
-    content: Content, participant: str, ancestry: frozenset[str], catalog: Catalog
-) -> set[str]:
-    """The Roles that a relator's bindings give to one participant, whose classes are `ancestry`."""
-    layout, taxonomy = catalog.layout(*content.types), catalog.taxonomy
-    roles = (layout.roles.get(b.role_name) for b in content.roles if b.participant == participant)
-    return {
-        iri
-        for role in filter(None, roles)
-        for iri in role.ranges
-        if taxonomy.stereotype(iri) in ROLES and taxonomy.can_play(ancestry, iri)
-    }
 
 
 class Neighbours:
@@ -70,15 +57,17 @@ class Neighbours:
         world = self._world
         life = world.life(iri)
         state = self._state_of(life)
+        if state is None:
+            return []
         return [
             role
-            for role in (playable_roles(world.catalog, state.layout) if state else ())
-            if state and is_asked_about(world.catalog, role, state, self._classes)
-            if self.plays(life, role)
+            for role in playable_roles(world.catalog, state.layout)
+            if is_asked_about(world.catalog, role, state, self._classes)
+            if self.plays(life, state, role)
         ]
 
-    def plays(self, life: Life, role: str) -> bool:
-        is_playing, interval = self._world.plays_at(life, role, self._valid_at)
+    def plays(self, life: Life, state: State, role: str) -> bool:
+        is_playing, interval = self._world.plays_at(life, state, role, self._valid_at)
         self._narrow(interval)
         return is_playing
 

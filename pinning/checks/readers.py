@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from ...ontology.terms import Literal, Term, is_blank, triples_of
-from ...ontology.vocabulary import RDF, ROLES
+from ...ontology.vocabulary import RDF
 from ...shapes.reach import ANY_PROPERTY, ANYWHERE, FOCUS, Reach, Step
 from ..model.entries import FUTURE
 from ..model.spans import Interval
 from .changes import Change
 from .lives import Tie
 from .neighbours import holders_of, is_asked_about
-from .world import World, roles_given
+from .world import World, roles_offered_by
 
 
 class Readers:
@@ -49,9 +49,8 @@ class Readers:
         is_coming_or_going = not (change.before and change.after)
         for tie in change.ties():
             classes = self._reach.classes
-            for role in roles_given(tie):
-                taxonomy = self._world.catalog.taxonomy
-                if taxonomy.stereotype(role) in ROLES and any(
+            for role in roles_offered_by(self._world.catalog, tie):
+                if any(
                     is_asked_about(self._world.catalog, role, state, classes)
                     for state in self._world.life(tie.target).states
                 ):

@@ -138,7 +138,7 @@ class Targets:
                 return True
             if not (ancestry and taxonomy.can_play(ancestry, iri)):
                 return False
-            return is_role or self._world.ever_plays(target, iri)
+            return is_role or self._world.may_ever_play(target, iri)
 
         validator = self._validators.compiled(layout)
         paths = {field.property.iri, GUFO.mediates} if is_role else {field.property.iri}

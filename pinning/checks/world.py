@@ -10,7 +10,6 @@ from ...ontology.catalog import Catalog
 from ...ontology.entailment import Direction
 from ...ontology.layout import Layout
 from ...ontology.terms import Value
-from ...ontology.vocabulary import GUFO, ROLES
 from ..model.batching import batches
 from ..model.display import display_name, is_named_by_digest
 from ..model.entries import FUTURE, PAST, Entry, History, Revision, Write
@@ -19,6 +18,7 @@ from ..model.limits import BATCH_ELEMENTS
 from ..model.spans import Interval, Spans, outside, union, within
 from ..model.timeline import Timeline, known_by
 from ..read.ledger import Ledger
+from ..read.playing import playable_roles, roles_offered, roles_played
 from .holders import Holders
 from .lives import Life, State, Tie
 
@@ -197,22 +197,39 @@ class World:
             if iri in state.layout.classes:
                 found.append((first, last))
             elif roles := roles_under(self.catalog, state.layout, iri):
-                played = _playing(self.witnessed_referrals(life.iri), roles)
+                played = self._playing(self.witnessed_referrals(life.iri), state.layout, roles)
                 if outside(played, first, last):
-                    played = self._played(life.iri, roles)
+                    played = self._played(life.iri, state.layout, roles)
                 found += within(played, first, last)
         return union(found)
 
-    def ever_plays(self, iri: str, role: str) -> bool:
-        return bool(self._played(iri, self.catalog.taxonomy.entailing(role)))
+    def may_ever_play(self, iri: str, role: str) -> bool:
+        """Whether it is ever bound where this Role, perhaps among others, is called for."""
+        roles = self.catalog.taxonomy.entailing(role)
 
-    def plays_at(self, life: Life, role: str, time: int) -> tuple[bool, Interval]:
+        def is_offered() -> bool:
+            offers = (roles_offered_by(self.catalog, r.tie) for r in self.referrals(iri))
+            return not all(map(roles.isdisjoint, offers))
+
+        return self.remembered(("may play", iri, role), is_offered)
+
+    def bindings(
+        self, referrals: Iterable[Referral], layout: Layout, roles: frozenset[str]
+    ) -> Iterator[Referral]:
+        """Those that put such an element in one of these Roles."""
+        for referral in referrals:
+            if name := referral.tie.role:
+                played = roles_played(self.catalog, referral.tie.layout, name, layout.ancestry)
+                if not roles.isdisjoint(played):
+                    yield referral
+
+    def plays_at(self, life: Life, state: State, role: str, time: int) -> tuple[bool, Interval]:
         """Whether it is bound in the Role, and an interval over which that answer holds."""
         roles = frozenset([role])
-        for start, end in _playing(self.witnessed_referrals(life.iri), roles):
+        for start, end in self._playing(self.witnessed_referrals(life.iri), state.layout, roles):
             if start <= time < end:
                 return True, (start, end)
-        played = self._played(life.iri, roles)
+        played = self._played(life.iri, state.layout, roles)
         index = bisect_right(played, (time, FUTURE))
         if index and time < played[index - 1][1]:
             return True, played[index - 1]
@@ -226,8 +243,13 @@ class World:
         lives = [self.life(tie.target) for tie in state.ties]
         return max((life.states[0].start for life in lives if life.states), default=PAST)
 
-    def _played(self, iri: str, roles: frozenset[str]) -> Spans:
-        return self.remembered(("plays", iri, roles), lambda: _playing(self.referrals(iri), roles))
+    def _played(self, iri: str, layout: Layout, roles: frozenset[str]) -> Spans:
+        return self.remembered(
+            ("plays", iri, layout, roles), lambda: self._playing(self.referrals(iri), layout, roles)
+        )
+
+    def _playing(self, referrals: list[Referral], layout: Layout, roles: frozenset[str]) -> Spans:
+        return union((r.start, r.end) for r in self.bindings(referrals, layout, roles))
 
     def _expected_like(self, iri: str) -> list[str]:
         def layout(life: Life | None) -> Layout | None:
@@ -276,45 +298,13 @@ def stated_as(catalog: Catalog, direction: Direction) -> tuple[frozenset[str], f
 
 
 @lru_cache(maxsize=4096)
-def playable_roles(catalog: Catalog, layout: Layout) -> tuple[str, ...]:
-    """The Roles that such an element is not in, and that being bound could put it in."""
-    taxonomy = catalog.taxonomy
-    return tuple(
-        role
-        for role in _bindable_roles(catalog)
-        if role not in layout.classes and taxonomy.can_play(layout.ancestry, role)
-    )
-
-
-@lru_cache(maxsize=4096)
 def roles_under(catalog: Catalog, layout: Layout, iri: str) -> frozenset[str]:
     return catalog.taxonomy.entailing(iri).intersection(playable_roles(catalog, layout))
 
 
-def roles_given(tie: Tie) -> tuple[str, ...]:
-    """The classes that a binding asks its participant to be in."""
-    role = tie.layout.roles.get(tie.role) if tie.role else None
-    return role.ranges if role else ()
-
-
-@lru_cache(maxsize=16)
-def _bindable_roles(catalog: Catalog) -> list[str]:
-    relators = (c.iri for c in catalog.domain_concepts if _is_relator(catalog, c.iri))
-    ranges = {
-        iri
-        for relator in relators
-        for r in catalog.layout(relator).roles.values()
-        for iri in r.ranges
-    }
-    return sorted(iri for iri in ranges if catalog.taxonomy.stereotype(iri) in ROLES)
-
-
-def _is_relator(catalog: Catalog, iri: str) -> bool:
-    return GUFO.Relator in catalog.taxonomy.ancestry(iri)
-
-
-def _playing(referrals: Iterable[Referral], roles: frozenset[str]) -> Spans:
-    return union((r.start, r.end) for r in referrals if not roles.isdisjoint(roles_given(r.tie)))
+def roles_offered_by(catalog: Catalog, tie: Tie) -> frozenset[str]:
+    """For a plain link, none."""
+    return roles_offered(catalog, tie.layout, tie.role) if tie.role else frozenset()
 
 
 def _referrals_by_target(lives: Iterable[Life]) -> dict[str, list[Referral]]:

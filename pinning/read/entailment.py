@@ -9,18 +9,19 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from ...ontology.catalog import Catalog
 from ...ontology.concepts import Property
-from ...ontology.fields import Field
+from ...ontology.layout import Layout
 from ...ontology.taxonomy import Taxonomy
 from ...ontology.terms import Literal, Triple, is_blank, triples_of
 from ...ontology.vocabulary import PIN, RDF, ROLES
 from ..model.batching import batches
 from ..model.entries import FUTURE, PAST, Entry, History
-from ..model.identity import Binding, VersionName, identity_hash
+from ..model.identity import VersionName, identity_hash
 from ..model.payload import describe
 from ..model.timeline import Timeline, known_by
 from .ledger import Ledger
+from .material import Sides, sides
+from .playing import roles_played
 from .situations import CONCERNS, STANDS_IN, meaning_of
 
 MAX_MATERIAL_PAIRS = 100_000
@@ -119,8 +120,6 @@ class Entailment:
         self._properties = ledger.catalog.entailment
         self._material = [p for p in ledger.catalog.properties.values() if p.derived_from]
         self.classes = cache(self._classes)
-        self._played = cache(self._played_in)
-        self._fitting_roles = cache(self._roles_that_fit)
 
     def said(self, entry: Entry) -> list[Triple]:
         """Only what the entry itself says."""
@@ -150,13 +149,13 @@ class Entailment:
     def consequences(
         self, statements: Statements, neighbours: Mapping[str, Neighbour], valid: int
     ) -> Consequences:
-        present: dict[str, frozenset[str]] = {}
+        present: dict[str, Layout] = {}
         changes: list[int] = []
         for iri in statements.neighbours() & neighbours.keys():
             types, change = neighbours[iri].types_at(valid)
             changes.append(change)
             if types:
-                present[iri] = self.classes(types)
+                present[iri] = self._ledger.catalog.layout(*types)
         triples = statements.turned | self._from_relator(statements.entry, present)
         points: list[int] = []
         for endurant, stands_in, situation in statements.stands:
@@ -216,54 +215,29 @@ class Entailment:
                     found.add((subject, entailed, value))
         return found
 
-    def _from_relator(self, relator: Entry, present: Mapping[str, frozenset[str]]) -> set[Triple]:
+    def _from_relator(self, relator: Entry, present: Mapping[str, Layout]) -> set[Triple]:
         """The Roles that its participants play, and the material relations between them."""
-        catalog, types = self._ledger.catalog_of(relator), relator.content.types
-        roles = catalog.layout(*types).roles
+        catalog = self._ledger.catalog
+        layout = catalog.layout(*relator.content.types)
+        bound = {
+            b: present[b.participant] for b in relator.content.roles if b.participant in present
+        }
         triples: set[Triple] = set()
-        classes: dict[Binding, frozenset[str]] = {}
-        for binding in relator.content.roles:
-            if own := present.get(binding.participant):
-                played = self._played(roles.get(binding.role_name), own)
-                triples.update((binding.participant, RDF.type, role) for role in played - own)
-                classes[binding] = own | played
-        for relation in self._material if classes else ():
-            if not self.classes(types).isdisjoint(relation.derived_from):
-                triples |= self._closure(self._related(relator, relation, classes, catalog))
+        for binding, theirs in bound.items():
+            roles = roles_played(catalog, layout, binding.role_name, theirs.ancestry)
+            gained = self._taxonomy.entailed(roles) - theirs.classes
+            triples.update((binding.participant, RDF.type, iri) for iri in gained)
+        for relation in self._material if bound else ():
+            if not layout.classes.isdisjoint(relation.derived_from):
+                found = sides(catalog, relation, layout, bound)
+                triples |= self._closure(_related(relator, relation, found))
         return triples
 
-    def _played_in(self, role: Field | None, classes: frozenset[str]) -> frozenset[str]:
-        return classes_played(self._taxonomy, role.ranges if role else (), classes)
 
-    def _related(
-        self,
-        relator: Entry,
-        relation: Property,
-        classes: Mapping[Binding, frozenset[str]],
-        catalog: Catalog,
-    ) -> Iterator[Triple]:
-        def side(wanted: tuple[str, ...]) -> set[Binding]:
-            """By role if any role calls for it, since one person may be in both classes."""
-            fitting = self._fitting_roles(catalog, relator.content.types, wanted)
-            return {
-                binding
-                for binding, own in classes.items()
-                if (not wanted or not own.isdisjoint(wanted))
-                and (not fitting or binding.role_name in fitting)
-            }
-
-        subjects, objects = side(relation.domains), side(relation.ranges)
-        if len(subjects) * len(objects) > MAX_MATERIAL_PAIRS:
-            yield relator.element.ontology_iri, PIN.omits, relation.iri
-            return
-        for one, other in product(subjects, objects):
-            # Between two roles that each fit both ends, either direction would be a guess.
-            is_guess = one.role_name != other.role_name and one in objects and other in subjects
-            if one.participant != other.participant and not is_guess:
-                yield one.participant, relation.iri, other.participant
-
-    def _roles_that_fit(
-        self, catalog: Catalog, relator_types: tuple[str, ...], wanted: tuple[str, ...]
-    ) -> set[str]:
-        roles = catalog.layout(*relator_types).roles.items()
-        return {name for name, role in roles if not self.classes(role.ranges).isdisjoint(wanted)}
+def _related(relator: Entry, relation: Property, found: Sides) -> Iterator[Triple]:
+    if len(found.subjects) * len(found.objects) > MAX_MATERIAL_PAIRS:
+        yield relator.element.ontology_iri, PIN.omits, relation.iri
+        return
+    for one, other in product(found.subjects, found.objects):
+        if found.are_linked(one, other):
+            yield one.participant, relation.iri, other.participant

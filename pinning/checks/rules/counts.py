@@ -8,16 +8,19 @@ from typing import NamedTuple
 from ....ontology.concepts import Restriction, ValueSet
 from ....ontology.entailment import Direction
 from ....ontology.layout import Layout
+from ....ontology.literals import INTEGER_RANGES
 from ....ontology.names import local_name, with_article
-from ....ontology.terms import Literal, Value
-from ....ontology.vocabulary import GUFO, is_built_in
+from ....ontology.terms import Literal
+from ....ontology.vocabulary import GUFO, XSD, is_built_in
 from ....shapes.ranges import range_complaint
-from ...model.spans import ALWAYS, Interval, Spans, sweep, within
+from ...model.spans import ALWAYS, Interval, Spans, outside, sweep, union, within
+from ...read.playing import playable_roles
 from ..binding import fits
 from ..content import Validators
+from ..derived import derivations, derived_values
 from ..findings import Finding, latest_arrivals
 from ..lives import Form, Life, State
-from ..world import World, playable_roles, stated_as
+from ..world import World, stated_as
 from .rule import Rule, any_of, name_in, periods
 
 
@@ -49,15 +52,35 @@ class Counts(Rule):
             *(
                 Restriction(property=p.iri, inverse=True, max_count=1)
                 for p in properties
-                if p.inverse_functional and stated_as(self.catalog, Direction(p.iri))[1]
+                if p.inverse_functional and self._comes_from_others(Direction(p.iri))
             ),
         ]
 
     def watched(self) -> set[str]:
         """The properties that are counted at their targets."""
+        return {iri for d in self._directions() for iri in stated_as(self.catalog, d)[1]}
+
+    def watched_relators(self) -> set[str]:
+        """The classes of relators from which a relation that is counted is derived."""
+        found = (each for d in self._directions() for each in derivations(self.catalog, d))
+        return {iri for derivation in found for iri in derivation.relation.derived_from}
+
+    def watched_classes(self) -> set[str]:
+        """Those that a maximum counts among the values that are stated, however they are in it."""
+        return {
+            iri
+            for restriction in self._restrictions()
+            if restriction.max_count is not None and not self._is_role(restriction)
+            if not derivations(self.catalog, Direction(restriction.property))
+            for iri in restriction.classes
+        }
+
+    def _restrictions(self) -> list[Restriction]:
         stated = (r for concept in self.catalog.domain_concepts for r in concept.restrictions)
-        directions = {Direction(r.property, r.inverse) for r in (*stated, *self._single_valued)}
-        return {iri for direction in directions for iri in stated_as(self.catalog, direction)[1]}
+        return [*stated, *self._single_valued]
+
+    def _directions(self) -> set[Direction]:
+        return {Direction(r.property, r.inverse) for r in self._restrictions()}
 
     def bears_on(self, form: Form) -> bool:
         return bool(self._bounds(form))
@@ -72,13 +95,10 @@ class Counts(Rule):
     ) -> Iterator[Finding]:
         if bound.is_minimum:
             # One new relator is enough to show that its participant has at least one.
-            seen = world.related(life, bound.direction, only_witnessed=True)
-            pieces = sweep(self._counted(seen, life, bound, world), *when)
+            pieces = sweep(self._counted(life, bound, world, only_witnessed=True), *when)
             if all(bound.excess(len(present)) <= 0 for _, _, present in pieces):
                 return
-        pieces = sweep(
-            self._counted(world.related(life, bound.direction), life, bound, world), *when
-        )
+        pieces = sweep(self._counted(life, bound, world, only_witnessed=False), *when)
         for start, end, present in pieces:
             if (excess := bound.excess(len(present))) > 0:
                 spans = [(start, end)]
@@ -87,7 +107,7 @@ class Counts(Rule):
                 others = latest_arrivals(present)
                 for first, last in spans:
                     yield Finding(
-                        "cardinality",
+                        "range" if bound.restriction.only else "cardinality",
                         life.iri,
                         first,
                         last,
@@ -99,19 +119,32 @@ class Counts(Rule):
                     )
 
     def _counted(
-        self, related: list[tuple[int, int, Value]], life: Life, bound: _Bound, world: World
+        self, life: Life, bound: _Bound, world: World, *, only_witnessed: bool
     ) -> Iterator[tuple[int, int, Hashable]]:
         restriction = bound.restriction
         sets = restriction.value_sets or [ValueSet(iri=iri) for iri in restriction.classes]
+        related = world.related(life, bound.direction, only_witnessed=only_witnessed)
         world.load(value for _, _, value in related if isinstance(value, str))
         for start, end, value in related:
-            if isinstance(value, str):
-                spans = self._while_counted(life, world.life(value), bound, (start, end))
+            if isinstance(value, str) and not restriction.value_sets:
+                spans = self._while_counted(life, world.life(value), bound, world, (start, end))
                 yield from ((first, last, value) for first, last in spans)
             elif (range_complaint(value, sets, lambda _: True) is None) != restriction.only:
-                yield start, end, value if isinstance(value, Literal) else (repr(value),)
+                if isinstance(value, Literal):
+                    yield start, end, _as_value(value)
+                else:
+                    yield start, end, value if isinstance(value, str) else (repr(value),)
+        derived = derived_values(world, life, bound.direction, only_witnessed=only_witnessed)
+        for start, end, iri in derived:
+            partner = world.life(iri)
+            spans = self._while_counted(life, partner, bound, world, (start, end))
+            if bound.is_minimum:
+                spans = union([*spans, *outside(partner.presence, start, end)])
+            yield from ((first, last, iri) for first, last in spans)
 
-    def _while_counted(self, life: Life, other: Life, bound: _Bound, when: Interval) -> Spans:
+    def _while_counted(
+        self, life: Life, other: Life, bound: _Bound, world: World, when: Interval
+    ) -> Spans:
         """What could be in the class meets a minimum. Only what is in it breaks a maximum.
 
         That a value is not there at all is for `Links` to say.
@@ -119,15 +152,21 @@ class Counts(Rule):
         classes, only = bound.restriction.classes, bound.restriction.only
 
         def counts(state: State) -> bool:
-            if bound.is_minimum or only:
-                return fits(classes, state.layout.ancestry, self.taxonomy) == bound.is_minimum
-            return not state.layout.classes.isdisjoint(classes)
+            layout = state.layout
+            if bound.is_minimum:
+                return fits(classes, layout.ancestry, self.taxonomy)
+            if only:
+                is_open = any(self.leaves_open(layout, iri) for iri in classes)
+                return not (is_open or fits(classes, layout.ancestry, self.taxonomy))
+            return not layout.classes.isdisjoint(classes)
 
         if bound.is_minimum and (life.stays_true or other.stays_true):
             # An event keeps its participants after they have ended.
             return [ALWAYS] if not other.states or any(map(counts, other.states)) else []
         if not classes or (bound.is_minimum and not other.states):
             return [when]
+        if not (bound.is_minimum or only or self._is_role(bound.restriction)):
+            return union(span for iri in classes for span in world.in_class(other, iri, *when))
         return within([(s.start, s.end) for s in other.during(*when) if counts(s)], *when)
 
     def _find_bounds(self, form: Form) -> list[_Bound]:
@@ -142,11 +181,12 @@ class Counts(Rule):
         stated += ((None, restriction) for restriction in self._single_valued)
         bounds: list[_Bound] = []
         for owner, restriction in stated:
-            own, theirs = stated_as(
-                self.catalog, Direction(restriction.property, restriction.inverse)
-            )
-            may_have = bool(theirs) or not own.isdisjoint(form.properties)
-            if restriction.only and theirs and restriction.classes:
+            direction = Direction(restriction.property, restriction.inverse)
+            own, theirs = stated_as(self.catalog, direction)
+            may_have = self._comes_from_others(direction) or not own.isdisjoint(form.properties)
+            # `Links` and `Properties` judge its own values, by the classes that it is pinned in.
+            is_by_role = may_have and owner not in layout.classes
+            if restriction.only and (is_by_role or (theirs and restriction.classes)):
                 bounds.append(_Bound(owner, replace(restriction, max_count=0), is_minimum=False))
             restriction = replace(restriction, only=False)
             if restriction.min_count and (theirs or self._is_role(restriction)):
@@ -154,6 +194,11 @@ class Counts(Rule):
             if restriction.max_count is not None and may_have:
                 bounds.append(_Bound(owner, restriction, is_minimum=False))
         return [bound for bound in bounds if not self._is_held_elsewhere(form, bound)]
+
+    def _comes_from_others(self, direction: Direction) -> bool:
+        """Whether a referrer, or a relator, can give an element such a value."""
+        _, theirs = stated_as(self.catalog, direction)
+        return bool(theirs or derivations(self.catalog, direction))
 
     def _is_role(self, restriction: Restriction) -> bool:
         """Of an element's own values only participants are required. Others may be unknown."""
@@ -163,8 +208,9 @@ class Counts(Rule):
     def _is_held_elsewhere(self, form: Form, bound: _Bound) -> bool:
         """Whether `OwnShapes` says the same."""
         layout, restriction = form.layout, bound.restriction
-        own, theirs = stated_as(self.catalog, bound.direction)
-        if theirs or restriction.inverse or (bound.owner and bound.owner not in layout.ancestry):
+        own, _ = stated_as(self.catalog, bound.direction)
+        is_inherited = bound.owner is None or bound.owner in layout.ancestry
+        if self._comes_from_others(bound.direction) or restriction.inverse or not is_inherited:
             return False
         field = layout.by_iri.get(restriction.property)
         if layout.roles and field and field.property.is_under(GUFO.mediates):
@@ -175,12 +221,21 @@ class Counts(Rule):
         return is_alone and field.max_count is not None and bound.excess(field.max_count) <= 0
 
 
+def _as_value(literal: Literal) -> Literal:
+    """5 is one value, whether it is an xsd:int, an xsd:integer or an xsd:decimal."""
+    if literal.datatype in INTEGER_RANGES or literal.datatype == XSD.decimal:
+        return Literal(literal.lexical.removesuffix(".0"), XSD.decimal)
+    return literal
+
+
 def _problem(layout: Layout, bound: _Bound, count: int, names: list[str]) -> str:
     restriction = bound.restriction
     owner = local_name(bound.owner) if bound.owner else layout.name
     name = name_in(layout, restriction.property)
     listed = f": {', '.join(names)}{', ...' if count > len(names) else ''}" if names else ""
     if restriction.only:
+        if not restriction.classes or any(iri in XSD for iri in restriction.classes):
+            return f'it has a value for "{name}" that {with_article(owner)} may not have{listed}.'
         wanted = any_of(restriction.classes)
         return f'{with_article(owner)} may be related by "{name}" only to {wanted}{listed}.'
     amount = restriction.min_count if bound.is_minimum else restriction.max_count

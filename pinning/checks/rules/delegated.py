@@ -8,11 +8,12 @@ from ....ontology.layout import Layout
 from ....ontology.terms import Node, is_blank
 from ....shapes.compiled import Violation
 from ...model.spans import Interval
+from ...read.playing import playable_roles
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding
 from ..lives import Form, Life, State
 from ..neighbours import Absent, Neighbours
-from ..world import World, playable_roles
+from ..world import World
 from .rule import Rule
 
 if TYPE_CHECKING:
@@ -69,7 +70,8 @@ class DelegatedShapes(Rule):
         return kept[0]
 
     def _violations(self, life: Life, state: State, view: _View) -> list[Violation]:
-        roles = [r for r in self._targeted_roles(state.layout) if view.neighbours.plays(life, r)]
+        targeted = self._targeted_roles(state.layout)
+        roles = [role for role in targeted if view.neighbours.plays(life, state, role)]
         node = Node((*state.node.types, *roles), state.node.values)
         return self.validators.delegated.check(life.iri, node, view.graph)
 

@@ -7,10 +7,11 @@ from ....ontology.layout import Layout
 from ....shapes.compiled import count_complaint, with_message
 from ....shapes.inverse_counts import InverseCount
 from ...model.spans import Interval, sweep, union
+from ...read.playing import playable_roles
 from ..content import Validators
 from ..findings import Finding, latest_arrivals
 from ..lives import Form, Life
-from ..world import Referral, World, playable_roles
+from ..world import Referral, World
 from .rule import Rule, name_in, periods
 
 

@@ -1,4 +1,7 @@
-"""To be bound in a Role is to be in that class, with its shapes and what it is disjoint with."""
+"""To be bound in a Role is to be in that class, with its shapes and what it is disjoint with.
+
+The same goes for the classes that an element is in by equivalence.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,10 +13,11 @@ from ....ontology.names import local_name, with_article
 from ....ontology.terms import Node
 from ....shapes.compiled import CompiledValidator, Violation
 from ...model.spans import Interval, outside
+from ...read.playing import playable_roles
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding
 from ..lives import Form, Life, State
-from ..world import World, playable_roles, roles_given, roles_under
+from ..world import World, roles_under
 from .rule import Rule
 
 
@@ -46,7 +50,7 @@ class PlayedRoles(Rule):
                             for r in (one, other)
                             for b in self._binders(life, state, r, world, span)
                         ]
-                        problem = f"it is bound as both {both}, which nothing is at one time."
+                        problem = f"being bound makes it both {both}, which nothing is at one time."
                         yield Finding("disjoint", life.iri, *span, problem, None, tuple(binders))
 
     def _if_played(
@@ -87,27 +91,32 @@ class PlayedRoles(Rule):
         self, life: Life, state: State, iri: str, world: World, when: Interval
     ) -> list[str]:
         roles = roles_under(self.catalog, state.layout, iri)
+        referrals = world.referrals(life.iri) if roles else []
         found = {
             referral.source
-            for referral in world.referrals(life.iri)
+            for referral in world.bindings(referrals, state.layout, roles)
             if referral.start < when[1] and when[0] < referral.end
-            if not roles.isdisjoint(roles_given(referral.tie))
         }
         return sorted(found)[:MOST_OTHERS]
 
     def _find_shaped(self, layout: Layout) -> dict[str, CompiledValidator]:
-        """By class, the shapes that such an element gains by playing a Role."""
-        gained = self.taxonomy.entailed(playable_roles(self.catalog, layout)) - layout.classes
+        """By class, the shapes that such an element gains by playing a Role, or by equivalence."""
+        classes = layout.classes | self.taxonomy.entailed(playable_roles(self.catalog, layout))
+        gained = classes - layout.ancestry
         found: dict[str, CompiledValidator] = {}
         for iri in sorted(gained):
             shapes = [s for s in self.catalog.shapes if iri in s.classes and s not in layout.shapes]
             if shapes:
-                in_role = self.catalog.layout(*layout.types, iri)
-                only_these = replace(in_role, shapes=tuple(shapes))
+                in_class = self.catalog.layout(*layout.types, iri)
+                only_these = replace(in_class, name=local_name(iri), shapes=tuple(shapes))
                 found[iri] = CompiledValidator(only_these, self.taxonomy, only_shapes=True)
         return found
 
     def _find_rivals(self, layout: Layout) -> list[tuple[str, str]]:
         gained = self.taxonomy.entailed(playable_roles(self.catalog, layout)) - layout.classes
-        classes = sorted(self.catalog.concepts.keys() & gained)
-        return [(a, b) for a, b in combinations(classes, 2) if b in self.taxonomy.disjoint_with(a)]
+        classes = sorted(self.catalog.concepts.keys() & (gained | layout.classes))
+        return [
+            (one, other)
+            for one, other in combinations(classes, 2)
+            if (one in gained or other in gained) and other in self.taxonomy.disjoint_with(one)
+        ]
