@@ -1,7 +1,7 @@
 """What a query can see, read from its text, since pyoxigraph does not show its algebra.
 
 The answer may take in too much, but never too little. A query whose syntax is not followed here,
-such as one with BASE or RDF 1.2's, is taken to see everything.
+such as RDF 1.2's, is taken to see everything.
 """
 
 import re
@@ -129,7 +129,13 @@ class _Reader:
         self._rewritten_to = 0
 
     def query(self) -> Sight:
-        while self._accept("PREFIX"):
+        while keyword := self._accept("PREFIX", "BASE"):
+            if keyword == "BASE":
+                # Relative IRIs are not resolved here, so any pattern may match anything.
+                self._take()
+                self._see(Pattern())
+                self._sight.sees_named_graphs = True
+                continue
             name, iri = self._take(), self._take()
             if (name.kind, iri.kind) != ("name", "iri"):
                 raise _NotFollowedError

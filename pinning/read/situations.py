@@ -1,13 +1,16 @@
 """gUFO's situations of temporary instantiation, parthood, constitution and relationship."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import UTC
 from typing import NamedTuple
 
 from ...ontology.instants import read_instant, to_micros
 from ...ontology.terms import Literal, Term, Triple
-from ...ontology.vocabulary import GUFO, RDF
+from ...ontology.vocabulary import GUFO, RDF, TIME_POSITIONS, XSD
 from ..model.entries import FUTURE, PAST
+from ..model.points import BEGIN_POINTS, DAY_MICROS, END_POINTS
 
 # How an endurant stands in a situation, to what it then has and the property that names the value.
 _MEANINGS = {
@@ -18,9 +21,6 @@ _MEANINGS = {
 }
 STANDS_IN = frozenset(_MEANINGS)
 CONCERNS = frozenset(concern for _, concern in _MEANINGS.values())
-
-_BEGIN_POINTS = (GUFO.hasBeginPointInXSDDateTimeStamp, GUFO.hasBeginPointInXSDDate)
-_END_POINTS = (GUFO.hasEndPointInXSDDateTimeStamp, GUFO.hasEndPointInXSDDate)
 
 
 class Meaning(NamedTuple):
@@ -33,31 +33,43 @@ class Meaning(NamedTuple):
 
 def meaning_of(endurant: str, stands_in: str, situation: str, known: Iterable[Triple]) -> Meaning:
     """`known` holds the situation's own triples, with all that they entail."""
-    values: dict[str, list[Term]] = {}
+    values: defaultdict[tuple[str, str], list[Term]] = defaultdict(list)
     for subject, predicate, value in known:
-        if subject == situation:
-            values.setdefault(predicate, []).append(value)
+        values[subject, predicate].append(value)
 
     def iris(predicate: str) -> list[str]:
-        return [value for value in values.get(predicate, ()) if isinstance(value, str)]
+        return [value for value in values[situation, predicate] if isinstance(value, str)]
 
-    def times(points: tuple[str, str]) -> list[int]:
-        stamp, day = points
-        return _times(values.get(stamp, ())) or _times(values.get(day, ()))
+    def points(kinds: tuple[str, str, str]) -> list[_Point]:
+        """Those of the most exact kind that it has."""
+        stamp, day, instant = kinds
+        places = [(situation, stamp), (situation, day)]
+        places += ((node, position) for position in TIME_POSITIONS for node in iris(instant))
+        return next(filter(None, (_points(values[place]) for place in places)), list[_Point]())
 
     fixed, concern = _MEANINGS[stands_in]
     relations = [fixed] if fixed else iris(GUFO.concernsRelationshipType)
+    begin = min(points(BEGIN_POINTS), default=_Point(PAST)).time
+    end, is_date = max(points(END_POINTS), default=_Point(FUTURE))
+    if is_date and end <= begin < end + DAY_MICROS:
+        end += DAY_MICROS  # What began and ended on one date held on that day.
     return Meaning(
         [(endurant, relation, other) for relation in relations for other in iris(concern)],
-        min(times(_BEGIN_POINTS), default=PAST),
-        max(times(_END_POINTS), default=FUTURE),
+        begin,
+        end,
     )
 
 
-def _times(values: Iterable[Term]) -> list[int]:
-    found: list[int] = []
+class _Point(NamedTuple):
+    time: int
+    is_date: bool = False
+
+
+def _points(values: Iterable[Term]) -> list[_Point]:
+    found: list[_Point] = []
     for value in values:
         if isinstance(value, Literal):
             with suppress(ValueError):  # A sub-property may have a range that is no time.
-                found.append(to_micros(read_instant(value.lexical)))
+                time = to_micros(read_instant(value.lexical, UTC))
+                found.append(_Point(time, value.datatype == XSD.date))
     return found

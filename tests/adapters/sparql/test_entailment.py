@@ -8,7 +8,7 @@ import rdflib
 from rdflib.namespace import OWL, RDF, RDFS
 
 import ontopin
-from support import NAMESPACE, Clock, catalog_from, employment, organization, person
+from support import NAMESPACE, PREFIXES, Clock, catalog_from, employment, organization, person
 from support.corpus import CORPUS, files, needs_corpus
 from support.questions import EX, column, new_store, rich_store, table
 
@@ -187,3 +187,31 @@ def test_every_stored_number_compares_and_adds():
         assert store.sparql("ASK { [] :salary 0.0012345678901234567 }").boolean
         store.retract("Employment/j3")
         assert ids("?v < 1") == "012"
+
+
+def test_a_situation_holds_between_its_instants_or_on_its_one_day(tmp_path):
+    file = tmp_path / "ill.ttl"
+    file.write_text(
+        PREFIXES
+        + """@prefix time: <http://www.w3.org/2006/time#> .
+        :ann a :Person ; gufo:standsInQualifiedInstantiation
+            [ gufo:concernsNonRigidType :Ill ;
+              gufo:hasBeginPoint [ time:inXSDDate "2001-01-01"^^xsd:date ] ;
+              gufo:hasEndPoint [ time:inXSDDate "2002-01-01"^^xsd:date ] ] ,
+            [ gufo:concernsNonRigidType :Ill ;
+              gufo:hasBeginPointInXSDDate "2010-01-01"^^xsd:date ;
+              gufo:hasEndPointInXSDDate "2010-01-01"^^xsd:date ] ."""
+    )
+    model = ":Person a gufo:Kind . :Ill a gufo:Phase ; rdfs:subClassOf :Person ."
+    with ontopin.PinStore(catalog_from(model)) as store:
+        store.pin(file)
+        rows = store.sparql("ASK { :ann a :Ill }", all_time=True).rows
+    days = [
+        [row[end].lexical.partition("T")[0] for end in ("valid_from", "valid_to")] for row in rows
+    ]
+    assert days == [["2001-01-01", "2002-01-01"], ["2010-01-01", "2010-01-02"]]
+
+
+def test_a_long_number_compares_in_a_query_that_has_a_base():
+    with ontopin.PinStore(catalog_from(":Person a gufo:Kind .")) as store:
+        assert store.sparql("BASE <urn:x> ASK { FILTER(1 < 1.5000000000000000000001) }").boolean
