@@ -20,6 +20,11 @@ class Derivation(NamedTuple):
     is_subject: bool
     """Whether the element is at the relation's domain, and its value at the range."""
 
+    @property
+    def value_classes(self) -> tuple[str, ...]:
+        """Each value that it gives is in one of these."""
+        return self.relation.ranges if self.is_subject else self.relation.domains
+
 
 @lru_cache(maxsize=4096)
 def derivations(catalog: Catalog, direction: Direction) -> list[Derivation]:
@@ -32,21 +37,20 @@ def derivations(catalog: Catalog, direction: Direction) -> list[Derivation]:
 
 
 def derived_values(
-    world: World, life: Life, direction: Direction, *, only_witnessed: bool
+    world: World, life: Life, derivation: Derivation, *, only_witnessed: bool
 ) -> Iterator[tuple[int, int, str]]:
     """Each, and when. A partner that is absent is included, since that is a fault of its own."""
     read = world.witnessed_referrals if only_witnessed else world.referrals
-    for derivation in derivations(world.catalog, direction):
-        relators = {
-            (referral.source, referral.start): None
-            for referral in read(life.iri)
-            if not referral.tie.layout.classes.isdisjoint(derivation.relation.derived_from)
-        }
-        world.load(iri for iri, _ in relators)
-        states = [state for iri, start in relators if (state := world.life(iri).at(start)[0])]
-        world.load(tie.target for state in states for tie in state.ties)
-        for state in states:
-            yield from _partners(world, life.iri, state, derivation)
+    relators = {
+        (referral.source, referral.start): None
+        for referral in read(life.iri)
+        if not referral.tie.layout.classes.isdisjoint(derivation.relation.derived_from)
+    }
+    world.load(iri for iri, _ in relators)
+    states = [state for iri, start in relators if (state := world.life(iri).at(start)[0])]
+    world.load(tie.target for state in states for tie in state.ties)
+    for state in states:
+        yield from _partners(world, life.iri, state, derivation)
 
 
 def _partners(

@@ -52,7 +52,10 @@ def _roles_on_offer(catalog: Catalog) -> list[tuple[Layout, str]]:
 
 @lru_cache(maxsize=4096)
 def _demands(catalog: Catalog, relator: Layout, role_name: str) -> set[tuple[str, ...]]:
-    """A participant is in one class of each: by ranges, `sh:class` and `owl:allValuesFrom`."""
+    """A participant is in one class of each: by ranges, `sh:class` and restrictions.
+
+    What a restriction asks of some participant holds for the only one that a role can have.
+    """
     role = relator.roles.get(role_name)
     if role is None:
         return set()
@@ -60,7 +63,7 @@ def _demands(catalog: Catalog, relator: Layout, role_name: str) -> set[tuple[str
     above = catalog.entailment.consequences(role.property.iri)
     return {
         *([(iri,) for iri in shaped] or [role.ranges]),
-        *(restriction.classes for restriction in role.qualified if restriction.only),
+        *(r.classes for r in role.qualified if r.only or (r.min_count and role.max_count == 1)),
         *(
             prop.domains if direction.inverse else prop.ranges
             for direction in above

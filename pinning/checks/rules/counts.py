@@ -134,13 +134,26 @@ class Counts(Rule):
                     yield start, end, _as_value(value)
                 else:
                     yield start, end, value if isinstance(value, str) else (repr(value),)
-        derived = derived_values(world, life, bound.direction, only_witnessed=only_witnessed)
-        for start, end, iri in derived:
-            partner = world.life(iri)
-            spans = self._while_counted(life, partner, bound, world, (start, end))
-            if bound.is_minimum:
-                spans = union([*spans, *outside(partner.presence, start, end)])
-            yield from ((first, last, iri) for first, last in spans)
+        yield from self._derived(life, bound, world, only_witnessed=only_witnessed)
+
+    def _derived(
+        self, life: Life, bound: _Bound, world: World, *, only_witnessed: bool
+    ) -> Iterator[tuple[int, int, str]]:
+        """A partner that the relator puts in the class is counted without reading its referrers."""
+        wanted = bound.restriction.classes
+        for derivation in derivations(self.catalog, bound.direction):
+            classes = [self.taxonomy.entailed([iri]) for iri in derivation.value_classes]
+            is_in_class = bool(classes) and not any(c.isdisjoint(wanted) for c in classes)
+            values = derived_values(world, life, derivation, only_witnessed=only_witnessed)
+            for start, end, iri in values:
+                partner = world.life(iri)
+                if is_in_class and not bound.restriction.only:
+                    spans = within(partner.presence, start, end)
+                else:
+                    spans = self._while_counted(life, partner, bound, world, (start, end))
+                if bound.is_minimum:
+                    spans = union([*spans, *outside(partner.presence, start, end)])
+                yield from ((first, last, iri) for first, last in spans)
 
     def _while_counted(
         self, life: Life, other: Life, bound: _Bound, world: World, when: Interval

@@ -49,6 +49,22 @@ def test_a_new_relator_reads_the_others_only_if_they_are_counted(
     assert (len(reads) > 50) == reads_them_all
 
 
+def test_counting_a_material_relation_does_not_read_a_former_partners_relators(monkeypatch):
+    material = """:Person a gufo:Kind . :Worker a gufo:Role ; rdfs:subClassOf :Person,
+        [ owl:onProperty :worksAt ; owl:onClass :Employer ; owl:maxQualifiedCardinality 1 ] .
+    :worker rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Job ; rdfs:range :Worker .
+    :worksAt a owl:ObjectProperty ; gufo:isDerivedFrom :Job ;
+        rdfs:domain :Worker ; rdfs:range :Employer ."""
+    store = ontopin.PinStore(catalog_from(MODEL + material))
+    ids = [str(number) for number in range(51)]
+    jobs = [relator("Job", id, 2000, 2010, worker=id, employer="hub") for id in ids]
+    store.pin_graph([element("Firm", "hub"), *(element("Person", id) for id in ids), *jobs])
+    reads = counting_reads(store, monkeypatch)
+    again = relator("Job", "again", 2010, worker="0", employer="hub")
+    assert store.pin_graph([again], strict=True).created == 1
+    assert len(reads) < 10
+
+
 def test_a_uniqueness_query_runs_once_for_each_dated_record(monkeypatch):
     described, check = [], DelegatedValidator.check
 

@@ -21,6 +21,7 @@ WORK = """
 :name a owl:DatatypeProperty . :age a owl:DatatypeProperty . :knows a owl:ObjectProperty .
 """
 WORKERS = ":employee rdfs:range :Worker ."
+SOME_BOSS = ":Job rdfs:subClassOf [ owl:onProperty :employee ; owl:someValuesFrom :Boss ] ."
 HUMANS = ":Human a owl:Class ; owl:equivalentClass :Person ."
 # As an OntoUML export writes a material relation, with the cardinality at each end.
 MATERIAL = """
@@ -52,6 +53,8 @@ def job(id, who, where, since=None, until=None):
         (":employee rdfs:range [ owl:unionOf ( :Clerk :Boss ) ] .", {"Worker"}),
         (":employee rdfs:range [ owl:unionOf ( :Clerk :Employer ) ] .", {"Worker", "Clerk"}),
         (":employee rdfs:range [ owl:unionOf ( :Clerk :Person ) ] .", set()),
+        (WORKERS + SOME_BOSS, {"Worker"}),
+        (WORKERS + SOME_BOSS + ":employee a owl:FunctionalProperty .", {"Worker", "Boss"}),
         (
             WORKERS
             + ":S sh:targetClass :Job ; sh:property [ sh:path :employee ; sh:class :Person ] .",
