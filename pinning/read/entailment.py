@@ -15,6 +15,7 @@ from ...ontology.taxonomy import Taxonomy
 from ...ontology.terms import Literal, Triple, is_blank, triples_of
 from ...ontology.vocabulary import PIN, RDF, ROLES
 from ..model.batching import batches
+from ..model.contents import in_names_of
 from ..model.entries import FUTURE, PAST, Entry, History
 from ..model.identity import VersionName, identity_hash
 from ..model.payload import describe
@@ -217,11 +218,11 @@ class Entailment:
 
     def _from_relator(self, relator: Entry, present: Mapping[str, Layout]) -> set[Triple]:
         """The Roles that its participants play, and the material relations between them."""
-        catalog = self._ledger.catalog
-        layout = catalog.layout(*relator.content.types)
-        bound = {
-            b: present[b.participant] for b in relator.content.roles if b.participant in present
-        }
+        catalog, content = self._ledger.catalog, relator.content
+        if self._renames:
+            content = in_names_of(catalog, content, self._ledger.catalog_of(relator))
+        layout = catalog.layout(*content.types)
+        bound = {b: present[b.participant] for b in content.roles if b.participant in present}
         triples: set[Triple] = set()
         for binding, theirs in bound.items():
             roles = roles_played(catalog, layout, binding.role_name, theirs.ancestry)
