@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
 from .entries import FUTURE, PAST, Entry, History, Revision, Write
+from .spans import outside, union
 
 Span = TypeVar("Span", bound=Entry | Write)
 Holder = TypeVar("Holder", bound=Entry | Write, covariant=True)
@@ -116,24 +117,15 @@ class Cover:
     """The union of some intervals."""
 
     def __init__(self, intervals: Iterable[tuple[int, int]]) -> None:
-        self._starts: list[int] = []
-        self._ends: list[int] = []
-        for start, end in sorted(intervals):
-            if self._ends and start <= self._ends[-1]:
-                self._ends[-1] = max(self._ends[-1], end)
-            else:
-                self._starts.append(start)
-                self._ends.append(end)
+        self._spans = union(intervals)
 
     def __iter__(self) -> Iterator[tuple[int, int]]:
-        return zip(self._starts, self._ends, strict=True)
+        return iter(self._spans)
 
     def covers(self, start: int, end: int) -> bool:
-        index = bisect_right(self._starts, start) - 1
-        return index >= 0 and end <= self._ends[index]
+        index = bisect_right(self._spans, (start, FUTURE)) - 1
+        return index >= 0 and end <= self._spans[index][1]
 
     def gaps(self, start: int, end: int) -> list[tuple[int, int]]:
         """The parts of an interval that it does not cover."""
-        between = zip([PAST, *self._ends], [*self._starts, FUTURE], strict=True)
-        clipped = ((max(start, left), min(end, right)) for left, right in between)
-        return [(left, right) for left, right in clipped if left < right]
+        return outside(self._spans, start, end)

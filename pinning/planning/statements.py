@@ -143,20 +143,27 @@ def _writes_for(plan: ElementPlan, claim: Claim, undated: Content | None) -> Ite
             yield ending(last.entry, end, last.end, claim.position)
     else:
         yield asserting(claim, start, end)
-        at_start, at_end = timeline.at(start), timeline.at(end)
-        if at_start and at_end and at_start.entry is at_end.entry:
-            entry = at_start.entry
-            confirmed = plan.confirmation(CONFIRMED, start)
-            closes_an_open_row = entry.valid_from == start or (
-                confirmed and confirmed.value == _OPEN
-            )
-            dates_an_undated_row = entry.valid_from == PAST and entry.content == claim.content
-            # A run does not end what its own undated record says, or it would when run again.
-            is_kept_open = entry.content == undated
-            if closes_an_open_row or (dates_an_undated_row and not is_kept_open):
-                stop = min(at_end.end, plan.next_confirmation(CONFIRMED, end - 1))
-                if end < stop:
-                    yield ending(entry, end, stop, claim.position)
+        yield from _closing(plan, claim, (start, end), undated)
+
+
+def _closing(
+    plan: ElementPlan, claim: Claim, interval: tuple[int, int], undated: Content | None
+) -> Iterator[Write]:
+    """A record with both dates ends the rest of a stretch if it is that stretch's row, closed."""
+    start, end = interval
+    at_start, at_end = plan.stored.at(start), plan.stored.at(end)
+    if not (at_start and at_end and at_start.entry is at_end.entry):
+        return
+    entry = at_start.entry
+    confirmed = plan.confirmation(CONFIRMED, start)
+    closes_an_open_row = entry.valid_from == start or (confirmed and confirmed.value == _OPEN)
+    dates_an_undated_row = entry.valid_from == PAST and entry.content == claim.content
+    # A run does not end what its own undated record says, or it would when run again.
+    is_kept_open = entry.content == undated
+    if closes_an_open_row or (dates_an_undated_row and not is_kept_open):
+        stop = min(at_end.end, plan.next_confirmation(CONFIRMED, end - 1))
+        if end < stop:
+            yield ending(entry, end, stop, claim.position)
 
 
 def _without_repeats(writes: Sequence[Write]) -> Iterator[Write]:
