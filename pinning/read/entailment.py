@@ -11,9 +11,8 @@ from typing import NamedTuple
 
 from ...ontology.concepts import Property
 from ...ontology.layout import Layout
-from ...ontology.taxonomy import Taxonomy
 from ...ontology.terms import Literal, Triple, is_blank, triples_of
-from ...ontology.vocabulary import PIN, RDF, ROLES
+from ...ontology.vocabulary import PIN, RDF
 from ..model.batching import batches
 from ..model.contents import in_names_of
 from ..model.entries import FUTURE, PAST, Entry, History
@@ -97,17 +96,6 @@ class Neighbour:
         """Its types, of which an absent one has none, and the time at which they next change."""
         after = bisect_right(self._cuts, time)
         return self._types[after - 1], self._cuts[after]
-
-
-def classes_played(
-    taxonomy: Taxonomy, ranges: Iterable[str], classes: frozenset[str]
-) -> frozenset[str]:
-    """What being bound in a role of these ranges gives to an element of these classes."""
-    return taxonomy.entailed(
-        iri
-        for iri in map(taxonomy.current, ranges)
-        if taxonomy.stereotype(iri) in ROLES and taxonomy.can_play(classes, iri)
-    )
 
 
 class Entailment:

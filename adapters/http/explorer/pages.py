@@ -96,8 +96,7 @@ class Standpoint:
     def index(self) -> Index | None:
         """`None` while it is being made."""
         indexed = self.caches.indexer.up_to(self.head, PATIENCE_SECONDS)
-        taxonomy = self.store.catalog.taxonomy
-        return indexed and Index(indexed, taxonomy, self.point.valid, self.number)
+        return indexed and Index(indexed, self.store.catalog, self.point.valid, self.number)
 
     def census(self) -> Census | None:
         return self.index and self.caches.census(self.index, self.commit)

@@ -7,7 +7,7 @@ import ontopin
 from ontopin.adapters.http.explorer.caches.index import Index
 from ontopin.adapters.http.explorer.caches.indexing import Indexer
 from ontopin.adapters.store import ledger_of
-from support import Clock, employment, organization, person, staff_catalog
+from support import Clock, catalog_from, employment, organization, person, staff_catalog
 from support.serving import DANA
 
 YEARS = ["2020-01-01", "2021-01-01", "2022-01-01", "2023-01-01"]
@@ -20,7 +20,7 @@ STEPS = strategies.tuples(
 def index_at(indexer, store, valid_at, commit):
     ledger = ledger_of(store)
     indexed = indexer.up_to(ledger.head(), 60)
-    return Index(indexed, store.catalog.taxonomy, ledger.point(valid_at).valid, commit)
+    return Index(indexed, store.catalog, ledger.point(valid_at).valid, commit)
 
 
 @hypothesis.settings(max_examples=15)
@@ -59,3 +59,26 @@ def test_index_follows_a_store_on_either_backend(store):
         commit = store.pin_object(person(name=name, valid_from="2020-01-01")).commit
         assert index_at(indexer, store, None, commit).search("", [name]) == [(DANA, None)]
     assert index_at(indexer, store, None, 1).search("", ["zoe"]) == []
+
+
+SALES = """
+:Person a gufo:Kind .
+:Buyer a gufo:Role ; rdfs:subClassOf :Person . :Seller a gufo:Role ; rdfs:subClassOf :Person .
+:Agent a gufo:Role ; rdfs:subClassOf :Person .
+:Sale a gufo:Kind ; rdfs:subClassOf gufo:Relator .
+:party rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Sale ;
+    rdfs:range [ owl:unionOf ( :Buyer :Seller ) ] .
+:agent rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Sale ; rdfs:range :Agent .
+:S sh:targetClass :Sale ; sh:property [ sh:path :agent ; sh:class :Person ] .
+"""
+
+
+def test_roles_are_played_by_the_rule_that_queries_use():
+    store = ontopin.PinStore(catalog_from(SALES))
+    people = [{"type": "Person", "id": id} for id in ("a", "b")]
+    store.pin_graph([*people, {"type": "Sale", "roles": {"party": "a", "agent": "b"}}])
+    index = index_at(Indexer(ledger_of(store)), store, None, 1)
+    for name, count in ("Buyer", 0), ("Agent", 1):
+        iri = store.catalog.class_named(name)
+        assert len(list(store.snapshot(name))) == count
+        assert (index.census().by_class[iri], len(index.search(iri, []))) == (count, count)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from .....ontology.taxonomy import Taxonomy
-from .....pinning.read.entailment import classes_played
+from .....ontology.catalog import Catalog
+from .....pinning.read.playing import roles_played
 from ....storage.scratch import listed
 from .indexing import Indexed
 from .words import plain
@@ -36,9 +36,9 @@ class Census(NamedTuple):
 class Index:
     """With `elsewhen`, a list has those that fit at some other point, and not at this one."""
 
-    def __init__(self, indexed: Indexed, taxonomy: Taxonomy, valid: int, commit: int) -> None:
+    def __init__(self, indexed: Indexed, catalog: Catalog, valid: int, commit: int) -> None:
         self._indexed = indexed
-        self._taxonomy = taxonomy
+        self._catalog = catalog
         self._point = {"valid": valid, "known": commit}
 
     def search(
@@ -96,17 +96,19 @@ class Index:
 
     def census(self) -> Census:
         groups: list[tuple[int, str | None, int]] = self._rows(
-            f"""SELECT types, (SELECT group_concat(DISTINCT ranges) FROM ties t
+            f"""SELECT types, (SELECT group_concat(DISTINCT role) FROM ties t
                 WHERE t.target = b.key AND {_holds("t")}), count(*)
             FROM beliefs b WHERE {_holds("b")} GROUP BY 1, 2"""
         )
         class_lists = {n: classes for classes, n in dict(self._indexed.class_lists).items()}
+        roles = {n: role for role, n in dict(self._indexed.roles).items()}
         by_types, by_class = Counter[tuple[str, ...]](), Counter[str]()
         for number, bound_as, count in groups:
-            by_types[class_lists[number]] += count
-            own = self._taxonomy.entailed(class_lists[number])
-            ranges = [iri for n in (bound_as or "").split(",") if n for iri in class_lists[int(n)]]
-            by_class.update(dict.fromkeys(own | classes_played(self._taxonomy, ranges, own), count))
+            types = class_lists[number]
+            by_types[types] += count
+            played = (self._played(types, *roles[int(n)]) for n in (bound_as or "").split(",") if n)
+            classes = self._catalog.taxonomy.entailed(types).union(*played)
+            by_class.update(dict.fromkeys(classes, count))
         return Census(by_types.total(), by_types, by_class)
 
     def commits(self, agent: str, feed: str, start: int, most: int, *, newer: bool) -> list[int]:
@@ -130,27 +132,32 @@ class Index:
 
     def _ways_into(self, class_iri: str) -> dict[str, str]:
         """The parameters of `_is_in_class`."""
-        taxonomy, class_lists = self._taxonomy, dict(self._indexed.class_lists)
         own: list[int] = []
         played: list[tuple[int, int]] = []
-        leading_in = {
-            ranges: n for ranges, n in class_lists.items() if class_iri in taxonomy.entailed(ranges)
-        }
-        for types, number in class_lists.items():
-            classes = taxonomy.entailed(types)
-            if class_iri in classes:
+        roles = dict(self._indexed.roles) if class_iri else {}
+        for types, number in dict(self._indexed.class_lists).items():
+            if class_iri in self._catalog.taxonomy.entailed(types):
                 own.append(number)
             else:
                 played += (
                     (number, n)
-                    for ranges, n in leading_in.items()
-                    if class_iri in classes_played(taxonomy, ranges, classes)
+                    for role, n in roles.items()
+                    if class_iri in self._played(types, *role)
                 )
         return {
             "own": listed(own),
             "able": listed({types for types, _ in played}),
-            "played": listed([f"{types} {ranges}" for types, ranges in played]),
+            "played": listed([f"{types} {role}" for types, role in played]),
         }
+
+    def _played(
+        self, types: tuple[str, ...], relator: tuple[str, ...], role_name: str
+    ) -> frozenset[str]:
+        """The classes that being bound in this role gives to an element of these types."""
+        catalog = self._catalog
+        ancestry = catalog.layout(*types).ancestry
+        roles = roles_played(catalog, catalog.layout(*relator), role_name, ancestry)
+        return catalog.taxonomy.entailed(roles)
 
     def _matches(self, sql: str, offset: int, **parameters: object) -> list[Match]:
         rows = self._rows(f"{sql} LIMIT {MOST_COUNTED + 1} OFFSET {offset:d}", **parameters)
@@ -176,4 +183,4 @@ def _is_in_class(row: str, when: _Condition) -> str:
     return f"""({row}.types IN (SELECT value FROM json_each(:own))
         OR {row}.types IN (SELECT value FROM json_each(:able)) AND EXISTS (
             SELECT 1 FROM ties t WHERE t.target = {row}.key AND {when("t")}
-            AND {row}.types || ' ' || t.ranges IN (SELECT value FROM json_each(:played))))"""
+            AND {row}.types || ' ' || t.role IN (SELECT value FROM json_each(:played))))"""

@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 from .....pinning.model.batching import batches
 from .....pinning.model.commits import Commit
-from .....pinning.model.entries import History
+from .....pinning.model.contents import in_names_of
+from .....pinning.model.entries import Entry, History
 from .....pinning.model.identity import identity_hash
 from .....pinning.model.live import edges_of
 from .....pinning.read.beliefs import beliefs_in
@@ -18,14 +19,14 @@ from .scratch import SharedScratch
 from .words import sort_key, text_of
 
 _WHEN = "valid_from INT, valid_to INT, known_from INT, known_to INT"
-# `types` and `ranges` are numbers of class lists. `n` tells one element's beliefs apart.
+# `types` and `role` are numbers from `Indexed`. `n` tells one element's beliefs apart.
 _SCHEMA = f"""
 CREATE TABLE beliefs (
     sort TEXT, key TEXT, n INT, types INT, {_WHEN}, text TEXT, PRIMARY KEY (sort, key, n)
 ) WITHOUT ROWID;
 CREATE INDEX beliefs_by_key ON beliefs (key);
 CREATE TABLE ties (
-    target TEXT, name TEXT, sort TEXT, key TEXT, n INT, ranges INT, {_WHEN},
+    target TEXT, name TEXT, sort TEXT, key TEXT, n INT, role INT, {_WHEN},
     PRIMARY KEY (target, name, sort, key, n)
 ) WITHOUT ROWID;
 CREATE INDEX ties_by_key ON ties (key);
@@ -44,13 +45,15 @@ class Indexed(NamedTuple):
 
     db: SharedScratch
     class_lists: dict[tuple[str, ...], int]
+    roles: dict[tuple[tuple[str, ...], str], int]
+    """Each is a relator's classes and the name of one of its roles, as they are today."""
 
 
 class Indexer:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._chore = Chore()
-        self._indexed = Indexed(SharedScratch(_SCHEMA), {})
+        self._indexed = Indexed(SharedScratch(_SCHEMA), {}, {})
         self._reached: Commit | None = None
         self.elements_read = 0
 
@@ -76,7 +79,7 @@ class Indexer:
             touched = {key for commit in commits for key in ledger.touched_by(commit)}
             histories = chain.from_iterable(in_batches(ledger, touched))
         else:
-            self._reached, self._indexed = None, Indexed(SharedScratch(_SCHEMA), {})
+            self._reached, self._indexed = None, Indexed(SharedScratch(_SCHEMA), {}, {})
             commits, histories = ledger.commits(), ledger.scan()
         for batch in batches(histories, _ROWS_AT_ONCE):
             self._replace(batch)
@@ -110,13 +113,23 @@ class Indexer:
             iri, types = entry.element.ontology_iri, entry.content.types
             which = sort_key(label_of(entry, catalog.namespace)), entry.identity_hash, n
             when = stretch.start, stretch.end, known_from, known_to
-            roles = catalog.layout(*types).roles
+            roles = self._role_numbers(entry)
             ties: list[_Row] = []
             for edge in edges_of(iri, entry.content, catalog):
-                role = roles.get(edge.name) if edge.ordinal is not None else None
-                ranges = self._number_of(role.ranges) if role else None
-                ties.append((identity_hash(edge.target), edge.name, *which, ranges, *when))
+                role = None if edge.ordinal is None else roles.get(edge.name)
+                ties.append((identity_hash(edge.target), edge.name, *which, role, *when))
             yield (*which, self._number_of(types), *when, text_of(entry, catalog)), ties
+
+    def _role_numbers(self, entry: Entry) -> dict[str, int]:
+        """By the names under which the entry is stored."""
+        ledger, numbers, found = self._ledger, self._indexed.roles, dict[str, int]()
+        for binding in {each.role_name: each for each in entry.content.roles}.values():
+            content = entry.content._replace(roles=(binding,))
+            if ledger.catalog.renames:
+                content = in_names_of(ledger.catalog, content, ledger.catalog_of(entry))
+            role = content.types, content.roles[0].role_name
+            found[binding.role_name] = numbers.setdefault(role, len(numbers))
+        return found
 
     def _number_of(self, classes: tuple[str, ...]) -> int:
         """A class that has been renamed goes by today's name."""
