@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from ...ontology.errors import BadValueError, Fault, fault_of
-from ..model.display import display_name
+from ..model.display import display_name, is_named_by_digest
 from ..model.entries import Revision
 from ..model.live import alias_of
 from ..model.records import Claim
@@ -60,7 +60,7 @@ class Remarks:
                 yield fault_of(f"the same holds for {elements} in all.", None, code)
 
     def _fault(self, remark: Remark) -> Fault:
-        name = display_name(remark.claim, self._ledger.catalog.namespace)
+        name = claimed_name(remark.claim, self._ledger)
         error = BadValueError(f"{name}: {remark.problem}", hint=remark.hint, code=remark.code)
         return remark.claim.incoming.fault(error)
 
@@ -83,3 +83,11 @@ class Remarks:
             if alias in taken and batch.get(key):
                 problem = "another relator has this id and other participants."
                 yield Remark(SECOND_RELATOR, problem, batch[key][0])
+
+
+def claimed_name(claim: Claim, ledger: Ledger) -> str:
+    """An end or a retraction lists no participants, so a relator's name is looked up."""
+    namespace = ledger.catalog.namespace
+    if claim.operation != "assert" and is_named_by_digest(claim.element.ontology_iri, namespace):
+        return display_name(next(iter(ledger.history(claim.identity_hash)), claim), namespace)
+    return display_name(claim, namespace)

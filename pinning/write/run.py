@@ -10,7 +10,6 @@ from ..checks.objections import Objection
 from ..intake.drafting import Drafter
 from ..intake.staging import Stager
 from ..model.commits import Commit
-from ..model.display import display_name
 from ..model.entries import History, Revision, Write
 from ..model.limits import MAX_COMMIT_BYTES
 from ..model.marks import Marks
@@ -21,7 +20,7 @@ from ..planning.pins import plan_pins
 from ..planning.statements import first_write, is_repeat
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
-from .remarks import Remarks
+from .remarks import Remarks, claimed_name
 from .request import Request
 from .results import Phase, PinResult, Progress
 from .settings import RunSettings
@@ -234,7 +233,7 @@ class Run(Request):
 
     def _reject(self, error: PlanError) -> None:
         claims = error.claims
-        name = display_name(claims[0], self.catalog.namespace)
+        name = claimed_name(claims[0], self._ledger)
         hint = self._settings.hints.get(error.code, error.hint)
         if len(claims) > 1:
             places = [place(c.incoming.file, c.incoming.line) for c in claims[:_PLACES_LISTED]]

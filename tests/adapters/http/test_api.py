@@ -240,9 +240,9 @@ def test_end_closes_the_timeline(story):
 
 
 def test_warnings_come_with_the_counts(story):
-    *broken, last = story.post(f"/pins/{DANA}/end?at=2021-01-01").json()["warnings"]
+    first, *broken = story.post(f"/pins/{DANA}/end?at=2021-01-01").json()["warnings"]
     assert {warning["code"] for warning in broken} == {"dependence"}
-    assert "holds again from 2023-06-01" in last["message"]
+    assert "holds again from 2023-06-01" in first["message"]
 
 
 def test_retracted_element_comes_back_only_if_revived(story):
