@@ -125,7 +125,7 @@ class Affected:
         concepts = filter(None, map(catalog.concepts.get, classes))
         shapes = (*catalog.shapes, *catalog.delegated_shapes)
         return (
-            any(concept.restrictions or concept.disjoint_sets for concept in concepts)
+            any(c.restrictions or c.disjoint_sets or c.keys for c in concepts)
             or any(not classes.isdisjoint(shape.classes) for shape in shapes)
             or any(
                 not classes.isdisjoint(

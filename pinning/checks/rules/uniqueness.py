@@ -3,14 +3,15 @@
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
-from itertools import islice, product
+from itertools import chain, islice, product
 from typing import NamedTuple
 
 from ....ontology.entailment import Direction
 from ....ontology.terms import Literal, Term
 from ....shapes.value_tests import shown
 from ...model.limits import MAX_VALUES
-from ...model.spans import Interval, sweep, union, within
+from ...model.spans import Interval, Spans, sweep, union, within
+from ...read.playing import playable_roles
 from ...read.states import classes_under
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding, latest_arrivals
@@ -68,7 +69,8 @@ class Uniqueness(Rule):
                 for values in self._values(key, state):
                     find = partial(self._clashes, key, values, life.iri, world)
                     clashes = world.remembered((key, values), find)
-                    for span in within(clashes.spans, state.start, state.end):
+                    held = self._while_keyed(key, life, state, world) if clashes.spans else ()
+                    for span in (span for when in held for span in within(clashes.spans, *when)):
                         others = clashes.others(life.iri, *span)
                         yield Finding(
                             "uniqueness",
@@ -89,11 +91,19 @@ class Uniqueness(Rule):
             return _NO_CLASHES
         world.load(candidates)
         return _Clashes(
-            (state.start, state.end, iri)
+            (start, end, iri)
             for iri in sorted(candidates)
             for state in world.life(iri).states
             if values in self._values(key, state)
+            for start, end in self._while_keyed(key, world.life(iri), state, world)
         )
+
+    def _while_keyed(self, key: _Key, life: Life, state: State, world: World) -> Spans:
+        """A Role's key tells apart those that play it, for as long as they do."""
+        if not key.classes:
+            return [(state.start, state.end)]
+        spans = (world.in_class(life, iri, state.start, state.end) for iri in key.classes)
+        return union(chain.from_iterable(spans))
 
     def _values(self, key: _Key, state: State) -> Iterator[tuple[Term, ...]]:
         """Each way to take one value of each of the key's properties."""
@@ -115,10 +125,12 @@ class Uniqueness(Rule):
         return stated_as(self.catalog, Direction(iri))[0]
 
     def _find_keys(self, form: Form) -> list[_Key]:
+        playable = self.taxonomy.entailed(playable_roles(self.catalog, form.layout))
+        classes = form.layout.classes | playable
         return [
             key
             for key in self._keys
-            if (not key.classes or not form.layout.classes.isdisjoint(key.classes))
+            if (not key.classes or not classes.isdisjoint(key.classes))
             and not any(self._stated_as(iri).isdisjoint(form.properties) for iri in key.properties)
         ]
 

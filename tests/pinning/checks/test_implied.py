@@ -174,3 +174,15 @@ def test_strict_writes_keep_to_what_is_counted_through_relators(seed):
                     store.pin_graph([job(id, people[0], firm, since, until)], strict=True)
         assert faults(store) == []
     assert len(list(store.log())) > 5
+
+
+def test_a_roles_key_tells_apart_those_that_play_it_for_as_long_as_they_do():
+    store = store_of(WORKERS, ":no a owl:DatatypeProperty . :Worker owl:hasKey ( :no ) .")
+    store.pin_graph([element("Person", who, no="1") for who in ("cy", "di")])
+    store.pin_graph([job("j", "cy", "f", 2000, 2010)], strict=True)
+    store.pin_graph([job("k", "di", "f", 2010, 2020)], strict=True)
+    overlap = job("l", "di", "g", 2005, 2008)
+    with pytest.raises(ontopin.RefusedError, match="must be unique"):
+        store.pin_graph([overlap], strict=True)
+    store.pin_graph([overlap])
+    assert faults(store) == [("uniqueness", who, 2005, 2008) for who in ("cy", "di")]
