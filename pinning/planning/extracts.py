@@ -65,7 +65,11 @@ class ExtractPlan:
         for mark in self._holdings.marks_for(self._holding, self._as_of, self._until):
             plan.mark(mark)
         if any(_is_dated(later) for _, _, later in self._later_holdings()):
-            return  # Its dated rows there are its whole timeline.
+            # Its dated rows there are its whole timeline.
+            if holding.patched is not None and self._rows:
+                self._clear_what_later_extracts_lack(PAST)
+                plan.adopt(self._sketch, join_at=self._until)
+            return
         self._undo_replaced_extract()
         if holding.patched is None:
             self._replace()
@@ -124,11 +128,27 @@ class ExtractPlan:
         for row, start, end in intervals:
             patch(self._sketch, start, end, row, row.patched or (), self._catalogs)
             remark_if_absent(self._plan, self._sketch, row, start, end)
-        # Had this extract come in its turn, the later ones would have cleared what they lack.
-        new = {*_patched(self._holding)} - {*_patched(self._before)}
-        for start, end, holding in self._later_holdings():
-            new -= {*_patched(holding)}
-            self._patches.clear(new, start, end)
+        if self._until < FUTURE:
+            self._clear_what_later_extracts_lack(self._until)
+
+    def _clear_what_later_extracts_lack(self, since: int) -> None:
+        """As they would have, had this extract come in its turn."""
+        if self._holding is None:
+            return
+        named = {iri for row in self._rows for iri in row.patched or ()}
+        held = self._holdings.valid_times()
+        for iri in sorted(named):
+            given = [(each.start, each.end) for each in held if iri in (each.patched or ())]
+            # From an undated row that gives it on, the feed has cleared it where it had to.
+            seen_to = [
+                (start, FUTURE)
+                for start, _, other in self._holdings.spans(PAST)
+                if iri in _patched(other) and not _is_dated(other)
+            ]
+            settled = Cover([*given, *seen_to])
+            for start, end in self._holding.dated or [(self._as_of, FUTURE)]:
+                for gap in settled.gaps(max(start, since), end):
+                    self._patches.clear([iri], *gap)
 
     def _later_holdings(self) -> Iterator[tuple[int, int, Holding | None]]:
         return self._holdings.spans(self._until) if self._until < FUTURE else iter(())

@@ -402,3 +402,36 @@ def test_a_relators_id_means_the_one_present_as_of_the_extract_and_is_retracted_
     store.pin_graph([retraction])
     with pytest.raises(ontopin.RefusedError, match="Write the IRI"):
         store.pin_graph([retraction])
+
+
+@pytest.mark.parametrize(
+    "early",
+    [
+        {"properties": {"colour": None}},
+        {"properties": {"colour": "red"}},
+        {"properties": {"colour": "red"}, "valid_from": "2020-01-01", "valid_to": "2021-01-01"},
+    ],
+)
+@pytest.mark.parametrize(
+    "late",
+    [
+        None,
+        {"properties": {"colour": "blue"}},
+        {"properties": {"colour": "blue"}, "valid_from": "2022-01-01", "valid_to": "2025-01-01"},
+    ],
+)
+def test_patches_over_another_sources_value_give_one_timeline_in_either_order(early, late):
+    car = {"type": "Car", "properties": {"vin": "1", "make": "A", "colour": "grey"}}
+    extracts = [("2023-01-01", early), ("2024-01-01", late)]
+    timelines = []
+    for order in extracts, extracts[::-1]:
+        store = ontopin.PinStore(catalog_from(CARS))
+        iri = store.pin_object(car).ontology_iri
+        for as_of, patch in order:
+            rows = [{"@id": iri, **patch}] if patch else []
+            store.sync("paint", rows, as_of=as_of, patch=True, max_ended=1)
+        found = (store.get(iri, valid_at=f"{year}-06-01") for year in range(2019, 2027))
+        timelines.append([each.properties.get("colour") for each in found])
+    assert timelines[0] == timelines[1]
+    assert timelines[0][0] == "grey"
+    assert set(timelines[0]) != {"grey"}
