@@ -4,8 +4,12 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 import ontopin
 from support.frozen import FORMAT_1_HEAD, frozen_project
+
+pytestmark = pytest.mark.slow
 
 KILLED_IN_MID_UPGRADE = """
 import os, signal, ontopin

@@ -34,6 +34,7 @@ from ..ports.retrying import attempts
 from ..read.ledger import Ledger
 from .committing import Committer
 from .derivation import at_versions
+from .interruption import interrupt_put_off
 from .request import Request, SingleCommit
 from .sound_commits import sound_commit
 
@@ -165,6 +166,11 @@ class _Passage:
         if not self._has_work():
             return None
         current = current or self._prepare(None)
+        # The caller must learn whether the commit landed.
+        with interrupt_put_off():
+            return self._land(current, courier)
+
+    def _land(self, current: _Prepared, courier: ThreadPoolExecutor) -> _Prepared | None:
         landing = courier.submit(current.land)
         try:
             has_more = len(self._plans) > len(current.revisions)
@@ -172,7 +178,6 @@ class _Passage:
             following = self._prepare(current) if has_more and can_look_ahead else None
             wait([landing])
         finally:
-            # Even after Ctrl-C, the caller must learn whether the commit landed.
             if landing.result():
                 self._head = current.change.commit
                 self._holders.committed(self._head)

@@ -115,6 +115,7 @@ def test_a_newer_format_is_refused_by_name(new_database):
         client.command("sql", "UPDATE PinFormat SET format_version = 2")
 
 
+@pytest.mark.slow
 def test_no_read_stops_at_twenty_thousand_rows(new_database):
     # A database of its own, because emptying this one would take longer than making another.
     endpoint = replace(new_database(), database="large")

@@ -18,6 +18,8 @@ from ontopin.adapters.project import Project
 from support import person
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 PEOPLE = 600
 CROWDED = 120
 

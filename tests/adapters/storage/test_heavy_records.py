@@ -8,6 +8,8 @@ from ontopin.adapters.storage.arcadedb import client, tables
 from ontopin.pinning.integrity import verifying
 from support import person
 
+pytestmark = pytest.mark.slow
+
 RECORDS = 32
 
 

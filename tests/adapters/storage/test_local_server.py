@@ -13,6 +13,8 @@ from ontopin.adapters.storage.arcadedb.client import Client
 from support import ontopin_process, organization, person
 from support.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 
 def servers_of(project):
     processes = psutil.process_iter(["name", "cmdline"])
