@@ -57,11 +57,15 @@ class Holdings:
         for start, end in zip(starts, [*starts[1:], FUTURE], strict=True):
             yield start, end, self.at(start)
 
-    def valid_times(self) -> list[Held]:
+    def valid_times(self, before: int = FUTURE) -> list[Held]:
         """An undated row speaks of the time until the next extract. Dated ones are the whole
-        timeline up to then, in place of all that earlier extracts said."""
+        timeline up to then, in place of all that earlier extracts said. Only the extracts
+        `before` a time count."""
         found: list[Held] = []
         for start, end, holding in self.spans(PAST):
+            if start >= before:
+                break
+            end = FUTURE if end >= before else end
             if holding and holding.dated:
                 dated = ((since, min(until, end)) for since, until in holding.dated if since < end)
                 found = [Held(*interval, holding.patched) for interval in dated]

@@ -124,7 +124,9 @@ class ExtractPlan:
             self._patches.create(intervals)
         if self._has_all_rows:
             since = PAST if _is_dated(self._holding) else self._as_of
-            self._patches.withdraw(self._holdings.valid_times(), since, self._until)
+            # Undoing a replaced extract brings back what it had withdrawn of the earlier ones.
+            given = {*self._holdings.valid_times(), *self._holdings.valid_times(self._as_of)}
+            self._patches.withdraw(sorted(given), since, self._until)
         for row, start, end in intervals:
             patch(self._sketch, start, end, row, row.patched or (), self._catalogs)
             remark_if_absent(self._plan, self._sketch, row, start, end)
@@ -261,13 +263,22 @@ class ExtractPlan:
             return entry
         _, as_of = extract
         holding = self._holdings.at(as_of)
-        if as_of == self._as_of or (holding is None and entry.operation == "assert"):
+        if as_of == self._as_of or (holding is None and self._is_of_a_row(entry)):
             return None
         if _is_dated(holding):
             return entry
         # Only dated rows speak of the time before their extract.
         start = max(entry.valid_from, as_of)
         return entry._replace(valid_from=start) if start < entry.valid_to else None
+
+    def _is_of_a_row(self, entry: Entry) -> bool:
+        """With no row, a whole feed only ends. A patch feed clears, which is an assertion too."""
+        if entry.operation != "assert":
+            return False
+        patched = {*_patched(self._holding), *_patched(self._before)}
+        if not patched or entry.content.payload.is_erased:
+            return True
+        return not patched.isdisjoint(self._catalogs.values(entry))
 
     def _is_only_ours(self) -> bool:
         """Whether this feed made the element, which then exists from its first row on."""

@@ -435,3 +435,24 @@ def test_patches_over_another_sources_value_give_one_timeline_in_either_order(ea
     assert timelines[0] == timelines[1]
     assert timelines[0][0] == "grey"
     assert set(timelines[0]) != {"grey"}
+
+
+@pytest.mark.parametrize(
+    ("earlier", "replaced"),
+    [([("A", None, None)], []), ([("A", 2002, None)], [("A", 2013, None)])],
+)
+def test_replacing_a_patch_extract_brings_back_nothing_of_an_earlier_one(store, earlier, replaced):
+    store.pin_object(row(None, 2000, email="e"))
+    list(load(store, {2006: earlier, 2011: replaced}, [2006, 2011], patch=True))
+    extracts = {2006: earlier, 2011: [("B", 2004, 2012)]}
+    list(load(store, extracts, [2011], patch=True))
+    assert drinks_by_year(store) == by_brute_force(extracts)
+
+
+def test_replacing_a_patch_extract_keeps_what_an_earlier_one_cleared(store):
+    store.pin_object(row(None, 2000, email="e"))
+    extracts = {2003: [("B", None, None)], 2006: [], 2011: []}
+    list(load(store, extracts, [2011, 2003, 2006], patch=True))
+    extracts[2011] = [("A", None, None)]
+    list(load(store, extracts, [2011], patch=True))
+    assert drinks_by_year(store) == by_brute_force(extracts)
