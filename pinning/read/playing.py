@@ -40,6 +40,11 @@ def playable_roles(catalog: Catalog, layout: Layout) -> tuple[str, ...]:
     return tuple(sorted(frozenset[str]().union(*played)))
 
 
+def possible_classes(catalog: Catalog, layout: Layout) -> frozenset[str]:
+    """The classes that such an element is in, and those that being bound could put it in."""
+    return layout.classes | catalog.taxonomy.entailed(playable_roles(catalog, layout))
+
+
 @lru_cache(maxsize=16)
 def _roles_on_offer(catalog: Catalog) -> list[tuple[Layout, str]]:
     relators = (

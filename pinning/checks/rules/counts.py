@@ -14,7 +14,7 @@ from ....ontology.terms import Literal
 from ....ontology.vocabulary import GUFO, XSD, is_built_in
 from ....shapes.ranges import range_complaint
 from ...model.spans import ALWAYS, Interval, Spans, outside, sweep, union, within
-from ...read.playing import playable_roles
+from ...read.playing import possible_classes
 from ..binding import fits
 from ..content import Validators
 from ..derived import derivations, derived_values
@@ -184,7 +184,7 @@ class Counts(Rule):
 
     def _find_bounds(self, form: Form) -> list[_Bound]:
         layout, concepts = form.layout, self.catalog.concepts
-        classes = layout.classes | self.taxonomy.entailed(playable_roles(self.catalog, layout))
+        classes = possible_classes(self.catalog, layout)
         stated: list[tuple[str | None, Restriction]] = [
             (iri, restriction)
             for iri in sorted(concepts.keys() & classes)

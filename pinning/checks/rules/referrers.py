@@ -7,7 +7,7 @@ from ....ontology.layout import Layout
 from ....shapes.compiled import count_complaint, with_message
 from ....shapes.inverse_counts import InverseCount
 from ...model.spans import Interval, sweep, union
-from ...read.playing import playable_roles
+from ...read.playing import possible_classes
 from ..content import Validators
 from ..findings import Finding, latest_arrivals
 from ..lives import Form, Life
@@ -60,9 +60,7 @@ class ReferrerCounts(Rule):
     def _find_counts(self, form: Form) -> list[InverseCount]:
         if not self._counts:
             return []
-        classes = form.layout.classes | self.taxonomy.entailed(
-            playable_roles(self.catalog, form.layout)
-        )
+        classes = possible_classes(self.catalog, form.layout)
         return [count for count in self._counts if not classes.isdisjoint(count.classes)]
 
 

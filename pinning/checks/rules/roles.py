@@ -13,7 +13,7 @@ from ....ontology.names import local_name, with_article
 from ....ontology.terms import Node
 from ....shapes.compiled import CompiledValidator, Violation
 from ...model.spans import Interval, outside
-from ...read.playing import playable_roles
+from ...read.playing import possible_classes
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding
 from ..lives import Form, Life, State
@@ -101,7 +101,7 @@ class PlayedRoles(Rule):
 
     def _find_shaped(self, layout: Layout) -> dict[str, CompiledValidator]:
         """By class, the shapes that such an element gains by playing a Role, or by equivalence."""
-        classes = layout.classes | self.taxonomy.entailed(playable_roles(self.catalog, layout))
+        classes = possible_classes(self.catalog, layout)
         gained = classes - layout.ancestry
         found: dict[str, CompiledValidator] = {}
         for iri in sorted(gained):
@@ -113,7 +113,7 @@ class PlayedRoles(Rule):
         return found
 
     def _find_rivals(self, layout: Layout) -> list[tuple[str, str]]:
-        gained = self.taxonomy.entailed(playable_roles(self.catalog, layout)) - layout.classes
+        gained = possible_classes(self.catalog, layout) - layout.classes
         classes = sorted(self.catalog.concepts.keys() & (gained | layout.classes))
         return [
             (one, other)

@@ -11,7 +11,7 @@ from ....ontology.terms import Literal, Term
 from ....shapes.value_tests import shown
 from ...model.limits import MAX_VALUES
 from ...model.spans import Interval, Spans, sweep, union, within
-from ...read.playing import playable_roles
+from ...read.playing import possible_classes
 from ...read.states import classes_under
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding, latest_arrivals
@@ -125,8 +125,7 @@ class Uniqueness(Rule):
         return stated_as(self.catalog, Direction(iri))[0]
 
     def _find_keys(self, form: Form) -> list[_Key]:
-        playable = self.taxonomy.entailed(playable_roles(self.catalog, form.layout))
-        classes = form.layout.classes | playable
+        classes = possible_classes(self.catalog, form.layout)
         return [
             key
             for key in self._keys
