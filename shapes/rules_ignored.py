@@ -19,7 +19,7 @@ _RANGES = (RDFS.domain, RDFS.range, OWL.allValuesFrom, OWL.someValuesFrom, OWL.o
 
 class Ignored(NamedTuple):
     axiom: str
-    """As the table in docs/modeling.md has it."""
+    """As the finding names it."""
     instead: str
     find: _Finder
     """The subjects that state it."""

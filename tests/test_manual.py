@@ -12,22 +12,21 @@ PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").gl
 
 def test_the_tutorial(tmp_path, monkeypatch, cli, outside_database):
     monkeypatch.chdir(tmp_path)
-    assert run_page("docs/tutorial.md", cli) == 12
+    assert run_page("docs/tutorial.md", cli) == 9
 
 
 def test_the_page_on_conformance(tmp_path, monkeypatch, cli, outside_database):
     monkeypatch.chdir(tmp_path)
-    assert run_page("docs/conformance.md", cli) == 11
+    assert run_page("docs/conformance.md", cli) == 5
 
 
 def test_the_page_on_migration(tmp_path, monkeypatch, cli, outside_database):
     monkeypatch.chdir(tmp_path)
-    assert run_page("docs/migration.md", cli) == 13
+    assert run_page("docs/migration.md", cli) == 5
 
 
-@pytest.mark.parametrize(("name", "examples"), [("README.md", 1), ("docs/python.md", 2)])
-def test_the_examples_of_a_page_run_in_the_staff_project(project, cli, name, examples):
-    assert run_page(name, cli) == examples
+def test_the_page_on_python(project, cli):
+    assert run_page("docs/python.md", cli) == 1
 
 
 def test_the_example_of_generated_models(project, cli, monkeypatch):

@@ -1,22 +1,23 @@
 """The `demo` command: the whole idea on one screen."""
 
-from datetime import UTC, datetime
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from textwrap import fill, indent
 from typing import Annotated
 
 import typer
 
 from ...ontology.errors import ModelError
 from ...ontology.names import printable
-from ...pinning.model.identity import short_reference
 from ..project import CONFIG_NAME, Project
 from ..store import PinStore
 from .output import print_table, summary, when
 
 app = typer.Typer()
 
-_DECISION = "DecisionRecord/keep-drafts"
 _ASKED_ABOUT = "2024-03-15"
+_INDENT = "   "
+_WIDTH = 90
 
 
 @app.command(epilog="Example: ontopin demo")
@@ -25,8 +26,9 @@ def demo(
         "ontopin-demo"
     ),
 ) -> None:
-    """Make a project, pin a document into ArcadeDB, correct a fact, and read it both ways."""
+    """Make a project, reload a source, catch a violation, and ask questions across time."""
     from ...shapes.loading import BUNDLED_NAMESPACE
+    from ..demo.audits import DECISION
     from ..scaffold import create_project, drifted, write_generated
 
     project = Project.find(folder) if (folder / CONFIG_NAME).exists() else create_project(folder)
@@ -40,7 +42,7 @@ def demo(
     write_generated(drifted(project, catalog))
     name = printable(str(folder))
     print(
-        f"1. {len(catalog.domain_concepts)} gUFO classes in {name}/ontology "
+        f"{len(catalog.domain_concepts)} gUFO classes in {name}/ontology "
         f"became DDL and models in {name}/generated."
     )
 
@@ -53,51 +55,40 @@ def demo(
     finally:
         if not was_running:
             server.stop()
-    print(f"\nNow try: ontopin history {_DECISION} --project {name}")
+    print(f"\nNow try: ontopin history {DECISION} --project {name}")
     print(f"         ontopin serve --project {name}")
 
 
 def _tell_the_story(store: PinStore) -> None:
-    from ..demo.knowledge_drop import knowledge_drop
+    from ..demo import audits
 
-    drop = knowledge_drop(store, at=datetime(2024, 3, 1, 9, tzinfo=UTC), agent="ingest-job")
-    states = " > ".join(str(version.state) for version in store.timeline(drop.source))
-    print(f"2. A text file was pinned: {summary(drop.result)}.")
-    print(f"   {short_reference(drop.source, store.catalog.namespace)} went {states}.")
-    print("   One relator binds it to its chunks, the exercise that made them, and the evidence.")
+    drop = audits.pin_document(store)
+    print(f"A document was pinned with its chunks and evidence: {summary(drop.result)}.")
+    mistake, correction = audits.record_and_correct_decision(store, drop)
 
-    if not store.get_history(_DECISION):
-        for agent, days in ("minutes-bot", 30), ("auditor", 90):
-            record = {
-                "type": "DecisionRecord",
-                "id": "keep-drafts",
-                "valid_from": "2024-03-04",
-                "properties": {
-                    "decision": f"Keep drafts for {days} days",
-                    "rests_on": drop.evidence,
-                },
-                "derived_from": drop.source,
-            }
-            store.pin_object(record, agent=agent)
-    first, correction = store.history(_DECISION)[:2]
-    print("\n3. A decision was recorded wrongly, then corrected. Nothing is overwritten:\n")
-    print_table(
-        ("   version", "commit", "said by", "true from", "decision"),
-        (
-            (
-                f"   {v.version}",
-                v.commit,
-                v.provenance.agent,
-                when(v.valid_from),
-                v.properties["decision"],
-            )
-            for v in (first, correction)
-        ),
+    print("\n1. A reload. June's list of audits lacks the pen test, so that has ended.")
+    for as_of in audits.EXTRACTS:
+        print(f"   as of {as_of}: {summary(audits.load_extract(store, as_of))}")
+
+    print("\n2. A violation. A decision for May to August rests on the pen test, and is refused:")
+    for fault in audits.try_unfounded_decision(store):
+        print(indent(fill(printable(fault.message), _WIDTH), _INDENT))
+
+    print(f"\n3. A query over time: {audits.QUERY}")
+    periods = (
+        (held.audit, held.result, when(held.valid_from), when(held.valid_to))
+        for held in audits.results_over_time(store)
     )
-    print(f"\n4. So there are two times to ask about. What was the rule on {_ASKED_ABOUT}...\n")
-    answers: list[tuple[str, str, str]] = []
-    for commit in first.commit, correction.commit:
-        answer = store.get(_DECISION, valid_at=_ASKED_ABOUT, known_at=commit)
-        question = f"   as we knew it at commit {commit}?"
+    _print_indented([audits.Period._fields, *periods])
+
+    print(f"\n4. A correction overwrites nothing. What was the rule on {_ASKED_ABOUT}...")
+    answers: list[tuple[str, ...]] = []
+    for commit in mistake.commit, correction.commit:
+        answer = store.get(audits.DECISION, valid_at=_ASKED_ABOUT, known_at=commit)
+        question = f"as we knew it at commit {commit}?"
         answers.append((question, answer.properties["decision"], f"({answer.provenance.agent})"))
-    print_table((), answers)
+    _print_indented(answers)
+
+
+def _print_indented(rows: Iterable[Sequence[str]]) -> None:
+    print_table((), ((_INDENT + first, *rest) for first, *rest in rows))

@@ -1,1 +1,1 @@
-"""The scenario that `ontopin demo` and the service play."""
+"""The scenarios that `ontopin demo` and the service play."""

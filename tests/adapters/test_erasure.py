@@ -103,4 +103,4 @@ def test_the_command_lists_and_asks_first(project, cli, answer, status):
 
 
 def test_the_recipe_of_the_manual(project, cli):
-    assert run_page("docs/erasure.md", cli) == 10
+    assert run_page("docs/erasure.md", cli) == 3

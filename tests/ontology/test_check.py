@@ -276,7 +276,12 @@ def test_every_rule_has_a_case():
 
 def test_the_docs_list_every_rule_with_its_severity():
     page = (Path(__file__).parents[2] / "docs" / "checking.md").read_text(encoding="utf-8")
-    listed = re.findall(r"^\| `([a-z-]+)` \| (error|warning) \|", page, re.MULTILINE)
+    listed = [
+        (name, severity)
+        for cells in re.findall(r"^\| \w+ \| (`.*) \| (`.*) \|$", page, re.MULTILINE)
+        for severity, cell in zip(("error", "warning"), cells, strict=True)
+        for name in re.findall(r"`(.*?)`", cell)
+    ]
     assert sorted(listed) == sorted((rule.name, rule.severity) for rule in RULES)
 
 

@@ -1,4 +1,4 @@
-"""The manual's table of what is enforced, entailed and ignored, against what `check` says."""
+"""`check` names each axiom that is ignored, and none that the manual calls enforced or entailed."""
 
 import re
 
@@ -18,7 +18,7 @@ def restricted(condition, on=":p"):
     return f":A rdfs:subClassOf [ owl:onProperty {on} ; {condition} ] ."
 
 
-# How each row of the table starts, and a model that states it.
+# How each axiom's description starts, and a model that states it.
 EXAMPLES = {
     "rdfs:domain": ":p rdfs:domain [ owl:unionOf ( :A :B ) ] ; rdfs:range :B .",
     "Disjoint classes": ":A owl:disjointWith :B .",
@@ -50,18 +50,21 @@ EXAMPLES = {
     "A SWRL": ":r a <http://www.w3.org/2003/11/swrl#Imp> .",
 }
 PAGE = (ROOT / "docs" / "modeling.md").read_text(encoding="utf-8").replace("`", "")
-ROWS = re.findall(r"^\| (.+) \| (enforced|entailed|ignored) \|$", PAGE, re.MULTILINE)
+ROWS = [
+    *re.findall(r"^\| (.+) \| (enforced|entailed) \|$", PAGE, re.MULTILINE),
+    *((ignored.axiom, "ignored") for ignored in IGNORED),
+]
 
 
-def test_the_table_lists_all_that_check_calls_ignored():
-    listed = [axiom.lower() for axiom, treatment in ROWS if treatment == "ignored"]
-    assert listed == [ignored.axiom.lower() for ignored in IGNORED]
+def test_each_axiom_is_in_the_table_or_is_one_that_check_calls_ignored():
     assert len(ROWS) == len(EXAMPLES)
 
 
 @pytest.mark.parametrize(("axiom", "treatment"), ROWS)
 def test_check_names_an_axiom_once_if_it_is_ignored_and_else_never(tmp_path, axiom, treatment):
-    (example,) = [turtle for start, turtle in EXAMPLES.items() if axiom.startswith(start)]
+    (example,) = [
+        turtle for start, turtle in EXAMPLES.items() if axiom.lower().startswith(start.lower())
+    ]
     findings = check(*loaded(tmp_path, BASE + example), {})
     named = [axiom.lower() in f.message.lower() for f in findings if f.rule == "not-enforced"]
     assert named == ([True] if treatment == "ignored" else [])

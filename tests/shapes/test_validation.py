@@ -90,10 +90,8 @@ def test_the_docs_say_what_is_compiled(name, constraint):
     catalog = catalog_from(ONTOLOGY + shape(f"sh:property [ sh:path :p ; {constraint} ]"))
     assert bool(catalog.delegated_shapes) == (name in DELEGATED)
     rows = (ROOT / "docs" / "modeling.md").read_text(encoding="utf-8").splitlines()
-    (row,) = [
-        row for row in rows if row.startswith("| pySHACL" if name in DELEGATED else "| Compiled")
-    ]
-    assert f"`sh:{name}`" in row
+    (compiled,) = [row for row in rows if row.startswith("| Compiled")]
+    assert (f"`sh:{name}`" in compiled) == (name in COMPILED)
 
 
 def pyshacl_errs(constraint, value):

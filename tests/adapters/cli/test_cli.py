@@ -9,6 +9,7 @@ import pytest
 import ontopin
 from ontopin.adapters.project import Project
 from support import STAFF, day, employment, organization, person
+from support.manual import blocks
 
 ELEMENT_FIELDS = {
     "iri",
@@ -53,8 +54,10 @@ def test_the_demo_can_be_run_twice(tmp_path, cli, outside_database):
     first, second = (cli("demo", tmp_path / "demo").stdout for _ in range(2))
     assert "as we knew it at commit 2?  Keep drafts for 30 days" in first
     assert "as we knew it at commit 3?  Keep drafts for 90 days" in first
-    assert "nothing written" in second
-    assert first.splitlines()[2:] == second.splitlines()[2:]
+    (shown,) = blocks("README.md", "text")
+    assert shown in first
+    assert second.count("nothing written") == 3
+    assert first.partition("2. A violation")[2] == second.partition("2. A violation")[2]
     assert len(first.splitlines()) <= 24
     cli("generate", "--check", "--project", tmp_path / "demo")
 

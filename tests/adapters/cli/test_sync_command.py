@@ -33,7 +33,7 @@ def sync(tmp_path):
 
 
 def test_the_nightly_reload_prints_what_the_page_shows(project, cli):
-    assert run_page("docs/feeds.md", cli) == 9
+    assert run_page("docs/feeds.md", cli) == 6
     assert "feed payroll as of 2024-07-02" in cli("log").stdout
     assert cli.json("verify")["ok"]
 

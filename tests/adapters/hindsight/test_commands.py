@@ -31,7 +31,7 @@ def pin(*records):
 
 def test_manuals_examples_do_as_it_says(cli, server):
     cli("demo", ".")
-    assert run_page("docs/hindsight.md", cli) == 4
+    assert run_page("docs/hindsight.md", cli) == 3
 
 
 def test_manual_shows_the_default_configuration():

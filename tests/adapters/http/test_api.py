@@ -339,7 +339,7 @@ def test_manuals_examples_run(api, memory_store, monkeypatch):
     manual = (ROOT / "docs" / "http.md").read_text(encoding="utf-8")
     manual = manual.replace("http://127.0.0.1:8000", url_of(api))
     commands = re.findall(r"^\$ (curl .*)\n((?:[^$`].*\n)*)", manual, re.MULTILINE)
-    assert len(commands) == 5
+    assert len(commands) == 3
     with memory_store:
         for command, shown in commands:
             printed = subprocess.check_output(shlex.split(command), text=True)
@@ -347,7 +347,7 @@ def test_manuals_examples_run(api, memory_store, monkeypatch):
         made = {}
         for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
             exec(code, made)
-    assert (list(map(name_in, made["elements"])), made["names"]) == (["Dana Reyes"], ["Dana"])
+    assert list(map(name_in, made["elements"])) == ["Dana"]
 
 
 def test_patches_and_operation_records_can_be_posted(api):

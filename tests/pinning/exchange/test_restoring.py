@@ -108,4 +108,4 @@ def test_commands_restore_merge_and_report_conflicts(project, cli, full, world, 
 def test_examples_in_the_manual_run(project, cli):
     with ontopin.open() as store:
         store.pin_object(person())
-    assert run_page("docs/trust.md", cli) == 7
+    assert run_page("docs/trust.md", cli) == 3

@@ -408,7 +408,7 @@ def test_no_sequence_of_steps_revives_a_withdrawn_text(tmp_path_factory, steps):
 
 
 def test_manual_prints_what_it_shows(project, cli):
-    assert run_page("docs/repair.md", cli) == 10
+    assert run_page("docs/repair.md", cli) == 6
 
 
 def test_commands_print_json(project, cli):

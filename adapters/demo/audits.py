@@ -1,0 +1,97 @@
+"""The steps of `ontopin demo`: a list of audits is reloaded, and decisions rest on them.
+
+Each step can be run again, and then writes nothing.
+"""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from ...ontology.errors import Fault, RefusedError
+from ...ontology.terms import Literal, Term
+from ...pinning.model.elements import PinnedElement
+from ...pinning.write.results import FeedResult
+from ..store import PinStore
+from .knowledge_drop import Drop, knowledge_drop
+
+DECISION = "DecisionRecord/keep-drafts"
+EXTRACTS = {
+    "2024-03-01": {"backup-drill": "failed", "fire-drill": "passed", "pen-test": "passed"},
+    "2024-06-01": {"backup-drill": "passed", "fire-drill": "passed"},
+}
+"""Each audit's result, by the date of the extract that lists it."""
+QUERY = "SELECT ?audit ?result { [] :title ?audit ; :summary ?result }"
+
+
+class Period(NamedTuple):
+    audit: str
+    result: str
+    valid_from: datetime | None
+    valid_to: datetime | None
+
+
+def pin_document(store: PinStore) -> Drop:
+    return knowledge_drop(store, at=datetime(2024, 3, 1, 9, tzinfo=UTC), agent="ingest-job")
+
+
+def record_and_correct_decision(store: PinStore, drop: Drop) -> tuple[PinnedElement, PinnedElement]:
+    """The version with the mistake, and the one that corrects it."""
+    if not store.get_history(DECISION):
+        for agent, days in ("minutes-bot", 30), ("auditor", 90):
+            record = {
+                "type": "DecisionRecord",
+                "id": "keep-drafts",
+                "valid_from": "2024-03-04",
+                "properties": {
+                    "decision": f"Keep drafts for {days} days",
+                    "rests_on": drop.evidence,
+                },
+                "derived_from": drop.source,
+            }
+            store.pin_object(record, agent=agent)
+    mistake, correction, *_ = store.history(DECISION)
+    return mistake, correction
+
+
+def load_extract(store: PinStore, as_of: str) -> FeedResult:
+    records = [
+        {"type": "EvidencePack", "id": audit, "properties": {"title": audit, "summary": result}}
+        for audit, result in EXTRACTS[as_of].items()
+    ]
+    return store.sync("audits", records, as_of=as_of, agent="audit-export")
+
+
+def try_unfounded_decision(store: PinStore) -> tuple[Fault, ...]:
+    """Why a strict write refuses a decision that outlasts its evidence. Nothing is stored."""
+    record = {
+        "type": "DecisionRecord",
+        "id": "open-the-api",
+        "valid_from": "2024-05-01",
+        "valid_to": "2024-09-01",
+        "properties": {"decision": "Open the API to partners", "rests_on": "pen-test"},
+    }
+    try:
+        store.pin_graph([record], strict=True, dry_run=True)
+    except RefusedError as error:
+        return error.faults
+    return ()
+
+
+def results_over_time(store: PinStore) -> list[Period]:
+    rows = store.sparql(f"{QUERY} ORDER BY ?audit", all_time=True).rows
+    return [
+        Period(
+            _text(row["audit"]),
+            _text(row["result"]),
+            _time(row.get("valid_from")),
+            _time(row.get("valid_to")),
+        )
+        for row in rows
+    ]
+
+
+def _text(term: Term) -> str:
+    return term.lexical if isinstance(term, Literal) else str(term)
+
+
+def _time(term: Term | None) -> datetime | None:
+    return None if term is None else datetime.fromisoformat(_text(term))
