@@ -196,7 +196,7 @@ def _check(method: str, name: str, value: object, rules: Mapping[str, _Expected]
     if name not in rules:
         raise ArgumentError(
             f"{method}() got an unexpected keyword argument {name!r}.",
-            hint=suggestion(name, rules) or "The manual's page on Python lists its arguments.",
+            hint=suggestion(name, rules) or "Its docstring lists its arguments.",
         )
     if not rules[name].fits(value):
         raise ArgumentError(

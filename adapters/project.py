@@ -191,5 +191,14 @@ def open(
     agent: str | None = None,
     clock: Clock | None = None,
 ) -> PinStore:
-    """The store of a project, on the backend that the environment selects. Use it with `with`."""
+    """Open a project's store, on the backend that the environment selects. Use it with `with`.
+
+    Args:
+        project_dir: The project's folder. By default, the working folder or one above it.
+        agent: Who the store's writes are attributed to. By default, your user name.
+        clock: A function that returns the time as an aware `datetime`, for tests.
+
+    Raises:
+        ModelError: There is no project, or its settings or model cannot be used.
+    """
     return Project.find(project_dir).open(agent=agent, clock=clock)

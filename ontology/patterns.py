@@ -1,6 +1,8 @@
 """XPath's regular expressions, which SHACL and XSD use, rewritten for other engines.
 
 Syntax that only Python has, such as look-ahead, passes through and keeps its meaning.
+
+A pattern that sets a mode inside itself, such as `(?s)`, is read wholly as Python's.
 """
 
 import re

@@ -21,9 +21,16 @@ BUNDLED_SHAPES = Path(__file__).with_name("middle-core.shapes.ttl")
 
 
 def load_catalog(*files: str | os.PathLike[str], namespace: str | None = None) -> Catalog:
-    """Resolve ontology and shape files, in any order, as one model.
+    """Read ontology and shape files as one model, for `PinStore`.
 
-    `namespace` starts every IRI that a store mints. It defaults to one made from the ontology's.
+    The catalog's `namespace` and `schema_version` are public.
+
+    Args:
+        files: The paths of RDF files, in any order.
+        namespace: Starts the IRI of every element. By default, it is made from the ontology's IRI.
+
+    Raises:
+        ModelError: A file cannot be read, or the namespace is not an IRI.
     """
     return catalog_of(read_model(map(Path, files)), namespace)
 

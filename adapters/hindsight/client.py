@@ -38,7 +38,25 @@ _PAGE_SIZE = 500
 
 
 class Client:
-    """One pool of connections, safe to share between threads. Use it with `with`."""
+    """A connection to one Hindsight bank. Threads may share it. Use it with `with`.
+
+    A request that meets an unavailable server is tried up to three times, and a `Retry-After` of up
+    to 10 seconds is waited out. One that was sent and timed out is not repeated. The token shows in
+    no repr, log or error. Any request may raise the errors below.
+
+    Args:
+        url: The server's address.
+        bank: The memory bank. The first retain makes it.
+        token_file: A file that holds the API token.
+        timeout: The seconds to wait for each reply.
+        on_warning: Is called with the text of each warning.
+
+    Raises:
+        UnauthorizedError: The server answered 401 or 403.
+        NotFoundError: It answered 404.
+        UnavailableError: It answered 429, 502, 503 or 504, or not at all.
+        RejectedError: It answered with any other error.
+    """
 
     @checked
     def __init__(
@@ -63,7 +81,14 @@ class Client:
     @classmethod
     @checked
     def from_environment(cls, *, on_warning: Callable[[str], object] = warnings.warn) -> Self:
-        """As HINDSIGHT_URL, HINDSIGHT_BANK and HINDSIGHT_TOKEN_FILE say."""
+        """Make a client from HINDSIGHT_URL, HINDSIGHT_BANK and HINDSIGHT_TOKEN_FILE.
+
+        Args:
+            on_warning: Is called with the text of each warning.
+
+        Raises:
+            BackendError: A variable is missing or cannot be used.
+        """
         settings = HindsightSettings()
         return cls(settings.url, settings.bank, settings.token_file, on_warning=on_warning)
 
@@ -77,10 +102,11 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close its connections."""
         self._http.close()
 
     def check(self) -> str:
-        """The server's version, once it is known to be usable and to accept the token."""
+        """Check that the server is recent enough and accepts the token, and return its version."""
         if self._version is None:
             try:
                 version = self._checked_version()
@@ -92,7 +118,11 @@ class Client:
 
     @checked
     def retain(self, items: Iterable[wire.RetainItem]) -> wire.Retained:
-        """Store documents, and return when they can be recalled."""
+        """Store documents, and return when they can be recalled.
+
+        Args:
+            items: The documents. Each replaces any other with its `document_id`.
+        """
         # If the reply is lost the server may still be at work, and a second try would race it.
         return self._retain(_retain_request(items), is_repeatable=False)
 
@@ -100,14 +130,26 @@ class Client:
     def retain_async(
         self, items: Iterable[wire.RetainItem], operation_id: UUID | None = None
     ) -> str:
-        """Queue documents, and return the operation's id. An id sent again does nothing."""
+        """Queue documents, and return the id of the operation, for `poll` or `wait`.
+
+        Args:
+            items: The documents. Each replaces any other with its `document_id`.
+            operation_id: An id of your own. The same id again does nothing.
+        """
         name = str(operation_id or uuid4())
         request = _retain_request(items, operation_id=name)
         return self._retain(request, is_repeatable=True).operation_id or name
 
     @checked
     def poll(self, operation_id: str | UUID) -> wire.Operation:
-        """An operation that Hindsight calls completed, but with extraction errors, has failed."""
+        """Return an operation as it is now.
+
+        One that completed with extraction errors has the status "failed". Delete its documents
+        before you retain them again, or Hindsight will skip their unchanged text.
+
+        Args:
+            operation_id: What `retain_async` returned.
+        """
         operation_id = str(operation_id)
         path = f"{self._bank_path}/operations/{_segment(operation_id)}"
         try:
@@ -123,7 +165,15 @@ class Client:
 
     @checked
     def wait(self, operation_id: str | UUID, timeout: float = 600) -> wire.Operation:
-        """Poll until the operation is over, however it ended."""
+        """Poll an operation until it is over, and return it, however it ended.
+
+        Args:
+            operation_id: What `retain_async` returned.
+            timeout: The seconds to wait.
+
+        Raises:
+            UnavailableError: It is still running after that.
+        """
         started = time.monotonic()
         while (operation := self.poll(operation_id)).is_running:
             waited = time.monotonic() - started
@@ -138,7 +188,14 @@ class Client:
 
     @checked
     def recall(self, query: str, tags: Collection[str], *, max_tokens: int = 4096) -> wire.Recalled:
-        """The memories that have any of these tags, best first."""
+        """Return the memories that have any of these tags, best first.
+
+        Args:
+            query, tags, max_tokens: As for `AgentMemory.recall`. At least one tag is needed.
+
+        Raises:
+            InputError: One of them is past its limit.
+        """
         if len(query) > MAX_QUERY_CHARACTERS or not re.search(r"\w", query):
             raise InputError(
                 f"the query cannot be {quoted(query)}.",
@@ -168,7 +225,11 @@ class Client:
 
     @checked
     def delete(self, document_id: str) -> bool:
-        """Whether there was such a document. A retain that is still queued would bring it back."""
+        """Delete a document, and return whether it existed. A queued retain would bring it back.
+
+        Args:
+            document_id: The document's name.
+        """
         try:
             self._call(wire.Reply, "DELETE", self._document_path(document_id))
         except NotFoundError:
@@ -177,9 +238,18 @@ class Client:
 
     @checked
     def document(self, document_id: str) -> wire.StoredDocument:
+        """Return a stored document.
+
+        Args:
+            document_id: The document's name.
+
+        Raises:
+            NotFoundError: The bank has no such document.
+        """
         return self._call(wire.StoredDocument, "GET", self._document_path(document_id))
 
     def count_documents(self) -> int:
+        """Return how many documents the bank holds."""
         try:
             return self._call(wire.IdPage, "GET", f"{self._bank_path}/documents?limit=1").total
         except NotFoundError:
@@ -187,7 +257,11 @@ class Client:
 
     @checked
     def memory_ids(self, document_id: str) -> list[str]:
-        """Of the memories that Hindsight made from a document."""
+        """Return the ids of the memories that Hindsight made from a document.
+
+        Args:
+            document_id: The document's name.
+        """
         found: list[str] = []
         while True:
             query = httpx.QueryParams(document_id=document_id, limit=_PAGE_SIZE, offset=len(found))

@@ -1,4 +1,8 @@
-"""The document that stands for a version of an element."""
+"""The document that stands for a version of an element.
+
+Its timestamp is the version's `valid_from`, or "unset". Its metadata has `source_event_id`,
+`version_iri` and `content_hash` and, if it is about exactly one item, `collection_id` and `uid`.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple

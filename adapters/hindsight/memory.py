@@ -36,7 +36,19 @@ class Receipt(NamedTuple):
 
 
 class AgentMemory:
-    """`config` is the `[hindsight]` table. The cursor is kept in `state_folder`."""
+    """Keeps a Hindsight bank level with a store, and recalls from it.
+
+    `hindsight.open` makes one for a project. Its methods may raise the errors of `Client`.
+
+    Args:
+        store: The store whose text is sent.
+        client: The connection to the bank.
+        state_folder: Where it notes what has been sent. If that is lost, all is sent again.
+        config: The `[hindsight]` table of ontopin.toml, as a dict.
+
+    Raises:
+        ModelError: `config` does not fit the store's model.
+    """
 
     @checked
     def __init__(
@@ -61,10 +73,20 @@ class AgentMemory:
         timeout: float = 600,
         on_progress: Callable[[int], object] | None = None,
     ) -> SyncResult:
-        """Make the bank hold the live version of each element, and no other.
+        """Make the bank hold one document for each element that has text now, and no other.
 
-        `full` sends everything again. `timeout` is the seconds to wait for each batch, after which
-        `on_progress` is told how many documents have been sent.
+        It also applies changes dated in the future once they come due, follows changes of the
+        settings or the model, and fills a bank that was emptied. A text that Hindsight refuses, or
+        fails to process, is listed in the result's `refused`, and the next sync tries it again.
+
+        Args:
+            full: Send everything again, and delete the documents of elements that the ledger lacks.
+            timeout: The seconds to wait for each batch.
+            on_progress: Is called after each batch with the number of documents sent.
+
+        Raises:
+            ConflictError: Another sync is running, or the ledger was replaced and needs `full`.
+            UnavailableError: Hindsight is down, or a batch took too long. The next sync carries on.
         """
         try:
             with (
@@ -90,9 +112,21 @@ class AgentMemory:
         max_tokens: int = 4096,
         stale: bool = False,
     ) -> RecallResult:
-        """Memories about these elements or with these tags; by default, about all that was synced.
+        """Find memories by meaning, and check each against the ledger.
 
-        `where` is metadata that a memory must have. `stale` keeps the outdated ones, marked.
+        With neither `about` nor `tags`, it searches all that this project has synced.
+
+        Args:
+            query: A question or some words, of up to 2,000 characters.
+            about: References to the elements that the memories are about.
+            tags: Tags of the memories, such as `context_tag()`. With `about`, up to 5,000.
+            where: Metadata that a memory must have. It is checked on what Hindsight returns.
+            limit: The most memories to return, up to 100.
+            max_tokens: How much text to ask for, up to 32,768. Raise it if `where` leaves too few.
+            stale: Also return the memories that the ledger has overtaken.
+
+        Raises:
+            NotFoundError: An element or the bank does not exist, or nothing has been synced.
         """
         if not 0 < limit <= MAX_MEMORIES:
             raise ArgumentError(
@@ -129,7 +163,14 @@ class AgentMemory:
 
     @checked
     def receipt(self, reference: str) -> Receipt | None:
-        """`None` if the bank is not known to hold the element, as this ledger has it."""
+        """Return the version that was last sent and Hindsight's ids for it, or else `None`.
+
+        Args:
+            reference: The element.
+
+        Raises:
+            NotFoundError: It was never pinned.
+        """
         ledger = ledger_of(self.store)
         identity = ledger.find(reference)[0].identity_hash
         with open_journal(self._folder, self.client) as journal:
@@ -159,7 +200,15 @@ def open(
     *,
     on_warning: Callable[[str], object] = warnings.warn,
 ) -> Generator[AgentMemory]:
-    """The memory of a project, in the bank that the environment names. Use it with `with`."""
+    """Open a project's memory, in the bank that the environment names. Use it with `with`.
+
+    Args:
+        project_dir: The project's folder. By default, the working folder or one above it.
+        on_warning: Is called with the text of each warning.
+
+    Raises:
+        ModelError: There is no project, or its settings cannot be used.
+    """
     project = Project.find(project_dir)
     with Client.from_environment(on_warning=on_warning) as client, project.open() as store:
         table = project.config.hindsight or HindsightTable()

@@ -81,7 +81,16 @@ class QueryResult:
         return [(str(term(q.subject)), q.predicate.value, term(q.object)) for q in quads]
 
     def serialize(self, media_type: str | None = None) -> bytes:
-        """In UTF-8. In CSV, a cell that a spreadsheet would run gets an apostrophe before it."""
+        """Return the result in a standard format, as UTF-8.
+
+        In CSV, a cell that a spreadsheet would run as a formula gets an apostrophe before it.
+
+        Args:
+            media_type: One of `media_types`. By default, the first.
+
+        Raises:
+            InputError: The result does not fit it, as when RDF/XML cannot name a property.
+        """
         from . import writing
 
         media_type = media_type or self.media_types[0]
@@ -102,7 +111,11 @@ class QueryResult:
         return self._csv().encode() if media_type == CSV else writing.solutions_as_tsv(self._body)
 
     def to_arrow(self) -> Any:
-        """A `pyarrow.Table`, with numbers, booleans, dates and times as Arrow's own types."""
+        """Return a `pyarrow.Table`, with numbers, booleans, dates and times as Arrow's own types.
+
+        Decimals keep up to 76 digits. IRIs, and a column that no one type holds exactly, are text.
+        It needs the extra `ontopin[parquet]`.
+        """
         from ..formats.frames.arrow import table_of
 
         header, rows = self._table()

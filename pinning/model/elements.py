@@ -25,13 +25,22 @@ class RoleBinding(Frozen):
 
     @classmethod
     def of(cls, role_name: str, *participants: str, ordered: bool = False) -> tuple[Self, ...]:
-        """Number a role's participants as the store does."""
+        """Return a role's participants, numbered as the store numbers them.
+
+        Args:
+            role_name: The role.
+            participants: Their IRIs.
+            ordered: Whether the role is `pin:ordered`.
+        """
         bindings = identity.bind(role_name, participants, ordered=ordered)
         return tuple(cls(**binding._asdict()) for binding in bindings)
 
 
 class RelatorInstance(Frozen):
-    """A relator given by its participants' IRIs, so that its own is known before it is pinned."""
+    """A relator given by its participants' IRIs, so that its own is known before it is pinned.
+
+    It has no model, so after a rename give it the first names of its object type and roles.
+    """
 
     namespace: str
     object_type: str
@@ -54,6 +63,7 @@ class RelatorInstance(Frozen):
         return identity.identity_hash(self.ontology_iri)
 
     def to_record(self) -> dict[str, Any]:
+        """Return it as a record."""
         return {
             "type": self.object_type,
             "id": self.id,
@@ -90,7 +100,29 @@ class Erasure(Frozen):
 
 
 class PinnedElement(Frozen):
-    """One immutable version of an element. A bound of `None` is unbounded."""
+    """One immutable version of an element. A time of `None` is unbounded.
+
+    Attributes:
+        ontology_iri, identity_hash: The element's IRI, and the hash of that.
+        iri, version, content_hash: This version's IRI, its number, and the hash of what it says.
+            That leaves out who said it and when.
+        operation: "assert", "end" or "retract".
+        kind: "endurant", "perdurant" or "relator".
+        object_type, object_id: Its id space, and its id if it has one.
+        ontology_concept, ufo_stereotype: The local name and stereotype of its Kind, or of the class
+            that stands in for one.
+        types: The IRIs of its most specific classes, and of the one that gives its identity.
+        state: Its state in its lifecycle.
+        canonical_payload: Its properties as JSON text, which `properties` parses. Empty if erased.
+        roles: A relator's participants.
+        valid_from, valid_to: The interval that this version was recorded for.
+        commit, recorded_at, provenance: Its commit, with the time, agent, activity and sources.
+        superseded_at: When a later version first overlapped it.
+        derived_from: The IRIs of the versions and outside things that it rests on.
+        origin: Where it was first recorded, if it was imported.
+        erasure: Who erased its values and why, if they were erased.
+        rule_version, schema_version: The hashing rules and the model that it was pinned with.
+    """
 
     namespace: str = Field(exclude=True, repr=False)
     ontology_iri: str
@@ -109,7 +141,6 @@ class PinnedElement(Frozen):
     recorded_at: AwareDatetime
     superseded_at: AwareDatetime | None
     canonical_payload: str
-    """Empty if it was erased."""
     erasure: Erasure | None = Field(default=None, exclude_if=lambda erasure: erasure is None)
     roles: tuple[RoleBinding, ...]
     derived_from: tuple[str, ...]
@@ -142,7 +173,11 @@ class PinnedElement(Frozen):
         return {} if self.erasure else orjson.loads(self.canonical_payload)
 
     def to_record(self) -> dict[str, Any]:
-        """The record that says the same, to edit or to pin back."""
+        """Return the record that says the same, to edit or pin back.
+
+        Raises:
+            InputError: The version was erased.
+        """
         return self._record(self.valid_from, self.valid_to)
 
     def _record(self, start: datetime | None, end: datetime | None) -> dict[str, Any]:
@@ -171,7 +206,14 @@ class PinnedElement(Frozen):
 
     @classmethod
     def from_dump(cls, dump: Mapping[str, Any]) -> "PinnedElement":
-        """Read back what `model_dump` or `--json` gave. Its IRI and hashes are checked."""
+        """Read an element back.
+
+        Args:
+            dump: What `model_dump` or `--json` gave.
+
+        Raises:
+            InputError: It is no such dump, or its IRI or hashes do not fit its other fields.
+        """
         fields = dict(dump)
         claimed = {
             name: fields.pop(name, None) for name in ("identity_hash", "content_hash", "iri")
@@ -195,13 +237,16 @@ class PinnedElement(Frozen):
 
 
 class BelievedElement(PinnedElement):
-    """A version, with the stretch of valid time over which it holds."""
+    """A version that holds from `believed_from` up to `believed_to`.
+
+    That is the part of its own interval which later versions have left to it.
+    """
 
     believed_from: AwareDatetime | None
     believed_to: AwareDatetime | None
 
     def to_record(self) -> dict[str, Any]:
-        """The record that says the same over the same stretch, to edit or to pin back."""
+        """Return the record that says the same over the believed interval, to edit or pin back."""
         return self._record(self.believed_from, self.believed_to)
 
 

@@ -1,6 +1,9 @@
 """Marks: what the ledger notes about an element or a feed that is not a version of it.
 
-A mark has a key and a value. A later commit may give the key another value, or withdraw it.
+A mark's key is an identity hash, a topic and a time. The last commit to set a key gives its value,
+and `None` withdraws it. The constants below are the topics. An extract's mark is of the IRI
+`{namespace}:feed:{name}`, and its value is when it was read. A feed's mark of an element is
+"dropped", or JSON with the intervals of any `dated` rows and what is `patched`.
 """
 
 from collections.abc import Iterable

@@ -1,5 +1,8 @@
 """What a migration leaves in the ledger. Each version that it writes derives from the one that it
-replaces, and the retraction of an element that it moves names the successor."""
+replaces, and the retraction of an element that it moves names the successor.
+
+A migration's commits have the activity "migrate", so no other write may be given that.
+"""
 
 from contextlib import suppress
 

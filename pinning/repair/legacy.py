@@ -1,4 +1,9 @@
-"""Legacy records and exact texts in the ledger: their IRIs, their values, and finding them."""
+"""Legacy records and exact texts in the ledger: their IRIs, their values, and finding them.
+
+A record is `urn:ontopin:legacy:{id}` or, with no id, `urn:ontopin:legacy:{hash}/{digest of its
+text}`. An exact text is `urn:ontopin:text:{digest of its fields and text}`. An applied plan is
+`urn:ontopin:repair:{digest of its first line}`, which each entry that it wrote derives from.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,8 @@
-"""The lines of a bundle file, field by field. Every later release must read these."""
+"""The lines of a bundle file, field by field. Every later release must read these.
+
+Times are RFC 3339. A commit's entries come by identity hash and version, and then its marks. An
+unknown field is an error, and a file with no trailer was cut short.
+"""
 
 from typing import Annotated, Literal, Self
 

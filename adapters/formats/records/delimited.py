@@ -1,4 +1,9 @@
-"""CSV and TSV as people save them: the separator and the header are found, cells are kept."""
+"""CSV and TSV as people save them: the separator and the header are found, cells are kept.
+
+The separator is a comma, semicolon, tab or `|`, or what a first line such as `sep=;` names. The
+header is the row, among the first 50, with the most names that the model knows. Empty rows, empty
+columns and repeats of the header are passed over.
+"""
 
 import csv
 import re

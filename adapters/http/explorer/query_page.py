@@ -1,4 +1,7 @@
-"""The explorer's SPARQL page, and the downloads of its results."""
+"""The explorer's SPARQL page, and the downloads of its results.
+
+A downloaded CSV starts with a byte order mark, so that Excel reads its accents.
+"""
 
 import codecs
 import re
