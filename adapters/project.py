@@ -26,6 +26,7 @@ from .store import PinStore
 if TYPE_CHECKING:
     from .config import ProjectConfig
     from .settings import Settings
+    from .storage.arcadedb.endpoint import Server
     from .storage.arcadedb.server import LocalServer
 
 CONFIG_NAME = "ontopin.toml"
@@ -146,10 +147,17 @@ class Project:
         from .storage.arcadedb.backend import ArcadeBackend
         from .storage.turns import Turnstile
 
-        server = self.settings.outside_server() or self.local_server()
         folder = self.state_folder
         turns = Turnstile(folder).turn, Turnstile(folder, "set-up").turn
-        return ArcadeBackend(server, *turns, state_folder=folder)
+        return ArcadeBackend(self._server(), *turns, state_folder=folder)
+
+    def _server(self) -> "Server":
+        endpoints = self.settings.outside_endpoints()
+        if len(endpoints) > 1:
+            from .storage.arcadedb.nodes import Nodes
+
+            return Nodes(endpoints, self.state_folder)
+        return endpoints[0] if endpoints else self.local_server()
 
     def _files_of(self, setting: str, names: tuple[str, ...] | None) -> Iterator[Path]:
         """Without the setting, the files are in the folder of its name, if there is one."""

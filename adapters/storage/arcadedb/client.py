@@ -4,10 +4,11 @@ import json
 import secrets
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import chain
 from threading import Lock
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 from urllib.parse import quote
 
 import httpx
@@ -19,9 +20,13 @@ from ....pinning.ports.backend import ReplyLostError
 from ....pinning.ports.retrying import retried
 from ...connections import connections_to
 from .endpoint import Endpoint, Server
-from .refusals import MissingError, RebuildingError, refusal
+from .refusals import MissingError, NotNowError, UnreachableError, not_arcadedb, refusal
+from .resending import resent
+from .watching import seconds_of_silence, watched
 
 Row: TypeAlias = dict[str, Any]
+
+_Result = TypeVar("_Result")
 
 KEYS_PER_QUERY = 1_000
 
@@ -32,12 +37,9 @@ _TIMEOUT_OF_MAINTENANCE = httpx.Timeout(None, connect=5)
 _ATTEMPTS = 4
 # Compressing costs the server more than it saves on a local network.
 _HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
-
-
-class _UnreachableError(BackendError):
-    """Nothing has changed, so the request can be sent again."""
-
-    code = "unreachable"
+# Any node then answers with all that was committed before, or fails. ArcadeDB's default, a
+# bookmark of one's own writes, misses other writers', and falls back on stale data after a wait.
+_HEADERS_OF_OUTSIDE = {"X-ArcadeDB-Read-Consistency": "linearizable"}
 
 
 class _Connection(NamedTuple):
@@ -58,7 +60,7 @@ class Client:
 
     @property
     def endpoint(self) -> Endpoint:
-        return self._connect().endpoint
+        return self._resent(self._connect).endpoint
 
     def query(self, sql: str, **parameters: object) -> list[Row]:
         """Every row."""
@@ -104,7 +106,7 @@ class Client:
 
         def send() -> None:
             connection = self._connect()
-            if connection.endpoint != meant_for:
+            if connection.endpoint.seal != meant_for.seal:
                 raise ConflictError(
                     "the local database was started again during this write.",
                     hint="Run this again.",
@@ -112,7 +114,7 @@ class Client:
                 )
             self._post(connection, "command", encoded, is_repeatable=False)
 
-        return lambda: retried(send, _ATTEMPTS, _UnreachableError)
+        return lambda: self._resent(send, is_repeatable=False)
 
     def maintain(self, sql: str) -> None:
         """A command that does no harm when it runs twice, and takes as long as the store is big."""
@@ -125,7 +127,17 @@ class Client:
             return False
 
     def create_database(self) -> None:
-        self._repeat("server", {"command": f"create database {self.endpoint.database}"})
+        """Unless it is there. Returns once the node in use has it too."""
+
+        def find() -> None:
+            try:
+                self.query("SELECT 1")
+            except MissingError as error:
+                raise NotNowError(error.problem, hint="Run this again.") from error
+
+        with suppress(ConflictError):
+            self._repeat("server", {"command": f"create database {self.endpoint.database}"})
+        self._resent(find)
 
     def close(self) -> None:
         with self._lock:
@@ -159,11 +171,7 @@ class Client:
             answer = _decoded(self._repeat("query", body))
             rows = answer["result"]
         except (ValueError, TypeError, KeyError) as error:
-            raise BackendError(
-                f"{self.endpoint.url} does not answer as ArcadeDB does.",
-                hint="Check ARCADEDB_URL.",
-                code="not-arcadedb",
-            ) from error
+            raise not_arcadedb(self.endpoint) from error
         if answer.get("truncated"):
             raise self._cut_short(len(rows))
         return rows
@@ -195,14 +203,12 @@ class Client:
         self, route: str, body: Mapping[str, object], timeout: httpx.Timeout = _TIMEOUT
     ) -> bytes:
         encoded = orjson.dumps(body)
-        return retried(
-            lambda: self._post(
-                self._connect(), route, encoded, is_repeatable=True, timeout=timeout
-            ),
-            _ATTEMPTS,
-            _UnreachableError,
-            RebuildingError,
+        return self._resent(
+            lambda: self._post(self._connect(), route, encoded, is_repeatable=True, timeout=timeout)
         )
+
+    def _resent(self, send: Callable[[], _Result], is_repeatable: bool = True) -> _Result:
+        return resent(send, is_repeatable=is_repeatable, has_spares=self.server.has_spares)
 
     def _post(
         self,
@@ -215,21 +221,34 @@ class Client:
         endpoint, http = connection
         database = "" if route == "server" else f"/{quote(endpoint.database, safe='')}"
         self.server.note_use()
+        post = partial(http.post, f"/api/v1/{route}{database}", content=body, timeout=timeout)
         try:
-            response = http.post(f"/api/v1/{route}{database}", content=body, timeout=timeout)
+            response = self._response(endpoint, post)
         except httpx.RequestError as error:
             self._has_failed = True
             raise self._failure(endpoint, error, is_repeatable) from error
         # Only now is it certain that the files were the project's for the whole request.
         if not self.server.is_current(endpoint):
-            kind = _UnreachableError if is_repeatable else ReplyLostError
+            kind = UnreachableError if is_repeatable else ReplyLostError
             raise kind(
                 "the local database's files were replaced while it was in use.",
                 hint="Run this again.",
             )
         if response.status_code != 200:
-            raise refusal(endpoint, response)
+            refused = refusal(endpoint, response)
+            if self.server.has_spares and isinstance(refused, NotNowError | ReplyLostError):
+                self._has_failed = True
+            raise refused
         return response.content
+
+    def _response(self, endpoint: Endpoint, post: Callable[[], httpx.Response]) -> httpx.Response:
+        if self.server.is_local:
+            return post()
+        try:
+            return watched(endpoint, post, seconds_of_silence(self.server.has_spares))
+        except ReplyLostError:
+            self._has_failed = True
+            raise
 
     def _failure(
         self, endpoint: Endpoint, error: httpx.RequestError, is_repeatable: bool
@@ -241,9 +260,10 @@ class Client:
         hint = "Check that it runs, and ARCADEDB_URL."
         if was_sent and not is_repeatable:
             return ReplyLostError(problem, hint=hint)
-        if isinstance(error, httpx.TimeoutException):
+        can_turn_elsewhere = self.server.has_spares and not was_sent
+        if isinstance(error, httpx.TimeoutException) and not can_turn_elsewhere:
             return BackendError(problem, hint=hint, code="timeout")
-        return _UnreachableError(problem, hint=hint)
+        return UnreachableError(problem, hint=hint)
 
     def _connect(self) -> _Connection:
         with self._lock:
@@ -257,6 +277,8 @@ class Client:
                 http = connections_to(httpx.URL(endpoint.url), _TIMEOUT)
                 http.auth = endpoint.user, password
                 http.headers.update(_HEADERS)
+                if not self.server.is_local:
+                    http.headers.update(_HEADERS_OF_OUTSIDE)
                 connection = self._connection = _Connection(endpoint, http)
             return connection
 

@@ -7,31 +7,11 @@ from typing import Protocol
 from ....ontology.errors import BackendError
 
 
-@dataclass(frozen=True)
-class Endpoint:
-    """An outside server is only this: it is always taken to be running."""
-
-    url: str
-    database: str
-    user: str
-    password_file: Path
-    seal: str | None = None
-    """Tells one start of a local server from another."""
+class OutsideServer:
+    """One that somebody else runs."""
 
     is_local = False
-
-    def password(self) -> str:
-        try:
-            return self.password_file.read_text(encoding="utf-8-sig").strip("\r\n")
-        except (OSError, UnicodeError) as error:
-            raise BackendError(
-                f"cannot read the database's password from {self.password_file}.",
-                hint="Point ARCADEDB_PASSWORD_FILE at a UTF-8 file that holds it.",
-                code="no-password",
-            ) from error
-
-    def reach(self, after_failure: bool = False) -> "Endpoint":
-        return self
+    has_spares = False
 
     def is_current(self, endpoint: "Endpoint") -> bool:
         return True
@@ -46,10 +26,40 @@ class Endpoint:
         """They are its operator's."""
 
 
+@dataclass(frozen=True)
+class Endpoint(OutsideServer):
+    """An outside server with one address is only this: it is always taken to be running."""
+
+    url: str
+    database: str
+    user: str
+    password_file: Path
+    seal: str | None = None
+    """Tells one start of a local server from another."""
+
+    def password(self) -> str:
+        try:
+            return self.password_file.read_text(encoding="utf-8-sig").strip("\r\n")
+        except (OSError, UnicodeError) as error:
+            raise BackendError(
+                f"cannot read the database's password from {self.password_file}.",
+                hint="Point ARCADEDB_PASSWORD_FILE at a UTF-8 file that holds it.",
+                code="no-password",
+            ) from error
+
+    def reach(self, after_failure: bool = False) -> "Endpoint":
+        return self
+
+
 class Server(Protocol):
     @property
     def is_local(self) -> bool:
         """Whether ontopin runs it, and so chose its database's name and its user's rights."""
+        ...
+
+    @property
+    def has_spares(self) -> bool:
+        """Whether it has other addresses to turn to."""
         ...
 
     def reach(self, after_failure: bool = False) -> Endpoint:

@@ -45,6 +45,7 @@ class LocalServer:
     """The process itself is the record of whether and where it runs, so no file can go stale."""
 
     is_local = True
+    has_spares = False
 
     def __init__(self, folder: Path, idle_seconds: float, memory: str) -> None:
         self._folder = folder.resolve()

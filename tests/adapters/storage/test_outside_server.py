@@ -10,7 +10,7 @@ import pytest
 
 import ontopin
 from ontopin.adapters.storage.arcadedb.backend import ArcadeBackend
-from support import NAMESPACE, catalog_from, organization, person, staff_catalog
+from support import NAMESPACE, catalog_from, employment, organization, person, staff_catalog
 
 NUMBERS = count()
 READ_AND_WRITE = ["createRecord", "readRecord", "updateRecord", "deleteRecord"]
@@ -30,14 +30,14 @@ class Administrator:
     def databases(self):
         return set(self.http.get("/databases").json()["result"])
 
-    def set_group(self, name, *, limit=-1, access=("updateSchema",)):
+    def set_group(self, name, *, limit=-1, access=("updateSchema",), records=READ_AND_WRITE):
         group = {
             "database": self._endpoint.database,
             "name": name,
             "resultSetLimit": limit,
             "readTimeout": -1,
             "access": access,
-            "types": {"*": {"access": READ_AND_WRITE}},
+            "types": {"*": {"access": records}},
         }
         self.http.post("/server/groups", json=group).raise_for_status()
 
@@ -158,6 +158,40 @@ def test_a_missing_right_is_not_called_a_wrong_password(administrator):
             store.pin_object({"type": "NeverSeen", "id": "x"})
         assert raised.value.code == "missing-right"
         assert "password" not in str(raised.value)
+
+
+def test_a_reader_needs_only_to_read_records(project, administrator, cli, monkeypatch):
+    with ontopin.open(project) as store:
+        store.pin_graph([person(), organization(), employment()])
+    reader = administrator.new_user(access=(), records=["readRecord"])
+    monkeypatch.setenv("ARCADEDB_USER", reader.user)
+    monkeypatch.setenv("ARCADEDB_PASSWORD_FILE", str(reader.password_file))
+    for command in "get Person/dana", "log", "snapshot", "validate", "verify", "export out.bundle":
+        cli(*command.split())
+    cli("sparql", "ASK { ?s ?p ?o }")
+    assert cli.json("db", "status")["running"]
+    assert "lacks a right" in cli("retract", "Person/dana", status=3).stderr
+
+
+def use_every_right(endpoint, type_name):
+    catalog = catalog_from(f":{type_name} a gufo:Kind .")
+    with ontopin.PinStore(catalog, backend=ArcadeBackend(endpoint)) as store:
+        store.pin_graph({"type": type_name, "id": name} for name in "ab")
+        store.retract(f"{type_name}/a")
+        store.erase(f"{type_name}/b", reason="asked")
+        store.rebuild()
+        return store.verify()
+
+
+def test_a_writer_needs_the_rights_to_records_and_the_schema_and_no_more(administrator):
+    assert use_every_right(administrator.new_user(), "Granted").ok
+
+
+@pytest.mark.parametrize("lacking", READ_AND_WRITE)
+def test_a_writer_needs_each_right_to_records(administrator, lacking):
+    user = administrator.new_user(records=[right for right in READ_AND_WRITE if right != lacking])
+    with pytest.raises(ontopin.BackendError, match="lacks a right"):
+        use_every_right(user, "Granted")
 
 
 def test_another_namespaces_store_is_neither_read_nor_rebuilt(project, cli):
