@@ -43,14 +43,19 @@ def pickled(value: object) -> bytes:
 
 # Pickling named tuples costs as much as validating the record, so these go as plain ones.
 
+named = tuple.__new__
+"""`named(Link, fields)` is `Link._make(fields)` in half the time, for it does not count them."""
+
 
 def plain_content(content: Content) -> tuple[object, ...]:
-    return content.types, content.state, [*map(tuple, content.roles)], *content.payload
+    types, state, roles, payload = content
+    return types, state, roles and [*map(tuple, roles)], tuple(payload)
 
 
 def named_content(plain: tuple[Any, ...]) -> Content:
-    types, state, roles, text, sha256 = plain
-    return Content(types, state, tuple(map(Binding._make, roles)), Payload(text, sha256))
+    types, state, roles, payload = plain
+    bindings = roles and tuple([named(Binding, role) for role in roles])
+    return named(Content, (types, state, bindings, named(Payload, payload)))
 
 
 def plain_links(links: Collection[Link]) -> list[tuple[object, ...]]:
@@ -58,4 +63,4 @@ def plain_links(links: Collection[Link]) -> list[tuple[object, ...]]:
 
 
 def named_links(plain: list[tuple[Any, ...]]) -> tuple[Link, ...]:
-    return tuple(map(Link._make, plain))
+    return tuple([named(Link, link) for link in plain])

@@ -4,9 +4,10 @@ import pickle
 import sqlite3
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...ontology.errors import Fault
 from ...pinning.model.batching import batches
@@ -19,6 +20,7 @@ from ...pinning.ports.stage import Waiting
 from .scratch import (
     ANY_OF,
     listed,
+    named,
     named_content,
     named_links,
     pickled,
@@ -29,8 +31,8 @@ from .scratch import (
 
 _SCHEMA = """
 CREATE TABLE claims (position INTEGER PRIMARY KEY, identity TEXT, size INTEGER, body BLOB);
-CREATE INDEX claims_by_identity ON claims (identity, position, size);
-CREATE TABLE needs (target TEXT, identity TEXT, must_precede INTEGER);
+CREATE TABLE needs (target TEXT, identity TEXT);
+CREATE TABLE links (target TEXT, identity TEXT);
 CREATE TABLE aliases (alias TEXT, identity TEXT, PRIMARY KEY (alias, identity)) WITHOUT ROWID;
 CREATE TABLE sightings (identity TEXT PRIMARY KEY, is_left_out INTEGER, body BLOB);
 CREATE TABLE holdings (identity TEXT, at INTEGER, is_held INTEGER, UNIQUE (identity, at));
@@ -42,7 +44,18 @@ CREATE TABLE arranged (place INTEGER PRIMARY KEY, identity TEXT, size INTEGER);
 CREATE TABLE blocked (identity TEXT PRIMARY KEY, waits_for INTEGER) WITHOUT ROWID;
 CREATE TABLE precedes (target TEXT, identity TEXT, PRIMARY KEY (target, identity)) WITHOUT ROWID;
 """
+_IN_INPUT_ORDER = (
+    "SELECT identity, body FROM claims WHERE position BETWEEN ? AND ? ORDER BY position"
+)
+_AS_ARRANGED = """SELECT identity, body FROM arranged CROSS JOIN claims USING (identity)
+                  WHERE place BETWEEN ? AND ? ORDER BY place, position"""
 _REMOVED_AT_ONCE = 500
+
+
+class _Order(NamedTuple):
+    query: str
+    bounds: list[tuple[int, int]]
+    """The query's parameters for each batch."""
 
 
 @contextmanager
@@ -54,49 +67,43 @@ def temporary_stage() -> Generator["SqliteStage"]:
 class SqliteStage:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._is_arranged = False
+        self._are_links_listed = False
         self._unpicklable: list[Any] = []
 
     def add(self, claims: Iterable[Claim]) -> None:
         rows: list[tuple[int, str, int, bytes]] = []
-        needs: list[tuple[str, str, bool]] = []
+        needs: list[tuple[str, str]] = []
         aliases: list[tuple[str, str]] = []
         for claim in claims:
             identity = claim.identity_hash
             rows.append((claim.position, identity, claim.content.payload.size, self._packed(claim)))
-            needs += ((identity_hash(link.target), identity, False) for link in claim.links)
             if claim.content.roles or claim.derived_from:
                 firsts = {*(b.participant for b in claim.content.roles), *claim.derived_from}
-                needs += ((identity_hash(iri), identity, True) for iri in firsts)
+                needs += ((identity_hash(iri), identity) for iri in firsts)
             if alias := alias_of(claim.element):
                 aliases.append((alias, identity))
         self._db.executemany("INSERT INTO claims VALUES (?, ?, ?, ?)", rows)
-        self._db.executemany("INSERT INTO needs VALUES (?, ?, ?)", needs)
+        self._db.executemany("INSERT INTO needs VALUES (?, ?)", needs)
         self._db.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?)", aliases)
 
     def claims(self, identity_hashes: Collection[str]) -> dict[str, list[Claim]]:
+        self._index_claims()
         query = f"""SELECT identity, body FROM claims WHERE identity {ANY_OF}
                     ORDER BY identity, position"""
         return self._grouped(self._db.execute(query, [listed(identity_hashes)]))
 
     def claims_at(self, positions: Collection[int]) -> dict[int, Claim]:
-        query = f"SELECT position, body FROM claims WHERE position {ANY_OF}"
+        query = f"SELECT position, identity, body FROM claims WHERE position {ANY_OF}"
         rows = self._db.execute(query, [listed(positions)])
-        return {position: self._unpacked(body) for position, body in rows}
+        return {position: self._unpacked(identity, body) for position, identity, body in rows}
 
     def element_count(self) -> int:
+        self._index_claims()
         return self._db.execute("SELECT count(DISTINCT identity) FROM claims").fetchone()[0]
 
     def in_order(self) -> Iterator[dict[str, list[Claim]]]:
-        if not self._is_arranged:
-            self._place_in_order()
-            self._is_arranged = True
-        query = """SELECT identity, body FROM arranged CROSS JOIN claims USING (identity)
-                   WHERE place BETWEEN ? AND ? ORDER BY place, position"""
-        sizes = self._db.execute("SELECT place, size FROM arranged ORDER BY place")
-        cut = batches(sizes, BATCH_ELEMENTS, MAX_COMMIT_BYTES, itemgetter(1))
-        for bounds in [(batch[0][0], batch[-1][0]) for batch in cut]:
-            yield self._grouped(self._db.execute(query, bounds))
+        for bounds in self._order.bounds:
+            yield self._grouped(self._db.execute(self._order.query, bounds))
 
     def sight(self, sightings: Sequence[Sighting]) -> None:
         keyed = [(identity_hash(s.element.ontology_iri), s) for s in sightings]
@@ -136,6 +143,7 @@ class SqliteStage:
     def remove_rejected(self) -> list[Claim]:
         query = f"SELECT position FROM to_remove LIMIT {_REMOVED_AT_ONCE}"
         while positions := [position for (position,) in self._db.execute(query)]:
+            self._list_links()
             claims = self.claims_at(positions)
             for table in "claims", "to_remove":
                 self._db.execute(
@@ -148,9 +156,8 @@ class SqliteStage:
     def dependents(self, identity_hashes: Collection[str]) -> set[str]:
         if not identity_hashes:
             return set()
-        # Most runs reject nothing, so they do not pay for the index.
-        self._db.execute("CREATE INDEX IF NOT EXISTS needs_by_target ON needs (target)")
-        query = f"SELECT identity FROM needs WHERE target {ANY_OF}"
+        self._list_links()
+        query = f"SELECT identity FROM links WHERE target {ANY_OF}"
         return {identity for (identity,) in self._db.execute(query, [listed(identity_hashes)])}
 
     def shared_aliases(self, aliases: Collection[str]) -> set[str]:
@@ -173,6 +180,7 @@ class SqliteStage:
         return run("SELECT count(*) FROM holdings").fetchone()[0]
 
     def held_without_claims(self) -> Iterator[str]:
+        self._index_claims()
         query = """SELECT identity FROM holdings AS h
                    WHERE NOT EXISTS (SELECT 1 FROM claims WHERE identity = h.identity)"""
         return (identity for (identity,) in self._db.execute(query))
@@ -198,12 +206,45 @@ class SqliteStage:
             yield Rejection(self._load(records[0]), tuple(distinct))
         self._db.execute("DELETE FROM rejections")
 
-    def _place_in_order(self) -> None:
+    def _index_claims(self) -> None:
+        """An index of hashes is built quicker all at once than a row at a time."""
+        self._db.execute(
+            "CREATE INDEX IF NOT EXISTS claims_by_identity ON claims (identity, position, size)"
+        )
+
+    def _list_links(self) -> None:
+        """All that the claims point at. Most runs reject nothing, so they never pay for this."""
+        if self._are_links_listed:
+            return
+        self._are_links_listed = True
+        run = self._db.execute
+        links = (
+            (identity_hash(link.target), identity)
+            for identity, body in run("SELECT identity, body FROM claims")
+            for link in self._unpacked(identity, body).links
+        )
+        self._db.executemany("INSERT INTO links VALUES (?, ?)", links)
+        run("INSERT INTO links SELECT * FROM needs")
+        run("CREATE INDEX links_by_target ON links (target)")
+
+    @cached_property
+    def _order(self) -> _Order:
+        """That of the input, unless an element has several claims or must follow another."""
+        run = self._db.execute
+        has_repeats = self.element_count() < run("SELECT count(*) FROM claims").fetchone()[0]
+        waits = run("""INSERT OR IGNORE INTO precedes SELECT * FROM needs WHERE target != identity
+                       AND target IN (SELECT identity FROM claims)""").rowcount
+        if has_repeats or waits:
+            self._arrange()
+            query, sizes = _AS_ARRANGED, run("SELECT place, size FROM arranged ORDER BY place")
+        else:
+            query, sizes = _IN_INPUT_ORDER, run("SELECT position, size FROM claims ORDER BY 1")
+        cut = batches(sizes, BATCH_ELEMENTS, MAX_COMMIT_BYTES, itemgetter(1))
+        return _Order(query, [(batch[0][0], batch[-1][0]) for batch in cut])
+
+    def _arrange(self) -> None:
         """Kahn's topological sort, a level at a time. What is left in a cycle goes last."""
         run = self._db.execute
-        run("""INSERT OR IGNORE INTO precedes SELECT target, identity FROM needs
-               WHERE must_precede AND target != identity
-               AND target IN (SELECT identity FROM claims)""")
         run("INSERT INTO blocked SELECT identity, count(*) FROM precedes GROUP BY identity")
         place = """INSERT INTO arranged (identity, size) SELECT identity, sum(size) FROM claims
                    WHERE {} GROUP BY identity ORDER BY min(position)"""
@@ -230,24 +271,19 @@ class SqliteStage:
         run(place.format("identity IN (SELECT identity FROM blocked)"))
 
     def _packed(self, claim: Claim) -> bytes:
-        element, content, links, incoming, *rest = claim
-        plain = tuple(element), plain_content(content), plain_links(links), tuple(incoming)
-        return self._dump((*plain, rest))
+        element, content, links, incoming, *rest, _key = claim
+        plain = tuple(element), plain_content(content), plain_links(links), tuple(incoming), rest
+        return self._dump(plain)
 
-    def _unpacked(self, body: bytes) -> Claim:
+    def _unpacked(self, identity: str, body: bytes) -> Claim:
         element, content, links, incoming, rest = self._load(body)
-        return Claim(
-            Element._make(element),
-            named_content(content),
-            named_links(links),
-            Incoming._make(incoming),
-            *rest,
-        )
+        parts = named(Element, element), named_content(content), named_links(links)
+        return named(Claim, (*parts, named(Incoming, incoming), *rest, identity))
 
     def _grouped(self, rows: Iterable[Any]) -> dict[str, list[Claim]]:
         groups: dict[str, list[Claim]] = {}
         for identity, body in rows:
-            groups.setdefault(identity, []).append(self._unpacked(body))
+            groups.setdefault(identity, []).append(self._unpacked(identity, body))
         return groups
 
     def _dump(self, value: object) -> bytes:

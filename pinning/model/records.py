@@ -76,6 +76,8 @@ class Claim(NamedTuple):
     operation: Operation = "assert"
     patched: tuple[str, ...] | None = None
     """For a patch, the IRIs of the properties that it sets or clears, and perhaps `STATE`."""
+    key: str | None = None
+    """The identity hash, if it is at hand, as it is for a claim that comes from the stage."""
 
     @property
     def is_undated(self) -> bool:
@@ -83,7 +85,7 @@ class Claim(NamedTuple):
 
     @property
     def identity_hash(self) -> str:
-        return identity_hash(self.element.ontology_iri)
+        return self.key or identity_hash(self.element.ontology_iri)
 
 
 class Sighting(NamedTuple):

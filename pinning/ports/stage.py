@@ -19,7 +19,9 @@ class Waiting(NamedTuple):
 class Stage(Protocol):
     """Used by one thread, for one run. A record goes by its position in the input."""
 
-    def add(self, claims: Iterable[Claim]) -> None: ...
+    def add(self, claims: Iterable[Claim]) -> None:
+        """All are added before any is put in order or removed."""
+        ...
 
     def claims(self, identity_hashes: Collection[str]) -> dict[str, list[Claim]]:
         """For those of the elements that have any, in the order of the input."""
