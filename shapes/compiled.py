@@ -1,6 +1,7 @@
 """The common SHACL Core constraints as plain functions, made once for each layout."""
 
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -76,6 +77,15 @@ class CompiledValidator:
                     found.append(self._violation(shape, "HasValue", f"must be {shown(required)}"))
         if self._closed:
             found += self._unexpected(node)
+        return found
+
+    def tests_on(self, paths: Collection[str]) -> list[Callable[[Value], object]]:
+        """If the counts are right, `check` finds no fault there with values that pass these."""
+        found: list[Callable[[Value], object]] = []
+        for shape, _, _, tests in self._properties:
+            if shape.path in paths:
+                found += (test.passes for test in tests)
+                found += (partial(operator.eq, required) for required in shape.has_values)
         return found
 
     def check_link(self, path: str, target: str, is_in: Callable[[str], bool]) -> list[Violation]:

@@ -114,12 +114,14 @@ def _compared(bound: Literal, holds: Callable[[Any, Any], bool]) -> Callable[[Va
 
     def passes(value: Value) -> bool:
         found = magnitude(value) if type(value) is Literal else None
-        if found and {found.scale, scale} == {INSTANT, LOCAL_INSTANT}:
+        if found is None:
+            return False
+        if found.scale != scale:
+            if {found.scale, scale} != {INSTANT, LOCAL_INSTANT}:
+                return False
             # XSD orders these two only where every zone would give the same order.
             gap = cast(datetime, found.place) - cast(datetime, limit)
             return holds(gap, _WIDEST_OFFSET) and holds(gap, -_WIDEST_OFFSET)
-        if found is None or found.scale != scale:
-            return False
         if type(found.place) is not type(limit) and isinstance(found.place, float | Decimal):
             # XPath compares a decimal with a double as doubles.
             return holds(float(found.place), float(bound.lexical))

@@ -19,7 +19,7 @@ from ..model.limits import MAX_PARTICIPANTS, MAX_RECORD_BYTES
 from ..model.payload import encode, links, with_roles
 from ..model.records import KEYS, REASONS_KEY, STATE, Claim, Incoming, several
 from .intervals import Interval, Points, read_start
-from .members import Members
+from .members import Members, bindings_of
 from .naming import given_id, name_element, name_transition
 from .resolver import Resolver
 from .values import ValueReader
@@ -73,7 +73,7 @@ class Draft:
             return None
         self.types = layout.types
         members = self._members(layout, record)
-        bindings = members.bindings() if layout.roles else ()
+        bindings = bindings_of(members.participants, layout) if layout.roles else ()
         state = self._state(layout, record.get("state"))
         valid_from, valid_to = self._interval(layout, record, members)
         derived_from = (
@@ -83,7 +83,7 @@ class Draft:
         node = Node(layout.types, members.values)
         payload = encode(node, layout, self._catalog)
         try:
-            text = _payload_text(payload)
+            text = payload_text(payload)
             self.payload_bytes = len(text)
             self._name(layout, record, members, payload, bindings)
         except ValueError as error:
@@ -270,7 +270,7 @@ def _is_dict(value: object) -> bool:
     return type(value) is dict
 
 
-def _payload_text(payload: object) -> str:
+def payload_text(payload: object) -> str:
     try:
         encoded = canonical_json(payload)
     except TypeError as error:

@@ -69,13 +69,6 @@ class Members:
             except ValueError as error:
                 self._misread(self._layout.by_iri[GUFO.mediates], error)
 
-    def bindings(self) -> tuple[Binding, ...]:
-        return tuple(
-            binding
-            for name, iris in sorted(self.participants.items())
-            for binding in bind(name, iris, ordered=self._layout.roles[name].property.ordered)
-        )
-
     def are_settled(self, iris: Iterable[str]) -> bool:
         """Whether the participants and these properties are all read, and all looked up."""
         layout, iris = self._layout, set(iris)
@@ -132,6 +125,14 @@ class Members:
                 in_turn = map(catalog.taxonomy.ancestry_of_all, known.successive_types)
                 role = role_for(layout, name, [known.ancestry, *in_turn], catalog.taxonomy)
             self.participants.setdefault(role.name, []).append(iri)
+
+
+def bindings_of(participants: Mapping[str, list[str]], layout: Layout) -> tuple[Binding, ...]:
+    return tuple(
+        binding
+        for name, iris in sorted(participants.items())
+        for binding in bind(name, iris, ordered=layout.roles[name].property.ordered)
+    )
 
 
 def _references(raw: object, role: Field) -> list[Any]:

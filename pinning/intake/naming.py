@@ -44,23 +44,42 @@ def name_element(
 ) -> Element:
     if iri:
         return element_of(catalog, layout, iri, None)
-    _require_one_id_space(catalog, layout)
-    renames = catalog.renames
-    space = renames.first_space(layout.home)
-    if layout.key:
-        object_id = _id_from_key(renames, layout, object_id, payload, bindings)
-    if layout.kind == "relator":
+    return Namer(catalog, layout).element(object_id, payload, bindings)
+
+
+class Namer:
+    """Derives the IRIs of one layout's elements from their ids, keys and participants."""
+
+    def __init__(self, catalog: Catalog, layout: Layout) -> None:
+        _require_one_id_space(catalog, layout)
+        self._catalog = catalog
+        self._layout = layout
+        self._space = catalog.renames.first_space(layout.home)
+        self._unnamed = element_of(catalog, layout, "", None)
+
+    def element(
+        self, object_id: str | None, payload: Mapping[str, object], bindings: Sequence[Binding]
+    ) -> Element:
+        layout, namespace = self._layout, self._catalog.namespace
+        if layout.key:
+            object_id = _id_from_key(self._catalog.renames, layout, object_id, payload, bindings)
+        if layout.kind == "relator":
+            iri = self._relator_iri(object_id, bindings)
+        elif object_id is None:
+            raise ValueError(f'{layout.name} needs an "id", or an IRI as "@id".')
+        else:
+            iri = element_iri(namespace, layout.kind, self._space, object_id)
+        _, kind, object_type, _, concept, stereotype = self._unnamed
+        return Element(iri, kind, object_type, object_id, concept, stereotype)
+
+    def _relator_iri(self, object_id: str | None, bindings: Sequence[Binding]) -> str:
+        layout, catalog = self._layout, self._catalog
         if not bindings and object_id is None:
             raise ValueError(f'{layout.name} needs its participants, under "roles", or an "id".')
-        if renames:
+        if renames := catalog.renames:
             first_names = {name: renames.names(role)[0] for name, role in layout.roles.items()}
             bindings = [b._replace(role_name=first_names[b.role_name]) for b in bindings]
-        iri = relator_iri(catalog.namespace, space.object_type, bindings, object_id)
-    elif object_id is None:
-        raise ValueError(f'{layout.name} needs an "id", or an IRI as "@id".')
-    else:
-        iri = element_iri(catalog.namespace, layout.kind, space, object_id)
-    return element_of(catalog, layout, iri, object_id)
+        return relator_iri(catalog.namespace, self._space.object_type, bindings, object_id)
 
 
 def name_transition(

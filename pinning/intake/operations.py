@@ -1,7 +1,6 @@
 """A record that ends or retracts an element, rather than describing it."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from datetime import tzinfo
 from typing import Any
 
@@ -19,9 +18,10 @@ _KEYS: Mapping[Operation, tuple[str, ...]] = {
 
 
 def is_operation(record: Any) -> bool:
-    with suppress(TypeError, AttributeError):
+    try:
         return record.get("operation") not in (None, "assert")
-    return False
+    except (TypeError, AttributeError):
+        return False
 
 
 class OperationDraft:

@@ -43,9 +43,7 @@ class Resolver:
     def resolve(self, text: str, field: Field | None, with_retracted: bool = False) -> str:
         """The IRI that a reference stands for; a stand-in for it while the record waits."""
         readings = self._references.readings(text, field)
-        # A link may be to what is not pinned yet, but 1.0 is more likely a data frame's 1.
-        is_doubtful = _WHOLE_NUMBER_AS_FLOAT.fullmatch(text) is not None
-        if (iri := readings.certain) and not is_doubtful:
+        if iri := certain_iri(readings, text):
             return iri
         found = self._lookup.matching(readings, with_retracted) if self._lookup else []
         named = self._references.enumerated(field, text)
@@ -58,7 +56,7 @@ class Resolver:
             raise ambiguity(text, found)
         if iri := next(iter(found), readings.outside):
             return iri
-        if is_doubtful:
+        if _WHOLE_NUMBER_AS_FLOAT.fullmatch(text):
             raise BadValueError(
                 f"nothing has the id {quoted(text)}, which looks like a whole number that a data "
                 "frame wrote as a float.",
@@ -108,6 +106,12 @@ class Resolver:
         self.is_waiting = True
         self.hashes += [*map(identity_hash, readings.iris), *readings.hashes]
         self.aliases += readings.aliases
+
+
+def certain_iri(readings: Readings, text: str) -> str | None:
+    """The IRI that a reference stands for, if that takes no lookup."""
+    # A link may be to what is not pinned yet, but 1.0 is more likely a data frame's 1.
+    return None if _WHOLE_NUMBER_AS_FLOAT.fullmatch(text) else readings.certain
 
 
 def _not_pinned(name: str) -> BadValueError:

@@ -14,6 +14,7 @@ from .drafting import Draft, Drafter
 from .gaps import Gaps
 from .lookup import Lookup
 from .operations import OperationDraft, is_operation
+from .precedents import Precedents
 from .resolver import Resolver
 
 DUMP_KEYS = frozenset({"ontology_iri", "content_hash", "canonical_payload"})
@@ -45,6 +46,7 @@ class Stager:
         self._is_patch = is_patch
         self._is_end_inclusive = is_end_inclusive
         self._gaps = Gaps(is_end_inclusive)
+        self._precedents = Precedents(drafter, ledger.references, zone, is_end_inclusive)
         self._as_of = as_of
         self.nameless_count = 0
         """Of the records that were turned away before their element could be told."""
@@ -59,7 +61,11 @@ class Stager:
         count = 0
         # Each is read before the next is asked for, since a generator may reuse its objects.
         for count, record in enumerate(records, 1):
-            self._draft(count, _incoming(record, count), None, is_last_round=False)
+            incoming = _incoming(record, count)
+            if claim := self._precedents.claim(incoming, count):
+                self._accept(claim, incoming)
+            else:
+                self._draft(count, incoming, None, is_last_round=False)
             if count % _RECORDS_AT_ONCE == 0 or self._buffered_bytes > _BYTES_AT_ONCE:
                 self._flush()
                 yield count
@@ -109,18 +115,30 @@ class Stager:
             self._buffered_bytes += draft.payload_bytes
             self._waiting_count += 1
             return
-        faults = [*draft.faults, *_misnamed(claim, incoming)]
-        kept = _kept(incoming) if self._keep_records else None
+        if draft.faults:
+            self._reject(position, incoming, draft.faults)
         if claim:
-            self._gaps.watch(claim)
-            self._claims.append(claim._replace(incoming=kept) if kept else claim)
-            self._buffered_bytes += draft.payload_bytes
+            self._accept(claim, incoming)
+            if not (draft.faults or draft.warnings or lookup or self._is_patch):
+                self._precedents.note(incoming.record, claim)
         elif draft.element is None:
             self.nameless_count += 1
-        if faults:
-            self._stage.reject(position, kept and kept.as_given, faults)
         for warning in draft.warnings:
             self._warn(warning)
+
+    def _accept(self, claim: Claim, incoming: Incoming) -> None:
+        """Even the claim of a record that breaks a shape, so that the gate's checks see it too."""
+        self._gaps.watch(claim)
+        self._claims.append(
+            claim._replace(incoming=_kept(incoming)) if self._keep_records else claim
+        )
+        self._buffered_bytes += len(claim.content.payload.text)
+        if type(incoming.original) is RelatorInstance and (fault := _misnamed(claim, incoming)):
+            self._reject(claim.position, incoming, [fault])
+
+    def _reject(self, position: int, incoming: Incoming, faults: list[Fault]) -> None:
+        as_given = _kept(incoming).as_given if self._keep_records else None
+        self._stage.reject(position, as_given, faults)
 
     def _flush(self) -> None:
         self._stage.add(self._claims)
@@ -143,7 +161,7 @@ def _incoming(record: Any, position: int) -> Incoming:
 def _undumped(incoming: Incoming) -> Incoming:
     """An element as `--json` printed it becomes the record that says the same."""
     dump: Any = incoming.record
-    if not (type(incoming.record) is dict and DUMP_KEYS.issubset(dump)):
+    if not (type(incoming.record) is dict and dump.keys() >= DUMP_KEYS):
         return incoming
     try:
         fields = {key: value for key, value in dump.items() if key not in ("type", REASONS_KEY)}
@@ -157,17 +175,15 @@ def _kept(incoming: Incoming) -> Incoming:
     return incoming if incoming.file else incoming._replace(record=copy_of(incoming.record))
 
 
-def _misnamed(claim: Claim | None, incoming: Incoming) -> list[Fault]:
+def _misnamed(claim: Claim, incoming: Incoming) -> Fault | None:
     """A `RelatorInstance` has told its caller its IRI, and is pinned under no other."""
-    instance = incoming.original
-    if type(instance) is not RelatorInstance or claim is None:
-        return []
+    instance: RelatorInstance = incoming.original
     if instance.ontology_iri == claim.element.ontology_iri:
-        return []
+        return None
     error = BadValueError(
         f"this relator calls itself {instance.ontology_iri}, but the model makes it "
         f"{claim.element.ontology_iri}.",
         hint="Use the store's namespace, the object type, and RoleBinding.of with `ordered` as "
         "the role has it.",
     )
-    return [incoming.fault(error)]
+    return incoming.fault(error)

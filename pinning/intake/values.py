@@ -40,9 +40,21 @@ class ValueReader:
     def values(self, raw: object, field: Field, depth: int = 0) -> list[Value]:
         """A set: without repeats."""
         if field.datatype and type(raw) in (str, int, bool) and not field.advisory_datatype:
-            return [Literal(reader(field.datatype)(raw, self._zone), field.datatype)]
+            return [self.scalar(raw, field)]
         found = [self._value(item, field, depth) for item in self._counted(raw)]
         return found if len(found) < 2 else list({self._key(v): v for v in found}.values())
+
+    def scalar(self, raw: object, field: Field) -> Value:
+        """One value that is neither an object nor a list."""
+        if field.is_link:
+            return self.reference(raw, field)
+        if field.datatype:
+            try:
+                return Literal(reader(field.datatype)(raw, self._zone), field.datatype)
+            except ValueError:
+                if not field.advisory_datatype:
+                    raise
+        return natural(raw, self._zone)
 
     def reference(self, raw: object, field: Field | None) -> str:
         if type(raw) in (str, int):
@@ -87,15 +99,7 @@ class ValueReader:
             raise BadValueError(
                 "a list cannot hold a list.", hint='For an ordered one, write {"@list": [...]}.'
             )
-        if field.is_link:
-            return self.reference(raw, field)
-        if field.datatype:
-            try:
-                return Literal(reader(field.datatype)(raw, self._zone), field.datatype)
-            except ValueError:
-                if not field.advisory_datatype:
-                    raise
-        return natural(raw, self._zone)
+        return self.scalar(raw, field)
 
     def _structured(self, raw: Mapping[str, Any], field: Field, depth: int) -> Value:
         if "@value" in raw:

@@ -24,14 +24,19 @@ def encode(node: Node, layout: Layout, catalog: Catalog) -> dict[str, object]:
     """One value is written bare, and several as a sorted set."""
     payload: dict[str, object] = {}
     for iri, values in node.values.items():
-        field = layout.by_iri.get(iri) or undeclared_field(iri)
+        field = stored_field(layout, iri)
         if len(values) == 1:
-            payload[field.name] = _encoded(values[0], field, catalog)
+            payload[field.name] = encoded_value(values[0], field, catalog)
         else:
             payload[field.name] = sorted(
-                (_encoded(v, field, catalog) for v in values), key=canonical_json
+                (encoded_value(v, field, catalog) for v in values), key=canonical_json
             )
     return payload
+
+
+def stored_field(layout: Layout, iri: str) -> Field:
+    """The field by which a payload holds a property's values."""
+    return layout.by_iri.get(iri) or undeclared_field(iri)
 
 
 def decode(payload: dict[str, Any], types: tuple[str, ...], catalog: Catalog) -> Node:
@@ -96,7 +101,7 @@ def _links_in(
             yield from links(nested, tuple(nested.get("@type", ())), catalog)
 
 
-def _encoded(value: Value, field: Field, catalog: Catalog) -> object:
+def encoded_value(value: Value, field: Field, catalog: Catalog) -> object:
     if isinstance(value, Literal):
         lexical, datatype, language = value
         if language:
@@ -113,7 +118,7 @@ def _encoded(value: Value, field: Field, catalog: Catalog) -> object:
     if isinstance(value, str):
         return value if field.is_link else {"@id": value}
     if isinstance(value, OrderedList):
-        return {"@list": [_encoded(item, LIST_ITEM, catalog) for item in value.items]}
+        return {"@list": [encoded_value(item, LIST_ITEM, catalog) for item in value.items]}
     nested = encode(value, catalog.layout(*value.types), catalog)
     return nested | {"@type": value.types} if value.types else nested
 
