@@ -22,7 +22,7 @@ from ...connections import connections_to
 from .endpoint import Endpoint, Server
 from .refusals import MissingError, NotNowError, UnreachableError, not_arcadedb, refusal
 from .resending import resent
-from .watching import seconds_of_silence, watched
+from .watching import Watchdog, seconds_of_silence
 
 Row: TypeAlias = dict[str, Any]
 
@@ -45,6 +45,7 @@ _HEADERS_OF_OUTSIDE = {"X-ArcadeDB-Read-Consistency": "linearizable"}
 class _Connection(NamedTuple):
     endpoint: Endpoint
     http: httpx.Client
+    watchdog: Watchdog | None
 
 
 class Client:
@@ -218,12 +219,15 @@ class Client:
         is_repeatable: bool,
         timeout: httpx.Timeout = _TIMEOUT,
     ) -> bytes:
-        endpoint, http = connection
+        endpoint, http, watchdog = connection
         database = "" if route == "server" else f"/{quote(endpoint.database, safe='')}"
         self.server.note_use()
         post = partial(http.post, f"/api/v1/{route}{database}", content=body, timeout=timeout)
         try:
-            response = self._response(endpoint, post)
+            response = watchdog.send(post) if watchdog else post()
+        except ReplyLostError:
+            self._has_failed = True
+            raise
         except httpx.RequestError as error:
             self._has_failed = True
             raise self._failure(endpoint, error, is_repeatable) from error
@@ -240,15 +244,6 @@ class Client:
                 self._has_failed = True
             raise refused
         return response.content
-
-    def _response(self, endpoint: Endpoint, post: Callable[[], httpx.Response]) -> httpx.Response:
-        if self.server.is_local:
-            return post()
-        try:
-            return watched(endpoint, post, seconds_of_silence(self.server.has_spares))
-        except ReplyLostError:
-            self._has_failed = True
-            raise
 
     def _failure(
         self, endpoint: Endpoint, error: httpx.RequestError, is_repeatable: bool
@@ -273,14 +268,19 @@ class Client:
             endpoint = self.server.reach(after_failure=self._has_failed)
             self._has_failed = False
             if connection is None or connection.endpoint != endpoint:
-                password = endpoint.password()
-                http = connections_to(httpx.URL(endpoint.url), _TIMEOUT)
-                http.auth = endpoint.user, password
-                http.headers.update(_HEADERS)
-                if not self.server.is_local:
-                    http.headers.update(_HEADERS_OF_OUTSIDE)
-                connection = self._connection = _Connection(endpoint, http)
+                connection = self._connection = self._connection_to(endpoint)
             return connection
+
+    def _connection_to(self, endpoint: Endpoint) -> _Connection:
+        password = endpoint.password()
+        http = connections_to(httpx.URL(endpoint.url), _TIMEOUT)
+        http.auth = endpoint.user, password
+        http.headers.update(_HEADERS)
+        if self.server.is_local:
+            return _Connection(endpoint, http, None)
+        http.headers.update(_HEADERS_OF_OUTSIDE)
+        watchdog = Watchdog(endpoint, seconds_of_silence(self.server.has_spares))
+        return _Connection(endpoint, http, watchdog)
 
 
 def _decoded(reply: bytes) -> Any:

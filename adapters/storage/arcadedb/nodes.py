@@ -3,17 +3,17 @@
 import json
 import logging
 from collections.abc import Mapping, Sequence
-from concurrent.futures import as_completed, wait
+from concurrent.futures import Future, as_completed, wait
 from contextlib import suppress
-from functools import partial
 from itertools import combinations
 from pathlib import Path
+from threading import Thread
 
 from ....ontology.errors import BackendError
 from .endpoint import Endpoint, OutsideServer
 from .probing import Identity, Report, State, probe
 from .refusals import CHECK_THE_NODES, NotNowError, UnreachableError
-from .watching import in_background, seconds_of_silence
+from .watching import seconds_of_silence
 
 _SECONDS_AFTER_THE_LEADER = 1
 
@@ -52,13 +52,27 @@ class Nodes(OutsideServer):
 def survey(endpoints: Sequence[Endpoint]) -> list[Report]:
     """Asks all at once. Once a leader has answered, a node that is lost holds nobody up long."""
     seconds = seconds_of_silence(has_spares=True)
-    asked = {in_background(partial(probe, each, seconds)): each for each in endpoints}
+    asked = {_ask(each, seconds): each for each in endpoints}
     if any(answer.result().state is State.LEADER for answer in as_completed(asked)):
         wait(asked, _SECONDS_AFTER_THE_LEADER)
     return [
         answer.result() if answer.done() else Report(endpoint, State.SILENT, "it does not answer")
         for answer, endpoint in asked.items()
     ]
+
+
+def _ask(endpoint: Endpoint, seconds: float) -> Future[Report]:
+    """Unlike an executor's thread, this one does not hold up the program's exit."""
+    answer = Future[Report]()
+
+    def run() -> None:
+        try:
+            answer.set_result(probe(endpoint, seconds))
+        except Exception as error:
+            answer.set_exception(error)
+
+    Thread(target=run, name="ontopin-probe", daemon=True).start()
+    return answer
 
 
 def best(reports: Sequence[Report], last_used: Endpoint | None) -> Report:

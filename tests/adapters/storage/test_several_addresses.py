@@ -108,6 +108,15 @@ def test_a_run_goes_on_at_the_next_address(use, new_relay, monkeypatch, caplog, 
     assert "cannot check" not in caplog.text
 
 
+def test_the_only_address_is_given_up_when_it_freezes(use, new_relay, cli, monkeypatch):
+    shorten_waits(monkeypatch, 0.3)
+    relay = new_relay()
+    relay.is_frozen = True
+    use(relay.url)
+    (line,) = cli("log", status=3).stderr.splitlines()
+    assert f"ArcadeDB at {relay.url} has not answered for 0.3 seconds." in line
+
+
 def test_a_slow_request_is_not_cut_while_its_server_shows_signs_of_life(
     use, new_relay, outside_database, monkeypatch
 ):
