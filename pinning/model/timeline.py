@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Generic, NamedTuple, TypeVar
 
 from .entries import FUTURE, PAST, Entry, History, Revision, Write
-from .spans import outside, union
+from .spans import outside, union, within
 
 Span = TypeVar("Span", bound=Entry | Write)
 Holder = TypeVar("Holder", bound=Entry | Write, covariant=True)
@@ -125,6 +125,10 @@ class Cover:
     def covers(self, start: int, end: int) -> bool:
         index = bisect_right(self._spans, (start, FUTURE)) - 1
         return index >= 0 and end <= self._spans[index][1]
+
+    def within(self, start: int, end: int) -> list[tuple[int, int]]:
+        """The parts of an interval that it covers."""
+        return within(self._spans, start, end)
 
     def gaps(self, start: int, end: int) -> list[tuple[int, int]]:
         """The parts of an interval that it does not cover."""

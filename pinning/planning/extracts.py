@@ -1,33 +1,22 @@
 """What one extract of a feed means for one element, whether or not it has a row there."""
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import islice, pairwise
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from ..model.contents import converted, values_of, with_values
-from ..model.entries import FUTURE, PAST, Content, Entry, History, Write
+from ..model.contents import values_of, with_values
+from ..model.entries import FUTURE, PAST, Content
 from ..model.holdings import Holding, Holdings
 from ..model.records import STATE, Claim
-from ..model.timeline import Cover, Timeline
+from ..model.timeline import Cover
 from .disagreements import removed_values
 from .element import Catalogs, ElementPlan, Remark, Span, asserting, ending, within
+from .feed_past import FeedPast
 from .other_feeds import OtherFeeds
 from .patch_feeds import PatchFeed
 from .patches import keep_confirmations, patch, refuse_clashes, remark_if_absent
+from .placement import Placement
+from .replay import Replay, turns
 from .statements import bound, distinct
-
-
-class Placement(NamedTuple):
-    """Where an extract stands among those of its feed."""
-
-    feed: str
-    as_of: int
-    until: int
-    """The time of the next later extract."""
-    is_replacement: bool
-    """Whether the feed already has an extract as of this time."""
-    by_extract: Callable[[History], list[tuple[Entry, tuple[str, int] | None]]]
-    """The entries that no revert cancels, each with the feed and time of its extract, if any."""
 
 
 class ExtractPlan:
@@ -54,23 +43,32 @@ class ExtractPlan:
         self._holding = self._holding_now()
         self._sketch = plan.timeline.copy()
         self._patches = PatchFeed(self._sketch, self._others, catalogs)
-        self.gives_way_to_earlier_rows = False
-        """Whether its dated rows are replaced by none, so that an earlier extract's decide."""
+        self.lost_extracts: list[int] = []
+        """The times of the extracts that now decide, and whose rows were never stored."""
+        self.needs_commit = False
+        """Whether the ledger, without a commit, would mistake what rows this extract has."""
 
     def run(self) -> None:
         plan = self._plan
-        holding = self._holding or self._before
-        if holding is None or not (self._rows or self._has_all_rows):
+        if not (self._rows or self._has_all_rows):
             return
-        for mark in self._holdings.marks_for(self._holding, self._as_of, self._until):
+        marks = self._holdings.marks_for(self._holding, self._as_of, self._until)
+        for mark in marks:
             plan.mark(mark)
-        if any(_is_dated(later) for _, _, later in self._later_holdings()):
-            # Its dated rows there are its whole timeline.
-            if holding.patched is not None and self._rows:
-                self._clear_what_later_extracts_lack(PAST)
-                plan.adopt(self._sketch, join_at=self._until)
+        if marks:
+            self._holdings = Holdings(plan.identity_hash, self._placement.feed, plan.marks + marks)
+        holding = self._holding or self._before
+        if holding is None:
             return
-        self._undo_replaced_extract()
+        is_overruled = self._holdings.overrule(self._as_of)
+        if self._placement.is_replacement:
+            self._undo_replaced_extract(is_overruled)
+        if holding.patched is not None and self._holding and self._is_only_ours():
+            self._patches.create(self._rows, self._holding.reach(self._as_of))
+        if is_overruled:
+            self._clear_what_later_extracts_lack(PAST)
+            plan.adopt(self._sketch, join_at=self._until)
+            return
         if holding.patched is None:
             self._replace()
             plan.adopt(self._sketch, join_at=self._until)
@@ -94,12 +92,14 @@ class ExtractPlan:
             dated = tuple(
                 Cover((bound(r.valid_from, PAST), bound(r.valid_to, FUTURE)) for r in rows)
             )
+        leaves_at = FUTURE if dated else bound(rows[0].valid_to, FUTURE)
         if rows[0].patched is None:
-            return Holding(dated)
+            return Holding(dated, leaves_at=leaves_at)
         given = {iri for row in rows for iri in values_of(row.content, self._catalogs.current)}
         given.update(iri for row in rows for iri in row.content.types)
         given.update(STATE for row in rows if STATE in (row.patched or ()))
-        return Holding(dated, tuple(sorted(given)))
+        nulled = {iri for row in rows for iri in row.patched or ()} - given
+        return Holding(dated, tuple(sorted(given)), tuple(sorted(nulled)), leaves_at)
 
     def _replace(self) -> None:
         as_of, until, rows = self._as_of, self._until, self._rows
@@ -116,18 +116,18 @@ class ExtractPlan:
         for start, end, holding in islice(self._later_holdings(), 1):
             if rows and not self._before and holding is None:
                 self._end(start, end)
+        for start, _, holding in self._later_holdings():
+            if rows and holding and holding.decides_from(start) < start:
+                self._end(holding.leaves_at, start)
 
     def _patch(self) -> None:
         refuse_clashes(self._rows, self._catalogs)
-        intervals = self._intervals(self._rows)
-        if self._is_only_ours():
-            self._patches.create(intervals)
         if self._has_all_rows:
             since = PAST if _is_dated(self._holding) else self._as_of
-            # Undoing a replaced extract brings back what it had withdrawn of the earlier ones.
-            given = {*self._holdings.valid_times(), *self._holdings.valid_times(self._as_of)}
-            self._patches.withdraw(sorted(given), since, self._until)
-        for row, start, end in intervals:
+            self._patches.withdraw(self._holdings.valid_times(self._as_of), since, self._until)
+            if self._holding == self._before:
+                self._patches.withdraw(self._holdings.valid_times(self._until), since, self._until)
+        for row, start, end in self._intervals(self._rows):
             patch(self._sketch, start, end, row, row.patched or (), self._catalogs)
             remark_if_absent(self._plan, self._sketch, row, start, end)
         if self._until < FUTURE:
@@ -135,22 +135,18 @@ class ExtractPlan:
 
     def _clear_what_later_extracts_lack(self, since: int) -> None:
         """As they would have, had this extract come in its turn."""
-        if self._holding is None:
+        if self._holding is None or self._holding == self._before:
             return
-        named = {iri for row in self._rows for iri in row.patched or ()}
-        held = self._holdings.valid_times()
-        for iri in sorted(named):
-            given = [(each.start, each.end) for each in held if iri in (each.patched or ())]
+        for iri in self._holding.named:
             # From an undated row that gives it on, the feed has cleared it where it had to.
-            seen_to = [
-                (start, FUTURE)
+            seen_to = (
+                start
                 for start, _, other in self._holdings.spans(PAST)
-                if iri in _patched(other) and not _is_dated(other)
-            ]
-            settled = Cover([*given, *seen_to])
-            for start, end in self._holding.dated or [(self._as_of, FUTURE)]:
-                for gap in settled.gaps(max(start, since), end):
-                    self._patches.clear([iri], *gap)
+                if other and iri in other.named and not other.is_dated and start != self._as_of
+            )
+            until = next(seen_to, FUTURE)
+            reach = Cover(self._holding.reach(self._as_of)).within(since, until)
+            self._patches.lapse(iri, reach, self._holdings.valid_times())
 
     def _later_holdings(self) -> Iterator[tuple[int, int, Holding | None]]:
         return self._holdings.spans(self._until) if self._until < FUTURE else iter(())
@@ -222,76 +218,48 @@ class ExtractPlan:
                     problem = f"it was absent, so it lacks what the feed {feed} patches."
                     yield Remark("patch-missing", problem, self._rows[0], "Sync that feed again.")
 
-    def _undo_replaced_extract(self) -> None:
+    def _undo_replaced_extract(self, is_overruled: bool) -> None:
         """An earlier extract for the same time is replaced, as if it had never come."""
         plan, placement = self._plan, self._placement
-        is_needed = placement.is_replacement and self._holding != self._before
-        if not (is_needed and self._has_all_rows and plan.history):
+        past = FeedPast(plan, placement)
+        self.needs_commit = bool(self._rows) and self._is_misremembered(past, is_overruled)
+        # Not only the last, since one with rejected rows could not undo the one before it.
+        replaced = {
+            self._before,
+            *(past.holdings(c).at(self._as_of) for c in past.syncs(self._as_of)),
+        }
+        if replaced == {self._holding} or not self._has_all_rows:
             return
-        self.gives_way_to_earlier_rows = _is_dated(self._before) and not _is_dated(self._holding)
-        entries = placement.by_extract(plan.history)
-        others = filter(None, (self._unreplaced_part(entry, extract) for entry, extract in entries))
-        self._sketch.lay(ending(plan.history[-1], PAST, placement.until))
-        for start, end, entry in within(Timeline[Span](others), PAST, placement.until):
-            if entry.content.payload.is_erased:
-                continue
-            values = self._catalogs.values(entry)
-            catalog = self._catalogs.current
-            content = converted(with_values(entry.content, values, catalog), catalog)
-            self._sketch.lay(
-                Write("assert", start, end, entry.element, content, entry.derived_from)
-            )
-        if self.gives_way_to_earlier_rows:
-            self._redo_overruled_drops()
+        if plan.history:
+            replay = Replay(plan, placement, self._holdings, past, self._others, self._catalogs)
+            replay.lay_on(self._sketch)
+        self.lost_extracts = [
+            turn.as_of
+            for turn in turns(self._holdings, placement.log.syncs())
+            if turn.holding and turn.as_of != self._as_of and past.is_lost(turn.as_of, turn.end)
+        ]
 
-    def _redo_overruled_drops(self) -> None:
-        """An extract that came late and lacked it wrote nothing while the replaced rows decided."""
-        as_of = self._placement.as_of
-        earlier = [span for span in self._holdings.spans(PAST) if span[0] < as_of]
-        for (start, end, holding), (_, _, before) in pairwise(reversed(earlier)):
-            if _is_dated(holding):
-                return
-            if before and holding is None:
-                if before.patched is None:
-                    self._end(start, min(end, as_of))
-                else:
-                    self._patches.clear(before.patched, start, min(end, as_of))
-
-    def _unreplaced_part(self, entry: Entry, extract: tuple[str, int] | None) -> Entry | None:
-        """The extract that wrote it may be replaced by this one, or may have been by another."""
-        if extract is None or extract[0] != self._placement.feed:
-            return entry
-        _, as_of = extract
-        holding = self._holdings.at(as_of)
-        if as_of == self._as_of or (holding is None and self._is_of_a_row(entry)):
-            return None
-        if _is_dated(holding):
-            return entry
-        # Only dated rows speak of the time before their extract.
-        start = max(entry.valid_from, as_of)
-        return entry._replace(valid_from=start) if start < entry.valid_to else None
-
-    def _is_of_a_row(self, entry: Entry) -> bool:
-        """With no row, a whole feed only ends. A patch feed clears, which is an assertion too."""
-        if entry.operation != "assert":
+    def _is_misremembered(self, past: FeedPast, is_overruled: bool) -> bool:
+        """Whether the last commit of this extract shows other rows, or fails to show these."""
+        syncs = past.syncs(self._as_of)
+        commit = past.last_shown(self._as_of)
+        if commit is None or commit != syncs[-1]:
+            return not is_overruled
+        if not is_overruled:
             return False
-        patched = {*_patched(self._holding), *_patched(self._before)}
-        if not patched or entry.content.payload.is_erased:
-            return True
-        return not patched.isdisjoint(self._catalogs.values(entry))
+        then = ElementPlan(self._plan.identity_hash, past.history(commit), past.marks(commit))
+        placement = self._placement._replace(is_replacement=False)
+        has_all_rows = self._has_all_rows
+        ExtractPlan(then, self._rows, placement, self._catalogs, has_all_rows=has_all_rows).run()
+        return bool(then.writes)
 
     def _is_only_ours(self) -> bool:
         """Whether this feed made the element, which then exists from its first row on."""
         plan, placement = self._plan, self._placement
         return plan.stored.last_starting_before() is None or all(
-            extract and extract[0] == placement.feed
-            for _, extract in placement.by_extract(plan.history)
+            authored.feed == placement.feed for authored in placement.log.authored(plan.history)
         )
 
 
 def _is_dated(holding: Holding | None) -> bool:
     return holding is not None and holding.is_dated
-
-
-def _patched(holding: Holding | None) -> tuple[str, ...]:
-    return (holding and holding.patched) or ()

@@ -10,11 +10,12 @@ from ..model.timeline import Cover
 
 class OtherFeeds:
     def __init__(self, identity_hash: str, marks: Marks, own_feed: str) -> None:
-        self._held = [
-            (feed, held)
-            for feed in sorted(feeds_in(marks) - {own_feed})
-            for held in Holdings(identity_hash, feed, marks).valid_times()
-        ]
+        feeds = sorted(feeds_in(marks) - {own_feed})
+        self._holdings = {feed: Holdings(identity_hash, feed, marks) for feed in feeds}
+        self._held = [(feed, held) for feed in feeds for held in self._holdings[feed].valid_times()]
+
+    def is_patch_feed(self, feed: str | None) -> bool:
+        return feed in self._holdings and self._holdings[feed].ever_patched() is not None
 
     def gaps(self, start: int, end: int) -> list[tuple[int, int]]:
         """The parts of an interval in which none has a whole row. A patch keeps nothing alive."""

@@ -7,7 +7,7 @@ from ...ontology.instants import from_micros, to_micros
 from ..checks.objections import Objection
 from ..model.batching import batches
 from ..model.commits import Commit, Extract, ProvenanceStamp
-from ..model.entries import FUTURE, Entry, History, Revision, time_text
+from ..model.entries import FUTURE, History, Revision, time_text
 from ..model.holdings import DROPPED, Holdings, feeds_in
 from ..model.identity import feed_iri, identity_hash
 from ..model.limits import BATCH_ELEMENTS
@@ -15,16 +15,18 @@ from ..model.live import alias_of
 from ..model.marks import EXTRACT, FEED, Mark, standing
 from ..model.records import Claim
 from ..planning.element import ElementPlan, PlanError
-from ..planning.extracts import ExtractPlan, Placement
+from ..planning.extracts import ExtractPlan
+from ..planning.placement import Placement
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
-from ..read.migrations import before_migrations
 from .erased_rows import ErasedRows
+from .feed_log import LedgerFeedLog
 from .results import FeedResult
 from .run import Batch, Consequences, Run, Stored
 from .settings import FeedSettings, RunSettings
 
 _MARKS_PER_READ = 50_000
+_TIMES_LISTED = 5
 _DAY_MICROS = 86_400 * 10**6
 
 
@@ -41,11 +43,12 @@ class Sync(Run):
         self.is_atomic = False
         self._feed = feed
         self._feed_key = identity_hash(feed_iri(ledger.catalog.namespace, feed.name))
-        self._placement = Placement(feed.name, feed.as_of or 0, FUTURE, False, self._by_extract)
+        no_log = LedgerFeedLog(ledger, [])
+        self._placement = Placement(feed.name, feed.as_of or 0, FUTURE, False, no_log)
         self._same_time: Commit | None = None
         """The first commit of the extract that this one replaces."""
-        self._overruled: int | None = None
-        """The time of the first earlier extract that came after the one that this replaces."""
+        self._is_misremembered = False
+        self._lost_extracts: set[int] = set()
         self._has_extracts = False
         self._sighted: set[str] = set()
         self._erased_rows = ErasedRows()
@@ -53,7 +56,11 @@ class Sync(Run):
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
         """An unchanged extract records that it was seen, unless this very one has been."""
         first = self._same_time
-        if first is None or first.provenance.sources != provenance.sources:
+        if (
+            first is None
+            or first.provenance.sources != provenance.sources
+            or self._is_misremembered
+        ):
             return True
         return not self._ledger.run_of(first)[-1].finishes_run
 
@@ -77,6 +84,7 @@ class Sync(Run):
             ended_count += sum(bool(revision.writes) for revision in revisions)
             yield revisions
         self._refuse_too_many_ends(ended_count, held_count)
+        self._warn_of_lost_extracts()
 
     def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
         if self._feed_key in identity_hashes:
@@ -116,11 +124,9 @@ class Sync(Run):
         as_of = to_micros(self.extract.as_of)
         until = next((mark.at for mark in extracts if mark.at > as_of), FUTURE)
         same_time = next((mark for mark in extracts if mark.at == as_of), None)
-        self._placement = Placement(feed.name, as_of, until, bool(same_time), self._by_extract)
+        log = LedgerFeedLog(self._ledger, feed_marks)
+        self._placement = Placement(feed.name, as_of, until, bool(same_time), log)
         self._same_time = same_time and self._ledger.commit(same_time.commit)
-        came_first = min((mark.commit for mark in feed_marks if mark.at == as_of), default=FUTURE)
-        late = (mark.at for mark in extracts if mark.at < as_of and mark.commit > came_first)
-        self._overruled = min(late, default=None)
 
     def _holding_changes(
         self, feed_marks: Sequence[Mark]
@@ -208,28 +214,22 @@ class Sync(Run):
             plan, claims, self._placement, self._catalogs, has_all_rows=not is_doubtful
         )
         extract.run()
-        if extract.gives_way_to_earlier_rows and self._overruled is not None:
-            problem = (
-                "earlier extracts came after the one that this replaces, so some of their rows "
-                "were not stored, and those now decide."
-            )
-            hint = f"Sync them again, from that as of {time_text(self._overruled)} on."
-            self.warn(fault_of(problem, hint, "extract-needed"))
+        self._is_misremembered |= extract.needs_commit
+        self._lost_extracts.update(extract.lost_extracts)
 
-    def _by_extract(self, history: History) -> list[tuple[Entry, tuple[str, int] | None]]:
-        found: list[tuple[Entry, tuple[str, int] | None]] = []
-        reverted: set[int] = set()
-        for entry in reversed(history):
-            commit = self._ledger.commit(entry.commit)
-            if commit.run in reverted:
-                continue
-            if commit.reverts:
-                reverted.add(commit.reverts)
-            else:
-                said = before_migrations(self._ledger, entry, history)
-                extract = self._ledger.commit(said.commit).extract
-                found.append((entry, extract and (extract.feed, to_micros(extract.as_of))))
-        return found[::-1]
+    def _warn_of_lost_extracts(self) -> None:
+        times = [time_text(as_of) or "" for as_of in sorted(self._lost_extracts)]
+        if not times:
+            return
+        problem = (
+            "dated rows of the extract that this replaces had overruled earlier extracts, whose "
+            "rows were not stored and now decide."
+        )
+        if len(times) > _TIMES_LISTED:
+            hint = f"Sync again those as of {times[0]} to {times[-1]}."
+        else:
+            hint = f"Sync again what is as of {', '.join(times)}."
+        self.warn(fault_of(problem, hint, "extract-needed"))
 
     def _also_affected_by(self, withdrawn: Sequence[Claim]) -> set[str]:
         aliases = {alias for claim in withdrawn if (alias := alias_of(claim.element))}

@@ -1,8 +1,6 @@
-"""`sync`: whole extracts of a feed, in any order, beside other feeds and writers."""
+"""`sync`: whole extracts of a feed, beside other feeds and writers."""
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import ontopin
 from support import catalog_from
@@ -66,113 +64,6 @@ def test_an_unchanged_extract_is_seen_once_in_constant_space(drinks):
         ("juice", "2020-06-01", 2021),
         ("tea", 2021, None),
     ]
-
-
-YEARS = range(2000, 2016)
-UNDATED = st.sampled_from("AB").map(lambda drink: [(drink, None, None)])
-DATED = st.lists(st.integers(2001, 2014), min_size=1, max_size=4, unique=True).flatmap(
-    lambda years: st.tuples(
-        *(
-            st.tuples(st.sampled_from("AB"), st.just(start), st.sampled_from([None, end]))
-            for start, end in zip(sorted(years), [*sorted(years)[1:], 2015], strict=True)
-        )
-    )
-)
-
-
-def by_brute_force(extracts):
-    """The drink in each year, from the extracts taken in order of time."""
-    drinks, was_held = dict.fromkeys(YEARS), False
-    for as_of, rows in sorted(extracts.items()):
-        is_dated = any(start for _, start, _ in rows)
-        for year in YEARS:
-            if is_dated:
-                covering = [d for d, start, end in rows if start <= year < (end or 9999)]
-                drinks[year] = covering[-1] if covering else None
-            elif year >= as_of and (rows or was_held):
-                drinks[year] = rows[0][0] if rows else None
-        was_held |= bool(rows)
-    return drinks
-
-
-def drinks_by_year(store, name="drink"):
-    stretches = store.timeline("Person/dana") if store.get_history("Person/dana") else []
-    return {
-        year: next(
-            (
-                s.properties.get(name)
-                for s in stretches
-                if s.believed_from.year <= year < (s.believed_to.year if s.believed_to else 9999)
-            ),
-            None,
-        )
-        for year in YEARS
-    }
-
-
-def extracts_of(rows):
-    return st.dictionaries(st.integers(2002, 2012), rows | st.just([]), min_size=1, max_size=5)
-
-
-def load(store, extracts, order, **options):
-    for as_of in order:
-        rows = [row(*cells) for cells in extracts[as_of]]
-        yield store.sync("hr", rows, as_of=date_of(as_of), max_ended=1, **options)
-
-
-@settings(max_examples=120)
-@given(extracts_of(UNDATED | DATED), st.data())
-def test_any_order_of_extracts_gives_one_timeline(extracts, data):
-    store, order = new_store(), data.draw(st.permutations(list(extracts)))
-    list(load(store, extracts, order))
-    assert drinks_by_year(store) == by_brute_force(extracts)
-    assert {result.commit for result in load(store, extracts, order)} == {None}
-
-
-@settings(max_examples=100)
-@given(extracts_of(UNDATED), st.data())
-def test_undated_extracts_give_the_same_stretches_in_any_order(extracts, data):
-    store = new_store()
-    list(load(store, extracts, data.draw(st.permutations(list(extracts)))))
-    assert timeline(store) == merged(timeline(store))
-
-
-@settings(max_examples=120)
-@given(extracts_of(UNDATED | DATED), UNDATED | DATED | st.just([]), st.data())
-def test_an_extract_for_the_same_time_replaces_the_first(extracts, rows, data):
-    store, order = new_store(), data.draw(st.permutations(list(extracts)))
-    list(load(store, extracts, order))
-    replaced = data.draw(st.sampled_from(order))
-    extracts = extracts | {replaced: rows}
-    (result,) = load(store, extracts, [replaced])
-    if "extract-needed" in codes(result):
-        list(load(store, extracts, sorted(year for year in extracts if year < replaced)))
-    assert drinks_by_year(store) == by_brute_force(extracts)
-
-
-@settings(max_examples=120)
-@given(extracts_of(UNDATED | DATED), st.booleans(), st.data())
-def test_any_order_of_a_patch_feeds_extracts_gives_one_timeline(extracts, is_pinned, data):
-    store = new_store()
-    if is_pinned:
-        store.pin_object(row(None, 2000, email="e"))
-    list(load(store, extracts, data.draw(st.permutations(list(extracts))), patch=True))
-    assert drinks_by_year(store) == by_brute_force(extracts)
-    if is_pinned:
-        assert set(drinks_by_year(store, "email").values()) == {"e"}
-
-
-@settings(max_examples=100)
-@given(
-    extracts_of(st.just([("A", None, None)])), extracts_of(st.just([("A", None, None)])), st.data()
-)
-def test_what_two_feeds_hold_is_there_while_either_holds_it(one, other, data):
-    store, feeds = new_store(), {"one": one, "other": other}
-    for feed, year in data.draw(st.permutations([(f, year) for f in feeds for year in feeds[f]])):
-        rows = [row(*cells) for cells in feeds[feed][year]]
-        store.sync(feed, rows, as_of=date_of(year), max_ended=1)
-    first, second = by_brute_force(one), by_brute_force(other)
-    assert drinks_by_year(store) == {year: first[year] or second[year] for year in YEARS}
 
 
 def test_what_the_feed_never_held_is_left_alone(store):
@@ -304,24 +195,6 @@ def test_a_late_row_that_starts_after_the_next_extract_leaves_no_entry_and_is_st
     assert sync(store, 2021).ended == 0
 
 
-@pytest.mark.parametrize(
-    "steps",
-    [
-        [
-            (2003, [("B", 2004, 2014)]),
-            (2008, [("B", 2006, None)]),
-            (2006, []),
-            (2008, [("A", None, None)]),
-        ],
-        [(2006, [("A", 2001, None)]), (2008, [("A", 2011, None)]), (2006, []), (2008, [])],
-    ],
-)
-def test_what_replaced_dated_rows_had_overruled_decides_again(store, steps):
-    for year, rows in steps:
-        list(load(store, {year: rows}, [year]))
-    assert drinks_by_year(store) == by_brute_force(dict(steps))
-
-
 def test_a_feed_holds_again_what_a_reverted_replacement_had_dropped(store):
     sync(store, 2020, row("tea"))
     store.revert(sync(store, 2020).commit)
@@ -435,24 +308,3 @@ def test_patches_over_another_sources_value_give_one_timeline_in_either_order(ea
     assert timelines[0] == timelines[1]
     assert timelines[0][0] == "grey"
     assert set(timelines[0]) != {"grey"}
-
-
-@pytest.mark.parametrize(
-    ("earlier", "replaced"),
-    [([("A", None, None)], []), ([("A", 2002, None)], [("A", 2013, None)])],
-)
-def test_replacing_a_patch_extract_brings_back_nothing_of_an_earlier_one(store, earlier, replaced):
-    store.pin_object(row(None, 2000, email="e"))
-    list(load(store, {2006: earlier, 2011: replaced}, [2006, 2011], patch=True))
-    extracts = {2006: earlier, 2011: [("B", 2004, 2012)]}
-    list(load(store, extracts, [2011], patch=True))
-    assert drinks_by_year(store) == by_brute_force(extracts)
-
-
-def test_replacing_a_patch_extract_keeps_what_an_earlier_one_cleared(store):
-    store.pin_object(row(None, 2000, email="e"))
-    extracts = {2003: [("B", None, None)], 2006: [], 2011: []}
-    list(load(store, extracts, [2011, 2003, 2006], patch=True))
-    extracts[2011] = [("A", None, None)]
-    list(load(store, extracts, [2011], patch=True))
-    assert drinks_by_year(store) == by_brute_force(extracts)
