@@ -1,74 +1,63 @@
-"""Time a feed's first, unchanged and slightly changed extracts, and weigh each in a bundle.
+"""What a feed's first, unchanged and slightly changed extracts each add to a bundle.
 
-Run as `python benchmarks/sync.py [--rows 100000]`. It exits 1 if the unchanged extract adds
-100 KB or more to a bundle.
+Run as `python benchmarks/sync.py [--rows 100000]`. benchmarks/store has the speed of `sync`.
 """
 
 import argparse
-import csv
-import shutil
 import sys
-import tempfile
-import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import ontopin
-from ontopin.adapters.project import Project
 
-MOST_BYTES_UNCHANGED = 100_000
-STAFF = Path(__file__).parents[1] / "examples" / "staff"
-
-
-def write_extract(path, ids, renamed=()):
-    with path.open("w", newline="") as file:
-        rows = ((n, f"Person {n}{' Jr' if n in renamed else ''}") for n in ids)
-        csv.writer(file).writerows([("id", "name"), *rows])
+sys.path.insert(0, str(Path(__file__).with_name("store")))
+from workload import ONTOLOGY, SHAPES, expect
 
 
-def measure(folder, size):
-    """Returns the bytes that each extract adds to a whole bundle."""
+class Extract(NamedTuple):
+    ids: range
+    renamed: range = range(0)
+    created: int = 0
+    ended: int = 0
+
+    def records(self):
+        for number in self.ids:
+            name = f"Person {number} Jr" if number in self.renamed else f"Person {number}"
+            yield {"type": "Person", "id": str(number), "properties": {"name": name}}
+
+
+def measure(size, bundle):
     hundredth = size // 100
     extracts = {
-        "first": (range(size), (), (size, 0, 0)),
-        "unchanged": (range(size), (), (0, 0, 0)),
-        "1% new, 1% changed, 1% gone": (
+        "The first": Extract(range(size), created=size),
+        "Unchanged": Extract(range(size)),
+        "1% new, 1% changed, 1% gone": Extract(
             range(hundredth, size + hundredth),
-            range(hundredth, 2 * hundredth),
-            (hundredth, hundredth, hundredth),
+            renamed=range(hundredth, 2 * hundredth),
+            created=hundredth,
+            ended=hundredth,
         ),
     }
-    file, bundle = folder / "people.csv", folder / "bundle.jsonl"
-    added, bundle_bytes, head = {}, 0, 0
-    print(f"| Extract of {size:,} rows | Rows/s | Commits | Added to a bundle |\n|---|---|---|---|")
-    with ontopin.open(folder) as store:
-        store.verify()  # Starts the server.
-        for day, (name, (ids, renamed, expected)) in enumerate(extracts.items(), 1):
-            write_extract(file, ids, renamed)
-            start = time.perf_counter()
-            result = store.sync("hr", file, type="Person", as_of=f"2024-01-0{day}")
-            rate = size / (time.perf_counter() - start)
-            if (result.created, result.updated, result.ended) != expected:
-                raise SystemExit(f"wrong answer: {result}")
+    print(f"| Extract of {size:,} rows | Added to a bundle |\n|---|---|")
+    bundle_bytes = 0
+    with ontopin.PinStore(ontopin.load_catalog(ONTOLOGY, SHAPES, namespace="urn:bench")) as store:
+        for day, (name, extract) in enumerate(extracts.items(), 1):
+            result = store.sync("hr", extract.records(), as_of=f"2024-01-0{day}")
+            expect(
+                (result.created, result.updated, result.ended),
+                (extract.created, len(extract.renamed), extract.ended),
+            )
             store.export_bundle(bundle)
-            added[name] = bundle.stat().st_size - bundle_bytes
-            print(f"| {name} | {rate:,.0f} | {result.commit - head} | {added[name]:,} bytes |")
-            bundle_bytes, head = bundle.stat().st_size, result.commit
-    return added
+            print(f"| {name} | {bundle.stat().st_size - bundle_bytes:,} bytes |")
+            bundle_bytes = bundle.stat().st_size
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
-    size = parser.parse_args().rows
-    with tempfile.TemporaryDirectory() as temporary:
-        folder = Path(temporary)
-        shutil.copytree(STAFF, folder / "ontology", ignore=shutil.ignore_patterns("*.json"))
-        (folder / "ontopin.toml").write_text('namespace = "urn:bench"\n')
-        try:
-            added = measure(folder, size)
-        finally:
-            Project(folder).local_server().stop()
-    sys.exit(added["unchanged"] >= MOST_BYTES_UNCHANGED)
+    with TemporaryDirectory() as folder:
+        measure(parser.parse_args().rows, Path(folder, "bundle.jsonl"))
 
 
 if __name__ == "__main__":

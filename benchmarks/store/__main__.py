@@ -1,107 +1,121 @@
-"""ontopin against its peers, in wall time: `uv run --group benchmark python benchmarks/store`."""
+"""This checkout beside the release and Fluree: `uv run --group benchmark python benchmarks/store`.
+
+Figures go to standard error as they come, and Markdown tables to standard output at the end.
+"""
 
 import argparse
+import importlib.util
 import os
 import platform
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
-import ours
-import peers
-from workload import Figures
+import psutil
 
-SMALL = 10_000
+import ontopin_runs
+import tables
+from figures import Figures, Samples
+from project import RELEASE, THIS_ENVIRONMENT, install_release
+
+CONTENDERS = "checkout", "deferred", "release", "fluree"
+
+
+class Contender(NamedTuple):
+    column: str
+    run: Callable[[], Figures]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--million", action="store_true", help="1,000,000 records, not 100,000")
-    size = 1_000_000 if parser.parse_args().million else 100_000
+    options = _options()
+    with TemporaryDirectory() as temporary:
+        if options.million:
+            sizes = options.size, 10 * options.size
+            contenders = [
+                Contender(f"{size:,} reports", partial(ontopin_runs.growth, size)) for size in sizes
+            ]
+        else:
+            release = (options.release or Path(temporary, "release")).absolute()
+            names = [name for name in CONTENDERS if name in options.only]
+            contenders = [_contender(name, options.size, release) for name in names]
+        columns = _take_turns(contenders, options.runs)
 
-    figures: dict[tuple[str, int], Figures] = {}
-    contenders = {"glue": peers.run_glue, "Fluree": peers.run_fluree, "ontopin": ours.run}
-    for records in SMALL, size:
-        for name, run in contenders.items():
-            if name != "glue" or records == SMALL:
-                print(f"{name} at {records:,}...", file=sys.stderr)
-                figures[name, records] = run(records)
-
-    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
-    runs = [(name, records) for records in (SMALL, size) for name in ("ontopin", "Fluree")]
-    _print_table(
-        ["Measure", *(f"{name}, {records:,}" for name, records in runs)],
-        _figure_rows([figures[run] for run in runs]),
-    )
     print(
-        f"The glue records {1 / figures['glue', SMALL].seconds['record']:,.0f} a second, "
-        f"at {SMALL:,}."
+        f"{platform.platform()}, {os.cpu_count()} cores, "
+        f"{psutil.virtual_memory().total / 2**30:.0f} GB, Python {platform.python_version()}."
     )
-    print("Fluree has no valid time, and lighter provenance.\n")
-    ratios = _target_rows(
-        figures["ontopin", size],
-        figures["ontopin", SMALL],
-        figures["Fluree", size],
-        figures["glue", SMALL],
+    print(f"Runs: {options.runs}. Each figure is the median, with the least and the most.")
+    if options.million:
+        tables.print_figures(columns)
+        tables.print_growth(*columns.values())
+    else:
+        print(f"Reports: {options.size:,}.")
+        tables.print_figures(columns)
+        tables.print_ratios(columns)
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python benchmarks/store", description=__doc__)
+    parser.add_argument("--size", type=_positive, default=100_000, help="how many reports")
+    parser.add_argument("--runs", type=_positive, default=3, help="of each contender; 3 by default")
+    parser.add_argument(
+        "--release",
+        type=Path,
+        metavar="DIR",
+        help=f"a virtual environment of release {RELEASE} to use; it is made if it is not there",
     )
-    _print_table([f"At {size:,}", "Ratio", "Target", "Met"], ratios)
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument(
+        "--only",
+        nargs="+",
+        choices=CONTENDERS,
+        default=CONTENDERS,
+        help="`deferred` is this checkout's --defer-graph, catch-up and sync",
+    )
+    choice.add_argument(
+        "--million",
+        action="store_true",
+        help="measure this checkout alone, at --size and at ten times that",
+    )
+    return parser.parse_args()
 
 
-def _figure_rows(runs: list[Figures]) -> Iterator[list[str]]:
-    def rate(seconds: float) -> str:
-        return f"{1 / seconds:,.0f}/s"
-
-    def duration(seconds: float) -> str:
-        return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
-
-    for label, measure, shown in (
-        ("record", "record", rate),
-        ("the ceiling", "ceiling", rate),
-        ("record, a fifth relators", "mixed", rate),
-        ("change", "change", rate),
-        ("the same input again", "again", rate),
-        ("one element as of the past", "past element", duration),
-        ("the whole graph as of the past", "past graph", duration),
-        ("`ontopin get`", "get", duration),
-        ("`import httpx, pydantic`", "imports", duration),
-    ):
-        yield [
-            label,
-            *(shown(run.seconds[measure]) if measure in run.seconds else "" for run in runs),
-        ]
-    yield ["disk", *(f"{run.disk / 1e6:,.0f} MB" for run in runs)]
+def _positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("it must be at least 1")
+    return int(text)
 
 
-def _target_rows(
-    large: Figures, small: Figures, fluree: Figures, glue: Figures
-) -> Iterator[list[str]]:
-    own, theirs = large.seconds, fluree.seconds
-    for label, ratio, least in (
-        ("record rate, to Fluree's", theirs["record"] / own["record"], 1.25),
-        ("record rate, to the glue's", glue.seconds["record"] / own["record"], 15),
-        ("record rate, to the ceiling", own["ceiling"] / own["record"], 0.7),
-        ("change rate, to Fluree's", theirs["change"] / own["change"], 2),
-        ("rate of the same input again, to our record rate", own["record"] / own["again"], 2),
-        ("speed of one past element, to Fluree's", theirs["past element"] / own["past element"], 5),
-    ):
-        yield [label, f"{ratio:.2f}", f"at least {least}", "yes" if ratio >= least else "no"]
-    for label, ratio, most in (
-        ("time for the past graph, to Fluree's", own["past graph"] / theirs["past graph"], 2),
-        ("disk, to Fluree's", large.disk / fluree.disk, 1),
-        (f"cost of a record, to that at {SMALL:,}", own["record"] / small.seconds["record"], 1.25),
-        (
-            f"cost of a point read, to that at {SMALL:,}",
-            own["past element"] / small.seconds["past element"],
-            1.25,
-        ),
-        ("time of `ontopin get`, to the imports'", own["get"] / own["imports"], 3),
-    ):
-        yield [label, f"{ratio:.2f}", f"at most {most}", "yes" if ratio <= most else "no"]
+def _contender(name: str, size: int, release: Path) -> Contender:
+    if name == "checkout":
+        return Contender(
+            tables.CHECKOUT_NAME, partial(ontopin_runs.everyday, THIS_ENVIRONMENT, size)
+        )
+    if name == "deferred":
+        return Contender(tables.CHECKOUT_NAME, partial(ontopin_runs.deferred_and_synced, size))
+    if name == "release":
+        install_release(release)
+        return Contender(tables.RELEASE_NAME, partial(ontopin_runs.everyday, release, size))
+    if importlib.util.find_spec("fluree") is None:
+        raise SystemExit("Fluree is not installed. Run this with `uv run --group benchmark`.")
+    import fluree_run
+
+    return Contender(tables.FLUREE_NAME, partial(fluree_run.figures, size))
 
 
-def _print_table(header: list[str], rows: Iterator[list[str]]) -> None:
-    for row in header, ["---"] * len(header), *rows:
-        print(f"| {' | '.join(row)} |")
-    print()
+def _take_turns(contenders: Sequence[Contender], runs: int) -> dict[str, Samples]:
+    """In turn, so that a slow spell of the machine does not fall on one of them alone."""
+    columns: dict[str, Samples] = {contender.column: {} for contender in contenders}
+    for number in range(1, runs + 1):
+        for contender in contenders:
+            for measure, value in contender.run():
+                columns[contender.column].setdefault(measure, []).append(value)
+                figure = f"{measure.label}: {measure.unit.shown(value)}"
+                print(f"Run {number} | {contender.column} | {figure}", file=sys.stderr)
+    return columns
 
 
 if __name__ == "__main__":

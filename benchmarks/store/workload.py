@@ -1,49 +1,34 @@
-"""The work that every contender does, and the stopwatch."""
+"""The records that every contender writes, and the answers that it must give.
 
-import time
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+The release's Python imports this too, so it needs only the standard library.
+"""
+
+import json
+import random
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-STAFF = Path(__file__).parents[2] / "examples" / "staff"
+CHECKOUT = Path(__file__).parents[2]
+STAFF = CHECKOUT / "examples" / "staff"
 ONTOLOGY, SHAPES = STAFF / "staff.ttl", STAFF / "staff.shapes.ttl"
 REVIEWS = Path(__file__).with_name("review.ttl")
-BATCH = 1_000
+NAMESPACE = "https://example.org/staff#"
 OWNERS = 100
-SAMPLE = 200
+
+STATE_QUERY = f"""PREFIX : <{NAMESPACE}>
+SELECT ?name ?status (COUNT(*) AS ?reports)
+WHERE {{ ?report :status ?status ; :owner ?owner . ?owner :name ?name }}
+GROUP BY ?name ?status"""
 
 Record = dict[str, Any]
-
-
-@dataclass
-class Figures:
-    """Seconds for each item of each measure, and the bytes on disk."""
-
-    seconds: dict[str, float] = field(default_factory=dict)
-    disk: int = 0
-
-    @contextmanager
-    def timing(self, measure: str, items: int = 1) -> Generator[None]:
-        start = time.perf_counter()
-        yield
-        self.seconds[measure] = (time.perf_counter() - start) / items
 
 
 def expect(found: object, wanted: object) -> None:
     """A figure counts only if its answer is right, even under `python -O`."""
     if found != wanted:
         raise SystemExit(f"wrong answer: {found!r}, where {wanted!r} was expected")
-
-
-def changed(size: int) -> range:
-    return range(0, size, 10)
-
-
-def sampled(size: int) -> Sequence[int]:
-    """Changed reports from all over the store."""
-    return changed(size)[:: max(1, size // 10 // SAMPLE)][:SAMPLE]
 
 
 def people() -> list[Record]:
@@ -56,7 +41,7 @@ def people() -> list[Record]:
 def report(number: int, status: str = "draft") -> Record:
     properties = {
         "title": f"Report {number}",
-        "code": f"DOC-{number:06}",
+        "code": f"DOC-{number % 1_000_000:06}",
         "status": status,
         "size": number,
         "score": f"{number % 100}.5",
@@ -65,6 +50,25 @@ def report(number: int, status: str = "draft") -> Record:
         "owner": f"p{number % OWNERS}",
     }
     return {"type": "Report", "id": f"d{number}", "properties": properties}
+
+
+def changed(size: int) -> range:
+    """The tenth of the reports that go from draft to active."""
+    return range(0, size, 10)
+
+
+def sampled(size: int, count: int, seed: int = 0) -> list[int]:
+    """Changed reports from all over the store."""
+    numbers = changed(size)
+    return random.Random(seed).sample(numbers, min(count, len(numbers)))
+
+
+def state_answer(size: int) -> Counter[tuple[str, str]]:
+    """The answer to STATE_QUERY once a tenth has changed."""
+    active = changed(size)
+    return Counter(
+        (f"Person {n % OWNERS}", "active" if n in active else "draft") for n in range(size)
+    )
 
 
 def mixed(size: int) -> list[Record]:
@@ -82,30 +86,7 @@ def _review(number: int) -> Record:
     return {"type": "Review", "id": f"v{number}", "roles": roles}
 
 
-def turtle_batches(records: Sequence[Record], run: str) -> list[str]:
-    """The same records for the RDF contenders, each with the activity that generated it."""
-    starts = range(0, len(records), BATCH)
-    return ["\n".join(_turtle(records[at : at + BATCH], f":{run}{at}")) for at in starts]
-
-
-def _turtle(records: Sequence[Record], activity: str) -> Iterator[str]:
-    yield "@prefix : <https://example.org/staff#> . @prefix prov: <http://www.w3.org/ns/prov#> ."
-    yield "@prefix xsd: <http://www.w3.org/2001/XMLSchema#> ."
-    yield f"{activity} a prov:Activity ; prov:wasAssociatedWith :loader ."
-    for record in records:
-        values = record.get("properties") or record["roles"]
-        said = "".join(f":{name} {_term(name, value, record)} ; " for name, value in values.items())
-        provenance = f"prov:wasGeneratedBy {activity} ; prov:wasAttributedTo :loader"
-        yield f":{record['id']} a :{record['type']} ; {said}{provenance} ."
-
-
-def _term(name: str, value: object, record: Record) -> str:
-    if name == "owner" or "roles" in record:
-        return f":{value}"
-    if name in ("size", "score", "public"):
-        return str(value).lower()
-    return f'"{value}"' + "^^xsd:dateTime" * (name == "created")
-
-
-def bytes_in(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+def write_lines(path: Path, records: Iterable[Record]) -> Path:
+    with path.open("w", encoding="utf-8") as file:
+        file.writelines(f"{json.dumps(record)}\n" for record in records)
+    return path

@@ -1,0 +1,113 @@
+"""What ontopin is put through. Each run has a fresh project."""
+
+import json
+import statistics
+from pathlib import Path
+
+from figures import Figures, Measure
+from project import THIS_ENVIRONMENT, Project, fresh_project
+from workload import STATE_QUERY, changed, expect, report, sampled, state_answer, write_lines
+
+_GET_COMMANDS = 3
+_REPEATS = 5
+_SMALL_FEED = 1_000
+
+
+def everyday(environment: Path, size: int) -> Figures:
+    """All that both the release and this checkout can do."""
+    with fresh_project(environment) as project:
+        drafts = _drafts(project, size)
+        record = project.write("pin", drafts, created=size)
+        expect(project.live_reports(), size)
+        yield Measure.RECORD, size / record.seconds
+
+        again = project.write("pin", drafts, unchanged=size)
+        yield Measure.PIN_AGAIN, size / again.seconds
+
+        active = [report(number, "active") for number in changed(size)]
+        changes = write_lines(project.folder / "changes.jsonl", active)
+        change = project.write("pin", changes, updated=len(active))
+        yield Measure.CHANGE, len(active) / change.seconds
+        yield Measure.WRITE_MEMORY, max(record.memory, again.memory, change.memory)
+
+        before_change = json.loads(record.output)["commit"]
+        yield Measure.POINT_READ, project.seconds_to_read("point", size, before_change)
+        yield Measure.GET_COMMAND, _get_command_seconds(project, size)
+        yield Measure.PAST_SNAPSHOT, project.seconds_to_read("snapshot", size, before_change)
+        yield from _first_query(project, size)
+        yield Measure.SERVER_MEMORY, project.server_memory
+        yield Measure.DISK, project.database_bytes()
+
+
+def deferred_and_synced(size: int) -> Figures:
+    """What the release cannot do. It has its own store, so that the other two stay alike."""
+    with fresh_project(THIS_ENVIRONMENT) as project:
+        drafts = _drafts(project, size)
+        record = project.write("pin", drafts, "--defer-graph", created=size)
+        yield Measure.RECORD_DEFERRED, size / record.seconds
+
+        catch_up = project.ontopin("db", "catch-up")
+        expect(project.live_reports(), size)
+        yield Measure.CATCH_UP, catch_up.seconds
+
+        for measure in Measure.FIRST_SYNC, Measure.SYNC_AGAIN:
+            yield measure, size / project.write("sync", "reports", drafts, unchanged=size).seconds
+
+
+def growth(size: int) -> Figures:
+    """The work whose cost should not depend on how much the store holds."""
+    with fresh_project(THIS_ENVIRONMENT) as project:
+        record = project.write("pin", _drafts(project, size), created=size)
+        expect(project.live_reports(), size)
+        yield Measure.RECORD, size / record.seconds
+        yield Measure.WRITE_MEMORY, record.memory
+
+        commit = json.loads(record.output)["commit"]
+        for seed in range(_REPEATS):
+            yield Measure.POINT_READ, project.seconds_to_read("point", size, commit, "--seed", seed)
+        yield from _small_syncs(project, first_number=size)
+        yield Measure.SERVER_MEMORY, project.server_memory
+        yield Measure.DISK, project.database_bytes()
+
+
+def _drafts(project: Project, size: int) -> Path:
+    return write_lines(project.folder / "reports.jsonl", map(report, range(size)))
+
+
+def _get_command_seconds(project: Project, size: int) -> float:
+    times = []
+    for number in sampled(size, _GET_COMMANDS):
+        get = project.ontopin("get", f"Report/d{number}", "--json")
+        properties = json.loads(json.loads(get.output)["canonical_payload"])
+        expect((properties["size"], properties["status"]), (number, "active"))
+        times.append(get.seconds)
+    return statistics.median(times)
+
+
+def _first_query(project: Project, size: int) -> Figures:
+    query = project.ontopin("sparql", STATE_QUERY, "--json")
+    counts = {
+        (row["name"]["value"], row["status"]["value"]): int(row["reports"]["value"])
+        for row in json.loads(query.output)["results"]["bindings"]
+    }
+    expect(counts, state_answer(size))
+    yield Measure.FIRST_QUERY, query.seconds
+    yield Measure.QUERY_CACHE, project.query_cache_bytes()
+    yield Measure.QUERY_MEMORY, query.memory
+
+
+def _small_syncs(project: Project, first_number: int) -> Figures:
+    """Each extract adds a tenth as drafts, makes the earlier drafts active, and drops a tenth."""
+    tenth = _SMALL_FEED // 10
+
+    def extract(day: int) -> Path:
+        start = first_number + day * tenth
+        numbers = range(start, start + _SMALL_FEED)
+        newest = numbers[-tenth:]
+        rows = (report(number, "draft" if number in newest else "active") for number in numbers)
+        return write_lines(project.folder / "extract.jsonl", rows)
+
+    project.write("sync", "small", extract(0), created=_SMALL_FEED)
+    counts = {"created": tenth, "updated": tenth, "ended": tenth, "unchanged": 8 * tenth}
+    for day in range(1, _REPEATS + 1):
+        yield Measure.SMALL_SYNC, project.write("sync", "small", extract(day), **counts).seconds
