@@ -40,6 +40,8 @@ class Databases:
         self._idle = []
 
     def take(self):
+        # Tests reach it as an outside server, so it would not see their use, and would stop.
+        self._server.note_use()
         if self._idle:
             return self._idle.pop()
         endpoint = replace(self._server.reach(), database=f"test{next(self._numbers)}")
