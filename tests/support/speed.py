@@ -1,0 +1,22 @@
+"""A pytest plugin that tunes Python and Java for many short tests. No result depends on it."""
+
+import gc
+import os
+
+# A test's server lives too briefly to earn back what Java's optimising compiler costs.
+_JAVA_OPTIONS = "-XX:TieredStopAtLevel=1"
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+
+
+def pytest_configure():
+    # Java takes the last of two settings, so those of whoever runs the tests still win.
+    os.environ["JAVA_TOOL_OPTIONS"] = f"{_JAVA_OPTIONS} {os.environ.get('JAVA_TOOL_OPTIONS', '')}"
+    # Each process that a test starts would otherwise compile all that it imports.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+
+
+def pytest_collection_finish():
+    """The libraries and the tests stay to the end, so the collector need not look at them again."""
+    gc.collect()
+    gc.freeze()
