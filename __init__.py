@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from .pinning.evolution.tally import SchemaChange
     from .pinning.exchange.bundles import ExportResult
     from .pinning.exchange.importing import ImportConflict, ImportResult
+    from .pinning.graph.catching_up import CatchUpResult
     from .pinning.integrity.rebuilding import RebuildResult
     from .pinning.integrity.verifying import Verification
     from .pinning.write.erasing import EraseResult
@@ -54,6 +55,7 @@ __all__ = [
     "BelievedElement",
     "Blame",
     "Catalog",
+    "CatchUpResult",
     "Commit",
     "ConflictError",
     "Damage",
@@ -102,6 +104,7 @@ __all__ = [
 # These load on demand, so that a program pays only for what it uses.
 _LATE_MODULES = {"hindsight": ".adapters.hindsight", "repair": ".adapters.repair"}
 _LATE_NAMES = {
+    "CatchUpResult": ".pinning.graph.catching_up",
     "EraseResult": ".pinning.write.erasing",
     "ExportResult": ".pinning.exchange.bundles",
     "ImportConflict": ".pinning.exchange.importing",

@@ -132,7 +132,7 @@ _RULES: Mapping[str, _Expected] = {
     "all_time": _FLAG,
     "every": _Expected('"year", "month" or "day"', lambda v: v in ("year", "month", "day", None)),
     "cancel": _a("a threading.Event", Event).or_none(),
-    **dict.fromkeys(["strict", "cascade"], _FLAG),
+    **dict.fromkeys(["strict", "cascade", "defer_graph"], _FLAG),
     "known_at": _KNOWN.or_none(),
     "after": _WHOLE,
     "batch_size": _Expected("at least 1, or None for one commit", _at_least(1).fits).or_none(),

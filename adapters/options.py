@@ -48,6 +48,8 @@ class WithdrawOptions(AmendOptions, total=False):
 
 class PinOptions(WriteOptions, total=False):
     revive: bool
+    defer_graph: bool
+    """Return once the ledger is durable, leaving the live graph to `catch_up` or a later write."""
     patch: bool | None
     """Set only the properties that a record names."""
     timezone: tzinfo | str | None
@@ -105,6 +107,7 @@ def run_settings(options: RunOptions) -> RunSettings:
         revive=bool(options.get("revive")),
         patch=bool(options.get("patch")),
         dry_run=bool(options.get("dry_run")),
+        defer_graph=bool(options.get("defer_graph")),
         strict=options.get("strict"),
         cascade=bool(options.get("cascade")),
         batch_size=options.get("batch_size", BATCH_ELEMENTS),

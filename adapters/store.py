@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from ..pinning.evolution.tally import SchemaChange
     from ..pinning.exchange.bundles import ExportResult
     from ..pinning.exchange.importing import ImportResult
+    from ..pinning.graph.catching_up import CatchUpResult
     from ..pinning.integrity.rebuilding import RebuildResult
     from ..pinning.integrity.verifying import Verification
     from ..pinning.write.erasing import EraseResult
@@ -458,6 +459,28 @@ class PinStore:
         point = self._ledger.point(valid_at, known_at)
         at = None if valid_at is None else point.valid
         return validate(self._ledger, gate.rules, gate.new_index, point.known, at, on_progress)
+
+    @checked
+    def catch_up(
+        self, *, on_progress: Callable[[int, int], object] | None = None
+    ) -> "CatchUpResult":
+        """Bring the live graph level with the ledger, after writes with `defer_graph`.
+
+        It also finishes a rebuild that was cut short. It is safe to interrupt, and to run beside
+        other writers.
+
+        Args:
+            on_progress: Is told how many of the entries that the graph lacked are done, and of
+                how many.
+
+        Raises:
+            ConflictError: The graph is damaged and needs `rebuild`, or others kept winning.
+            ModelError: The store is of another namespace.
+            BackendError: The database cannot be reached, or the ledger is damaged.
+        """
+        from ..pinning.graph.catching_up import catch_up
+
+        return catch_up(self._ledger, self._backend, on_progress)
 
     def rebuild(self) -> "RebuildResult":
         """Make the live graph again from the ledger."""

@@ -71,7 +71,7 @@ _OWN_TYPES = {
     name.casefold()
     for name in (
         *("OntologyElement", "HyperNode", "HyperEdge", "ProvenanceVertex"),
-        *("PinLedgerEntry", "PinLedgerMark", "PinCatalog", "PinFormat"),
+        *("PinLedgerEntry", "PinLedgerMark", "PinCatalog", "PinFormat", "PinLiveGraph"),
     )
 }
 _LONGEST_NAME_BYTES = 100

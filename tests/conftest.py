@@ -51,10 +51,10 @@ class Databases:
 
     def give_back(self, endpoint):
         backend = ArcadeBackend(endpoint)
-        backend.graph.clear()
+        backend.graph.clear(backend.graph.position())
         types = "PinLedgerEntry", "PinLedgerMark", "ProvenanceVertex", "PinCatalog"
         wipe = ";".join(f"DELETE FROM {name}" for name in types)
-        backend.client.command("sqlscript", wipe)
+        backend.client.command("sqlscript", f"{wipe}; UPDATE PinLiveGraph SET commit_number = 0")
         backend.close()
         self._idle.append(endpoint)
 

@@ -1,12 +1,21 @@
-"""Commands for the database: `db status`, `db start`, `db stop` and `db rebuild`."""
+"""Commands for the database: `db status`, `db start`, `db stop`, `db catch-up` and `db rebuild`."""
 
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 import typer
 
+from ...ontology.errors import BackendError
+from ...ontology.names import counted
+from ...pinning.model.commits import next_number
+from ...pinning.write.results import PinResult, Progress
 from ..project import Project
 from .options import JsonOption, ProjectOption, open_store
 from .output import print_json, print_table
+from .progress import Follower
+
+if TYPE_CHECKING:
+    from ..storage.arcadedb.endpoint import Endpoint
 
 app = typer.Typer()
 db = typer.Typer(help="The project's ArcadeDB.", no_args_is_help=True)
@@ -15,7 +24,7 @@ app.add_typer(db, name="db")
 
 @db.command(epilog="Example: ontopin db status --json")
 def status(as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Say whether the database is running, and how to reach it."""
+    """Say whether the database is running, how to reach it, and how far its live graph lags."""
     _print_status(Project.find(project), as_json)
 
 
@@ -40,6 +49,24 @@ def stop(as_json: JsonOption = False, project: ProjectOption = None) -> None:
         )
 
 
+@db.command("catch-up", epilog="Example: ontopin db catch-up")
+def catch_up(as_json: JsonOption = False, project: ProjectOption = None) -> None:
+    """Bring the live graph level with the ledger, after writes with --defer-graph."""
+    with open_store(project) as store, Follower() as follower:
+        result = store.catch_up(
+            on_progress=lambda done, total: follower(
+                Progress("catching up", done, total, PinResult())
+            )
+        )
+    if as_json:
+        print_json(result)
+    elif result.commits:
+        commits = counted(result.commits, "commit")
+        print(f"The live graph took in {commits}, and is level at commit {result.commit}.")
+    else:
+        print("The live graph is level.")
+
+
 @db.command(epilog="Example: ontopin db rebuild")
 def rebuild(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Make the live graph again from the ledger, which stays as it is."""
@@ -49,6 +76,13 @@ def rebuild(as_json: JsonOption = False, project: ProjectOption = None) -> None:
         print_json(result)
     else:
         print(f"Rebuilt the live graph. Vertices: {result.vertices:,}.")
+
+
+def describe_lag(reached: int | None, lag: int) -> str | None:
+    """What the live graph does, if it is not level."""
+    if reached is None:
+        return "is half rebuilt"
+    return f"lags by {counted(lag, 'commit')}, at commit {reached}" if lag else None
 
 
 def _print_status(project: Project, as_json: bool) -> None:
@@ -70,8 +104,29 @@ def _print_status(project: Project, as_json: bool) -> None:
         "password_file": endpoint and str(endpoint.password_file),
         "pid": pid,
     }
+    graph = _graph_status(endpoint) if endpoint and is_running else None
     if as_json:
-        print_json(fields)
+        reached, lag = graph or (None, None)
+        print_json(fields | {"graph_commit": reached, "graph_lag": lag})
     else:
-        shown = fields | {"running": "yes" if is_running else "no"}
+        shown = fields | {
+            "running": "yes" if is_running else "no",
+            "live_graph": graph and (describe_lag(*graph) or "level"),
+        }
         print_table((), ((name, value) for name, value in shown.items() if value is not None))
+
+
+def _graph_status(endpoint: "Endpoint") -> tuple[int | None, int] | None:
+    """The commit that the live graph has reached, and its lag; `None` if no store can be read.
+
+    Asking the endpoint itself neither starts a local server nor keeps it from going idle.
+    """
+    from ..storage.arcadedb.backend import ArcadeBackend
+
+    with closing(ArcadeBackend(endpoint)) as backend:
+        try:
+            last = next_number(backend.ledger.head()) - 1
+            position = backend.graph.position()
+        except BackendError:
+            return None
+    return position.commit, position.lag(last)

@@ -100,6 +100,13 @@ ReviveOption = Annotated[
 PatchOption = Annotated[
     bool, typer.Option("--patch", help="Set only the properties that a record names.")
 ]
+DeferGraphOption = Annotated[
+    bool,
+    typer.Option(
+        "--defer-graph",
+        help="Write only the ledger. Leave the live graph to `db catch-up` or a later write.",
+    ),
+]
 BatchSizeOption = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="The most elements in a commit.")
 ]
@@ -127,6 +134,7 @@ def pin(
     revive: ReviveOption = False,
     patch: PatchOption = False,
     strict: StrictOption = None,
+    defer_graph: DeferGraphOption = False,
     batch_size: BatchSizeOption = BATCH_ELEMENTS,
     agent: AgentOption = None,
     source: SourceOption = None,
@@ -176,6 +184,7 @@ def sync(
     revive: ReviveOption = False,
     patch: PatchOption = False,
     strict: StrictOption = None,
+    defer_graph: DeferGraphOption = False,
     batch_size: BatchSizeOption = None,
     agent: AgentOption = None,
     source: SourceOption = None,

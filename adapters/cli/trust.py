@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from ...ontology.names import counted, printable
+from .database import describe_lag
 from .options import AgentOption, JsonOption, ProjectOption, SourceOption, open_store
 from .output import print_json, say, warn, with_remainder
 
@@ -38,6 +39,8 @@ def verify(
         verdict = "Verified" if result.ok else f"{counted(result.problem_count, 'problem')} in"
         print(f"{verdict} {' and '.join(checked)}.")
         _print_head(result.head_hash)
+        if lag := describe_lag(result.graph_commit, result.graph_lag):
+            print(f"The live graph {lag}. `ontopin db catch-up` brings it level.")
     if not result.ok:
         is_all_listed = len(result.problems) == result.problem_count
         if is_all_listed and all(p.check in ("vertex", "edge") for p in result.problems):

@@ -28,6 +28,7 @@ from ..write.request import Request, SingleCommit
 from .bundles import Bundle
 from .erasing import with_their_erasures
 from .merging import Birth, Clash, Merge, Reason, Traced
+from .restoring import Restorer
 
 _OUTCOMES: Mapping[Reason, str] = {
     "later": "gives way to version {}, which was recorded later",
@@ -96,6 +97,7 @@ class Import:
     def __init__(self, gate: Gate, bundle: Bundle, name: str) -> None:
         self._ledger = gate.ledger
         self._gate = gate
+        self._restorer = Restorer(gate)
         self._bundle = bundle
         self._name = name
         self._numbers = range(bundle.extent.since + 1, bundle.extent.head + 1)
@@ -121,6 +123,8 @@ class Import:
             for number in to_merge:
                 self._merge(self._their(number), provenance)
             self._return_to_our_catalog(provenance)
+        if self._last_commit is None:
+            self._gate.level_graph()
         head = self._ledger.head()
         return ImportResult(
             mode="merge" if to_merge else "restore",
@@ -223,7 +227,7 @@ class Import:
         entries = self._bundle.entries(commit.commit)
         marks = self._bundle.marks(commit.commit)
         catalog = self._bundle.catalog(commit.schema_version)
-        if not self._gate.committer.restore(commit, entries, marks, catalog):
+        if not self._restorer.restore(commit, entries, marks, catalog):
             return False
         self._erased += _erased_elements(marks).total()
         self._added += len(entries)

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ...ontology.errors import ConflictError, InputError
+from ..graph.catching_up import BYTES_PER_STEP, catch_up
+from ..graph.changes import edges_leaving
 from ..model.batching import batches
-from ..model.commits import Frozen
-from ..model.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
-from ..model.live import GraphChange, Vertex, edges_of
-from ..model.timeline import Timeline
-from ..ports.backend import Backend, LiveGraph
+from ..model.commits import Frozen, next_number
+from ..model.limits import BATCH_ELEMENTS
+from ..model.live import GraphChange, Position, Vertex, vertex_by
+from ..ports.backend import Backend, LiveGraph, ReplyLostError
+from ..ports.retrying import retried
 from ..read.ledger import Ledger
 from .verifying import verify
 
-_ATTEMPTS = 3
-_BYTES_PER_WRITE = MAX_COMMIT_BYTES // 4
+_ATTEMPTS = 30
 
 
 class RebuildResult(Frozen):
@@ -25,48 +26,52 @@ class RebuildResult(Frozen):
 
 
 def rebuild(ledger: Ledger, backend: Backend) -> RebuildResult:
+    """Until it ends, the graph says that it has reached no commit, so any catch-up finishes it."""
     if problems := verify(ledger, backend.inspector(), with_graph=False).problems:
         raise InputError(
             f"{problems[0]}. The ledger itself is damaged, so the live graph is left as "
             "evidence. `ontopin verify` lists all the damage.",
             hint="Import a backup into an empty store.",
         )
-    for _ in range(_ATTEMPTS):
-        # Writers on other machines do not wait for our turn to end.
-        with backend.turn(), suppress(ConflictError):
-            head = ledger.head()
-            count = _remake(ledger, backend.graph)
-            if ledger.head() == head:
-                return RebuildResult(vertices=count, commit=head and head.commit)
-    raise ConflictError(
-        "others kept writing, so the live graph may be incomplete.",
-        hint="Stop them and run this again.",
-    )
+    graph = backend.graph
+    with backend.turn():
+        start = retried(
+            lambda: graph.change(GraphChange(), ledger.catalog, graph.position(), reached=None),
+            _ATTEMPTS,
+            ConflictError,
+            ReplyLostError,
+        )
+        # A writer on another machine does not wait for our turn to end. It starts to catch up
+        # instead, and then so do we, since two who catch up do not undo each other's work.
+        with suppress(ConflictError, ReplyLostError):
+            _fill(ledger, graph, graph.clear(start))
+        reached = catch_up(ledger, backend).commit
+        count = sum(1 for _ in backend.inspector().vertex_iris())
+    return RebuildResult(vertices=count, commit=reached)
 
 
-def _remake(ledger: Ledger, graph: LiveGraph) -> int:
-    count = 0
-    graph.clear()
+def _fill(ledger: Ledger, graph: LiveGraph, position: Position) -> None:
+    last = next_number(ledger.head()) - 1
+    for change in _changes(ledger, last):
+        position = graph.change(change, ledger.catalog, position, reached=None)
+    graph.change(GraphChange(), ledger.catalog, position, reached=last)
+
+
+def _changes(ledger: Ledger, last: int) -> Iterator[GraphChange]:
     for vertices in batches(
-        _vertices(ledger),
+        _vertices(ledger, last),
         BATCH_ELEMENTS,
-        _BYTES_PER_WRITE,
+        BYTES_PER_STEP,
         lambda vertex: vertex.entry.content.payload.size,
     ):
-        graph.change(GraphChange(created=vertices), ledger.catalog)
-        count += len(vertices)
+        yield GraphChange(created=vertices)
     # An edge is made only if both its ends are there, so these need a pass of their own.
-    edges = (
-        edge
-        for _, _, entry in _vertices(ledger)
-        for edge in edges_of(entry.element.ontology_iri, entry.content, ledger.catalog_of(entry))
-    )
+    edges = (edge for vertex in _vertices(ledger, last) for edge in edges_leaving(ledger, vertex))
     for load in batches(
-        edges, BATCH_ELEMENTS, _BYTES_PER_WRITE, lambda edge: len(edge.source) + len(edge.target)
+        edges, BATCH_ELEMENTS, BYTES_PER_STEP, lambda edge: len(edge.source) + len(edge.target)
     ):
-        graph.change(GraphChange(edges=load), ledger.catalog)
-    return count
+        yield GraphChange(edges=load)
 
 
-def _vertices(ledger: Ledger) -> Iterator[Vertex]:
-    return filter(None, (Timeline(h).last_starting_before() for h in ledger.scan()))
+def _vertices(ledger: Ledger, last: int) -> Iterator[Vertex]:
+    return filter(None, (vertex_by(history, last) for history in ledger.scan()))

@@ -15,7 +15,7 @@ from ..model.batching import batches
 from ..model.commits import Commit, Frozen
 from ..model.entries import Entry, History
 from ..model.identity import HASH, identity_hash
-from ..model.live import Edge, StoredVertex, Vertex, edges_of, vertex_properties
+from ..model.live import Edge, StoredVertex, Vertex, edges_of, vertex_by, vertex_properties
 from ..model.marks import ERASED, erasures
 from ..model.timeline import Timeline
 from ..ports.inspection import Damage, Inspector
@@ -36,6 +36,11 @@ class Verification(Frozen):
     head_hash: str | None
     entries: int
     elements: int
+    graph_commit: int | None
+    """The last commit that the live graph reflects, as of which it was checked. It is `None` for a
+    graph that is half rebuilt, and so was not."""
+    graph_lag: int
+    """How many commits the live graph lacks. That is no damage."""
     problem_count: int
     problems: tuple[Damage, ...]
     """The first thousand."""
@@ -100,6 +105,9 @@ class _Verifier:
                 "short, run the same `erase` or `import` again"
             )
             self._report([Damage("erasure", fault)])
+        position = self._inspector.graph_position()
+        if self._with_graph:
+            self._report(self._lasting(self._position_problems, ["position"]))
         identities = self._inspector.identities()
         for sized in batches(identities, _ELEMENTS_PER_READ, _BYTES_PER_READ, itemgetter(1)):
             keys = [key for key, _ in sized]
@@ -113,6 +121,8 @@ class _Verifier:
             head_hash=head and head.commit_hash,
             entries=entry_count,
             elements=element_count,
+            graph_commit=position.commit,
+            graph_lag=position.lag(self._chain.last),
             problem_count=self._problem_count,
             problems=tuple(self._problems[:_MAX_LISTED_PROBLEMS]),
         )
@@ -135,7 +145,14 @@ class _Verifier:
                 suspected = [found for found in suspected if found in again]
         return [problem for _, problem in suspected]
 
+    def _position_problems(self, keys: Collection[str]) -> Iterator[tuple[str, Damage]]:
+        reached = self._inspector.graph_position().commit
+        if reached is not None and not 0 <= reached <= self._inspector.last_commit():
+            fault = f"the live graph has reached commit {reached}, which the ledger lacks"
+            yield from ((key, Damage("vertex", fault)) for key in keys)
+
     def _element_problems(self, keys: Collection[str]) -> Iterator[tuple[str, Damage]]:
+        reached = self._inspector.graph_position().commit if self._with_graph else None
         histories: defaultdict[str, History] = defaultdict(list)
         unreadable: set[str] = set()
         entries = self._inspector.entries_of(keys)
@@ -157,8 +174,8 @@ class _Verifier:
         for history in sound:
             yield from ((history[0].identity_hash, p) for p in _history_problems(history))
         yield from self._erasure_problems(sound)
-        if self._with_graph:
-            yield from self._graph_problems(sound)
+        if reached is not None:
+            yield from self._graph_problems(sound, reached)
 
     def _erasure_problems(self, histories: list[History]) -> Iterator[tuple[str, Damage]]:
         """A payload's text is absent if, and only if, a commit has marked it as erased."""
@@ -181,9 +198,11 @@ class _Verifier:
                 continue
             yield entry.identity_hash, Damage("entry", fault, entry.commit, element_of(entry))
 
-    def _graph_problems(self, histories: list[History]) -> Iterator[tuple[str, Damage]]:
+    def _graph_problems(
+        self, histories: list[History], reached: int
+    ) -> Iterator[tuple[str, Damage]]:
         by_iri = {history[-1].element.ontology_iri: history for history in histories}
-        due = {iri: Timeline(history).last_starting_before() for iri, history in by_iri.items()}
+        due = {iri: vertex_by(history, reached) for iri, history in by_iri.items()}
         due_edges = {iri: self._edges(vertex) for iri, vertex in due.items() if vertex}
         stored = self._inspector.vertices(
             {iri: self._catalogs(history, due[iri]) for iri, history in by_iri.items()}

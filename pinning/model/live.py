@@ -4,10 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from ...ontology.catalog import Catalog
-from .entries import Content, Element, Entry, Link, bounded
+from .entries import Content, Element, Entry, History, Link, bounded
 from .identity import Binding, identity_hash, relator_alias, version_named
 from .payload import links
-from .timeline import Stretch
+from .timeline import Stretch, Timeline
 
 Vertex: TypeAlias = Stretch[Entry]
 
@@ -43,6 +43,31 @@ class GraphChange(NamedTuple):
     created: Sequence[Vertex] = ()
     updated: Sequence[Vertex] = ()
     edges: Sequence[Edge] = ()
+
+
+class Position(NamedTuple):
+    """How far the live graph has come. It is in no hash and no bundle."""
+
+    commit: int | None
+    """The last one that it reflects; 0 before the first, and `None` while it is half rebuilt."""
+    moves: int
+    """How often the graph has been written, so that no position comes twice."""
+
+    def has_reached(self, commit: int) -> bool:
+        return self.commit is not None and self.commit >= commit
+
+    def lag(self, last_commit: int) -> int:
+        """In commits."""
+        return max(last_commit - (self.commit or 0), 0)
+
+    def moved_to(self, commit: int | None) -> "Position":
+        return Position(commit, self.moves + 1)
+
+
+def vertex_by(history: History, commit: int | None) -> Vertex | None:
+    """The element's vertex in a graph that has reached this commit; with `None`, the last."""
+    known = history if commit is None else (entry for entry in history if entry.commit <= commit)
+    return Timeline(known).last_starting_before()
 
 
 def vertex_properties(vertex: Vertex) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from ...ontology.catalog import Catalog
 from ...ontology.errors import BackendError
 from ..model.commits import Commit
 from ..model.entries import Entry, History
-from ..model.live import GraphChange
+from ..model.live import GraphChange, Position
 from ..model.marks import Mark
 from .inspection import Inspector
 
@@ -42,7 +42,8 @@ class Change(NamedTuple):
     marks: Sequence[Mark]
     erased: Sequence[tuple[Entry, Sequence[str]]]
     """Each takes the place of the stored entry that had its text, and is filed under these keys."""
-    graph: GraphChange
+    graph: GraphChange | None
+    """`None` if the commit is deferred: the graph and its position stay as they are."""
 
 
 class StoredLedger(Protocol):
@@ -77,10 +78,13 @@ class StoredLedger(Protocol):
         """Every history past this identity hash, in their order, without holding them all."""
         ...
 
-    def mentioning(self, keys: Collection[str], enough: int | None = None) -> set[str]:
+    def mentioning(
+        self, keys: Collection[str], enough: int | None = None, by_commit: int | None = None
+    ) -> set[str]:
         """The identity hashes of the elements with an entry stored under any of these keys.
 
-        It may stop at any `enough` of them. If it gives fewer, those are all.
+        It may stop at any `enough` of them. If it gives fewer, those are all. With `by_commit`,
+        the entries of later commits do not count.
         """
         ...
 
@@ -98,12 +102,22 @@ class StoredLedger(Protocol):
 
 
 class LiveGraph(Protocol):
-    """A projection of the ledger for users' own queries. A commit keeps it level."""
+    """A projection of the ledger for users' own queries, which knows the commit that it reflects.
 
-    def clear(self) -> None: ...
+    Each transaction moves that position too. It raises a `ConflictError`, and changes nothing,
+    unless the graph is `at` the position that the caller read or was last given.
+    """
 
-    def change(self, change: GraphChange, catalog: Catalog) -> None:
-        """Change it with no commit, to rebuild it."""
+    def position(self) -> Position: ...
+
+    def clear(self, at: Position) -> Position:
+        """Remove every vertex. From the first transaction on, the graph reflects no commit."""
+        ...
+
+    def change(
+        self, change: GraphChange, catalog: Catalog, at: Position, reached: int | None
+    ) -> Position:
+        """Change it with no commit, in one transaction."""
         ...
 
 
@@ -124,7 +138,8 @@ class Backend(Protocol):
         """Do all that can be done ahead, and return the function that stores the change.
 
         That stores all of it, durably, or none of it. Unless the commit follows the stored head,
-        it raises a `ConflictError`.
+        it raises a `ConflictError`. So it does if the change has a graph, and the live graph has
+        not reached that head.
         """
         ...
 

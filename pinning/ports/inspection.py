@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from ...ontology.catalog import Catalog
 from ..model.commits import Commit
 from ..model.entries import Entry
-from ..model.live import Edge, StoredVertex
+from ..model.live import Edge, Position, StoredVertex
 from ..model.marks import Mark
 
 
@@ -66,6 +66,8 @@ class Inspector(Protocol):
         ...
 
     def in_ledger(self, identity_hashes: Collection[str]) -> set[str]: ...
+
+    def graph_position(self) -> Position: ...
 
     def vertex_iris(self) -> Iterator[str]:
         """The IRI of each live vertex, without holding them all."""

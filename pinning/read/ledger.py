@@ -338,9 +338,12 @@ class Ledger:
         """All that ever bound, linked to or derived from these IRIs; rarely, others too."""
         return self.histories(self.identities_mentioning(names))
 
-    def identities_mentioning(self, names: Collection[str], enough: int | None = None) -> set[str]:
+    def identities_mentioning(
+        self, names: Collection[str], enough: int | None = None, by_commit: int | None = None
+    ) -> set[str]:
         """It may stop at any `enough` of them. If it gives fewer, those are all."""
-        return self._stored.mentioning(set(map(mention_key, names)), enough) if names else set()
+        keys = set(map(mention_key, names))
+        return self._stored.mentioning(keys, enough, by_commit) if keys else set()
 
     def element(self, entry: Entry, known_at: int = FUTURE) -> PinnedElement:
         return PinnedElement.model_validate(self._fields(entry, known_at))

@@ -134,6 +134,8 @@ class Application:
                 last = commit.commit if commit else last
                 for step in self._in_flight:
                     tally.add_writes(step)
+        if last is None:
+            self._pinner.gate.level_graph()
         return tally.result(self._iri, last)
 
     def _check_header(self) -> None:

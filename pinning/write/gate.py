@@ -14,6 +14,7 @@ from ..checks.holders import Holders
 from ..checks.judging import Rules
 from ..checks.model_guard import Adoption, refuse_broken_identity
 from ..checks.world import Overlay
+from ..graph.catching_up import OnProgress, catch_up
 from ..model.batching import batches
 from ..model.commits import (
     Commit,
@@ -38,7 +39,7 @@ from .interruption import interrupt_put_off
 from .request import Request, SingleCommit
 from .sound_commits import sound_commit
 
-_RACES_LOST_BEFORE_GIVING_UP = 100
+RACES_LOST_BEFORE_GIVING_UP = 100
 _FRESH_PLAN_MICROS = 2 * 10**6
 
 
@@ -78,6 +79,10 @@ class Gate:
             refuse_broken_identity(self.ledger, head)
         return head
 
+    def level_graph(self, on_progress: OnProgress | None = None) -> None:
+        """A write that is not deferred leaves the live graph level, even if it commits nothing."""
+        catch_up(self.ledger, self._backend, on_progress)
+
     def write(self, request: Request, provenance: ProvenanceStamp, dry_run: bool = False) -> None:
         with self.new_plans() as plans, Holders(self.ledger, self.new_index, plans) as holders:
             passage = _Passage(self, request, plans, holders, provenance)
@@ -96,8 +101,11 @@ class Gate:
         return request.last_commit
 
 
-class _LostRaceError(ConflictError):
-    """Another writer took the commit's number."""
+class LostRaceError(ConflictError):
+    """Another writer took the commit's number, or left the live graph lagging."""
+
+    def __init__(self) -> None:
+        super().__init__("other writers kept getting in first.", hint="Run this again.")
 
 
 class _Prepared(NamedTuple):
@@ -149,17 +157,26 @@ class _Passage:
         with ThreadPoolExecutor(1, "ontopin-commit") as courier:
             while self._has_work():
                 with self._gate.committer.turn():
-                    for attempt in attempts(_RACES_LOST_BEFORE_GIVING_UP, _LostRaceError):
+                    for attempt in attempts(RACES_LOST_BEFORE_GIVING_UP, LostRaceError):
                         with attempt:
+                            # A commit is refused on a graph that lags, so none need ask first.
+                            if attempt.num > 1:
+                                self._level_graph()
                             current, prepared = prepared, None
                             prepared = self._commit_next(current, courier)
+        if self._request.last_commit is None:
+            self._level_graph()
+
+    def _level_graph(self) -> None:
+        if not self._request.defers_graph:
+            self._gate.level_graph(self._request.catching_up)
 
     def _commit_next(
         self, current: _Prepared | None, courier: ThreadPoolExecutor
     ) -> _Prepared | None:
         """Returns the commit after this one, if it could be prepared while this one was stored."""
         if self._ledger.head() != self._head:
-            self._catch_up()
+            self._follow_rival()
             current = None
         if self._has_rival:
             self._check_next_batch()
@@ -184,7 +201,7 @@ class _Passage:
                 self._plans.pop([revision.identity_hash for revision in current.revisions])
                 self._request.committed(current.revisions, self._head, len(self._plans))
         if not landing.result():
-            raise _LostRaceError("other writers kept getting in first.", hint="Run this again.")
+            raise LostRaceError
         return following
 
     def _prepare(self, in_flight: _Prepared | None) -> _Prepared:
@@ -208,7 +225,9 @@ class _Passage:
         )
         committer = self._gate.committer
         opening = [] if before else [Revision([], [], marks=self._request.opening_marks)]
-        change = committer.change_after(head, heading, self._request.catalog, opening + revisions)
+        change = committer.change_after(
+            head, heading, self._request.catalog, opening + revisions, self._request.defers_graph
+        )
         return _Prepared(
             revisions, change, committer.lander(change, in_flight and in_flight.change)
         )
@@ -236,7 +255,7 @@ class _Passage:
         else:
             self._now = next_time(head, clock_time)
 
-    def _catch_up(self) -> None:
+    def _follow_rival(self) -> None:
         """Another writer has committed. Plan again what it touched, and from now on check each
         batch again in our turn, since its neighbours may have changed."""
         before = self._head

@@ -29,6 +29,8 @@ class Request(ABC):
     """Whether it is refused if it makes the graph break its model. By default, as the store is."""
     changes_model = False
     """Whether it takes the store from one model to another, and so may find any in force."""
+    defers_graph = False
+    """Whether its commits leave the live graph as it is, for a later write to bring level."""
     extract: Extract | None = None
     reverts: int | None = None
     opening_marks: Sequence[Mark] = ()
@@ -81,6 +83,9 @@ class Request(ABC):
     def committed(self, revisions: Sequence[Revision], commit: Commit | None, left: int) -> None:
         """`commit` is `None` in a dry run. `left` counts the revisions that are still to come."""
         self.last_commit = commit
+
+    def catching_up(self, done: int, total: int) -> None:  # noqa: B027
+        """The live graph lagged, and has now taken in so many of the entries that it lacked."""
 
     def warn(self, warning: Fault) -> None:
         if len(self._warnings) < MAX_LISTED_WARNINGS:

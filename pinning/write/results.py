@@ -8,7 +8,7 @@ from ...ontology.errors import Fault
 from ..model.commits import Frozen
 from ..model.entries import Operation
 
-Phase: TypeAlias = Literal["reading", "checking", "committing"]
+Phase: TypeAlias = Literal["reading", "checking", "catching up", "committing"]
 
 
 class Dependent(Frozen):
@@ -38,7 +38,10 @@ class FeedResult(PinResult):
 
 
 class Progress(NamedTuple):
-    """`done` and `total` count records; the total is not known while they are being read."""
+    """`done` and `total` count records; the total is not known while they are being read.
+
+    While a live graph that lagged is "catching up", they count the entries that it lacked.
+    """
 
     phase: Phase
     done: int

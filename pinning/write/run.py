@@ -53,6 +53,7 @@ class Run(Request):
         self.batch_size = settings.batch_size
         self.is_atomic = settings.batch_size is None
         self.strict = settings.strict
+        self.defers_graph = settings.defer_graph
         self._ledger = ledger
         self._catalogs = Catalogs(ledger.catalog, ledger.catalog_of)
         self._stage = stage
@@ -145,6 +146,10 @@ class Run(Request):
         self._counts.update(self._outcome(revision) for revision in revisions if revision.writes)
         self._counts["unchanged"] = max(self._unchanged_count() - left, 0)
         self._report("committing", max(self._element_count - left, 0))
+
+    def catching_up(self, done: int, total: int) -> None:
+        if on_progress := self._settings.on_progress:
+            on_progress(Progress("catching up", done, total, self._result()))
 
     def finish(self) -> PinResult:
         if self._counts["unchanged"] != self._unchanged_count():

@@ -26,6 +26,7 @@ class RunSettings:
     feed: FeedSettings | None = None
     """If the records are an extract."""
     dry_run: bool = False
+    defer_graph: bool = False
     strict: bool | None = None
     cascade: bool = False
     batch_size: int | None = BATCH_ELEMENTS

@@ -47,6 +47,9 @@ class Withdrawing(Writing):
 class Pinning(Writing):
     revive: bool = Field(False, description="Allow elements that were retracted.")
     patch: bool = Field(False, description="Set only the properties that a record names.")
+    defer_graph: bool = Field(
+        False, description="Write only the ledger, and let the live graph lag."
+    )
     timezone: str | None = Field(None, description="For times of day that have no offset.")
 
 
@@ -141,6 +144,7 @@ def pin(options: Annotated[Pinning, Query()], body: Body, store: WritingStore) -
         sources=options.source,
         revive=options.revive,
         patch=options.patch,
+        defer_graph=options.defer_graph,
         strict=options.strict,
         dry_run=options.dry_run,
         timezone=options.timezone,

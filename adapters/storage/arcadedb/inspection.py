@@ -18,13 +18,14 @@ from ....ontology.errors import BackendError
 from ....pinning.integrity.chain import UNREADABLE
 from ....pinning.model.commits import Commit
 from ....pinning.model.entries import Entry
-from ....pinning.model.live import Edge, StoredVertex
+from ....pinning.model.live import Edge, Position, StoredVertex
 from ....pinning.model.marks import Mark
 from ....pinning.ports.inspection import Damage, StoredEntry
 from ....pinning.ports.retrying import retried
 from ..remnants import Remnants
 from .client import Client, Row
 from .ledger import COMMITS_AFTER, SELECT_MARKS, ArcadeLedger
+from .position import last_commit, read_position
 from .refusals import MissingError
 from .rows import ENTRY_COLUMNS, column_values, read_commit, read_entry, read_mark
 from .schema import Schema, Turn
@@ -73,9 +74,10 @@ class ArcadeInspector:
         return self._turn()
 
     def last_commit(self) -> int:
-        sql = "SELECT commit_number FROM ProvenanceVertex WHERE commit_number > 0"
-        rows = self._query(f"{sql} ORDER BY commit_number DESC LIMIT 1")
-        return rows[0]["commit_number"] if rows else 0
+        return retried(lambda: last_commit(self._client), _ATTEMPTS, MissingError)
+
+    def graph_position(self) -> Position:
+        return read_position(self._client)
 
     def commits(self, after: int, limit: int) -> list[tuple[int, Commit | None]]:
         rows = self._cells(COMMITS, COMMITS_AFTER, number=after, most=limit)

@@ -127,8 +127,14 @@ class ArcadeLedger:
                 rows, last = following.result()
         yield from self._histories_in(rows)
 
-    def mentioning(self, keys: Collection[str], enough: int | None = None) -> set[str]:
-        sql = "SELECT DISTINCT identity_hash FROM PinLedgerEntry WHERE mentions CONTAINSANY :keys"
+    def mentioning(
+        self, keys: Collection[str], enough: int | None = None, by_commit: int | None = None
+    ) -> set[str]:
+        entries = "PinLedgerEntry WHERE mentions CONTAINSANY :keys"
+        if by_commit is not None:
+            # As a subquery, so that the planner cannot choose the index of commit numbers.
+            entries = f"(SELECT FROM {entries}) WHERE commit_number <= {by_commit:d}"
+        sql = f"SELECT DISTINCT identity_hash FROM {entries}"
         rows = self._schema.read(lambda: self._client.query_keys(sql, keys, enough))
         return {row["identity_hash"] for row in rows}
 

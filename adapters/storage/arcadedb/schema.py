@@ -16,6 +16,7 @@ from ....pinning.model.commits import Commit
 from ....pinning.ports.backend import FORMAT_VERSION, NoStoreError, ReplyLostError
 from ....pinning.ports.retrying import retried
 from .client import Client, Row
+from .position import store_position
 from .refusals import MissingError
 from .statement import SubtypeOf
 
@@ -83,10 +84,17 @@ class Schema:
         if commit.previous_hash is None or commit.previous_hash != self._last_prepared:
             self.forget()
         self._last_prepared = commit.commit_hash
-        if not self.has_marks():
+        self.upgrade()
+
+    def upgrade(self) -> None:
+        """Before any write, be it only to the live graph."""
+        if not (self.has_marks() and self._has_position()):
             # Format 2 only adds types and properties, so to upgrade is to set up again.
             with self._turn():
                 self._set_up()
+
+    def _has_position(self) -> bool:
+        return any(row["name"] == "PinLiveGraph" and row["records"] for row in self.stored_types())
 
     def _read_version(self) -> int | None:
         try:
@@ -105,7 +113,10 @@ class Schema:
         return version
 
     def _set_up(self) -> None:
-        """The format is marked last, so a set-up that was cut short is finished by the next one."""
+        """The format is marked after the types, so one that was cut short is finished by the next.
+
+        The graph's position comes later still, once no writer of format 1 can leave it behind.
+        """
         try:
             self._client.query("SELECT 1")
         except MissingError:
@@ -117,6 +128,8 @@ class Schema:
         )
         self._alter("sql", mark, version=FORMAT_VERSION)
         self._version = FORMAT_VERSION
+        retried(partial(store_position, self._client), _ATTEMPTS, ConflictError, ReplyLostError)
+        self.stored_types.cache_clear()
 
     def _stored_types(self) -> list[Row]:
         sql = "SELECT name, type, parentTypes, records, properties FROM schema:types"

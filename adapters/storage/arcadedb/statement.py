@@ -9,7 +9,7 @@ from typing import TypeAlias
 from ....codegen.schema import COMMIT_PROPERTIES, MARK_PROPERTIES, VERSION_PROPERTIES, VertexType
 from ....ontology.instants import to_micros
 from ....pinning.model.commits import Commit
-from ....pinning.model.live import Edge, GraphChange, Vertex, vertex_properties
+from ....pinning.model.live import Edge, GraphChange, Position, Vertex, vertex_properties
 from ....pinning.ports.backend import Change
 from .rows import ENTRY_COLUMNS, column_values, commit_row, entry_row, mark_row
 
@@ -33,6 +33,8 @@ class Statement:
         commit = change.commit
         recorded_at = to_micros(commit.recorded_at)
         self._require_previous(commit)
+        if change.graph is not None:
+            self._move_position("g.commit_number >= $expected", commit.commit - 1, commit.commit)
         self._for_each(
             [commit_row(commit)], f"CREATE (:ProvenanceVertex {_by_position(COMMIT_PROPERTIES)})"
         )
@@ -67,9 +69,23 @@ class Statement:
             list(map(mark_row, change.marks)),
             f"CREATE (:PinLedgerMark {_by_position(MARK_PROPERTIES)})",
         )
-        self.add_graph(change.graph)
+        if change.graph is not None:
+            self._add_graph(change.graph)
 
-    def add_graph(self, change: GraphChange) -> None:
+    def add_graph_alone(self, change: GraphChange, at: Position, reached: int | None) -> None:
+        self._move_position("g.moves = $expected", at.moves + 1, reached)
+        self._add_graph(change)
+
+    def _move_position(self, condition: str, expected: int, reached: int | None) -> None:
+        """The row is written before it is tested. Only then does a rival's write conflict."""
+        self.parameters |= {"expected": expected, "reached": reached}
+        self._steps += [
+            "CALL { OPTIONAL MATCH (g:PinLiveGraph) SET g.moves = g.moves + 1 "
+            f"RETURN 1 / (CASE WHEN {condition} THEN 1 ELSE 0 END) AS is_due }}",
+            "CALL { MATCH (g:PinLiveGraph) SET g.commit_number = $reached RETURN count(*) AS n }",
+        ]
+
+    def _add_graph(self, change: GraphChange) -> None:
         self._for_each(
             change.removed, "MATCH (v:OntologyElement {ontology_iri: r}) DETACH DELETE v"
         )

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from functools import partial
 from threading import RLock
 
+from ....ontology.errors import ConflictError
 from ....pinning.ports.backend import Change
 from ..remnants import Remnants
 from .graph import MemoryGraph
@@ -46,5 +47,9 @@ class MemoryBackend:
         if change.erased:
             self._remnants.expect()
         with self._lock:
+            number, position = change.commit.commit, self.graph.position()
+            if change.graph is not None and not position.has_reached(number - 1):
+                raise ConflictError(f"the live graph has not reached commit {number - 1}.")
             self.ledger.append(change)
-            self.graph.change(change.graph)
+            if change.graph is not None:
+                self.graph.change(change.graph, change.catalog, position, reached=number)

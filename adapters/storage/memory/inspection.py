@@ -23,6 +23,7 @@ class MemoryInspector:
         remnants: Remnants,
     ) -> None:
         self.has_remnants = remnants.are_expected
+        self.graph_position = graph.position
         self._ledger = ledger
         self._graph = graph
         self._turn = turn

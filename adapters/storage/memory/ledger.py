@@ -99,9 +99,16 @@ class MemoryLedger:
             if object_types is None or any(e.element.object_type in object_types for e in history):
                 yield history
 
-    def mentioning(self, keys: Collection[str], enough: int | None = None) -> set[str]:
+    def mentioning(
+        self, keys: Collection[str], enough: int | None = None, by_commit: int | None = None
+    ) -> set[str]:
         with self._lock:
-            found = {identity for key in keys for identity, _ in self._mentions.get(key, ())}
+            found = {
+                identity
+                for key in keys
+                for identity, version in self._mentions.get(key, ())
+                if by_commit is None or self._histories[identity][version - 1].commit <= by_commit
+            }
         return found if enough is None else set(nsmallest(enough, found))
 
     def marks_in(self, commits: Sequence[Commit]) -> list[Mark]:

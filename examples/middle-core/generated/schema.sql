@@ -75,6 +75,14 @@ CREATE PROPERTY PinLedgerMark.commit_number IF NOT EXISTS LONG (READONLY true);
 CREATE INDEX IF NOT EXISTS ON PinLedgerMark (identity_hash) NOTUNIQUE;
 CREATE INDEX IF NOT EXISTS ON PinLedgerMark (commit_number) NOTUNIQUE;
 
+-- One row: the last commit that the live graph reflects, or null while it is being rebuilt.
+-- Whatever writes the graph counts a move here, which is the compare-and-swap between them.
+CREATE VERTEX TYPE PinLiveGraph IF NOT EXISTS;
+CREATE PROPERTY PinLiveGraph.name IF NOT EXISTS STRING;
+CREATE PROPERTY PinLiveGraph.commit_number IF NOT EXISTS LONG;
+CREATE PROPERTY PinLiveGraph.moves IF NOT EXISTS LONG (MANDATORY true, NOTNULL true);
+CREATE INDEX IF NOT EXISTS ON PinLiveGraph (name) UNIQUE;
+
 -- The live graph: for each element, the last stretch of its timeline, which may be past or future.
 CREATE VERTEX TYPE OntologyElement IF NOT EXISTS;
 CREATE PROPERTY OntologyElement.ontology_iri IF NOT EXISTS STRING;

@@ -408,18 +408,22 @@ def test_writers_cause_no_false_alarm(store):
     assert [result.problems for result in results] == [()] * len(results)
 
 
-def test_rebuild_starts_again_if_a_commit_lands_meanwhile(store, monkeypatch):
+@pytest.mark.parametrize("defer_graph", [False, True])
+def test_rebuild_takes_in_a_commit_that_lands_meanwhile(store, monkeypatch, defer_graph):
     fill(store)
-    backend = store._backend
-    clear_graph = backend.graph.clear
+    graph = store._backend.graph
+    change = graph.change
 
-    def clear_then_write():
-        clear_graph()
-        store.end("Report/r1", "2030-01-01")
+    def change_then_write(*arguments, **keywords):
+        monkeypatch.undo()
+        position = change(*arguments, **keywords)
+        store.pin_graph([person("new"), report(owner="new")], defer_graph=defer_graph)
+        return position
 
-    monkeypatch.setattr(backend.graph, "clear", clear_then_write)
-    assert store.rebuild().commit == 7
-    assert store.verify().problems == ()
+    monkeypatch.setattr(graph, "change", change_then_write)
+    assert store.rebuild().model_dump() == {"vertices": 6, "commit": 7}
+    result = store.verify()
+    assert (result.problems, result.graph_commit) == ((), 7)
 
 
 def test_command_names_the_damage_and_exits_1_until_a_rebuild(project, cli):
