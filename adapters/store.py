@@ -353,12 +353,14 @@ class PinStore:
         every: "Every | None" = None,
         timeout: float = 30.0,
         cancel: Event | None = None,
+        on_progress: Callable[[float], object] | None = None,
     ) -> "QueryResult":
         """Run SPARQL, or the named query of this name, on the state and provenance at a point.
 
         With `all_time`, `from_` or `to`, each row comes with the intervals over which it holds.
         With `every`, the query is asked at the start of each "year", "month" or "day".
-        Another thread can stop it by setting `cancel`.
+        Another thread can stop it by setting `cancel`. If much of the ledger must be read first,
+        `on_progress` is told how far that has come, from 0 to 1.
         """
         from .sparql.engine import Engine
         from .sparql.process import Patience
@@ -370,7 +372,8 @@ class PinStore:
         span = span_of(all_time, from_, to, every, point.valid)
         if span and valid_at is not None:
             raise states.one_time_or_all()
-        return engine.query(query, parameters or {}, point, span, Patience(timeout, cancel))
+        patience = Patience(timeout, cancel, on_progress)
+        return engine.query(query, parameters or {}, point, span, patience)
 
     @property
     def named_queries(self) -> "Mapping[str, NamedQuery]":

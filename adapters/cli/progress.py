@@ -2,6 +2,9 @@
 
 import sys
 import time
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import TYPE_CHECKING, Self
 
 from ...pinning.write.results import PinResult, Progress
@@ -41,6 +44,23 @@ class Follower:
         out_of = f" of {total:,}" if total else ""
         count = f"{done:,}{out_of} records, {rate:,.0f}/s"
         self._bar.update(self._task, completed=done, count=count)
+
+
+@contextmanager
+def share_shown(description: str) -> Generator[Callable[[float], None] | None]:
+    """Gives a function to tell how much is done, from 0 to 1. The bar appears at its first call."""
+    with ExitStack() as stack:
+
+        @cache
+        def started() -> "tuple[rich.progress.Progress, rich.progress.TaskID]":
+            bar = stack.enter_context(_new_bar())
+            return bar, bar.add_task(description, total=1, count="")
+
+        def show(share: float) -> None:
+            bar, task = started()
+            bar.update(task, completed=share, count=f"{share:.0%}")
+
+        yield show if sys.stderr.isatty() else None
 
 
 def _new_bar() -> "rich.progress.Progress":

@@ -19,6 +19,7 @@ from ..sparql.limits import MAX_QUERY_BYTES
 from ..sparql.named import named_queries
 from .options import KnownAtOption, ProjectOption, ValidAtOption, open_store
 from .output import print_json_lines, print_table, when
+from .progress import share_shown
 
 app = typer.Typer()
 
@@ -93,7 +94,7 @@ def sparql(
         raise typer.BadParameter("--param is NAME=VALUE, like element=Person/dana.")
     arguments = dict(parameter.split("=", 1) for parameter in parameters or ())
     text = _query_text(query)
-    with open_store(project) as store:
+    with open_store(project) as store, share_shown("preparing the query") as on_progress:
         result = store.sparql(
             text,
             parameters=arguments,
@@ -104,6 +105,7 @@ def sparql(
             to=to,
             every=every,
             timeout=timeout,
+            on_progress=on_progress,
         )
     is_over_time = any((all_time, from_, to, every))
     if is_over_time and not as_json and form in (None, "table"):

@@ -13,6 +13,7 @@ from ...pinning.model.timeline import known_by
 from ...pinning.read.entailment import Entailment
 from ...pinning.read.ledger import Ledger
 from .loading import engine_lines, model_lines
+from .progress import OnProgress, Tally
 from .prov import Provenance
 from .sight import Parts, Sight
 from .span import FIRST_DAY, Span
@@ -55,15 +56,18 @@ class Changes:
     def close(self) -> None:
         self._database.close()
 
-    def gather(self, commit: int, stop_if_cancelled: Callable[[], None]) -> Iterator[str]:
+    def gather(
+        self, commit: int, stop_if_cancelled: Callable[[], None], on_progress: OnProgress
+    ) -> Iterator[str]:
         """Read the ledger, up to a commit. Yields the lines that hold at every valid time."""
-        span, parts = self._span, self._sight.parts
+        span, parts, elements = self._span, self._sight.parts, Tally(on_progress)
         yield from model_lines(self._ledger.catalog)
         for number in range(1, commit + 1) if Parts.PROVENANCE in parts else ():
             yield from self._seen(self._provenance.of_commit(number))
         for batch in batches(self._ledger.scan() if commit else (), 1_000):
             stop_if_cancelled()
             for history in batch:
+                elements.add(history)
                 yield from self._versions(known_by(history, self._known), parts)
             rows: list[tuple[int, int, str]] = []
             for period in self._entailment.periods(batch, span.start, span.end):

@@ -16,6 +16,7 @@ from .preparing import Prepared, prefixes_of, prepared
 from .process import Patience, Reply, Worker
 from .refusals import refusal, timed_out
 from .results import QueryResult
+from .scope import Scope
 from .span import Span
 from .views import View, Views
 
@@ -93,7 +94,7 @@ class Engine:
         reply = Reply("damaged")
         for attempt in range(4):
             try:
-                view = self._views.at(point, asked.sight.parts)
+                view = self._views.at(point, Scope.needed_by(asked.sight), patience.on_progress)
                 with self._worker(view) as worker:
                     folder = worker.turn_to(view, self._views)
                     with worker.watched(patience):

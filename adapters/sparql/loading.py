@@ -1,6 +1,8 @@
 """Getting triples into an RDF store."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 import pyoxigraph as ox
@@ -11,13 +13,14 @@ from ...ontology.vocabulary import PIN
 from ..formats.records.rdf_text import lines_of, quads_in
 from .numbers import computable
 
-_BULK_LINES = 20_000
-_MOST_PENDING_CHARACTERS = 32 * 2**20
+_BULK_CHARACTERS = 2 * 2**20
+_MOST_PENDING_CHARACTERS = 16 * 2**20
+_LOADS_AT_ONCE = 2
 
 
 def engine_lines(triples: Iterable[Triple], graph: str | None = None) -> Iterator[str]:
     """As N-Quads, with every number one that the engine can compute with."""
-    fit = ((s, p, o if isinstance(o, str) else computable(o)) for s, p, o in triples)
+    fit = [(s, p, o if isinstance(o, str) else computable(o)) for s, p, o in triples]
     return lines_of(fit, graph)
 
 
@@ -29,21 +32,45 @@ def model_lines(catalog: Catalog) -> Iterator[str]:
 
 
 class Loader:
-    """Lines wait until there are many, or until `write`."""
+    """Much text is loaded in the background. Only after `write` does the store hold it all."""
 
     def __init__(self, store: ox.Store) -> None:
         self._store = store
-        self._pending: list[str] = []
+        self._plain: list[str] = []
+        self._with_blank_nodes: list[str] = []
         self._pending_size = 0
+        self._threads = ThreadPoolExecutor(_LOADS_AT_ONCE, "ontopin-load")
+        self._loads = deque[Future[None]]()
 
-    def add(self, lines: Iterable[str]) -> None:
-        for line in lines:
-            self._pending.append(line)
-            self._pending_size += len(line)
+    def add(self, texts: Iterable[str]) -> None:
+        """Each is any number of whole lines."""
+        for text in texts:
+            (self._with_blank_nodes if "_:" in text else self._plain).append(text)
+            self._pending_size += len(text)
             if self._pending_size > _MOST_PENDING_CHARACTERS:
-                self.write()
+                self._start_loading()
 
     def write(self) -> None:
-        lines, self._pending, self._pending_size = self._pending, [], 0
-        write = self._store.bulk_extend if len(lines) > _BULK_LINES else self._store.extend
-        write(quads_in(lines))
+        self._start_loading()
+        self._wait_for_all_but(0)
+
+    def close(self) -> None:
+        """Let no load outlast this, since the store's folder may be removed next."""
+        self._threads.shutdown()
+
+    def _start_loading(self) -> None:
+        store, plain, rest = self._store, "".join(self._plain), "".join(self._with_blank_nodes)
+        self._plain, self._with_blank_nodes, self._pending_size = [], [], 0
+        if len(plain) > _BULK_CHARACTERS:
+            self._wait_for_all_but(_LOADS_AT_ONCE - 1)
+            # Only `bulk_load` lets Python go on meanwhile, but it would rename blank nodes.
+            load = self._threads.submit(store.bulk_load, plain, ox.RdfFormat.N_QUADS, lenient=True)
+            self._loads.append(load)
+        else:
+            rest += plain
+        extend = store.bulk_extend if len(rest) > _BULK_CHARACTERS else store.extend
+        extend(quads_in([rest]))
+
+    def _wait_for_all_but(self, count: int) -> None:
+        while len(self._loads) > count:
+            self._loads.popleft().result()

@@ -55,7 +55,9 @@ def answer_over_time(
         closing(Changes(ledger, asked.sight, span, known)) as changes,
         closing(worker),  # It holds the store open.
     ):
-        constant = changes.gather(head.commit if head else 0, stop_if_cancelled)
+        constant = changes.gather(
+            head.commit if head else 0, stop_if_cancelled, patience.on_progress
+        )
         start = _load(scratch.path, constant, changes, span)
         if head and not ledger.has(head.commit, head.commit_hash):
             raise other_history()
@@ -72,14 +74,15 @@ def answer_over_time(
 
 def _load(folder: Path, constant: Iterable[str], changes: Changes, span: Span) -> int:
     """Make the store as it is at the first time that is asked about, and return that time."""
-    loader = Loader(store := ox.Store(folder))
-    loader.add(constant)
-    if span.every and span.start == PAST:
-        start = span.period_start(max(FIRST_DAY, min(changes.earliest, span.end - 1)))
-    else:
-        start = span.next_asked(span.start)
-    loader.add(changes.held_at(start))
-    loader.write()
+    store = ox.Store(folder)
+    with closing(Loader(store)) as loader:
+        loader.add(constant)
+        if span.every and span.start == PAST:
+            start = span.period_start(max(FIRST_DAY, min(changes.earliest, span.end - 1)))
+        else:
+            start = span.next_asked(span.start)
+        loader.add(changes.held_at(start))
+        loader.write()
     store.flush()
     return start
 

@@ -14,16 +14,18 @@ import orjson
 
 from ...ontology.errors import BackendError
 from .folders import Scratch
+from .progress import OnProgress
 from .views import View, Views
 
 _WATCH_SECONDS = 0.05
 
 
 class Patience(NamedTuple):
-    """The time limit is on the query, not on reading the ledger for it."""
+    """How a caller waits. The time limit is on the query, not on reading the ledger for it."""
 
     seconds: float
     cancel: Event | None = None
+    on_progress: OnProgress = None
 
     @property
     def is_cancelled(self) -> bool:

@@ -23,7 +23,9 @@ from ...pinning.read.entailment import Entailment, Statements
 from ...pinning.read.ledger import Ledger, Point
 from ..formats.records.rdf_text import lines_of, quads_in
 from .loading import Loader, engine_lines, model_lines
+from .progress import OnProgress, Tally
 from .prov import Provenance
+from .scope import Scope
 from .sight import Parts
 
 _CUT = struct.Struct("<q32s")
@@ -38,12 +40,22 @@ _IDLE_AGENTS = """
 class Move:
     """`start` and `end` close in on the valid times over which the result stays right."""
 
-    def __init__(self, ledger: Ledger, folder: Path, parts: Parts, old: Point, new: Point) -> None:
+    def __init__(
+        self,
+        ledger: Ledger,
+        folder: Path,
+        scope: Scope,
+        old: Point,
+        new: Point,
+        on_progress: OnProgress,
+    ) -> None:
         self.start, self.end = PAST, FUTURE
-        self.element_count = 0
+        self.elements = Tally(on_progress)
         self.store = ox.Store(folder)
         self._ledger = ledger
-        self._parts = parts
+        self._scope = scope
+        self._has_provenance = Parts.PROVENANCE in scope.parts
+        self._has_version_graphs = Parts.VERSION_GRAPHS in scope.parts
         self._old, self._new = old, new
         self._entailment = Entailment(ledger, new.known)
         self._provenance = Provenance(ledger)
@@ -51,11 +63,14 @@ class Move:
         self._cuts_file = folder / "cuts"
         self._new_cuts = bytearray()
 
+    def close(self) -> None:
+        self._loader.close()
+
     def from_nothing(self, commit: int) -> None:
         self._loader.add(model_lines(self._ledger.catalog))
         self._move_commits(0, commit)
-        for batch in batches(self._ledger.scan() if commit else (), 1_000):
-            self._add_consequences([self._move_element(history)[1] for history in batch])
+        histories = self._ledger.scan() if commit else ()
+        self._add_consequences(self._move_element(history)[1] for history in histories)
         self._finish()
 
     def from_view(self, old_commit: int, new_commit: int, start: int, end: int) -> None:
@@ -75,24 +90,24 @@ class Move:
         for batch in in_batches(self._ledger, stale):
             self._add_consequences([self._statements(history, self._new) for history in batch])
         self._finish()
-        if new_commit < old_commit and Parts.PROVENANCE in self._parts:
+        if new_commit < old_commit and self._has_provenance:
             self.store.update(_IDLE_AGENTS % self._ledger.catalog.namespace, prefixes=PREFIXES)
 
     def _move_commits(self, old: int, new: int) -> None:
-        if Parts.PROVENANCE in self._parts:
+        if self._has_provenance:
             for number in range(min(old, new) + 1, max(old, new) + 1):
                 (self._add if old < new else self._remove)(self._provenance.of_commit(number))
 
     def _move_element(self, history: History) -> tuple[Statements | None, Statements | None]:
         """Move its own triples, and return what it stated before and what it states now."""
-        self.element_count += 1
-        old, new = (known_by(history, point.known) for point in (self._old, self._new))
+        self.elements.add(history)
+        old, new = known_by(history, self._old.known), known_by(history, self._new.known)
         before, after = self._statements(old, self._old), self._statements(new, self._new)
         for entry in new[len(old) :]:
             self._note_cuts(entry, (entry.valid_from, entry.valid_to))
-        if Parts.PROVENANCE in self._parts:
+        if self._has_provenance:
             self._move_provenance(old, new)
-        if Parts.VERSION_GRAPHS in self._parts:
+        if self._has_version_graphs:
             self._move_version_graphs(old, new, after)
         if _version(before) != _version(after):
             if before:
@@ -139,14 +154,15 @@ class Move:
         yield from (_name(q.subject) for q in quads(None, _node(GUFO.mediates), node, state))
         yield from (_name(q.object) for q in quads(node, _node(GUFO.standsIn), None, state))
 
-    def _add_consequences(self, batch: list[Statements | None]) -> None:
-        reaching = [statements for statements in batch if statements and statements.reaches_others]
-        neighbours = self._entailment.neighbours_of(reaching)
-        for statements in reaching:
-            found = self._entailment.consequences(statements, neighbours, self._new.valid)
-            self._note_cuts(statements.entry, found.points)
-            self._add(found.triples)
-            self._add(found.triples, statements.entry.element.ontology_iri)
+    def _add_consequences(self, many: Iterable[Statements | None]) -> None:
+        reaching = (statements for statements in many if statements and statements.reaches_others)
+        for batch in batches(reaching, 1_000):
+            neighbours = self._entailment.neighbours_of(batch)
+            for statements in batch:
+                found = self._entailment.consequences(statements, neighbours, self._new.valid)
+                self._note_cuts(statements.entry, found.points)
+                self._add(found.triples)
+                self._add(found.triples, statements.entry.element.ontology_iri)
 
     def _remove_consequences(self, histories: list[History]) -> None:
         subjects: set[str] = set()
@@ -208,7 +224,7 @@ class Move:
             file.write(self._new_cuts)
 
     def _add(self, triples: Iterable[Triple], graph: str | None = None) -> None:
-        self._loader.add(engine_lines(triples, graph))
+        self._loader.add(["".join(engine_lines(self._scope.held(triples), graph))])
 
     def _remove(self, triples: Iterable[Triple]) -> None:
         for quad in quads_in(engine_lines(triples)):

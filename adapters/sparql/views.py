@@ -2,6 +2,9 @@
 
 A view never changes. The next is made in a scratch folder, from a copy of the nearest, and then
 renamed into place. So readers need no lock, and a crash leaves nothing half done.
+
+In a large store, the first view is narrow: it holds only the properties and classes that its query
+names. The first query that sees more has a whole one made.
 """
 
 import hashlib
@@ -23,23 +26,28 @@ from ...pinning.model.commits import Commit, next_number
 from ...pinning.model.entries import PAST
 from ...pinning.read.ledger import Ledger, Point
 from .folders import Scratch, clone, sweep
+from .progress import OnProgress
 from .projection import Move
+from .scope import Scope
 from .sight import Parts
 
 MAX_VIEWS = 8
 
-_FORMAT = 3
+_FORMAT = 4
 _LOCKS = 64
 _HOUR = 3_600_000_000
 # Each flush brings nearer a compaction of the whole store. So a small move stays in RocksDB's log,
 # and is made again as part of the next.
 _MOST_UNFLUSHED = 32
+# Up to here a whole view is so quickly made that a narrow one is not worth making first.
+_FEW_ENTRIES = 5_000
 
 
 class View(NamedTuple):
     name: str
     model: str
     parts: int
+    terms: list[str] | None
     commit: int
     commit_hash: str | None
     made_after: int
@@ -59,8 +67,9 @@ class View(NamedTuple):
     def holds_at(self, valid: int) -> bool:
         return self.start <= valid < self.end
 
-    def has(self, parts: Parts) -> bool:
-        return parts in Parts(self.parts)
+    @property
+    def scope(self) -> Scope:
+        return Scope(Parts(self.parts), None if self.terms is None else frozenset(self.terms))
 
 
 class Views:
@@ -73,18 +82,18 @@ class Views:
         source = hashlib.sha256(catalog.source).hexdigest()
         self._model = f"{_FORMAT} {ox.__version__} {catalog.schema_version} {source}"
 
-    def at(self, point: Point, parts: Parts) -> View:
-        """One with at least these parts. No more are made, unless a view to start from has them."""
+    def at(self, point: Point, needed: Scope, on_progress: OnProgress) -> View:
+        """One that holds at least what is needed."""
         head = self._ledger.head_at(point.known)
         point = Point(point.valid, to_micros(head.recorded_at) if head else PAST)
-        if view := self._ready(head, point, parts):
+        if view := self._ready(head, point, needed):
             return view
         # The locks only save doing the same work twice. All who start from nothing share one.
-        is_first = not any(view.is_base for view in self._usable(parts))
+        is_first = not any(view.is_base for view in self._usable(needed))
         slot = "first" if is_first else hash((point.known, point.valid // _HOUR)) % _LOCKS
         self._folder.mkdir(parents=True, exist_ok=True)
         with FileLock(self._folder / f"making-{slot}.lock", poll_interval=0.01):
-            return self._ready(head, point, parts) or self._make(head, point, parts)
+            return self._ready(head, point, needed) or self._make(head, point, needed, on_progress)
 
     def copy(self, view: View, target: Path) -> None:
         clone(self._path(view), list(view.files), target)
@@ -113,35 +122,39 @@ class Views:
         """The answer stands for as long as the head does."""
         return max((mark.commit for mark in self._ledger.erasures(after)), default=0)
 
-    def _ready(self, head: Commit | None, point: Point, parts: Parts) -> View | None:
-        for view in self._usable(parts):
+    def _ready(self, head: Commit | None, point: Point, needed: Scope) -> View | None:
+        for view in self._usable(needed):
             if view.commit_hash == (head and head.commit_hash) and view.holds_at(point.valid):
                 return self._used(view)
         return None
 
-    def _make(self, head: Commit | None, point: Point, parts: Parts) -> View:
+    def _make(
+        self, head: Commit | None, point: Point, needed: Scope, on_progress: OnProgress
+    ) -> View:
         number = head.commit if head else 0
         if head:
             self._ledger.entries(head)  # It waits until the whole commit can be seen.
         sweep(self.scratch_folder)
         made_after = next_number(self._ledger.head()) - 1
         self.drop_those_with_erased_text()
-        base = self._nearest(number, point.valid, parts)
-        parts = Parts(base.parts) if base else parts
+        base = self._nearest(number, point.valid, needed)
+        entry_count = self._entry_count(base, number)
+        scope = base.scope if base else self._new_scope(needed, entry_count)
         with closing(Scratch(self.scratch_folder)) as scratch:
             if base:
                 self.copy(self._used(base), scratch.path)
-            start, end, is_base = self._move(scratch.path, base, number, point, parts)
+            start, end, is_base = self._move(scratch.path, base, number, point, scope, on_progress)
             if head and not self._ledger.has(number, head.commit_hash):
                 raise other_history()
             view = View(
                 name=f"view-{scratch.path.name}",
                 model=self._model,
-                parts=parts.value,
+                parts=scope.parts.value,
+                terms=None if scope.terms is None else sorted(scope.terms),
                 commit=number,
                 commit_hash=head.commit_hash if head else None,
                 made_after=made_after,
-                entry_count=self._entry_count(base, number),
+                entry_count=entry_count,
                 valid=point.valid,
                 known=point.known,
                 start=start,
@@ -156,29 +169,41 @@ class Views:
         self._evict()
         return view
 
+    def _new_scope(self, needed: Scope, entry_count: int) -> Scope:
+        """Narrow, unless a narrow view with these parts has already proved too little."""
+        scopes = (view.scope for view in self._listed() if view.model == self._model)
+        is_outgrown = any(needed.parts in s.parts and not s.covers(needed) for s in scopes)
+        return Scope(needed.parts) if is_outgrown or entry_count <= _FEW_ENTRIES else needed
+
     def _move(
-        self, path: Path, base: View | None, commit: int, point: Point, parts: Parts
+        self,
+        path: Path,
+        base: View | None,
+        commit: int,
+        point: Point,
+        scope: Scope,
+        on_progress: OnProgress,
     ) -> tuple[int, int, bool]:
         """On its own, because the store is closed only when nothing refers to it any longer."""
         old = Point(base.valid, base.known) if base else Point(point.valid, PAST)
-        move = Move(self._ledger, path, parts, old, point)
-        if base:
-            move.from_view(base.commit, commit, base.start, base.end)
-        else:
-            move.from_nothing(commit)
+        with closing(Move(self._ledger, path, scope, old, point, on_progress)) as move:
+            if base:
+                move.from_view(base.commit, commit, base.start, base.end)
+            else:
+                move.from_nothing(commit)
         is_base = not (base and base.holds_at(point.valid)) or (
-            max(move.element_count, abs(commit - base.commit)) > _MOST_UNFLUSHED
+            max(move.elements.count, abs(commit - base.commit)) > _MOST_UNFLUSHED
         )
         if is_base:
             move.store.flush()
-        if not base or move.element_count > max(_MOST_UNFLUSHED, base.entry_count // 4):
+        if not base or move.elements.count > max(_MOST_UNFLUSHED, base.entry_count // 4):
             move.store.optimize()  # Or else every copy would begin the same compaction.
         return move.start, move.end, is_base
 
-    def _nearest(self, commit: int, valid: int, parts: Parts) -> View | None:
+    def _nearest(self, commit: int, valid: int, needed: Scope) -> View | None:
         """The base with the fewest entries to redo, unless starting from nothing is less work."""
         best, least = None, 2**63
-        bases = (view for view in self._usable(parts) if view.is_base and view.commit)
+        bases = (view for view in self._usable(needed) if view.is_base and view.commit)
         for view in sorted(bases, key=lambda v: (abs(v.commit - commit), abs(v.valid - valid))):
             # How many elements differ at another valid time is not known, so it is guessed.
             cost = 0 if view.holds_at(valid) else view.entry_count // 4 + 1
@@ -204,16 +229,16 @@ class Views:
     def _evict(self) -> None:
         """The least lately used go, but never those that the next commit will build on."""
         views = self._listed()
-        latest = {v.parts: v for v in reversed(views) if v.is_live and v.is_base}
+        latest = {v.scope: v for v in reversed(views) if v.is_live and v.is_base}
         kept = list(dict.fromkeys(view.name for view in (*latest.values(), *views)))[:MAX_VIEWS]
         for path in self._folder.glob("view-*"):
             # One that is not listed is damaged, or has only just arrived.
             if path.name not in kept and (self._read(path) in (None, *views)):
                 shutil.rmtree(path, ignore_errors=True)
 
-    def _usable(self, parts: Parts) -> list[View]:
+    def _usable(self, needed: Scope) -> list[View]:
         """The others may belong to a process that started before the model changed."""
-        return [view for view in self._listed() if view.model == self._model and view.has(parts)]
+        return [v for v in self._listed() if v.model == self._model and v.scope.covers(needed)]
 
     def _listed(self) -> list[View]:
         """The most lately used first."""

@@ -13,6 +13,7 @@ from ....ontology.terms import Term, Triple
 from ....ontology.vocabulary import XSD
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "\n": "\\n", "\r": "\\r", "\t": "\\t"})
+_NEEDS_ESCAPE = re.compile(r'[\\"\n\r\t]')
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -20,10 +21,12 @@ def term_text(term: Term) -> str:
     """As in N-Triples."""
     if isinstance(term, str):
         return term if term.startswith("_:") else f"<{term}>"
-    text = f'"{term.lexical.translate(_ESCAPES)}"'
-    if term.language:
-        return f"{text}@{term.language}"
-    return text if term.datatype == XSD.string else f"{text}^^<{term.datatype}>"
+    text, datatype, language = term
+    if _NEEDS_ESCAPE.search(text):  # Looking is much quicker than translating.
+        text = text.translate(_ESCAPES)
+    if language:
+        return f'"{text}"@{language}'
+    return f'"{text}"' if datatype == XSD.string else f'"{text}"^^<{datatype}>'
 
 
 def lines_of(triples: Iterable[Triple], graph: str | None = None) -> Iterator[str]:

@@ -17,41 +17,13 @@ from ontopin.adapters.storage.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.storage.memory.backend import MemoryBackend
 from support import catalog_from, employment, ontopin_process, organization, person
 from support.questions import EX, column, new_store, short, table
+from support.writes import PEOPLE, random_write
 
 NAMES = "SELECT ?name { [] :name ?name }"
 EVERYTHING = "SELECT * { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } UNION { GRAPH ?g {} } }"
 STATE = """SELECT ?s ?p ?o { ?s ?p ?o FILTER(?p IN (:name, :salary, :worksFor, pin:believedVersion)
     || ?p = rdf:type && ?o IN (:Employee, :Employer)) }"""
-PEOPLE = "dana", "eve"
 SEED = 1
-
-
-def random_write(store, random, days):
-    start, end = sorted(random.sample(days, 2))
-    interval = random.choice([{}, {"valid_from": start}, {"valid_from": start, "valid_to": end}])
-    who, job = random.choice(PEOPLE), random.choice("ab")
-    nested = {"name": random.choice("XYZ"), EX + "home": {"name": random.choice("XY")}}
-    claims = random.choice([{}, {}, {"worksFor": "globex"}])
-    record = random.choice(
-        [
-            {
-                "type": random.choice(["Person", "Employee"]),
-                "id": who,
-                "properties": nested | claims,
-            },
-            organization(name=random.choice("XYZ")),
-            *[employment(who, salary=random.randint(1, 3), id=who + job)] * 2,
-        ]
-    )
-    target = random.choice([f"Person/{who}", "Organization/globex", f"Employment/{who}{job}"])
-    chance, agent = random.random(), random.choice(["ann", "bob", "cy", "di"])
-    with suppress(ontopin.RefusedError, ontopin.NotFoundError):
-        if chance < 0.75:
-            store.pin_object(record | interval, revive=True, agent=agent, sources=["urn:x:hr"])
-        elif chance < 0.9:
-            store.end(target, start, agent=agent)
-        else:
-            store.retract(target, agent=agent)
 
 
 def brute_force(versions, valid, commit):
