@@ -72,6 +72,10 @@ class StoredLedger(Protocol):
         """For those of the elements that have any."""
         ...
 
+    def head_and_history(self, identity_hash: str) -> tuple[Commit | None, History]:
+        """`head` and then one history, which may be empty, for the price of one request."""
+        ...
+
     def scan(
         self, after: str = "", object_types: Collection[str] | None = None
     ) -> Iterator[History]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from datetime import date, datetime
 from functools import lru_cache
 from threading import Lock
@@ -92,15 +93,17 @@ class Ledger:
     def head(self) -> Commit | None:
         """The last commit."""
         head = self.head_of_any_namespace()
-        if head and head.schema_version != self.catalog.schema_version:
-            self._refuse_other_namespace(head.schema_version)
+        self._refuse_other_namespace(head)
         return head
 
     def head_of_any_namespace(self) -> Commit | None:
         head = self._stored.head()
+        self._note_head(head)
+        return head
+
+    def _note_head(self, head: Commit | None) -> None:
         with self._cache_lock:
             self._remember([head] if head else [])
-        return head
 
     def head_at(self, known_at: int) -> Commit | None:
         """The last commit by this time."""
@@ -121,7 +124,33 @@ class Ledger:
         known_at_name: str = "known_at",
     ) -> Point:
         """By default now, and the last commit. A long read at one point sees one state."""
-        head = self.head()
+        return self._point_under(self.head(), valid_at, known_at, known_at_name)
+
+    def point_and_history(
+        self, reference: str, valid_at: Time | None, known_at: KnownAt | None
+    ) -> tuple[Point, History]:
+        """`point` and then `find`. For most references, it asks the backend only once."""
+        if iri := self._certain_iri(reference):
+            head, history = self._stored.head_and_history(identity_hash(iri))
+            self._note_head(head)
+            self._refuse_other_namespace(head)
+        else:
+            head, history = self.head(), None
+        point = self._point_under(head, valid_at, known_at, "known_at")
+        return point, history or self.find(reference, *point)
+
+    def _certain_iri(self, reference: str) -> str | None:
+        with suppress(ValueError):  # `find` explains it.
+            return None if version_named(reference) else self.references.readings(reference).certain
+        return None
+
+    def _point_under(
+        self,
+        head: Commit | None,
+        valid_at: Time | None,
+        known_at: KnownAt | None,
+        known_at_name: str,
+    ) -> Point:
         last = to_micros(head.recorded_at) if head else PAST
         known = min(last, self._known_time(known_at, known_at_name))
         if valid_at is not None:
@@ -186,10 +215,12 @@ class Ledger:
         if just_read and next_number(self._newest) <= just_read[-1].commit:
             self._newest = just_read[-1]
 
-    def _refuse_other_namespace(self, schema_version: str) -> None:
-        theirs, ours = self.catalog_version(schema_version), self.catalog.namespace
+    def _refuse_other_namespace(self, head: Commit | None) -> None:
+        if head is None or head.schema_version == self.catalog.schema_version:
+            return
+        theirs, ours = self.catalog_version(head.schema_version), self.catalog.namespace
         # A catalog that was edited proves nothing, and is for `verify` to report.
-        if theirs.namespace != ours and theirs.schema_version == schema_version:
+        if theirs.namespace != ours and theirs.schema_version == head.schema_version:
             raise ModelError(
                 f"the store's namespace is {theirs.namespace} and this project's is {ours}. "
                 "The namespace is a part of every identity.",

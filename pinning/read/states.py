@@ -23,8 +23,7 @@ def get(
 def believed_at(
     ledger: Ledger, reference: str, valid_at: Time | None, known_at: KnownAt | None
 ) -> tuple[History, Point, Stretch[Entry]]:
-    point = ledger.point(valid_at, known_at)
-    history = ledger.find(reference, *point)
+    point, history = ledger.point_and_history(reference, valid_at, known_at)
     name = version_named(reference)
     if name and valid_at is None and known_at is None:
         if name.version > len(history):

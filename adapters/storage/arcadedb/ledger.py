@@ -20,6 +20,11 @@ from .tables import COMMITS, ENTRIES, Cells, Table, key_of
 SELECT_MARKS = f"SELECT [{', '.join(MARK_PROPERTIES)}] AS r FROM PinLedgerMark"
 COMMITS_AFTER = COMMITS.where("commit_number > :number ORDER BY commit_number LIMIT :most")
 
+_HEAD_AND_HISTORY = f"""SELECT expand(unionAll($head, $history)) LET
+    $head = ({COMMITS.select}, true AS is_head FROM {COMMITS.name}
+        WHERE commit_number <= :most ORDER BY commit_number DESC LIMIT 1),
+    $history = ({ENTRIES.where("identity_hash = :key")})"""
+
 _Item = TypeVar("_Item")
 
 # A scan starts small, since its caller may want only the first few.
@@ -94,6 +99,15 @@ class ArcadeLedger:
             rows = self._client.query_keys(ENTRIES.where("identity_hash IN :keys"), identity_hashes)
             histories = self._histories_in(sorted(rows, key=key_of))
             return {history[0].identity_hash: history for history in histories}
+
+        return self._schema.read(read)
+
+    def head_and_history(self, identity_hash: str) -> tuple[Commit | None, History]:
+        def read() -> tuple[Commit | None, History]:
+            rows = self._client.query(_HEAD_AND_HISTORY, most=FUTURE, key=identity_hash)
+            heads = COMMITS.whole(self._client, [row for row in rows if "is_head" in row])
+            histories = self._histories_in([row for row in rows if "is_head" not in row])
+            return next(map(read_commit, heads), None), next(histories, list[Entry]())
 
         return self._schema.read(read)
 

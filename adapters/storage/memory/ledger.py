@@ -89,6 +89,9 @@ class MemoryLedger:
                 key: list(self._histories[key]) for key in identity_hashes if key in self._histories
             }
 
+    def head_and_history(self, identity_hash: str) -> tuple[Commit | None, History]:
+        return self.head(), self.histories([identity_hash]).get(identity_hash, [])
+
     def scan(
         self, after: str = "", object_types: Collection[str] | None = None
     ) -> Iterator[History]:
