@@ -5,7 +5,7 @@ import secrets
 from collections import deque
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain
 from threading import Lock
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -220,9 +220,8 @@ class Client:
         timeout: httpx.Timeout = _TIMEOUT,
     ) -> bytes:
         endpoint, http, watchdog = connection
-        database = "" if route == "server" else f"/{quote(endpoint.database, safe='')}"
         self.server.note_use()
-        post = partial(http.post, f"/api/v1/{route}{database}", content=body, timeout=timeout)
+        post = partial(http.post, _url(endpoint, route), content=body, timeout=timeout)
         try:
             response = watchdog.send(post) if watchdog else post()
         except ReplyLostError:
@@ -281,6 +280,13 @@ class Client:
         http.headers.update(_HEADERS_OF_OUTSIDE)
         watchdog = Watchdog(endpoint, seconds_of_silence(self.server.has_spares))
         return _Connection(endpoint, http, watchdog)
+
+
+@lru_cache(maxsize=16)
+def _url(endpoint: Endpoint, route: str) -> httpx.URL:
+    """Parsed once, since that is a tenth of the work of a small request."""
+    database = "" if route == "server" else f"/{quote(endpoint.database, safe='')}"
+    return httpx.URL(f"{endpoint.url.rstrip('/')}/api/v1/{route}{database}")
 
 
 def _decoded(reply: bytes) -> Any:
