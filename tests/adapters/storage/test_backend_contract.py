@@ -175,6 +175,17 @@ def test_what_mentions_an_element_is_found(store):
     assert found == {bound.identity_hash, linked.identity_hash, derived.identity_hash}
 
 
+def test_the_head_and_a_history_are_the_same_read_together_as_apart(store):
+    ledger = store._backend.ledger
+    assert ledger.head_and_history("0" * 64) == (None, [])
+    store.pin_object(person())
+    # Rows this heavy take a request of their own.
+    store.pin_object(person(name="D" * 5_000), sources=["urn:x:" + "s" * 1_500 + n for n in "123"])
+    key = store.get("Person/dana").identity_hash
+    assert ledger.head_and_history(key) == (ledger.head(), ledger.histories([key])[key])
+    assert ledger.head_and_history("0" * 64) == (ledger.head(), [])
+
+
 def test_a_scan_gives_whole_histories_in_order_across_pages(store):
     store.pin_graph(
         [
