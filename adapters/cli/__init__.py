@@ -9,4 +9,6 @@ def main() -> None:
     # A terminal that cannot show a character gets its escape, and not a traceback.
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="backslashreplace")
+    # httpx takes its own command line as optional, and loading that would slow every command.
+    sys.modules.setdefault("httpx._main", None)  # pyright: ignore[reportArgumentType, reportCallIssue]
     app(prog_name="ontopin")
