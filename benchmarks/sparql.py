@@ -26,6 +26,7 @@ STAFF = Path(__file__).parents[1] / "examples" / "staff"
 QUERY = """SELECT ?salary ?agent {
     ?job :employee <urn:bench:Person/person/p%d> ; :salary ?salary ;
          pin:believedVersion/prov:wasAttributedTo/rdfs:label ?agent }"""
+SEES_EVERYTHING = "ASK { ?s ?p ?o }"
 OVER_TIME = {
     "selective join": "SELECT * { ?job :employee <urn:bench:Person/person/p7> ; :salary ?salary }",
     "headcount": "SELECT (COUNT(*) AS ?staff) { ?who a :Employee }",
@@ -106,11 +107,14 @@ def measure(size, commits, backend):
             after.append(timed(store, n, salary))
         past = timed(store, 0, 1, known_at=loaded, valid_at="2018-06-01")
         files = {f.stat().st_ino: f.stat().st_size for f in folder.glob("sparql/view-*/*")}
+        start = time.perf_counter()
+        assert store.sparql(SEES_EVERYTHING).boolean
+        whole = time.perf_counter() - start
     median, mean = statistics.median(after), statistics.mean(after)
     print(
         f"{size:>8,} {first:>7.1f} s {unchanged * 1e3:>7.1f} ms {median * 1e3:>7.0f} ms "
         f"{mean * 1e3:>5.0f} ms {max(after) * 1e3:>5.0f} ms {past:>7.1f} s "
-        f"{sum(files.values()) / 2**20:>5.0f} MiB",
+        f"{sum(files.values()) / 2**20:>5.0f} MiB {whole:>12.1f} s",
         flush=True,
     )
     return median, mean
@@ -118,7 +122,7 @@ def measure(size, commits, backend):
 
 def measure_growth(options):
     print(f"{'':30}{'after a one-record commit':>28}")
-    print("elements     first  unchanged     median     mean    worst  past day      disk")
+    print("elements     first  unchanged     median     mean    worst  past day      disk  then ?s ?p ?o")
     costs = [measure(size, options.commits, options.backend) for size in sorted(options.sizes)]
     median, mean = (large / small for small, large in zip(costs[0], costs[-1], strict=True))
     print(f"largest over smallest: median {median:.2f}, mean {mean:.2f} (at most {MOST_GROWTH})")
