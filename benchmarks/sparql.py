@@ -114,7 +114,7 @@ def measure(size, commits, backend):
     print(
         f"{size:>8,} {first:>7.1f} s {unchanged * 1e3:>7.1f} ms {median * 1e3:>7.0f} ms "
         f"{mean * 1e3:>5.0f} ms {max(after) * 1e3:>5.0f} ms {past:>7.1f} s "
-        f"{sum(files.values()) / 2**20:>5.0f} MiB {whole:>12.1f} s",
+        f"{sum(files.values()) / 2**20:>5.0f} MiB {whole:>7.1f} s",
         flush=True,
     )
     return median, mean
@@ -122,7 +122,9 @@ def measure(size, commits, backend):
 
 def measure_growth(options):
     print(f"{'':30}{'after a one-record commit':>28}")
-    print("elements     first  unchanged     median     mean    worst  past day      disk  then ?s ?p ?o")
+    print(
+        "elements     first  unchanged     median     mean    worst  past day      disk     whole"
+    )
     costs = [measure(size, options.commits, options.backend) for size in sorted(options.sizes)]
     median, mean = (large / small for small, large in zip(costs[0], costs[-1], strict=True))
     print(f"largest over smallest: median {median:.2f}, mean {mean:.2f} (at most {MOST_GROWTH})")
