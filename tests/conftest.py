@@ -4,10 +4,12 @@ import json
 import os
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 from itertools import count
 
 import hypothesis
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 import ontopin
@@ -28,6 +30,14 @@ def no_settings_from_outside():
         for name in list(os.environ):
             if name.startswith(("ARCADEDB_", "PIN_BACKEND", "ONTOPIN_")):
                 patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def commands_built_once():
+    """Typer's runner would build every command again for each one that it runs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("typer.testing._get_command", cache(get_command))
         yield
 
 
