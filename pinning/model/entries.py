@@ -5,6 +5,7 @@ Times are microseconds since 1970 in UTC, and intervals are half-open.
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import orjson
@@ -130,6 +131,27 @@ class Entry(NamedTuple):
         return self.identity_hash, self.version
 
 
+class Fingerprint(NamedTuple):
+    """Enough of an entry to tell whether a record says the same. It is far cheaper to read."""
+
+    version: int
+    commit: int
+    valid_from: int
+    valid_to: int
+    content_hash: str
+    is_erased: bool
+
+    @classmethod
+    def of(cls, entry: Entry) -> "Fingerprint":
+        times = entry.valid_from, entry.valid_to
+        is_erased = entry.content.payload.is_erased
+        return cls(entry.version, entry.commit, *times, entry.content_hash, is_erased)
+
+    def asserts(self, identity: str, content: Content) -> bool:
+        same = content_hash(identity, "assert", self.valid_from, self.valid_to, content)
+        return same == self.content_hash and not self.is_erased
+
+
 History: TypeAlias = list[Entry]
 """The entries of one element, by version."""
 
@@ -186,6 +208,7 @@ def moment(micros: int | None) -> datetime | None:
     return None if micros is None or not PAST < micros < FUTURE else from_micros(micros)
 
 
+@lru_cache(maxsize=4096)
 def time_text(micros: int | None) -> str | None:
     found = moment(micros)
     return found and instant_text(found)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ..model.entries import FUTURE, PAST, Content, History, Write, time_text
+from ..model.entries import FUTURE, PAST, Content, Fingerprint, Write, time_text
 from ..model.marks import CONFIRMED
 from ..model.records import Claim
 from ..model.timeline import Cover
@@ -20,13 +20,11 @@ def first_write(claim: Claim) -> Write:
     return asserting(claim, bound(claim.valid_from, PAST), bound(claim.valid_to, FUTURE))
 
 
-def is_repeat(history: History, claims: Sequence[Claim]) -> bool:
+def is_repeat(last: Fingerprint, claim: Claim) -> bool:
     """Whether this is the element's one record again, which is the common case of a reload."""
-    if len(history) != 1 or len(claims) != 1 or claims[0].operation != "assert":
-        return False
-    entry, claim = history[0], claims[0]
     bounds = bound(claim.valid_from, PAST), bound(claim.valid_to, FUTURE)
-    return (entry.valid_from, entry.valid_to) == bounds and entry.content == claim.content
+    is_at_same_time = last.version == 1 and (last.valid_from, last.valid_to) == bounds
+    return is_at_same_time and last.asserts(claim.identity_hash, claim.content)
 
 
 def add_statements(

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BackendError
 from ..model.commits import Commit
-from ..model.entries import Entry, History
+from ..model.entries import Entry, Fingerprint, History
 from ..model.live import GraphChange, Position
 from ..model.marks import Mark
 from .inspection import Inspector
@@ -74,6 +74,10 @@ class StoredLedger(Protocol):
 
     def head_and_history(self, identity_hash: str) -> tuple[Commit | None, History]:
         """`head` and then one history, which may be empty, for the price of one request."""
+        ...
+
+    def fingerprints(self, identity_hashes: Collection[str]) -> dict[str, Fingerprint]:
+        """That of the last entry, for those of the elements that have any."""
         ...
 
     def scan(

@@ -23,7 +23,7 @@ from ...ontology.instants import NO_OFFSET, read_instant, to_micros
 from ...ontology.names import quoted
 from ..model.commits import Commit, clock_warning, is_ahead, next_number
 from ..model.elements import BelievedElement, Erasure, PinnedElement
-from ..model.entries import FUTURE, PAST, Entry, History, moment
+from ..model.entries import FUTURE, PAST, Entry, Fingerprint, History, moment
 from ..model.holdings import with_properties_renamed
 from ..model.identity import identity_hash, version_named
 from ..model.live import alias_of, mention_key
@@ -171,6 +171,10 @@ class Ledger:
     def history(self, identity_hash: str) -> History:
         return self.histories([identity_hash]).get(identity_hash, [])
 
+    def fingerprints(self, identity_hashes: Collection[str]) -> dict[str, Fingerprint]:
+        """That of the last entry, for those of the elements that have any."""
+        return self._stored.fingerprints(identity_hashes) if identity_hashes else {}
+
     def scan(
         self, after: str = "", object_types: Collection[str] | None = None
     ) -> Iterator[History]:
@@ -315,7 +319,7 @@ class Ledger:
         numbers = self._stored.model_turns()
         return [commit for number in numbers for commit in self._stored.commits(number - 1, 1)]
 
-    def catalog_of(self, entry: Entry) -> Catalog:
+    def catalog_of(self, entry: Entry | Fingerprint) -> Catalog:
         """The one that the entry was pinned with, which its payload must be read under."""
         return self.catalog_version(self.commit(entry.commit).schema_version)
 

@@ -1,7 +1,7 @@
 """A run: any number of records, as one request to the gate."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeAlias
 
@@ -10,7 +10,8 @@ from ..checks.objections import Objection
 from ..intake.drafting import Drafter
 from ..intake.staging import Stager
 from ..model.commits import Commit
-from ..model.entries import History, Revision, Write
+from ..model.contents import is_read_otherwise
+from ..model.entries import Fingerprint, History, Revision, Write
 from ..model.limits import MAX_COMMIT_BYTES
 from ..model.marks import Marks
 from ..model.records import Claim, Record, Sighting
@@ -38,6 +39,8 @@ class Stored(NamedTuple):
 
     histories: dict[str, History]
     marks: dict[str, Marks]
+    unchanged: Container[str] = ()
+    """The elements whose records are known to change nothing. Their histories are not read."""
 
 
 class Run(Request):
@@ -182,22 +185,35 @@ class Run(Request):
                 yield batch, stored.result()
 
     def _look_up(self, batch: Batch) -> Stored:
-        histories = self._ledger.histories(batch)
-        changing = [
+        last_entries = self._ledger.fingerprints(batch)
+        unchanged = {
             key
-            for key, history in histories.items()
-            if not is_repeat(history, batch[key]) or self._catalogs.outdated(history)
-        ]
-        return Stored(histories, self._ledger.marks_of(changing))
+            for key, claim, last in self._likely_repeats(batch, last_entries)
+            if is_repeat(last, claim)
+        }
+        changing = last_entries.keys() - unchanged
+        return Stored(self._ledger.histories(changing), self._ledger.marks_of(changing), unchanged)
+
+    def _likely_repeats(
+        self, batch: Batch, last_entries: dict[str, Fingerprint]
+    ) -> Iterator[tuple[str, Claim, Fingerprint]]:
+        """Stored elements with one record, which today's model reads as theirs would have."""
+        for key, last in last_entries.items():
+            if len(batch[key]) == 1 and (claim := batch[key][0]).operation == "assert":
+                written_under = self._ledger.catalog_of(last)
+                if not is_read_otherwise(claim.content, written_under, self._ledger.catalog):
+                    yield key, claim, last
 
     def _revisions(self, batch: Batch, stored: Stored, now: int) -> list[Revision]:
         revisions: list[Revision] = []
         remarks: list[Remark] = []
         for key, claims in batch.items():
             history = stored.histories.get(key, [])
-            simple = self._simple_revision(key, claims, history, stored)
-            if simple and not (history and self._catalogs.outdated(history[-1:])):
-                revisions.append(simple)
+            if key in stored.unchanged:
+                revisions.append(Revision([], [], key))
+                continue
+            if not history and (first := self._first_revision(key, claims)):
+                revisions.append(first)
                 continue
             plan = self._planned(key, claims, history, stored.marks.get(key, []), now)
             revisions.append(plan.revision())
@@ -207,13 +223,10 @@ class Run(Request):
         self._remarks.note(remarks, batch, revisions)
         return revisions
 
-    def _simple_revision(
-        self, key: str, claims: list[Claim], history: History, stored: Stored
-    ) -> Revision | None:
-        """Nearly all of a first load, or of the same file again, needs no timeline."""
-        if not history and len(claims) == 1 and claims[0].operation == "assert":
-            return Revision(history, [first_write(claims[0])], key)
-        return Revision(history, [], key) if is_repeat(history, claims) else None
+    def _first_revision(self, key: str, claims: list[Claim]) -> Revision | None:
+        """Nearly all of a first load needs no timeline."""
+        is_simple = len(claims) == 1 and claims[0].operation == "assert"
+        return Revision([], [first_write(claims[0])], key) if is_simple else None
 
     def _planned(
         self, key: str, claims: list[Claim], history: History, marks: Marks, now: int

@@ -7,12 +7,12 @@ from ...ontology.instants import from_micros, to_micros
 from ..checks.objections import Objection
 from ..model.batching import batches
 from ..model.commits import Commit, Extract, ProvenanceStamp
-from ..model.entries import FUTURE, History, Revision, time_text
+from ..model.entries import FUTURE, Fingerprint, Revision, time_text
 from ..model.holdings import DROPPED, Holdings, feeds_in
 from ..model.identity import feed_iri, identity_hash
 from ..model.limits import BATCH_ELEMENTS
 from ..model.live import alias_of
-from ..model.marks import EXTRACT, FEED, Mark, standing
+from ..model.marks import EXTRACT, FEED, Mark, Marks, standing
 from ..model.records import Claim
 from ..planning.element import ElementPlan, PlanError
 from ..planning.extracts import ExtractPlan
@@ -162,9 +162,25 @@ class Sync(Run):
             raise RefusedError([fault])
 
     def _look_up(self, batch: Batch) -> Stored:
-        histories = self._ledger.histories(batch)
+        last_entries = self._ledger.fingerprints(batch)
         # A late extract can hold an element that it leaves no entry for.
-        return Stored(histories, self._ledger.marks_of(batch if self._has_extracts else histories))
+        marks = self._ledger.marks_of(batch if self._has_extracts else last_entries)
+        unchanged = {
+            key
+            for key, claim, last in self._likely_repeats(batch, last_entries)
+            if self._is_repeat(claim, last, marks.get(key, []))
+        }
+        return Stored(self._ledger.histories(last_entries.keys() - unchanged), marks, unchanged)
+
+    def _is_repeat(self, claim: Claim, last: Fingerprint, marks: Marks) -> bool:
+        """An undated row that says what it said last time is most of a nightly extract."""
+        as_of, key = self._placement.as_of, claim.identity_hash
+        is_plain = claim.is_undated and claim.patched is None and len(marks) == 1
+        covers = last.valid_from <= as_of and last.valid_to == self._placement.until == FUTURE
+        if not (is_plain and covers and last.asserts(key, claim.content)):
+            return False
+        holding = Holdings(key, self._feed.name, marks).at(as_of)
+        return holding is not None and not holding.is_dated and holding.patched is None
 
     def _revisions(self, batch: Batch, stored: Stored, now: int) -> list[Revision]:
         sighted = self._stage.sightings(batch)
@@ -179,22 +195,8 @@ class Sync(Run):
         self._sighted |= {key for key, alias in aliases.items() if alias in doubtful}
         return super()._revisions(batch, stored, now)
 
-    def _simple_revision(
-        self, key: str, claims: list[Claim], history: History, stored: Stored
-    ) -> Revision | None:
-        """An undated row that says what it said last time is most of a nightly extract."""
-        as_of, until = self._placement.as_of, self._placement.until
-        marks = stored.marks.get(key, [])
-        if len(claims) != 1 or len(marks) != 1 or not history or until < FUTURE:
-            return None
-        claim, last = claims[0], history[-1]
-        is_same = last.operation == claim.operation == "assert" and last.content == claim.content
-        covers = last.valid_from <= as_of and last.valid_to == FUTURE
-        if is_same and covers and claim.is_undated and claim.patched is None:
-            holding = Holdings(key, self._feed.name, marks).at(as_of)
-            if holding and not holding.is_dated and holding.patched is None:
-                return Revision(history, [], key)
-        return None
+    def _first_revision(self, key: str, claims: list[Claim]) -> None:
+        """A new element's plan depends on the feed's other extracts too."""
 
     def _plan_element(
         self, plan: ElementPlan, claims: list[Claim], now: int, has_rejected: bool

@@ -9,11 +9,11 @@ from typing import TypeVar
 
 from ....codegen.schema import MARK_PROPERTIES
 from ....pinning.model.commits import MIGRATE, Commit
-from ....pinning.model.entries import FUTURE, Entry, History
+from ....pinning.model.entries import FUTURE, Entry, Fingerprint, History
 from ....pinning.model.marks import ERASED, Mark
 from ....pinning.ports.retrying import attempts
 from .client import Client, Row
-from .rows import read_commit, read_entry, read_mark
+from .rows import FINGERPRINT_COLUMNS, read_commit, read_entry, read_fingerprint, read_mark
 from .schema import Schema
 from .tables import COMMITS, ENTRIES, Cells, Table, key_of
 
@@ -24,6 +24,9 @@ _HEAD_AND_HISTORY = f"""SELECT expand(unionAll($head, $history)) LET
     $head = ({COMMITS.select}, true AS is_head FROM {COMMITS.name}
         WHERE commit_number <= :most ORDER BY commit_number DESC LIMIT 1),
     $history = ({ENTRIES.where("identity_hash = :key")})"""
+
+_FINGERPRINTS = f"""SELECT [{", ".join(FINGERPRINT_COLUMNS)}] AS r FROM PinLedgerEntry
+    WHERE identity_hash IN :keys"""
 
 _Item = TypeVar("_Item")
 
@@ -110,6 +113,14 @@ class ArcadeLedger:
             return next(map(read_commit, heads), None), next(histories, list[Entry]())
 
         return self._schema.read(read)
+
+    def fingerprints(self, identity_hashes: Collection[str]) -> dict[str, Fingerprint]:
+        last: dict[str, Fingerprint] = {}
+        for row in self._query_keys(_FINGERPRINTS, identity_hashes):
+            key, found = read_fingerprint(row["r"])
+            if key not in last or last[key].version < found.version:
+                last[key] = found
+        return last
 
     def scan(
         self, after: str = "", object_types: Collection[str] | None = None

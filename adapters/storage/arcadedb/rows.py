@@ -11,7 +11,16 @@ from ....codegen.schema import COMMIT_PROPERTIES, Column, VertexType
 from ....ontology.errors import BackendError
 from ....ontology.instants import from_micros, to_micros
 from ....pinning.model.commits import Commit, Extract, ProvenanceStamp
-from ....pinning.model.entries import FUTURE, PAST, Content, Element, Entry, Payload, bounded
+from ....pinning.model.entries import (
+    FUTURE,
+    PAST,
+    Content,
+    Element,
+    Entry,
+    Fingerprint,
+    Payload,
+    bounded,
+)
 from ....pinning.model.identity import Binding
 from ....pinning.model.marks import Mark
 from ....pinning.model.payload import each
@@ -34,6 +43,15 @@ ENTRY_COLUMNS = (
     "origin",
     "superseded_at",
     "rule_version",
+    "erased_sha256",
+)
+FINGERPRINT_COLUMNS = (
+    "identity_hash",
+    "version",
+    "commit_number",
+    "valid_from",
+    "valid_to",
+    "content_hash",
     "erased_sha256",
 )
 
@@ -122,6 +140,15 @@ def read_entry(cells: Sequence[Any]) -> Entry:
         superseded_at,
         rule_version,
     )
+
+
+def read_fingerprint(cells: Sequence[Any]) -> tuple[str, Fingerprint]:
+    """With its identity hash."""
+    identity_hash, version, commit, valid_from, valid_to, content_hash, erased_sha256 = cells
+    start = PAST if valid_from is None else valid_from
+    end = FUTURE if valid_to is None else valid_to
+    is_erased = erased_sha256 is not None
+    return identity_hash, Fingerprint(version, commit, start, end, content_hash, is_erased)
 
 
 def _payload(text: Any, erased_sha256: Any) -> Payload:

@@ -9,7 +9,7 @@ from threading import RLock
 from ....ontology.errors import ConflictError
 from ....ontology.instants import to_micros
 from ....pinning.model.commits import MIGRATE, Commit
-from ....pinning.model.entries import Entry, History
+from ....pinning.model.entries import Entry, Fingerprint, History
 from ....pinning.model.marks import ERASED, Mark
 from ....pinning.ports.backend import Change
 
@@ -91,6 +91,11 @@ class MemoryLedger:
 
     def head_and_history(self, identity_hash: str) -> tuple[Commit | None, History]:
         return self.head(), self.histories([identity_hash]).get(identity_hash, [])
+
+    def fingerprints(self, identity_hashes: Collection[str]) -> dict[str, Fingerprint]:
+        with self._lock:
+            stored = (key for key in identity_hashes if key in self._histories)
+            return {key: Fingerprint.of(self._histories[key][-1]) for key in stored}
 
     def scan(
         self, after: str = "", object_types: Collection[str] | None = None

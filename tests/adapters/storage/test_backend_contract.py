@@ -7,7 +7,7 @@ import pytest
 import ontopin
 from ontopin.ontology.instants import to_micros
 from ontopin.pinning.model.commits import Heading
-from ontopin.pinning.model.entries import Revision, Write
+from ontopin.pinning.model.entries import Fingerprint, Revision, Write
 from ontopin.pinning.model.live import mention_key
 from support import (
     catalog_from,
@@ -184,6 +184,19 @@ def test_the_head_and_a_history_are_the_same_read_together_as_apart(store):
     key = store.get("Person/dana").identity_hash
     assert ledger.head_and_history(key) == (ledger.head(), ledger.histories([key])[key])
     assert ledger.head_and_history("0" * 64) == (ledger.head(), [])
+
+
+def test_a_fingerprint_is_that_of_the_last_entry(store):
+    store.pin_graph([person("dana", f"v{n}", valid_from=f"{2000 + n}-01-01") for n in range(12)])
+    store.pin_graph([person("lee", valid_to="2020-01-01"), person("kim")])
+    store.erase("Person/kim", reason="asked")
+    store.pin_object(person("sam", "secret"))
+    store.erase(store.get("Person/sam").iri, reason="asked")
+    ledger = store._backend.ledger
+    last_entries = {history[-1].identity_hash: history[-1] for history in ledger.scan()}
+    found = ledger.fingerprints([*last_entries, "unknown"])
+    assert found == {key: Fingerprint.of(entry) for key, entry in last_entries.items()}
+    assert {each.is_erased for each in found.values()} == {False, True}
 
 
 def test_a_scan_gives_whole_histories_in_order_across_pages(store):
