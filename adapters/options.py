@@ -1,4 +1,7 @@
-"""The keywords that the store's writing methods share, and the core's values that they become."""
+"""The keywords that the store's writing methods share, and the core's values that they become.
+
+The docstrings of those methods say what each keyword means.
+"""
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -34,7 +37,6 @@ class Attribution(TypedDict, total=False):
 
 class WriteOptions(Attribution, total=False):
     strict: bool | None
-    """Refuse a write that makes the graph break its model. By default, as the store is."""
 
 
 class AmendOptions(WriteOptions, total=False):
@@ -43,63 +45,42 @@ class AmendOptions(WriteOptions, total=False):
 
 class WithdrawOptions(AmendOptions, total=False):
     cascade: bool
-    """Take along the relators and aspects that depend on the element."""
 
 
 class PinOptions(WriteOptions, total=False):
     revive: bool
     defer_graph: bool
-    """Return once the ledger is durable, leaving the live graph to `catch_up` or a later write."""
     patch: bool | None
-    """Set only the properties that a record names."""
     timezone: tzinfo | str | None
-    """For times of day that have no offset."""
 
 
 class RunOptions(PinOptions, total=False):
     dry_run: bool
     batch_size: int | None
-    """Elements in each commit; `None` for one atomic commit."""
     on_reject: Callable[[Rejection], object] | None
-    """With this, the sound records are pinned and each of the others is handed to it."""
     on_progress: Callable[[Progress], object] | None
 
 
 class FileOptions(RunOptions, total=False):
     type: str | None
-    """Of a table's rows, and of JSON records that name none."""
     format: str | None
-    """By default, as each file's name ends."""
     map: Mapping[str, str | Sequence[str] | None] | None
-    """A table's columns to the name, or names, that each stands for; `None` drops one."""
     columns: str | Sequence[str] | None
-    """The names for a table that has no header: a list, or one text with commas."""
     sheet: str | None
-    """Of a workbook that has several."""
     null: str | Sequence[str] | None
-    """The texts that stand for no value in a table."""
     backslash_escapes: bool | None
-    """Whether CSV is written as by psql's COPY or MySQL, with a backslash before a tab."""
     inclusive_end: bool | None
-    """Whether `valid_to` is the last day or moment on which a record holds."""
     century_from: int | None
-    """The earliest year that two digits stand for. By default, 1969."""
     epoch: str | None
-    """The unit of a table's times that are numbers since 1970: `s`, `ms`, `us` or `ns`."""
     date_format: str | None
-    """How a table writes dates: `DD/MM/YYYY`, or a pattern for `strptime`."""
     decimal: str | None
-    """A table's decimal mark: `.` or `,`."""
     encoding: str | None
     rejects: str | os.PathLike[str] | None
-    """With this, the sound records are pinned and the others are written there."""
 
 
 class SyncOptions(FileOptions, total=False):
     as_of: datetime | date | str | None
-    """When the extract was taken. By default, now."""
     max_ended: int | None
-    """The most elements that the extract may end. By default, half of those that the feed holds."""
 
 
 def run_settings(options: RunOptions) -> RunSettings:

@@ -1,8 +1,10 @@
 """What has been released keeps working: public.txt may gain names, and never loses one."""
 
 import inspect
+import re
 
 import pydantic
+import pytest
 import typer
 
 import ontopin
@@ -30,7 +32,7 @@ def keywords(function):
     for name, parameter in inspect.signature(function).parameters.items():
         if parameter.kind is parameter.VAR_KEYWORD:
             yield from parameter.annotation.__args__[0].__annotations__
-        elif name != "self":
+        elif name not in ("self", "cls"):
             yield name
 
 
@@ -94,3 +96,25 @@ def test_every_option_has_help():
 def test_every_method_of_the_store_is_in_the_manual():
     names = [name.removeprefix("PinStore.") for name, _ in methods(ontopin.PinStore)]
     assert [name for name in names if f"`{name}" not in page("docs/python.md")] == []
+
+
+def documented():
+    """Each public function, and each class that users make or call, with its methods."""
+    hindsight = ontopin.hindsight
+    made_by_users = ontopin.PinStore, hindsight.Client, hindsight.AgentMemory
+    for module in ontopin, hindsight:
+        exported = ((name, getattr(module, name)) for name in module.__all__)
+        yield from ((name, each) for name, each in exported if inspect.isfunction(each))
+    yield from ((kind.__name__, kind) for kind in made_by_users)
+    for kind in *made_by_users, ontopin.repair.Repair:
+        yield from methods(kind)
+
+
+@pytest.mark.parametrize("member", [pytest.param(each, id=name) for name, each in documented()])
+def test_a_docstring_explains_each_parameter_and_no_other(member):
+    docstring = inspect.getdoc(member)
+    assert docstring
+    section = docstring.partition("Args:\n")[2].partition("\n\n")[0]
+    entries = re.findall(r"^ {4}(\w[\w,\s]*):", section, re.MULTILINE)
+    explained = [name.strip() for entry in entries for name in entry.split(",")]
+    assert sorted(explained) == sorted(keywords(member) if callable(member) else ())

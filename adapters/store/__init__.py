@@ -1,0 +1,39 @@
+"""The store that users hold. Each of its methods hands its work to the core or an adapter.
+
+What only some methods need is imported inside them, so that `ontopin get` starts quickly.
+"""
+
+from ...pinning.read.ledger import Ledger
+from .reading import Reading
+from .upkeep import Upkeep
+from .writing import Writing
+
+
+class PinStore(Writing, Reading, Upkeep):
+    """A store of pinned elements. Threads may share it. `close` it, or use it with `with`.
+
+    `ontopin.open` gives a project's store. One that is built by hand keeps everything in memory.
+
+    A reference is text such as "Person/dana", an IRI or an identity hash. A time is a date, an
+    aware `datetime`, or the text of one. Any method may raise the errors below, beside its own.
+
+    Args:
+        catalog: The model, from `load_catalog`. By default, the bundled one.
+        backend: Where the ledger is kept. By default, in memory.
+        clock: A function that returns the time as an aware `datetime`, for tests.
+        agent: Who its writes are attributed to. By default, your user name.
+        cache_folder: Where it keeps indexes and query caches. By default, they are temporary.
+        feeds: The `[feeds]` table of ontopin.toml, as a dict.
+        strict: Refuse writes that make the graph break its model, instead of warning.
+
+    Raises:
+        InputError: An argument cannot be used.
+        ModelError: The model does not fit what is stored, as when its namespace is another.
+        ConflictError: Other writers kept getting in first.
+        BackendError: The database is unreachable, or turned the request down.
+    """
+
+
+def ledger_of(store: PinStore) -> Ledger:
+    """For the adapters that present a store, and so read more than its verbs give."""
+    return store._ledger  # pyright: ignore[reportPrivateUsage]
