@@ -80,22 +80,22 @@ class CellReader:
             may_be_several=not is_text or field.max_count != 1,
         )
 
-    def __call__(self, cell: Any) -> list[Any]:
-        if isinstance(cell, str):
-            return self._written(cell)
-        if isinstance(cell, BadCell):
-            raise cell.error
-        items = cast(list[Any], cell) if isinstance(cell, list) else [cell]
-        return [self._typed(item) for item in items if not self._is_missing(item)]
-
-    def _written(self, cell: str) -> list[Any]:
-        if cell.strip() in NULL_MARKERS:
-            self._question_marker(cell.strip())
+    def read(self, cell: Any) -> list[Any]:
+        if not isinstance(cell, str):
+            return self._typed_items(cell)
+        if (trimmed := cell.strip()) in NULL_MARKERS:
+            self._question_marker(trimmed)
         elif self.may_be_several and cell[0] in "[{" and (items := self._list(cell)) is not None:
             return items
         elif self.is_name and (doubt := doubt_about_name(cell)):
             self.doubt(doubt)
         return [] if cell.isspace() and not self.is_text else [self.spell(cell)]
+
+    def _typed_items(self, cell: Any) -> list[Any]:
+        if isinstance(cell, BadCell):
+            raise cell.error
+        items = cast("list[Any]", cell) if isinstance(cell, list) else [cell]
+        return [self._typed(item) for item in items if not self._is_missing(item)]
 
     def _question_marker(self, marker: str) -> None:
         if self.datatype in FLOATS and marker == "NaN":

@@ -25,6 +25,9 @@ _DATES = [
         r"(?P<month>[a-z]{3,9})\.? +(?P<day>\d\d?)(st|nd|rd|th)?,? (?P<year>\d{4})",
     )
 ]
+_NEEDS_NO_RESPELLING = re.compile(
+    r"(?!0000)\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?)?", re.ASCII
+)
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +", re.IGNORECASE)
 _DOUBTFUL_DATE = re.compile(r"\d\d?([-/. ])(\d\d?|[A-Za-z]{3,9})\1(\d\d|\d{4})", re.ASCII)
 _CLOCK = re.compile(
@@ -80,6 +83,8 @@ class Dates:
         return _MIDNIGHT.sub("", self.instant(doubt, cell))
 
     def instant(self, doubt: Doubt, cell: str) -> str:
+        if not self._pattern and _NEEDS_NO_RESPELLING.fullmatch(cell):
+            return cell
         text = cell.strip()
         if len(text) > _LONGEST:
             return cell

@@ -168,10 +168,12 @@ class DelimitedFile:
 def _body(lines: Iterable[Line], header: Sequence[str], reasons_at: int | None) -> Iterator[Line]:
     for line in lines:
         # Files that were joined with `cat` repeat their header.
-        if line.cells != header or len(header) == 1:
-            cells = _as_first_given(line.cells, reasons_at)
-            if any(map(str.strip, cells)):
-                yield line._replace(cells=cells)
+        if line.cells == header and len(header) > 1:
+            continue
+        if reasons_at is None:
+            yield line
+        elif any(map(str.strip, cells := _as_first_given(line.cells, reasons_at))):
+            yield line._replace(cells=cells)
 
 
 def _as_first_given(cells: Sequence[str], reasons_at: int | None) -> Sequence[str]:

@@ -65,8 +65,9 @@ class FlatJson:
             raise error
 
     def _is_row(self, members: Mapping[str, Any]) -> bool:
-        keys = members.keys()
-        if any(isinstance(members.get(key), dict) for key in _SECTIONS) or keys >= DUMP_KEYS:
+        if isinstance(members.get("properties"), dict) or isinstance(members.get("roles"), dict):
+            return False
+        if (keys := members.keys()) >= DUMP_KEYS:
             return False
         if self._wants_only_rows:
             return True

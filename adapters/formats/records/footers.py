@@ -65,9 +65,12 @@ class Footers:
         held: list[Line] = []
         last_number = 0
         for line in lines:
-            filled = [cell for cell in line.cells if not is_empty(cell)]
             is_set_apart = bool(held) or 0 < last_number < line.number - 1
             last_number = line.number
+            if not held and _starts_like_a_record(line.cells):
+                yield self._counted(line)
+                continue
+            filled = [cell for cell in line.cells if not is_empty(cell)]
             if self._is_decoration(filled):
                 self._pass_over(line, filled)
             elif _is_total(filled) or self._is_note(filled, is_set_apart):
@@ -145,6 +148,14 @@ class Footers:
                 code="footer",
             )
         self._doubts.of_row(self._file, line.number, doubt)
+
+
+def _starts_like_a_record(cells: Sequence[Any]) -> bool:
+    """Spares most rows a look at every cell: a note has only one, and the rest show at once."""
+    if len(cells) < 2 or type(first := cells[0]) is not str or is_empty(cells[1]):
+        return False
+    label = first.strip()
+    return bool(label) and not (_RULER.fullmatch(label) or _TOTAL.fullmatch(label))
 
 
 def _is_total(filled: Sequence[Any]) -> bool:

@@ -81,13 +81,13 @@ def json_lines(text: Text) -> Iterator[Incoming]:
             while not line.endswith("\n"):
                 line = next(lines, "\n")
             yield _unreadable("", text.name, number, _TOO_LONG)
-        elif line.strip() in ("[", "{") and number == 1:
+        elif number == 1 and line.strip() in ("[", "{"):
             raise InputError(
                 f"{text.name}:1: this JSON is spread over lines.",
                 hint="Add --format json.",
                 code="wrong-format",
             )
-        elif line.strip():
+        elif not line.isspace():
             try:
                 record = decoder.value(line)
                 if isinstance(record, list):
@@ -185,7 +185,7 @@ def _incoming(record: Any, decoder: Decoder, written: str, file: str, line: int)
         return _unreadable(
             written, file, line, _bad_json("this is JSON-LD.", "Add --format jsonld.")
         )
-    members = cast(dict[str, Any], record)
+    members = cast("dict[str, Any]", record)
     if decoder.problems:
         return Incoming(members, file, line, tuple(decoder.problems), Unsound(written))
     return Incoming(members, file, line)

@@ -77,20 +77,22 @@ class Notation:
         text = written.replace("\u2212", "-")
         if negative := _NEGATIVE_IN_A_LEDGER.fullmatch(text):
             text = f"-{negative[1] or negative[2]}"
-        readings = {mark: found for mark in ".," if (found := _number_with(mark, text))}
-        if not readings:
+        point = _number_with(".", text)
+        may_be_comma = "," in text or datatype in INTEGER_RANGES or self.has_semicolons
+        if point and (self.decimal == "." or not (self.decimal or may_be_comma)):
+            return point
+        comma = _number_with(",", text)
+        if not (number := point or comma):
             _check_has_no_unit(written)
             return _INFINITIES.get(text.lower(), cell) if datatype in FLOATS else cell
+        if self.decimal == "," and comma:
+            return comma
         if self.decimal:
-            if self.decimal not in readings:
-                raise BadValueError(
-                    f"{quoted(written)} is not a number with --decimal {self.decimal}",
-                    code="decimal-mark",
-                )
-            return readings[self.decimal]
-        point, comma = readings.get("."), readings.get(",")
-        may_be_comma = "," in text or datatype in INTEGER_RANGES or self.has_semicolons
-        if point and comma and point != comma and may_be_comma:
+            raise BadValueError(
+                f"{quoted(written)} is not a number with --decimal {self.decimal}",
+                code="decimal-mark",
+            )
+        if point and comma and point != comma:
             raise BadValueError(
                 f"{quoted(written)} could be {point} or {comma}.",
                 hint='Name the decimal mark with --decimal "." or --decimal ",".',
@@ -102,7 +104,7 @@ class Notation:
                 hint='If it is, add --decimal ",".',
                 code="decimal-mark",
             )
-        return point or readings[","]
+        return number
 
 
 def _hex(cell: str) -> str:

@@ -78,8 +78,10 @@ class Table:
         faulty = self._fill(record, self._targets(layout), cells)
         if problem:
             return (Incoming(None, self._file, number, ((None, problem),), Row(cells, record)),)
-        problems = tuple((f.target.name, explained(f.error, f.target.name)) for f in faulty)
-        whole = _with_faulty_cells(record, faulty) if faulty else record
+        if not faulty:
+            return (Incoming(record, self._file, number, (), Row(cells, record)),)
+        problems = tuple((each.target.name, each.error) for each in faulty)
+        whole = _with_faulty_cells(record, faulty)
         return (Incoming(record, self._file, number, problems, Row(cells, whole)),)
 
     def _fill(
@@ -87,13 +89,15 @@ class Table:
     ) -> list[_Faulty]:
         faulty: list[_Faulty] = []
         count = len(cells)
-        for target in *targets, *map(self._stray, range(self._width, count)):
-            cell = cells[target.at] if target.at < count else None
+        strays = map(self._stray, range(self._width, count)) if count > self._width else ()
+        for target in *targets, *strays:
+            at, section, name, read, _ = target
+            cell = cells[at] if at < count else None
             if cell is not None and cell != "":
                 try:
-                    _put(record, target, target.read(cell))
+                    _put(record, section, name, read(cell))
                 except ValueError as error:
-                    faulty.append(_Faulty(target, cell, error))
+                    faulty.append(_Faulty(target, cell, explained(error, name)))
         if self._columns.is_patch:
             for target in targets:
                 if target.is_cleared_if_empty:
@@ -167,14 +171,15 @@ class Table:
         if name == unnamed(at):
             return self._stray(at)
         if key := self._key(heading, layout):
-            return _Target(at, None, key, CellReader.of_key(key, self._notation, self._doubt(key)))
+            read = CellReader.of_key(key, self._notation, self._doubt(key)).read
+            return _Target(at, None, key, read)
         with suppress(ValueError):
             if field := self._columns.field(layout, name):
-                read = CellReader.of_field(field, self._notation, self._doubt(field.name))
+                read = CellReader.of_field(field, self._notation, self._doubt(field.name)).read
                 section = "roles" if layout.is_role(field) else "properties"
                 return _Target(at, section, field.name, read, section == "properties")
         # It is another type's column. The pinner refuses a value in it, and says whose it is.
-        read = CellReader(str, self._doubt(name), suspects_nulls=False)
+        read = CellReader(str, self._doubt(name), suspects_nulls=False).read
         return _Target(at, "properties", name, read)
 
     def _doubt(self, column: str) -> Doubt:
@@ -223,17 +228,21 @@ def _with_faulty_cells(record: dict[str, Any], faulty: Sequence[_Faulty]) -> dic
         if _JSON_NUMBER.fullmatch(str(cell)):
             cell = f"{cell}?"
         # An object in place of a cell that gave no value keeps the record refused.
-        _put(whole, target, [{"unreadable": cell.text} if isinstance(cell, BadCell) else cell])
+        value = {"unreadable": cell.text} if isinstance(cell, BadCell) else cell
+        _put(whole, target.section, target.name, [value])
     return whole
 
 
-def _put(record: dict[str, Any], target: _Target, values: list[Any]) -> None:
+def _put(record: dict[str, Any], section: str | None, name: str, values: list[Any]) -> None:
     """Columns with one name add up to a list."""
-    if values:
-        holder = record.setdefault(target.section, {}) if target.section else record
-        if (before := holder.get(target.name)) is not None:
-            values = [*(cast(list[Any], before) if isinstance(before, list) else [before]), *values]
-        holder[target.name] = values[0] if len(values) == 1 else values
+    if not values:
+        return
+    if section and section not in record:
+        record[section] = {}
+    holder = record[section] if section else record
+    if name in holder and (before := holder[name]) is not None:
+        values = [*(cast("list[Any]", before) if isinstance(before, list) else [before]), *values]
+    holder[name] = values[0] if len(values) == 1 else values
 
 
 def _operation_keys(headings: Sequence[Heading], layout: Layout) -> dict[Heading, str]:
