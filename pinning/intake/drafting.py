@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import tzinfo
+from functools import partial
 from typing import Any
 
 from ...ontology.errors import BadValueError, Fault, explained
@@ -63,7 +64,7 @@ class Draft:
         self._zone = zone
         self._is_patch = is_patch
         self._is_end_inclusive = is_end_inclusive
-        resolver.valid_at = self._own_start
+        resolver.valid_at = partial(_own_start, incoming.record, zone)
         self._reader = ValueReader(drafter.catalog, drafter.vocabulary, zone, resolver.resolve)
 
     def claim(self, position: int) -> Claim | None:
@@ -184,12 +185,6 @@ class Draft:
         self.warnings += (self._incoming.fault(doubt, key) for key, doubt in interval.doubts)
         return interval.start, interval.end
 
-    def _own_start(self) -> int | None:
-        """For a reference that fits several relators. A fault in it is reported elsewhere."""
-        with suppress(ValueError):
-            return read_start(self._incoming.record.get("valid_from"), self._zone)
-        return None
-
     def _derived_from(self, raw: object) -> tuple[str, ...]:
         try:
             references = several(raw)
@@ -264,6 +259,13 @@ class Draft:
         for flaw in self._drafter.validators.flaws(node, members.participants, members.unreadable):
             fault = self._incoming.fault(BadValueError(flaw.message, code=flaw.code), flaw.field)
             (self.faults if flaw.blocks else self.warnings).append(fault)
+
+
+def _own_start(record: Mapping[str, Any], zone: tzinfo | None) -> int | None:
+    """For a reference that fits several relators. A fault in it is reported elsewhere."""
+    with suppress(ValueError):
+        return read_start(record.get("valid_from"), zone)
+    return None
 
 
 def _is_dict(value: object) -> bool:

@@ -54,7 +54,7 @@ class Members:
                 try:
                     field = find(self._layout, key)
                 except ValueError as error:
-                    self.problems.append((str(key), error))
+                    self.problems.append((str(key), explained(error)))
                     if section == "roles":
                         self.unreadable.add(key)
                         self._is_unbound = True
