@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ontopin
+from ontopin.adapters.formats.records.dates import Dates
 from ontopin.adapters.formats.records.delimited import guarded, unguarded
 from ontopin.adapters.formats.records.inputs import MAX_RECORD_TEXT
 from support import employment, organization, person
@@ -160,6 +161,18 @@ def test_a_doubtful_cell_is_one_fault_that_names_the_cause(column, written, opti
     with pytest.raises(ontopin.RefusedError, match=f"a.csv:2: .*{message}") as refused:
         cell(column, written, **options)
     assert [fault.field for fault in refused.value.faults] == [column]
+
+
+@pytest.mark.parametrize("day", ["2024-03-04", "0000-00-00", "0000-12-31", "2024-13-40"])
+@pytest.mark.parametrize("clock", ["", "T09:30:00", "T09:30:00.50Z", "T24:00:00-01:00"])
+def test_an_iso_time_is_spelt_as_it_would_be_with_a_space_before_it(day, clock):
+    def spelt(written):
+        try:
+            return Dates(None, None, None).instant(pytest.fail, written)
+        except ValueError as error:
+            return str(error)
+
+    assert spelt(f"{day}{clock}") == spelt(f" {day}{clock}")
 
 
 def test_a_repeated_column_gives_several_values():
