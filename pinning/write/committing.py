@@ -1,11 +1,10 @@
-"""Turning planned entries into the rows of a commit, and landing each commit exactly once."""
+"""Turning planned entries into the rows of a commit."""
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from functools import partial
 
 from ...ontology.catalog import Catalog
-from ...ontology.errors import ConflictError
 from ..graph.changes import GraphBuilder, with_waiting_edges
 from ..graph.pasts import Past
 from ..model.commits import Commit, Heading, commit_after, next_number
@@ -13,11 +12,9 @@ from ..model.entries import Entry, History, Link, Revision, content_hash
 from ..model.erasures import without_text
 from ..model.live import Edge, Vertex, edges_from, edges_of, mentions
 from ..model.marks import Mark, erasures
-from ..ports.backend import Backend, Change, ReplyLostError
-from ..ports.retrying import attempts
+from ..ports.backend import Backend, Change
 from ..read.ledger import Ledger
-
-_ATTEMPTS_PER_LOST_REPLY = 3
+from .landing import land
 
 
 class Committer:
@@ -57,20 +54,7 @@ class Committer:
             in_flight = before and before.graph
             graph = with_waiting_edges(self._ledger, change.graph, in_flight=in_flight)
             change = change._replace(graph=graph)
-        return partial(self._land, change.commit, self._backend.appender(change))
-
-    def _land(self, commit: Commit, append: Callable[[], None]) -> bool:
-        for attempt in attempts(_ATTEMPTS_PER_LOST_REPLY, ReplyLostError):
-            with attempt:
-                try:
-                    append()
-                except (ConflictError, ReplyLostError) as error:
-                    # Even a conflict may be with our own first attempt, whose reply was lost.
-                    stored = self._backend.ledger.commits(commit.commit - 1, 1)
-                    if stored or isinstance(error, ConflictError):
-                        return stored == [commit]
-                    raise
-        return True
+        return partial(land, self._backend.ledger, change.commit, self._backend.appender(change))
 
 
 def _entries(revision: Revision, commit: int, recorded_at: int) -> list[Entry]:
