@@ -30,9 +30,6 @@ class Settings(BaseSettings):
     ontopin_db_idle_seconds: Annotated[float, Field(gt=0)] = 600
     ontopin_db_memory: Annotated[str, Field(pattern=r"^[0-9]+[mMgG]$")] = "2g"
 
-    def outside_server(self) -> Endpoint | None:
-        return next(iter(self.outside_endpoints()), None)
-
     def outside_endpoints(self) -> list[Endpoint]:
         """One for each address. With none, the project uses its local server."""
         if self.arcadedb_url is None:

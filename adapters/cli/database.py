@@ -86,12 +86,12 @@ def describe_lag(reached: int | None, lag: int) -> str | None:
 
 
 def _print_status(project: Project, as_json: bool) -> None:
-    from ..storage.arcadedb.client import Client
+    from ..storage.arcadedb.status import outside_status
 
-    pid = None
-    if endpoint := project.settings.outside_server():
-        with closing(Client(endpoint)) as client:
-            is_running = client.is_ready()
+    pid = outside = None
+    if endpoints := project.settings.outside_endpoints():
+        outside = outside_status(endpoints, project.state_folder)
+        endpoint, is_running = outside.chosen or endpoints[0], outside.is_running
     else:
         server = project.local_server()
         process, endpoint = server.process(), server.endpoint()
@@ -103,17 +103,26 @@ def _print_status(project: Project, as_json: bool) -> None:
         "user": endpoint and endpoint.user,
         "password_file": endpoint and str(endpoint.password_file),
         "pid": pid,
+        "problem": outside and outside.problem,
     }
-    graph = _graph_status(endpoint) if endpoint and is_running else None
+    addresses = [
+        {"url": report.endpoint.url, "state": report.state.value, "detail": report.detail}
+        for report in (outside.reports if outside else ())
+    ]
+    is_usable = is_running and not (outside and outside.problem)
+    graph = _graph_status(endpoint) if endpoint and is_usable else None
     if as_json:
         reached, lag = graph or (None, None)
-        print_json(fields | {"graph_commit": reached, "graph_lag": lag})
+        print_json(fields | {"graph_commit": reached, "graph_lag": lag, "addresses": addresses})
     else:
         shown = fields | {
             "running": "yes" if is_running else "no",
             "live_graph": graph and (describe_lag(*graph) or "level"),
         }
         print_table((), ((name, value) for name, value in shown.items() if value is not None))
+        if addresses:
+            print()
+            print_table(("address", "state", "detail"), (list(each.values()) for each in addresses))
 
 
 def _graph_status(endpoint: "Endpoint") -> tuple[int | None, int] | None:

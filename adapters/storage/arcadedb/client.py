@@ -121,12 +121,6 @@ class Client:
         """A command that does no harm when it runs twice, and takes as long as the store is big."""
         self._repeat("command", {"language": "sql", "command": sql}, _TIMEOUT_OF_MAINTENANCE)
 
-    def is_ready(self) -> bool:
-        try:
-            return self._connect().http.get("/api/v1/ready", timeout=5).status_code == 204
-        except httpx.RequestError:
-            return False
-
     def create_database(self) -> None:
         """Unless it is there. Returns once the node in use has it too."""
 

@@ -9,7 +9,7 @@ import pytest
 import ontopin
 from ontopin.adapters.project import Project
 from ontopin.adapters.storage.arcadedb import server as local
-from ontopin.adapters.storage.arcadedb.client import Client
+from ontopin.adapters.storage.arcadedb.probing import probe
 from support import ontopin_process, organization, person
 from support.waiting import wait_until
 
@@ -120,7 +120,7 @@ def test_a_server_without_a_seal_is_stopped_in_good_order_and_replaced(staff_fol
         with subprocess.Popen(command, cwd=staff_folder / ".ontopin" / "arcadedb") as earlier:
             try:
                 (staff_folder / ".ontopin" / "server.pid").write_text(str(earlier.pid))
-                wait_until(Client(server.endpoint()).is_ready)
+                wait_until(lambda: probe(server.endpoint(), 5).can_serve)
                 assert cli.json("db", "status")["pid"] == earlier.pid
                 assert cli.json("get", "Person/dana")["version"] == 1
                 assert [each.pid for each in servers_of(staff_folder)] != [earlier.pid]

@@ -58,6 +58,23 @@ def test_with_every_address_dead_one_line_names_them(use, cli):
     assert f"cannot reach ArcadeDB at any address ({first}: down; {second}: down)." in line
 
 
+def test_db_status_gives_the_state_of_each_address(use, outside_database, cli):
+    with dead_address() as dead:
+        use(dead, outside_database.url)
+        status = cli.json("db", "status")
+        shown = cli("db", "status").stdout
+    assert (status["running"], status["url"], status["problem"]) == (
+        True,
+        outside_database.url,
+        None,
+    )
+    assert [(each["url"], each["state"]) for each in status["addresses"]] == [
+        (dead, "down"),
+        (outside_database.url, "single"),
+    ]
+    assert "Connection refused" in shown
+
+
 def test_a_wrong_password_is_not_taken_for_a_dead_address(
     use, new_relay, cli, monkeypatch, project
 ):
@@ -196,6 +213,7 @@ def test_unrelated_servers_are_refused_even_when_one_of_them_is_down(
     for command in "log", "pin people.jsonl":
         (line,) = cli(*command.split(), status=3).stderr.splitlines()
         assert f"not one cluster: {ours.url} is the single server adb-" in line
+    assert "not one cluster" in cli.json("db", "status")["problem"]
     ours.cut()
     assert f"{ours.url} was last the single" in cli("pin", "people.jsonl", status=3).stderr
     assert not [path for path, _ in ours.requests + theirs.requests if "/command/" in path]
