@@ -15,6 +15,7 @@ from ...ontology.names import local_name
 from ..checks.erased import ERASED_VALUES
 from ..checks.model_changes import differences
 from ..checks.objections import Objection
+from ..graph.pasts import LONG_HISTORY
 from ..model.canonical import canonical_json
 from ..model.commits import Commit, Frozen, ProvenanceStamp, next_number
 from ..model.elements import Origin
@@ -202,9 +203,13 @@ class Import:
             )
         if self._numbers and self._their(self._numbers[0]).recorded_at <= found[0].recorded_at:
             raise InputError(f"{self._name}: it is dated before the commit that it goes on from.")
+        # Only long histories are remembered, since a short one is cheap to read again.
+        checked: set[str] = set()
         for number in self._numbers:
-            keys = {entry.identity_hash for entry in self._bundle.entries(number)}
-            for history in self._their_histories(keys, self._ledger.histories(keys)).values():
+            keys = {entry.identity_hash for entry in self._bundle.entries(number)} - checked
+            for key, history in self._their_histories(keys, self._ledger.histories(keys)).items():
+                if len(history) >= LONG_HISTORY:
+                    checked.add(key)
                 if history[-1].version != len(history):
                     raise InputError(
                         f"{self._name}: its versions of {history[-1].element.ontology_iri} do "

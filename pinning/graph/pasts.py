@@ -8,7 +8,9 @@ from ..model.live import Vertex
 from ..model.timeline import Timeline
 from ..read.ledger import Ledger
 
-_FEWEST_VERSIONS_KEPT = 8
+LONG_HISTORY = 8
+"""From so many versions on, what was learned of a history is worth keeping."""
+
 _MOST_BYTES_KEPT = 128 * 2**20
 _BYTES_BESIDE_A_PAYLOAD = 1_000
 
@@ -57,7 +59,7 @@ class Pasts:
 
     def keep(self, pasts: Mapping[str, Past]) -> None:
         for key, past in pasts.items():
-            if past.version_count >= _FEWEST_VERSIONS_KEPT:
+            if past.version_count >= LONG_HISTORY:
                 self._kept[key] = past
                 self._size += past.size
         while self._size > _MOST_BYTES_KEPT and len(self._kept) > 1:
