@@ -55,13 +55,16 @@ class ExtractPlan:
         marks = self._holdings.marks_for(self._holding, self._as_of, self._until)
         for mark in marks:
             plan.mark(mark)
-        if marks:
-            self._holdings = Holdings(plan.identity_hash, self._placement.feed, plan.marks + marks)
         holding = self._holding or self._before
         if holding is None:
             return
-        is_overruled = self._holdings.overrule(self._as_of)
-        if self._placement.is_replacement:
+        is_late = self._until < FUTURE
+        # With one mark, and no other now, every sync has held the element alike.
+        may_undo = self._placement.is_replacement and (len(plan.marks) > 1 or bool(marks))
+        if marks and (is_late or may_undo):
+            self._holdings = Holdings(plan.identity_hash, self._placement.feed, plan.marks + marks)
+        is_overruled = is_late and self._holdings.overrule(self._as_of)
+        if may_undo:
             self._undo_replaced_extract(is_overruled)
         if holding.patched is not None and self._holding and self._is_only_ours():
             self._patches.create(self._rows, self._holding.reach(self._as_of))
