@@ -10,6 +10,7 @@ from ....ontology.entailment import Direction
 from ....ontology.vocabulary import GUFO
 from ...model.entries import FUTURE, PAST
 from ...model.spans import Interval, Spans, outside, union
+from ..components import Components
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding
 from ..lives import Form, Life
@@ -30,6 +31,12 @@ class _Step(NamedTuple):
     end: int
     length: int
     previous: "_Step | None"
+
+
+class _Ring(NamedTuple):
+    following: dict[str, str]
+    closed: Spans
+    """When all its steps hold."""
 
 
 class Cycles(Rule):
@@ -55,8 +62,10 @@ class Cycles(Rule):
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
         relations = {r: None for state in life.states for r in self._relations_of(state.form)}
         for relation in relations:
-            if relation.longest_loop or not self._leads_to_no_loop(life.iri, relation, world):
+            if relation.longest_loop:
                 yield from self._loops(life, relation, world)
+            else:
+                yield from self._loops_of_any_length(life, relation, world)
 
     def _find_relations(self, form: Form) -> list[_Relation]:
         """Of a loop's elements, it is enough to ask those that state a step of it."""
@@ -88,23 +97,42 @@ class Cycles(Rule):
             if tie.property in own and not tie.is_nested
         ]
 
-    def _leads_to_no_loop(self, iri: str, relation: _Relation, world: World) -> bool:
-        """At any times at all. What is found is kept, so that a long chain is walked once."""
-        cleared = world.remembered(relation, set[str])
-        path = {iri: iter(self._steps(iri, relation, world))}
-        while path:
-            last = next(reversed(path))
-            following = next((to for _, _, to in path[last] if to not in cleared), None)
-            if following is None:
-                cleared.add(last)
-                path.popitem()
-            elif following in path:
-                return False
-            else:
-                path[following] = iter(self._steps(following, relation, world))
-        return True
+    def _loops_of_any_length(
+        self, life: Life, relation: _Relation, world: World
+    ) -> Iterator[Finding]:
+        """What is found is kept, so that a long chain or ring is walked once."""
 
-    def _loops(self, life: Life, relation: _Relation, world: World) -> Iterator[Finding]:
+        def successors(iri: str) -> list[str]:
+            return [to for _, _, to in self._steps(iri, relation, world)]
+
+        members = world.remembered(relation, lambda: Components(successors)).of(life.iri)
+        if len(members) == 1 and life.iri not in successors(life.iri):
+            return
+        ring = world.remembered((relation, members), lambda: self._ring(members, relation, world))
+        if ring is None:
+            yield from self._loops(life, relation, world, members)
+            return
+        through = [ring.following[life.iri]]
+        while len(through) < MOST_OTHERS and through[-1] != life.iri:
+            through.append(ring.following[through[-1]])
+        others = [iri for iri in through if iri != life.iri]
+        yield from (_finding(life, relation, others, when, world) for when in ring.closed)
+
+    def _ring(self, members: frozenset[str], relation: _Relation, world: World) -> _Ring | None:
+        """If each of them leads to just one of the others."""
+        following: dict[str, str] = {}
+        broken: Spans = []
+        for iri in members:
+            steps = [(s, e, to) for s, e, to in self._steps(iri, relation, world) if to in members]
+            if len({to for _, _, to in steps}) > 1:
+                return None
+            _, _, following[iri] = steps[0]
+            broken += outside(union((start, end) for start, end, _ in steps), PAST, FUTURE)
+        return _Ring(following, outside(union(broken), PAST, FUTURE))
+
+    def _loops(
+        self, life: Life, relation: _Relation, world: World, among: frozenset[str] | None = None
+    ) -> Iterator[Finding]:
         """Breadth first. Each step narrows the time to when all the steps so far hold."""
         reached: dict[str, Spans] = {}
         pending = deque([_Step(life.iri, PAST, FUTURE, 0, None)])
@@ -114,10 +142,13 @@ class Cycles(Rule):
                 start, end = max(first, step.start), min(last, step.end)
                 if iri != life.iri and step.length + 1 == relation.longest_loop:
                     continue
+                if among is not None and iri not in among:
+                    continue
                 if fresh := outside(reached.get(iri, []), start, end):
                     reached[iri] = union([*reached.get(iri, []), *fresh])
                     if iri == life.iri:
-                        yield from (_finding(life, relation, step, when, world) for when in fresh)
+                        way = _way_to(step)
+                        yield from (_finding(life, relation, way, when, world) for when in fresh)
                     else:
                         pending += (_Step(iri, *when, step.length + 1, step) for when in fresh)
 
@@ -130,12 +161,18 @@ def _relation(prop: Property) -> _Relation | None:
     return _Relation(prop.iri, "irreflexive", 1) if prop.irreflexive else None
 
 
-def _finding(life: Life, relation: _Relation, last: _Step, when: Interval, world: World) -> Finding:
+def _way_to(last: _Step) -> list[str]:
     through: list[str] = []
     while last.previous:
         through.append(last.iri)
         last = last.previous
-    others = tuple(reversed(through))[:MOST_OTHERS]
+    return through[::-1]
+
+
+def _finding(
+    life: Life, relation: _Relation, through: list[str], when: Interval, world: World
+) -> Finding:
+    others = tuple(through[:MOST_OTHERS])
     way = f", through {', '.join(map(world.name, others))}" if others else ""
     if relation.property == GUFO.isProperPartOf:
         problem = f"it is a part of itself{way}."
