@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..model.contents import as_once_written
+from ..model.contents import as_once_written, values_now, values_of
 from ..model.display import display_name
 from ..model.entries import Entry, Revision, Write
 from ..model.erasures import erasure_against
@@ -31,9 +31,37 @@ def returning_values(revision: Revision, ledger: Ledger) -> Iterator[Objection]:
             problem = "this would copy a version whose values were erased."
             hint = "Pin new values for that time, or end it."
         else:
+            yield from _unrecognisable(revision, write, erased, ledger)
             continue
         name = display_name(write, ledger.catalog.namespace)
         yield Objection(write, ERASED_VALUES, f"{name}: {problem}", hint)
+
+
+def _unrecognisable(
+    revision: Revision, write: Write, erased: list[Entry], ledger: Ledger
+) -> Iterator[Objection]:
+    """Only the hash of all the erased values together is left, so any new one may be among them."""
+    if write.operation != "assert" or write.position is None:
+        return
+    catalog = ledger.catalog
+    kept = [
+        values_now(entry.content, ledger.catalog_of(entry), catalog)
+        for entry in revision.history
+        if not entry.content.payload.is_erased
+    ]
+    layout = catalog.layout(*write.content.types)
+    new = [
+        f'"{layout.name_of(iri)}"'
+        for iri, values in values_of(write.content, catalog).items()
+        if any(all(value not in other.get(iri, ()) for other in kept) for value in values)
+    ]
+    if new:
+        problem = (
+            f"{display_name(write, catalog.namespace)}: version {erased[-1].version} was erased, "
+            f"and the store cannot tell whether this brings some of it back in {', '.join(new)}."
+        )
+        hint = "If it does, mend the source, and erase the new version too."
+        yield Objection(write, "may-be-erased", problem, hint, blocks=False)
 
 
 def _erased_in_other_words(erased: list[Entry], write: Write, ledger: Ledger) -> Entry | None:

@@ -241,3 +241,14 @@ def test_a_patch_feed_does_not_clear_its_way_back_to_erased_values():
     result = store.sync("mail", others, as_of="2024-01-02", patch=True, max_ended=1)
 
     assert (result.created, codes(result), timeline(store)) == (1, {"erased"}, before)
+
+
+def test_a_new_value_after_an_erased_version_is_pinned_with_a_word_of_doubt():
+    store = new_store()
+    store.pin_graph([row("tea", 2020, email=SECRET)])
+    store.pin_graph([row("tea", 2020)])
+    store.erase("Person/dana", version=1, **WHY)
+    assert store.pin_graph([row("tea", 2010)]).warnings == ()
+    (warning,) = store.sync("hr", [row("milk", email=SECRET)], as_of="2024-01-01").warnings
+    assert warning.code == "may-be-erased"
+    assert 'brings some of it back in "drink", "email"' in str(warning)
