@@ -76,7 +76,7 @@ def _title(step: LineageStep) -> str:
         title += f" v{step.version}"
     if step.status and step.changed_by:
         fate = f"{STATUS_WORDS[step.status]} by v{step.changed_by}"
-        if step.changed_from and step.status != "retracted":
+        if step.changed_from and step.status not in ("retracted", "migrated"):
             fate += f", from {when(step.changed_from)}"
         title += f" [{fate}]"
     return f"{title} [{printable(str(step.erasure))}]" if step.erasure else title

@@ -11,7 +11,7 @@ from pydantic import AwareDatetime, Field
 
 from ...ontology.errors import InputError, NotFoundError
 from ...ontology.names import quoted
-from ..model.commits import Frozen, ProvenanceStamp, Source
+from ..model.commits import MIGRATE, Frozen, ProvenanceStamp, Source
 from ..model.elements import Erasure
 from ..model.entries import Entry, History, moment
 from ..model.identity import VersionName, identity_hash, version_named
@@ -21,7 +21,7 @@ from .ledger import KnownAt, Ledger, Point
 
 Direction: TypeAlias = Literal["upstream", "downstream"]
 Relation: TypeAlias = Literal["derived_from", "source", "agent", "binds"]
-Status: TypeAlias = Literal["current", "corrected", "ended", "retracted"]
+Status: TypeAlias = Literal["current", "corrected", "ended", "retracted", "migrated"]
 
 MAX_STEPS = 10_000
 
@@ -31,6 +31,7 @@ STATUS_WORDS: dict[Status, str] = {
     "corrected": "changed",
     "ended": "ended",
     "retracted": "retracted",
+    "migrated": "migrated",
 }
 """What people read for each status."""
 
@@ -58,7 +59,7 @@ class LineageStep(Frozen):
     status: Status | None = None
     erasure: Erasure | None = Field(default=None, exclude_if=lambda erasure: erasure is None)
     changed_by: int | None = None
-    """The later version that changed, ended or retracted this one."""
+    """The later version that changed, ended, retracted or migrated this one."""
     changed_from: AwareDatetime | None = None
     """The valid time from which it did so."""
     used: str | None = None
@@ -319,12 +320,14 @@ class _Tracer:
 
     def _fate(self, entry: Entry) -> tuple[Status, Entry | None]:
         """A retraction outweighs a change of values, and that an end. Any of them that has taken
-        effect outweighs one that is still to come."""
+        effect outweighs one that is still to come. A migration, which only rewrites, is last."""
         later = [
             other
             for other in self._history(entry.identity_hash)[entry.version :]
             if other.valid_from < entry.valid_to and entry.valid_from < other.valid_to
         ]
+        rewritten = [other for other in later if self._is_by_migration(other)]
+        later = [other for other in later if other not in rewritten]
         fates: dict[str, Status] = {"retract": "retracted", "assert": "corrected", "end": "ended"}
         now = max(self._point.valid, entry.valid_from)
         in_effect = [other for other in later if other.valid_from <= now]
@@ -333,7 +336,10 @@ class _Tracer:
                 says_the_same = other.operation == "assert" and other.content == entry.content
                 if other.operation == operation and not says_the_same:
                     return status, other
-        return "current", None
+        return ("migrated", rewritten[0]) if rewritten else ("current", None)
+
+    def _is_by_migration(self, entry: Entry) -> bool:
+        return self._ledger.commit(entry.commit).provenance.activity == MIGRATE
 
     def _version(self, iri: str) -> Entry | None:
         name = version_named(iri)

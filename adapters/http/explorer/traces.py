@@ -74,6 +74,8 @@ def _trace(step: LineageStep, now: datetime) -> Trace:
     def fate(status: Status | None, since: datetime | None) -> Fate | None:
         if status is None or status == "current":
             return None
+        if status == "migrated":
+            return Fate(STATUS_WORDS[status], None, is_warning=False)
         if status in _COMING and since and since > now:
             return Fate(_COMING[status], since, is_warning=False)
         return Fate(STATUS_WORDS[status], None if status == "retracted" else since, is_warning=True)

@@ -556,3 +556,22 @@ def test_a_successor_is_no_stale_derivation(stores):
         new.migrate(stores.script(SPLITTING))
         assert new.sparql("stale-derivations").rows == []
         assert new.sparql("ASK { ?successor prov:wasDerivedFrom ?old }").boolean
+
+
+@pytest.mark.parametrize("reference", ["Company/acme", "Person/bob"])
+def test_lineage_calls_the_source_of_a_migrated_version_migrated(stores, reference):
+    store = stores(renamed("name", "label", SPLIT))
+    store.migrate(stores.script(SPLITTING))
+    steps = store.lineage(reference).steps
+    sources = [s for s in steps if (s.depth, s.direction, s.kind) == (1, "upstream", "version")]
+    assert [step.status for step in sources] == ["migrated"]
+
+
+def test_a_replaced_extract_gives_way_to_an_earlier_one_across_a_migration(empty):
+    empty().sync("hr", [person("ann", "Ann")], as_of="2020-01-01")
+    empty().sync("hr", [person("ann", "Wrong", since="2010-01-01")], as_of="2022-01-01")
+    store = empty(renamed("name", "label"))
+    store.migrate()
+    assert store.sync("hr", [], as_of="2022-01-01", max_ended=1).warnings == ()
+    found = [(s.properties["label"], s.believed_from) for s in store.timeline("Person/ann")]
+    assert found == [("Ann", day("2020-01-01"))]
