@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 from ...ontology.entailment import Direction
 from ...ontology.vocabulary import GUFO, ROLES, SORTALS
-from ..model.entries import PAST
+from ..model.entries import FUTURE, PAST
 from ..model.spans import ALWAYS, Interval
 from .changes import Change
 from .judging import Rules
-from .lives import State, Tie
+from .lives import Form, State, Tie
+from .situated import names_a_class, spellings
 from .world import World, roles_offered_by, stated_as
 
 
@@ -35,6 +36,7 @@ class Affected:
         self._has_inverse_bearers = bool(stated_as(catalog, Direction(GUFO.inheresIn))[1])
         self._counted_relators = rules.counts.watched_relators()
         self._counted_classes = rules.counts.watched_classes()
+        self._tells_of_situation = cache(self._has_situation)
         self._is_counted = cache(self._is_counted_by_neighbours)
         self._burdens_its_player = cache(self._is_burden)
         self._is_wanted_by_links = cache(self._is_wanted)
@@ -46,6 +48,11 @@ class Affected:
         for change in changes:
             if change.alters_outline:
                 seen_by_referrers.setdefault(change.iri, change)
+            for iri in self._situated(change, after):
+                yield Effect(iri, ALWAYS, change)
+                seen_by_referrers.setdefault(iri, change)
+                if self._counted_classes:
+                    yield from self._counting(iri, change._replace(start=PAST, end=FUTURE), after)
             if self._has_inverse_bearers:
                 yield from self._borne(change, after)
             if self._counted_relators and change.ties():
@@ -68,6 +75,26 @@ class Affected:
             readers = Readers(self._validators.reach, after)
             for change in changes:
                 yield from (Effect(iri, window, change) for iri, window in readers.of(change))
+
+    def _situated(self, change: Change, world: World) -> list[str]:
+        """The elements that the change may put in a class by a situation, or take out of one."""
+        found: list[str] = []
+        for state in change.before, change.after:
+            if state is None or not self._tells_of_situation(state.form):
+                continue
+            of_endurant, of_situation = spellings(self._catalog)
+            if not of_endurant.isdisjoint(state.form.properties):
+                found.append(change.iri)
+            if names_a_class(self._catalog, state.form.properties):
+                found += (tie.target for tie in state.ties if tie.property in of_situation)
+                referrals = world.referrals(change.iri)
+                found += (r.source for r in referrals if r.tie.property in of_endurant)
+        return found
+
+    def _has_situation(self, form: Form) -> bool:
+        """Whether it is a situation of temporary instantiation, or says that it stands in one."""
+        stands_in_one = not spellings(self._catalog).of_endurant.isdisjoint(form.properties)
+        return stands_in_one or names_a_class(self._catalog, form.properties)
 
     def _window_at_target(self, tie: Tie, change: Change, world: World) -> Interval | None:
         """When the target of a tie that comes or goes must be judged again, if at all."""

@@ -20,7 +20,8 @@ class Known(NamedTuple):
     """Those of its latest state."""
     ancestry: frozenset[str]
     """Every class that it is in at any valid time."""
-    status: Literal["pinned", "upcoming", "faulty", "rejected", "retracted"]
+    status: Literal["pinned", "upcoming", "faulty", "rejected", "retracted", "undone"]
+    """One that is undone was ended for all time, as by a revert of its creation."""
     """A faulty record stops the whole run. A rejected one is left out of a run that goes on."""
     version_count: int
     successive_types: tuple[tuple[str, ...], ...]
@@ -30,6 +31,10 @@ class Known(NamedTuple):
     @property
     def changes_class(self) -> bool:
         return len(self.successive_types) > 1
+
+    @property
+    def is_withdrawn(self) -> bool:
+        return self.status in ("retracted", "undone")
 
 
 class Directory:
@@ -92,7 +97,8 @@ class Directory:
             element, latest = sighted.element, sighted.types
             status = "rejected" if sighted.is_left_out else "faulty"
         elif history:
-            element, latest, status = history[-1].element, history[-1].content.types, "retracted"
+            element, latest = history[-1].element, history[-1].content.types
+            status = "retracted" if history[-1].operation == "retract" else "undone"
         else:
             return None
         types.update(latest, sighted.types if sighted else ())

@@ -18,6 +18,8 @@ from ..model.entries import FUTURE, PAST, Entry, Write
 from ..model.payload import describe, links
 from ..model.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
 from ..model.spans import Interval, Spans, union
+from ..read.playing import possible_classes
+from .situated import classes_open_to
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -33,6 +35,12 @@ class Form:
     may_link: bool
     stays_true: bool
     """Whether it is an event or a situation, which is present for ever once it has happened."""
+    situational: frozenset[str]
+    """The further classes that a situation could put it in."""
+
+    def possible_classes(self, catalog: Catalog) -> frozenset[str]:
+        """Those that it is in, and those that being bound or a situation could put it in."""
+        return possible_classes(catalog, self.layout) | self.situational
 
 
 class Tie(NamedTuple):
@@ -197,4 +205,5 @@ def _form(
         is_flat,
         not is_flat or bool(role_names) or any(field.is_link for field in fields),
         layout.kind == "perdurant" or GUFO.Situation in layout.classes,
+        classes_open_to(catalog, layout, frozenset(properties)),
     )

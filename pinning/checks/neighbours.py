@@ -11,7 +11,7 @@ from ..model.entries import FUTURE, PAST
 from ..model.spans import Interval
 from ..read.playing import playable_roles
 from .holders import Marking
-from .lives import Life, State
+from .lives import Form, Life, State
 from .world import World
 
 Absent: TypeAlias = OneOf["unseen", "ended", "nearest"]
@@ -61,7 +61,7 @@ class Neighbours:
             return []
         return [
             role
-            for role in playable_roles(world.catalog, state.layout)
+            for role in contingent_classes(world.catalog, state.form)
             if is_asked_about(world.catalog, role, state, self._classes)
             if self.plays(life, state, role)
         ]
@@ -104,6 +104,11 @@ class Neighbours:
 
     def _narrow(self, interval: Interval) -> None:
         self.since, self.until = max(self.since, interval[0]), min(self.until, interval[1])
+
+
+def contingent_classes(catalog: Catalog, form: Form) -> list[str]:
+    """Those that being bound, or a situation, could put such an element in."""
+    return sorted({*playable_roles(catalog, form.layout), *form.situational})
 
 
 def is_asked_about(catalog: Catalog, role: str, state: State, classes: set[str] | None) -> bool:

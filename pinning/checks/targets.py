@@ -95,6 +95,10 @@ class Targets:
         if binding in self._sound_bindings:
             return []
         found = list(self._to_classes(write, layout, field, target, None))
+        if known and is_there and found and (situated := self._situated_classes(target)):
+            with_those = self._to_classes(write, layout, field, target, known.ancestry | situated)
+            found = found if any(with_those) else []
+            binding = None
         if known and known.is_erased and any(objection.blocks for objection in found):
             problem = f'{layout.name} "{field.name}": {self._short(target)} was erased.'
             hint = "Take what refers to it out of the input."
@@ -110,6 +114,13 @@ class Targets:
         # An event is present for ever, so it is enough that its target fits at some time.
         stays_true = layout.kind == "perdurant" or GUFO.Situation in layout.ancestry
         return min(verdicts, key=len) if stays_true else max(verdicts, key=len)
+
+    def _situated_classes(self, iri: str) -> frozenset[str]:
+        """Those that a situation puts it in at any time."""
+        life = self._world.life(iri)
+        if not any(state.form.situational for state in life.states):
+            return frozenset()
+        return frozenset(iri for each in self._world.standings(life) for iri in each.classes)
 
     def _classes_during(self, write: Write, known: Known) -> list[frozenset[str]]:
         life = self._world.life(known.element.ontology_iri)
@@ -176,6 +187,8 @@ class Targets:
             return not_pinned(self._short(iri))
         if known.status == "retracted":
             return f"{self._short(iri)} was retracted.", "Pin it again with --revive first."
+        if known.status == "undone":
+            return f"{self._short(iri)} holds at no time.", "Pin it again first."
         if known.status == "rejected":
             return f"it depends on {self._short(iri)}, which was rejected.", "Mend that record."
         return None
@@ -188,7 +201,7 @@ class Targets:
                 return None
             return f"there is no version {iri}.", None
         known = self._directory.get(iri)
-        if known and known.status == "retracted":
+        if known and known.is_withdrawn:
             return None
         return self._absence(iri, known) if is_ours or known else None
 
@@ -199,4 +212,6 @@ class Targets:
 def _standing(known: Known | None) -> str:
     if known is None or known.status == "retracted":
         return "was retracted" if known else "is not pinned"
+    if known.status == "undone":
+        return "holds at no time"
     return f"is {with_article(' and '.join(map(local_name, known.types)))}"

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from ...ontology.catalog import Catalog
 from ...ontology.entailment import Direction
 from ...ontology.layout import Layout
-from ...ontology.terms import Value
+from ...ontology.terms import Node, Value
 from ..model.batching import batches
 from ..model.display import display_name, is_named_by_digest
 from ..model.entries import FUTURE, PAST, Entry, History, Revision, Write
@@ -21,6 +21,7 @@ from ..read.ledger import Ledger
 from ..read.playing import playable_roles, roles_offered, roles_played
 from .holders import Holders
 from .lives import Life, State, Tie
+from .situated import STANDS_IN, instantiation
 
 _REMEMBERED_LIVES = 30_000
 _REMEMBERED_REFERRALS = 300_000
@@ -44,6 +45,16 @@ class Referral(NamedTuple):
     end: int
     source: str
     tie: Tie
+
+
+class Standing(NamedTuple):
+    """An interval over which a situation puts an element in some classes."""
+
+    start: int
+    end: int
+    classes: frozenset[str]
+    situation: str | None
+    """`None` for one that is a nested value."""
 
 
 class World:
@@ -103,6 +114,14 @@ class World:
         lives = [self.life_of(history, writes) for history, writes in elements]
         self._lives |= {life.iri: life for life in lives}
         return lives
+
+    def was_retracted(self, iri: str) -> bool:
+        """Otherwise one with no states was ended for all time, as by a revert of its creation."""
+        key = identity_hash(iri)
+        planned = self._plans.get([key]) if self._plans else {}
+        writes = planned[key].writes if key in planned else []
+        entries = writes or known_by(self._ledger.history(key), self._known_at)
+        return bool(entries) and entries[-1].operation == "retract"
 
     def life_of(self, history: History, writes: Sequence[Write] = ()) -> Life:
         iri = (writes or history)[0].element.ontology_iri
@@ -190,7 +209,7 @@ class World:
         return found
 
     def in_class(self, life: Life, iri: str, start: int, end: int) -> Spans:
-        """When, in the interval, it is in the class: by its types, or by being bound in a Role."""
+        """When, in the interval, it is in the class: by its types, a Role or a situation."""
         found: Spans = []
         for state in life.during(start, end):
             first, last = max(start, state.start), min(end, state.end)
@@ -201,7 +220,31 @@ class World:
                 if outside(played, first, last):
                     played = self._played(life.iri, state.layout, roles)
                 found += within(played, first, last)
+            if iri in state.form.situational:
+                found += within(self.situated(life, iri), first, last)
         return union(found)
+
+    def situated(self, life: Life, iri: str) -> Spans:
+        """When a situation puts it in the class."""
+        if not any(iri in state.form.situational for state in life.states):
+            return []
+        return union((s.start, s.end) for s in self.standings(life) if iri in s.classes)
+
+    def standings(self, life: Life) -> list[Standing]:
+        """A situation counts while both are present, from its begin point up to its end point."""
+        return self.remembered(("standings", life), lambda: list(self._standings(life)))
+
+    def _standings(self, life: Life) -> Iterator[Standing]:
+        for start, end, value in self.related(life, Direction(STANDS_IN)):
+            name = value if isinstance(value, str) else None
+            states = self.life(name).during(start, end) if name else []
+            described = [(state.start, state.end, state.node) for state in states]
+            if isinstance(value, Node):
+                described.append((start, end, value))
+            for first, last, node in described:
+                classes, begin, until = instantiation(self.catalog, node)
+                spans = within(life.presence, max(start, first, begin), min(end, last, until))
+                yield from (Standing(*span, classes, name) for span in spans)
 
     def may_ever_play(self, iri: str, role: str) -> bool:
         """Whether it is ever bound where this Role, perhaps among others, is called for."""
@@ -224,12 +267,14 @@ class World:
                     yield referral
 
     def plays_at(self, life: Life, state: State, role: str, time: int) -> tuple[bool, Interval]:
-        """Whether it is bound in the Role, and an interval over which that answer holds."""
+        """Whether being bound or a situation puts it in the class, and for how long that holds."""
         roles = frozenset([role])
         for start, end in self._playing(self.witnessed_referrals(life.iri), state.layout, roles):
             if start <= time < end:
                 return True, (start, end)
         played = self._played(life.iri, state.layout, roles)
+        if role in state.form.situational:
+            played = union([*played, *self.situated(life, role)])
         index = bisect_right(played, (time, FUTURE))
         if index and time < played[index - 1][1]:
             return True, played[index - 1]

@@ -41,7 +41,7 @@ class Lookup:
         self.load(keys, readings.aliases)
         keys += (key for alias in readings.aliases for key in self._relators_by_alias[alias])
         found = [known for key in keys if (known := self.directory.by_hash(key))]
-        standing = [known for known in found if with_retracted or known.status != "retracted"]
+        standing = [known for known in found if with_retracted or not known.is_withdrawn]
         return sorted({known.element.ontology_iri for known in standing or found})
 
     def present(self, iris: list[str], valid_at: int | None) -> list[str]:

@@ -77,7 +77,7 @@ class Resolver:
 
     def pinned_element(self, iri: str) -> Element | None:
         known = self._known(iri)
-        if known and known.status in ("pinned", "retracted"):
+        if known and (known.status == "pinned" or known.is_withdrawn):
             return known.element
         if self.is_waiting:
             return None

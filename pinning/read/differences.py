@@ -1,6 +1,6 @@
 """What changed between two versions, two commits or two times, down to the property and role."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, pairwise
 from operator import attrgetter
 from typing import Literal, NamedTuple, TypeAlias
@@ -13,11 +13,12 @@ from ..model.batching import batches
 from ..model.canonical import canonical_json
 from ..model.commits import Frozen
 from ..model.elements import PinnedElement, as_write
-from ..model.entries import Entry, History, Write, moment
+from ..model.entries import FUTURE, PAST, Entry, History, Write, moment
 from ..model.payload import each
 from ..model.timeline import Stretch, Timeline, known_by
+from .instances import Instances, object_types_of
 from .ledger import KnownAt, Ledger, Time, micros
-from .states import classes_under
+from .states import class_named
 
 Axis: TypeAlias = Literal["known", "valid"]
 Part: TypeAlias = Literal["type", "state", "property", "role", "erasure"]
@@ -112,12 +113,14 @@ def diff(
     """Stream the differences, by identity hash and then by valid time."""
     if axis not in ("known", "valid"):
         raise _bad_option(f"axis cannot be {quoted(axis)}.", "Give known or valid.")
-    classes, object_types = classes_under(ledger.catalog, type_name) if type_name else (None, None)
+    class_iri = class_named(ledger.catalog, type_name) if type_name else None
     if axis == "valid":
         if valid_at is not None:
             raise _bad_option("FROM and TO are the valid times here.", "Leave out --valid-at.")
         known = ledger.point(None, known_at).known
         times = micros(str(start), "from"), micros(str(end), "to")
+        sides = _Side(known, times[0]), _Side(known, times[1])
+        object_types = object_types_of(ledger.catalog.taxonomy, class_iri) if class_iri else None
         histories = ledger.scan("", object_types)
         contrasts = (c for history in histories for c in _in_the_world(history, known, *times))
     else:
@@ -125,16 +128,17 @@ def diff(
             hint = "Leave out --known-at, or add --axis valid."
             raise _bad_option("FROM and TO are the known times here.", hint)
         old, new = ledger.point(valid_at, start, "from"), ledger.point(valid_at, end, "to")
+        valid = None if valid_at is None else old.valid
+        sides = _Side(old.known, valid), _Side(new.known, valid)
         touched = touched_between(ledger, old.known, new.known)
         histories = chain.from_iterable(in_batches(ledger, touched))
         contrasts = (c for history in histories for c in _in_belief(history, old.known, new.known))
         if valid_at is not None:
             contrasts = (c for c in contrasts if c.start <= old.valid < c.end)
-    return (
-        _difference(ledger, contrast)
-        for contrast in contrasts
-        if contrast.differs and (classes is None or contrast.is_of(classes))
-    )
+    differing = (contrast for contrast in contrasts if contrast.differs)
+    if class_iri:
+        differing = _of_instances(ledger, class_iri, differing, *sides)
+    return (_difference(ledger, contrast) for contrast in differing)
 
 
 def differences_of(
@@ -181,9 +185,31 @@ class _Contrast(NamedTuple):
     def differs(self) -> bool:
         return (self.before and self.before.content) != (self.after and self.after.content)
 
-    def is_of(self, classes: frozenset[str]) -> bool:
-        versions = filter(None, (self.before, self.after))
-        return any(not classes.isdisjoint(version.content.types) for version in versions)
+
+class _Side(NamedTuple):
+    """When the version before, or the one after, is read. With no valid time, it is all of it."""
+
+    known: int
+    valid: int | None
+
+
+def _of_instances(
+    ledger: Ledger, class_iri: str, contrasts: Iterable[_Contrast], before: _Side, after: _Side
+) -> Iterator[_Contrast]:
+    """Those of an element that is in the class on either side, as a snapshot would find it."""
+    instances = {side: Instances(ledger, class_iri, side.known) for side in (before, after)}
+    for batch in batches(contrasts, 500):
+        chosen: set[int] = set()
+        for side, entries in (before, [c.before for c in batch]), (after, [c.after for c in batch]):
+            when = (PAST, FUTURE) if side.valid is None else (side.valid, side.valid + 1)
+            stretches = {
+                n: Stretch(*((c.start, c.end) if side.valid is None else when), entry)
+                for n, (c, entry) in enumerate(zip(batch, entries, strict=True))
+                if entry and n not in chosen
+            }
+            parts = instances[side].parts_in_class([*stretches.values()], *when)
+            chosen.update(n for n, found in zip(stretches, parts, strict=True) if found)
+        yield from (batch[n] for n in sorted(chosen))
 
 
 def _in_the_world(history: History, known: int, start: int, end: int) -> Iterator[_Contrast]:

@@ -1,7 +1,7 @@
 """Which elements are in a class, and when: as pinned, by being bound, or by a situation."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from ...ontology.taxonomy import Taxonomy
@@ -9,6 +9,7 @@ from ...ontology.vocabulary import RDF, RIGID
 from ..model.batching import batches
 from ..model.entries import Entry
 from ..model.identity import identity_hash
+from ..model.spans import union
 from ..model.timeline import Stretch, Timeline, known_by
 from .entailment import Entailment
 from .ledger import Ledger
@@ -50,17 +51,26 @@ class Instances:
         for batch in batches(histories, _ELEMENTS_AT_ONCE):
             timelines = (Timeline(known_by(history, self._known)) for history in batch)
             stretches = [s for timeline in timelines for s in timeline.stretches(start, end)]
-            candidates = {
-                stretch.entry.element.ontology_iri
-                for stretch in stretches
-                if self._could_join(stretch.entry.content.types)
-            }
-            joined = self._joined(candidates, start, end)
-            for stretch in stretches:
-                if self._class in self._entailment.classes(stretch.entry.content.types):
-                    yield stretch
-                elif intervals := joined.get(stretch.entry.element.ontology_iri):
-                    yield from _parts_of(stretch, intervals) if are_cut else [stretch]
+            parts = self.parts_in_class(stretches, start, end)
+            for stretch, found in zip(stretches, parts, strict=True):
+                yield from found if are_cut or not found else [stretch]
+
+    def parts_in_class(
+        self, stretches: Sequence[Stretch[Entry]], start: int, end: int
+    ) -> list[list[Stretch[Entry]]]:
+        """Of each stretch. What it is bound in, or stands in, counts between two valid times."""
+        candidates = {
+            stretch.entry.element.ontology_iri
+            for stretch in stretches
+            if self._could_join(stretch.entry.content.types)
+        }
+        joined = self._joined(candidates, start, end)
+        return [
+            [stretch]
+            if self._class in self._entailment.classes(stretch.entry.content.types)
+            else _parts_of(stretch, joined.get(stretch.entry.element.ontology_iri, []))
+            for stretch in stretches
+        ]
 
     def _could_come_to_be_in(self, types: tuple[str, ...]) -> bool:
         classes = self._entailment.classes(types)
@@ -78,17 +88,7 @@ class Instances:
                 for subject, predicate, value in period.triples:
                     if value == self._class and predicate == RDF.type and subject in iris:
                         found[subject].append((period.start, period.end))
-        return {iri: _merged(intervals) for iri, intervals in found.items()}
-
-
-def _merged(intervals: list[tuple[int, int]]) -> list[tuple[int, int]]:
-    merged: list[tuple[int, int]] = []
-    for start, end in sorted(intervals):
-        if merged and start <= merged[-1][1]:
-            first, last = merged.pop()
-            start, end = first, max(last, end)
-        merged.append((start, end))
-    return merged
+        return {iri: union(intervals) for iri, intervals in found.items()}
 
 
 def _parts_of(stretch: Stretch[Entry], intervals: list[tuple[int, int]]) -> list[Stretch[Entry]]:

@@ -9,7 +9,7 @@ from ..model.entries import FUTURE, PAST, Entry, History, time_text
 from ..model.erasures import erased_retraction
 from ..model.identity import version_named
 from ..model.timeline import Stretch, Timeline, believed, is_retracted, known_by, moved_to
-from .instances import Instances, object_types_of
+from .instances import Instances
 from .ledger import KnownAt, Ledger, Point, Time, bad_argument
 
 
@@ -53,7 +53,7 @@ def snapshot(
     """With `all_time`, the point's valid time is not used."""
     start, end = (PAST, FUTURE) if all_time else (point.valid, point.valid + 1)
     if type_name:
-        instances = Instances(ledger, _class_named(ledger.catalog, type_name), point.known)
+        instances = Instances(ledger, class_named(ledger.catalog, type_name), point.known)
         found = instances.stretches(after, start, end, are_cut=all_time)
     else:
         timelines = (Timeline(known_by(history, point.known)) for history in ledger.scan(after))
@@ -69,16 +69,7 @@ def one_time_or_all() -> InputError:
     )
 
 
-def classes_under(catalog: Catalog, name: str) -> tuple[frozenset[str], set[str] | None]:
-    """The classes whose instances are in this one, and the object types that those can have."""
-    iri = _class_named(catalog, name)
-    classes = (
-        old for each in catalog.taxonomy.entailing(iri) for old in catalog.renames.iris(each)
-    )
-    return frozenset(classes), object_types_of(catalog.taxonomy, iri)
-
-
-def _class_named(catalog: Catalog, name: str) -> str:
+def class_named(catalog: Catalog, name: str) -> str:
     try:
         return catalog.class_named(name)
     except ValueError as error:

@@ -14,7 +14,6 @@ from ....ontology.terms import Literal
 from ....ontology.vocabulary import GUFO, XSD, is_built_in
 from ....shapes.ranges import range_complaint
 from ...model.spans import ALWAYS, Interval, Spans, outside, sweep, union, within
-from ...read.playing import possible_classes
 from ..binding import fits
 from ..content import Validators
 from ..derived import derivations, derived_values
@@ -184,7 +183,7 @@ class Counts(Rule):
 
     def _find_bounds(self, form: Form) -> list[_Bound]:
         layout, concepts = form.layout, self.catalog.concepts
-        classes = possible_classes(self.catalog, layout)
+        classes = form.possible_classes(self.catalog)
         stated: list[tuple[str | None, Restriction]] = [
             (iri, restriction)
             for iri in sorted(concepts.keys() & classes)

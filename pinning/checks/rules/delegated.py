@@ -4,15 +4,13 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from ....ontology.layout import Layout
 from ....ontology.terms import Node, is_blank
 from ....shapes.compiled import Violation
 from ...model.spans import Interval
-from ...read.playing import playable_roles
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding
 from ..lives import Form, Life, State
-from ..neighbours import Absent, Neighbours
+from ..neighbours import Absent, Neighbours, contingent_classes
 from ..world import World
 from .rule import Rule
 
@@ -40,7 +38,7 @@ class DelegatedShapes(Rule):
             or not form.is_flat
             or not self._classes.isdisjoint(form.layout.classes)
             or not self._properties.isdisjoint(form.properties)
-            or bool(self._targeted_roles(form.layout))
+            or bool(self._targeted_roles(form))
         )
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
@@ -70,7 +68,7 @@ class DelegatedShapes(Rule):
         return kept[0]
 
     def _violations(self, life: Life, state: State, view: _View) -> list[Violation]:
-        targeted = self._targeted_roles(state.layout)
+        targeted = self._targeted_roles(state.form)
         roles = [role for role in targeted if view.neighbours.plays(life, state, role)]
         node = Node((*state.node.types, *roles), state.node.values)
         return self.validators.delegated.check(life.iri, node, view.graph)
@@ -82,11 +80,11 @@ class DelegatedShapes(Rule):
             return False
         return world.life(focus).at(time)[0] is not None
 
-    def _find_targeted_roles(self, layout: Layout) -> list[str]:
+    def _find_targeted_roles(self, form: Form) -> list[str]:
         return [
             role
-            for role in playable_roles(self.catalog, layout)
-            if not self._classes.isdisjoint(self.taxonomy.entailed([role]) - layout.classes)
+            for role in contingent_classes(self.catalog, form)
+            if not self._classes.isdisjoint(self.taxonomy.entailed([role]) - form.layout.classes)
         ]
 
 

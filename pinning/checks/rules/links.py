@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 from ....ontology.constraints import PropertyShape
@@ -12,7 +13,7 @@ from ....ontology.vocabulary import GUFO, XSD
 from ....shapes.compiled import with_message
 from ....shapes.value_tests import class_requirement
 from ...model.entries import FUTURE, PAST
-from ...model.spans import ALWAYS, Interval, Spans, outside, union
+from ...model.spans import ALWAYS, Interval, Spans, outside, union, within
 from ..binding import fits
 from ..content import Validators
 from ..findings import Finding, period
@@ -154,7 +155,10 @@ class _Link:
                     yield from self._unfit(declared, classes, throughout)
                     break
         elif self._world.is_ours(target) and (demands.ranges or demands.is_dependence):
-            how = "was retracted" if target.is_pinned else "is not pinned"
+            how = "is not pinned"
+            if target.is_pinned:
+                is_retracted = self._world.was_retracted(target.iri)
+                how = "was retracted" if is_retracted else "holds at no time"
             yield from self._absent(throughout, how)
         for shape, wanted in demands.shapes:
             if wanted not in declared.classes:
@@ -177,7 +181,7 @@ class _Link:
     def _absent(self, spans: Spans, how: str) -> Iterator[Finding]:
         if self._demands.is_dependence:
             problem = f"it depends on {self._name}, which {how}."
-            hint = "Mend the dates, or end or retract the two together with --cascade."
+            hint = "Mend the dates, or take both away, as `end` and `retract` do with --cascade."
             return self._over(spans, "dependence", problem, hint, self._target.iri)
         # A shape says the same of an absent target, so it is not said twice.
         if any(shape.severity == "violation" for shape, _ in self._demands.shapes):
@@ -185,20 +189,31 @@ class _Link:
         return self._over(spans, "range", f"{self._name} {how}.", about=self._target.iri)
 
     def _out_of_range(self, is_timeless: bool) -> Iterator[Finding]:
-        def unmet(state: State) -> tuple[str, ...] | None:
-            ranges = self._demands.ranges
-            return next((r for r in ranges if not self._rule.is_fit(state.layout, r)), None)
+        def unmet(state: State, start: int, end: int) -> Iterator[tuple[tuple[str, ...], Spans]]:
+            """Each range that the state is not in, and when."""
+            for classes in self._demands.ranges:
+                if not self._rule.is_fit(state.layout, classes):
+                    situated = union(s for iri in classes for s in self._situated(iri))
+                    if spans := outside(situated, max(start, state.start), min(end, state.end)):
+                        yield classes, spans
 
         if is_timeless:
-            states = self._target.during(*self._time_in_question())
-            if all(map(unmet, states)) and (classes := unmet(states[0])):
-                yield from self._unfit(states[0].layout, classes, union([self._when]))
+            start, end = self._time_in_question()
+            states = self._target.during(start, end)
+            firsts = [next(unmet(state, start, end), None) for state in states]
+            is_ever_fit = any(
+                first is None or first[1] != [(max(start, state.start), min(end, state.end))]
+                for state, first in zip(states, firsts, strict=True)
+            )
+            if not is_ever_fit and (first := firsts[0]):
+                yield from self._unfit(states[0].layout, first[0], union([self._when]))
             return
-        start, end = self._when
-        for state in self._target.during(start, end):
-            if classes := unmet(state):
-                spans = union([(max(start, state.start), min(end, state.end))])
+        for state in self._target.during(*self._when):
+            for classes, spans in islice(unmet(state, *self._when), 1):
                 yield from self._unfit(state.layout, classes, spans)
+
+    def _situated(self, iri: str) -> Spans:
+        return self._world.situated(self._target, iri)
 
     def _unfit(self, layout: Layout, classes: tuple[str, ...], spans: Spans) -> Iterator[Finding]:
         shaped = {wanted for shape, wanted in self._demands.shapes if shape.severity == "violation"}
@@ -216,11 +231,12 @@ class _Link:
     def _in_class(self, wanted: str, start: int, end: int) -> Spans:
         if self._tie.role is None:
             return self._world.in_class(self._target, wanted, start, end)
-        return union(
+        by_types = (
             (state.start, state.end)
             for state in self._target.during(start, end)
             if self._rule.is_instance(state.layout, wanted, is_bound=True)
         )
+        return union([*by_types, *within(self._situated(wanted), start, end)])
 
     def _time_in_question(self) -> Interval:
         """An event refers to things as they were when it took place, if they were there then."""

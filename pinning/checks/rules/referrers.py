@@ -7,7 +7,6 @@ from ....ontology.layout import Layout
 from ....shapes.compiled import count_complaint, with_message
 from ....shapes.inverse_counts import InverseCount
 from ...model.spans import Interval, sweep, union
-from ...read.playing import possible_classes
 from ..content import Validators
 from ..findings import Finding, latest_arrivals
 from ..lives import Form, Life
@@ -60,7 +59,7 @@ class ReferrerCounts(Rule):
     def _find_counts(self, form: Form) -> list[InverseCount]:
         if not self._counts:
             return []
-        classes = possible_classes(self.catalog, form.layout)
+        classes = form.possible_classes(self.catalog)
         return [count for count in self._counts if not classes.isdisjoint(count.classes)]
 
 

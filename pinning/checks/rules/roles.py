@@ -1,6 +1,7 @@
 """To be bound in a Role is to be in that class, with its shapes and what it is disjoint with.
 
-The same goes for the classes that an element is in by equivalence.
+The same goes for the classes that an element is in by a situation, and for those that it or a
+nested value is in by equivalence.
 """
 
 from collections.abc import Iterator
@@ -12,11 +13,10 @@ from ....ontology.layout import Layout
 from ....ontology.names import local_name, with_article
 from ....ontology.terms import Node
 from ....shapes.compiled import CompiledValidator, Violation
-from ...model.spans import Interval, outside
-from ...read.playing import possible_classes
-from ..content import Validators
+from ...model.spans import Interval, outside, within
+from ..content import Validators, nested_in
 from ..findings import MOST_OTHERS, Finding
-from ..lives import Form, Life, State
+from ..lives import Form, Life, State, Tie
 from ..world import World, roles_under
 from .rule import Rule
 
@@ -28,20 +28,27 @@ class PlayedRoles(Rule):
         super().__init__(validators)
         self._shaped = cache(self._find_shaped)
         self._rivals = cache(self._find_rivals)
+        self._gained = cache(self._find_gained)
+        self._has_equivalents = any(c.equivalents for c in self.catalog.concepts.values())
 
     def bears_on(self, form: Form) -> bool:
-        return bool(self._shaped(form.layout) or self._rivals(form.layout))
+        may_nest = self._has_equivalents and not form.is_flat
+        return may_nest or bool(self._shaped(form) or self._rivals(form))
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
         for state in life.during(*window):
             when = max(window[0], state.start), min(window[1], state.end)
-            for iri, validator in self._shaped(state.layout).items():
-                for finding in self._if_played(life, state, iri, validator, world, when):
+            for iri, validator in self._shaped(state.form).items():
+                node = Node((*state.node.types, iri), state.node.values)
+                ties = [tie for tie in state.ties if not tie.is_nested]
+                for finding in self._unmet(life, state, node, ties, validator, world, when):
                     for start, end in world.in_class(life, iri, finding.start, finding.end):
                         binders = self._binders(life, state, iri, world, (start, end))
                         others = (*finding.others, *binders)[:MOST_OTHERS]
                         yield finding._replace(start=start, end=end, others=others)
-            for one, other in self._rivals(state.layout):
+            if self._has_equivalents and not state.form.is_flat:
+                yield from self._of_nested_values(life, state, world, when)
+            for one, other in self._rivals(state.form):
                 both = " and ".join(with_article(local_name(iri)) for iri in (one, other))
                 for first, last in world.in_class(life, one, *when):
                     for span in world.in_class(life, other, first, last):
@@ -50,14 +57,34 @@ class PlayedRoles(Rule):
                             for r in (one, other)
                             for b in self._binders(life, state, r, world, span)
                         ]
-                        problem = f"being bound makes it both {both}, which nothing is at one time."
+                        is_situated = any(
+                            within(world.situated(life, iri), *span) for iri in (one, other)
+                        )
+                        cause = "a situation" if is_situated else "being bound"
+                        problem = f"{cause} makes it both {both}, which nothing is at one time."
                         yield Finding("disjoint", life.iri, *span, problem, None, tuple(binders))
 
-    def _if_played(
+    def _of_nested_values(
+        self, life: Life, state: State, world: World, when: Interval
+    ) -> Iterator[Finding]:
+        for node in nested_in(state.node):
+            layout = self.catalog.layout(*node.types)
+            ties = [
+                Tie(iri, value, layout)
+                for iri, values in node.values.items()
+                for value in values
+                if isinstance(value, str)
+            ]
+            for iri, validator in self._gained(layout, layout.classes).items():
+                typed = Node((*node.types, iri), node.values)
+                yield from self._unmet(life, state, typed, ties, validator, world, when)
+
+    def _unmet(
         self,
         life: Life,
         state: State,
-        role: str,
+        node: Node,
+        ties: list[Tie],
         validator: CompiledValidator,
         world: World,
         when: Interval,
@@ -75,17 +102,15 @@ class PlayedRoles(Rule):
                 component=violation.component,
             )
 
-        node = Node((*state.node.types, role), state.node.values)
         yield from (finding(violation, *when) for violation in validator.check(node))
         known = max(when[0], world.known_from(state)), when[1]
-        for tie in state.ties:
-            if not tie.is_nested:
-                target, name = world.life(tie.target), world.name(tie.target)
-                declared = self.taxonomy.entailed(self.catalog.individuals.get(tie.target, ()))
-                for wanted in sorted(validator.classes_wanted(tie.property) - declared):
-                    for violation in validator.check_link(tie.property, name, wanted.__ne__):
-                        for span in outside(world.in_class(target, wanted, *known), *known):
-                            yield finding(violation, *span, tie.target)
+        for tie in ties:
+            target, name = world.life(tie.target), world.name(tie.target)
+            declared = self.taxonomy.entailed(self.catalog.individuals.get(tie.target, ()))
+            for wanted in sorted(validator.classes_wanted(tie.property) - declared):
+                for violation in validator.check_link(tie.property, name, wanted.__ne__):
+                    for span in outside(world.in_class(target, wanted, *known), *known):
+                        yield finding(violation, *span, tie.target)
 
     def _binders(
         self, life: Life, state: State, iri: str, world: World, when: Interval
@@ -97,11 +122,20 @@ class PlayedRoles(Rule):
             for referral in world.bindings(referrals, state.layout, roles)
             if referral.start < when[1] and when[0] < referral.end
         }
+        if iri in state.form.situational:
+            found.update(
+                each.situation
+                for each in world.standings(life)
+                if each.situation and iri in each.classes
+                if each.start < when[1] and when[0] < each.end
+            )
         return sorted(found)[:MOST_OTHERS]
 
-    def _find_shaped(self, layout: Layout) -> dict[str, CompiledValidator]:
-        """By class, the shapes that such an element gains by playing a Role, or by equivalence."""
-        classes = possible_classes(self.catalog, layout)
+    def _find_shaped(self, form: Form) -> dict[str, CompiledValidator]:
+        return self._gained(form.layout, form.possible_classes(self.catalog))
+
+    def _find_gained(self, layout: Layout, classes: frozenset[str]) -> dict[str, CompiledValidator]:
+        """By class, the shapes that are gained by being in these as well."""
         gained = classes - layout.ancestry
         found: dict[str, CompiledValidator] = {}
         for iri in sorted(gained):
@@ -112,8 +146,9 @@ class PlayedRoles(Rule):
                 found[iri] = CompiledValidator(only_these, self.taxonomy, only_shapes=True)
         return found
 
-    def _find_rivals(self, layout: Layout) -> list[tuple[str, str]]:
-        gained = possible_classes(self.catalog, layout) - layout.classes
+    def _find_rivals(self, form: Form) -> list[tuple[str, str]]:
+        layout = form.layout
+        gained = form.possible_classes(self.catalog) - layout.classes
         classes = sorted(self.catalog.concepts.keys() & (gained | layout.classes))
         return [
             (one, other)

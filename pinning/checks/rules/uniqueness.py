@@ -11,8 +11,7 @@ from ....ontology.terms import Literal, Term
 from ....shapes.value_tests import shown
 from ...model.limits import MAX_VALUES
 from ...model.spans import Interval, Spans, sweep, union, within
-from ...read.playing import possible_classes
-from ...read.states import classes_under
+from ...read.instances import object_types_of
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding, latest_arrivals
 from ..holders import Marking
@@ -125,7 +124,7 @@ class Uniqueness(Rule):
         return stated_as(self.catalog, Direction(iri))[0]
 
     def _find_keys(self, form: Form) -> list[_Key]:
-        classes = possible_classes(self.catalog, form.layout)
+        classes = form.possible_classes(self.catalog)
         return [
             key
             for key in self._keys
@@ -138,7 +137,7 @@ class Uniqueness(Rule):
             return map(repr, self._values(key, state))
 
         classes = {c for iri in key.classes for c in self.taxonomy.entailing(iri)}
-        found = [classes_under(self.catalog, c)[1] for c in classes & self.catalog.concepts.keys()]
+        found = [object_types_of(self.taxonomy, c) for c in classes & self.catalog.concepts.keys()]
         is_known = bool(found) and all(found)
         return Marking(
             f"key {self._keys.index(key)}",

@@ -186,3 +186,35 @@ def test_a_roles_key_tells_apart_those_that_play_it_for_as_long_as_they_do():
         store.pin_graph([overlap], strict=True)
     store.pin_graph([overlap])
     assert faults(store) == [("uniqueness", who, 2005, 2008) for who in ("cy", "di")]
+
+
+@pytest.mark.parametrize(
+    "constraint",
+    [
+        "sh:property [ sh:path :age ; sh:minCount 1 ]",
+        "sh:property [ sh:path :knows ; sh:class :Person ]",
+        "sh:or ( [ sh:path :age ; sh:minCount 1 ] )",
+    ],
+)
+def test_a_nested_value_has_the_shapes_of_an_equivalent_class(constraint):
+    store = store_of(
+        ":Note a owl:Class . :Memo a owl:Class ; owl:equivalentClass :Note .",
+        f":note a owl:ObjectProperty . :S sh:targetClass :Memo ; {constraint} .",
+    )
+    good = {"@type": "Note", "age": 3, "knows": "Person/ann"}
+    assert store.pin_graph([element("Person", "eve", note=good)]).warnings == ()
+    bad = element("Person", "zoe", note={"@type": "Note", "knows": "Firm/f"})
+    assert [warning.code for warning in store.pin_graph([bad]).warnings] == ["shape"]
+    assert faults(store) == [("shape", "zoe", None, None)]
+
+
+def test_a_revert_says_truly_what_became_of_a_participant():
+    store = store_of(WORKERS)
+    created = store.pin_graph([element("Person", "eve")]).commit
+    store.pin_graph([job("j", "eve", "f")])
+    (warning,) = store.revert(created).warnings
+    assert "person/eve, which holds at no time" in str(warning)
+    with pytest.raises(ontopin.RefusedError, match=r"holds at no time\. Pin it again first"):
+        store.pin_graph([job("k", "eve", "g")])
+    store.retract("Person/eve")
+    assert "person/eve, which was retracted" in next(iter(store.validate())).message

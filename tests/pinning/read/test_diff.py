@@ -159,3 +159,19 @@ def test_the_commands_show_what_changed(project, cli):
         "person/dana shortened 2025-01-01 ... does not hold from 2025-01-01 on"
     )
     assert cli.lines("diff", 2, 3, "--type", "Organization") == []
+
+
+def test_a_type_takes_in_those_that_play_it_at_the_time_of_the_change(memory_store):
+    job = employment(valid_from="2020-01-01", valid_to="2022-01-01")
+    memory_store.pin_graph([person(), person("eve"), organization(), job])
+    for since in "2021-01-01", "2023-01-01":
+        memory_store.pin_graph([person(id, name=since, valid_from=since) for id in ("dana", "eve")])
+
+    def employees(*times, **options):
+        return summary(memory_store.diff(*times, type="Employee", **options))
+
+    assert employees(0, 1) == [("dana", "added")]
+    assert employees(1, 2) == employees(1, 2, valid_at="2021-06-01") == [("dana", "changed")]
+    assert employees(2, 3) == employees(1, 2, valid_at="2022-06-01") == []
+    assert employees("2020-06-01", "2024-01-01", axis="valid") == [("dana", "changed")]
+    assert employees("2022-06-01", "2024-01-01", axis="valid") == []

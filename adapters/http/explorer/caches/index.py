@@ -1,5 +1,6 @@
 """Asking the explorer's index about one point: counts, searches, referrers and commits."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -30,7 +31,7 @@ class Census(NamedTuple):
     by_types: Mapping[tuple[str, ...], int]
     """By the types that they are pinned with."""
     by_class: Mapping[str, int]
-    """With those of subclasses, and those that play a Role by being bound."""
+    """With those of subclasses, and those that are in it by being bound or by a situation."""
 
 
 class Index:
@@ -52,10 +53,11 @@ class Index:
             return " AND ".join([*conditions, _is_in_class(row, when)] if class_iri else conditions)
 
         if elsewhen:
-            # A row that holds can fit only elsewhen by way of a role. The test spares a lookup.
+            # A row that holds fits elsewhen only by a role or a situation. This spares a lookup.
             is_candidate = f"NOT {_holds('b')}"
             if class_iri:
                 is_candidate += " OR b.types IN (SELECT value FROM json_each(:able))"
+                is_candidate += " OR b.key IN (SELECT endurant FROM stands)"
             sql = f"""SELECT key FROM beliefs b WHERE ({is_candidate}) AND {fits("b", _is_known)}
                 AND NOT EXISTS (SELECT 1 FROM beliefs c WHERE c.key = b.key AND {fits("c", _holds)})
                 GROUP BY +key ORDER BY min(sort), key"""
@@ -95,19 +97,20 @@ class Index:
         return self._rows("SELECT max(time) FROM cuts WHERE time <= :valid")[0][0]
 
     def census(self) -> Census:
-        groups: list[tuple[int, str | None, int]] = self._rows(
+        groups: list[tuple[int, str | None, str, int]] = self._rows(
             f"""SELECT types, (SELECT group_concat(DISTINCT role) FROM ties t
-                WHERE t.target = b.key AND {_holds("t")}), count(*)
-            FROM beliefs b WHERE {_holds("b")} GROUP BY 1, 2"""
+                WHERE t.target = b.key AND {_holds("t")}),
+                (SELECT json_group_array(DISTINCT m.class) {_situations_of("b", _holds)}), count(*)
+            FROM beliefs b WHERE {_holds("b")} GROUP BY 1, 2, 3"""
         )
         class_lists = {n: classes for classes, n in dict(self._indexed.class_lists).items()}
         roles = {n: role for role, n in dict(self._indexed.roles).items()}
         by_types, by_class = Counter[tuple[str, ...]](), Counter[str]()
-        for number, bound_as, count in groups:
+        for number, bound_as, situated, count in groups:
             types = class_lists[number]
             by_types[types] += count
             played = (self._played(types, *roles[int(n)]) for n in (bound_as or "").split(",") if n)
-            classes = self._catalog.taxonomy.entailed(types).union(*played)
+            classes = self._catalog.taxonomy.entailed(types).union(*played, json.loads(situated))
             by_class.update(dict.fromkeys(classes, count))
         return Census(by_types.total(), by_types, by_class)
 
@@ -145,6 +148,7 @@ class Index:
                     if class_iri in self._played(types, *role)
                 )
         return {
+            "class": class_iri,
             "own": listed(own),
             "able": listed({types for types, _ in played}),
             "played": listed([f"{types} {role}" for types, role in played]),
@@ -179,8 +183,16 @@ def _holds(row: str) -> str:
 
 
 def _is_in_class(row: str, when: _Condition) -> str:
-    """By its own types, or by a role in which it is bound."""
+    """By its own types, by a role in which it is bound, or by a situation."""
     return f"""({row}.types IN (SELECT value FROM json_each(:own))
         OR {row}.types IN (SELECT value FROM json_each(:able)) AND EXISTS (
             SELECT 1 FROM ties t WHERE t.target = {row}.key AND {when("t")}
-            AND {row}.types || ' ' || t.role IN (SELECT value FROM json_each(:played))))"""
+            AND {row}.types || ' ' || t.role IN (SELECT value FROM json_each(:played)))
+        OR {row}.key IN (SELECT endurant FROM stands)
+            AND EXISTS (SELECT 1 {_situations_of(row, when)} AND m.class = :class))"""
+
+
+def _situations_of(row: str, when: _Condition) -> str:
+    """Each `m` is a class that a situation puts the element in."""
+    return f"""FROM stands s JOIN means m USING (situation)
+        WHERE s.endurant = {row}.key AND {when("s")} AND {when("m")}"""

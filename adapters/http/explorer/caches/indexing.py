@@ -10,12 +10,13 @@ from .....pinning.model.contents import in_names_of
 from .....pinning.model.entries import Entry, History
 from .....pinning.model.identity import identity_hash
 from .....pinning.model.live import edges_of
-from .....pinning.read.beliefs import beliefs_in
+from .....pinning.read.beliefs import Belief, beliefs_in
 from .....pinning.read.differences import in_batches
 from .....pinning.read.ledger import Ledger
 from ..cards import label_of
 from .chore import Chore
 from .scratch import SharedScratch
+from .standings import Stands, situation_facts
 from .words import sort_key, text_of
 
 _WHEN = "valid_from INT, valid_to INT, known_from INT, known_to INT"
@@ -30,6 +31,12 @@ CREATE TABLE ties (
     PRIMARY KEY (target, name, sort, key, n)
 ) WITHOUT ROWID;
 CREATE INDEX ties_by_key ON ties (key);
+CREATE TABLE stands (endurant TEXT, situation TEXT, {_WHEN}, key TEXT);
+CREATE INDEX stands_by_endurant ON stands (endurant);
+CREATE INDEX stands_by_key ON stands (key);
+CREATE TABLE means (situation TEXT, class TEXT, {_WHEN}, key TEXT);
+CREATE INDEX means_by_situation ON means (situation, class);
+CREATE INDEX means_by_key ON means (key);
 CREATE TABLE cuts (time INT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE commits (number INTEGER PRIMARY KEY, agent TEXT, feed TEXT);
 CREATE INDEX commits_by_agent ON commits (agent);
@@ -92,11 +99,22 @@ class Indexer:
 
     def _replace(self, histories: Sequence[History]) -> None:
         keys = [(history[0].identity_hash,) for history in histories]
-        rows = [found for history in histories for found in self._rows_of(history)]
+        beliefs = [list(beliefs_in(history)) for history in histories]
+        rows = [found for of_one in beliefs for found in self._rows_of(of_one)]
         cuts = {(t,) for history in histories for e in history for t in (e.valid_from, e.valid_to)}
+        stands: list[_Row] = []
+        means: list[_Row] = []
+        for stretch, known_from, known_to in chain.from_iterable(beliefs):
+            written_under = self._ledger.catalog_of(stretch.entry)
+            for fact in situation_facts(stretch, written_under, self._ledger.catalog):
+                row = *fact, known_from, known_to, stretch.entry.identity_hash
+                (stands if isinstance(fact, Stands) else means).append(row)
+                cuts.update([(fact.start,), (fact.end,)])
         with self._indexed.db.transaction() as db:
-            db.executemany("DELETE FROM beliefs WHERE key = ?", keys)
-            db.executemany("DELETE FROM ties WHERE key = ?", keys)
+            for table in "beliefs", "ties", "stands", "means":
+                db.executemany(f"DELETE FROM {table} WHERE key = ?", keys)
+            db.executemany("INSERT INTO stands VALUES (?, ?, ?, ?, ?, ?, ?)", stands)
+            db.executemany("INSERT INTO means VALUES (?, ?, ?, ?, ?, ?, ?)", means)
             db.executemany(
                 "INSERT INTO beliefs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (row for row, _ in rows)
             )
@@ -106,9 +124,9 @@ class Indexer:
             )
             db.executemany("INSERT OR IGNORE INTO cuts VALUES (?)", cuts)
 
-    def _rows_of(self, history: History) -> Iterator[tuple[_Row, list[_Row]]]:
+    def _rows_of(self, beliefs: Sequence[Belief]) -> Iterator[tuple[_Row, list[_Row]]]:
         """Each belief, with its ties."""
-        for n, (stretch, known_from, known_to) in enumerate(beliefs_in(history)):
+        for n, (stretch, known_from, known_to) in enumerate(beliefs):
             entry, catalog = stretch.entry, self._ledger.catalog_of(stretch.entry)
             iri, types = entry.element.ontology_iri, entry.content.types
             which = sort_key(label_of(entry, catalog.namespace)), entry.identity_hash, n
