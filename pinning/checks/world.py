@@ -119,7 +119,7 @@ class World:
         """Otherwise one with no states was ended for all time, as by a revert of its creation."""
         key = identity_hash(iri)
         planned = self._plans.get([key]) if self._plans else {}
-        writes = planned[key].writes if key in planned else []
+        writes = planned[key].writes if key in planned else ()
         entries = writes or known_by(self._ledger.history(key), self._known_at)
         return bool(entries) and entries[-1].operation == "retract"
 

@@ -221,7 +221,7 @@ def test_a_sync_of_dated_rows_leaves_out_only_the_erased_one():
 
     result = store.sync("hr", [*rows, row("juice", 2023)], as_of="2024-01-02")
 
-    assert codes(result) == {"erased"}
+    assert codes(result) == {"erased", "may-be-erased"}
     assert timeline(store) == [
         ("tea", 2020, 2021),
         ("", 2021, 2022),
