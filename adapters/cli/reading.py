@@ -129,7 +129,7 @@ def snapshot(
     valid_at: ValidAtOption = None,
     known_at: KnownAtOption = None,
     all_time: Annotated[
-        bool, typer.Option("--all-time", help="List each stretch of valid time that is believed.")
+        bool, typer.Option("--all-time", help="List each element once for each of its intervals.")
     ] = False,
     form: Annotated[
         Literal["table", "jsonl", "csv", "turtle", "ntriples"] | None,

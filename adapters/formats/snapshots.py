@@ -45,7 +45,7 @@ def write_snapshot(
         _write_csv((_row(element, catalog) for element in elements), output)
     elif all_time:
         raise InputError(
-            "RDF would run together the stretches of one element.",
+            "RDF cannot keep apart the intervals of one element.",
             hint="Write a snapshot of all time as jsonl or csv.",
             code="unfit-format",
         )

@@ -263,7 +263,8 @@ class Reading(StoreBase):
 
         Upstream of a version are its agent, its sources, what it was derived from and, for a
         relator, its participants. Downstream are the versions derived from it and the relators that
-        bind it. A step's `status` says whether a later version has changed, ended or retracted it.
+        bind it. A step's `status` says whether a later version has changed, ended, retracted or
+        migrated it.
 
         Args:
             reference: An element, or the IRI of a version, a source or an agent. An agent's IRI is
@@ -301,7 +302,7 @@ class Reading(StoreBase):
 
         Args:
             start, end: Commit numbers or times. Commit 0 is the empty store.
-            type: Only elements that are pinned as this class or a subclass, before or after.
+            type: Only elements that are instances of this class, before or after.
             axis: "known" compares what was known at the two. "valid" compares the world at them.
             valid_at: On the known axis, compare only this valid time. By default, all of them.
             known_at: On the valid axis, as for `get`.

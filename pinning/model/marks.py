@@ -3,7 +3,7 @@
 A mark's key is an identity hash, a topic and a time. The last commit to set a key gives its value,
 and `None` withdraws it. The constants below are the topics. An extract's mark is of the IRI
 `{namespace}:feed:{name}`, and its value is when it was read. A feed's mark of an element is
-"dropped", or JSON with the intervals of any `dated` rows and what is `patched`.
+"dropped", or the JSON of a `Holding`.
 """
 
 from collections.abc import Iterable
