@@ -1,5 +1,6 @@
 """The command line. Commands only parse, call the API and print."""
 
+import gc
 import sys
 
 from .app import app
@@ -11,4 +12,8 @@ def main() -> None:
         reconfigure(errors="backslashreplace")
     # httpx takes its own command line as optional, and loading that would slow every command.
     sys.modules.setdefault("httpx._main", None)  # pyright: ignore[reportArgumentType, reportCallIssue]
+    # By default the collector looks through each batch of records many times while it is built.
+    # Higher thresholds cost memory: each request that was sent waits for it, with its body.
+    gc.freeze()
+    gc.set_threshold(10_000, 2, 2)
     app(prog_name="ontopin")
