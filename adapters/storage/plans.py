@@ -4,16 +4,17 @@ import pickle
 import sqlite3
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 from ...pinning.model.batching import batches
-from ...pinning.model.entries import Element, Revision, Write
+from ...pinning.model.entries import Element, Entry, Revision, Write
 from ...pinning.model.identity import identity_hash
 from ...pinning.model.marks import Mark
 from .scratch import (
     ANY_OF,
     listed,
+    named,
     named_content,
     named_links,
     pickled,
@@ -27,6 +28,10 @@ CREATE TABLE plans (place INTEGER PRIMARY KEY, identity TEXT UNIQUE, size INTEGE
 CREATE TABLE mentions (target TEXT, identity TEXT, PRIMARY KEY (target, identity)) WITHOUT ROWID;
 """
 _ROWS_AT_ONCE = 1_000
+_ENTRY_ELEMENT, _ENTRY_CONTENT = map(Entry._fields.index, ["element", "content"])
+_WRITE_ELEMENT, _WRITE_CONTENT, _WRITE_LINKS = map(
+    Write._fields.index, ["element", "content", "links"]
+)
 
 
 @contextmanager
@@ -86,8 +91,8 @@ class SqlitePlans:
         self, most_elements: int | None, most_bytes: int, skip: int = 0
     ) -> Iterator[list[Revision]]:
         query = "SELECT identity, body FROM plans WHERE place BETWEEN ? AND ? ORDER BY place"
-        sizes = islice(self._places_and_sizes(), skip, None)
-        for batch in batches(sizes, most_elements, most_bytes, lambda row: row[1]):
+        sizes = self._places_and_sizes(skip)
+        for batch in batches(sizes, most_elements, most_bytes, itemgetter(1)):
             (first, _), (last, _) = batch[0], batch[-1]
             yield [_unpacked(*row) for row in self._db.execute(query, [first, last])]
 
@@ -108,12 +113,12 @@ class SqlitePlans:
         self._db.execute("DELETE FROM plans WHERE place > ?", [self._last_committed_place])
         self._count = 0
 
-    def _places_and_sizes(self) -> Iterator[tuple[int, int]]:
-        query = "SELECT place, size FROM plans WHERE place > ? ORDER BY place LIMIT ?"
+    def _places_and_sizes(self, skip: int) -> Iterator[tuple[int, int]]:
+        query = "SELECT place, size FROM plans WHERE place > ? ORDER BY place LIMIT ? OFFSET ?"
         last = self._last_committed_place
-        while rows := self._db.execute(query, [last, _ROWS_AT_ONCE]).fetchall():
+        while rows := self._db.execute(query, [last, _ROWS_AT_ONCE, skip]).fetchall():
             yield from rows
-            last, _ = rows[-1]
+            (last, _), skip = rows[-1], 0
 
     def _index_mentions(self, revisions: Sequence[Revision]) -> None:
         rows = (
@@ -127,27 +132,47 @@ class SqlitePlans:
 
 def _replaced_size(revision: Revision) -> int:
     """A commit also rewrites the entry and the live vertex that it supersedes, in memory."""
-    return max((entry.content.payload.size for entry in revision.history), default=0)
+    history = revision.history
+    return max(entry.content.payload.size for entry in history) if history else 0
 
 
 def _packed(revision: Revision) -> bytes:
+    history, writes, _, marks = revision
     return pickled(
-        (revision.history, [*map(_plain_write, revision.writes)], [*map(tuple, revision.marks)])
+        ([*map(_plain_entry, history)], [*map(_plain_write, writes)], [*map(tuple, marks)])
     )
 
 
 def _unpacked(identity: str, body: bytes) -> Revision:
     history, writes, marks = pickle.loads(body)
-    return Revision(history, [*map(_named_write, writes)], identity, [*map(Mark._make, marks)])
+    history = history and [*map(_named_entry, history)]
+    marks = marks and [named(Mark, mark) for mark in marks]
+    return named(Revision, (history, [*map(_named_write, writes)], identity, marks))
 
 
-def _plain_write(write: Write) -> tuple[object, ...]:
-    operation, start, end, element, content, derived_from, origin, links, *rest = write
-    plain = tuple(element), plain_content(content), plain_links(links or ())
-    return operation, start, end, derived_from, origin, rest, *plain
+def _plain_entry(entry: Entry) -> list[object]:
+    plain: list[object] = [*entry]
+    plain[_ENTRY_ELEMENT] = tuple(entry.element)
+    plain[_ENTRY_CONTENT] = plain_content(entry.content)
+    return plain
 
 
-def _named_write(plain: tuple[Any, ...]) -> Write:
-    operation, start, end, derived_from, origin, rest, element, content, links = plain
-    element, content, links = Element._make(element), named_content(content), named_links(links)
-    return Write(operation, start, end, element, content, derived_from, origin, links, *rest)
+def _named_entry(plain: list[Any]) -> Entry:
+    plain[_ENTRY_ELEMENT] = named(Element, plain[_ENTRY_ELEMENT])
+    plain[_ENTRY_CONTENT] = named_content(plain[_ENTRY_CONTENT])
+    return named(Entry, plain)
+
+
+def _plain_write(write: Write) -> list[object]:
+    plain: list[object] = [*write]
+    plain[_WRITE_ELEMENT] = tuple(write.element)
+    plain[_WRITE_CONTENT] = plain_content(write.content)
+    plain[_WRITE_LINKS] = plain_links(write.links or ())
+    return plain
+
+
+def _named_write(plain: list[Any]) -> Write:
+    plain[_WRITE_ELEMENT] = named(Element, plain[_WRITE_ELEMENT])
+    plain[_WRITE_CONTENT] = named_content(plain[_WRITE_CONTENT])
+    plain[_WRITE_LINKS] = named_links(plain[_WRITE_LINKS])
+    return named(Write, plain)

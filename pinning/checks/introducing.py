@@ -72,7 +72,7 @@ class Comparison:
         faulty = [
             (life.iri, window, found)
             for life, window in subjects
-            if (found := rules.findings(life, self._after, window))
+            if (found := rules.findings_after_write(life, self._after, window))
         ]
         before.load(iri for iri, _, _ in faulty)
         before.expect([before.life(iri) for iri, _, _ in faulty])

@@ -1,6 +1,7 @@
 """All the rules of one model, and their verdict on an element."""
 
 from functools import cache
+from typing import Literal, TypeAlias
 
 from ...shapes.inverse_counts import split_inverse_counts
 from ..model.entries import Write
@@ -19,6 +20,8 @@ from .rules.rule import Rule
 from .rules.uniqueness import Uniqueness
 from .rules.values import Classes, OwnShapes, Points, Properties
 from .world import World
+
+_Case: TypeAlias = Literal["stored", "written", "new version"]
 
 
 class Rules:
@@ -39,16 +42,26 @@ class Rules:
 
     def findings(self, life: Life, world: World, window: Interval = ALWAYS) -> list[Finding]:
         """All that hold within the window, and perhaps others."""
+        return self._findings(life, world, window, "stored")
+
+    def findings_after_write(self, life: Life, world: World, window: Interval) -> list[Finding]:
+        """It leaves out some that cannot be new."""
+        is_new = len(life.states) == 1 and type(life.states[0].entry) is Write
+        return self._findings(life, world, window, "new version" if is_new else "written")
+
+    def _findings(self, life: Life, world: World, window: Interval, case: _Case) -> list[Finding]:
         if len(life.states) == 1:
-            (state,) = life.states
-            rules = self._bearing_on(state.form, type(state.entry) is Write)
+            rules = self._bearing_on(life.states[0].form, case)
         else:
-            rules = {
-                rule: None for state in life.states for rule in self._bearing_on(state.form, False)
-            }
+            rules = {rule: None for s in life.states for rule in self._bearing_on(s.form, case)}
         found = [finding for rule in rules for finding in rule.findings(life, world, window)]
         return joined(found) if found else found
 
-    def _find_bearing_on(self, form: Form, is_new_version: bool) -> list[Rule]:
-        able = (r for r in self._rules if r.can_fault_a_new_version or not is_new_version)
-        return [rule for rule in able if rule.bears_on(form)]
+    def _find_bearing_on(self, form: Form, case: _Case) -> list[Rule]:
+        return [
+            rule
+            for rule in self._rules
+            if rule.can_be_broken_by_a_write or case == "stored"
+            if rule.can_fault_a_new_version or case != "new version"
+            if rule.bears_on(form)
+        ]

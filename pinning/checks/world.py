@@ -125,10 +125,11 @@ class World:
 
     def life_of(self, history: History, writes: Sequence[Write] = ()) -> Life:
         iri = (writes or history)[0].element.ontology_iri
+        entries: Sequence[Entry | Write]
         entries = [*known_by(history, self._known_at), *writes] if history else writes
         if len(entries) == 1 and (only := entries[0]).operation == "assert":
             return Life(iri, [self._state(only.valid_from, only.valid_to, only)], is_pinned=True)
-        stretches = Timeline[Entry | Write](entries).stretches()
+        stretches = Timeline(entries).stretches()
         return Life(iri, [self._state(*stretch) for stretch in stretches], bool(entries))
 
     def everything(self) -> Iterator[Life]:

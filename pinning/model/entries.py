@@ -176,10 +176,13 @@ class Revision(NamedTuple):
     @property
     def size(self) -> int:
         """Roughly the bytes that it adds to a commit."""
-        return sum(100 + len(mark.value or "") for mark in self.marks) + sum(
-            400 + w.content.payload.size + 200 * (len(w.content.roles) + len(w.links or ()))
-            for w in self.writes
-        )
+        size = 0
+        for mark in self.marks:
+            size += 100 + len(mark.value or "")
+        for write in self.writes:
+            ties = len(write.content.roles) + len(write.links or ())
+            size += 400 + write.content.payload.size + 200 * ties
+        return size
 
 
 def content_hash(

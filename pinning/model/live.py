@@ -101,8 +101,9 @@ def edges_of(source: str, content: Content, catalog: Catalog) -> list[Edge]:
 
 
 def edges_from(source: str, roles: Iterable[Binding], links: Iterable[Link]) -> list[Edge]:
-    related = dict.fromkeys(Edge(source, link.target, link.key) for link in links)
-    return [*(Edge(source, iri, role, ordinal) for role, ordinal, iri in roles), *related]
+    edges = [Edge(source, iri, role, ordinal) for role, ordinal, iri in roles]
+    edges += dict.fromkeys([Edge(source, link.target, link.key) for link in links])
+    return edges
 
 
 def mention_key(name: str) -> str:

@@ -88,7 +88,7 @@ def believed(history: History, valid_at: int, known_at: int) -> Stretch[Entry] |
 
 
 def timeline_after(revision: Revision) -> Timeline[Entry | Write]:
-    return Timeline[Entry | Write]([*revision.history, *revision.writes])
+    return Timeline([*revision.history, *revision.writes])
 
 
 def known_by(history: History, known_at: int) -> History:

@@ -309,15 +309,15 @@ class _Passage:
         self._plans.put([self._with_links(revision) for revision in revisions])
 
     def _with_links(self, revision: Revision) -> Revision:
-        def linked(write: Write) -> Write:
-            content = write.content
-            found = links(content.payload.values(), content.types, self._request.catalog)
-            return write._replace(links=tuple(found))
-
-        if all(write.links is not None for write in revision.writes):
+        if None not in [write.links for write in revision.writes]:
             return revision
-        writes = [linked(write) if write.links is None else write for write in revision.writes]
-        return revision._replace(writes=writes)
+        return revision._replace(writes=[self._linked(write) for write in revision.writes])
+
+    def _linked(self, write: Write) -> Write:
+        if write.links is not None:
+            return write
+        found = links(write.content.payload.values(), write.content.types, self._request.catalog)
+        return write._replace(links=tuple(found))
 
     def _next_batch(self, skip: int = 0) -> list[Revision]:
         request = self._request

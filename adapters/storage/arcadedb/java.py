@@ -18,6 +18,19 @@ _OPTIONS = (
     "--sun-misc-unsafe-memory-access=allow",
     # G1 keeps pauses short with work in the background, which a bulk load has no core for.
     "-XX:+UseParallelGC",
+    "-XX:+UseCompactObjectHeaders",
+    # By default, compiling costs as much as the first 50,000 records do. With these, the compiler
+    # takes on fewer methods and works less on each, and the code is as fast.
+    "-XX:MaxInlineLevel=4",
+    "-XX:FreqInlineSize=60",
+    "-XX:InlineSmallCode=600",
+    "-XX:LoopOptsCount=5",
+    "-XX:LoopUnrollLimit=0",
+    "-XX:-DoEscapeAnalysis",
+    "-XX:Tier4InvocationThreshold=30000",
+    "-XX:Tier4MinInvocationThreshold=6000",
+    "-XX:Tier4CompileThreshold=60000",
+    "-XX:Tier4BackEdgeThreshold=400000",
     # The error can strike any thread half-way through its work, so a new start is safer.
     "-XX:+ExitOnOutOfMemoryError",
     "-Darcadedb.polyglotEngineEnabled=false",

@@ -22,6 +22,7 @@ from ....pinning.model.entries import (
     bounded,
 )
 from ....pinning.model.identity import Binding
+from ....pinning.model.live import Vertex, vertex_properties
 from ....pinning.model.marks import Mark
 from ....pinning.model.payload import each
 
@@ -67,12 +68,13 @@ _TEXT_FORMS = {
         r"[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9:]{8}(\.[0-9]{1,6})?(?=[0-9]*Z\Z)"
     ),
 }
+_STORED_AS_IS = {"STRING": str, "BOOLEAN": bool, "LONG": int}
 
 
 def entry_row(entry: Entry, mentions: Sequence[str]) -> list[object]:
     """In the order of `ENTRY_COLUMNS`, then the mentions. Lists travel lighter than maps."""
     content = entry.content
-    roles = [binding._asdict() for binding in content.roles]
+    roles = content.roles and [binding._asdict() for binding in content.roles]
     return [
         entry.identity_hash,
         entry.version,
@@ -214,10 +216,21 @@ def read_mark(row: Sequence[Any]) -> Mark:
     return Mark(identity, topic, PAST if at is None else at, value, commit)
 
 
+def vertex_row(vertex: Vertex, subtype: VertexType) -> list[object]:
+    """In the order of `VERSION_PROPERTIES`, then the subtype's columns."""
+    columns = column_values(subtype, vertex.entry.content.payload.text)
+    return [*vertex_properties(vertex).values(), *columns]
+
+
 def column_values(subtype: VertexType, payload: str) -> list[object]:
     """In the order of the columns. A value that one cannot hold is only in the payload."""
     values = orjson.loads(payload or "{}")
-    return [_cell(column, values.get(key)) for key, column in subtype.columns.items()]
+    return [
+        value
+        if type(value := values.get(key)) is _STORED_AS_IS.get(column.sql_type)
+        else _cell(column, value)
+        for key, column in subtype.columns.items()
+    ]
 
 
 def _cell(column: Column, encoded: object) -> object:

@@ -9,9 +9,9 @@ from typing import TypeAlias
 from ....codegen.schema import COMMIT_PROPERTIES, MARK_PROPERTIES, VERSION_PROPERTIES, VertexType
 from ....ontology.instants import to_micros
 from ....pinning.model.commits import Commit
-from ....pinning.model.live import Edge, GraphChange, Position, Vertex, vertex_properties
+from ....pinning.model.live import Edge, GraphChange, Position, Vertex
 from ....pinning.ports.backend import Change
-from .rows import ENTRY_COLUMNS, column_values, commit_row, entry_row, mark_row
+from .rows import ENTRY_COLUMNS, commit_row, entry_row, mark_row, vertex_row
 
 SubtypeOf: TypeAlias = Callable[[str, str], VertexType]
 """From an object type and kind."""
@@ -132,38 +132,43 @@ class Statement:
             "RETURN 1 / (CASE WHEN p.commit_hash = $hash THEN 1 ELSE 0 END) AS follows }"
         )
 
-    def _vertices(self, vertices: Iterable[Vertex], write: str) -> None:
-        """A step for each subtype."""
-        groups: defaultdict[tuple[str, str], list[object]] = defaultdict(list)
+    def _vertices(self, vertices: Sequence[Vertex], write: str) -> None:
+        """A step for each subtype. If one commit made them all, it is looked up only once."""
+        groups: defaultdict[tuple[str, str], list[Vertex]] = defaultdict(list)
         for vertex in vertices:
-            entry = vertex.entry
-            home = entry.element.object_type, entry.element.kind
-            columns = column_values(self._subtype_of(*home), entry.content.payload.text)
-            groups[home].append([*vertex_properties(vertex).values(), *columns])
-        for home, rows in groups.items():
+            groups[vertex.entry.element.object_type, vertex.entry.element.kind].append(vertex)
+        for home, group in groups.items():
             subtype = self._subtype_of(*home)
             names = [*VERSION_PROPERTIES, *(column.name for column in subtype.columns.values())]
-            clauses = Template(
-                f"MATCH (p:ProvenanceVertex {{commit_number: $commit}}) {write} "
-                "CREATE (v)-[:WAS_GENERATED_BY]->(p)"
+            rows = [vertex_row(vertex, subtype) for vertex in group]
+            clauses = Template(f"{write} CREATE (v)-[:WAS_GENERATED_BY]->(p)").substitute(
+                iri=f"r[{names.index('ontology_iri')}]",
+                label=subtype.name,
+                properties=_by_position(names),
             )
-            self._for_each(
-                rows,
-                clauses.substitute(
-                    commit=f"r[{names.index('commit_number')}]",
-                    iri=f"r[{names.index('ontology_iri')}]",
-                    label=subtype.name,
-                    properties=_by_position(names),
-                ),
+            commit, *others = {vertex.entry.commit for vertex in group}
+            if others:
+                match = _match_commit(f"r[{names.index('commit_number')}]")
+                self._for_each(rows, f"{match} {clauses}")
+            else:
+                match = _match_commit(self._parameter(commit))
+                self._for_each(rows, clauses, first=f"{match} WITH p ")
+
+    def _for_each(self, rows: Sequence[object], clauses: str, first: str = "") -> None:
+        if rows:
+            self._steps.append(
+                f"CALL {{ {first}UNWIND {self._parameter(rows)} AS r {clauses} "
+                f"RETURN count(*) AS n{len(self._steps)} }}"
             )
 
-    def _for_each(self, rows: Sequence[object], clauses: str) -> None:
-        if rows:
-            name = f"p{len(self.parameters)}"
-            self.parameters[name] = rows
-            self._steps.append(
-                f"CALL {{ UNWIND ${name} AS r {clauses} RETURN count(*) AS n{name} }}"
-            )
+    def _parameter(self, value: object) -> str:
+        name = f"p{len(self.parameters)}"
+        self.parameters[name] = value
+        return f"${name}"
+
+
+def _match_commit(number: str) -> str:
+    return f"MATCH (p:ProvenanceVertex {{commit_number: {number}}})"
 
 
 def _with_fields(names: Iterable[str], clauses: str) -> str:

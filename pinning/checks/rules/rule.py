@@ -20,6 +20,8 @@ class Rule(ABC):
 
     can_fault_a_new_version = True
     """If not, it is spared an element whose whole life is one planned version."""
+    can_be_broken_by_a_write = True
+    """If not, whatever it would find after a write was there before."""
 
     def __init__(self, validators: Validators) -> None:
         self.validators = validators

@@ -24,7 +24,7 @@ from .rule import Rule, any_of, name_in
 class OwnShapes(Rule):
     """What every write is refused for. Stored versions may be older than the model, or merged."""
 
-    can_fault_a_new_version = False
+    can_be_broken_by_a_write = False
 
     def bears_on(self, form: Form) -> bool:
         return True
