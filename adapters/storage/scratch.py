@@ -2,9 +2,9 @@
 
 import pickle
 import sqlite3
-from collections.abc import Collection, Generator
+from collections.abc import Callable, Collection, Generator, Iterable
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import Any, cast
 
 import orjson
 
@@ -43,7 +43,7 @@ def pickled(value: object) -> bytes:
 
 # Pickling named tuples costs as much as validating the record, so these go as plain ones.
 
-named = tuple.__new__
+named: Callable[[type[Any], Iterable[object]], Any] = cast(Any, tuple).__new__
 """`named(Link, fields)` is `Link._make(fields)` in half the time, for it does not count them."""
 
 
