@@ -87,6 +87,17 @@ def believed(history: History, valid_at: int, known_at: int) -> Stretch[Entry] |
     return Timeline(known_by(history, known_at)).at(valid_at)
 
 
+def believed_during(history: History, start: int, end: int, known_at: int) -> list[Stretch[Entry]]:
+    """The stretches that touch an interval of valid time, in order and uncut."""
+    known = known_by(history, known_at)
+    if len(known) != 1:
+        return list(Timeline(known).stretches(start, end))
+    # Most elements have one version, and a scan is quicker for not laying it.
+    (only,) = known
+    holds = only.operation == "assert" and only.valid_from < end and start < only.valid_to
+    return [Stretch(only.valid_from, only.valid_to, only)] if holds else []
+
+
 def timeline_after(revision: Revision) -> Timeline[Entry | Write]:
     return Timeline([*revision.history, *revision.writes])
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import chain
 
 from ...ontology.taxonomy import Taxonomy
 from ...ontology.vocabulary import RDF, RIGID
@@ -10,7 +11,7 @@ from ..model.batching import batches
 from ..model.entries import Entry
 from ..model.identity import identity_hash
 from ..model.spans import union
-from ..model.timeline import Stretch, Timeline, known_by
+from ..model.timeline import Stretch, believed_during
 from .entailment import Entailment
 from .ledger import Ledger
 
@@ -49,8 +50,8 @@ class Instances:
         """
         histories = self._ledger.scan(after, object_types_of(self._taxonomy, self._class))
         for batch in batches(histories, _ELEMENTS_AT_ONCE):
-            timelines = (Timeline(known_by(history, self._known)) for history in batch)
-            stretches = [s for timeline in timelines for s in timeline.stretches(start, end)]
+            believed = (believed_during(history, start, end, self._known) for history in batch)
+            stretches = list(chain.from_iterable(believed))
             parts = self.parts_in_class(stretches, start, end)
             for stretch, found in zip(stretches, parts, strict=True):
                 yield from found if are_cut or not found else [stretch]

@@ -8,7 +8,15 @@ from ..model.elements import BelievedElement, PinnedElement
 from ..model.entries import FUTURE, PAST, Entry, History, time_text
 from ..model.erasures import erased_retraction
 from ..model.identity import version_named
-from ..model.timeline import Stretch, Timeline, believed, is_retracted, known_by, moved_to
+from ..model.timeline import (
+    Stretch,
+    Timeline,
+    believed,
+    believed_during,
+    is_retracted,
+    known_by,
+    moved_to,
+)
 from .instances import Instances
 from .ledger import KnownAt, Ledger, Point, Time, bad_argument
 
@@ -56,8 +64,8 @@ def snapshot(
         instances = Instances(ledger, class_named(ledger.catalog, type_name), point.known)
         found = instances.stretches(after, start, end, are_cut=all_time)
     else:
-        timelines = (Timeline(known_by(history, point.known)) for history in ledger.scan(after))
-        found = (stretch for timeline in timelines for stretch in timeline.stretches(start, end))
+        histories = ledger.scan(after)
+        found = (s for each in histories for s in believed_during(each, start, end, point.known))
     return (ledger.believed_element(stretch, point.known) for stretch in found)
 
 

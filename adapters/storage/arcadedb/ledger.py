@@ -166,8 +166,9 @@ class ArcadeLedger:
     def _histories_in(self, rows: Sequence[Row]) -> Iterator[History]:
         """Each element's rows must be next to each other."""
         entries = map(read_entry, ENTRIES.whole(self._client, rows))
+        by_version = attrgetter("version")
         for _, history in groupby(entries, attrgetter("identity_hash")):
-            yield sorted(history, key=attrgetter("version"))
+            yield sorted(history, key=by_version)
 
     def _cells(self, table: Table, sql: str, **parameters: object) -> list[Cells]:
         client = self._client

@@ -39,6 +39,10 @@ class Table:
 
     def whole(self, client: Client, rows: Sequence[Row]) -> Iterator[Cells]:
         """In their order. Heavy rows are fetched only as the caller comes to them."""
+        light = [row["r"] for row in rows]
+        return self._with_heavy(client, rows) if dict in map(type, light) else iter(light)
+
+    def _with_heavy(self, client: Client, rows: Sequence[Row]) -> Iterator[Cells]:
         for batch in batches(rows, None, REPLY_BYTES, _bytes_to_fetch):
             fetched = self._fetch(client, [row["r"]["rid"] for row in batch if _is_stub(row)])
             for row in batch:
