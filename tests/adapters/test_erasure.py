@@ -15,6 +15,7 @@ MENTIONS = "PinLedgerEntry[mentionsbyitem]"
 PAYLOADS = "SELECT ?payload { [] pin:payload ?payload }"
 
 
+@pytest.mark.slow
 def test_no_file_of_a_released_store_keeps_a_short_or_a_long_secret(tmp_path, cli, monkeypatch):
     with frozen_project(tmp_path / "library") as folder, ontopin.open(folder) as running:
         monkeypatch.chdir(folder)

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import ontopin
 from ontopin.ontology.vocabulary import XSD
 from support import PREFIXES, ROOT, catalog_from, refusal
+from support.speed import examples
 
 ONTOLOGY = """
 :Thing a gufo:Kind . :Part a gufo:SubKind ; rdfs:subClassOf :Thing . :Other a gufo:Kind .
@@ -111,7 +112,7 @@ def test_a_value_that_cannot_be_compared_is_out_of_range_as_shacl_says(name):
     assert "must be" in refusal(store, thing(p=typed("2000-01-01", "date")))
 
 
-@settings(max_examples=150)
+@settings(max_examples=examples(150))
 @given(
     st.lists(
         st.sampled_from(sorted((COMPILED | DELEGATED).values())),

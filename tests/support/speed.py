@@ -1,4 +1,4 @@
-"""A pytest plugin that tunes Python and Java for many short tests. No result depends on it."""
+"""A pytest plugin that tunes Python and Java for many short tests."""
 
 import gc
 import os
@@ -6,6 +6,11 @@ import os
 # A test's server lives too briefly to earn back what Java's optimising compiler costs.
 _JAVA_OPTIONS = "-XX:TieredStopAtLevel=1"
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
+
+
+def examples(in_ci):
+    """How many to give a property-based test. Elsewhere it gets a third, to keep the run short."""
+    return in_ci if os.environ.get("CI") == "true" else in_ci // 3
 
 
 def pytest_configure():

@@ -15,6 +15,7 @@ from support import Clock
 from support.agent_memory import DRAFTS, RETAIN, bundled, counts, statuses
 from support.hindsight_server import DROP, DROP_AFTER, decision, serving
 from support.replaceable import Replaceable
+from support.speed import examples
 
 
 @pytest.mark.parametrize(
@@ -165,7 +166,7 @@ _STEPS = st.one_of(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=examples(40))
 @given(steps=st.lists(_STEPS, min_size=8, max_size=25))
 def test_after_any_changes_and_outages_a_sync_leaves_what_is_live(tmp_path_factory, steps):
     clock = Clock()

@@ -9,6 +9,7 @@ from rdflib import RDF, SH
 import ontopin
 from support import PREFIXES, catalog_from
 from support.family import T, element, relator, year
+from support.speed import examples
 
 ONTOLOGY = """
 :Thing a gufo:Kind . :Big a gufo:Phase ; rdfs:subClassOf :Thing .
@@ -95,7 +96,7 @@ def pyshacl_at(store, model, time):
     }
 
 
-@settings(max_examples=40)
+@settings(max_examples=examples(40))
 @given(shapes, st.lists(things, min_size=3, max_size=7), st.lists(holds, max_size=3))
 def test_validate_agrees_with_pyshacl_at_every_change_point(shapes, things, holds):
     store = stored_regardless(ONTOLOGY + shapes, [*things, *holds])
@@ -118,7 +119,7 @@ def errors(store):
     }
 
 
-@settings(max_examples=60)
+@settings(max_examples=examples(60))
 @given(
     shapes, st.lists(things, min_size=3, max_size=6), st.lists(holds, max_size=2), things | holds
 )

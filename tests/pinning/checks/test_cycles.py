@@ -7,6 +7,7 @@ import ontopin
 from ontopin.pinning.checks.rules.cycles import Cycles
 from support import catalog_from
 from support.family import element, faults
+from support.speed import examples
 
 CATALOG = catalog_from(":Part a gufo:Kind ; rdfs:subClassOf gufo:Object .")
 WHOLES = st.lists(st.sets(st.integers(0, 4), max_size=2), min_size=5, max_size=5)
@@ -26,7 +27,7 @@ def is_on_a_loop(part, wholes):
     return part in reached
 
 
-@settings(max_examples=40)
+@settings(max_examples=examples(40))
 @given(WHOLES, WHOLES)
 def test_just_the_parts_on_a_loop_are_faulted_while_it_is_closed(early, late):
     store = ontopin.PinStore(CATALOG)

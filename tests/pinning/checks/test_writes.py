@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import ontopin
 from support import refusal
 from support.family import element, family_store, faults, marriage, relator, year
+from support.speed import examples
 
 ADULTS = [element("Adult", id, 1980) for id in ("ann", "bob", "cy", "dee")]
 SHAPES = """
@@ -155,7 +156,7 @@ def take(store, verb, *arguments):
             store.revert(max(len(list(store.log())) - back, 1), force=True)
 
 
-@settings(max_examples=100)
+@settings(max_examples=examples(100))
 @given(st.lists(steps, min_size=4, max_size=10))
 def test_no_sequence_of_strict_writes_leaves_a_store_that_validate_faults(steps):
     store = family_store(SHAPES, strict=True)

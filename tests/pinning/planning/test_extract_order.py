@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.drinks import codes, date_of, merged, new_store, row, timeline
+from support.speed import examples
 
 YEARS = range(2000, 2016)
 A, B = {"drink": "A"}, {"drink": "B"}
@@ -109,19 +110,19 @@ def extracts_of(rows):
 BASES = st.sampled_from([None, {"email": "e"}, {"email": "e", "drink": "base"}])
 
 
-@settings(max_examples=70)
+@settings(max_examples=examples(70))
 @given(steps_of(rows_of("drink")), BASES)
 def test_a_whole_feed_agrees_with_the_extracts_that_stand(steps, base):
     follow(steps, base)
 
 
-@settings(max_examples=70)
+@settings(max_examples=examples(70))
 @given(steps_of(rows_of("drink", "phone", "drink phone", "DRINK phone")), BASES)
 def test_a_patch_feed_agrees_with_the_extracts_that_stand(steps, base):
     follow(steps, base, patch=True)
 
 
-@settings(max_examples=50)
+@settings(max_examples=examples(50))
 @given(extracts_of(st.sampled_from([[(A, None, None)], [(B, None, None)]])), st.data())
 def test_undated_extracts_give_the_same_stretches_in_any_order(extracts, data):
     store = new_store()
@@ -130,7 +131,7 @@ def test_undated_extracts_give_the_same_stretches_in_any_order(extracts, data):
     assert timeline(store) == merged(timeline(store))
 
 
-@settings(max_examples=50)
+@settings(max_examples=examples(50))
 @given(
     st.lists(st.tuples(st.sampled_from("ab"), st.integers(2002, 2007), st.booleans()), max_size=9)
 )

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import ontopin
 from support import PREFIXES, catalog_from, day
 from support.drinks import codes, merged, new_store, row, seat, timeline
+from support.speed import examples
 
 
 @pytest.fixture
@@ -52,7 +53,7 @@ def loads(draw, values):
     return said, runs
 
 
-@settings(max_examples=120)
+@settings(max_examples=examples(120))
 @given(loads(st.sampled_from("AB")))
 def test_any_order_and_split_of_dated_records_gives_one_timeline(load):
     said, runs = load
@@ -67,7 +68,7 @@ def test_any_order_and_split_of_dated_records_gives_one_timeline(load):
         assert store.pin_graph([row(drink, year) for year, drink in run]).commit is None
 
 
-@settings(max_examples=120)
+@settings(max_examples=examples(120))
 @given(
     loads(st.dictionaries(st.sampled_from(["email", "phone"]), st.sampled_from(["a", "b", None])))
 )

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 import ontopin
 from support.drinks import codes, date_of, merged, new_store, row, timeline
+from support.speed import examples
 
 IDS = "ab"
 YEARS = st.integers(2001, 2008)
@@ -52,7 +53,7 @@ def reads(store):
     ]
 
 
-@settings(max_examples=120)
+@settings(max_examples=examples(120))
 @given(st.lists(STEPS, max_size=3), STEPS, STEPS)
 def test_a_revert_restores_every_read_and_what_the_next_write_does(earlier, step, following):
     store, untouched = new_store(), new_store()

@@ -25,6 +25,7 @@ from support.legacy_corpus import (
     successor,
 )
 from support.manual import run_page
+from support.speed import examples
 
 OLD = "urn:ontopin:legacy:m1"
 BOTH = collapsed("m1", SAFE, FORCED)
@@ -378,7 +379,7 @@ def test_repair_imported_into_another_store_resolves_and_can_be_undone(
 VERBS = "repair", "undo", "adopt", "pin", "retract old", "end old", "retract text"
 
 
-@settings(max_examples=60)
+@settings(max_examples=examples(60))
 @given(st.lists(st.tuples(st.sampled_from(VERBS), st.sampled_from([SAFE, FORCED])), max_size=10))
 def test_no_sequence_of_steps_revives_a_withdrawn_text(tmp_path_factory, steps):
     plan = tmp_path_factory.getbasetemp() / "random-plan.jsonl"

@@ -16,6 +16,7 @@ from support import (
     report,
     staff_catalog,
 )
+from support.speed import examples
 
 RECORDS = [
     person(valid_from="2020-01-01"),
@@ -42,7 +43,7 @@ def outcome(records, **options):
     return result.created, entries, edges
 
 
-@settings(max_examples=40)
+@settings(max_examples=examples(40))
 @given(st.permutations(RECORDS), st.integers(1, 4))
 def test_the_result_depends_on_neither_order_nor_batch_size(records, batch_size):
     assert outcome(records, batch_size=batch_size) == outcome(RECORDS)

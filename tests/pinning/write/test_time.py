@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import ontopin
 from support import STAFF, Clock, catalog_from, day, person, refusal, staff_catalog
+from support.speed import examples
 
 CASES = json.loads((STAFF / "time-cases.json").read_text())["cases"]
 
@@ -251,7 +252,7 @@ def names(store, known_at=None):
     return [next((element.properties["name"] for element in snapshot), None) for snapshot in found]
 
 
-@settings(max_examples=200)
+@settings(max_examples=examples(200))
 @given(st.lists(runs() | st.integers(1, YEARS), min_size=1, max_size=6))
 def test_the_store_agrees_with_a_brute_force_model(steps):
     store, model = ontopin.PinStore(staff_catalog(), clock=Clock()), Model()
@@ -281,7 +282,7 @@ def test_the_store_agrees_with_a_brute_force_model(steps):
         assert version.superseded_at == next(overlapping, None)
 
 
-@settings(max_examples=200)
+@settings(max_examples=examples(200))
 @given(st.lists(st.tuples(runs(), st.sampled_from([None, "A", "B"]), st.booleans()), max_size=3))
 def test_any_run_that_is_repeated_writes_nothing(steps):
     store = ontopin.PinStore(staff_catalog(), clock=Clock())
