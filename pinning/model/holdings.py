@@ -77,15 +77,15 @@ class Holdings:
         for start, end in zip(starts, [*starts[1:], FUTURE], strict=True):
             yield start, end, self.at(start)
 
-    def overruled_from(self, as_of: int) -> int:
-        """The valid time from which extracts after this time reach back over earlier ones."""
-        later = self._times[bisect_right(self._times, as_of) :]
-        starts = ((held.decides_from(at), at) for at in later if (held := self._changes[at]))
+    def overruled_from(self, since: int) -> int:
+        """The valid time from which the extracts from this time on reach back over earlier ones."""
+        spans = self.spans(since) if since < FUTURE else ()
+        starts = ((holding.decides_from(at), at) for at, _, holding in spans if holding)
         return min((start for start, at in starts if start < at), default=FUTURE)
 
-    def overrule(self, as_of: int) -> bool:
-        """Whether it gets dated rows, which are its whole timeline, after this time."""
-        return self.overruled_from(as_of) == PAST
+    def has_dated_rows(self, since: int) -> bool:
+        """Whether an extract from this time on has them. They are the element's whole timeline."""
+        return self.overruled_from(since) == PAST
 
     def reach(self) -> list[tuple[int, int]]:
         """The valid time that any extract's rows have spoken of."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ..model.contents import values_of, with_values
-from ..model.entries import FUTURE, PAST, Content
+from ..model.entries import FUTURE, PAST, Content, Write
 from ..model.holdings import Holding, Holdings
 from ..model.records import STATE, Claim
 from ..model.timeline import Cover
@@ -45,6 +45,8 @@ class ExtractPlan:
         self._patches = PatchFeed(self._sketch, self._others, catalogs)
         self.lost_extracts: list[int] = []
         """The times of the extracts that now decide, and whose rows were never stored."""
+        self.missed_feeds: set[str] = set()
+        """With no row to remark on: the patch feeds that patch a time in which it is back."""
         self.needs_commit = False
         """Whether the ledger, without a commit, would mistake what rows this extract has."""
 
@@ -59,11 +61,12 @@ class ExtractPlan:
         if holding is None:
             return
         is_late = self._until < FUTURE
+        is_overruled = is_late and self._holdings.has_dated_rows(self._until)
         # With one mark, and no other now, every sync has held the element alike.
-        may_undo = self._placement.is_replacement and (len(plan.marks) > 1 or bool(marks))
+        may_differ = len(plan.marks) > 1 or bool(marks) or is_overruled
+        may_undo = self._placement.is_replacement and may_differ
         if marks and (is_late or may_undo):
             self._holdings = Holdings(plan.identity_hash, self._placement.feed, plan.marks + marks)
-        is_overruled = is_late and self._holdings.overrule(self._as_of)
         if may_undo:
             self._undo_replaced_extract(is_overruled)
         if holding.patched is not None and self._holding and self._is_only_ours():
@@ -78,6 +81,8 @@ class ExtractPlan:
             if plan.writes and plan.history:
                 plan.remarks += removed_values(plan, self._rows, self._catalogs)
                 plan.remarks += self._remarks_on_other_feeds()
+                if not self._rows:
+                    self.missed_feeds = {f for w in plan.writes for f in self._missed_feeds(w)}
         else:
             self._patch()
             plan.adopt(self._sketch, join_at=self._until)
@@ -215,11 +220,18 @@ class ExtractPlan:
                     problem = f"its row overrides other values, and the feed {feed} has it too."
                     hint = "The last to be synced wins. Make one of the two a patch feed."
                     yield Remark("feeds-overlap", problem, self._rows[0], hint)
+            for feed in self._missed_feeds(write):
+                problem = f"it was absent, so it lacks what the feed {feed} patches."
+                yield Remark("patch-missing", problem, self._rows[0], "Sync that feed again.")
+
+    def _missed_feeds(self, write: Write) -> Iterator[str]:
+        """The patch feeds that had nothing to patch where this makes the element present."""
+        if write.operation == "assert":
+            stored = within(self._plan.stored, write.valid_from, write.valid_to)
             present = Cover((held.start, held.end) for held in stored)
             for gap in present.gaps(write.valid_from, write.valid_to):
-                if feed := others.one_during(*gap, is_patch=True):
-                    problem = f"it was absent, so it lacks what the feed {feed} patches."
-                    yield Remark("patch-missing", problem, self._rows[0], "Sync that feed again.")
+                if feed := self._others.one_during(*gap, is_patch=True):
+                    yield feed
 
     def _undo_replaced_extract(self, is_overruled: bool) -> None:
         """An earlier extract for the same time is replaced, as if it had never come."""
@@ -251,7 +263,8 @@ class ExtractPlan:
         if not is_overruled:
             return False
         then = ElementPlan(self._plan.identity_hash, past.history(commit), past.marks(commit))
-        placement = self._placement._replace(is_replacement=False)
+        until = past.until(self._as_of, commit)
+        placement = self._placement._replace(until=until, is_replacement=False)
         has_all_rows = self._has_all_rows
         ExtractPlan(then, self._rows, placement, self._catalogs, has_all_rows=has_all_rows).run()
         return bool(then.writes)

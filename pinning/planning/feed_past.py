@@ -6,7 +6,7 @@ was *overruled* when it came, because a later one's dated rows were the element'
 
 from bisect import bisect_right
 
-from ..model.entries import History
+from ..model.entries import FUTURE, PAST, History
 from ..model.holdings import Holdings
 from ..model.marks import Marks
 from .element import ElementPlan
@@ -28,13 +28,13 @@ class FeedPast:
 
     def last_shown(self, as_of: int) -> int | None:
         """The last of them that was not overruled."""
-        shown = (c for c in reversed(self.syncs(as_of)) if not self.holdings(c).overrule(as_of))
+        shown = (c for c in reversed(self.syncs(as_of)) if self._overruled_from(as_of, c) > PAST)
         return next(shown, None)
 
     def is_lost(self, as_of: int, before: int) -> bool:
         """Whether the extract that stands has rows, before a valid time, that were not stored."""
         syncs = self.syncs(as_of)
-        return bool(syncs) and self.holdings(syncs[-1]).overruled_from(as_of) < before
+        return bool(syncs) and self._overruled_from(as_of, syncs[-1]) < before
 
     def history(self, commit: int) -> History:
         return self._plan.history[: self.version(commit)]
@@ -52,6 +52,15 @@ class FeedPast:
             key, feed = self._plan.identity_hash, self._placement.feed
             self._holdings[count] = Holdings(key, feed, self.marks(commit))
         return self._holdings[count]
+
+    def until(self, as_of: int, commit: int) -> int:
+        """The time of the next later extract that the feed had at a commit."""
+        times = self._placement.log.times()
+        later = (times[n] for n in range(bisect_right(times, as_of), len(times)))
+        return next((time for time in later if self.syncs(time)[0] <= commit), FUTURE)
+
+    def _overruled_from(self, as_of: int, commit: int) -> int:
+        return self.holdings(commit).overruled_from(self.until(as_of, commit))
 
     def _mark_count(self, commit: int) -> int:
         return bisect_right(self._plan.marks, commit, key=lambda mark: mark.commit)

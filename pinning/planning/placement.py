@@ -15,10 +15,14 @@ class Authored(NamedTuple):
 
 
 class FeedLog(Protocol):
-    """Both leave out the runs that were reverted, and the reverts."""
+    """It leaves out the runs that were reverted, and the reverts."""
 
     def syncs(self) -> Mapping[int, Sequence[int]]:
         """By the times of the extracts, in order, the last commit of each run that loaded one."""
+        ...
+
+    def times(self) -> Sequence[int]:
+        """Of the extracts, in order."""
         ...
 
     def authored(self, history: History) -> list[Authored]: ...

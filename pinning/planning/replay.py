@@ -110,7 +110,7 @@ class Replay:
                 )
             elif holding and end < FUTURE:
                 _, until, following = next(self._holdings.spans(end))
-                if following is None and not self._holdings.overrule(end):
+                if following is None and not self._holdings.has_dated_rows(end):
                     self._steps[self._version_after(end)].append(partial(self._end, end, until))
 
     def _say_rows(self, turn: Turn) -> None:

@@ -18,6 +18,7 @@ class LedgerFeedLog:
         self._ledger = ledger
         self._feed_marks = feed_marks
         self._syncs: dict[int, list[int]] | None = None
+        self._times: list[int] | None = None
 
     def syncs(self) -> dict[int, list[int]]:
         if self._syncs is None:
@@ -28,6 +29,11 @@ class LedgerFeedLog:
                     found.setdefault(to_micros(commit.extract.as_of), []).append(last)
             self._syncs = {as_of: sorted(found[as_of]) for as_of in sorted(found)}
         return self._syncs
+
+    def times(self) -> list[int]:
+        if self._times is None:
+            self._times = list(self.syncs())
+        return self._times
 
     def authored(self, history: History) -> list[Authored]:
         in_force = {commit.commit for commit in self._in_force(e.commit for e in history)}

@@ -49,6 +49,7 @@ class Sync(Run):
         """The first commit of the extract that this one replaces."""
         self._is_misremembered = False
         self._lost_extracts: set[int] = set()
+        self._missed_feeds: set[str] = set()
         self._has_extracts = False
         self._sighted: set[str] = set()
         self._erased_rows = ErasedRows()
@@ -85,6 +86,9 @@ class Sync(Run):
             yield revisions
         self._refuse_too_many_ends(ended_count, held_count)
         self._warn_of_lost_extracts()
+        for feed in sorted(self._missed_feeds):
+            problem = f"elements that were absent are back, without what the feed {feed} patches."
+            self.warn(fault_of(problem, "Sync that feed again.", "patch-missing"))
 
     def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
         if self._feed_key in identity_hashes:
@@ -218,6 +222,7 @@ class Sync(Run):
         extract.run()
         self._is_misremembered |= extract.needs_commit
         self._lost_extracts.update(extract.lost_extracts)
+        self._missed_feeds |= extract.missed_feeds
 
     def _warn_of_lost_extracts(self) -> None:
         times = [time_text(as_of) or "" for as_of in sorted(self._lost_extracts)]

@@ -92,7 +92,7 @@ def rows_of(draw, *columns):
     kind = draw(st.sampled_from(["none", "undated", "dated"]))
     if kind != "dated":
         return [(said(), None, None)] if kind == "undated" else []
-    years = sorted(draw(st.sets(st.integers(2001, 2014), min_size=1, max_size=3)))
+    years = sorted(draw(st.sets(st.sampled_from([2001, 2007, 2012]), min_size=1)))
     ends = [*years[1:], 2015]
     return [(said(), y, draw(st.sampled_from([None, e]))) for y, e in zip(years, ends, strict=True)]
 
@@ -185,6 +185,21 @@ def test_what_two_feeds_hold_is_there_while_either_holds_it(steps):
             id="an overruled late extract",
         ),
         pytest.param(
+            [(2011, [(B, 2001, None)]), (2006, [(A, 2001, None)]), (2011, [])],
+            [2006],
+            id="overruled by rows with the same dates",
+        ),
+        pytest.param(
+            [
+                (2006, [(A, 2001, None)]),
+                (2011, [(A, 2001, None)]),
+                (2006, [(B, 2001, None)]),
+                (2011, []),
+            ],
+            [2006],
+            id="a replacement overruled by rows with the same dates",
+        ),
+        pytest.param(
             [(2006, [(A, None, None)]), (2008, []), (2006, [])], [], id="never held after all"
         ),
     ],
@@ -237,3 +252,13 @@ def test_a_replacement_that_had_rejected_rows_is_completed_by_the_mended_one():
     store.sync("hr", rows, as_of=date_of(2008), on_reject=lambda _: None)
     load(store, 2008, [(B, None, None)])
     assert timeline(store) == [("A", 2003, 2008), ("B", 2008, None)]
+
+
+def test_a_replacement_that_brings_an_element_back_says_which_patches_it_may_lack():
+    store = new_store()
+    load(store, 2000, [(A, None, None)])
+    load(store, 2008, [(A, 2008, None)])
+    load(store, 2003, [({"email": "e"}, None, None)], "it", patch=True)
+    assert codes(load(store, 2008, [])) == {"patch-missing"}
+    load(store, 2003, [({"email": "e"}, None, None)], "it", patch=True)
+    assert timeline(store) == [("A", 2000, 2003), ("A e", 2003, 2008)]
