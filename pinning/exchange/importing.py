@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal, NamedTuple
 
 from pydantic import Field
@@ -321,13 +321,13 @@ class Import:
             return iri
         if name.version > len(theirs[name.identity_hash]):
             return iri
-        used = theirs[name.identity_hash][name.version - 1]
-        ours, said = merges[name.identity_hash].ours, without_text(used.entry.content)
-        alike = [t for t in ours if without_text(t.entry.content) == said]
-        alike = [t for t in alike if t.entry.operation == used.entry.operation]
-        if found := [t for t in alike if t.birth == used.birth] or alike:
-            return name._replace(version=found[-1].entry.version).iri
-        return used.entry.element.ontology_iri
+        used, birth = theirs[name.identity_hash][name.version - 1]
+        merge, said = merges[name.identity_hash], (used.operation, without_text(used.content))
+        latest_first = (traced.entry for traced in reversed(merge.ours))
+        for ours in chain(reversed(merge.pieces(birth)), latest_first):
+            if (ours.operation, without_text(ours.content)) == said:
+                return name._replace(version=ours.version).iri
+        return used.element.ontology_iri
 
     def _traced(self, history: History, is_theirs: bool = False) -> list[Traced]:
         def birth(entry: Entry) -> Birth:

@@ -1,5 +1,6 @@
 """Going through commits in turn costs in proportion to an element's versions, not their square."""
 
+import sys
 from collections import Counter
 
 import pytest
@@ -68,3 +69,36 @@ def test_three_times_the_versions_take_about_three_times_the_work(job, work, tmp
         assert (result.problems, result.graph_commit) == ((), count)
         assert everything(store) == everything(source)
     assert totals[1] < 3.5 * totals[0]
+
+
+def steps_taken(job, *arguments):
+    """The lines of Python that it runs, counting each turn of a loop or comprehension."""
+    steps = 0
+
+    def trace(_frame, _event, _argument):
+        nonlocal steps
+        steps += 1
+        return trace
+
+    previous = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        return job(*arguments), steps
+    finally:
+        sys.settrace(previous)
+
+
+def test_merging_a_commit_of_many_versions_takes_work_in_proportion_to_them(tmp_path):
+    world, totals = World(tmp_path), []
+    for count in 100, 400:
+        source, target = world.empty(), world.store("bob")
+        target.pin_object(person(name="ours"))
+        source.pin_graph(
+            person(name=f"v{n}", valid_from=f"{1500 + n}-01-01", valid_to=f"{1501 + n}-01-01")
+            for n in range(count)
+        )
+        source.export_bundle(world.file)
+        result, steps = steps_taken(target.import_bundle, world.file)
+        assert (result.mode, result.added, result.conflict_count) == ("merge", count, count)
+        totals.append(steps)
+    assert totals[1] < 4.5 * totals[0]
