@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from ...ontology.catalog import Catalog
-from ...ontology.errors import BackendError
+from ...ontology.errors import BackendError, ConflictError
 from ..model.commits import Commit
 from ..model.entries import Entry, Fingerprint, History
 from ..model.live import GraphChange, Position
@@ -19,6 +19,12 @@ class ReplyLostError(BackendError):
     """The connection dropped, so the write may or may not have happened."""
 
     code = "reply-lost"
+
+
+class RestartedError(ConflictError):
+    """The server that a write was meant for is gone, so no earlier request can still arrive."""
+
+    code = "restarted"
 
 
 class NoStoreError(BackendError):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from ...ontology.errors import BackendError, ConflictError
 from ..model.commits import Commit
-from ..ports.backend import ReplyLostError, StoredLedger
+from ..ports.backend import ReplyLostError, RestartedError, StoredLedger
 from ..ports.retrying import attempts, retried
 
 _RESENDS_AFTER_A_LOST_REPLY = 3
@@ -18,7 +18,7 @@ def land(ledger: StoredLedger, commit: Commit, append: Callable[[], None]) -> bo
     try:
         append()
     except ConflictError:
-        return ledger.commits(commit.commit - 1, 1) == [commit]
+        return _is_stored(ledger, commit)
     except ReplyLostError:
         try:
             return _settle(ledger, commit, append)
@@ -31,14 +31,21 @@ def land(ledger: StoredLedger, commit: Commit, append: Callable[[], None]) -> bo
     return True
 
 
+def _is_stored(ledger: StoredLedger, commit: Commit) -> bool:
+    return ledger.commits(commit.commit - 1, 1) == [commit]
+
+
 def _settle(ledger: StoredLedger, commit: Commit, append: Callable[[], None]) -> bool:
     """The first request may still be on its way, and a conflict may be with that. So nothing is
-    decided until some commit has the number."""
+    decided until some commit has the number, or the server that was sent it is gone."""
 
     def look_then_resend() -> bool:
         if stored := ledger.commits(commit.commit - 1, 1):
             return stored == [commit]
-        append()
+        try:
+            append()
+        except RestartedError:
+            return _is_stored(ledger, commit)
         return True
 
     for attempt in attempts(

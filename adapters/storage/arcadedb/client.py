@@ -16,7 +16,7 @@ import orjson
 
 from ....ontology.errors import BackendError, ConflictError
 from ....pinning.model.batching import batches
-from ....pinning.ports.backend import ReplyLostError
+from ....pinning.ports.backend import ReplyLostError, RestartedError
 from ....pinning.ports.retrying import retried
 from ...connections import connections_to
 from .endpoint import Endpoint, Server
@@ -108,10 +108,9 @@ class Client:
         def send() -> None:
             connection = self._connect()
             if connection.endpoint.seal != meant_for.seal:
-                raise ConflictError(
+                raise RestartedError(
                     "the local database was started again during this write.",
                     hint="Run this again.",
-                    code="restarted",
                 )
             self._post(connection, "command", encoded, is_repeatable=False)
 

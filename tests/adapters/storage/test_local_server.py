@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 
+import httpx
 import psutil
 import pytest
 
@@ -96,6 +97,25 @@ def test_a_commit_is_not_acknowledged_if_the_ledger_is_deleted_as_it_lands(
         monkeypatch.setattr(http, "post", post_then_delete)
         assert store.pin_graph([person()]).created == 1
         assert ids(store) == {"dana"}
+        assert store.verify().ok
+
+
+def test_a_write_goes_on_if_the_server_dies_before_it_stores_the_commit(staff_folder, monkeypatch):
+    with ontopin.open(staff_folder) as store:
+        store.pin_object(person("lee"))
+        http = store._backend.client._connect().http
+        post = http.post
+
+        def die_over_the_commit(url, content, timeout):
+            if b"CREATE (:ProvenanceVertex" not in content:
+                return post(url, content=content, timeout=timeout)
+            Project(staff_folder).local_server().process().kill()
+            wait_until(lambda: not servers_of(staff_folder))
+            raise httpx.ReadError("connection reset")
+
+        monkeypatch.setattr(http, "post", die_over_the_commit)
+        assert store.pin_graph([person()]).commit == 2
+        assert ids(store) == {"lee", "dana"}
         assert store.verify().ok
 
 
