@@ -104,6 +104,18 @@ def test_posted_records_are_one_attributed_commit(serve, store):
     assert [source.iri for source in commit.provenance.sources] == ["urn:a", "urn:b"]
 
 
+def test_a_post_can_defer_the_graph_and_the_next_brings_it_level(serve, store):
+    api = serve(store)
+    assert api.post("/pins?defer_graph=true", json=[person()]).json()["commit"] == 1
+    assert name_in(api.get(f"/pins/{DANA}").json()) == "Dana"
+    lagging = store.verify()
+    api.post("/pins", json=[person("lee")])
+    level = store.verify()
+
+    assert (lagging.graph_commit, lagging.graph_lag, lagging.problems) == (0, 1, ())
+    assert (level.graph_commit, level.graph_lag, level.problems) == (2, 0, ())
+
+
 def test_refusal_lists_each_records_faults_and_stores_nothing(api, memory_store):
     records = [person(), person("lee", name=None), organization(), employment(salary="-1"), 7]
     response = api.post("/pins", json=records)
