@@ -21,7 +21,7 @@ def scratch_database(schema: str) -> Generator[sqlite3.Connection]:
     """Only this process can reach it, so what is unpickled from it is its own."""
     try:
         with closing(sqlite3.connect("")) as db:
-            db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -32768; {schema}")
+            db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384; {schema}")
             yield db
     except sqlite3.OperationalError as error:
         if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):

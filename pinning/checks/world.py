@@ -78,6 +78,7 @@ class World:
         self._known_at = known_at
         self.is_store_empty = ledger.head_of_any_namespace() is None
         self._lives: dict[str, Life] = {}
+        self._adopted: list[Life] = []
         self._referrals: dict[str, list[Referral]] = {}
         self._referral_count = 0
         self._answers: dict[Hashable, Any] = {}
@@ -109,11 +110,14 @@ class World:
             self._lives |= {life.iri: life for life in found}
 
     def adopt(self, elements: Iterable[tuple[History, Sequence[Write]]]) -> list[Life]:
-        """The lives of elements whose histories and plans are at hand."""
+        """The lives of elements whose histories and plans are at hand. They take the place of
+        those adopted before, since most of those are never asked for again."""
+        for life in self._adopted:
+            self._lives.pop(life.iri, None)
         self._make_room()
-        lives = [self.life_of(history, writes) for history, writes in elements]
-        self._lives |= {life.iri: life for life in lives}
-        return lives
+        self._adopted = [self.life_of(history, writes) for history, writes in elements]
+        self._lives |= {life.iri: life for life in self._adopted}
+        return self._adopted
 
     def was_retracted(self, iri: str) -> bool:
         """Otherwise one with no states was ended for all time, as by a revert of its creation."""
