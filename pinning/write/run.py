@@ -1,8 +1,9 @@
 """A run: any number of records, as one request to the gate."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
 from ...ontology.errors import BadValueError, InputError, place
@@ -32,6 +33,8 @@ Consequences: TypeAlias = Callable[[Ledger, History, Sequence[Write]], list[Revi
 """What else must be written when an element is ended or retracted."""
 
 _PLACES_LISTED = 5
+_LOOKUPS_AHEAD = 2
+"""With one, the database would stand idle while its answer is read."""
 
 
 class Stored(NamedTuple):
@@ -176,12 +179,13 @@ class Run(Request):
         return self._element_count - changed + counts["without a record"]
 
     def _looked_up(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Stored]]:
-        """The backend looks up each batch while the one before it is being planned."""
-        with ThreadPoolExecutor(1, "ontopin-lookup") as ahead:
+        """The backend looks up the next batches while one is being planned."""
+        with ThreadPoolExecutor(_LOOKUPS_AHEAD, "ontopin-lookup") as ahead:
             asked = ((batch, ahead.submit(self._look_up, batch)) for batch in batches)
-            current = next(asked, None)
-            while current:
-                (batch, stored), current = current, next(asked, None)
+            waiting = deque(islice(asked, _LOOKUPS_AHEAD))
+            while waiting:
+                batch, stored = waiting.popleft()
+                waiting.extend(islice(asked, 1))
                 yield batch, stored.result()
 
     def _look_up(self, batch: Batch) -> Stored:
