@@ -32,6 +32,7 @@ class Measure(Enum):
     GET_COMMAND = "`ontopin get`, as a command", Unit.TIME
     PAST_SNAPSHOT = "A past snapshot", Unit.TIME
     WRITE_MEMORY = "Python's peak memory while writing", Unit.SIZE
+    SYNC_MEMORY = "Python's peak memory in a feed's first extract", Unit.SIZE
     QUERY_MEMORY = "Python's peak memory in the first query", Unit.SIZE
     SERVER_MEMORY = "The server's peak memory", Unit.SIZE
     DISK = "The database on disk", Unit.SIZE

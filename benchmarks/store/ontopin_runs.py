@@ -50,8 +50,10 @@ def deferred_and_synced(size: int) -> Figures:
         expect(project.live_reports(), size)
         yield Measure.CATCH_UP, catch_up.seconds
 
-        for measure in Measure.FIRST_SYNC, Measure.SYNC_AGAIN:
-            yield measure, size / project.write("sync", "reports", drafts, unchanged=size).seconds
+        first, again = (project.write("sync", "reports", drafts, unchanged=size) for _ in range(2))
+        yield Measure.FIRST_SYNC, size / first.seconds
+        yield Measure.SYNC_MEMORY, first.memory
+        yield Measure.SYNC_AGAIN, size / again.seconds
 
 
 def growth(size: int) -> Figures:
