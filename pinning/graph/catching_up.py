@@ -13,12 +13,12 @@ from typing import NamedTuple, TypeAlias
 from ...ontology.errors import ConflictError
 from ..model.batching import batches
 from ..model.commits import Commit, Frozen, next_number
-from ..model.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
+from ..model.limits import BATCH_ELEMENTS, BYTES_PER_EDGE, MAX_COMMIT_BYTES
 from ..model.live import GraphChange, Position, Vertex
 from ..ports.backend import Backend, ReplyLostError
 from ..ports.retrying import retried
 from ..read.ledger import Ledger
-from .changes import GraphBuilder, with_waiting_edges
+from .changes import GraphBuilder, edges_leaving, with_waiting_edges
 from .pasts import Past, Pasts
 
 OnProgress: TypeAlias = Callable[[int, int], object]
@@ -69,13 +69,6 @@ class _Effect(NamedTuple):
     commit: Commit
     moves: dict[str, _Move]
 
-    @property
-    def size(self) -> int:
-        sizes = [
-            after.entry.content.payload.size if after else 0 for _, after in self.moves.values()
-        ]
-        return sum(max(size, _LEAST_BYTES_PER_VERTEX) for size in sizes or [0])
-
 
 class _CatchUp:
     def __init__(
@@ -121,7 +114,16 @@ class _CatchUp:
         pasts = Pasts(self._ledger)
         for _, commits in groupby(self._commits(after), attrgetter("schema_version")):
             effects = (self._effect(commit, pasts) for commit in commits)
-            yield from batches(effects, None, BYTES_PER_STEP, attrgetter("size"))
+            yield from batches(effects, None, BYTES_PER_STEP, self._size)
+
+    def _size(self, effect: _Effect) -> int:
+        """A transaction holds in memory the vertices and edges that it replaces, too."""
+        sizes = [sum(map(self._vertex_size, filter(None, move))) for move in effect.moves.values()]
+        return sum(max(size, _LEAST_BYTES_PER_VERTEX) for size in sizes or [0])
+
+    def _vertex_size(self, vertex: Vertex) -> int:
+        edge_count = len(edges_leaving(self._ledger, vertex))
+        return vertex.entry.content.payload.size + BYTES_PER_EDGE * edge_count
 
     def _effect(self, commit: Commit, pasts: Pasts) -> _Effect:
         entries = self._ledger.entries(commit)

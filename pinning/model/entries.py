@@ -14,6 +14,7 @@ from ...ontology.instants import from_micros, instant_text, to_micros
 from ...ontology.layout import ElementKind
 from .canonical import json_hash, sha256
 from .identity import Binding, hashed_bindings, identity_hash
+from .limits import BYTES_PER_EDGE
 from .marks import Mark
 
 RULE_VERSION = 1
@@ -181,7 +182,7 @@ class Revision(NamedTuple):
             size += 100 + len(mark.value or "")
         for write in self.writes:
             ties = len(write.content.roles) + len(write.links or ())
-            size += 400 + write.content.payload.size + 200 * ties
+            size += 400 + write.content.payload.size + BYTES_PER_EDGE * ties
         return size
 
 

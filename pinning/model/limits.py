@@ -9,6 +9,8 @@ MAX_NAME_LENGTH = 4_096
 
 MAX_COMMIT_BYTES = 16 * 2**20
 """Keeps a request, which holds each payload up to three times, under ArcadeDB's 100 MiB."""
+BYTES_PER_EDGE = 200
+"""What a participant or a link counts for, towards that."""
 
 MAX_LISTED_FAULTS = 100_000
 MAX_LISTED_WARNINGS = 1_000

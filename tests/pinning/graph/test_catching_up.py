@@ -170,6 +170,36 @@ def test_a_dry_run_a_refusal_and_a_deferred_repeat_leave_the_graph_alone(store):
     assert lag(store) == (1, 2)
 
 
+def steps_of_catching_up(store):
+    told = []
+    store.catch_up(on_progress=lambda done, _: told.append(done))
+    assert lag(store)[1] == 0
+    return told
+
+
+@pytest.mark.parametrize("verb", ["shrink", "retract"])
+def test_a_step_counts_the_large_vertices_that_it_replaces(memory_store, verb):
+    ids = "abcd"
+    memory_store.pin_graph([person(id, "x" * 1_500_000) for id in ids])
+    retractions = [{"operation": "retract", "reference": f"Person/{id}"} for id in ids]
+    records = [person(id) for id in ids] if verb == "shrink" else retractions
+    memory_store.pin_graph(records, batch_size=1, defer_graph=True)
+    assert steps_of_catching_up(memory_store) == [2, 4]
+
+
+@pytest.mark.parametrize(("type", "key"), [("Team", "roles"), ("Person", "properties")])
+def test_a_step_counts_the_edges_that_it_makes(type, key, monkeypatch):
+    monkeypatch.setattr(catching_up, "BYTES_PER_STEP", 50_000)
+    teams = """:Team a gufo:Kind ; rdfs:subClassOf gufo:Relator .
+        :member rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Team ; rdfs:range :Person ."""
+    store = ontopin.PinStore(catalog_from(LINKED + teams), agent="tester")
+    store.pin_graph([{"type": "Person", "id": f"p{n}"} for n in range(100)])
+    edges = {"member" if type == "Team" else "knows": [f"Person/p{n}" for n in range(100)]}
+    records = [{"type": type, "id": id, key: edges} for id in "abcd"]
+    store.pin_graph(records, batch_size=1, defer_graph=True)
+    assert steps_of_catching_up(store) == [2, 4]
+
+
 def test_a_pin_reports_its_catching_up(memory_store):
     fall_behind(memory_store)
     told = []
