@@ -172,7 +172,27 @@ class Replay:
         reach = Cover([(PAST, FUTURE)] if authored.is_migrated else self._holdings.reach())
         for interval in reach.within(start, end):
             self._lay(entry, *interval, self._content(entry))
+            for name in sorted(named.intersection([STATE, *self._content(entry).types])):
+                for gap in self._reach.get(name, Cover(())).gaps(*interval):
+                    self._take_back(name, *gap)
             self._patches.clear(named, *interval)
+
+    def _take_back(self, name: str, start: int, end: int) -> None:
+        """A class or a state that only a replaced extract gave. No patch can clear those."""
+        catalog = self._catalogs.current
+        for held in within(self._made, start, end):
+            content = held.entry.content
+            if content.payload.is_erased or name == catalog.layout(*content.types).home.concept:
+                continue
+            types = tuple(iri for iri in content.types if iri != name)
+            lifecycle = catalog.layout(*types).lifecycle
+            if lifecycle is None:
+                content = content._replace(state=None)
+            elif name == STATE:
+                content = content._replace(state=lifecycle.initial)
+            values = self._catalogs.values(held.entry)
+            content = with_values(content._replace(types=types), values, catalog)
+            self._lay(held.entry, held.start, held.end, content)
 
     def _changed(self, old: Span, new: Span) -> set[str]:
         """The properties and classes in which two versions differ, and perhaps the state."""

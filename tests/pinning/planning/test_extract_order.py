@@ -6,6 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import ontopin
+from ontopin.ontology.names import local_name
+from support import catalog_from
 from support.drinks import codes, date_of, merged, new_store, row, timeline
 from support.speed import examples
 
@@ -231,6 +234,33 @@ def test_a_replaced_patch_is_taken_out_of_the_versions_of_a_whole_feed():
         ("B e", 2005, 2008),
         ("B", 2008, None),
     ]
+
+
+@pytest.mark.parametrize("base", [None, {"email": "e"}])
+@pytest.mark.parametrize(
+    ("steps", "classes"),
+    [
+        ([(2003, "Adult"), (2003, "Person")], ["Person", "Person"]),
+        ([(2003, "Adult"), (2003, "Child")], ["Child Person", "Child Person"]),
+        ([(2003, "Adult"), (2008, "Adult"), (2003, "Person")], ["Person", "Adult Person"]),
+    ],
+)
+def test_a_class_goes_with_the_replaced_patch_that_gave_it(steps, classes, base):
+    store = store_with(base)
+    for as_of, type in steps:
+        store.sync("hr", [record(A) | {"type": type}], as_of=date_of(as_of), patch=True)
+    found = (store.get("Person/dana", valid_at=date_of(year)).types for year in (2004, 2009))
+    assert [" ".join(map(local_name, types)) for types in found] == classes
+
+
+def test_a_state_goes_with_the_replaced_patch_that_gave_it():
+    tickets = """:Ticket a gufo:Kind ; pin:initialState "open" ;
+        pin:transition [ pin:trigger "close" ; pin:fromState "open" ; pin:toState "closed" ] ."""
+    store = ontopin.PinStore(catalog_from(tickets), agent="tester")
+    ticket = {"type": "Ticket", "id": "1"}
+    for said in ticket | {"state": "closed"}, ticket:
+        store.sync("desk", [said], as_of="2003-01-01", patch=True)
+    assert store.get("Ticket/1").state == "open"
 
 
 def test_a_leaving_date_binds_late_extracts_and_goes_with_the_extract_that_gave_it():
