@@ -156,6 +156,8 @@ class Replay:
         if not (is_own or self._others.is_patch_feed(authored.feed)):
             for gap in Cover((held.start, held.end) for held in present).gaps(start, end):
                 self._lay(new, *gap, self._content(new))
+                if patched := self._holdings.ever_patched():
+                    self._unpatch(patched - self._changed(old, new), new, *gap)
         for held in present:
             is_unreadable = any(s.content.payload.is_erased for s in (held.entry, old, new))
             if held.entry.content == self._content(old) or (is_unreadable and not is_own):
@@ -172,10 +174,14 @@ class Replay:
         reach = Cover([(PAST, FUTURE)] if authored.is_migrated else self._holdings.reach())
         for interval in reach.within(start, end):
             self._lay(entry, *interval, self._content(entry))
-            for name in sorted(named.intersection([STATE, *self._content(entry).types])):
-                for gap in self._reach.get(name, Cover(())).gaps(*interval):
-                    self._take_back(name, *gap)
-            self._patches.clear(named, *interval)
+            self._unpatch(named, entry, *interval)
+
+    def _unpatch(self, names: set[str], laid: Entry, start: int, end: int) -> None:
+        """Take what this feed patched out of a version that was just laid whole."""
+        for name in sorted(names.intersection([STATE, *self._content(laid).types])):
+            for gap in self._reach.get(name, Cover(())).gaps(start, end):
+                self._take_back(name, *gap)
+        self._patches.clear(names, start, end)
 
     def _take_back(self, name: str, start: int, end: int) -> None:
         """A class or a state that only a replaced extract gave. No patch can clear those."""

@@ -236,6 +236,16 @@ def test_a_replaced_patch_is_taken_out_of_the_versions_of_a_whole_feed():
     ]
 
 
+def test_a_replaced_patch_that_made_the_element_is_taken_out_of_those_versions_too():
+    store = new_store()
+    wrong = record({"email": "wrong"}) | {"type": "Child"}
+    store.sync("it", [wrong], as_of=date_of(2003), patch=True)
+    load(store, 2006, [(A, None, None)])
+    load(store, 2003, [], "it", patch=True)
+    assert timeline(store) == [("A", 2006, None)]
+    assert [*map(local_name, store.get("Person/dana").types)] == ["Person"]
+
+
 @pytest.mark.parametrize("base", [None, {"email": "e"}])
 @pytest.mark.parametrize(
     ("steps", "classes"),
