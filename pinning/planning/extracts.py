@@ -7,6 +7,7 @@ from ..model.contents import values_of, with_values
 from ..model.entries import FUTURE, PAST, Content, Write
 from ..model.holdings import Holding, Holdings
 from ..model.records import STATE, Claim
+from ..model.spans import Interval
 from ..model.timeline import Cover
 from .disagreements import removed_values
 from .element import Catalogs, ElementPlan, Remark, Span, asserting, ending, within
@@ -43,6 +44,7 @@ class ExtractPlan:
         self._holding = self._holding_now()
         self._sketch = plan.timeline.copy()
         self._patches = PatchFeed(self._sketch, self._others, catalogs)
+        self._erased_gaps: list[Interval] = []
         self.lost_extracts: list[int] = []
         """The times of the extracts that now decide, and whose rows were never stored."""
         self.missed_feeds: set[str] = set()
@@ -87,6 +89,13 @@ class ExtractPlan:
             self._patch()
             plan.adopt(self._sketch, join_at=self._until)
             keep_confirmations(plan)
+
+    def lacks_erased_version(self) -> bool:
+        """After `run`: whether the element is absent only because a version was erased."""
+        return any(
+            not Cover((held.start, held.end) for held in within(self._sketch, *gap)).covers(*gap)
+            for gap in self._erased_gaps
+        )
 
     def _holding_now(self) -> Holding | None:
         rows = self._rows
@@ -248,6 +257,7 @@ class ExtractPlan:
         if plan.history:
             replay = Replay(plan, placement, self._holdings, past, self._others, self._catalogs)
             replay.lay_on(self._sketch)
+            self._erased_gaps = replay.erased_gaps
         self.lost_extracts = [
             turn.as_of
             for turn in turns(self._holdings, placement.log.syncs())

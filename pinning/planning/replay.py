@@ -14,6 +14,7 @@ from ..model.contents import converted, with_values, without
 from ..model.entries import FUTURE, PAST, Content, Entry, Write
 from ..model.holdings import Holding, Holdings
 from ..model.records import STATE
+from ..model.spans import Interval
 from ..model.timeline import Cover, Timeline
 from .element import Catalogs, ElementPlan, Span, ending, within
 from .feed_past import FeedPast
@@ -56,6 +57,8 @@ class Replay:
         self._steps: defaultdict[int, list[Callable[[], None]]] = defaultdict(list)
         """By the version after which they are taken."""
         self._reach = holdings.reach_of_patches()
+        self.erased_gaps: list[Interval] = []
+        """Where the element is left absent, because the version that is due was erased."""
 
     def lay_on(self, sketch: Timeline[Span]) -> None:
         self._schedule_turns()
@@ -251,6 +254,7 @@ class Replay:
             if write.content.payload.is_erased:
                 for gap in same.gaps(start, end):
                     sketch.lay(ending(write, *gap))
+                    self.erased_gaps.append(gap)
             elif not same.covers(start, end):
                 sketch.lay(write)
 

@@ -7,6 +7,7 @@ from ...ontology.instants import from_micros, to_micros
 from ..checks.objections import Objection
 from ..model.batching import batches
 from ..model.commits import Commit, Extract, ProvenanceStamp
+from ..model.display import display_name
 from ..model.entries import FUTURE, Fingerprint, Revision, time_text
 from ..model.holdings import DROPPED, Holdings, feeds_in
 from ..model.identity import feed_iri, identity_hash
@@ -223,6 +224,10 @@ class Sync(Run):
         self._is_misremembered |= extract.needs_commit
         self._lost_extracts.update(extract.lost_extracts)
         self._missed_feeds |= extract.missed_feeds
+        if extract.lacks_erased_version():
+            name = display_name(plan.history[-1], self.catalog.namespace)
+            problem = f"{name} is left absent where an erased version of it would hold again."
+            self.warn(fault_of(problem, "Pin what held then, if you may.", "erased-version"))
 
     def _warn_of_lost_extracts(self) -> None:
         times = [time_text(as_of) or "" for as_of in sorted(self._lost_extracts)]

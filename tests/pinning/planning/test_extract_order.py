@@ -273,6 +273,26 @@ def test_a_state_goes_with_the_replaced_patch_that_gave_it():
     assert store.get("Ticket/1").state == "open"
 
 
+@pytest.mark.parametrize("replacement", [[(B, None, None)], []])
+def test_a_replacement_says_when_it_cannot_bring_back_an_erased_version(replacement):
+    store = new_store()
+    load(store, 2002, [(A, None, None)])
+    load(store, 2005, [(B, 2000, None)])
+    store.erase("Person/dana", "asked", version=1)
+    (warning,) = (w for w in load(store, 2005, replacement).warnings if w.code == "erased-version")
+    assert "person/dana is left absent" in warning.message
+    assert timeline(store) == [("B", 2005, None)] * len(replacement)
+
+
+def test_a_replacement_that_needs_no_erased_version_back_does_not_speak_of_one():
+    store = new_store()
+    load(store, 2002, [(A, None, None)])
+    load(store, 2005, [(B, 2000, None)])
+    store.erase("Person/dana", "asked", version=1)
+    assert "erased-version" not in codes(load(store, 2005, [(B, 2001, None)]))
+    assert timeline(store) == [("B", 2001, None)]
+
+
 def test_a_leaving_date_binds_late_extracts_and_goes_with_the_extract_that_gave_it():
     store = new_store()
     load(store, 2002, [(A, None, None)])
