@@ -31,6 +31,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _VOLATILE = re.compile(r"(NOW|RAND|STRUUID|UUID|BNODE)(?:\s|#[^\r\n]*+)*+\(", re.IGNORECASE)
+_BARE_DOT = re.compile(r"(?<!\\)\.")
 _OPERANDS = ("iri", "string", "variable", "number", "name")
 _TERMS_OF_THE_STATE = (PIN.believedVersion, PIN.state, PIN.omits)
 
@@ -54,7 +55,7 @@ class Pattern(NamedTuple):
 @dataclass
 class Sight:
     text: str
-    """The query, with its numbers rounded as the stored ones are."""
+    """The query, with its numbers rounded as the stored ones are, and its names safe to parse."""
     patterns: set[Pattern] = field(default_factory=set[Pattern])
     """Those of the default graph."""
     sees_named_graphs: bool = False
@@ -317,6 +318,8 @@ class _Reader:
             self._round(token, token.text.strip("\"'"), self._iri(self._take()))
         elif token.kind == "word" and (call := _VOLATILE.match(self._query, token.start)):
             self._sight.volatile = call[1].upper()
+        elif token.kind == "name":
+            self._escape_dots(token)
         return token
 
     def _accept(self, *keys: str) -> str | None:
@@ -336,5 +339,16 @@ class _Reader:
             text = number.lexical.replace("INF", "1e999")
             if number.datatype == XSD.double and "e" not in text:
                 text += "e0"
-            self._rewritten += self._query[self._rewritten_to : token.start], text
-            self._rewritten_to = self._position
+            self._rewrite(token, text)
+
+    def _escape_dots(self, name: _Token) -> None:
+        """The engine ends a name at its second dot: it would read :v1.2.3 as :v1.2 and then .3."""
+        prefix, _, local = name.text.partition(":")
+        escaped, dot_count = _BARE_DOT.subn(r"\\.", local)
+        if dot_count > 1:
+            self._rewrite(name, f"{prefix}:{escaped}")
+
+    def _rewrite(self, first: _Token, text: str) -> None:
+        """Put the text in place of all that was taken from this token on."""
+        self._rewritten += self._query[self._rewritten_to : first.start], text
+        self._rewritten_to = self._position

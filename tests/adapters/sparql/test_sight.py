@@ -7,6 +7,7 @@ import pytest
 
 from ontopin.adapters.sparql.sight import Parts, Pattern, sight_of
 from ontopin.ontology.vocabulary import PREFIXES, RDF
+from support.questions import EX, column, new_store
 
 NAMES = PREFIXES | {"": "urn:x#", "GRAPH": "urn:x#"}
 DATA = """
@@ -71,6 +72,17 @@ def test_a_query_answers_the_same_on_only_what_it_sees(query, is_narrowed):
 )
 def test_a_query_needs_only_the_parts_that_it_names(pattern, parts):
     assert sight_of(f"ASK {{ {pattern} }}", NAMES).parts == parts
+
+
+@pytest.mark.parametrize("local", ["v1.2.3", "a.b.c.d", "a..b.c", "a\\.b.c.d", "a.b:c.d:e"])
+def test_a_name_with_several_dots_is_one_term(local):
+    iri = EX + local.replace("\\", "")
+    with new_store() as store:
+        store.pin_graph([{"type": "Person", "id": "ann", "properties": {iri: {"@id": iri}}}])
+        assert store.sparql(f"SELECT ?x {{ VALUES ?x {{ :{local} }} }}").rows == [{"x": iri}]
+        query = f"SELECT ?who {{ ?who :{local} :{local}. }}"
+        assert column(store, query) == ["ann"]
+        assert len(store.sparql(query, all_time=True).rows) == 1
 
 
 def test_from_may_bring_any_graph_into_view():
