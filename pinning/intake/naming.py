@@ -29,9 +29,13 @@ def given_id(raw: object) -> str | None:
         raise ValueError(
             f'an "id" is text of 1 to {MAX_NAME_LENGTH:,} characters, or a whole number.'
         )
-    if not raw.isascii() and any("\ud800" <= character <= "\udfff" for character in raw):
-        raise BadValueError('its "id" holds half of a surrogate pair.', hint="Mend its encoding.")
+    require_whole_characters(raw, 'its "id"')
     return raw
+
+
+def require_whole_characters(text: str, what: str) -> None:
+    if not text.isascii() and any("\ud800" <= character <= "\udfff" for character in text):
+        raise BadValueError(f"{what} holds half of a surrogate pair.", hint="Mend its encoding.")
 
 
 def name_element(

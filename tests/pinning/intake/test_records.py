@@ -154,6 +154,24 @@ def test_a_relator_can_bind_a_relator_that_comes_later(store):
     assert store.get("Guarantee/g").commit > store.get("Loan/l").commit
 
 
+@pytest.mark.parametrize(
+    ("reference", "cause"),
+    [
+        ("Loan/l\ud800", "the reference holds half of a surrogate pair"),
+        ("Person/ann\ud800", "the reference holds half of a surrogate pair"),
+        ("Loan/l\x00", "is neither pinned nor in this run"),
+    ],
+)
+def test_a_reference_with_a_stray_character_is_refused_with_its_cause(store, reference, cause):
+    loan = {"type": "Loan", "id": "l", "roles": {"lender": "acme", "borrower": "ann"}}
+    for record in (
+        {"type": "Guarantee", "roles": {"loan": reference}},
+        {"type": "Person", "id": "bo", "derived_from": reference},
+        {"operation": "retract", "reference": reference},
+    ):
+        assert cause in refusal(store, loan, record)
+
+
 def test_relators_may_link_to_one_another_in_a_ring(store):
     roles = {"lender": "acme", "borrower": "ann"}
     ring = [
