@@ -140,9 +140,10 @@ class _Precedent:
         payload = {name: read(properties[key]) for key, name, read in self._properties}
         bindings = self._bindings(record["roles"]) if self._roles else ()
         valid_from, valid_to = self._interval(record) if self._is_dated else (None, None)
+        text = payload_text(payload)  # It refuses what could not be hashed as a key.
         return Claim(
             self._namer.element(given_id(record.get("id")), payload, bindings),
-            Content(types, self._state, bindings, Payload.of(payload_text(payload))),
+            Content(types, self._state, bindings, Payload.of(text)),
             tuple(links(payload, types, self._catalog)),
             Incoming(None, incoming.file, incoming.line),
             position,

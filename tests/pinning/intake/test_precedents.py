@@ -11,7 +11,7 @@ import ontopin
 from ontopin.pinning.intake.precedents import Precedents
 from ontopin.pinning.intake.staging import Stager
 from ontopin.pinning.model.records import Incoming
-from support import catalog_from
+from support import catalog_from, refusal
 
 MODEL = """
 :Person a gufo:Kind ; rdfs:subClassOf gufo:Object .
@@ -168,6 +168,13 @@ def test_precedents_change_no_claim_fault_or_warning(
     followed.clear()
     assert quickly == staged(store, records, zone, is_end_inclusive, is_patch)
     assert not followed
+
+
+def test_a_key_that_cannot_be_encoded_is_refused_alike_first_and_later():
+    model = ":Tag a gufo:Kind ; owl:hasKey ( :text ) . :text rdfs:range xsd:string ."
+    store = ontopin.PinStore(catalog_from(model))
+    bad, sound = ({"type": "Tag", "properties": {"text": text}} for text in ("\ud800", "a"))
+    assert refusal(store, bad, sound, bad).count("its text holds half of a surrogate pair") == 2
 
 
 def test_only_the_first_of_records_that_are_written_alike_is_drafted(followed):
