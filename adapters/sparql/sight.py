@@ -134,8 +134,7 @@ class _Reader:
             if keyword == "BASE":
                 # Relative IRIs are not resolved here, so any pattern may match anything.
                 self._take()
-                self._see(Pattern())
-                self._sight.sees_named_graphs = True
+                self._see_everything()
                 continue
             name, iri = self._take(), self._take()
             if (name.kind, iri.kind) != ("name", "iri"):
@@ -178,7 +177,15 @@ class _Reader:
             elif self._accept("GRAPH"):
                 self._graph()
             elif not self._accept(".", "OPTIONAL", "MINUS", "UNION", "LATERAL"):
-                self._properties(self._node())
+                self._triples()
+
+    def _triples(self) -> None:
+        is_name = self._peek().kind == "name"
+        subject = self._node()
+        if is_name and not self._starts_verb():
+            # It is no subject: the engine reads graph:g as GRAPH :g.
+            self._see_everything()
+        self._properties(subject)
 
     def _constraint(self) -> None:
         """A function's name, or NOT EXISTS, may come before its bracket or brace."""
@@ -289,6 +296,10 @@ class _Reader:
     def _see(self, pattern: Pattern) -> None:
         if not self._is_in_named_graph:
             self._sight.patterns.add(pattern)
+
+    def _see_everything(self) -> None:
+        self._sight.patterns.add(Pattern())
+        self._sight.sees_named_graphs = True
 
     def _iri(self, token: _Token) -> str:
         if token.kind == "iri":

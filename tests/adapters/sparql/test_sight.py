@@ -85,6 +85,11 @@ def test_a_name_with_several_dots_is_one_term(local):
         assert len(store.sparql(query, all_time=True).rows) == 1
 
 
+def test_what_only_looks_like_a_name_may_open_a_graph():
+    """The engine needs no space after a keyword, so to it this is GRAPH :g."""
+    assert sight_of("ASK { GRAPH:g { ?x :p ?y } }", NAMES).sees_named_graphs
+
+
 def test_from_may_bring_any_graph_into_view():
     sight = sight_of("SELECT * FROM <urn:x#g> { ?x a :A }", NAMES)
     assert sight.parts == Parts.VERSION_GRAPHS
