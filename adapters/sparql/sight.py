@@ -31,6 +31,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _VOLATILE = re.compile(r"(NOW|RAND|STRUUID|UUID|BNODE)(?:\s|#[^\r\n]*+)*+\(", re.IGNORECASE)
+_BARE_DOT = re.compile(r"(?<!\\)\.")
 _OPERANDS = ("iri", "string", "variable", "number", "name")
 _TERMS_OF_THE_STATE = (PIN.believedVersion, PIN.state, PIN.omits)
 
@@ -54,7 +55,7 @@ class Pattern(NamedTuple):
 @dataclass
 class Sight:
     text: str
-    """The query, with its numbers rounded as the stored ones are."""
+    """The query, with its numbers rounded as the stored ones are, and its names safe to parse."""
     patterns: set[Pattern] = field(default_factory=set[Pattern])
     """Those of the default graph."""
     sees_named_graphs: bool = False
@@ -133,8 +134,7 @@ class _Reader:
             if keyword == "BASE":
                 # Relative IRIs are not resolved here, so any pattern may match anything.
                 self._take()
-                self._see(Pattern())
-                self._sight.sees_named_graphs = True
+                self._see_everything()
                 continue
             name, iri = self._take(), self._take()
             if (name.kind, iri.kind) != ("name", "iri"):
@@ -177,7 +177,15 @@ class _Reader:
             elif self._accept("GRAPH"):
                 self._graph()
             elif not self._accept(".", "OPTIONAL", "MINUS", "UNION", "LATERAL"):
-                self._properties(self._node())
+                self._triples()
+
+    def _triples(self) -> None:
+        is_name = self._peek().kind == "name"
+        subject = self._node()
+        if is_name and not self._starts_verb():
+            # It is no subject: the engine reads graph:g as GRAPH :g.
+            self._see_everything()
+        self._properties(subject)
 
     def _constraint(self) -> None:
         """A function's name, or NOT EXISTS, may come before its bracket or brace."""
@@ -289,6 +297,10 @@ class _Reader:
         if not self._is_in_named_graph:
             self._sight.patterns.add(pattern)
 
+    def _see_everything(self) -> None:
+        self._sight.patterns.add(Pattern())
+        self._sight.sees_named_graphs = True
+
     def _iri(self, token: _Token) -> str:
         if token.kind == "iri":
             return token.text[1:-1]
@@ -317,6 +329,8 @@ class _Reader:
             self._round(token, token.text.strip("\"'"), self._iri(self._take()))
         elif token.kind == "word" and (call := _VOLATILE.match(self._query, token.start)):
             self._sight.volatile = call[1].upper()
+        elif token.kind == "name":
+            self._escape_dots(token)
         return token
 
     def _accept(self, *keys: str) -> str | None:
@@ -336,5 +350,16 @@ class _Reader:
             text = number.lexical.replace("INF", "1e999")
             if number.datatype == XSD.double and "e" not in text:
                 text += "e0"
-            self._rewritten += self._query[self._rewritten_to : token.start], text
-            self._rewritten_to = self._position
+            self._rewrite(token, text)
+
+    def _escape_dots(self, name: _Token) -> None:
+        """The engine ends a name at its second dot: it would read :v1.2.3 as :v1.2 and then .3."""
+        prefix, _, local = name.text.partition(":")
+        escaped, dot_count = _BARE_DOT.subn(r"\\.", local)
+        if dot_count > 1:
+            self._rewrite(name, f"{prefix}:{escaped}")
+
+    def _rewrite(self, first: _Token, text: str) -> None:
+        """Put the text in place of all that was taken from this token on."""
+        self._rewritten += self._query[self._rewritten_to : first.start], text
+        self._rewritten_to = self._position
