@@ -6,6 +6,7 @@ such as RDF 1.2's, is taken to see everything.
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntFlag
 from typing import NamedTuple
@@ -18,7 +19,7 @@ _LETTER = r"A-Za-z0-9_\x80-\U0010ffff"
 _LOCAL = rf"(?:[{_LETTER}:%-]|\\.)"
 _SPACE = re.compile(r"(?:[ \t\r\n]|#[^\r\n]*+)*+")
 _TOKEN = re.compile(
-    rf"""(?P<iri><[^<>"{{}}|^`\\\x00-\x20]*+>)
+    rf"""(?P<iri><(?:[^<>"{{}}|^`\\\x00-\x20]|\\[uU])*+>)
     |(?P<string>(?:\"\"\"(?:"{{0,2}}(?:[^"\\]|\\.))*+\"\"\"|'''(?:'{{0,2}}(?:[^'\\]|\\.))*+'''
         |"(?:[^"\\\r\n]|\\.)*+"|'(?:[^'\\\r\n]|\\.)*+')(?:\s*+@[A-Za-z0-9-]++)?)
     |(?P<variable>[?$][{_LETTER}]++)
@@ -31,6 +32,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _VOLATILE = re.compile(r"(NOW|RAND|STRUUID|UUID|BNODE)(?:\s|#[^\r\n]*+)*+\(", re.IGNORECASE)
+_NEWER_MARK = re.compile(r"<<|~")
 _BARE_DOT = re.compile(r"(?<!\\)\.")
 _OPERANDS = ("iri", "string", "variable", "number", "name")
 _TERMS_OF_THE_STATE = (PIN.believedVersion, PIN.state, PIN.omits)
@@ -88,7 +90,8 @@ def sight_of(query: str, prefixes: Mapping[str, str]) -> Sight:
         return _Reader(query, prefixes).query()
     except (_NotFollowedError, RecursionError):
         call = _VOLATILE.search(query)
-        return Sight(query, {Pattern()}, True, call[1].upper() if call else None)
+        text = _Reader(query, prefixes).text_alone()
+        return Sight(text, {Pattern()}, True, call[1].upper() if call else None)
 
 
 def _may_be_provenance(pattern: Pattern) -> bool:
@@ -130,6 +133,33 @@ class _Reader:
         self._rewritten_to = 0
 
     def query(self) -> Sight:
+        self._prologue()
+        if self._peek().key not in ("SELECT", "ASK", "CONSTRUCT", "DESCRIBE"):
+            raise _NotFollowedError
+        if self._peek().key == "DESCRIBE":
+            self._see(Pattern())
+        self._clauses()
+        if self._peek().kind != "end":
+            raise _NotFollowedError
+        self._sight.text = self._text()
+        return self._sight
+
+    def text_alone(self) -> str:
+        """Numbers and names are rewritten a token at a time, which needs no grammar."""
+        with suppress(_NotFollowedError):
+            self._prologue()
+            while True:
+                self._skip_space()
+                if mark := _NEWER_MARK.match(self._query, self._position):
+                    self._position = mark.end()
+                else:
+                    self._take()
+        return self._text()
+
+    def _text(self) -> str:
+        return "".join(self._rewritten) + self._query[self._rewritten_to :]
+
+    def _prologue(self) -> None:
         while keyword := self._accept("PREFIX", "BASE"):
             if keyword == "BASE":
                 # Relative IRIs are not resolved here, so any pattern may match anything.
@@ -139,16 +169,7 @@ class _Reader:
             name, iri = self._take(), self._take()
             if (name.kind, iri.kind) != ("name", "iri"):
                 raise _NotFollowedError
-            self._prefixes[name.text.partition(":")[0]] = iri.text[1:-1]
-        if self._peek().key not in ("SELECT", "ASK", "CONSTRUCT", "DESCRIBE"):
-            raise _NotFollowedError
-        if self._peek().key == "DESCRIBE":
-            self._see(Pattern())
-        self._clauses()
-        if self._peek().kind != "end":
-            raise _NotFollowedError
-        self._sight.text = "".join(self._rewritten) + self._query[self._rewritten_to :]
-        return self._sight
+            self._prefixes[name.text.partition(":")[0]] = self._iri(iri)
 
     def _clauses(self) -> None:
         """A query or subquery, up to its end."""
@@ -303,15 +324,20 @@ class _Reader:
 
     def _iri(self, token: _Token) -> str:
         if token.kind == "iri":
+            if "\\" in token.text:  # Escapes are not decoded here, so it may be any IRI.
+                self._see_everything()
             return token.text[1:-1]
         prefix, _, local = token.text.partition(":")
         if token.kind != "name" or prefix not in self._prefixes:
             raise _NotFollowedError
         return self._prefixes[prefix] + local.replace("\\", "")
 
+    def _skip_space(self) -> None:
+        if space := _SPACE.match(self._query, self._position):
+            self._position = space.end()
+
     def _peek(self) -> _Token:
-        space = _SPACE.match(self._query, self._position)
-        self._position = space.end() if space else self._position
+        self._skip_space()
         match = _TOKEN.match(self._query, self._position)
         if match is None:
             raise _NotFollowedError

@@ -85,6 +85,15 @@ def test_a_name_with_several_dots_is_one_term(local):
         assert len(store.sparql(query, all_time=True).rows) == 1
 
 
+@pytest.mark.parametrize(
+    "unusual", ["OPTIONAL { << ?s ?p ?o >> ?q ?v }", "FILTER (?x != <urn:a.b.c\\u0064>)"]
+)
+def test_it_is_one_term_beside_syntax_that_is_not_followed(unusual):
+    with new_store() as store:
+        rows = store.sparql(f"SELECT ?x {{ {unusual} VALUES ?x {{ :v1.2.3 }} }}").rows
+    assert rows == [{"x": EX + "v1.2.3"}]
+
+
 def test_what_only_looks_like_a_name_may_open_a_graph():
     """The engine needs no space after a keyword, so to it this is GRAPH :g."""
     assert sight_of("ASK { GRAPH:g { ?x :p ?y } }", NAMES).sees_named_graphs
