@@ -81,7 +81,7 @@ class SqliteStage:
                 firsts = {*(b.participant for b in claim.content.roles), *claim.derived_from}
                 needs += ((identity_hash(iri), identity) for iri in firsts)
             if alias := alias_of(claim.element):
-                aliases.append((alias, identity))
+                aliases.append((identity_hash(alias), identity))
         self._db.executemany("INSERT INTO claims VALUES (?, ?, ?, ?)", rows)
         self._db.executemany("INSERT INTO needs VALUES (?, ?)", needs)
         self._db.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?)", aliases)
@@ -112,7 +112,9 @@ class SqliteStage:
                DO UPDATE SET is_left_out = 1, body = excluded.body WHERE excluded.is_left_out""",
             ((key, sighting.is_left_out, pickled(sighting)) for key, sighting in keyed),
         )
-        aliases = ((alias, key) for key, s in keyed if (alias := alias_of(s.element)))
+        aliases = (
+            (identity_hash(alias), key) for key, s in keyed if (alias := alias_of(s.element))
+        )
         self._db.executemany("INSERT OR IGNORE INTO aliases VALUES (?, ?)", aliases)
 
     def sightings(self, identity_hashes: Collection[str]) -> dict[str, Sighting]:
@@ -122,7 +124,8 @@ class SqliteStage:
 
     def with_aliases(self, aliases: Collection[str]) -> set[str]:
         query = f"SELECT identity FROM aliases WHERE alias {ANY_OF}"
-        return {identity for (identity,) in self._db.execute(query, [listed(aliases)])}
+        keys = listed([*map(identity_hash, aliases)])
+        return {identity for (identity,) in self._db.execute(query, [keys])}
 
     def postpone(self, waiting: Sequence[Waiting]) -> None:
         if waiting:
@@ -162,12 +165,12 @@ class SqliteStage:
 
     def shared_aliases(self, aliases: Collection[str]) -> set[str]:
         query = f"SELECT alias FROM aliases WHERE alias {ANY_OF} GROUP BY alias HAVING count(*) > 1"
-        return {alias for (alias,) in self._db.execute(query, [listed(aliases)])}
+        return self._aliases_among(aliases, query)
 
     def aliases_left_out(self, aliases: Collection[str]) -> set[str]:
         query = f"""SELECT alias FROM aliases CROSS JOIN sightings USING (identity)
                     WHERE alias {ANY_OF} AND is_left_out"""
-        return {alias for (alias,) in self._db.execute(query, [listed(aliases)])}
+        return self._aliases_among(aliases, query)
 
     def hold(self, changes: Iterable[tuple[str, int, bool | None]], as_of: int) -> int:
         run = self._db.execute
@@ -205,6 +208,11 @@ class SqliteStage:
             distinct = dict.fromkeys(fault for some in faults for fault in pickle.loads(some))
             yield Rejection(self._load(records[0]), tuple(distinct))
         self._db.execute("DELETE FROM rejections")
+
+    def _aliases_among(self, aliases: Collection[str], query: str) -> set[str]:
+        """They are kept as hashes, because SQLite's JSON ends a text at a NUL."""
+        by_hash = {identity_hash(alias): alias for alias in aliases}
+        return {by_hash[key] for (key,) in self._db.execute(query, [listed(by_hash)])}
 
     def _index_claims(self) -> None:
         """An index of hashes is built quicker all at once than a row at a time."""

@@ -31,9 +31,7 @@ class Lookup:
         self.directory.load([*relators, *identity_hashes])
         self._relators_by_alias.update({alias: [] for alias in new_aliases})
         for key in relators:
-            known = self.directory.by_hash(key)
-            # The stage may give others too: SQLite's JSON ends a text at a NUL.
-            if known and (alias := alias_of(known.element)) and alias in new_aliases:
+            if (known := self.directory.by_hash(key)) and (alias := alias_of(known.element)):
                 self._relators_by_alias[alias].append(key)
 
     def matching(self, readings: Readings, with_retracted: bool = False) -> list[str]:

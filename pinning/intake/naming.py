@@ -15,7 +15,13 @@ from ...ontology.terms import Literal, Value
 from ...ontology.vocabulary import PIN
 from ..model.canonical import canonical_json, json_hash
 from ..model.entries import Element
-from ..model.identity import Binding, element_iri, relator_iri, transition_iri
+from ..model.identity import (
+    Binding,
+    element_iri,
+    relator_iri,
+    require_whole_characters,
+    transition_iri,
+)
 from ..model.limits import MAX_NAME_LENGTH
 from ..model.payload import each
 
@@ -31,11 +37,6 @@ def given_id(raw: object) -> str | None:
         )
     require_whole_characters(raw, 'its "id"')
     return raw
-
-
-def require_whole_characters(text: str, what: str) -> None:
-    if not text.isascii() and any("\ud800" <= character <= "\udfff" for character in text):
-        raise BadValueError(f"{what} holds half of a surrogate pair.", hint="Mend its encoding.")
 
 
 def name_element(

@@ -13,7 +13,6 @@ from ..model.identity import identity_hash, short_reference
 from ..read.ledger import ambiguity
 from ..read.references import Readings, References
 from .lookup import Lookup
-from .naming import require_whole_characters
 
 UNRESOLVED = "urn:ontopin:unresolved"
 
@@ -43,7 +42,6 @@ class Resolver:
 
     def resolve(self, text: str, field: Field | None, with_retracted: bool = False) -> str:
         """The IRI that a reference stands for; a stand-in for it while the record waits."""
-        require_whole_characters(text, "the reference")
         readings = self._references.readings(text, field)
         if iri := certain_iri(readings, text):
             return iri

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+from ...ontology.errors import BadValueError
 from ...ontology.layout import ElementKind
 from ...ontology.names import local_name
 from ...ontology.taxonomy import IdSpace
@@ -99,3 +100,8 @@ def _iri_start(namespace: str, kind: ElementKind, space: IdSpace) -> str:
 
 def _segment(text: str) -> str:
     return text if _UNRESERVED.fullmatch(text) else quote(text, safe="")
+
+
+def require_whole_characters(text: str, what: str) -> None:
+    if not text.isascii() and any("\ud800" <= character <= "\udfff" for character in text):
+        raise BadValueError(f"{what} holds half of a surrogate pair.", hint="Mend its encoding.")

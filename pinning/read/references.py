@@ -9,7 +9,7 @@ from ...ontology.fields import Field
 from ...ontology.layout import Layout
 from ...ontology.names import is_iri, local_name, quoted, suggestion
 from ...ontology.vocabulary import PIN
-from ..model.identity import HASH, element_iri, relator_alias
+from ..model.identity import HASH, element_iri, relator_alias, require_whole_characters
 from ..model.limits import MAX_NAME_LENGTH
 
 
@@ -40,6 +40,7 @@ class References:
         catalog = self._catalog
         if not 0 < len(text) <= MAX_NAME_LENGTH:
             raise ValueError(f"a reference has 1 to {MAX_NAME_LENGTH:,} characters.")
+        require_whole_characters(text, "the reference")
         if text.startswith(f"{catalog.namespace}:") and is_iri(text):
             return Readings((text,), outside=text)
 

@@ -172,6 +172,17 @@ def test_a_reference_with_a_stray_character_is_refused_with_its_cause(store, ref
         assert cause in refusal(store, loan, record)
 
 
+def test_a_read_names_the_stray_character_too(store):
+    with pytest.raises(ontopin.NotFoundError, match="half of a surrogate pair"):
+        store.get("Person/ann\ud800")
+
+
+def test_a_relator_whose_id_holds_a_nul_can_be_bound_in_its_own_run(store):
+    loan = {"type": "Loan", "id": "a\x00b", "roles": {"lender": "acme", "borrower": "ann"}}
+    guarantee = {"type": "Guarantee", "id": "g", "roles": {"loan": "Loan/a\x00b"}}
+    assert store.pin_graph([guarantee, loan]).created == 2
+
+
 def test_relators_may_link_to_one_another_in_a_ring(store):
     roles = {"lender": "acme", "borrower": "ann"}
     ring = [
