@@ -19,18 +19,10 @@ _OPTIONS = (
     # G1 keeps pauses short with work in the background, which a bulk load has no core for.
     "-XX:+UseParallelGC",
     "-XX:+UseCompactObjectHeaders",
-    # By default, compiling costs as much as the first 50,000 records do. With these, the compiler
-    # takes on fewer methods and works less on each, and the code is as fast.
-    "-XX:MaxInlineLevel=4",
-    "-XX:FreqInlineSize=60",
-    "-XX:InlineSmallCode=600",
-    "-XX:LoopOptsCount=5",
-    "-XX:LoopUnrollLimit=0",
-    "-XX:-DoEscapeAnalysis",
-    "-XX:Tier4InvocationThreshold=30000",
-    "-XX:Tier4MinInvocationThreshold=6000",
-    "-XX:Tier4CompileThreshold=60000",
-    "-XX:Tier4BackEdgeThreshold=400000",
+    # With less inlining, the compiler takes less of the core that a bulk load needs.
+    "-XX:MaxInlineLevel=6",
+    "-XX:FreqInlineSize=100",
+    "-XX:InlineSmallCode=1000",
     # The error can strike any thread half-way through its work, so a new start is safer.
     "-XX:+ExitOnOutOfMemoryError",
     "-Darcadedb.polyglotEngineEnabled=false",
