@@ -103,20 +103,21 @@ class Statement:
         self._vertices(
             change.updated, "MATCH (v:OntologyElement {ontology_iri: $iri}) SET v = $properties"
         )
-        # Where an end is not pinned, MATCH finds nothing and no edge is made.
-        ends = (
-            "MATCH (a:OntologyElement {ontology_iri: $source}) "
-            "MATCH (b:OntologyElement {ontology_iri: $target})"
-        )
-        role = "CREATE (a)-[:BINDS_ROLE {role_name: $name, ordinal: $ordinal}]->(b)"
-        link = "CREATE (a)-[:RELATES_TO {`property`: $name}]->(b)"
+        roles = (edge for edge in change.edges if edge.ordinal is not None)
+        links = (edge for edge in change.edges if edge.ordinal is None)
+        self._edges(roles, "BINDS_ROLE {role_name: e[1], ordinal: e[2]}")
+        self._edges(links, "RELATES_TO {`property`: e[1]}")
+
+    def _edges(self, edges: Iterable[Edge], pattern: str) -> None:
+        """A target that many share is looked up once. Where an end is not pinned, MATCH finds
+        nothing and no edge is made."""
+        by_target: defaultdict[str, list[object]] = defaultdict(list)
+        for edge in edges:
+            by_target[edge.target].append((edge.source, edge.name, edge.ordinal))
         self._for_each(
-            [tuple(edge) for edge in change.edges if edge.ordinal is not None],
-            _with_fields(Edge._fields, f"{ends} {role}"),
-        )
-        self._for_each(
-            [tuple(edge) for edge in change.edges if edge.ordinal is None],
-            _with_fields(Edge._fields, f"{ends} {link}"),
+            list(by_target.items()),
+            "MATCH (b:OntologyElement {ontology_iri: r[0]}) UNWIND r[1] AS e "
+            f"MATCH (a:OntologyElement {{ontology_iri: e[0]}}) CREATE (a)-[:{pattern}]->(b)",
         )
 
     def _require_previous(self, commit: Commit) -> None:
