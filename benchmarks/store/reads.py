@@ -11,7 +11,7 @@ from collections import Counter
 import ontopin
 from workload import expect, sampled
 
-POINT_READS = 200
+POINT_READS = 1_000
 
 
 def point_read(store: ontopin.PinStore, size: int, commit: int, seed: int) -> float:
