@@ -8,9 +8,13 @@ _THIS_MACHINE = "127.0.0.1", "localhost", "::1"
 
 
 def connections_to(url: httpx.URL, timeout: httpx.Timeout) -> httpx.Client:
+    return httpx.Client(base_url=url, timeout=timeout, transport=transport_to(url))
+
+
+def transport_to(url: httpx.URL) -> httpx.HTTPTransport:
     try:
         # Loading certificates is slow, and plain HTTP has no use for them.
-        transport = httpx.HTTPTransport(verify=url.scheme == "https", proxy=_proxy_for(url))
+        return httpx.HTTPTransport(verify=url.scheme == "https", proxy=_proxy_for(url))
     except (ImportError, ValueError, httpx.InvalidURL):
         # The proxy's address may hold a password, so neither it nor the cause is shown.
         raise BackendError(
@@ -19,7 +23,6 @@ def connections_to(url: httpx.URL, timeout: httpx.Timeout) -> httpx.Client:
             "A SOCKS proxy needs the package socksio.",
             code="bad-proxy",
         ) from None
-    return httpx.Client(base_url=url, timeout=timeout, transport=transport)
 
 
 def _proxy_for(url: httpx.URL) -> str | None:

@@ -13,7 +13,6 @@ def main() -> None:
     # httpx takes its own command line as optional, and loading that would slow every command.
     sys.modules.setdefault("httpx._main", None)  # pyright: ignore[reportArgumentType, reportCallIssue]
     # By default the collector looks through each batch of records many times while it is built.
-    # Higher thresholds cost memory: each request that was sent waits for it, with its body.
     gc.freeze()
-    gc.set_threshold(10_000, 2, 2)
+    gc.set_threshold(100_000, 2, 2)
     app(prog_name="ontopin")

@@ -18,7 +18,7 @@ from ....ontology.errors import BackendError, ConflictError
 from ....pinning.model.batching import batches
 from ....pinning.ports.backend import ReplyLostError, RestartedError
 from ....pinning.ports.retrying import retried
-from ...connections import connections_to
+from .channel import Channel
 from .endpoint import Endpoint, Server
 from .refusals import MissingError, NotNowError, UnreachableError, not_arcadedb, refusal
 from .resending import resent
@@ -35,8 +35,6 @@ _LARGEST_LIMIT = 2**31 - 1
 _TIMEOUT = httpx.Timeout(300, connect=5)
 _TIMEOUT_OF_MAINTENANCE = httpx.Timeout(None, connect=5)
 _ATTEMPTS = 4
-# Compressing costs the server more than it saves on a local network.
-_HEADERS = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
 # Any node then answers with all that was committed before, or fails. ArcadeDB's default, a
 # bookmark of one's own writes, misses other writers', and falls back on stale data after a wait.
 _HEADERS_OF_OUTSIDE = {"X-ArcadeDB-Read-Consistency": "linearizable"}
@@ -44,7 +42,7 @@ _HEADERS_OF_OUTSIDE = {"X-ArcadeDB-Read-Consistency": "linearizable"}
 
 class _Connection(NamedTuple):
     endpoint: Endpoint
-    http: httpx.Client
+    http: Channel
     watchdog: Watchdog | None
 
 
@@ -264,15 +262,10 @@ class Client:
             return connection
 
     def _connection_to(self, endpoint: Endpoint) -> _Connection:
-        password = endpoint.password()
-        http = connections_to(httpx.URL(endpoint.url), _TIMEOUT)
-        http.auth = endpoint.user, password
-        http.headers.update(_HEADERS)
         if self.server.is_local:
-            return _Connection(endpoint, http, None)
-        http.headers.update(_HEADERS_OF_OUTSIDE)
+            return _Connection(endpoint, Channel(endpoint, {}), None)
         watchdog = Watchdog(endpoint, seconds_of_silence(self.server.has_spares))
-        return _Connection(endpoint, http, watchdog)
+        return _Connection(endpoint, Channel(endpoint, _HEADERS_OF_OUTSIDE), watchdog)
 
 
 @lru_cache(maxsize=16)
