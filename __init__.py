@@ -6,10 +6,10 @@ The names below are the whole public API. Every other module may change between 
 import importlib
 from typing import TYPE_CHECKING
 
-from .adapters.formats.frames.snapshot import Snapshot
-from .adapters.project import load_catalog, open
+from .adapters.api import PinStore
+from .adapters.files.frames.snapshot import Snapshot
+from .adapters.project.project import load_catalog, open
 from .adapters.sparql.results import QueryResult, QueryTimeoutError
-from .adapters.store import PinStore
 from .ontology.catalog import Catalog
 from .ontology.errors import (
     BackendError,
@@ -21,8 +21,9 @@ from .ontology.errors import (
     OntopinError,
     RefusedError,
 )
-from .pinning.model.commits import Commit, Extract, ProvenanceStamp, Source
-from .pinning.model.elements import (
+from .pinning.gate.results import FeedResult, PinResult, Progress
+from .pinning.ledger.commits import Commit, Extract, ProvenanceStamp, Source
+from .pinning.ledger.elements import (
     BelievedElement,
     Erasure,
     Origin,
@@ -30,25 +31,25 @@ from .pinning.model.elements import (
     RelatorInstance,
     RoleBinding,
 )
-from .pinning.model.records import Rejection
+from .pinning.ledger.records import Rejection
 from .pinning.ports.inspection import Damage
 from .pinning.read.blame import Blame
 from .pinning.read.differences import Difference, ValueChange
 from .pinning.read.lineage import Lineage, LineageStep
-from .pinning.write.results import FeedResult, PinResult, Progress
 
 if TYPE_CHECKING:
-    from .adapters import hindsight, repair
+    from .adapters import hindsight
+    from .adapters.api import repair
     from .adapters.sparql.named import NamedQuery
+    from .pinning.bundles.bundles import ExportResult
+    from .pinning.bundles.importing import ImportConflict, ImportResult
     from .pinning.checks.validating import Violation
-    from .pinning.evolution.migrating import MigrationResult
-    from .pinning.evolution.tally import SchemaChange
-    from .pinning.exchange.bundles import ExportResult
-    from .pinning.exchange.importing import ImportConflict, ImportResult
-    from .pinning.graph.catching_up import CatchUpResult
+    from .pinning.erasure.erasing import EraseResult
     from .pinning.integrity.rebuilding import RebuildResult
     from .pinning.integrity.verifying import Verification
-    from .pinning.write.erasing import EraseResult
+    from .pinning.live_graph.catching_up import CatchUpResult
+    from .pinning.migration.migrating import MigrationResult
+    from .pinning.migration.tally import SchemaChange
 
 __all__ = [
     "BackendError",
@@ -102,17 +103,17 @@ __all__ = [
 ]
 
 # These load on demand, so that a program pays only for what it uses.
-_LATE_MODULES = {"hindsight": ".adapters.hindsight", "repair": ".adapters.repair"}
+_LATE_MODULES = {"hindsight": ".adapters.hindsight", "repair": ".adapters.api.repair"}
 _LATE_NAMES = {
-    "CatchUpResult": ".pinning.graph.catching_up",
-    "EraseResult": ".pinning.write.erasing",
-    "ExportResult": ".pinning.exchange.bundles",
-    "ImportConflict": ".pinning.exchange.importing",
-    "ImportResult": ".pinning.exchange.importing",
+    "CatchUpResult": ".pinning.live_graph.catching_up",
+    "EraseResult": ".pinning.erasure.erasing",
+    "ExportResult": ".pinning.bundles.bundles",
+    "ImportConflict": ".pinning.bundles.importing",
+    "ImportResult": ".pinning.bundles.importing",
     "NamedQuery": ".adapters.sparql.named",
     "RebuildResult": ".pinning.integrity.rebuilding",
-    "MigrationResult": ".pinning.evolution.migrating",
-    "SchemaChange": ".pinning.evolution.tally",
+    "MigrationResult": ".pinning.migration.migrating",
+    "SchemaChange": ".pinning.migration.tally",
     "Verification": ".pinning.integrity.verifying",
     "Violation": ".pinning.checks.validating",
 }

@@ -1,1 +1,1 @@
-"""The outside world, a subfolder each, and the wiring of a project."""
+"""The outside world, with a folder for each subject."""

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import ontopin
-from ontopin.adapters.scaffold import create_project
+from ontopin.adapters.project.scaffold import create_project
 
 sys.path.insert(0, str(Path(__file__).with_name("store")))
 from workload import ONTOLOGY, REVIEWS, SHAPES, Record, expect, mixed, people

@@ -15,9 +15,9 @@ from threading import Thread
 import httpx
 
 import ontopin
-from ontopin.adapters.http.app import create_app
-from ontopin.adapters.http.server import LOOPBACK, address_of, listen, server_for
-from ontopin.adapters.scaffold import create_project
+from ontopin.adapters.project.scaffold import create_project
+from ontopin.adapters.serve.app import create_app
+from ontopin.adapters.serve.server import LOOPBACK, address_of, listen, server_for
 
 STAFF = Path(__file__).parents[1] / "examples" / "staff"
 ROUNDS = 9

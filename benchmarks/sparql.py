@@ -15,8 +15,8 @@ from datetime import date, timedelta
 from pathlib import Path
 
 import ontopin
-from ontopin.adapters.storage.arcadedb.backend import ArcadeBackend
-from ontopin.adapters.storage.arcadedb.server import LocalServer
+from ontopin.adapters.arcadedb.backend import ArcadeBackend
+from ontopin.adapters.arcadedb.server import LocalServer
 
 MOST_GROWTH = 1.5
 MOST_TIMES_FIRST = 10

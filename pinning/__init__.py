@@ -1,1 +1,1 @@
-"""Identity, time, provenance, the pinner, the store and the backend port."""
+"""The core: identity, time, provenance and every rule. It holds no database, HTTP or file code."""

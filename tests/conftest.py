@@ -13,10 +13,10 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 import ontopin
+from ontopin.adapters.arcadedb.backend import ArcadeBackend
+from ontopin.adapters.arcadedb.server import LocalServer
 from ontopin.adapters.cli import app
-from ontopin.adapters.storage.arcadedb.backend import ArcadeBackend
-from ontopin.adapters.storage.arcadedb.server import LocalServer
-from ontopin.adapters.storage.memory.backend import MemoryBackend
+from ontopin.adapters.memory.backend import MemoryBackend
 from support import NAMESPACE, STAFF, Clock, staff_catalog
 from support.serving import running
 

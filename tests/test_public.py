@@ -9,7 +9,7 @@ import typer
 
 import ontopin
 from ontopin.adapters.cli import app
-from ontopin.adapters.http.app import create_app
+from ontopin.adapters.serve.app import create_app
 from support import ROOT
 from support.manual import page
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from ...pinning.write.results import PinResult
+from ...pinning.gate.results import PinResult
 from .options import (
     AgentOption,
     DryRunOption,

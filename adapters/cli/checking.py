@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 import typer
 
 from ...ontology.names import printable
-from ..project import CONFIG_NAME, Project
+from ..project.project import CONFIG_NAME, Project
 from .options import JsonOption, ProjectOption
 from .output import print_json_lines
 

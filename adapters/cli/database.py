@@ -7,15 +7,15 @@ import typer
 
 from ...ontology.errors import BackendError
 from ...ontology.names import counted
-from ...pinning.model.commits import next_number
-from ...pinning.write.results import PinResult, Progress
-from ..project import Project
+from ...pinning.gate.results import PinResult, Progress
+from ...pinning.ledger.commits import next_number
+from ..project.project import Project
 from .options import JsonOption, ProjectOption, open_store
 from .output import print_json, print_table
 from .progress import Follower
 
 if TYPE_CHECKING:
-    from ..storage.arcadedb.endpoint import Endpoint
+    from ..arcadedb.endpoint import Endpoint
 
 app = typer.Typer()
 db = typer.Typer(help="The project's ArcadeDB.", no_args_is_help=True)
@@ -86,7 +86,7 @@ def describe_lag(reached: int | None, lag: int) -> str | None:
 
 
 def _print_status(project: Project, as_json: bool) -> None:
-    from ..storage.arcadedb.status import outside_status
+    from ..arcadedb.status import outside_status
 
     pid = outside = None
     if endpoints := project.settings.outside_endpoints():
@@ -130,7 +130,7 @@ def _graph_status(endpoint: "Endpoint") -> tuple[int | None, int] | None:
 
     Asking the endpoint itself neither starts a local server nor keeps it from going idle.
     """
-    from ..storage.arcadedb.backend import ArcadeBackend
+    from ..arcadedb.backend import ArcadeBackend
 
     with closing(ArcadeBackend(endpoint)) as backend:
         try:

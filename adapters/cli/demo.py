@@ -9,8 +9,8 @@ import typer
 
 from ...ontology.errors import ModelError
 from ...ontology.names import printable
-from ..project import CONFIG_NAME, Project
-from ..store import PinStore
+from ..api import PinStore
+from ..project.project import CONFIG_NAME, Project
 from .output import print_table, summary, when
 
 app = typer.Typer()
@@ -29,7 +29,7 @@ def demo(
     """Make a project, reload a source, catch a violation, and ask questions across time."""
     from ...shapes.loading import BUNDLED_NAMESPACE
     from ..demo.audits import DECISION
-    from ..scaffold import create_project, drifted, write_generated
+    from ..project.scaffold import create_project, drifted, write_generated
 
     project = Project.find(folder) if (folder / CONFIG_NAME).exists() else create_project(folder)
     if project.config.namespace != BUNDLED_NAMESPACE:

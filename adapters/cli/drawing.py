@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ...ontology.names import printable
-from ...pinning.model.identity import version_named
+from ...pinning.ledger.identity import version_named
 from ...pinning.read.lineage import STATUS_WORDS, Lineage, LineageStep
 from .output import when
 

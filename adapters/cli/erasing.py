@@ -22,7 +22,7 @@ from .options import (
 from .output import print_json, warn, with_remainder, written
 
 if TYPE_CHECKING:
-    from ...pinning.write.erasing import EraseResult
+    from ...pinning.erasure.erasing import EraseResult
 
 app = typer.Typer()
 

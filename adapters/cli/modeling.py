@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...ontology.names import counted, local_name, printable
-from ..project import Project
+from ..project.project import Project
 from .options import JsonOption, ProjectOption, mention_errors, open_store
 from .output import print_json_lines, print_table, say, with_remainder
 
 if TYPE_CHECKING:
-    from ...pinning.evolution.tally import SchemaChange
+    from ...pinning.migration.tally import SchemaChange
 
 app = typer.Typer()
 schema = typer.Typer(help="The model and the store.", no_args_is_help=True)
@@ -40,7 +40,7 @@ def init(
     ] = None,
 ) -> None:
     """Make a project. With no ontology, it starts from the bundled model."""
-    from ..scaffold import create_project
+    from ..project.scaffold import create_project
 
     project = create_project(folder, ontology or (), shapes or (), namespace)
     print(
@@ -57,7 +57,7 @@ def generate(
     project: ProjectOption = None,
 ) -> None:
     """Write generated/: the stereotype map, DDL, pydantic models, JSON Schema and reference."""
-    from ..scaffold import drifted, write_generated
+    from ..project.scaffold import drifted, write_generated
 
     found = Project.find(project)
     catalog, error_count = found.checked_model()

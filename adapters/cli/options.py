@@ -7,8 +7,8 @@ import typer
 
 from ...ontology.names import counted
 from ...pinning.read.display_names import DisplayNames
-from ..project import Project
-from ..store import PinStore, ledger_of
+from ..api import PinStore, ledger_of
+from ..project.project import Project
 from .output import warn
 
 ProjectOption = Annotated[

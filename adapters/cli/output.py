@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from ...ontology.instants import shortest_instant_text
 from ...ontology.names import printable
-from ...pinning.write.results import FeedResult, PinResult
+from ...pinning.gate.results import FeedResult, PinResult
 
 _ROWS_TO_SIZE_BY = 500
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import typer
 
 from ...ontology.errors import Fault, OntopinError, RefusedError
-from ...pinning.model.limits import BATCH_ELEMENTS
-from ...pinning.model.records import Rejection
-from ...pinning.write.results import PinResult
-from ..store import PinStore
+from ...pinning.gate.results import PinResult
+from ...pinning.ledger.limits import BATCH_ELEMENTS
+from ...pinning.ledger.records import Rejection
+from ..api import PinStore
 from .options import (
     AgentOption,
     DryRunOption,

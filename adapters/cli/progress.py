@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import TYPE_CHECKING, Self
 
-from ...pinning.write.results import PinResult, Progress
+from ...pinning.gate.results import PinResult, Progress
 
 if TYPE_CHECKING:
     import rich.progress

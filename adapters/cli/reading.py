@@ -8,13 +8,13 @@ from typing import Annotated, Literal
 import typer
 
 from ...ontology.names import cut, local_name
-from ...pinning.model.commits import Commit, Source
-from ...pinning.model.elements import BelievedElement, PinnedElement
-from ...pinning.model.payload import each
+from ...pinning.ledger.commits import Commit, Source
+from ...pinning.ledger.elements import BelievedElement, PinnedElement
+from ...pinning.ledger.payload import each
 from ...pinning.read.differences import ValueChange, changes_by_version
 from ...pinning.read.display_names import DisplayNames
 from ...pinning.read.ledger import Ledger
-from ..store import ledger_of
+from ..api import ledger_of
 from .changes import change_text, iris_in, iris_in_changes, print_changes, value_text
 from .options import (
     JsonOption,

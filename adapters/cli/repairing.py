@@ -11,7 +11,7 @@ from .options import AgentOption, JsonOption, ProjectOption, SourceOption, open_
 from .output import print_json, print_json_lines, print_result, print_table, with_remainder, written
 
 if TYPE_CHECKING:
-    from ...pinning.repair.reports import Listing, Match, RepairResult
+    from ...pinning.legacy.reports import Listing, Match, RepairResult
 
 app = typer.Typer()
 repair = typer.Typer(

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from ..project import Project
+from ..project.project import Project
 from .options import ProjectOption, mention_errors
 from .output import is_our_warning
 
@@ -33,9 +33,9 @@ def serve(
     project: ProjectOption = None,
 ) -> None:
     """Serve the HTTP API, the SPARQL endpoint and the explorer, until interrupted."""
-    from ..http.app import create_app
     from ..http.following import FollowedProject
-    from ..http.server import address_of, listen, read_token, server_for
+    from ..serve.app import create_app
+    from ..serve.server import address_of, listen, read_token, server_for
 
     token = read_token(token_file) if token_file else None
     found = Project.find(project)

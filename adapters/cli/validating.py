@@ -42,7 +42,7 @@ def validate(
         if as_json:
             print_json_lines(violations)
         elif form == "turtle":
-            from ..formats.validation_report import write_report
+            from ..files.validation_report import write_report
 
             write_report(violations, sys.stdout.buffer)
         else:

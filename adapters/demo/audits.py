@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from ...ontology.errors import Fault, RefusedError
 from ...ontology.terms import Literal, Term
-from ...pinning.model.elements import PinnedElement
-from ...pinning.write.results import FeedResult
-from ..store import PinStore
+from ...pinning.gate.results import FeedResult
+from ...pinning.ledger.elements import PinnedElement
+from ..api import PinStore
 from .knowledge_drop import Drop, knowledge_drop
 
 DECISION = "DecisionRecord/keep-drafts"

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from ...ontology.errors import InputError
 from ...ontology.instants import from_micros
 from ...ontology.names import kebab_case
-from ...pinning.model.canonical import json_hash, sha256
-from ...pinning.model.commits import Source
-from ...pinning.model.elements import RelatorInstance, RoleBinding
-from ...pinning.model.identity import element_iri
-from ...pinning.model.records import Record
-from ...pinning.write.results import PinResult
-from ..store import PinStore, ledger_of
+from ...pinning.gate.results import PinResult
+from ...pinning.ledger.canonical import json_hash, sha256
+from ...pinning.ledger.commits import Source
+from ...pinning.ledger.elements import RelatorInstance, RoleBinding
+from ...pinning.ledger.identity import element_iri
+from ...pinning.ledger.records import Record
+from ..api import PinStore, ledger_of
 
 SAMPLE = Path(__file__).with_name("knowledge-drop.txt")
 

@@ -16,8 +16,8 @@ from pydantic import BaseModel, ValidationError
 from ...ontology.errors import BackendError, InputError, NotFoundError
 from ...ontology.names import counted, quoted
 from ...pinning.ports.retrying import attempts_while
-from ..arguments import ArgumentError, checked, texts_in
 from ..connections import connections_to
+from ..options.arguments import ArgumentError, checked, texts_in
 from . import wire
 from .errors import Fate, RejectedError, UnauthorizedError, UnavailableError, detail_of, error_for
 from .settings import HindsightSettings, checked_bank, checked_url, read_token

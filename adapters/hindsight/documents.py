@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ...ontology.terms import Literal, Node, OrderedList, Value
-from ...pinning.model.entries import Element, Entry, moment
-from ...pinning.model.identity import VersionName, identity_hash
-from ...pinning.model.payload import describe
+from ...pinning.ledger.entries import Element, Entry, moment
+from ...pinning.ledger.identity import VersionName, identity_hash
+from ...pinning.ledger.payload import describe
 from ...pinning.read.ledger import Ledger
 from .identity import context_tag, document_id, item_tag
 from .recipes import Recipe, RecipeBook

@@ -3,8 +3,8 @@
 import re
 
 from ...ontology.names import quoted
-from ...pinning.model.canonical import json_hash
-from ..arguments import ArgumentError
+from ...pinning.ledger.canonical import json_hash
+from ..options.arguments import ArgumentError
 
 PREFIX = "life"
 

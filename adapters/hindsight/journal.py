@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ...ontology.errors import BackendError
-from ...pinning.model.canonical import json_hash, sha256
-from ...pinning.model.entries import PAST
-from ...pinning.model.marks import Mark
+from ...pinning.ledger.canonical import json_hash, sha256
+from ...pinning.ledger.entries import PAST
+from ...pinning.ledger.marks import Mark
 from ...pinning.read.ledger import Ledger
-from ..storage.journals import FORGOTTEN, forget_erased
+from ..erasure.journals import FORGOTTEN, forget_erased
 from .client import Client
 from .wire import RetainItem
 

@@ -11,11 +11,11 @@ import orjson
 from filelock import FileLock, Timeout
 
 from ...ontology.errors import ConflictError, NotFoundError
-from ...pinning.model.timeline import believed
-from ..arguments import ArgumentError, checked, texts_in
-from ..config import HindsightTable, read_table
-from ..project import Project
-from ..store import PinStore, ledger_of
+from ...pinning.ledger.timeline import believed
+from ..api import PinStore, ledger_of
+from ..options.arguments import ArgumentError, checked, texts_in
+from ..options.config import HindsightTable, read_table
+from ..project.project import Project
 from .client import Client
 from .documents import Documents
 from .journal import open_journal

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
-from ...pinning.model.commits import Frozen
-from ...pinning.model.entries import History
-from ...pinning.model.identity import HASH
-from ...pinning.model.timeline import believed, is_retracted, known_by
+from ...pinning.ledger.commits import Frozen
+from ...pinning.ledger.entries import History
+from ...pinning.ledger.identity import HASH
+from ...pinning.ledger.timeline import believed, is_retracted, known_by
 from ...pinning.read.ledger import Ledger, Point
 from .identity import event_id_in
 from .wire import Fact, Recalled

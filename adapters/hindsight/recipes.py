@@ -8,7 +8,7 @@ from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError, ModelError
 from ...ontology.layout import Layout
 from ...ontology.names import is_iri, local_name, quoted, suggestion, words
-from ..config import HindsightTable, HindsightTypeTable, config_error
+from ..options.config import HindsightTable, HindsightTypeTable, config_error
 from .identity import PREFIX
 
 _BUNDLED_TYPES = {

@@ -13,13 +13,13 @@ from uuid import uuid4
 import orjson
 
 from ...ontology.errors import ConflictError
-from ...pinning.model.batching import batches
-from ...pinning.model.canonical import json_hash
-from ...pinning.model.commits import Frozen
-from ...pinning.model.entries import PAST, Entry
-from ...pinning.model.timeline import Timeline, known_by
+from ...pinning.ledger.batching import batches
+from ...pinning.ledger.canonical import json_hash
+from ...pinning.ledger.commits import Frozen
+from ...pinning.ledger.entries import PAST, Entry
+from ...pinning.ledger.timeline import Timeline, known_by
 from ...pinning.read.ledger import Ledger, Point
-from ..storage.journals import FORGOTTEN
+from ..erasure.journals import FORGOTTEN
 from .client import Client
 from .documents import Documents
 from .errors import RejectedError

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from ...ontology.instants import read_instant
-from ...pinning.model.commits import Frozen
+from ...pinning.ledger.commits import Frozen
 
 Name = Annotated[StrictStr, Field(min_length=1)]
 

@@ -1,1 +1,1 @@
-"""The HTTP service and the explorer."""
+"""The HTTP API, and what the explorer shares with it."""

@@ -11,8 +11,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...ontology.errors import BackendError, OntopinError
-from ..project import CONFIG_NAME, Project
-from ..store import ledger_of
+from ..api import ledger_of
+from ..project.project import CONFIG_NAME, Project
 from .inputs import service_of
 
 STALE_HEADER = "Ontopin-Model"

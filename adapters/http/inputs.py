@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from starlette.requests import ClientDisconnect
 
 from ...ontology.errors import InputError
-from ..store import PinStore
+from ..api import PinStore
 from . import limits
 from .problems import RefusedRequestError
 

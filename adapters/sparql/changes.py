@@ -7,9 +7,9 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ...ontology.terms import Triple
-from ...pinning.model.batching import batches
-from ...pinning.model.entries import FUTURE, History
-from ...pinning.model.timeline import known_by
+from ...pinning.ledger.batching import batches
+from ...pinning.ledger.entries import FUTURE, History
+from ...pinning.ledger.timeline import known_by
 from ...pinning.read.entailment import Entailment
 from ...pinning.read.ledger import Ledger
 from .loading import engine_lines, model_lines

@@ -10,7 +10,7 @@ import pyoxigraph as ox
 from ...ontology.catalog import Catalog
 from ...ontology.terms import Triple
 from ...ontology.vocabulary import PIN
-from ..formats.records.rdf_text import lines_of, quads_in
+from ..files.records.rdf_text import lines_of, quads_in
 from .numbers import computable
 
 _BULK_CHARACTERS = 2 * 2**20

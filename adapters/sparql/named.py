@@ -9,7 +9,7 @@ from typing import Literal
 
 from ...ontology.errors import InputError
 from ...ontology.names import is_iri, quoted, suggestion
-from ...pinning.model.commits import Frozen
+from ...pinning.ledger.commits import Frozen
 from ...pinning.read.ledger import Ledger
 
 _PARAMETER = re.compile(r"^# \?(\w+) \((\w+)\): (.+)$", re.MULTILINE)

@@ -13,7 +13,7 @@ import orjson
 import pyoxigraph as ox
 
 from ...ontology.errors import InputError
-from ...pinning.model.entries import PAST
+from ...pinning.ledger.entries import PAST
 from ...pinning.read.ledger import Ledger
 from . import limits
 from .changes import Change, Changes

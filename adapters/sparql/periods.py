@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import orjson
 
 from ...ontology.vocabulary import XSD
-from ...pinning.model.entries import FUTURE, time_text
+from ...pinning.ledger.entries import FUTURE, time_text
 from .refusals import refusal
 from .span import Span
 

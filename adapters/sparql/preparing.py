@@ -9,7 +9,7 @@ from ...ontology.errors import InputError
 from ...ontology.names import quoted, suggestion
 from ...ontology.vocabulary import GUFO, PIN, PREFIXES, PROV
 from ...pinning.read.ledger import Ledger
-from ..formats.records.rdf_text import usable_prefixes
+from ..files.records.rdf_text import usable_prefixes
 from .limits import MAX_QUERY_BYTES
 from .named import named_queries
 from .sight import Sight, sight_of

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeAlias
 
-from ...pinning.model.entries import History
+from ...pinning.ledger.entries import History
 
 OnProgress: TypeAlias = Callable[[float], object] | None
 

@@ -14,14 +14,14 @@ import pyoxigraph as ox
 
 from ...ontology.terms import Triple
 from ...ontology.vocabulary import GUFO, PIN, PREFIXES, RDF
-from ...pinning.model.batching import batches
-from ...pinning.model.entries import FUTURE, PAST, Entry, History
-from ...pinning.model.identity import identity_hash, version_named
-from ...pinning.model.timeline import believed, known_by
+from ...pinning.ledger.batching import batches
+from ...pinning.ledger.entries import FUTURE, PAST, Entry, History
+from ...pinning.ledger.identity import identity_hash, version_named
+from ...pinning.ledger.timeline import believed, known_by
 from ...pinning.read.differences import in_batches, touched_between
 from ...pinning.read.entailment import Entailment, Statements
 from ...pinning.read.ledger import Ledger, Point
-from ..formats.records.rdf_text import lines_of, quads_in
+from ..files.records.rdf_text import lines_of, quads_in
 from .loading import Loader, engine_lines, model_lines
 from .progress import OnProgress, Tally
 from .prov import Provenance

@@ -6,11 +6,11 @@ from datetime import datetime
 from ...ontology.instants import from_micros, instant_text
 from ...ontology.terms import Literal, Term, Triple
 from ...ontology.vocabulary import PIN, PROV, RDF, RDFS, XSD
-from ...pinning.model.commits import ProvenanceStamp
-from ...pinning.model.elements import Origin
-from ...pinning.model.entries import Entry, History, moment
-from ...pinning.model.identity import VersionName
-from ...pinning.model.timeline import Timeline
+from ...pinning.ledger.commits import ProvenanceStamp
+from ...pinning.ledger.elements import Origin
+from ...pinning.ledger.entries import Entry, History, moment
+from ...pinning.ledger.identity import VersionName
+from ...pinning.ledger.timeline import Timeline
 from ...pinning.read.ledger import Ledger
 from ...pinning.read.lineage import agent_iri
 

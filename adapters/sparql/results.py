@@ -70,7 +70,7 @@ class QueryResult:
     def triples(self) -> list[Triple]:
         import pyoxigraph as ox
 
-        from ..formats.records.rdf_text import quads_in
+        from ..files.records.rdf_text import quads_in
 
         def term(node: object) -> Term:
             if isinstance(node, ox.Literal):
@@ -116,14 +116,14 @@ class QueryResult:
         Decimals keep up to 76 digits. IRIs, and a column that no one type holds exactly, are text.
         It needs the extra `ontopin[parquet]`.
         """
-        from ..formats.frames.arrow import table_of
+        from ..files.frames.arrow import table_of
 
         header, rows = self._table()
         columns = {name: [row[n] for row in rows] for n, name in enumerate(header)}
         return table_of(columns, times=_TIME_COLUMNS)
 
     def _repr_html_(self) -> str:
-        from ..formats.frames.notebook import ROWS_SHOWN, html_table
+        from ..files.frames.notebook import ROWS_SHOWN, html_table
 
         header, rows = self._table()
         shown = [["" if term is None else plain(term) for term in row] for row in rows[:ROWS_SHOWN]]
@@ -149,7 +149,7 @@ class QueryResult:
         return self._body
 
     def _csv(self) -> str:
-        from ..formats.records.delimited import guarded
+        from ..files.records.delimited import guarded
 
         output = io.StringIO()
         cells = ([guarded(plain(row.get(v, ""))) for v in self.variables] for row in self.rows)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from ...ontology.errors import InputError
 from ...ontology.instants import from_micros, to_micros
-from ...pinning.model.entries import FUTURE, PAST
+from ...pinning.ledger.entries import FUTURE, PAST
 from ...pinning.read.ledger import Time, micros
 
 Every: TypeAlias = Literal["year", "month", "day"]

@@ -22,8 +22,8 @@ from filelock import FileLock
 
 from ...ontology.errors import ConflictError
 from ...ontology.instants import to_micros
-from ...pinning.model.commits import Commit, next_number
-from ...pinning.model.entries import PAST
+from ...pinning.ledger.commits import Commit, next_number
+from ...pinning.ledger.entries import PAST
 from ...pinning.read.ledger import Ledger, Point
 from .folders import Scratch, clone, sweep
 from .progress import OnProgress

@@ -11,7 +11,7 @@ import pyoxigraph as ox
 
 from ...ontology.errors import InputError
 from ...ontology.vocabulary import RDF
-from ..formats.records.rdf_text import fit_for_xml, quads_in, write_rdf
+from ..files.records.rdf_text import fit_for_xml, quads_in, write_rdf
 
 _NAMELESS_ELEMENT = re.compile(r'<oxprefix: xmlns:oxprefix="([^"]*)"')
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from ...ontology.entailment import Direction
 from ...ontology.vocabulary import GUFO, ROLES, SORTALS
-from ..model.entries import FUTURE, PAST
-from ..model.spans import ALWAYS, Interval
+from ..ledger.entries import FUTURE, PAST
+from ..ledger.spans import ALWAYS, Interval
 from .changes import Change
 from .judging import Rules
 from .lives import Form, State, Tie

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple, cast
 
 from ...ontology.terms import Triple, triples_of
-from ..model.entries import Write
+from ..ledger.entries import Write
 from .lives import Life, State, Tie
 
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from ...ontology.catalog import Catalog
-from ..model.display import display_name
-from ..model.entries import Revision, Write
-from ..model.identity import identity_hash
-from ..model.limits import MAX_COMMIT_BYTES
-from ..model.payload import describe
-from ..model.records import Sighting
-from ..model.timeline import timeline_after
+from ..ledger.display import display_name
+from ..ledger.entries import Revision, Write
+from ..ledger.identity import identity_hash
+from ..ledger.limits import MAX_COMMIT_BYTES
+from ..ledger.payload import describe
+from ..ledger.records import Sighting
+from ..ledger.timeline import timeline_after
 from ..read.ledger import Ledger
 from .affected import Affected
 from .content import participants_of

@@ -10,7 +10,7 @@ from ...ontology.constraints import Severity
 from ...ontology.layout import Layout
 from ...ontology.terms import Node, OrderedList, Value
 from ...shapes.compiled import CompiledValidator
-from ..model.entries import Content
+from ..ledger.entries import Content
 from .binding import miscounted
 
 if TYPE_CHECKING:

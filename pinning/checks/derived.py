@@ -9,7 +9,7 @@ from ...ontology.catalog import Catalog
 from ...ontology.concepts import Property
 from ...ontology.entailment import Direction
 from ...ontology.layout import Layout
-from ..model.identity import Binding
+from ..ledger.identity import Binding
 from ..read.material import sides
 from .lives import Life, State
 from .world import World

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from ..model.display import display_name
-from ..model.entries import Element, History, Write
-from ..model.erasures import erased_retraction
-from ..model.identity import identity_hash, short_reference
-from ..model.records import Claim, Sighting
-from ..model.timeline import Timeline
+from ..ledger.display import display_name
+from ..ledger.entries import Element, History, Write
+from ..ledger.erasures import erased_retraction
+from ..ledger.identity import identity_hash, short_reference
+from ..ledger.records import Claim, Sighting
+from ..ledger.timeline import Timeline
 from ..read.ledger import Ledger
 
 _CACHED_ELEMENTS = 100_000

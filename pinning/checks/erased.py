@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ..model.contents import as_once_written, values_now, values_of
-from ..model.display import display_name
-from ..model.entries import Entry, Revision, Write
-from ..model.erasures import erasure_against
-from ..model.marks import erasures
+from ..ledger.contents import as_once_written, values_now, values_of
+from ..ledger.display import display_name
+from ..ledger.entries import Entry, Revision, Write
+from ..ledger.erasures import erasure_against
+from ..ledger.marks import erasures
 from ..read.ledger import Ledger
 from .objections import Objection
 

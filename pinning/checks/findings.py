@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ...ontology.constraints import Severity
-from ..model.entries import FUTURE, PAST, time_text
-from ..model.spans import outside, union
+from ..ledger.entries import FUTURE, PAST, time_text
+from ..ledger.spans import outside, union
 
 MOST_OTHERS = 10
 

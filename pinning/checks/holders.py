@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager, ExitStack
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from ..model.batching import batches
-from ..model.commits import Commit, next_number
-from ..model.entries import FUTURE, PAST, Entry, History, Revision, Write
-from ..model.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
+from ..ledger.batching import batches
+from ..ledger.commits import Commit, next_number
+from ..ledger.entries import FUTURE, PAST, Entry, History, Revision, Write
+from ..ledger.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
 from ..ports.index import Index
 from ..ports.plans import Plans
 from ..read.ledger import Ledger

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from ..model.batching import batches
-from ..model.entries import Revision, Write
-from ..model.identity import identity_hash
-from ..model.limits import BATCH_ELEMENTS
-from ..model.spans import ALWAYS, Interval
+from ..ledger.batching import batches
+from ..ledger.entries import Revision, Write
+from ..ledger.identity import identity_hash
+from ..ledger.limits import BATCH_ELEMENTS
+from ..ledger.spans import ALWAYS, Interval
 from .affected import Affected, Effect
 from .changes import Change, changes
 from .findings import Finding, introduced

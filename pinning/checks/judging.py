@@ -4,8 +4,8 @@ from functools import cache
 from typing import Literal, TypeAlias
 
 from ...shapes.inverse_counts import split_inverse_counts
-from ..model.entries import Write
-from ..model.spans import ALWAYS, Interval
+from ..ledger.entries import Write
+from ..ledger.spans import ALWAYS, Interval
 from .content import Validators
 from .findings import Finding, joined
 from .lives import Form, Life

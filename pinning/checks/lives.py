@@ -13,11 +13,11 @@ from ...ontology.instants import read_instant, to_micros
 from ...ontology.layout import Layout
 from ...ontology.terms import Node, OrderedList, Value
 from ...ontology.vocabulary import GUFO, XSD
-from ..model.contents import in_names_of
-from ..model.entries import FUTURE, PAST, Entry, Write
-from ..model.payload import describe, links
-from ..model.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
-from ..model.spans import Interval, Spans, union
+from ..ledger.contents import in_names_of
+from ..ledger.entries import FUTURE, PAST, Entry, Write
+from ..ledger.payload import describe, links
+from ..ledger.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
+from ..ledger.spans import Interval, Spans, union
 from ..read.playing import possible_classes
 from .situated import classes_open_to
 

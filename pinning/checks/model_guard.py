@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ...ontology.errors import Fault, ModelError, fault_of
 from ...ontology.names import local_name
-from ..model.commits import BUNDLE_SOURCE, MIGRATE, Commit
-from ..model.display import display_name
+from ..ledger.commits import BUNDLE_SOURCE, MIGRATE, Commit
+from ..ledger.display import display_name
 from ..read.ledger import Ledger
 from .model_changes import ModelChange, differences
 

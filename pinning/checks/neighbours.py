@@ -7,8 +7,8 @@ from typing import TypeAlias
 from ...ontology.catalog import Catalog
 from ...ontology.terms import Literal, Node, Term, triples_of
 from ...ontology.vocabulary import RDF
-from ..model.entries import FUTURE, PAST
-from ..model.spans import Interval
+from ..ledger.entries import FUTURE, PAST
+from ..ledger.spans import Interval
 from ..read.playing import playable_roles
 from .holders import Marking
 from .lives import Form, Life, State

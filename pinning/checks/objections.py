@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...ontology.errors import BadValueError
-from ..model.entries import Write
+from ..ledger.entries import Write
 
 
 class Objection(NamedTuple):

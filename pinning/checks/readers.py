@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from ...ontology.terms import Literal, Term, is_blank, triples_of
 from ...ontology.vocabulary import RDF
 from ...shapes.reach import ANY_PROPERTY, ANYWHERE, FOCUS, Reach, Step
-from ..model.entries import FUTURE
-from ..model.spans import Interval
+from ..ledger.entries import FUTURE
+from ..ledger.spans import Interval
 from .changes import Change
 from .lives import Tie
 from .neighbours import holders_of, is_asked_about

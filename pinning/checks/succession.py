@@ -6,9 +6,9 @@ from itertools import pairwise
 from ...ontology.catalog import Catalog
 from ...ontology.layout import Layout
 from ...ontology.names import local_name, with_article
-from ..model.display import display_name
-from ..model.entries import FUTURE, Revision, Write, time_text
-from ..model.timeline import Timeline, ends_all_time, timeline_after
+from ..ledger.display import display_name
+from ..ledger.entries import FUTURE, Revision, Write, time_text
+from ..ledger.timeline import Timeline, ends_all_time, timeline_after
 from .objections import Objection
 
 

@@ -6,8 +6,8 @@ from ...ontology.fields import Field
 from ...ontology.layout import Layout
 from ...ontology.names import local_name, with_article
 from ...ontology.vocabulary import GUFO
-from ..model.entries import Link, Write
-from ..model.identity import identity_hash, version_named
+from ..ledger.entries import Link, Write
+from ..ledger.identity import identity_hash, version_named
 from .binding import fits, unmet_restrictions
 from .content import Validators
 from .directory import Directory, Known, not_pinned

@@ -6,10 +6,10 @@ from typing import Literal
 
 from pydantic import AwareDatetime
 
-from ..model.batching import batches
-from ..model.commits import Frozen
-from ..model.entries import History, moment
-from ..model.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
+from ..ledger.batching import batches
+from ..ledger.commits import Frozen
+from ..ledger.entries import History, moment
+from ..ledger.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
 from ..ports.index import Index
 from ..read.ledger import Ledger
 from .findings import Finding

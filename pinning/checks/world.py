@@ -10,13 +10,13 @@ from ...ontology.catalog import Catalog
 from ...ontology.entailment import Direction
 from ...ontology.layout import Layout
 from ...ontology.terms import Node, Value
-from ..model.batching import batches
-from ..model.display import display_name, is_named_by_digest
-from ..model.entries import FUTURE, PAST, Entry, History, Revision, Write
-from ..model.identity import identity_hash, short_reference
-from ..model.limits import BATCH_ELEMENTS
-from ..model.spans import Interval, Spans, outside, union, within
-from ..model.timeline import Timeline, known_by
+from ..ledger.batching import batches
+from ..ledger.display import display_name, is_named_by_digest
+from ..ledger.entries import FUTURE, PAST, Entry, History, Revision, Write
+from ..ledger.identity import identity_hash, short_reference
+from ..ledger.limits import BATCH_ELEMENTS
+from ..ledger.spans import Interval, Spans, outside, union, within
+from ..ledger.timeline import Timeline, known_by
 from ..read.ledger import Ledger
 from ..read.playing import playable_roles, roles_offered, roles_played
 from .holders import Holders

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, cast
 
-from ..model.limits import MAX_NESTING
+from ..ledger.limits import MAX_NESTING
 
 # Each level of nesting may be an object and a list. A record that goes deeper is refused.
 _DEEPEST = 2 * MAX_NESTING + 8

@@ -12,13 +12,13 @@ from ...ontology.names import quoted, suggestion
 from ...ontology.terms import Node
 from ...ontology.vocabulary import PIN
 from ..checks.content import Validators
-from ..model.canonical import canonical_json
-from ..model.elements import PinnedElement
-from ..model.entries import Content, Element, Payload
-from ..model.identity import Binding, relator_alias
-from ..model.limits import MAX_PARTICIPANTS, MAX_RECORD_BYTES
-from ..model.payload import encode, links, with_roles
-from ..model.records import KEYS, REASONS_KEY, STATE, Claim, Incoming, several
+from ..ledger.canonical import canonical_json
+from ..ledger.elements import PinnedElement
+from ..ledger.entries import Content, Element, Payload
+from ..ledger.identity import Binding, relator_alias
+from ..ledger.limits import MAX_PARTICIPANTS, MAX_RECORD_BYTES
+from ..ledger.payload import encode, links, with_roles
+from ..ledger.records import KEYS, REASONS_KEY, STATE, Claim, Incoming, several
 from .intervals import Interval, Points, read_start
 from .members import Members, bindings_of
 from .naming import given_id, name_element, name_transition

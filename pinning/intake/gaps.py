@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...ontology.errors import BadValueError, Fault
-from ..model.points import DAY_MICROS
-from ..model.records import Claim, Incoming
+from ..ledger.points import DAY_MICROS
+from ..ledger.records import Claim, Incoming
 
 _CLAIMS_WATCHED = 20_000
 _STEPS = {DAY_MICROS: "a day", 10**6: "a second", 10**3: "a millisecond", 1: "a microsecond"}

@@ -11,8 +11,8 @@ from ...ontology.instants import read_instant, to_micros
 from ...ontology.layout import Layout
 from ...ontology.terms import Literal, Value
 from ...ontology.vocabulary import GUFO, XSD
-from ..model.entries import FIRST_DAY_ENDS, LAST_DAY_BEGINS, PAST, time_text
-from ..model.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
+from ..ledger.entries import FIRST_DAY_ENDS, LAST_DAY_BEGINS, PAST, time_text
+from ..ledger.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
 
 _SECOND_MICROS = 10**6
 

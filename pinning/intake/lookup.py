@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable
 
 from ..checks.directory import Directory
-from ..model.identity import identity_hash
-from ..model.live import alias_of
-from ..model.records import Claim
-from ..model.timeline import Timeline
+from ..ledger.identity import identity_hash
+from ..ledger.live import alias_of
+from ..ledger.records import Claim
+from ..ledger.timeline import Timeline
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
 from ..read.references import Readings

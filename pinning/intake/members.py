@@ -9,9 +9,9 @@ from ...ontology.layout import Layout
 from ...ontology.terms import Node, Value
 from ...ontology.vocabulary import GUFO
 from ..checks.binding import role_for
-from ..model.identity import Binding, bind, short_reference
-from ..model.limits import MAX_PARTICIPANTS
-from ..model.records import several
+from ..ledger.identity import Binding, bind, short_reference
+from ..ledger.limits import MAX_PARTICIPANTS
+from ..ledger.records import several
 from .resolver import UNRESOLVED, Resolver
 from .values import ValueReader
 from .vocabulary import Vocabulary

@@ -13,17 +13,17 @@ from ...ontology.names import local_name, quoted, suggestion
 from ...ontology.renames import Renames
 from ...ontology.terms import Literal, Value
 from ...ontology.vocabulary import PIN
-from ..model.canonical import canonical_json, json_hash
-from ..model.entries import Element
-from ..model.identity import (
+from ..ledger.canonical import canonical_json, json_hash
+from ..ledger.entries import Element
+from ..ledger.identity import (
     Binding,
     element_iri,
     relator_iri,
     require_whole_characters,
     transition_iri,
 )
-from ..model.limits import MAX_NAME_LENGTH
-from ..model.payload import each
+from ..ledger.limits import MAX_NAME_LENGTH
+from ..ledger.payload import each
 
 
 def given_id(raw: object) -> str | None:

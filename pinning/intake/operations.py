@@ -6,8 +6,8 @@ from typing import Any
 
 from ...ontology.errors import BadValueError, Fault, explained
 from ...ontology.names import quoted, suggestion
-from ..model.entries import Content, Element, Operation
-from ..model.records import REASONS_KEY, Claim, Incoming
+from ..ledger.entries import Content, Element, Operation
+from ..ledger.records import REASONS_KEY, Claim, Incoming
 from .intervals import read_end
 from .resolver import Resolver
 

@@ -16,10 +16,10 @@ from ...ontology.fields import Field
 from ...ontology.layout import Layout
 from ...ontology.terms import Value
 from ...ontology.vocabulary import GUFO, PIN
-from ..model.entries import Content, Payload
-from ..model.identity import Binding
-from ..model.payload import encoded_value, links, stored_field
-from ..model.records import Claim, Incoming, several
+from ..ledger.entries import Content, Payload
+from ..ledger.identity import Binding
+from ..ledger.payload import encoded_value, links, stored_field
+from ..ledger.records import Claim, Incoming, several
 from ..read.references import References
 from .drafting import Drafter, payload_text
 from .intervals import Interval

@@ -8,8 +8,8 @@ from ...ontology.errors import BadValueError
 from ...ontology.fields import Field
 from ...ontology.names import quoted
 from ..checks.directory import Known, not_pinned
-from ..model.entries import Element
-from ..model.identity import identity_hash, short_reference
+from ..ledger.entries import Element
+from ..ledger.identity import identity_hash, short_reference
 from ..read.ledger import ambiguity
 from ..read.references import Readings, References
 from .lookup import Lookup

@@ -5,8 +5,8 @@ from datetime import tzinfo
 from typing import Any, cast
 
 from ...ontology.errors import BadValueError, Fault, InputError
-from ..model.elements import PinnedElement, RelatorInstance
-from ..model.records import REASONS_KEY, Claim, Incoming, Record, Sighting
+from ..ledger.elements import PinnedElement, RelatorInstance
+from ..ledger.records import REASONS_KEY, Claim, Incoming, Record, Sighting
 from ..ports.stage import Stage, Waiting
 from ..read.ledger import Ledger
 from .copying import copy_of

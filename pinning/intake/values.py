@@ -12,10 +12,10 @@ from ...ontology.literals import TEXTS, canonical, natural, reader
 from ...ontology.names import is_iri, local_name, quoted
 from ...ontology.terms import Literal, Node, OrderedList, Value
 from ...ontology.vocabulary import RDF, XSD
-from ..model.canonical import canonical_json
-from ..model.limits import MAX_NAME_LENGTH, MAX_NESTING, MAX_VALUES
-from ..model.payload import LIST_ITEM, encode
-from ..model.records import SEVERAL, several
+from ..ledger.canonical import canonical_json
+from ..ledger.limits import MAX_NAME_LENGTH, MAX_NESTING, MAX_VALUES
+from ..ledger.payload import LIST_ITEM, encode
+from ..ledger.records import SEVERAL, several
 from .vocabulary import Vocabulary
 
 _LANGUAGE = re.compile(r"[A-Za-z]{1,8}(-[A-Za-z0-9]{1,8})*")

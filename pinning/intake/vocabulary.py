@@ -8,8 +8,8 @@ from ...ontology.fields import Field, undeclared_field
 from ...ontology.layout import Layout
 from ...ontology.names import is_iri, local_name, namespace_of, quoted, snake_case, suggestion
 from ...ontology.vocabulary import GUFO, OWL, RDF, is_built_in
-from ..model.limits import MAX_NAME_LENGTH
-from ..model.records import several
+from ..ledger.limits import MAX_NAME_LENGTH
+from ..ledger.records import several
 
 _SAYS_NOTHING = (OWL.NamedIndividual, OWL.Thing)
 

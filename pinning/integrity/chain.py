@@ -11,12 +11,12 @@ from pydantic import TypeAdapter, ValidationError
 from ...ontology.catalog import Catalog
 from ...ontology.instants import to_micros
 from ...ontology.names import local_name
-from ..model.canonical import sha256
-from ..model.commits import Commit, entries_hash, marks_hash
-from ..model.entries import RULE_VERSION, Entry, Payload, content_hash, moment
-from ..model.identity import identity_hash, version_named
-from ..model.live import edges_of, mentions
-from ..model.marks import Mark, erasures
+from ..ledger.canonical import sha256
+from ..ledger.commits import Commit, entries_hash, marks_hash
+from ..ledger.entries import RULE_VERSION, Entry, Payload, content_hash, moment
+from ..ledger.identity import identity_hash, version_named
+from ..ledger.live import edges_of, mentions
+from ..ledger.marks import Mark, erasures
 from ..ports.inspection import Damage, Inspector, StoredEntry
 from ..read.ledger import Ledger
 

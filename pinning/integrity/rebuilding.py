@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ...ontology.errors import ConflictError, InputError
-from ..graph.catching_up import BYTES_PER_STEP, catch_up
-from ..graph.changes import edges_leaving
-from ..model.batching import batches
-from ..model.commits import Frozen, next_number
-from ..model.limits import BATCH_ELEMENTS
-from ..model.live import GraphChange, Position, Vertex, vertex_by
+from ..ledger.batching import batches
+from ..ledger.commits import Frozen, next_number
+from ..ledger.limits import BATCH_ELEMENTS
+from ..ledger.live import GraphChange, Position, Vertex, vertex_by
+from ..live_graph.catching_up import BYTES_PER_STEP, catch_up
+from ..live_graph.changes import edges_leaving
 from ..ports.backend import Backend, LiveGraph, ReplyLostError
 from ..ports.retrying import retried
 from ..read.ledger import Ledger

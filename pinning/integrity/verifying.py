@@ -11,13 +11,13 @@ from pydantic import computed_field, field_serializer
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BackendError, InputError
 from ...ontology.names import quoted
-from ..model.batching import batches
-from ..model.commits import Commit, Frozen
-from ..model.entries import Entry, History
-from ..model.identity import HASH, identity_hash
-from ..model.live import Edge, StoredVertex, Vertex, edges_of, vertex_by, vertex_properties
-from ..model.marks import ERASED, erasures
-from ..model.timeline import Timeline
+from ..ledger.batching import batches
+from ..ledger.commits import Commit, Frozen
+from ..ledger.entries import Entry, History
+from ..ledger.identity import HASH, identity_hash
+from ..ledger.live import Edge, StoredVertex, Vertex, edges_of, vertex_by, vertex_properties
+from ..ledger.marks import ERASED, erasures
+from ..ledger.timeline import Timeline
 from ..ports.inspection import Damage, Inspector
 from ..read.ledger import Ledger
 from .chain import UNREADABLE, Chain, element_of, why_unreadable

@@ -6,10 +6,10 @@ from typing import NamedTuple, Protocol
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BackendError, ConflictError
-from ..model.commits import Commit
-from ..model.entries import Entry, Fingerprint, History
-from ..model.live import GraphChange, Position
-from ..model.marks import Mark
+from ..ledger.commits import Commit
+from ..ledger.entries import Entry, Fingerprint, History
+from ..ledger.live import GraphChange, Position
+from ..ledger.marks import Mark
 from .inspection import Inspector
 
 FORMAT_VERSION = 2

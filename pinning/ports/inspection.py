@@ -5,10 +5,10 @@ from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from ...ontology.catalog import Catalog
-from ..model.commits import Commit
-from ..model.entries import Entry
-from ..model.live import Edge, Position, StoredVertex
-from ..model.marks import Mark
+from ..ledger.commits import Commit
+from ..ledger.entries import Entry
+from ..ledger.live import Edge, Position, StoredVertex
+from ..ledger.marks import Mark
 
 
 class Damage(NamedTuple):

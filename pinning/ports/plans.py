@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Protocol
 
-from ..model.entries import Revision
+from ..ledger.entries import Revision
 
 
 class Plans(Protocol):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from ...ontology.errors import Fault
-from ..model.records import Claim, Incoming, Rejection, Sighting
+from ..ledger.records import Claim, Incoming, Rejection, Sighting
 
 
 class Waiting(NamedTuple):

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..model.entries import FUTURE, Entry, History
-from ..model.timeline import Stretch, Timeline
+from ..ledger.entries import FUTURE, Entry, History
+from ..ledger.timeline import Stretch, Timeline
 
 
 class Belief(NamedTuple):

@@ -9,11 +9,11 @@ from pydantic import JsonValue
 
 from ...ontology.terms import Literal, Value
 from ...ontology.vocabulary import PIN
-from ..model.commits import Frozen, Source
-from ..model.conversion import Conversion
-from ..model.entries import PAST, Entry, History
-from ..model.payload import decode, each
-from ..model.timeline import Timeline
+from ..ledger.commits import Frozen, Source
+from ..ledger.conversion import Conversion
+from ..ledger.entries import PAST, Entry, History
+from ..ledger.payload import decode, each
+from ..ledger.timeline import Timeline
 from .ledger import KnownAt, Ledger, Time
 from .migrations import history_before_migration
 from .states import believed_at

@@ -9,13 +9,13 @@ from pydantic import AwareDatetime, JsonValue
 
 from ...ontology.errors import InputError
 from ...ontology.names import quoted
-from ..model.batching import batches
-from ..model.canonical import canonical_json
-from ..model.commits import Frozen
-from ..model.elements import PinnedElement, as_write
-from ..model.entries import FUTURE, PAST, Entry, History, Write, moment
-from ..model.payload import each
-from ..model.timeline import Stretch, Timeline, known_by
+from ..ledger.batching import batches
+from ..ledger.canonical import canonical_json
+from ..ledger.commits import Frozen
+from ..ledger.elements import PinnedElement, as_write
+from ..ledger.entries import FUTURE, PAST, Entry, History, Write, moment
+from ..ledger.payload import each
+from ..ledger.timeline import Stretch, Timeline, known_by
 from .instances import Instances, object_types_of
 from .ledger import KnownAt, Ledger, Time, micros
 from .states import class_named

@@ -7,10 +7,10 @@ from typing import TypeVar
 
 from ...ontology.errors import NotFoundError
 from ...ontology.names import quoted
-from ..model.batching import batches
-from ..model.display import Described, display_name, is_named_by_digest, participants_named
-from ..model.entries import History
-from ..model.identity import identity_hash, short_reference
+from ..ledger.batching import batches
+from ..ledger.display import Described, display_name, is_named_by_digest, participants_named
+from ..ledger.entries import History
+from ..ledger.identity import identity_hash, short_reference
 from .ledger import Ledger, ambiguity, bad_argument
 
 _Item = TypeVar("_Item")

@@ -13,12 +13,12 @@ from ...ontology.concepts import Property
 from ...ontology.layout import Layout
 from ...ontology.terms import Literal, Triple, is_blank, triples_of
 from ...ontology.vocabulary import PIN, RDF
-from ..model.batching import batches
-from ..model.contents import in_names_of
-from ..model.entries import FUTURE, PAST, Entry, History
-from ..model.identity import VersionName, identity_hash
-from ..model.payload import describe
-from ..model.timeline import Timeline, known_by
+from ..ledger.batching import batches
+from ..ledger.contents import in_names_of
+from ..ledger.entries import FUTURE, PAST, Entry, History
+from ..ledger.identity import VersionName, identity_hash
+from ..ledger.payload import describe
+from ..ledger.timeline import Timeline, known_by
 from .ledger import Ledger
 from .material import Sides, sides
 from .playing import roles_played

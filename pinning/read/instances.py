@@ -7,11 +7,11 @@ from itertools import chain
 
 from ...ontology.taxonomy import Taxonomy
 from ...ontology.vocabulary import RDF, RIGID
-from ..model.batching import batches
-from ..model.entries import Entry
-from ..model.identity import identity_hash
-from ..model.spans import union
-from ..model.timeline import Stretch, believed_during
+from ..ledger.batching import batches
+from ..ledger.entries import Entry
+from ..ledger.identity import identity_hash
+from ..ledger.spans import union
+from ..ledger.timeline import Stretch, believed_during
 from .entailment import Entailment
 from .ledger import Ledger
 

@@ -21,14 +21,14 @@ from ...ontology.errors import (
 )
 from ...ontology.instants import NO_OFFSET, read_instant, to_micros
 from ...ontology.names import quoted
-from ..model.commits import Commit, clock_warning, is_ahead, next_number
-from ..model.elements import BelievedElement, Erasure, PinnedElement
-from ..model.entries import FUTURE, PAST, Entry, Fingerprint, History, moment
-from ..model.holdings import with_properties_renamed
-from ..model.identity import identity_hash, version_named
-from ..model.live import alias_of, mention_key
-from ..model.marks import Mark, Marks, erasures
-from ..model.timeline import Stretch, believed
+from ..ledger.commits import Commit, clock_warning, is_ahead, next_number
+from ..ledger.elements import BelievedElement, Erasure, PinnedElement
+from ..ledger.entries import FUTURE, PAST, Entry, Fingerprint, History, moment
+from ..ledger.holdings import with_properties_renamed
+from ..ledger.identity import identity_hash, version_named
+from ..ledger.live import alias_of, mention_key
+from ..ledger.marks import Mark, Marks, erasures
+from ..ledger.timeline import Stretch, believed
 from ..ports.backend import StoredLedger
 from ..ports.retrying import retried
 from .references import Readings, References

@@ -11,11 +11,11 @@ from pydantic import AwareDatetime, Field
 
 from ...ontology.errors import InputError, NotFoundError
 from ...ontology.names import quoted
-from ..model.commits import MIGRATE, Frozen, ProvenanceStamp, Source
-from ..model.elements import Erasure
-from ..model.entries import Entry, History, moment
-from ..model.identity import VersionName, identity_hash, version_named
-from ..model.timeline import Timeline, known_by
+from ..ledger.commits import MIGRATE, Frozen, ProvenanceStamp, Source
+from ..ledger.elements import Erasure
+from ..ledger.entries import Entry, History, moment
+from ..ledger.identity import VersionName, identity_hash, version_named
+from ..ledger.timeline import Timeline, known_by
 from .display_names import DisplayNames
 from .ledger import KnownAt, Ledger, Point
 

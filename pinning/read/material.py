@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...ontology.catalog import Catalog
 from ...ontology.concepts import Property
 from ...ontology.layout import Layout
-from ..model.identity import Binding
+from ..ledger.identity import Binding
 from .playing import roles_offered, roles_played
 
 

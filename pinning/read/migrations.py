@@ -6,9 +6,9 @@ A migration's commits have the activity "migrate", so no other write may be give
 
 from contextlib import suppress
 
-from ..model.commits import MIGRATE
-from ..model.entries import Entry, History
-from ..model.identity import VersionName, version_named
+from ..ledger.commits import MIGRATE
+from ..ledger.entries import Entry, History
+from ..ledger.identity import VersionName, version_named
 from .ledger import Ledger
 from .references import References
 

@@ -9,8 +9,8 @@ from ...ontology.fields import Field
 from ...ontology.layout import Layout
 from ...ontology.names import is_iri, local_name, quoted, suggestion
 from ...ontology.vocabulary import PIN
-from ..model.identity import HASH, element_iri, relator_alias, require_whole_characters
-from ..model.limits import MAX_NAME_LENGTH
+from ..ledger.identity import HASH, element_iri, relator_alias, require_whole_characters
+from ..ledger.limits import MAX_NAME_LENGTH
 
 
 class Readings(NamedTuple):

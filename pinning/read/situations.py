@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ...ontology.instants import read_instant, to_micros
 from ...ontology.terms import Literal, Term, Triple
 from ...ontology.vocabulary import GUFO, RDF, TIME_POSITIONS, XSD
-from ..model.entries import FUTURE, PAST
-from ..model.points import BEGIN_POINTS, DAY_MICROS, END_POINTS
+from ..ledger.entries import FUTURE, PAST
+from ..ledger.points import BEGIN_POINTS, DAY_MICROS, END_POINTS
 
 # How an endurant stands in a situation, to what it then has and the property that names the value.
 _MEANINGS = {

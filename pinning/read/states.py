@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError, NotFoundError, explained
-from ..model.elements import BelievedElement, PinnedElement
-from ..model.entries import FUTURE, PAST, Entry, History, time_text
-from ..model.erasures import erased_retraction
-from ..model.identity import version_named
-from ..model.timeline import (
+from ..ledger.elements import BelievedElement, PinnedElement
+from ..ledger.entries import FUTURE, PAST, Entry, History, time_text
+from ..ledger.erasures import erased_retraction
+from ..ledger.identity import version_named
+from ..ledger.timeline import (
     Stretch,
     Timeline,
     believed,

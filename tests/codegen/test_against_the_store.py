@@ -11,7 +11,7 @@ import pydantic
 import pytest
 
 import ontopin
-from ontopin.adapters.storage.arcadedb.client import Client
+from ontopin.adapters.arcadedb.client import Client
 from ontopin.codegen.files import generate
 from ontopin.shapes.loading import bundled_catalog
 from support import employment, organization, person

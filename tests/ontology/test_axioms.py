@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from ontopin import Catalog, PinStore, RefusedError, load_catalog
-from ontopin.adapters.project import Project
+from ontopin.adapters.project.project import Project
 from ontopin.ontology.concepts import Facet, Restriction, ValueSet
 from ontopin.ontology.entailment import Direction
 from ontopin.ontology.resolving import built_in_graph

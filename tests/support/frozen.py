@@ -4,7 +4,7 @@ import shutil
 import tarfile
 from contextlib import contextmanager
 
-from ontopin.adapters.project import Project
+from ontopin.adapters.project.project import Project
 from support import ROOT
 
 FORMAT_1_HEAD = "a9c0a6af60b9925c996eb7da0a3729d4146f98811d6f77b3d801a80ee8fbf19f"

@@ -7,7 +7,7 @@ from threading import Event, Thread
 
 import httpx
 
-from ontopin.adapters.storage.arcadedb import resending, watching
+from ontopin.adapters.arcadedb import resending, watching
 
 
 def is_commit(body):

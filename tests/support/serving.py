@@ -7,9 +7,9 @@ from threading import Thread
 import httpx
 
 import ontopin
-from ontopin.adapters.http.app import create_app
 from ontopin.adapters.http.inputs import Service
-from ontopin.adapters.http.server import LOOPBACK, address_of, listen, server_for
+from ontopin.adapters.serve.app import create_app
+from ontopin.adapters.serve.server import LOOPBACK, address_of, listen, server_for
 from support import NAMESPACE, employment, organization, person
 
 TOKEN = "correct-horse-battery-staple"

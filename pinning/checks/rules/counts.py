@@ -13,7 +13,7 @@ from ....ontology.names import local_name, with_article
 from ....ontology.terms import Literal
 from ....ontology.vocabulary import GUFO, XSD, is_built_in
 from ....shapes.ranges import range_complaint
-from ...model.spans import ALWAYS, Interval, Spans, outside, sweep, union, within
+from ...ledger.spans import ALWAYS, Interval, Spans, outside, sweep, union, within
 from ..binding import fits
 from ..content import Validators
 from ..derived import derivations, derived_values

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ....ontology.concepts import Property
 from ....ontology.entailment import Direction
 from ....ontology.vocabulary import GUFO
-from ...model.entries import FUTURE, PAST
-from ...model.spans import Interval, Spans, outside, union
+from ...ledger.entries import FUTURE, PAST
+from ...ledger.spans import Interval, Spans, outside, union
 from ..components import Components
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding

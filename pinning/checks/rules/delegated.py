@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ....ontology.terms import Node, is_blank
 from ....shapes.compiled import Violation
-from ...model.spans import Interval
+from ...ledger.spans import Interval
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding
 from ..lives import Form, Life, State

@@ -12,8 +12,8 @@ from ....ontology.names import quoted, with_article
 from ....ontology.vocabulary import GUFO, XSD
 from ....shapes.compiled import with_message
 from ....shapes.value_tests import class_requirement
-from ...model.entries import FUTURE, PAST
-from ...model.spans import ALWAYS, Interval, Spans, outside, union, within
+from ...ledger.entries import FUTURE, PAST
+from ...ledger.spans import ALWAYS, Interval, Spans, outside, union, within
 from ..binding import fits
 from ..content import Validators
 from ..findings import Finding, period

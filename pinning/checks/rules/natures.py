@@ -7,8 +7,8 @@ from ....ontology.entailment import Direction
 from ....ontology.layout import Layout
 from ....ontology.names import local_name, with_article
 from ....ontology.vocabulary import ANTI_RIGID, GUFO, RIGID, is_built_in
-from ...model.entries import PAST
-from ...model.spans import Interval, outside, union
+from ...ledger.entries import PAST
+from ...ledger.spans import Interval, outside, union
 from ..content import Validators
 from ..findings import Finding
 from ..lives import Form, Life

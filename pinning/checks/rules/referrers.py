@@ -6,7 +6,7 @@ from functools import cache
 from ....ontology.layout import Layout
 from ....shapes.compiled import count_complaint, with_message
 from ....shapes.inverse_counts import InverseCount
-from ...model.spans import Interval, sweep, union
+from ...ledger.spans import Interval, sweep, union
 from ..content import Validators
 from ..findings import Finding, latest_arrivals
 from ..lives import Form, Life

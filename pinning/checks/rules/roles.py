@@ -13,7 +13,7 @@ from ....ontology.layout import Layout
 from ....ontology.names import local_name, with_article
 from ....ontology.terms import Node
 from ....shapes.compiled import CompiledValidator, Violation
-from ...model.spans import Interval, outside, within
+from ...ledger.spans import Interval, outside, within
 from ..content import Validators, nested_in
 from ..findings import MOST_OTHERS, Finding
 from ..lives import Form, Life, State, Tie

@@ -8,7 +8,7 @@ from operator import attrgetter
 from ....ontology.layout import Layout
 from ....ontology.names import local_name, snake_case, with_article
 from ....ontology.vocabulary import is_built_in
-from ...model.spans import Interval, union, within
+from ...ledger.spans import Interval, union, within
 from ..content import Validators
 from ..findings import Finding
 from ..lives import Form, Life

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ....ontology.entailment import Direction
 from ....ontology.terms import Literal, Term
 from ....shapes.value_tests import shown
-from ...model.limits import MAX_VALUES
-from ...model.spans import Interval, Spans, sweep, union, within
+from ...ledger.limits import MAX_VALUES
+from ...ledger.spans import Interval, Spans, sweep, union, within
 from ...read.instances import object_types_of
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding, latest_arrivals

@@ -11,9 +11,9 @@ from ....ontology.terms import Literal, Node, Value
 from ....ontology.vocabulary import GUFO, XSD, is_built_in
 from ....shapes.ranges import range_complaint
 from ....shapes.value_tests import shown
-from ...model.entries import Entry
-from ...model.points import BEGIN_POINTS, END_POINTS
-from ...model.spans import Interval, outside, union
+from ...ledger.entries import Entry
+from ...ledger.points import BEGIN_POINTS, END_POINTS
+from ...ledger.spans import Interval, outside, union
 from ..content import Validators, nested_in, participants_of
 from ..findings import Finding
 from ..lives import Form, Life, State

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import ontopin
-from ontopin.adapters.project import Project
+from ontopin.adapters.project.project import Project
 from support import STAFF, day, employment, organization, person
 from support.manual import blocks
 

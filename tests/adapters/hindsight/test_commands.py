@@ -8,8 +8,8 @@ import tomllib
 import pytest
 
 import ontopin
-from ontopin.adapters.config import HindsightTable
 from ontopin.adapters.hindsight.recipes import read_recipes
+from ontopin.adapters.options.config import HindsightTable
 from support.hindsight_server import TOKEN, decision, point_at, serving
 from support.manual import blocks, run_page
 

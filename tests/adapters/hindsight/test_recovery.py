@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import ontopin
 from ontopin import hindsight
-from ontopin.adapters.storage.memory.backend import MemoryBackend
+from ontopin.adapters.memory.backend import MemoryBackend
 from support import Clock
 from support.agent_memory import DRAFTS, RETAIN, bundled, counts, statuses
 from support.hindsight_server import DROP, DROP_AFTER, decision, serving

@@ -15,9 +15,9 @@ import httpx
 import pytest
 
 import ontopin
+from ontopin.adapters.arcadedb.backend import ArcadeBackend
+from ontopin.adapters.arcadedb.endpoint import Endpoint
 from ontopin.adapters.http import limits
-from ontopin.adapters.storage.arcadedb.backend import ArcadeBackend
-from ontopin.adapters.storage.arcadedb.endpoint import Endpoint
 from support import ROOT, employment, organization, person, staff_catalog
 from support.serving import DANA, hash_of, tell_danas_story, url_of
 

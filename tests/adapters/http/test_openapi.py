@@ -11,7 +11,7 @@ from schemathesis.specs.openapi.checks import (
 )
 
 import ontopin
-from ontopin.adapters.http.app import create_app
+from ontopin.adapters.serve.app import create_app
 from support.serving import url_of
 
 DESCRIPTION = create_app(ontopin.PinStore()).openapi()

@@ -3,7 +3,7 @@
 import pytest
 
 import ontopin
-from ontopin.adapters.storage.memory.backend import MemoryBackend
+from ontopin.adapters.memory.backend import MemoryBackend
 from support import person, staff_catalog
 from support.replaceable import Replaceable
 from support.serving import DANA

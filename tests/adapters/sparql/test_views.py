@@ -12,9 +12,9 @@ import pyoxigraph
 import pytest
 
 import ontopin
+from ontopin.adapters.arcadedb.backend import ArcadeBackend
+from ontopin.adapters.memory.backend import MemoryBackend
 from ontopin.adapters.sparql import views
-from ontopin.adapters.storage.arcadedb.backend import ArcadeBackend
-from ontopin.adapters.storage.memory.backend import MemoryBackend
 from support import catalog_from, employment, ontopin_process, organization, person
 from support.questions import EX, column, new_store, short, table
 from support.writes import PEOPLE, random_write

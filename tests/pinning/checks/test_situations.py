@@ -3,9 +3,9 @@
 import pytest
 
 import ontopin
-from ontopin.adapters.http.explorer.caches.index import Index
-from ontopin.adapters.http.explorer.caches.indexing import Indexer
-from ontopin.adapters.store import ledger_of
+from ontopin.adapters.api import ledger_of
+from ontopin.adapters.explorer.caches.index import Index
+from ontopin.adapters.explorer.caches.indexing import Indexer
 from support import catalog_from
 from support.family import element, faults, relator, year
 

@@ -10,7 +10,7 @@ import pytest
 import ontopin
 from ontopin.pinning.intake.precedents import Precedents
 from ontopin.pinning.intake.staging import Stager
-from ontopin.pinning.model.records import Incoming
+from ontopin.pinning.ledger.records import Incoming
 from support import catalog_from, refusal
 
 MODEL = """

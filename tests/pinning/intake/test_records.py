@@ -3,7 +3,7 @@
 import pytest
 
 import ontopin
-from ontopin.pinning.model import limits
+from ontopin.pinning.ledger import limits
 from support import catalog_from, employment, organization, person, refusal, report
 
 MODEL = """

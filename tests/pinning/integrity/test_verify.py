@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 import ontopin
-from ontopin.adapters.storage.arcadedb.backend import ArcadeBackend
+from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from support import catalog_from, employment, organization, person, report, staff_catalog
 
 DANA = "urn:test:Person/person/dana"

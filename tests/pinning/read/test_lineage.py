@@ -1,9 +1,9 @@
 import pytest
 
 import ontopin
+from ontopin.adapters.arcadedb.backend import ArcadeBackend
+from ontopin.adapters.arcadedb.client import Client
 from ontopin.adapters.cli.drawing import tree
-from ontopin.adapters.storage.arcadedb.backend import ArcadeBackend
-from ontopin.adapters.storage.arcadedb.client import Client
 from support import employment, organization, person, report
 from support.questions import new_store
 

@@ -1,0 +1,137 @@
+"""The methods that check, mend and copy a whole store."""
+
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Unpack
+
+from ...pinning.read.ledger import KnownAt, Time
+from ..options.arguments import checked
+from ..options.verbs import (
+    Attribution,
+)
+from .base import StoreBase
+
+if TYPE_CHECKING:
+    from ...pinning.bundles.bundles import ExportResult
+    from ...pinning.bundles.importing import ImportResult
+    from ...pinning.checks.validating import Violation
+    from ...pinning.integrity.rebuilding import RebuildResult
+    from ...pinning.integrity.verifying import Verification
+    from ...pinning.live_graph.catching_up import CatchUpResult
+    from ...pinning.migration.tally import SchemaChange
+
+
+class Upkeep(StoreBase):
+    def schema_diff(self) -> "list[SchemaChange]":
+        """Return each change to the model, with the stored elements that it touches."""
+        from ...pinning.migration.impact import schema_changes
+
+        return schema_changes(self._pinner)
+
+    @checked
+    def validate(
+        self,
+        *,
+        valid_at: Time | None = None,
+        known_at: KnownAt | None = None,
+        on_progress: Callable[[int], object] | None = None,
+    ) -> "Iterator[Violation]":
+        """Stream every way in which the graph breaks its model, each with its interval.
+
+        Args:
+            valid_at: Only what is broken at this time. By default, at any time.
+            known_at: As for `get`.
+            on_progress: Is called with the number of elements that have been checked.
+        """
+        from ...pinning.checks.validating import validate
+
+        gate = self._pinner.gate
+        point = self._ledger.point(valid_at, known_at)
+        at = None if valid_at is None else point.valid
+        return validate(self._ledger, gate.rules, gate.new_index, point.known, at, on_progress)
+
+    @checked
+    def verify(self, head: str | None = None) -> "Verification":
+        """Recompute every hash, compare the live graph with the ledger, and return the problems.
+
+        A live graph that only lags is checked as of the commit that it has reached. It compares a
+        DECIMAL column only to the precision of a double, though the payload exactly. It does not
+        look at types that you added to the database.
+
+        Args:
+            head: A commit hash that you noted earlier, which the chain must still contain.
+        """
+        from ...pinning.integrity.verifying import verify
+
+        return verify(self._ledger, self._backend.inspector(), head)
+
+    @checked
+    def catch_up(
+        self, *, on_progress: Callable[[int, int], object] | None = None
+    ) -> "CatchUpResult":
+        """Bring the live graph level with the ledger, after writes with `defer_graph`.
+
+        It is safe to interrupt, and to run beside other writers.
+
+        Args:
+            on_progress: Is called with the number of versions that are done, and the number in all.
+
+        Raises:
+            ConflictError: The graph is damaged, and needs `rebuild`.
+        """
+        from ...pinning.live_graph.catching_up import catch_up
+
+        return catch_up(self._ledger, self._backend, on_progress)
+
+    def rebuild(self) -> "RebuildResult":
+        """Make the live graph again from the ledger, with the typed columns of the current model.
+
+        If it is interrupted, `catch_up` or the next write finishes it.
+
+        Raises:
+            InputError: The ledger itself is damaged, so nothing was changed.
+        """
+        from ...pinning.integrity.rebuilding import rebuild
+
+        return rebuild(self._ledger, self._backend)
+
+    @checked
+    def export_bundle(self, file: str | os.PathLike[str], since: int = 0) -> "ExportResult":
+        """Write the ledger to one file, as of one commit, whatever others write meanwhile.
+
+        The file appears whole or not at all, and only you can read it.
+
+        Args:
+            file: Where to write it. A name that ends in .gz is compressed.
+            since: Write only the commits after this one.
+
+        Raises:
+            NotFoundError: There is no commit `since`.
+            InputError: The file cannot be written, or the ledger is damaged.
+        """
+        from ...pinning.bundles.bundles import Export
+        from ..files.bundle.writing import write_bundle
+
+        return write_bundle(Export(self._ledger, self._backend.inspector(), since), Path(file))
+
+    @checked
+    def import_bundle(
+        self, file: str | os.PathLike[str], **attribution: Unpack[Attribution]
+    ) -> "ImportResult":
+        """Check a bundle, and then restore its commits exactly or merge it into other history.
+
+        Args:
+            file: A file from `export_bundle`.
+            agent, activity, sources: As for `pin_graph`. They go on the commits of a merge.
+
+        Raises:
+            InputError: The file is damaged, or starts after a commit that this store lacks.
+            ModelError: The bundle has another namespace, or identifies a class in another way.
+        """
+        from ..files.bundle.reading import import_bundle
+
+        result = import_bundle(self._pinner.gate, Path(file), self._stamp("import", attribution))
+        if self._backend.has_remnants():
+            self._remove_erased_copies()
+        return result

@@ -1,0 +1,81 @@
+"""Where a server is, and how to sign in to it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from ...ontology.errors import BackendError
+
+
+class OutsideServer:
+    """One that somebody else runs."""
+
+    is_local = False
+    has_spares = False
+
+    def is_current(self, endpoint: "Endpoint") -> bool:
+        return True
+
+    def note_use(self) -> None:
+        """Nobody is waiting to stop it."""
+
+    def cause_of_death(self) -> None:
+        """Its log is not ours to read."""
+
+    def discard_logs(self) -> None:
+        """They are its operator's."""
+
+
+@dataclass(frozen=True)
+class Endpoint(OutsideServer):
+    """An outside server with one address is only this: it is always taken to be running."""
+
+    url: str
+    database: str
+    user: str
+    password_file: Path
+    seal: str | None = None
+    """Tells one start of a local server from another."""
+
+    def password(self) -> str:
+        try:
+            return self.password_file.read_text(encoding="utf-8-sig").strip("\r\n")
+        except (OSError, UnicodeError) as error:
+            raise BackendError(
+                f"cannot read the database's password from {self.password_file}.",
+                hint="Point ARCADEDB_PASSWORD_FILE at a UTF-8 file that holds it.",
+                code="no-password",
+            ) from error
+
+    def reach(self, after_failure: bool = False) -> "Endpoint":
+        return self
+
+
+class Server(Protocol):
+    @property
+    def is_local(self) -> bool:
+        """Whether ontopin runs it, and so chose its database's name and its user's rights."""
+        ...
+
+    @property
+    def has_spares(self) -> bool:
+        """Whether it has other addresses to turn to."""
+        ...
+
+    def reach(self, after_failure: bool = False) -> Endpoint:
+        """Where it listens now, once it has been started if it can be and has to be."""
+        ...
+
+    def is_current(self, endpoint: Endpoint) -> bool:
+        """Whether the server at this endpoint still works on the project's files."""
+        ...
+
+    def note_use(self) -> None: ...
+
+    def cause_of_death(self) -> BackendError | None:
+        """Why it dropped a request, if trying again would end the same way."""
+        ...
+
+    def discard_logs(self) -> None:
+        """Both its write-ahead log and its messages, which may hold any text that it was sent."""
+        ...

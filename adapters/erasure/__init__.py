@@ -1,0 +1,1 @@
+"""The copies of erased text that lie outside the ledger and the live graph."""

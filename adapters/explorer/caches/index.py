@@ -1,0 +1,198 @@
+"""Asking the explorer's index about one point: counts, searches, referrers and commits."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from ....ontology.catalog import Catalog
+from ....pinning.read.playing import roles_played
+from ...spools.scratch import listed
+from .indexing import Indexed
+from .words import plain
+
+MOST_COUNTED = 1_000
+"""A list is counted only this far past the start of its page."""
+
+_Condition: TypeAlias = Callable[[str], str]
+"""SQL about the row of this name."""
+
+
+class Match(NamedTuple):
+    identity_hash: str
+    tie: str | None = None
+    """The role or property by which it refers to the element that was asked about."""
+
+
+class Census(NamedTuple):
+    """How many elements are present at a point."""
+
+    total: int
+    by_types: Mapping[tuple[str, ...], int]
+    """By the types that they are pinned with."""
+    by_class: Mapping[str, int]
+    """With those of subclasses, and those that are in it by being bound or by a situation."""
+
+
+class Index:
+    """With `elsewhen`, a list has those that fit at some other point, and not at this one."""
+
+    def __init__(self, indexed: Indexed, catalog: Catalog, valid: int, commit: int) -> None:
+        self._indexed = indexed
+        self._catalog = catalog
+        self._point = {"valid": valid, "known": commit}
+
+    def search(
+        self, class_iri: str, words: Sequence[str], offset: int = 0, *, elsewhen: bool = False
+    ) -> list[Match]:
+        """Those of a class that have all the words, by name."""
+        given = {f"word{n}": plain(word) for n, word in enumerate(words)}
+
+        def fits(row: str, when: _Condition) -> str:
+            conditions = [when(row), *(f"instr({row}.text, :{name})" for name in given)]
+            return " AND ".join([*conditions, _is_in_class(row, when)] if class_iri else conditions)
+
+        if elsewhen:
+            # A row that holds fits elsewhen only by a role or a situation. This spares a lookup.
+            is_candidate = f"NOT {_holds('b')}"
+            if class_iri:
+                is_candidate += " OR b.types IN (SELECT value FROM json_each(:able))"
+                is_candidate += " OR b.key IN (SELECT endurant FROM stands)"
+            sql = f"""SELECT key FROM beliefs b WHERE ({is_candidate}) AND {fits("b", _is_known)}
+                AND NOT EXISTS (SELECT 1 FROM beliefs c WHERE c.key = b.key AND {fits("c", _holds)})
+                GROUP BY +key ORDER BY min(sort), key"""
+        else:
+            sql = f"SELECT key FROM beliefs b WHERE {fits('b', _holds)} ORDER BY sort, key"
+        return self._matches(sql, offset, **given, **self._ways_into(class_iri))
+
+    def referrers(self, key: str, offset: int = 0, *, elsewhen: bool = False) -> list[Match]:
+        """Those that bind or link to an element, by role or property and then by name."""
+        if elsewhen:
+            sql = f"""SELECT key, name FROM ties t
+                WHERE target = :key AND {_is_known("t")} AND NOT {_holds("t")} AND NOT EXISTS (
+                    SELECT 1 FROM ties u INDEXED BY ties_by_key
+                    WHERE (u.key, u.target, u.name) = (t.key, :key, t.name) AND {_holds("u")})
+                GROUP BY +name, +key ORDER BY name, min(sort), key"""
+        else:
+            sql = f"""SELECT key, name FROM ties t WHERE target = :key AND {_holds("t")}
+                ORDER BY name, sort, key"""
+        return self._matches(sql, offset, key=key)
+
+    def ties_to(self, key: str) -> dict[str, int]:
+        """How many bind or link to an element, by role or property."""
+        sql = f"SELECT name, count(*) FROM ties t WHERE target = :key AND {_holds('t')} GROUP BY 1"
+        return dict(self._rows(sql, key=key))
+
+    def first_tied(self, key: str, name: str, most: int) -> list[str]:
+        sql = f"""SELECT key FROM ties t WHERE target = :key AND name = :name AND {_holds("t")}
+            ORDER BY sort, key LIMIT :most"""
+        return [found for (found,) in self._rows(sql, key=key, name=name, most=most)]
+
+    def was_ever_tied(self, key: str) -> bool:
+        sql = f"SELECT 1 FROM ties t WHERE target = :key AND {_is_known('t')} LIMIT 1"
+        return bool(self._rows(sql, key=key))
+
+    def last_change(self) -> int | None:
+        """The last valid time, up to this one, at which anything may begin or end."""
+        return self._rows("SELECT max(time) FROM cuts WHERE time <= :valid")[0][0]
+
+    def census(self) -> Census:
+        groups: list[tuple[int, str | None, str, int]] = self._rows(
+            f"""SELECT types, (SELECT group_concat(DISTINCT role) FROM ties t
+                WHERE t.target = b.key AND {_holds("t")}),
+                (SELECT json_group_array(DISTINCT m.class) {_situations_of("b", _holds)}), count(*)
+            FROM beliefs b WHERE {_holds("b")} GROUP BY 1, 2, 3"""
+        )
+        class_lists = {n: classes for classes, n in dict(self._indexed.class_lists).items()}
+        roles = {n: role for role, n in dict(self._indexed.roles).items()}
+        by_types, by_class = Counter[tuple[str, ...]](), Counter[str]()
+        for number, bound_as, situated, count in groups:
+            types = class_lists[number]
+            by_types[types] += count
+            played = (self._played(types, *roles[int(n)]) for n in (bound_as or "").split(",") if n)
+            classes = self._catalog.taxonomy.entailed(types).union(*played, json.loads(situated))
+            by_class.update(dict.fromkeys(classes, count))
+        return Census(by_types.total(), by_types, by_class)
+
+    def commits(self, agent: str, feed: str, start: int, most: int, *, newer: bool) -> list[int]:
+        """The nearest numbers up to `start` or, with `newer`, past it."""
+        conditions = ["number > :start" if newer else "number <= :start"]
+        if agent:
+            conditions.append("agent = :agent")
+        if feed:
+            conditions.append("feed = :feed")
+        sql = f"""SELECT number FROM commits WHERE {" AND ".join(conditions)}
+            ORDER BY number {"ASC" if newer else "DESC"} LIMIT :most"""
+        return [n for (n,) in self._rows(sql, agent=agent, feed=feed, start=start, most=most)]
+
+    def agents(self) -> list[str]:
+        sql = f"SELECT DISTINCT agent FROM commits ORDER BY 1 LIMIT {MOST_COUNTED}"
+        return [agent for (agent,) in self._rows(sql)]
+
+    def feeds(self) -> list[str]:
+        sql = f"SELECT DISTINCT feed FROM commits WHERE feed > '' ORDER BY 1 LIMIT {MOST_COUNTED}"
+        return [feed for (feed,) in self._rows(sql)]
+
+    def _ways_into(self, class_iri: str) -> dict[str, str]:
+        """The parameters of `_is_in_class`."""
+        own: list[int] = []
+        played: list[tuple[int, int]] = []
+        roles = dict(self._indexed.roles) if class_iri else {}
+        for types, number in dict(self._indexed.class_lists).items():
+            if class_iri in self._catalog.taxonomy.entailed(types):
+                own.append(number)
+            else:
+                played += (
+                    (number, n)
+                    for role, n in roles.items()
+                    if class_iri in self._played(types, *role)
+                )
+        return {
+            "class": class_iri,
+            "own": listed(own),
+            "able": listed({types for types, _ in played}),
+            "played": listed([f"{types} {role}" for types, role in played]),
+        }
+
+    def _played(
+        self, types: tuple[str, ...], relator: tuple[str, ...], role_name: str
+    ) -> frozenset[str]:
+        """The classes that being bound in this role gives to an element of these types."""
+        catalog = self._catalog
+        ancestry = catalog.layout(*types).ancestry
+        roles = roles_played(catalog, catalog.layout(*relator), role_name, ancestry)
+        return catalog.taxonomy.entailed(roles)
+
+    def _matches(self, sql: str, offset: int, **parameters: object) -> list[Match]:
+        rows = self._rows(f"{sql} LIMIT {MOST_COUNTED + 1} OFFSET {offset:d}", **parameters)
+        return [Match(*row) for row in rows]
+
+    def _rows(self, sql: str, **parameters: object) -> list[Any]:
+        return self._indexed.db.rows(sql, **self._point, **parameters)
+
+
+def _is_known(row: str) -> str:
+    return f"{row}.known_from <= :known"
+
+
+def _holds(row: str) -> str:
+    return (
+        f"({row}.valid_from <= :valid AND :valid < {row}.valid_to "
+        f"AND {_is_known(row)} AND :known < {row}.known_to)"
+    )
+
+
+def _is_in_class(row: str, when: _Condition) -> str:
+    """By its own types, by a role in which it is bound, or by a situation."""
+    return f"""({row}.types IN (SELECT value FROM json_each(:own))
+        OR {row}.types IN (SELECT value FROM json_each(:able)) AND EXISTS (
+            SELECT 1 FROM ties t WHERE t.target = {row}.key AND {when("t")}
+            AND {row}.types || ' ' || t.role IN (SELECT value FROM json_each(:played)))
+        OR {row}.key IN (SELECT endurant FROM stands)
+            AND EXISTS (SELECT 1 {_situations_of(row, when)} AND m.class = :class))"""
+
+
+def _situations_of(row: str, when: _Condition) -> str:
+    """Each `m` is a class that a situation puts the element in."""
+    return f"""FROM stands s JOIN means m USING (situation)
+        WHERE s.endurant = {row}.key AND {when("s")} AND {when("m")}"""

@@ -1,0 +1,131 @@
+"""The explorer's list of commits, and its page for one."""
+
+from itertools import islice
+from typing import Annotated, NamedTuple
+
+from fastapi import APIRouter, Path, Query
+from fastapi.responses import HTMLResponse
+
+from ...ontology.instants import to_micros
+from ...pinning.ledger.commits import Commit
+from ...pinning.ledger.entries import Entry, History
+from ...pinning.ledger.identity import version_named
+from ...pinning.ledger.marks import ERASED, Mark
+from ...pinning.read.differences import Difference, differences_of
+from .caches.words import sort_key
+from .cards import Card, card_at, cards_for, label_of
+from .changes import ShownChange, iris_in, shown_changes
+from .pages import At, Offset, Standpoint
+from .visit import ROOT
+
+router = APIRouter()
+
+PAGE_COMMITS = 50
+_NEWER_SHOWN = 5
+_PAGE_ELEMENTS, _INTERVALS_SHOWN = 50, 10
+
+
+class _ChangedInterval(NamedTuple):
+    difference: Difference
+    before: int | None
+    after: int | None
+    changes: list[ShownChange]
+
+
+class _ChangedElement(NamedTuple):
+    card: Card
+    entries: list[Entry]
+    intervals: list[_ChangedInterval]
+    has_more: bool
+    erased: set[int]
+    """The versions whose values can no longer be shown."""
+
+
+class _ErasedVersion(NamedTuple):
+    card: Card
+    version: int
+    reason: str | None
+
+
+@router.get(f"{ROOT}/commits")
+def commits(
+    at: At,
+    agent: str = "",
+    feed: str = "",
+    last: Annotated[int | None, Query(ge=1, lt=2**62)] = None,
+) -> HTMLResponse:
+    """It opens at the commit that is being looked from, with a few later ones above it."""
+    numbers: list[int] = []
+    newer: list[int] = []
+    if index := at.index:
+        if last is None:
+            last = max(
+                [at.number, *index.commits(agent, feed, at.number, _NEWER_SHOWN, newer=True)]
+            )
+        numbers = index.commits(agent, feed, last, PAGE_COMMITS + 1, newer=False)
+        newer = index.commits(agent, feed, last, PAGE_COMMITS, newer=True)
+    return at.page(
+        "commits.html",
+        agent=agent,
+        feed=feed,
+        commits=list(map(at.ledger.commit, numbers[:PAGE_COMMITS])),
+        older=numbers[-1] if len(numbers) > PAGE_COMMITS else None,
+        newer=max(newer, default=None),
+    )
+
+
+@router.get(f"{ROOT}/commits/{{number}}")
+def commit(
+    at: At, number: Annotated[int, Path(ge=1, lt=2**62)], offset: Offset = 0
+) -> HTMLResponse:
+    ledger = at.ledger
+    found = ledger.commit(number)
+    namespace = ledger.catalog.namespace
+    entries = sorted(ledger.entries(found), key=lambda e: (sort_key(label_of(e, namespace)), e.key))
+    keys = list(dict.fromkeys(entry.identity_hash for entry in entries))
+    shown = keys[offset : offset + _PAGE_ELEMENTS]
+    histories = ledger.histories(shown)
+    changed = [_changed(at, found, histories[key]) for key in shown]
+    erasures = [mark for mark in ledger.marks_in([found]) if mark.topic.startswith(ERASED)]
+    changes = (c for element in changed for each in element.intervals for c in each.changes)
+    return at.page(
+        "commit.html",
+        commit=found,
+        run=ledger.run_of(found),
+        changed=changed,
+        erasures=[_erasure(at, mark) for mark in erasures[:_PAGE_ELEMENTS]],
+        erasure_count=len(erasures),
+        element_count=len(keys),
+        cards=cards_for(iris_in(changes), at.point, ledger),
+        offset=offset,
+        page_size=_PAGE_ELEMENTS,
+    )
+
+
+def _changed(at: Standpoint, commit: Commit, history: History) -> _ChangedElement:
+    known = to_micros(commit.recorded_at)
+    entries = [entry for entry in history if entry.commit == commit.commit]
+    differences = differences_of(at.ledger, history, known - 1, known)
+    intervals = [
+        _ChangedInterval(
+            difference,
+            _version_in(difference.before),
+            _version_in(difference.after),
+            shown_changes(difference.changes, entries[-1], at.ledger),
+        )
+        for difference in islice(differences, _INTERVALS_SHOWN + 1)
+    ]
+    card = card_at(history, at.point._replace(known=known), at.ledger)._replace(holds=True)
+    has_more = len(intervals) > _INTERVALS_SHOWN
+    erased = {entry.version for entry in history if entry.content.payload.is_erased}
+    return _ChangedElement(card, entries, intervals[:_INTERVALS_SHOWN], has_more, erased)
+
+
+def _erasure(at: Standpoint, mark: Mark) -> _ErasedVersion:
+    card = card_at(at.ledger.history(mark.identity_hash), at.point, at.ledger)
+    return _ErasedVersion(card, int(mark.topic.removeprefix(ERASED)), mark.value)
+
+
+def _version_in(iri: str | None) -> int | None:
+    name = version_named(iri) if iri else None
+    return name and name.version

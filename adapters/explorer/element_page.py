@@ -1,0 +1,148 @@
+"""The explorer's page for one element."""
+
+from typing import Annotated, NamedTuple
+
+from fastapi import APIRouter, Path, Query
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from ...ontology.errors import NotFoundError
+from ...ontology.instants import from_micros, shortest_instant_text
+from ...pinning.ledger.elements import PinnedElement
+from ...pinning.ledger.entries import PAST, History
+from ...pinning.ledger.points import DAY_MICROS
+from ...pinning.ledger.timeline import Timeline, believed, known_by
+from ...pinning.read.blame import Blame
+from ...pinning.read.differences import changes_by_version
+from ...pinning.read.states import why_absent
+from ..http.inputs import IdentityHash
+from .cards import Card, card_at, cards_for, members_of, short_name, value_of
+from .changes import ShownChange, iris_in, shown_changes
+from .graph import neighbourhood_of
+from .pages import At, Standpoint
+from .plane import plane_of
+from .traces import Traces, traces_of
+from .visit import ROOT
+
+router = APIRouter()
+
+_PAGE_VERSIONS = 25
+_VALUES_SHOWN, _VIOLATIONS_SHOWN = 50, 20
+_MOST_REFERRERS_TRACED = 2_000
+_MOST_NAMES_IN_A_TITLE = 3
+
+
+class _ShownVersion(NamedTuple):
+    element: PinnedElement
+    changes: list[ShownChange]
+
+
+@router.get(f"{ROOT}/elements/{{identity_hash}}")
+def element(
+    at: At, identity_hash: IdentityHash, last: Annotated[int | None, Query(ge=1)] = None
+) -> HTMLResponse:
+    ledger = at.ledger
+    history = ledger.find(identity_hash)
+    iri = history[0].element.ontology_iri
+    stretch = believed(history, *at.point)
+    state = stretch.entry if stretch else None
+    shown = ledger.believed_element(stretch, at.point.known) if stretch else None
+    members = list(members_of(state, ledger)) if state else []
+    versions = _versions(at, history[:last])
+    card = _titled(at, history)
+    report = at.report(patience=0.25)
+    violations = report.violations(_VIOLATIONS_SHOWN + 1, element=iri) if report else []
+
+    upstream = downstream = Traces(None, is_partial=False)
+    if history[0].commit <= at.number:
+        upstream = traces_of(at, shown.iri if shown else identity_hash, "upstream")
+        # Where most mentions are mere links, tracing reads them all to find a few steps.
+        mentions = ledger.identities_mentioning([iri], _MOST_REFERRERS_TRACED + 1)
+        is_hub = len(mentions) > _MOST_REFERRERS_TRACED
+        downstream = Traces(None, True) if is_hub else traces_of(at, identity_hash, "downstream")
+
+    linked = [value.iri for _, values in members for value in values[:_VALUES_SHOWN] if value.iri]
+    linked += iris_in(change for version in versions for change in version.changes)
+    taxonomy = at.store.catalog.taxonomy
+    types = taxonomy.most_specific((state or history[-1]).content.types)
+    return at.page(
+        "element.html",
+        iri=iri,
+        card=card,
+        stereotypes=sorted(set(filter(None, map(taxonomy.stereotype, types)))),
+        element=shown,
+        absence=None if shown else f"It {why_absent(history, at.point)}.",
+        members=members,
+        blames=_blames(at, identity_hash) if shown else {},
+        values_shown=_VALUES_SHOWN,
+        cards=cards_for(linked, at.point, ledger),
+        plane=plane_of(history, at.point, ledger.point().valid, at.last_number, violations),
+        graph=neighbourhood_of(iri, card, state, at.point, ledger, at.index),
+        was_ever_tied=at.index and at.index.was_ever_tied(identity_hash),
+        report=report,
+        violations=violations[:_VIOLATIONS_SHOWN],
+        has_more_violations=len(violations) > _VIOLATIONS_SHOWN,
+        versions=versions,
+        erased={entry.version for entry in history if entry.content.payload.is_erased},
+        upstream=upstream,
+        downstream=downstream,
+    )
+
+
+@router.get(f"{ROOT}/elements/{{identity_hash}}/versions/{{version}}")
+def version(
+    at: At, identity_hash: IdentityHash, version: Annotated[int, Path(ge=1)]
+) -> RedirectResponse:
+    """Travel to a point at which this version holds, as it was known when it was recorded."""
+    history = at.ledger.find(identity_hash)
+    if version > len(history):
+        raise NotFoundError(f"there is no version {version}. The last is {len(history)}.")
+    entry = history[version - 1]
+    pieces = Timeline(known_by(history, entry.recorded_at)).pieces()
+    held = [(start, end) for start, end, holder in pieces if holder is entry]
+    valid = _time_within(held or [(entry.valid_from, entry.valid_to)], at)
+    return RedirectResponse(
+        at.visit.to(
+            f"{ROOT}/elements/{identity_hash}",
+            valid_at=shortest_instant_text(from_micros(valid)),
+            known_at=entry.commit,
+        )
+    )
+
+
+def _time_within(intervals: list[tuple[int, int]], at: Standpoint) -> int:
+    """The time that is being looked from, if it will do."""
+    if any(start <= at.point.valid < end for start, end in intervals):
+        return at.point.valid
+    start, end = intervals[0]
+    return start if start > PAST else end - DAY_MICROS
+
+
+def _blames(at: Standpoint, identity_hash: str) -> dict[tuple[str, str], Blame]:
+    """By the name and the text of each value."""
+    found = at.store.blame(identity_hash, valid_at=at.fixed.valid_at, known_at=at.number)
+    return {(blame.name, value_of(blame.value).text): blame for blame in found}
+
+
+def _titled(at: Standpoint, history: History) -> Card:
+    """A relator of a few participants goes by their labels, if it has none of its own."""
+    card = card_at(history, at.point, at.ledger)
+    element, roles = history[0].element, history[0].content.roles
+    has_own_label = card.label != short_name(history[0], at.store.catalog.namespace)
+    if has_own_label or not 0 < len(roles) <= _MOST_NAMES_IN_A_TITLE:
+        return card
+    cards = cards_for((role.participant for role in roles), at.point, at.ledger)
+    names = (cards[role.participant].label for role in roles if role.participant in cards)
+    return card._replace(label=element.object_id or " · ".join(names) or card.label)
+
+
+def _versions(at: Standpoint, history: History) -> list[_ShownVersion]:
+    """The last few, newest first."""
+    ledger = at.ledger
+    elements = [ledger.element(entry) for entry in history]
+    every = list(zip(history, elements, changes_by_version(elements), strict=True))
+    versions: list[_ShownVersion] = []
+    for entry, version, changes in reversed(every[-_PAGE_VERSIONS:]):
+        # An end or a retraction takes every value away, which needs no list.
+        told = changes if entry.operation == "assert" else ()
+        versions.append(_ShownVersion(version, shown_changes(told, entry, ledger)))
+    return versions

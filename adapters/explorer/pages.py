@@ -1,0 +1,162 @@
+"""Rendering the explorer's pages, all of which stand at one point in both times."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from threading import Lock
+from typing import Annotated, Any, cast
+
+from fastapi import Depends, Query, Request
+from fastapi.dependencies.models import Dependant
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.exceptions import HTTPException
+
+from ...ontology.instants import from_micros, shortest_instant_text
+from ...ontology.names import counted, local_name
+from ...pinning.ledger.commits import Commit
+from ...pinning.ledger.identity import identity_hash
+from ...pinning.read.ledger import Ledger, Point
+from ..api import PinStore, ledger_of
+from ..http.inputs import Store, service_of
+from ..http.problems import explain
+from .caches.conformance import Report
+from .caches.index import Census, Index
+from .caches.store_caches import Caches
+from .changes import VALUES_SHOWN
+from .visit import ROOT, TIMES, Visit, refuse_unknown
+from .wording import abridged, curie, shorten, when
+
+PATIENCE_SECONDS = 2.0
+"""How long a page waits for a cache before it goes without."""
+
+Offset = Annotated[int, Query(ge=0, lt=2**62)]
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+cast(dict[str, Any], _templates.filters).update(  # pyright: ignore[reportUnknownMemberType]
+    count=counted,
+    curie=curie,
+    cut=abridged,
+    exact=shortest_instant_text,
+    identity_hash=identity_hash,
+    local_name=local_name,
+    number="{:,}".format,
+    shorten=shorten,
+    when=when,
+)
+cast(dict[str, Any], _templates.globals).update(changed_values_shown=VALUES_SHOWN)  # pyright: ignore[reportUnknownMemberType]
+_HEADINGS = {
+    400: "That cannot be read",
+    404: "Nothing is here",
+    503: "The database is unavailable",
+}
+_caches_lock = Lock()
+
+
+@dataclass(frozen=True)
+class Standpoint:
+    """A visit's times, resolved once, so that all of a page is about one state."""
+
+    store: PinStore
+    visit: Visit
+    point: Point
+    commit: Commit | None
+    """The last one that is known."""
+    head: Commit | None
+    caches: Caches
+    model_problem: str | None
+
+    @property
+    def ledger(self) -> Ledger:
+        return ledger_of(self.store)
+
+    @property
+    def number(self) -> int:
+        return self.commit.commit if self.commit else 0
+
+    @property
+    def last_number(self) -> int:
+        return self.head.commit if self.head else 0
+
+    @cached_property
+    def fixed(self) -> Visit:
+        """Its links show what this page does, whenever they are followed."""
+        valid_at = shortest_instant_text(from_micros(self.point.valid))
+        return replace(self.visit, valid_at=valid_at, known_at=str(self.number))
+
+    @cached_property
+    def index(self) -> Index | None:
+        """`None` while it is being made."""
+        indexed = self.caches.indexer.up_to(self.head, PATIENCE_SECONDS)
+        return indexed and Index(indexed, self.store.catalog, self.point.valid, self.number)
+
+    def census(self) -> Census | None:
+        return self.index and self.caches.census(self.index, self.commit)
+
+    def report(self, patience: float = 1) -> Report | None:
+        """`None` while it is being made. `patience` is a share of the usual wait."""
+        return self.caches.conformance.at(
+            self.commit, self.last_number, PATIENCE_SECONDS * patience
+        )
+
+    def page(self, template: str, status: int = 200, **values: object) -> HTMLResponse:
+        return _rendered(
+            template, status, visit=self.visit, at=self, catalog=self.store.catalog, **values
+        )
+
+
+def _standpoint(request: Request, store: Store) -> Standpoint:
+    refuse_unknown(request, [*TIMES, *_parameters_of(request.scope["route"].dependant)])
+    visit, ledger = Visit.of(request), ledger_of(store)
+    point = ledger.point(visit.valid_at, visit.known_at)
+    commit = ledger.head_at(point.known)
+    head = ledger.head() if visit.known_at else commit
+    problem = service_of(request).model_problem
+    return Standpoint(store, visit, point, commit, head, _caches_of(request, store), problem)
+
+
+def _parameters_of(dependant: Dependant) -> Iterator[str]:
+    yield from (field.alias for field in dependant.query_params)
+    for dependency in dependant.dependencies:
+        yield from _parameters_of(dependency)
+
+
+def _caches_of(request: Request, store: PinStore) -> Caches:
+    with _caches_lock:
+        caches: Caches | None = getattr(request.app.state, "caches", None)
+        if caches is None or caches.store is not store:
+            caches = request.app.state.caches = Caches(store)
+        return caches
+
+
+At = Annotated[Standpoint, Depends(_standpoint)]
+
+
+def is_page(request: Request) -> bool:
+    path: str = request.scope["path"]
+    return path == "/" or path.startswith(ROOT)
+
+
+def problem_page(request: Request, error: Exception) -> HTMLResponse:
+    status, problem = explain(error)
+    visit = Visit.of(request)
+    if problem.code == "bad-parameter":  # Or Travel would send it again.
+        visit = replace(visit, parameters={})
+    heading = _HEADINGS.get(status, "That was refused")
+    template = "token.html" if status == 401 else "problem.html"
+    page = _rendered(template, status, visit=visit, at=None, heading=heading, problem=problem)
+    if isinstance(error, HTTPException):
+        page.headers.update(error.headers or {})
+    return page
+
+
+def _rendered(template: str, status: int, **values: object) -> HTMLResponse:
+    return HTMLResponse(_templates.get_template(template).render(values), status)

@@ -1,0 +1,210 @@
+"""The geometry of an element's bitemporal plane: valid time across, transaction time up.
+
+One axis may hold decades and the other milliseconds, so neither is to scale: each change of valid
+time gets a column, and each commit a row. A long history is shown around the point looked from.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import groupby, pairwise
+from operator import attrgetter
+from typing import NamedTuple
+
+from ...ontology.instants import from_micros, to_micros
+from ...pinning.checks.validating import Violation
+from ...pinning.ledger.entries import FUTURE, PAST, Entry, History
+from ...pinning.ledger.timeline import Timeline
+from ...pinning.read.ledger import Point
+
+_WIDTH = 740
+_LEFT, _RIGHT, _TOP, _BELOW = 180, 12, 10, 68
+_MOST_COLUMNS, _MOST_ROWS, _TARGETS_ACROSS = 8, 11, 32
+_PLOT_HEIGHT, _LEAST_ROW_HEIGHT, _UNKNOWN_ROW_HEIGHT = 210, 34, 24
+_DAY = 86_400 * 10**6
+_ROUND_UNITS = (_DAY, _DAY // 24, 60 * 10**6, 10**6, 10**3, 1)
+_EARLIEST, _LATEST = (to_micros(t.replace(tzinfo=UTC)) for t in (datetime.min, datetime.max))  # noqa: DTZ901
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Block(NamedTuple):
+    """Where one version holds."""
+
+    box: Box
+    version: int
+
+
+class Hotspot(NamedTuple):
+    """A spot to click, and the point that it travels to."""
+
+    box: Box
+    valid_at: datetime
+    known_at: int
+    version: int | None
+
+
+class Tick(NamedTuple):
+    x: float
+    time: datetime
+    is_now: bool
+
+
+class CommitRow(NamedTuple):
+    y: float
+    height: float
+    commit: int
+    recorded_at: datetime | None
+    """`None` for the row before the element's first commit."""
+
+
+class Breach(NamedTuple):
+    """Where along valid time the element breaks its model."""
+
+    x: float
+    width: float
+    violation: Violation
+
+
+class Plane(NamedTuple):
+    width: int
+    height: float
+    plot: Box
+    blocks: list[Block]
+    targets: list[Hotspot]
+    ticks: list[Tick]
+    rows: list[CommitRow]
+    breaches: list[Breach]
+    marker: tuple[float, float]
+    is_partial: bool
+
+
+def plane_of(
+    history: History, point: Point, now: int, last_commit: int, violations: Sequence[Violation] = ()
+) -> Plane:
+    """The top row stands for all commits since the element's own last, and leads to the last."""
+    spans = [interval_of(violation) for violation in violations]
+    cuts = {bound for e in history for bound in (e.valid_from, e.valid_to)} - {PAST, FUTURE} | {now}
+    cuts |= {bound for span in spans for bound in span} - {PAST, FUTURE}
+    every_edge = sorted({max(min(cuts) - 365 * _DAY, _EARLIEST), *cuts})
+    every_edge.append(min(max(cuts) + 365 * _DAY, _LATEST + 1))
+    columns = _window(len(every_edge) - 1, bisect_right(every_edge, point.valid) - 1, _MOST_COLUMNS)
+    axis = _Axis(every_edge[columns.start : columns.stop + 1])
+
+    # Each row adds one commit's entries. The first adds none.
+    commits = [[], *(list(entries) for _, entries in groupby(history, attrgetter("commit")))]
+    current = sum(entries[0].recorded_at <= point.known for entries in commits[1:])
+    shown = _window(len(commits), current, _MOST_ROWS)
+    rows = _rows(history, commits, shown)
+    plot = Box(_LEFT, _TOP, _WIDTH - _LEFT - _RIGHT, sum(row.height for row in rows))
+
+    timeline = Timeline(entry for entries in commits[: shown.start] for entry in entries)
+    blocks: list[Block] = []
+    targets: list[Hotspot] = []
+    for index, row in zip(shown, rows, strict=True):
+        for entry in commits[index]:
+            timeline.lay(entry)
+        _stack(blocks, _blocks(timeline, axis, row))
+        targets += _targets(
+            timeline, axis, row, last_commit if index == len(commits) - 1 else row.commit
+        )
+
+    here = rows[current - shown.start]
+    return Plane(
+        _WIDTH,
+        _TOP + plot.height + _BELOW,
+        plot,
+        blocks,
+        targets,
+        [Tick(axis.x(t), from_micros(t), t == now) for t in axis.edges if t in cuts],
+        rows,
+        [
+            Breach(axis.x(start), round(axis.x(end) - axis.x(start), 1), violation)
+            for (start, end), violation in zip(spans, violations, strict=True)
+            if axis.x(start) < axis.x(end)
+        ],
+        (axis.x(point.valid), here.y + here.height / 2),
+        len(shown) < len(commits) or len(axis.edges) < len(every_edge),
+    )
+
+
+def interval_of(violation: Violation) -> tuple[int, int]:
+    start, end = violation.valid_from, violation.valid_to
+    return to_micros(start) if start else PAST, to_micros(end) if end else FUTURE
+
+
+class _Axis(NamedTuple):
+    edges: Sequence[int]
+
+    def x(self, time: int) -> float:
+        edges = self.edges
+        column = min(max(bisect_right(edges, time) - 1, 0), len(edges) - 2)
+        part = min(max((time - edges[column]) / (edges[column + 1] - edges[column]), 0), 1)
+        return round(_LEFT + (column + part) * (_WIDTH - _LEFT - _RIGHT) / (len(edges) - 1), 1)
+
+    def slices(self) -> Iterator[tuple[int, int]]:
+        parts = _TARGETS_ACROSS // (len(self.edges) - 1)
+        for start, end in pairwise(self.edges):
+            yield from pairwise(
+                sorted({start + (end - start) * n // parts for n in range(parts + 1)})
+            )
+
+    def box(self, start: int, end: int, row: CommitRow) -> Box:
+        return Box(self.x(start), row.y, round(self.x(end) - self.x(start), 1), row.height)
+
+
+def _window(length: int, centre: int, most: int) -> range:
+    start = max(min(centre - most // 2, length - most), 0)
+    return range(start, min(start + most, length))
+
+
+def _rows(history: History, commits: Sequence[History], shown: range) -> list[CommitRow]:
+    """From the bottom up."""
+    height = max(_PLOT_HEIGHT // min(len(commits) - 1, len(shown)), _LEAST_ROW_HEIGHT)
+    rows: list[CommitRow] = []
+    for index in reversed(shown):
+        y = rows[-1].y + rows[-1].height if rows else _TOP
+        if index:
+            first = commits[index][0]
+            rows.append(CommitRow(y, height, first.commit, from_micros(first.recorded_at)))
+        else:
+            rows.append(CommitRow(y, _UNKNOWN_ROW_HEIGHT, history[0].commit - 1, None))
+    return rows[::-1]
+
+
+def _blocks(timeline: Timeline[Entry], axis: _Axis, row: CommitRow) -> Iterator[Block]:
+    for start, end, entry in timeline.stretches(axis.edges[0], axis.edges[-1]):
+        yield Block(axis.box(start, end, row), entry.version)
+
+
+def _stack(blocks: list[Block], above: Iterator[Block]) -> None:
+    """Add a row. A block that carries on unchanged from the row below grows instead."""
+    for block in above:
+        x, y, width, height = block.box
+        for index, (below, version) in enumerate(blocks):
+            is_right_below = (below.x, below.y, below.width) == (x, y + height, width)
+            if is_right_below and version == block.version:
+                blocks[index] = Block(Box(x, y, width, height + below.height), version)
+                break
+        else:
+            blocks.append(block)
+
+
+def _targets(
+    timeline: Timeline[Entry], axis: _Axis, row: CommitRow, known_at: int
+) -> Iterator[Hotspot]:
+    for start, end in axis.slices():
+        middle = (start + end) // 2
+        time = next(t for unit in _ROUND_UNITS if (t := middle - middle % unit) >= start)
+        stretch = timeline.at(time)
+        yield Hotspot(
+            axis.box(start, end, row),
+            from_micros(time),
+            known_at,
+            stretch.entry.version if stretch else None,
+        )

@@ -1,0 +1,31 @@
+"""Times and long text, as the explorer writes them."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+
+from ...ontology.instants import shortest_instant_text
+from ...ontology.names import cut
+
+_LOCAL_NAME = re.compile(r"\w([\w.-]*[\w-])?")
+
+
+def when(moment: datetime) -> str:
+    """In UTC, and exact, so that it can be typed back. Midnight is shown as its date."""
+    return shortest_instant_text(moment).replace("T", " ").removesuffix("Z")
+
+
+def curie(iri: str, prefixes: Mapping[str, str]) -> str:
+    """As SPARQL takes it: with the prefix that makes it shortest, or else in angle brackets."""
+    rests = ((name, iri[len(base) :]) for name, base in prefixes.items() if iri.startswith(base))
+    fits = (f"{name}:{rest}" for name, rest in rests if _LOCAL_NAME.fullmatch(rest))
+    return min(fits, key=len, default=f"<{iri}>")
+
+
+def abridged(text: str, length: int) -> str:
+    return cut(text, length, "…")
+
+
+def shorten(reference: str) -> str:
+    """With each digest cut to its start, as people tell hashes apart."""
+    return abridged(re.sub(r"\b([0-9a-f]{8})[0-9a-f]{56}\b", r"\1", reference), 200)

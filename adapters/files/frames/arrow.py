@@ -1,0 +1,91 @@
+"""Columns of RDF terms as an Arrow table."""
+
+import importlib
+import re
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime
+from decimal import Decimal
+from itertools import accumulate
+from typing import Any
+
+from ....ontology.errors import InputError
+from ....ontology.instants import read_instant
+from ....ontology.literals import FLOATS, INSTANTS, INTEGER_RANGES
+from ....ontology.terms import Literal
+from ....ontology.vocabulary import XSD
+from ....pinning.ledger.payload import each
+
+_FINER_THAN_MICROSECONDS = re.compile(r"\.\d{6}0*[1-9]")
+_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+
+
+def table_of(columns: Mapping[str, Sequence[object]], times: Collection[str]) -> Any:
+    """A cell is a term, a Python value, a list of them, or `None`.
+
+    A column in which some cell has several values is one of lists. A column that is named in
+    `times` is one of timestamps even if it is empty.
+    """
+    try:
+        arrow: Any = importlib.import_module("pyarrow")
+    except ImportError as error:
+        raise InputError(
+            "to_arrow needs pyarrow.",
+            hint="Install ontopin with its extra, ontopin[parquet].",
+            code="missing-extra",
+        ) from error
+    return arrow.table(
+        {name: _column(arrow, cells, name in times) for name, cells in columns.items()}
+    )
+
+
+def _column(arrow: Any, cells: Sequence[object], is_time: bool) -> Any:
+    lists = [[] if cell is None else each(cell) for cell in cells]
+    if any(len(values) > 1 for values in lists):
+        offsets = arrow.array([0, *accumulate(map(len, lists))], arrow.int32())
+        items = _array(arrow, [value for values in lists for value in values], is_time)
+        is_null = arrow.array([not values for values in lists])
+        return arrow.ListArray.from_arrays(offsets, items, mask=is_null)
+    return _array(arrow, [values[0] if values else None for values in lists], is_time)
+
+
+def _array(arrow: Any, terms: list[object], is_time: bool) -> Any:
+    """Of the one type that holds all the values, or else of their text."""
+    with suppress(ValueError, ArithmeticError, KeyError, arrow.ArrowException):
+        values = [_native(term) if isinstance(term, Literal) else term for term in terms]
+        kinds = {type(value) for value in values if value is not None}
+        if kinds == {datetime} or (is_time and not kinds):
+            return arrow.array(values, arrow.timestamp("us", "UTC"))
+        if float in kinds and kinds <= {int, float, Decimal}:
+            return arrow.array(_as(float, values), arrow.float64())
+        if kinds == {int}:
+            with suppress(OverflowError):
+                return arrow.array(values, arrow.int64())
+        if kinds and kinds <= {int, Decimal}:
+            return arrow.array(_as(Decimal, values))
+        if kinds in ({bool}, {date}):
+            return arrow.array(values)
+    texts = [term.lexical if isinstance(term, Literal) else term for term in terms]
+    return arrow.array(_as(str, texts), arrow.string())
+
+
+def _as(kind: type, values: list[Any]) -> list[object]:
+    return [None if value is None else kind(value) for value in values]
+
+
+def _native(literal: Literal) -> object:
+    """A time that Python's own would not hold exactly raises a `ValueError`."""
+    text, datatype, _ = literal
+    if datatype in INTEGER_RANGES:
+        return int(text)
+    if datatype in FLOATS:
+        return float(text)
+    if datatype == XSD.decimal:
+        return Decimal(text)
+    if datatype == XSD.boolean:
+        return _BOOLEANS[text]
+    if datatype == XSD.date:
+        return date.fromisoformat(text.removesuffix("Z"))
+    if datatype in INSTANTS and not _FINER_THAN_MICROSECONDS.search(text):
+        return read_instant(text)
+    return text

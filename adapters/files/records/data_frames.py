@@ -1,0 +1,30 @@
+"""The rows of whatever has Arrow's stream interface: pandas, polars, DuckDB, pyarrow."""
+
+from collections.abc import Callable, Generator
+from contextlib import contextmanager
+
+from ...options.verbs import DataFrame
+from .arrow_cells import ArrowCells, ArrowErrors, ArrowTable
+from .extras import library
+
+
+@contextmanager
+def frame_table(
+    frame: DataFrame, name: str, is_wanted: Callable[[str], bool]
+) -> Generator[ArrowTable]:
+    arrow = library("pyarrow", "a data frame")
+    errors = ArrowErrors(
+        arrow,
+        f"{name}: this does not give a table",
+        "Give a data frame whose columns each have one name and one type.",
+        "bad-frame",
+    )
+    with errors.explained():
+        batches = arrow.RecordBatchReader.from_stream(frame)
+    with batches:
+        cells = ArrowCells(arrow, batches.schema, keeps_nan=False)
+        # Only what came from pandas has an index. To count a DuckDB relation would run it.
+        is_from_pandas = b"pandas" in (batches.schema.metadata or ())
+        count = getattr(frame, "shape", [None])[0] if is_from_pandas else None
+        rows = errors.explained_in(cells.rows(batches))
+        yield cells.with_index(rows, count, is_wanted)

@@ -1,0 +1,238 @@
+"""CSV and TSV as people save them: the separator and the header are found, cells are kept.
+
+The separator is a comma, semicolon, tab or `|`, or what a first line such as `sep=;` names. The
+header is the row, among the first 50, with the most names that the model knows. Empty rows, empty
+columns and repeats of the header are passed over.
+"""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from typing import NamedTuple
+
+from ....ontology.errors import BadValueError, InputError, place
+from ....ontology.names import folded
+from ....pinning.ledger.records import REASONS_KEY
+from .columns import Columns
+from .footers import is_ruler
+from .inputs import MAX_RECORD_TEXT, TOO_LONG, Text, stopped_at
+from .rows import LINES_TO_FIND_HEADER_IN, TITLE, Line, Rows, TableForm, fits, under_given_header
+
+_BOX_BAR = "\u2502"
+_END_OF_COPY = "\\."
+_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\r?\n?', re.IGNORECASE)
+_RUNNABLE = re.compile(r"'*[=+\-@\t\r]")
+_IN_APOSTROPHES = re.compile(r" ?'[^']+'")
+_RULER_WITH_GAPS = re.compile(r"-+( +-+)+\s*")
+_NEGATIVE_NUMBER = re.compile(r"-[\d.,]+")
+_ESCAPE = re.compile(r"\\(.)", re.DOTALL)
+_LIKELY_ESCAPE = re.compile(r"\\[tnr\\]")
+_ESCAPED = dict(zip("tnrbfv0Z", "\t\n\r\b\f\v\0\x1a", strict=True))
+
+_OPEN_QUOTE = BadValueError(
+    "a cell that opens with a quote does not end with one.",
+    hint='Close it, and write a quote inside it as "". If the file writes \\", add '
+    "--backslash-escapes.",
+    code="open-quote",
+)
+_ESCAPES_KEPT = BadValueError(
+    "a backslash in this row is stored as it is written.",
+    hint="If \\n and \\t stand for a line break and a tab, as from psql's COPY or MySQL, add "
+    "--backslash-escapes.",
+    code="backslash",
+)
+
+
+def guarded(cell: str) -> str:
+    """With an apostrophe before what a spreadsheet would run as a formula."""
+    return f"'{cell}" if _RUNNABLE.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _RUNNABLE.match(cell) else cell
+
+
+class _Guess(NamedTuple):
+    separator: str
+    names_known: int = 0
+    width: int = 0
+    lines_above: int = 0
+    is_spaced: bool = False
+    is_aligned: bool = False
+    """As a SQL client prints a table: padded with spaces, under a ruler, and with no quoting."""
+    quote: str = '"'
+
+
+class DelimitedFile:
+    def __init__(
+        self,
+        text: Text,
+        format: str,
+        columns: Columns,
+        given_header: Sequence[str] | None,
+        has_escapes: bool,
+    ) -> None:
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_TEXT))
+        self._text = text
+        self._columns = columns
+        self._rest = iter(text)
+        self._top = top = _top(self._rest)
+        # A file of rejects has a header and plain quoting, whatever its source had.
+        self._is_of_rejects = bool(top) and REASONS_KEY in top[0]
+        self._given_header = None if self._is_of_rejects else given_header
+        self._has_escapes = has_escapes and not self._is_of_rejects
+        separators = f"\t,;|{_BOX_BAR}" if format == "tsv" else f",;\t|{_BOX_BAR}"
+        if top and (named := _SEPARATOR_LINE.fullmatch(top[0])) and named[1] not in "\"'\r\\":
+            separators, top[0] = named[1], "\n"
+        if self._given_header:
+            self._guess = _Guess(_separator_for(self._given_header, top, separators))
+        else:
+            self._guess = max(
+                (guess for separator in separators for guess in _guesses(top, separator, columns)),
+                key=lambda guess: (guess.names_known, guess.width),
+                default=_Guess(separators[0]),
+            )
+
+    def rows(self) -> Rows:
+        name, guess = self._text.name, self._guess
+        if guess.names_known < 2 and any(map(_RULER_WITH_GAPS.fullmatch, self._top[:3])):
+            raise InputError(
+                f"{name}: its columns are lined up with spaces, and have no separator.",
+                hint="Export it as CSV, as sqlite3 does with -csv -header.",
+                code="wrong-format",
+            )
+        lines = self._read(chain(self._top[guess.lines_above :], self._rest))
+        if header := self._given_header:
+            form = TableForm(header, guess.separator, self._text.has_mark)
+            return Rows(form, None, under_given_header(header, lines, self._columns, name))
+        number, header, problem = next(lines, Line(1, []))
+        if problem:
+            raise stopped_at(place(name, number), problem)
+        above = self._top[: guess.lines_above]
+        if any(line.strip(f" \r\n{guess.separator}") and not is_ruler(line) for line in above):
+            self._columns.doubts.of_row(name, number, TITLE)
+        names = [folded(cell) for cell in header]
+        reasons_at = names.index(folded(REASONS_KEY)) if folded(REASONS_KEY) in names else None
+        form = TableForm(_as_first_given(header, reasons_at), guess.separator, self._text.has_mark)
+        return Rows(form, number, _body(lines, header, reasons_at))
+
+    def _read(self, lines: Iterable[str]) -> Iterator[Line]:
+        name, guess = self._text.name, self._guess
+        start, length, latest = guess.lines_above + 1, 0, ""
+        has_tabs = guess.separator == "\t"
+        may_have_escapes = has_tabs and not self._is_of_rejects
+
+        def measured() -> Iterator[str]:
+            nonlocal length, latest
+            for latest in lines:
+                if (length := length + len(latest)) >= MAX_RECORD_TEXT:
+                    raise InputError(
+                        f"{place(name, start)}: {TOO_LONG}",
+                        hint="Is a closing quote missing?",
+                        code="too-long",
+                    )
+                if self._has_escapes:
+                    yield _with_plain_escapes(latest)
+                    continue
+                if may_have_escapes and _LIKELY_ESCAPE.search(latest):
+                    self._columns.doubts.of_row(name, start, _ESCAPES_KEPT)
+                yield latest
+
+        has_no_quoting = guess.is_aligned or (self._has_escapes and has_tabs)
+        reader = csv.reader(
+            measured(),
+            delimiter=guess.separator,
+            quotechar=guess.quote,
+            skipinitialspace=guess.is_spaced,
+            escapechar="\\" if self._has_escapes else None,
+            quoting=csv.QUOTE_NONE if has_no_quoting else csv.QUOTE_MINIMAL,
+            strict=True,
+        )
+        while True:
+            try:
+                cells = next(reader, None)
+                if cells is None:
+                    return
+                if any(map(str.strip, cells)):
+                    yield Line(start, [*map(str.strip, cells)] if guess.is_aligned else cells)
+            except csv.Error as error:
+                if guess.lines_above + reader.line_num > start:
+                    # There is no telling where the next row starts.
+                    raise stopped_at(place(name, start), _OPEN_QUOTE) from error
+                yield Line(start, latest.rstrip("\r\n").split(guess.separator), _OPEN_QUOTE)
+            start, length = guess.lines_above + reader.line_num + 1, 0
+
+
+def _body(lines: Iterable[Line], header: Sequence[str], reasons_at: int | None) -> Iterator[Line]:
+    for line in lines:
+        # Files that were joined with `cat` repeat their header.
+        if line.cells == header and len(header) > 1:
+            continue
+        if reasons_at is None:
+            yield line
+        elif any(map(str.strip, cells := _as_first_given(line.cells, reasons_at))):
+            yield line._replace(cells=cells)
+
+
+def _as_first_given(cells: Sequence[str], reasons_at: int | None) -> Sequence[str]:
+    """Without what a file of rejects adds."""
+    if reasons_at is None:
+        return cells
+    return [unguarded(cell) for at, cell in enumerate(cells) if at != reasons_at]
+
+
+def _with_plain_escapes(line: str) -> str:
+    """As the csv module takes them: a backslash before the character itself. `\\N` is no value."""
+
+    def plain(found: re.Match[str]) -> str:
+        return "" if found[1] == "N" else f"\\{_ESCAPED.get(found[1], found[1])}"
+
+    if line.strip() == _END_OF_COPY:
+        return f"\\{line}"  # It keeps its backslash, by which it is known for a footer.
+    return _ESCAPE.sub(plain, line if line.endswith(("\n", "\r")) else f"{line}\n")
+
+
+def _top(lines: Iterator[str]) -> list[str]:
+    top: list[str] = []
+    length = 0
+    for line in islice(lines, LINES_TO_FIND_HEADER_IN):
+        top.append(line)
+        if (length := length + len(line)) > 2**20:
+            break
+    return top
+
+
+def _separator_for(header: Sequence[str], top: Sequence[str], separators: str) -> str:
+    """The one with which the most rows have a cell for each name."""
+
+    def score(separator: str) -> tuple[int, int]:
+        with suppress(csv.Error):
+            rows = [*csv.reader(top, delimiter=separator)]
+            return sum(fits(row, header) for row in rows), sum(map(len, rows))
+        return 0, 0
+
+    return max(separators, key=score) if len(header) > 1 else separators[0]
+
+
+def _guesses(top: Sequence[str], separator: str, columns: Columns) -> Iterator[_Guess]:
+    reader = csv.reader((line[: 2**20] for line in top), delimiter=separator)
+    above = 0
+    with suppress(csv.Error):
+        for cells in reader:
+            if filled := [cell for cell in cells if cell.strip()]:
+                # "Valid,From" is two unknown names, and not one known name with a comma in it.
+                is_joined = len(cells) == 1 and any(other in cells[0] for other in ",;\t|")
+                is_padded = any(cell.endswith(" ") for cell in filled)
+                below = top[reader.line_num] if reader.line_num < len(top) else ""
+                yield _Guess(
+                    separator,
+                    names_known=0 if is_joined else columns.count_recognised(filled),
+                    width=len(filled),
+                    lines_above=above,
+                    is_spaced=len(cells) > 1 and all(cell.startswith(" ") for cell in cells[1:]),
+                    is_aligned=is_padded and is_ruler(below, is_under_header=True),
+                    quote="'" if all(map(_IN_APOSTROPHES.fullmatch, filled)) else '"',
+                )
+            above = reader.line_num

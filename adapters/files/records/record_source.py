@@ -1,0 +1,200 @@
+"""The records of a run, from each of its inputs by the reader of its format."""
+
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from ....ontology.errors import Fault, InputError, explained, place
+from ....pinning.ledger.records import Record
+from ....pinning.pinner import Pinner
+from ...options.arguments import texts_in
+from ...options.feeds import Feed
+from ...options.verbs import DataFrame, FileOptions
+from .arrow_cells import ArrowTable
+from .columns import Columns, is_index, unnamed
+from .data_frames import frame_table
+from .dates import Dates
+from .delimited import DelimitedFile
+from .doubts import Doubts
+from .flat_json import FlatJson
+from .footers import Footers
+from .inputs import RDF_FORMATS, Input
+from .json_records import JsonDocument, json_lines
+from .notation import Notation
+from .parquet import parquet_table
+from .rdf_records import RdfRecords
+from .rejects import JsonRejects, TableRejects
+from .rows import Line, Rows, TableForm, header_of
+from .table import Table, header_error
+from .templates import NOT_A_TABLE, RecordTemplate, TemplatedTable
+from .typed_cells import is_empty
+from .workbooks import workbook_rows
+
+_FORMATS_WITH_LOOSE_LINES = ("csv", "tsv", "xlsx")
+"""Those that may lack a header, or have lines that are no rows."""
+
+
+class RecordSource:
+    def __init__(self, pinner: Pinner, options: FileOptions, feed: Feed | None) -> None:
+        self.remarks: list[Fault] = [*feed.warnings] if feed else []
+        self.rejects: JsonRejects | TableRejects | None = None
+        self._ledger = pinner.ledger
+        self._vocabulary = vocabulary = pinner.drafter.vocabulary
+        self._options = options
+        self._templates = (
+            [RecordTemplate(table, feed.settings.name, vocabulary) for table in feed.records]
+            if feed
+            else []
+        )
+        names = _column_names(options.get("columns"))
+        self._given_header = header_of(names) if names else None
+        nameless = {unnamed(at): None for at, name in enumerate(names) if not name.strip()}
+        self._columns = Columns(
+            vocabulary,
+            options.get("type"),
+            {**nameless, **(options.get("map") or {})},
+            Doubts(),
+            is_patch=bool(options.get("patch")),
+            also_known=[column for template in self._templates for column in template.columns],
+        )
+        null = options.get("null")
+        self._notation = Notation(
+            Dates(options.get("date_format"), options.get("century_from"), options.get("epoch")),
+            options.get("decimal"),
+            frozenset(text.strip() for text in texts_in(() if null is None else null, "null")),
+        )
+        try:
+            vocabulary.layout(options.get("type"))
+        except ValueError as error:
+            reason = explained(error, "--type")
+            raise InputError(reason.problem, hint=reason.hint, code="bad-option") from error
+
+    def records(
+        self,
+        files: Sequence[Input],
+        frames: Sequence[DataFrame],
+        in_memory: Sequence[Iterable[Record]],
+    ) -> Generator[Record]:
+        if self._templates and (in_memory or any(f.format in RDF_FORMATS for f in files)):
+            raise InputError(NOT_A_TABLE.problem, hint=NOT_A_TABLE.hint, code=NOT_A_TABLE.code)
+        self._check_header_can_be_given({file.format for file in files})
+        for records in in_memory:
+            yield from records
+        for number, frame in enumerate(frames, 1):
+            name = "<frame>" if len(frames) == 1 else f"<frame {number}>"
+            with frame_table(frame, name, self._columns.recognises) as table:
+                yield from self._records_of(name, _numbered(table), {})
+        json = FlatJson(
+            partial(self._table, notation=self._notation, may_lack_columns=True),
+            self._columns.type,
+            self._notation.nulls,
+            wants_only_rows=bool(self._templates),
+            expects_rows=any(file.partition for file in files)
+            or any(self._options.get(name) for name in ("date_format", "epoch", "null")),
+        )
+        with closing(RdfRecords(self._vocabulary.catalog)) as rdf:
+            for file in files:
+                if file.format in RDF_FORMATS:
+                    rdf.add(file)
+                elif file.format in ("jsonl", "json"):
+                    with file.text() as text:
+                        read = json_lines if file.format == "jsonl" else JsonDocument
+                        yield from json.records(read(text), file.partition)
+                else:
+                    yield from self._table_file(file)
+            json.check_columns_were_given()
+            yield from rdf
+            self.remarks += rdf.remarks()
+        self.remarks += [*self._columns.remarks(), *self._columns.doubts.warnings()]
+
+    def _check_header_can_be_given(self, formats: set[str]) -> None:
+        if self._given_header and formats.isdisjoint(_FORMATS_WITH_LOOSE_LINES):
+            raise InputError(
+                "--columns is for CSV or a workbook with no header, and this input has its names.",
+                hint="Rename its columns with --map.",
+                code="bad-columns",
+            )
+
+    def _table_file(self, file: Input) -> Iterator[Record]:
+        columns, header = self._columns, self._given_header
+        if file.format == "parquet":
+            with parquet_table(file, columns.recognises) as table:
+                yield from self._records_of(file.name, _numbered(table), file.partition)
+        elif file.format == "xlsx":
+            with workbook_rows(file, self._options.get("sheet"), columns, header) as rows:
+                yield from self._records_of(file.name, rows, file.partition, has_footers=True)
+        else:
+            has_escapes = bool(self._options.get("backslash_escapes"))
+            with file.text(newline="") as text:
+                rows = DelimitedFile(text, file.format, columns, header, has_escapes).rows()
+                yield from self._records_of(file.name, rows, file.partition, has_footers=True)
+
+    def _records_of(
+        self, name: str, rows: Rows, constants: Mapping[str, str | None], has_footers: bool = False
+    ) -> Iterator[Record]:
+        if not rows.form.header:
+            return
+        if has_footers and not constants:  # A part file is a program's, and has none.
+            footers = Footers(
+                name,
+                len(rows.form.header),
+                self._columns.doubts,
+                lambda line: self._names_stored_element(table, line),
+            )
+            rows = rows._replace(lines=footers.removed_from(rows.lines))
+        form, header_line, lines = rows.led_by(constants)
+        if self.rejects:
+            self.rejects.begin_table(name, form)
+        notation = replace(self._notation, has_semicolons=form.separator == ";")
+        table = self._table(name, form.header, notation)
+        if table.complaints:
+            raise header_error(place(name, header_line), table.complaints)
+        for line in lines:
+            yield from table.records(line.without(notation.nulls))
+
+    def _table(
+        self, name: str, header: Sequence[str], notation: Notation, may_lack_columns: bool = False
+    ) -> Table | TemplatedTable:
+        if not self._templates:
+            return Table(self._columns, notation, header, name)
+        return TemplatedTable(
+            self._templates, self._columns, notation, header, name, may_lack_columns
+        )
+
+    def _names_stored_element(self, table: Table | TemplatedTable, line: Line) -> bool:
+        """By its id, or by all its participants. What a template makes of any row says nothing."""
+        constant = [made.record for made in table.records(line._replace(cells=[]))]
+        made = (each.record for each in table.records(line.without(self._notation.nulls)))
+        return any(self._is_stored(record) for record in made if record and record not in constant)
+
+    def _is_stored(self, record: Mapping[str, Any]) -> bool:
+        ledger = self._ledger
+        with suppress(ValueError):
+            roles = self._vocabulary.layout(record["type"]).roles
+            references = (
+                [(f"{record['type']}/{record['id']}", None)]
+                if "id" in record
+                else [(str(name), roles[role]) for role, name in record.get("roles", {}).items()]
+            )
+            found = [ledger.matching(ledger.references.readings(*each)) for each in references]
+            return bool(found) and all(
+                any(history[-1].operation != "retract" for history in histories)
+                for histories in found
+            )
+        return False
+
+
+def _column_names(given: str | Sequence[str] | None) -> list[str]:
+    return given.split(",") if isinstance(given, str) else texts_in(given or (), "columns")
+
+
+def _numbered(table: ArrowTable) -> Rows:
+    places = [at for at, column in enumerate(table.header) if not is_index(column)]
+    lines = (
+        Line(number, cells)
+        for number, cells in enumerate(table.rows, 1)
+        if not all(is_empty(cells[at]) for at in places)
+    )
+    return Rows(TableForm(table.header), None, lines)

@@ -1,0 +1,184 @@
+"""Routes that read elements, commits and the model."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from ....pinning.ledger.commits import Commit
+from ....pinning.ledger.elements import BelievedElement, PinnedElement
+from ....pinning.ledger.entries import time_text
+from ....pinning.read.differences import Axis, Difference
+from ....pinning.read.lineage import Direction, Lineage
+from ...api import PinStore, ledger_of
+from ..inputs import AsKnown, AtPoint, IdentityHash, Parameters, Store, TypedTime
+from ..limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
+from ..model import ModelDescription, model_of
+from .paging import PAGED, Limit, Position, page
+from .writing import Identity
+
+HEALTH_PATH = "/health"
+
+router = APIRouter(tags=["reading"])
+
+
+class SnapshotPage(AtPoint):
+    type: str | None = Field(None, description="Only this type and its subtypes.")
+    after: str = Field(
+        "",
+        pattern="^([0-9a-f]{64})?$",
+        description="The identity hash that the last page ended on.",
+    )
+    limit: Limit = DEFAULT_PAGE_ITEMS
+
+
+class Slice(Parameters):
+    offset: Position = 0
+    limit: Limit = MAX_PAGE_ITEMS
+
+
+class SliceAsKnown(Slice, AsKnown):
+    pass
+
+
+class Comparison(Slice, AtPoint):
+    start: TypedTime = Field(alias="from", description="A commit number or a time.", examples=["1"])
+    end: TypedTime = Field(alias="to", description="A commit number or a time.", examples=["2"])
+    axis: Axis = Field("known", description="Which time `from` and `to` are on.")
+    type: str | None = Field(None, description="Only this type and its subtypes.")
+
+
+class Tracing(AsKnown):
+    direction: Direction | Literal["both"] = "both"
+    depth: Position | None = Field(None, description="At most this many steps away.")
+    limit: Limit = MAX_PAGE_ITEMS
+
+
+class Feed(Parameters):
+    after: Position = Field(0, description="The last commit that you have handled.")
+    limit: Limit = DEFAULT_PAGE_ITEMS
+
+
+class Naming(Parameters):
+    reference: str = Field(description="`Type/id` or an IRI.", examples=["Person/dana"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"]
+
+
+@router.get("/pins", response_model=list[BelievedElement], responses=PAGED)
+def snapshot(request: Request, asked: Annotated[SnapshotPage, Query()], store: Store) -> Response:
+    """List the elements at a time, as it was known at a time, in identity hash order."""
+    # Later pages are of the same state, whatever is committed or comes due in between.
+    known_at = fixed_commit(store, asked.known_at)
+    valid_at = asked.valid_at or time_text(ledger_of(store).point().valid)
+    elements = store.snapshot(asked.type, valid_at=valid_at, known_at=known_at, after=asked.after)
+    return page(
+        request,
+        elements,
+        asked.limit,
+        lambda last, _: {"after": last.identity_hash, "valid_at": valid_at, "known_at": known_at},
+    )
+
+
+@router.get("/pins/{identity_hash}")
+def get(
+    identity_hash: IdentityHash, asked: Annotated[AtPoint, Query()], store: Store
+) -> BelievedElement:
+    """An element at a time, as it was known at a time."""
+    return store.get(identity_hash, valid_at=asked.valid_at, known_at=asked.known_at)
+
+
+@router.get("/pins/{identity_hash}/history", response_model=list[PinnedElement], responses=PAGED)
+def history(
+    request: Request,
+    identity_hash: IdentityHash,
+    asked: Annotated[SliceAsKnown, Query()],
+    store: Store,
+) -> Response:
+    """Every version of an element, in the order in which they were recorded."""
+    known_at = fixed_commit(store, asked.known_at)
+    versions = store.history(identity_hash, known_at=known_at)
+    return sliced(request, versions, asked, known_at=known_at)
+
+
+@router.get("/pins/{identity_hash}/timeline", response_model=list[BelievedElement], responses=PAGED)
+def timeline(
+    request: Request,
+    identity_hash: IdentityHash,
+    asked: Annotated[SliceAsKnown, Query()],
+    store: Store,
+) -> Response:
+    """What is believed about an element across valid time, earliest first."""
+    known_at = fixed_commit(store, asked.known_at)
+    stretches = store.timeline(identity_hash, known_at=known_at)
+    return sliced(request, stretches, asked, known_at=known_at)
+
+
+@router.get("/pins/{identity_hash}/lineage")
+def lineage(
+    identity_hash: IdentityHash, asked: Annotated[Tracing, Query()], store: Store
+) -> Lineage:
+    """What an element rests on, and what was built on it."""
+    return store.lineage(identity_hash, **asked.model_dump())
+
+
+@router.get("/diff", response_model=list[Difference], responses=PAGED)
+def diff(request: Request, asked: Annotated[Comparison, Query()], store: Store) -> Response:
+    """What changed between two commits or times, down to the property and role."""
+    differences = store.diff(
+        asked.start or "",
+        asked.end or "",
+        type=asked.type,
+        axis=asked.axis,
+        valid_at=asked.valid_at,
+        known_at=asked.known_at,
+    )
+    return sliced(request, differences, asked)
+
+
+@router.get("/identity")
+def identity(asked: Annotated[Naming, Query()], store: Store) -> Identity:
+    """The IRI and identity hash of the element that a reference names."""
+    return Identity.of(ledger_of(store).find(asked.reference)[0].element.ontology_iri)
+
+
+@router.get("/commits", response_model=list[Commit], responses=PAGED)
+def log(request: Request, asked: Annotated[Feed, Query()], store: Store) -> Response:
+    """The commits after a cursor, oldest first: the change feed."""
+    return page(request, store.log(asked.after), asked.limit, lambda c, _: {"after": c.commit})
+
+
+@router.get("/commits/{commit}/changes", response_model=list[PinnedElement], responses=PAGED)
+def changes(
+    request: Request, commit: Position, asked: Annotated[Slice, Query()], store: Store
+) -> Response:
+    """The versions that one commit recorded."""
+    return sliced(request, store.changes(commit), asked)
+
+
+@router.get("/catalog")
+def catalog(store: Store) -> ModelDescription:
+    """The project's classes, each with its stereotype, properties and roles."""
+    return model_of(store.catalog)
+
+
+@router.get(HEALTH_PATH, openapi_extra={"security": []})
+def health(store: Store) -> Health:
+    """Whether the database answers. It needs no token."""
+    ledger_of(store).head()
+    return Health(status="ok")
+
+
+def fixed_commit(store: PinStore, known_at: str | None) -> int:
+    """The commit that `known_at` stands for at this moment."""
+    head = ledger_of(store).head_at(ledger_of(store).point(None, known_at).known)
+    return head.commit if head else 0
+
+
+def sliced(request: Request, items: Iterable[BaseModel], asked: Slice, **fixed: object) -> Response:
+    rest = islice(items, asked.offset, None)
+    return page(request, rest, asked.limit, lambda _, n: {"offset": asked.offset + n, **fixed})

@@ -1,0 +1,1 @@
+"""A user's project: its folder, its settings and the store that they describe."""

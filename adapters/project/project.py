@@ -1,0 +1,212 @@
+"""A user's project: its ontopin.toml, its model files, and the store that they describe."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import orjson
+
+from ...ontology.catalog import Catalog
+from ...ontology.errors import ModelError
+from ...ontology.graph import EXPORT_GUFO, Graph
+from ...ontology.suffixes import RDF_MEDIA_TYPES
+from ...pinning.ports.backend import Backend
+from ...pinning.read.ledger import Clock
+from ...shapes import loading
+from ..api import PinStore
+from ..memory.backend import MemoryBackend
+from ..options.arguments import checked
+from ..state.folder import ensure_state_folder
+
+if TYPE_CHECKING:
+    from ..arcadedb.endpoint import Server
+    from ..arcadedb.server import LocalServer
+    from ..options.config import ProjectConfig
+    from .environment import Settings
+
+CONFIG_NAME = "ontopin.toml"
+# Protégé keeps this list of imports beside an ontology. It is XML, but not RDF.
+_PROTEGE_CATALOG = "catalog-v001.xml"
+
+
+class LoadedModel(NamedTuple):
+    catalog: Catalog
+    error_count: int
+    """How many errors `check` finds."""
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path
+
+    @classmethod
+    def find(cls, folder: str | os.PathLike[str] | None = None) -> "Project":
+        """The project in this folder; with none given, in the working folder or above it."""
+        start = Path(folder or ".").resolve()
+        for candidate in (start,) if folder else (start, *start.parents):
+            if (candidate / CONFIG_NAME).is_file():
+                return cls(candidate)
+        raise ModelError(
+            f"there is no {CONFIG_NAME} in {start}.",
+            hint="Name a project with --project, or make one with `ontopin init DIR`.",
+            code="no-project",
+        )
+
+    @cached_property
+    def config(self) -> "ProjectConfig":
+        from ..options.config import read_config
+
+        return read_config(self.root / CONFIG_NAME)
+
+    @property
+    def state_folder(self) -> Path:
+        """Holds the local database and its password, so only its owner may enter it."""
+        folder = self.root / ".ontopin"
+        ensure_state_folder(folder)
+        return folder
+
+    def model_files(self) -> list[Path]:
+        files = [
+            *self._files_of("ontology", self.config.ontology),
+            *self._files_of("shapes", self.config.shapes),
+        ]
+        if not files:
+            raise ModelError(
+                f"{self.root} has no model.",
+                hint=f"Put a .ttl file in its ontology folder. {EXPORT_GUFO}",
+            )
+        return files
+
+    def read_model(self) -> "tuple[Catalog, Graph]":
+        graph = loading.read_model(self.model_files(), self.root)
+        return loading.catalog_of(graph, self.config.namespace), graph
+
+    def checked_model(self) -> LoadedModel:
+        from ...shapes.rules import check
+
+        catalog, graph = self.read_model()
+        findings = check(catalog, graph, self.config.check)
+        return LoadedModel(catalog, sum(finding.severity == "error" for finding in findings))
+
+    @cached_property
+    def model(self) -> LoadedModel:
+        """From a cache, for as long as the model's files and ontopin's own stay the same."""
+        cache, key = self.state_folder / "catalog.json", self._fingerprint()
+        with suppress(OSError, ValueError):
+            # The first line is parsed only when a query asks for the model's triples.
+            source, summary = cache.read_bytes().split(b"\n")
+            cached_key, document, prefixes, error_count = orjson.loads(summary)
+            if cached_key == key:
+                return LoadedModel(Catalog.from_document(document, prefixes, source), error_count)
+        catalog, error_count = model = self.checked_model()
+        with suppress(OSError):
+            summary = orjson.dumps([key, catalog.document, catalog.prefixes, error_count])
+            cache.write_bytes(catalog.source + b"\n" + summary)
+        return model
+
+    @cached_property
+    def settings(self) -> "Settings":
+        from .environment import read_settings
+
+        return read_settings()
+
+    def local_server(self) -> "LocalServer":
+        from ..arcadedb.server import LocalServer
+
+        settings = self.settings
+        return LocalServer(
+            self.state_folder, settings.ontopin_db_idle_seconds, settings.ontopin_db_memory
+        )
+
+    def open(self, *, agent: str | None = None, clock: Clock | None = None) -> PinStore:
+        return self.store_on(self.backend(), agent=agent, clock=clock)
+
+    def backend(self) -> Backend:
+        return MemoryBackend() if self.settings.pin_backend == "memory" else self.database()
+
+    def store_on(
+        self, backend: Backend, *, agent: str | None = None, clock: Clock | None = None
+    ) -> PinStore:
+        cache_folder = None if isinstance(backend, MemoryBackend) else self.state_folder
+        return PinStore(
+            self.model.catalog,
+            backend=backend,
+            clock=clock,
+            agent=agent,
+            cache_folder=cache_folder,
+            feeds=self.config.feeds,
+            strict=self.config.strict,
+        )
+
+    def database(self) -> Backend:
+        from ..arcadedb.backend import ArcadeBackend
+        from ..state.turns import Turnstile
+
+        folder = self.state_folder
+        turns = Turnstile(folder).turn, Turnstile(folder, "set-up").turn
+        return ArcadeBackend(self._server(), *turns, state_folder=folder)
+
+    def _server(self) -> "Server":
+        endpoints = self.settings.outside_endpoints()
+        if len(endpoints) > 1:
+            from ..arcadedb.nodes import Nodes
+
+            return Nodes(endpoints, self.state_folder)
+        return endpoints[0] if endpoints else self.local_server()
+
+    def _files_of(self, setting: str, names: tuple[str, ...] | None) -> Iterator[Path]:
+        """Without the setting, the files are in the folder of its name, if there is one."""
+        for name in (setting,) if names is None else names:
+            path = self.root / name
+            if path.is_dir():
+                yield from sorted(filter(_is_model_file, path.rglob("[!.]*")))
+            elif path.exists():
+                yield path
+            elif names is not None:
+                raise ModelError(
+                    f"{CONFIG_NAME}: {setting} names {path}, which does not exist.",
+                    hint="Give its path from the project's folder.",
+                    code="bad-setting",
+                )
+
+    def _fingerprint(self) -> str:
+        digest = hashlib.sha256(repr(self.config).encode())
+        for path in self.model_files():
+            digest.update(os.fsencode(path) + hashlib.sha256(path.read_bytes()).digest())
+        package = Path(__file__).parents[2]
+        for path in sorted([*package.glob("ontology/*.*"), *package.glob("shapes/*.*")]):
+            digest.update(f"{path.name} {path.stat().st_mtime_ns}".encode())
+        return digest.hexdigest()
+
+
+def _is_model_file(path: Path) -> bool:
+    is_rdf = path.suffix.lower() in RDF_MEDIA_TYPES and path.name != _PROTEGE_CATALOG
+    return is_rdf and path.is_file()
+
+
+load_catalog = checked(loading.load_catalog)
+
+
+@checked
+def open(
+    project_dir: str | os.PathLike[str] | None = None,
+    *,
+    agent: str | None = None,
+    clock: Clock | None = None,
+) -> PinStore:
+    """Open a project's store, on the backend that the environment selects. Use it with `with`.
+
+    Args:
+        project_dir: The project's folder. By default, the working folder or one above it.
+        agent: Who the store's writes are attributed to. By default, your user name.
+        clock: A function that returns the time as an aware `datetime`, for tests.
+
+    Raises:
+        ModelError: There is no project, or its settings or model cannot be used.
+    """
+    return Project.find(project_dir).open(agent=agent, clock=clock)

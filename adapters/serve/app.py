@@ -1,0 +1,59 @@
+"""The service, put together."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.staticfiles import StaticFiles
+
+from ..api import PinStore
+from ..explorer import commit_pages, element_page, list_pages, model_pages, overview, query_page
+from ..explorer.pages import is_page, problem_page
+from ..http.following import FollowedProject, FollowModel
+from ..http.inputs import Service
+from ..http.limits import QUERY_SECONDS
+from ..http.problems import EXPECTED, PROBLEM_RESPONSES, problem_response
+from ..http.routes import reading, sparql, validating, writing
+from .guard import Guard
+
+
+def create_app(
+    served: PinStore | FollowedProject,
+    *,
+    token: str | None = None,
+    query_seconds: float = QUERY_SECONDS,
+) -> FastAPI:
+    app = FastAPI(
+        title="ontopin",
+        summary="A bitemporal, provenance-stamped graph.",
+        version=version("ontopin"),
+        # FastAPI's own pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    if isinstance(served, FollowedProject):
+        app.add_middleware(FollowModel, served)
+        served = served.store
+    app.state.service = Service(served, query_seconds)
+    for api in writing, reading, validating, sparql:
+        app.include_router(api.router, responses=PROBLEM_RESPONSES)
+    for pages in overview, model_pages, list_pages, element_page, commit_pages, query_page:
+        app.include_router(pages.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=Path(__file__).parents[1] / "explorer" / "static"))
+    for kind in EXPECTED:
+        app.add_exception_handler(kind, _answer_error)
+    app.add_middleware(Guard, token, _explained)
+    if token is not None:
+        described = app.openapi()
+        described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        described["security"] = [{"token": []}]
+    return app
+
+
+async def _answer_error(request: Request, error: Exception) -> Response:
+    return _explained(request, error)
+
+
+def _explained(request: Request, error: Exception) -> Response:
+    return problem_page(request, error) if is_page(request) else problem_response(error)

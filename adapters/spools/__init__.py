@@ -1,0 +1,1 @@
+"""Temporary SQLite databases that hold a run's work, so that memory stays flat."""

@@ -1,0 +1,1 @@
+"""The files in a project's `.ontopin` folder that several of its processes share."""

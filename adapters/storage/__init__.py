@@ -1,1 +1,0 @@
-"""The core's ports, on ArcadeDB, in memory and on SQLite."""

@@ -1,0 +1,150 @@
+"""A bundle as plain values: what goes into one, and what one must be for a store to take it."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import takewhile
+from typing import Protocol
+
+from ...ontology.catalog import Catalog
+from ...ontology.errors import InputError, NotFoundError
+from ...ontology.names import is_iri
+from ..integrity.chain import UNREADABLE, Chain, hash_problem, why_unreadable
+from ..ledger.canonical import canonical_json
+from ..ledger.commits import Commit, Frozen
+from ..ledger.elements import Origin
+from ..ledger.entries import FUTURE, PAST, Content, Entry, History
+from ..ledger.erasures import without_text
+from ..ledger.live import edges_of, mentions
+from ..ledger.marks import ERASED, Mark
+from ..ledger.payload import describe
+from ..ports.inspection import Inspector
+from ..read.ledger import Ledger
+
+
+class Extent(Frozen):
+    """The commits after `since`, up to `head`. Commit 0 is the empty store, and has no hash."""
+
+    since: int
+    since_hash: str | None
+    head: int
+    head_hash: str | None
+
+
+class ExportResult(Extent):
+    commits: int
+    entries: int
+
+
+class Bundle(Protocol):
+    """One that has been checked, and can no longer change."""
+
+    @property
+    def extent(self) -> Extent: ...
+
+    @property
+    def types_by_catalog(self) -> Mapping[str, Collection[str]]:
+        """For each schema version, the classes of the entries that were pinned with it."""
+        ...
+
+    def catalog(self, schema_version: str) -> Catalog: ...
+
+    def commit(self, number: int) -> Commit: ...
+
+    def entries(self, commit: int) -> list[Entry]:
+        """By identity hash and version."""
+        ...
+
+    def marks(self, commit: int) -> list[Mark]:
+        """By key."""
+        ...
+
+    def erasures(self, identity_hash: str) -> dict[int, str]:
+        """The reason for each of the element's versions that any of its commits erases."""
+        ...
+
+    def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
+        """As much of each as the bundle has."""
+        ...
+
+
+class Export:
+    """The store as it is now. What others commit while this is being read is left out."""
+
+    def __init__(self, ledger: Ledger, inspector: Inspector, since: int) -> None:
+        ledger.head()  # It refuses another namespace's store.
+        self._ledger = ledger
+        self._chain = chain = Chain(ledger, inspector)
+        if not 0 <= since <= chain.last:
+            raise NotFoundError(f"there is no commit {since}. The last is {chain.last}.")
+        self.extent = Extent(
+            since=since,
+            since_hash=self._hash_of(since),
+            head=chain.last,
+            head_hash=self._hash_of(chain.last),
+        )
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether format 1 can hold it. An erased payload has a mark, so that is covered too."""
+        commits = takewhile(
+            lambda c: c.commit <= self.extent.head, self._ledger.commits(self.extent.since)
+        )
+        return all(commit.is_plain for commit in commits)
+
+    def __iter__(self) -> Iterator[tuple[Commit, Catalog, Sequence[Entry], Sequence[Mark]]]:
+        """Checked on the way, since a backup that cannot be restored is worse than an error."""
+        unexplained: set[tuple[str, str]] = set()
+        for _, commit, entries, marks, problems in self._chain.commits(self.extent.since):
+            catalog = commit and self._chain.catalog(commit.schema_version)
+            if problems or commit is None or catalog is None:
+                raise InputError(
+                    f"{problems[0]}. Nothing was exported, because such a bundle could not be "
+                    "imported. `ontopin verify` lists all the damage."
+                )
+            erased = (entry for entry in entries if entry.content.payload.is_erased)
+            unexplained.update((e.identity_hash, f"{ERASED}{e.version}") for e in erased)
+            unexplained.difference_update((mark.identity_hash, mark.topic) for mark in marks)
+            yield commit, catalog, entries, marks
+        if unexplained:
+            raise InputError(
+                "a payload is missing, and none of these commits erased it. Nothing was exported.",
+                hint="If an erasure ran meanwhile, export again. Otherwise run `ontopin verify`.",
+            )
+
+    def _hash_of(self, number: int) -> str | None:
+        found = dict(self._chain.inspector.commits(number - 1, 1)).get(number)
+        if number and not found:
+            raise InputError(
+                f"commit {number} is missing or damaged.", hint="Run `ontopin verify`."
+            )
+        return found and found.commit_hash
+
+
+def entry_fault(entry: Entry, catalog: Catalog) -> str | None:
+    """Anyone can compute hashes, so an entry from outside must also be one that can be read."""
+    if fault := why_unreadable(entry) or hash_problem(entry):
+        return fault
+    content, version = entry.content, f"version {entry.version}"
+    participants = (role.participant for role in content.roles)
+    iris = entry.element.ontology_iri, *content.types, *participants, *entry.derived_from
+    if not content.types or not all(map(is_iri, iris)):
+        return f"{version} has no types, or has other text where an IRI belongs"
+    if entry.operation != "assert" and without_text(content) != without_text(
+        Content(content.types)
+    ):
+        return f"{version} is an {entry.operation} entry, but has a payload, state or roles"
+    if entry.operation == "retract" and (entry.valid_from, entry.valid_to) != (PAST, FUTURE):
+        return f"{version} is a retraction, but not for all valid time"
+    try:
+        payload = content.payload
+        if not payload.is_erased and canonical_json(payload.values()) != payload.text.encode():
+            return f"the payload of {version} is not canonical JSON"
+        describe(content, catalog)
+        mentions(entry.element, edges_of("", content, catalog), entry.derived_from)
+    except UNREADABLE:
+        return f"the payload of {version} cannot be read under its catalog"
+    try:
+        if entry.origin is not None:
+            Origin.model_validate_json(entry.origin, strict=True)
+    except ValueError:
+        return f"the origin of {version} cannot be read"
+    return None

@@ -1,0 +1,366 @@
+"""Taking in a bundle: its very commits if it continues this history, and else its entries."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from itertools import chain, islice
+from typing import Literal, NamedTuple
+
+from pydantic import Field
+
+from ...ontology.errors import Fault, InputError, ModelError
+from ...ontology.instants import instant_text, to_micros
+from ...ontology.names import local_name
+from ..checks.erased import ERASED_VALUES
+from ..checks.model_changes import differences
+from ..checks.objections import Objection
+from ..erasure.planning import with_their_erasures
+from ..gate.gate import Gate
+from ..gate.request import Request, SingleCommit
+from ..ledger.canonical import canonical_json
+from ..ledger.commits import Commit, Frozen, ProvenanceStamp, next_number
+from ..ledger.elements import Origin
+from ..ledger.entries import Entry, History, Revision, Write
+from ..ledger.erasures import without_text
+from ..ledger.identity import version_named
+from ..ledger.limits import MAX_LISTED_WARNINGS
+from ..ledger.marks import ERASED, Mark, erasures
+from ..live_graph.pasts import LONG_HISTORY
+from .bundles import Bundle
+from .merging import Birth, Clash, Merge, Reason, Traced
+from .restoring import Restorer
+
+_OUTCOMES: Mapping[Reason, str] = {
+    "later": "gives way to version {}, which was recorded later",
+    "retracted": "is left out, because version {} retracted the element",
+    "kind": "is left out, because version {} is of another Kind",
+    "erased": "is left out, because version {} was erased",
+    "overridden": "overrides version {}, which its author had not seen",
+}
+
+
+class ImportConflict(Frozen):
+    """The bundle's entry from `origin` and this store's `version` disagree."""
+
+    element: str
+    reason: Reason
+    version: int
+    origin: Origin
+
+    def __str__(self) -> str:
+        agent, time = self.origin.provenance.agent, instant_text(self.origin.recorded_at)
+        outcome = _OUTCOMES[self.reason].format(self.version)
+        return f"{self.element}: what {agent} recorded at {time} {outcome}"
+
+
+class ImportResult(Frozen):
+    """`added` and `skipped` count the bundle's entries. `commit` is the last one written."""
+
+    mode: Literal["restore", "merge"]
+    added: int
+    skipped: int
+    erased: int = Field(default=0, exclude_if=lambda count: not count)
+    """How many versions it marked as erased, whether or not their text had been here."""
+    commit: int | None
+    head_hash: str | None
+    conflict_count: int
+    conflicts: tuple[ImportConflict, ...]
+    """The first thousand."""
+    warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
+    """The first thousand ways in which merged entries break this project's model."""
+
+
+class _Merging(SingleCommit):
+    """Another store's entries are facts about its history, so objections only warn.
+
+    Erased values are the exception. `Merge` leaves those out.
+    """
+
+    strict = False
+
+    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
+        super().checked(revisions, [o._replace(blocks=o.code == ERASED_VALUES) for o in objections])
+
+
+class _ChangeOfCatalog(SingleCommit):
+    def needs_commit(self, provenance: ProvenanceStamp) -> bool:
+        return True
+
+
+class _Plan(NamedTuple):
+    revisions: list[Revision]
+    added: int
+    conflicts: list[ImportConflict]
+
+
+class Import:
+    def __init__(self, gate: Gate, bundle: Bundle, name: str) -> None:
+        self._ledger = gate.ledger
+        self._gate = gate
+        self._restorer = Restorer(gate)
+        self._bundle = bundle
+        self._name = name
+        self._numbers = range(bundle.extent.since + 1, bundle.extent.head + 1)
+        self._origin = lru_cache(maxsize=4096)(Origin.model_validate_json)
+        self._added = self._erased = 0
+        self._last_commit: int | None = None
+        self._conflicts: list[ImportConflict] = []
+        self._conflict_count = 0
+        self._warnings: list[Fault] = []
+
+    def run(self, provenance: ProvenanceStamp) -> ImportResult:
+        """`provenance` is for the commits of a merge. A restored commit keeps its own."""
+        self._refuse_other_models()
+        if not self._bundle.extent.since:
+            self._gate.ensure_store()
+        self._refuse_missing_past()
+        self._gate.head()
+        shared = bisect_left(self._numbers, True, key=lambda n: not self._has(self._their(n)))
+        while shared < len(self._numbers) and self._restore(self._their(self._numbers[shared])):
+            shared += 1
+        if to_merge := self._numbers[shared:]:
+            self._refuse_broken_holdings(to_merge)
+            for number in to_merge:
+                self._merge(self._their(number), provenance)
+            self._return_to_our_catalog(provenance)
+        if self._last_commit is None:
+            self._gate.level_graph()
+        head = self._ledger.head()
+        return ImportResult(
+            mode="merge" if to_merge else "restore",
+            added=self._added,
+            skipped=sum(self._their(n).entry_count for n in self._numbers) - self._added,
+            erased=self._erased,
+            commit=self._last_commit,
+            head_hash=head and head.commit_hash,
+            conflict_count=self._conflict_count,
+            conflicts=tuple(self._conflicts),
+            warnings=tuple(self._warnings),
+        )
+
+    def _their(self, number: int) -> Commit:
+        return self._bundle.commit(number)
+
+    def _has(self, commit: Commit) -> bool:
+        return self._ledger.has(commit.commit, commit.commit_hash)
+
+    @cached_property
+    def _breaks(self) -> dict[str, dict[str, str]]:
+        """For each of the bundle's catalogs, how ours identifies a class otherwise."""
+        return {
+            version: {
+                difference.subject: difference.message
+                for difference in differences(self._bundle.catalog(version), self._ledger.catalog)
+                if difference.impact == "identity-breaking"
+            }
+            for version in self._bundle.types_by_catalog
+        }
+
+    def _refuse_other_models(self) -> None:
+        ours = self._ledger.catalog.namespace
+        for version, types in self._bundle.types_by_catalog.items():
+            if (theirs := self._bundle.catalog(version).namespace) != ours:
+                raise ModelError(
+                    f"{self._name}: its namespace is {theirs} and this project's is {ours}. The "
+                    "namespace is a part of every identity.",
+                    hint="Import it into a project with its own.",
+                )
+            self._refuse_broken(version, types, "the bundle")
+
+    def _refuse_broken_holdings(self, numbers: range) -> None:
+        """A merged commit carries the bundle's catalog, which must then suit what we hold, too."""
+        if not any(self._breaks.values()):
+            return
+        held = {iri for history in self._ledger.scan() for e in history for iri in e.content.types}
+        for commit in map(self._their, numbers):
+            is_affected = not held.isdisjoint(self._breaks[commit.schema_version])
+            if is_affected and self._plan(commit).added:
+                self._refuse_broken(commit.schema_version, held, "this store")
+
+    def _refuse_broken(self, version: str, types: Collection[str], holder: str) -> None:
+        if broken := sorted(self._breaks[version].keys() & types):
+            raise ModelError(
+                f"{self._name}: {holder} holds a {local_name(broken[0])}, which this project "
+                "identifies otherwise than the bundle's model: "
+                f"{self._breaks[version][broken[0]]}.",
+                hint="Make the two models agree on that class. Nothing was imported.",
+            )
+
+    def _refuse_missing_past(self) -> None:
+        extent = self._bundle.extent
+        if not extent.since:
+            return
+        found = list(islice(self._ledger.commits(extent.since - 1), 1))
+        if not found or found[0].commit_hash != extent.since_hash:
+            last = next_number(self._ledger.head()) - 1
+            lack = "has another history" if found else f"ends at commit {last}"
+            remedy = "Export" if found else "Import the bundles before it first, or export"
+            raise InputError(
+                f"{self._name}: it goes on from commit {extent.since} of its store, and this "
+                f"store {lack}.",
+                hint=f"{remedy} a whole bundle, without --since.",
+            )
+        if self._numbers and self._their(self._numbers[0]).recorded_at <= found[0].recorded_at:
+            raise InputError(f"{self._name}: it is dated before the commit that it goes on from.")
+        # Only long histories are remembered, since a short one is cheap to read again.
+        checked: set[str] = set()
+        for number in self._numbers:
+            keys = {entry.identity_hash for entry in self._bundle.entries(number)} - checked
+            for key, history in self._their_histories(keys, self._ledger.histories(keys)).items():
+                if len(history) >= LONG_HISTORY:
+                    checked.add(key)
+                if history[-1].version != len(history):
+                    raise InputError(
+                        f"{self._name}: its versions of {history[-1].element.ontology_iri} do "
+                        f"not go on from those of commit {extent.since}.",
+                        hint="Export it again.",
+                    )
+
+    def _their_histories(
+        self, keys: Collection[str], ours: Mapping[str, History]
+    ) -> dict[str, History]:
+        """What came before the bundle's first commit is in our own chain."""
+        since, later = self._bundle.extent.since, self._bundle.histories(keys)
+        return {
+            key: [*(e for e in ours.get(key, ()) if e.commit <= since), *later.get(key, ())]
+            for key in keys
+        }
+
+    def _restore(self, commit: Commit) -> bool:
+        """Returns whether the store now has this very commit."""
+        entries = self._bundle.entries(commit.commit)
+        marks = self._bundle.marks(commit.commit)
+        catalog = self._bundle.catalog(commit.schema_version)
+        if not self._restorer.restore(commit, entries, marks, catalog):
+            return False
+        self._erased += _erased_elements(marks).total()
+        self._added += len(entries)
+        self._last_commit = commit.commit
+        return True
+
+    def _merge(self, commit: Commit, provenance: ProvenanceStamp) -> None:
+        plans: list[_Plan] = []
+
+        def plan(_now: int) -> list[Revision]:
+            plans.append(self._plan(commit))
+            return plans[-1].revisions
+
+        self._write(_Merging(self._bundle.catalog(commit.schema_version), plan), provenance)
+        revisions, added, conflicts = plans[-1]
+        self._erased += sum(len(erasures(revision.marks)) for revision in revisions)
+        self._added += added
+        self._conflict_count += len(conflicts)
+        self._conflicts += conflicts[: MAX_LISTED_WARNINGS - len(self._conflicts)]
+
+    def _return_to_our_catalog(self, provenance: ProvenanceStamp) -> None:
+        """A later change of model is judged against the head's catalog, which may lack our classes.
+
+        The head's source shows it to be this import's, even if an earlier run was cut short.
+        """
+        catalog, head = self._ledger.catalog, self._ledger.head()
+        if head is None or head.schema_version == catalog.schema_version:
+            return
+        if provenance.sources[-1] in head.provenance.sources:
+            self._write(_ChangeOfCatalog(catalog, lambda _now: []), provenance)
+
+    def _write(self, request: Request, provenance: ProvenanceStamp) -> None:
+        self._gate.write(request, provenance)
+        if request.last_commit:
+            self._last_commit = request.last_commit.commit
+        self._warnings += request.warnings[: MAX_LISTED_WARNINGS - len(self._warnings)]
+
+    def _plan(self, commit: Commit) -> _Plan:
+        entries = self._bundle.entries(commit.commit)
+        sources = filter(None, (version_named(iri) for e in entries for iri in e.derived_from))
+        erased = _erased_elements(self._bundle.marks(commit.commit))
+        keys = {*erased, *(each.identity_hash for each in (*entries, *sources))}
+        ours = self._ledger.histories(keys)
+        theirs = {
+            key: self._traced(history, is_theirs=True)
+            for key, history in self._their_histories(keys, ours).items()
+        }
+        merges = {
+            key: Merge(self._traced(ours.get(key, [])), theirs[key], self._ledger.catalog)
+            for key in keys
+        }
+
+        added = 0
+        conflicts: list[ImportConflict] = []
+        for entry in entries:
+            merge = merges[entry.identity_hash]
+            length = len(merge.ours)
+            birth = theirs[entry.identity_hash][entry.version - 1].birth
+            origin = entry.origin or self._origin_text(commit, entry.version)
+            if clash := merge.add(Traced(entry._replace(origin=origin), birth)):
+                conflicts.append(self._conflict(clash, origin))
+            added += len(merge.ours) > length
+
+        def writes(key: str) -> Iterator[Write]:
+            for e, _ in merges[key].ours[len(ours.get(key, ())) :]:
+                used = tuple(sorted({self._our_name(i, theirs, merges) for i in e.derived_from}))
+                yield Write(
+                    e.operation, e.valid_from, e.valid_to, e.element, e.content, used, e.origin
+                )
+
+        def revision(key: str) -> Revision:
+            planned = Revision(ours.get(key, []), list(writes(key)), key)
+            if not (reasons := self._bundle.erasures(key)):
+                return planned
+            merged, their = ([t.entry for t in each] for each in (merges[key].ours, theirs[key]))
+            return with_their_erasures(planned, merged, their, reasons, is_due=key in erased)
+
+        return _Plan([revision(key) for key in sorted(keys)], added, conflicts)
+
+    def _our_name(
+        self, iri: str, theirs: Mapping[str, Sequence[Traced]], merges: Mapping[str, Merge]
+    ) -> str:
+        """Our copy of a version that was used; or one that says the same; or its element."""
+        name = version_named(iri)
+        if not name or name.namespace != self._ledger.catalog.namespace:
+            return iri
+        if name.version > len(theirs[name.identity_hash]):
+            return iri
+        used, birth = theirs[name.identity_hash][name.version - 1]
+        merge, said = merges[name.identity_hash], (used.operation, without_text(used.content))
+        latest_first = (traced.entry for traced in reversed(merge.ours))
+        for ours in chain(reversed(merge.pieces(birth)), latest_first):
+            if (ours.operation, without_text(ours.content)) == said:
+                return name._replace(version=ours.version).iri
+        return used.element.ontology_iri
+
+    def _traced(self, history: History, is_theirs: bool = False) -> list[Traced]:
+        def birth(entry: Entry) -> Birth:
+            if entry.origin:
+                origin = self._origin(entry.origin)
+                return Birth(to_micros(origin.recorded_at), origin.commit_hash, origin.version)
+            is_in_bundle = is_theirs and entry.commit in self._numbers
+            commit = (self._their if is_in_bundle else self._ledger.commit)(entry.commit)
+            return Birth(entry.recorded_at, commit.commit_hash, entry.version)
+
+        return [Traced(entry, birth(entry)) for entry in history]
+
+    def _origin_text(self, commit: Commit, version: int) -> str:
+        first = self._their(1) if 1 in self._numbers else self._ledger.commit(1)
+        origin = {
+            "store": first.commit_hash,
+            "commit": commit.commit,
+            "commit_hash": commit.commit_hash,
+            "version": version,
+            "recorded_at": instant_text(commit.recorded_at),
+            "provenance": commit.provenance.model_dump(),
+        }
+        return canonical_json(origin).decode()
+
+    def _conflict(self, clash: Clash, origin: str) -> ImportConflict:
+        return ImportConflict(
+            element=clash.ours.element.ontology_iri,
+            reason=clash.reason,
+            version=clash.ours.version,
+            origin=self._origin(origin),
+        )
+
+
+def _erased_elements(marks: Sequence[Mark]) -> Counter[str]:
+    """How many versions of each element these marks erase."""
+    return Counter(mark.identity_hash for mark in marks if mark.topic.startswith(ERASED))

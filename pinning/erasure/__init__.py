@@ -1,0 +1,1 @@
+"""`erase`: removing values from the ledger for good."""

@@ -1,0 +1,53 @@
+"""What an erasure, made here or in another store, adds to one element: marks and a retraction."""
+
+from collections.abc import Container, Mapping
+
+from ..ledger.entries import Entry, History, Revision
+from ..ledger.erasures import erased_retraction, erasure_mark
+from ..pins.withdrawals import retraction
+
+
+def with_text(history: History, payload_hashes: Container[str] | None) -> list[Entry]:
+    """The assertions that still have one of these payloads; with `None`, any payload."""
+    return [
+        entry
+        for entry in history
+        if entry.operation == "assert" and not entry.content.payload.is_erased
+        if payload_hashes is None or entry.content.payload.sha256 in payload_hashes
+    ]
+
+
+def final_retraction(history: History, reason: str) -> Revision:
+    """The erased retraction that keeps an element out for good, unless it has one."""
+    if erased_retraction(history):
+        return Revision(history, [])
+    writes = retraction(history)
+    mark = erasure_mark(history[0].identity_hash, len(history) + len(writes), reason)
+    return Revision(history, writes, marks=[mark])
+
+
+def with_their_erasures(
+    revision: Revision, merged: History, theirs: History, reasons: Mapping[int, str], is_due: bool
+) -> Revision:
+    """`merged` is our history with the revision's writes. `reasons` are by their versions.
+
+    A version that arrives without its text is marked at once. Ours lose theirs when the commit
+    that erased is merged, which `is_due` says.
+    """
+    erased = [(entry, reasons[entry.version]) for entry in theirs if entry.version in reasons]
+    by_payload = {(e.operation, e.content.payload.sha256): reason for e, reason in erased}
+    marked = {
+        entry.version: by_payload[entry.operation, entry.content.payload.sha256]
+        for entry in merged[len(revision.history) :]
+        if entry.content.payload.is_erased
+    }
+    for entry in with_text(merged, None) if is_due else ():
+        if (reason := by_payload.get(("assert", entry.content.payload.sha256))) is not None:
+            marked[entry.version] = reason
+    whole = next((reason for entry, reason in erased if entry.operation == "retract"), None)
+    if is_due and merged and whole is not None:
+        marked = {entry.version: whole for entry in with_text(merged, None)} | marked
+        last = final_retraction(merged, whole)
+        revision = revision._replace(writes=[*revision.writes, *last.writes], marks=last.marks)
+    marks = [erasure_mark(revision.identity_hash, *each) for each in sorted(marked.items())]
+    return revision._replace(marks=[*marks, *revision.marks])

@@ -1,0 +1,1 @@
+"""`sync`: feeds, their extracts, and what they say about each element."""

@@ -1,0 +1,162 @@
+"""Turning planned entries into the rows of a commit."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+
+from ...ontology.catalog import Catalog
+from ..ledger.commits import Commit, Heading, commit_after, next_number
+from ..ledger.entries import Entry, History, Link, Revision, content_hash
+from ..ledger.erasures import without_text
+from ..ledger.live import Edge, Vertex, edges_from, edges_of, mentions
+from ..ledger.marks import Mark, erasures
+from ..live_graph.changes import GraphBuilder, with_waiting_edges
+from ..live_graph.pasts import Past
+from ..ports.backend import Backend, Change
+from ..read.ledger import Ledger
+from .landing import land
+
+
+class Committer:
+    def __init__(self, ledger: Ledger, backend: Backend) -> None:
+        self._ledger = ledger
+        self._backend = backend
+
+    def turn(self) -> AbstractContextManager[object]:
+        return self._backend.turn()
+
+    def change_after(
+        self,
+        head: Commit | None,
+        heading: Heading,
+        catalog: Catalog,
+        revisions: Sequence[Revision],
+        defers_graph: bool = False,
+    ) -> Change:
+        number = next_number(head)
+        builder = ChangeBuilder(self._ledger, catalog, defers_graph)
+        for revision in revisions:
+            entries = _entries(revision, number, heading.recorded_at) if revision.writes else []
+            if erased := erasures(revision.marks):
+                builder.add_erasing(revision.history, entries, erased)
+            elif entries:
+                links = [write.links for write in revision.writes]
+                builder.add(Past(revision.history), entries, links)
+        marks = [mark._replace(commit=number) for r in revisions for mark in r.marks]
+        commit = commit_after(head, heading, catalog.schema_version, builder.entries, marks)
+        return builder.change(head, commit, marks)
+
+    def lander(self, change: Change, before: Change | None = None) -> Callable[[], bool]:
+        """Do all but the writing now, while `before` may still be on its way. The function that
+        is returned stores the change. It says no if another writer has taken its number, or if
+        the change has a graph and the live graph lags."""
+        if change.graph is not None:
+            in_flight = before and before.graph
+            graph = with_waiting_edges(self._ledger, change.graph, in_flight=in_flight)
+            change = change._replace(graph=graph)
+        return partial(land, self._backend.ledger, change.commit, self._backend.appender(change))
+
+
+def _entries(revision: Revision, commit: int, recorded_at: int) -> list[Entry]:
+    identity = revision.identity_hash
+    first = revision.history[-1].version + 1 if revision.history else 1
+    return [
+        Entry(
+            identity_hash=identity,
+            version=version,
+            commit=commit,
+            recorded_at=recorded_at,
+            content_hash=content_hash(
+                identity, write.operation, write.valid_from, write.valid_to, write.content
+            ),
+            operation=write.operation,
+            valid_from=write.valid_from,
+            valid_to=write.valid_to,
+            element=write.element,
+            content=write.content,
+            derived_from=write.derived_from,
+            origin=write.origin,
+        )
+        for version, write in enumerate(revision.writes, first)
+    ]
+
+
+class ChangeBuilder:
+    """All that follows from adding entries to histories: index keys, stamps and the live graph."""
+
+    def __init__(self, ledger: Ledger, catalog: Catalog, defers_graph: bool = False) -> None:
+        self.entries: list[Entry] = []
+        self._catalog = catalog
+        self._mentions: list[list[str]] = []
+        self._superseded: list[tuple[str, int]] = []
+        self._erased: list[tuple[Entry, list[str]]] = []
+        self._graph = None if defers_graph else GraphBuilder(ledger)
+
+    def change(self, head: Commit | None, commit: Commit, marks: Sequence[Mark]) -> Change:
+        return Change(
+            commit=commit,
+            catalog=self._catalog,
+            is_new_catalog=head is None or head.schema_version != commit.schema_version,
+            entries=self.entries,
+            mentions=self._mentions,
+            superseded=self._superseded,
+            marks=marks,
+            erased=self._erased,
+            graph=self._graph and self._graph.change(),
+        )
+
+    def add(
+        self, past: Past, added: Sequence[Entry], links: Sequence[Sequence[Link] | None]
+    ) -> None:
+        """`links` gives those of each added entry, where they have been read already. The entries
+        are added to `past`, too."""
+        self._add(self._graph and past.vertex, past, added, links)
+
+    def add_erasing(
+        self, history: History, added: Sequence[Entry], erased: Collection[int]
+    ) -> None:
+        """The `erased` versions, stored or added, lose their text."""
+        self._replace([entry for entry in history if entry.version in erased])
+        past, added = Past(_with_erasures(history, erased)), _with_erasures(added, erased)
+        self._add(Past(history).vertex, past, added, [None] * len(added))
+
+    def _add(
+        self,
+        before: Vertex | None,
+        past: Past,
+        added: Sequence[Entry],
+        links: Sequence[Sequence[Link] | None],
+    ) -> None:
+        superseded = past.add(added)
+        edges: dict[int, list[Edge]] = {}
+        for entry, known_links in zip(added, links, strict=True):
+            iri, content = entry.element.ontology_iri, entry.content
+            if known_links is None:
+                edges[entry.version] = edges_of(iri, content, self._catalog)
+            else:
+                edges[entry.version] = edges_from(iri, content.roles, known_links)
+            self._mentions.append(mentions(entry.element, edges[entry.version], entry.derived_from))
+            is_covered = entry.version in superseded
+            self.entries.append(
+                entry._replace(superseded_at=entry.recorded_at) if is_covered else entry
+            )
+        for version in sorted(superseded):
+            if version < added[0].version:
+                self._superseded.append((added[0].identity_hash, version))
+        if self._graph:
+            self._graph.move(before, past.vertex, edges)
+
+    def _replace(self, stored: Sequence[Entry]) -> None:
+        """Their links go with their text, so they are filed under fewer keys."""
+        for entry in stored:
+            if not entry.content.payload.is_erased:
+                edges = edges_from(entry.element.ontology_iri, entry.content.roles, ())
+                keys = mentions(entry.element, edges, entry.derived_from)
+                self._erased.append((entry._replace(content=without_text(entry.content)), keys))
+
+
+def _with_erasures(entries: Sequence[Entry], erased: Collection[int]) -> list[Entry]:
+    return [
+        entry._replace(content=without_text(entry.content)) if entry.version in erased else entry
+        for entry in entries
+    ]

@@ -1,0 +1,115 @@
+"""What a verb hands to the gate."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+
+from ...ontology.catalog import Catalog
+from ...ontology.errors import Fault, RefusedError, fault_of
+from ..checks.objections import Objection
+from ..ledger.commits import Commit, Extract, ProvenanceStamp
+from ..ledger.display import display_name
+from ..ledger.entries import Revision
+from ..ledger.limits import MAX_LISTED_FAULTS, MAX_LISTED_WARNINGS
+from ..ledger.marks import Mark
+from ..ledger.records import Sighting
+
+
+class Request(ABC):
+    """It plans revisions, and hears what becomes of them.
+
+    As it stands it is one commit, which any blocking objection refuses.
+    """
+
+    is_atomic = True
+    batch_size: int | None = None
+    """If it is not atomic, the most elements in a commit. Their bytes are always bounded."""
+    names_versions = False
+    """Whether an element in `derived_from` is to be stored as the version that holds."""
+    strict: bool | None = None
+    """Whether it is refused if it makes the graph break its model. By default, as the store is."""
+    changes_model = False
+    """Whether it takes the store from one model to another, and so may find any in force."""
+    defers_graph = False
+    """Whether its commits leave the live graph as it is, for a later write to bring level."""
+    extract: Extract | None = None
+    reverts: int | None = None
+    opening_marks: Sequence[Mark] = ()
+    """These go into its first commit, if it has any."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        """The one that its payloads are written under."""
+        self.last_commit: Commit | None = None
+        self._warnings: dict[Fault, None] = {}
+        self._faults: list[Fault] = []
+        self._fault_count = 0
+
+    @property
+    def warnings(self) -> tuple[Fault, ...]:
+        return tuple(self._warnings)
+
+    @abstractmethod
+    def plan(self, now: int) -> Iterable[Sequence[Revision]]:
+        """All that is still to be written, from the store as it is, a batch at a time."""
+
+    def needs_commit(self, provenance: ProvenanceStamp) -> bool:
+        """Whether it is committed even if it changes no element."""
+        return False
+
+    def replan(self, identity_hashes: Collection[str], now: int) -> Sequence[Revision] | None:
+        """The plans of these elements afresh; `None` if the others' may have changed too."""
+        return None
+
+    def sightings(self, identity_hashes: Collection[str]) -> Mapping[str, Sighting]:
+        """Those of the elements that it named, but could not plan."""
+        return {}
+
+    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
+        for objection in objections:
+            if objection.blocks:
+                self.refuse([self.fault_of(objection)])
+            else:
+                self.warn(self.fault_of(objection))
+
+    def withdraw_faulty(self) -> Collection[str]:
+        """If it can go on without some of what is at fault, the elements to plan again."""
+        return ()
+
+    def conclude(self) -> None:
+        """The checks are over. Nothing more is committed if this raises."""
+        if self._fault_count:
+            raise RefusedError(self._faults, self._fault_count)
+
+    def committed(self, revisions: Sequence[Revision], commit: Commit | None, left: int) -> None:
+        """`commit` is `None` in a dry run. `left` counts the revisions that are still to come."""
+        self.last_commit = commit
+
+    def catching_up(self, done: int, total: int) -> None:  # noqa: B027
+        """The live graph lagged, and has now taken in so many of the entries that it lacked."""
+
+    def warn(self, warning: Fault) -> None:
+        if len(self._warnings) < MAX_LISTED_WARNINGS:
+            self._warnings[warning] = None
+
+    def refuse(self, faults: Sequence[Fault]) -> None:
+        self._fault_count += len(faults)
+        self._faults += faults[: MAX_LISTED_FAULTS - len(self._faults)]
+
+    def fault_of(self, objection: Objection) -> Fault:
+        """With no record to point at, it names the element."""
+        name = display_name(objection.write, self.catalog.namespace)
+        start = "" if objection.problem.startswith(f"{name}:") else f"{name}: "
+        return fault_of(
+            start + objection.problem, objection.hint, objection.code, field=objection.field
+        )
+
+
+class SingleCommit(Request):
+    """A request that is one function, from the time to the revisions."""
+
+    def __init__(self, catalog: Catalog, plan: Callable[[int], Sequence[Revision]]) -> None:
+        super().__init__(catalog)
+        self._plan = plan
+
+    def plan(self, now: int) -> Iterable[Sequence[Revision]]:
+        return [self._plan(now)]

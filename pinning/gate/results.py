@@ -1,0 +1,50 @@
+"""What a write reports."""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from pydantic import Field
+
+from ...ontology.errors import Fault
+from ..ledger.commits import Frozen
+from ..ledger.entries import Operation
+
+Phase: TypeAlias = Literal["reading", "checking", "catching up", "committing"]
+
+
+class Dependent(Frozen):
+    ontology_iri: str
+    name: str
+    operation: Operation
+
+
+class PinResult(Frozen):
+    """Counts of elements, and of rejected records. `commit` is the last one, if any was needed."""
+
+    created: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    rejected: int = 0
+    commit: int | None = None
+    warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
+    """The first thousand of SHACL's Warning and Info results, and of ontopin's own doubts."""
+    dependents: tuple[Dependent, ...] = Field(default=(), exclude=True)
+    """Those that a cascade ended or retracted, or would."""
+
+
+class FeedResult(PinResult):
+    """`ended` counts the elements that the feed held and this extract lacks."""
+
+    ended: int = 0
+
+
+class Progress(NamedTuple):
+    """`done` and `total` count records; the total is not known while they are being read.
+
+    While a live graph that lagged is "catching up", they count the entries that it lacked.
+    """
+
+    phase: Phase
+    done: int
+    total: int | None
+    result: PinResult
+    """What has been committed so far."""

@@ -1,0 +1,1 @@
+"""What the ledger holds, as plain values with their hashes: entries, commits, marks, timelines."""

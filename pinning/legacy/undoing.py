@@ -1,0 +1,123 @@
+"""Taking a repair back with new entries, around whatever others have written since."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+
+from ...ontology.errors import NotFoundError
+from ..ledger.batching import batches
+from ..ledger.commits import ProvenanceStamp
+from ..ledger.entries import PAST, Revision, Write
+from ..ledger.identity import identity_hash
+from ..ledger.limits import MAX_COMMIT_BYTES
+from ..ledger.timeline import Timeline
+from ..pinner import Pinner
+from ..pins.withdrawals import retraction
+from .legacy import (
+    GROUPS_AT_ONCE,
+    REPAIR_IRI,
+    UNDO_IRI,
+    Held,
+    held,
+    recovered_from,
+    repair_of,
+    undone,
+)
+from .reports import Listing, UndoResult
+from .withdrawals import are_equal, is_undoing, reaches, withdrawal_of, withdrawing
+
+
+class Undoing:
+    def __init__(self, pinner: Pinner, repair: str) -> None:
+        self._pinner = pinner
+        self._ledger = pinner.ledger
+        self._repair = repair
+        self._mark = UNDO_IRI + repair.removeprefix(REPAIR_IRI)
+        self._outcomes: list[tuple[str, str]] = []
+        self._left: Sequence[str] = ()
+
+    def run(self, provenance: ProvenanceStamp, limit: int) -> UndoResult:
+        write = self._pinner.gate.commit
+        # First, so that an apply that is still running stops at its next commit.
+        last = write(self._retraction, provenance)
+        counts: Counter[str] = Counter()
+        kept: list[str] = []
+        for batch in batches(
+            sorted(self._ledger.identities_mentioning([self._repair])), GROUPS_AT_ONCE
+        ):
+            self._left = batch
+            while self._left:
+                last = write(partial(self._next_commit, self._left), provenance) or last
+                counts.update(outcome for outcome, _ in self._outcomes)
+                kept += [iri for outcome, iri in self._outcomes if outcome == "kept"]
+                del kept[limit:]
+        return UndoResult(
+            plan=self._repair,
+            retracted=counts["retracted"],
+            restored=counts["restored"],
+            withdrawn=counts["withdrawn"],
+            kept=Listing(count=counts["kept"], references=tuple(kept)),
+            commit=last and last.commit,
+        )
+
+    def _retraction(self, _now: int) -> list[Revision]:
+        found = self._ledger.histories([identity_hash(self._repair)])
+        if not found:
+            raise NotFoundError(f"{self._repair} has written nothing in this store to undo.")
+        return [Revision(history, retraction(history)) for history in found.values()]
+
+    def _next_commit(self, keys: Sequence[str], _now: int) -> list[Revision]:
+        histories = self._ledger.histories(keys)
+        gone = undone(self._ledger, (entry for history in histories.values() for entry in history))
+        revisions: list[Revision] = []
+        self._outcomes, self._left, size = [], (), 0
+        for number, key in enumerate(keys):
+            if size > MAX_COMMIT_BYTES // 2:
+                self._left = keys[number:]
+                break
+            repairs = set(map(repair_of, histories[key]))
+            text = held(self._ledger, histories[key])
+            if text and self._repair in repairs and self._mark not in repairs:
+                writes = self._compensation(text, gone)
+                size += sum(write.content.payload.size for write in writes)
+                revisions += [Revision(text.history, writes)] if writes else self._kept(text, gone)
+        return revisions
+
+    def _compensation(self, text: Held, gone: set[str]) -> list[Write]:
+        """Only stretches that hold are rewritten, so nothing that was withdrawn comes back."""
+        history = text.history
+        standing = [e for e in history if repair_of(e) not in gone and not is_undoing(e)]
+        ours = max(entry.version for entry in history if repair_of(entry) == self._repair)
+        if standing and standing[-1].version > ours:
+            return []
+        versions = {entry.version for entry in standing}
+        stretches = [s for s in Timeline(history).stretches() if s.entry.version not in versions]
+        asserts = [entry for entry in standing if entry.operation == "assert"]
+        if not stretches:
+            return []
+        self._outcomes.append(("restored" if asserts else "retracted", text.iri))
+        if not asserts:
+            return withdrawing(history, PAST, [self._mark])
+        before = asserts[-1]
+        marks = tuple(sorted({*before.derived_from, self._mark} - {repair_of(before) or ""}))
+        return [
+            Write("assert", s.start, s.end, before.element, before.content, marks)
+            for s in stretches
+        ]
+
+    def _kept(self, text: Held, gone: set[str]) -> list[Revision]:
+        """The old record is about to answer for its text again, so it must not outlive it."""
+        self._outcomes.append(("kept", text.iri))
+        withdrawal = withdrawal_of(text.history)
+        if withdrawal is None:
+            return []
+        revisions: list[Revision] = []
+        keys = recovered_from(text.history, gone - {self._repair})
+        for history in self._ledger.histories(keys).values():
+            record = held(self._ledger, history)
+            if record and are_equal(record, text) and reaches(withdrawal, history):
+                marks = text.version_iri(self._ledger), self._mark
+                if writes := withdrawing(history, withdrawal.since, marks):
+                    self._outcomes.append(("withdrawn", record.iri))
+                    revisions.append(Revision(history, writes))
+        return revisions

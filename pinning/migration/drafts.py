@@ -1,0 +1,169 @@
+"""The first pass of a migration: what each believed stretch becomes.
+
+A *draft* is a revision, filed under the stored element, that ends each stretch that is replaced
+and asserts what takes its place. Those assertions may be of other elements.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from typing import Any, NamedTuple, cast
+
+from ...ontology.errors import Fault, fault_of
+from ..checks.model_changes import ModelChange
+from ..intake.operations import is_operation
+from ..intake.staging import Stager
+from ..ledger.batching import batches
+from ..ledger.commits import MIGRATE, Source
+from ..ledger.display import display_name
+from ..ledger.entries import FUTURE, Content, Element, Entry, History, Revision, Write
+from ..ledger.identity import VersionName, version_named
+from ..ledger.limits import BATCH_ELEMENTS
+from ..ledger.records import Incoming
+from ..ledger.timeline import Stretch
+from ..pinner import Pinner
+from ..pins.element import ElementPlan, ending
+from ..pins.whole_records import first_write
+from ..ports.plans import Plans
+from ..read.ledger import Ledger
+from .tally import Tally
+from .upgrading import Upgrade, may_differ
+
+
+class Script(NamedTuple):
+    """A user's function, and the file that it is in."""
+
+    source: Source
+    call: Callable[[dict[str, Any], str], object]
+    """Takes a record, and its element's name for an error."""
+
+
+class Drafting:
+    def __init__(self, pinner: Pinner, script: Script | None, drafts: Plans, tally: Tally) -> None:
+        self.element_count = 0
+        self._pinner = pinner
+        self._ledger = ledger = pinner.ledger
+        self._script = script
+        self._drafts = drafts
+        self._tally = tally
+        self._faults: list[Fault] = []
+        self._own_commits, self._done_since = _earlier_runs(ledger, script)
+
+    def run(self, histories: Iterator[History], refuse: Callable[[Sequence[Fault]], None]) -> None:
+        def records() -> Iterator[Incoming]:
+            for some in batches(histories, BATCH_ELEMENTS):
+                given: list[Incoming] = []
+                self._drafts.put([self._draft(history, given) for history in some])
+                refuse(self._faults)
+                self._faults = []
+                yield from given
+
+        with self._pinner.new_stage() as stage:
+            drafter = self._pinner.drafter
+            stager = Stager(self._ledger, stage, drafter, None, lambda _: None, keep_records=False)
+            deque(stager.stage(records()), maxlen=0)
+            for rejection in stage.take_rejections():
+                refuse(rejection.faults)
+            for batch in stage.in_order():
+                self._file([first_write(claim) for claims in batch.values() for claim in claims])
+
+    def _file(self, writes: Sequence[Write]) -> None:
+        by_source: defaultdict[str, list[Write]] = defaultdict(list)
+        for write in writes:
+            source = cast(VersionName, version_named(write.derived_from[0]))
+            by_source[source.identity_hash].append(write)
+        drafts = self._drafts.get(by_source).items()
+        self._drafts.put([d._replace(writes=[*d.writes, *by_source[key]]) for key, d in drafts])
+
+    def _draft(self, history: History, given: list[Incoming]) -> Revision:
+        """What the script returns is added to `given`, to be read as any record is."""
+        catalog, stretches = self._ledger.catalog, believed_stretches(history)
+        self.element_count += bool(stretches)
+        name = display_name(history[0], catalog.namespace)
+        writes: list[Write] = []
+        reasons: set[ModelChange] = set()
+        problems: dict[Fault, None] = {}
+        for stretch in stretches:
+            entry = stretch.entry
+            written_under, is_scripted = self._ledger.catalog_of(entry), self._is_scripted(entry)
+            if not (is_scripted or may_differ(entry, written_under, catalog)):
+                continue
+            upgrade = Upgrade(entry, written_under, catalog)
+            own_reasons = upgrade.reasons()
+            records = self._scripted(upgrade, stretch, name) if is_scripted else None
+            if records is not None:
+                source = {"derived_from": [version_iri(self._ledger, entry)]}
+                given += (Incoming(record | source, name) for record in records)
+                writes.append(ending(entry, stretch.start, stretch.end))
+                subject = catalog.layout(*entry.content.types).home.owner
+                own_reasons.add(ModelChange("migration", subject, "the script changes it"))
+            elif upgrade.problems:
+                for error in upgrade.problems:
+                    problems[fault_of(error.problem, error.hint, error.code, name)] = None
+            elif own_reasons:
+                writes += replacing(self._ledger, stretch, upgrade.element, upgrade.content)
+            reasons |= own_reasons
+        self._faults += problems
+        self._tally.add(reasons, name)
+        return Revision(history, writes, history[0].identity_hash)
+
+    def _is_scripted(self, entry: Entry) -> bool:
+        is_due = entry.commit < self._done_since and entry.commit not in self._own_commits
+        return self._script is not None and is_due
+
+    def _scripted(
+        self, upgrade: Upgrade, stretch: Stretch[Entry], name: str
+    ) -> list[dict[str, Any]] | None:
+        """`None` if the script leaves a sound record as it is."""
+        record = upgrade.record(stretch)
+        argument = deepcopy(record)
+        returned = cast(Script, self._script).call(argument, name)
+        found = [argument if returned is None else returned]
+        if isinstance(returned, list | tuple):
+            found = list(cast("Sequence[object]", returned))
+        if found == [record] and not any(e.code == "gone" for e in upgrade.problems):
+            # Read as a record, a text that is now to be a link may yet name an element.
+            return [record] if upgrade.problems else None
+        if found == [record]:
+            return None
+        if all(isinstance(each, Mapping) and not is_operation(cast(Any, each)) for each in found):
+            return [deepcopy(dict(cast("Mapping[str, Any]", each))) for each in found]
+        problem = "the script returned something other than records."
+        hint = "Return a record, a list of records, or nothing to keep the one that was given."
+        self._faults.append(fault_of(problem, hint, "bad-script", name))
+        return []
+
+
+def believed_stretches(history: History) -> list[Stretch[Entry]]:
+    """Without those that were erased, which have nothing to migrate and must stay as they are."""
+    stretches = ElementPlan(history[0].identity_hash, history, []).stored.stretches()
+    return [cast("Stretch[Entry]", s) for s in stretches if not s.entry.content.payload.is_erased]
+
+
+def replacing(
+    ledger: Ledger, stretch: Stretch[Entry], element: Element, content: Content
+) -> list[Write]:
+    start, end, entry = stretch
+    derived_from = (version_iri(ledger, entry),)
+    return [ending(entry, start, end), Write("assert", start, end, element, content, derived_from)]
+
+
+def version_iri(ledger: Ledger, entry: Entry) -> str:
+    return VersionName(ledger.catalog.namespace, entry.identity_hash, entry.version).iri
+
+
+def _earlier_runs(ledger: Ledger, script: Script | None) -> tuple[set[int], int]:
+    """A script need not be idempotent, so it sees neither its own output nor what came after it.
+
+    Returns the commits that it made, and the last of its first run that finished.
+    """
+    commits: dict[int, tuple[int, bool]] = {}
+    for commit in ledger.commits() if script else ():
+        provenance = commit.provenance
+        hashes = (source.sha256 for source in provenance.sources)
+        if commit.reverts:
+            commits = {n: made for n, made in commits.items() if made[0] != commit.reverts}
+        elif script and provenance.activity == MIGRATE and script.source.sha256 in hashes:
+            commits[commit.commit] = commit.run, commit.finishes_run
+    finishing = (number for number, (_, finishes_run) in commits.items() if finishes_run)
+    return set(commits), min(finishing, default=FUTURE)

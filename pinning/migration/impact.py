@@ -1,0 +1,154 @@
+"""What a changed model means for the elements that a store already holds."""
+
+from collections import deque
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from ...ontology.catalog import Catalog
+from ...ontology.errors import Fault
+from ...ontology.instants import to_micros
+from ..checks.checking import Checker
+from ..checks.holders import Holders
+from ..checks.model_changes import Impact, ModelChange
+from ..intake.staging import Stager
+from ..ledger.display import display_name
+from ..ledger.entries import Content, Entry, History, Revision, moment
+from ..ledger.records import REASONS_KEY, Incoming, Rejection
+from ..ledger.timeline import Stretch
+from ..pinner import Pinner
+from ..pins.whole_records import first_write
+from ..read.ledger import Ledger
+from .drafts import believed_stretches
+from .summary import summary
+from .tally import SchemaChange, Tally
+from .upgrading import Upgrade, may_differ
+
+_CATALOG = REASONS_KEY
+"""A key that the reading of a record passes over, and so can carry its catalog's version."""
+
+
+def schema_changes(pinner: Pinner) -> list[SchemaChange]:
+    """All that has changed since the last commit, and each earlier change that still touches a
+    stored element. The gravest come first."""
+    ledger = pinner.ledger
+    head = ledger.head_of_any_namespace()
+    if head is None:
+        return []
+    survey = _Survey(ledger, max(ledger.clock_time(), to_micros(head.recorded_at)))
+    for change in survey.changes_since(head.schema_version):
+        survey.tally.note(change)
+    records = (record for history in ledger.scan() for record in survey.look_at(history))
+    for record, faults in _failures(pinner, records, survey.now):
+        survey.explain(record, faults)
+    return survey.tally.changes()
+
+
+class _Survey:
+    def __init__(self, ledger: Ledger, now: int) -> None:
+        self.tally = Tally()
+        self.now = now
+        self.changes_since = cache(self._changes_since)
+        self._ledger = ledger
+        self._catalog = ledger.catalog
+        self._about = cache(self._changes_about)
+
+    def look_at(self, history: History) -> Iterator[Incoming]:
+        """Count what it needs, and yield its record if a tightening may make it fail."""
+        stretches = believed_stretches(history)
+        begun = [stretch for stretch in stretches if stretch.start <= self.now < stretch.end]
+        latest = (begun or stretches or [None])[-1]
+        name = display_name(history[0], self._ledger.catalog_of(history[0]).namespace)
+        touching: set[ModelChange] = set()
+        for stretch in stretches:
+            entry, old = stretch.entry, self._ledger.catalog_of(stretch.entry)
+            if not may_differ(entry, old, self._catalog):
+                continue
+            if breaking := self._about(old, entry.content.types, "identity-breaking"):
+                touching.update(breaking)
+                continue
+            upgrade = Upgrade(entry, old, self._catalog)
+            touching |= upgrade.reasons()
+            keys = entry.content.payload.values().keys()
+            tightening = self._about(old, entry.content.types, "tightening")
+            if upgrade.problems:
+                touching.update(c for c in tightening if c.field is None or c.field in keys)
+            elif stretch is latest and self._any(old, "tightening"):
+                yield Incoming(
+                    {**_as_record(stretch, upgrade.content), _CATALOG: old.schema_version}, name
+                )
+        self.tally.add(touching, name)
+
+    def explain(self, record: dict[str, Any], faults: tuple[Fault, ...]) -> None:
+        old: Catalog = self._ledger.catalog_version(record[_CATALOG])
+        tightening = self._about(old, tuple(record["type"]), "tightening")
+        changes = self.changes_since(old.schema_version)
+        on_whole_classes = [c for c in changes if c.impact == "tightening" and not c.field]
+        reasons: dict[ModelChange, Fault] = {}
+        for fault in faults:
+            exact = [change for change in tightening if change.field == fault.field]
+            general = [change for change in tightening if change.field is None]
+            # Failing those, the cause is a change to something that the element links to.
+            for change in exact or general or on_whole_classes[:1]:
+                reasons.setdefault(change, fault)
+        for change, fault in reasons.items():
+            self.tally.add([change], str(fault))
+
+    def _any(self, old: Catalog, impact: Impact) -> bool:
+        return any(change.impact == impact for change in self.changes_since(old.schema_version))
+
+    def _changes_since(self, schema_version: str) -> dict[ModelChange, frozenset[str]]:
+        old = self._ledger.catalog_version(schema_version)
+        return {} if old is self._catalog else summary(old, self._catalog)
+
+    def _changes_about(
+        self, old: Catalog, types: tuple[str, ...], impact: Impact
+    ) -> list[ModelChange]:
+        subjects = {old.namespace, *map(self._catalog.renames.current, types)}
+        changes = self.changes_since(old.schema_version).items()
+        return [c for c, classes in changes if c.impact == impact and classes & subjects]
+
+
+def _failures(pinner: Pinner, records: Iterator[Incoming], now: int) -> Iterator[Rejection]:
+    """Judge the records as if they were new, though each is stored already."""
+    ledger = pinner.ledger
+    with (
+        pinner.new_stage() as stage,
+        pinner.gate.new_plans() as no_plans,
+        Holders(ledger, pinner.gate.new_index) as holders,
+    ):
+        stager = Stager(ledger, stage, pinner.drafter, None, lambda _: None, keep_records=True)
+        deque(stager.stage(records), maxlen=0)
+        checker = Checker(
+            ledger,
+            pinner.gate.rules,
+            no_plans,
+            holders,
+            now,
+            written_under=ledger.catalog,
+            sightings=stage.sightings,
+        )
+        for batch in stage.in_order():
+            claims = {claim.position: claim for group in batch.values() for claim in group}
+            revisions = [Revision([], [first_write(claim)]) for claim in claims.values()]
+            for objection in checker.refusals(revisions):
+                if objection.blocks:
+                    claim = claims[objection.write.position or 0]
+                    fault = claim.incoming.fault(objection.as_error(), objection.field)
+                    stage.reject(claim.position, claim.incoming.record, [fault])
+        yield from stage.take_rejections()
+
+
+def _as_record(stretch: Stretch[Entry], content: Content) -> dict[str, object]:
+    roles: dict[str, list[object]] = {}
+    for role_name, _, participant in content.roles:
+        roles.setdefault(role_name, []).append({"@id": participant})
+    return {
+        "@id": stretch.entry.element.ontology_iri,
+        "type": content.types,
+        "state": content.state,
+        "properties": content.payload.values(),
+        "roles": roles,
+        "valid_from": moment(stretch.start),
+        "valid_to": moment(stretch.end),
+    }

@@ -1,0 +1,294 @@
+"""`migrate`: each believed stretch that the model now reads differently gets a new version.
+
+Successors are committed first and retractions last, so a run that was killed has lost nothing, and
+the next one finds what is left to do.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
+
+from pydantic import Field
+
+from ...ontology.errors import ModelError, fault_of
+from ..checks.model_changes import ModelChange
+from ..gate.request import Request
+from ..gate.results import PinResult
+from ..ledger.commits import MIGRATE, Commit, ProvenanceStamp
+from ..ledger.display import display_name
+from ..ledger.entries import History, Revision, Write, time_text
+from ..ledger.holdings import feeds_in
+from ..ledger.identity import feed_iri, identity_hash
+from ..ledger.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
+from ..ledger.marks import FEED, Mark, Marks, standing
+from ..ledger.timeline import Timeline, is_retracted, moved_to
+from ..pinner import Pinner
+from ..pins.element import ElementPlan, Span, within
+from ..pins.patches import keep_confirmations
+from ..pins.withdrawals import retraction
+from ..ports.plans import Plans
+from ..ports.successors import Successors
+from .drafts import Drafting, Script
+from .moves import Moves, successor_of
+from .tally import SchemaChange, Tally
+
+
+class MigrationResult(PinResult):
+    """An element that moved counts as updated, and its successor as created."""
+
+    steps: tuple[SchemaChange, ...] = Field(default=(), exclude=True)
+    """Each reason for a new version, with how many elements it touches, and the first of them."""
+
+
+def migrate(
+    pinner: Pinner,
+    script: Script | None,
+    provenance: ProvenanceStamp,
+    new_successors: Callable[[], AbstractContextManager[Successors]],
+    *,
+    back: bool,
+    strict: bool | None,
+    dry_run: bool,
+) -> MigrationResult:
+    head = pinner.ledger.head()
+    if head is None:
+        return MigrationResult()
+    outdated = pinner.gate.adoption.outdated(head)
+    if outdated and not back:
+        problem = "the store has left this model, so migrating would take it back."
+        raise ModelError(problem, hint=outdated.hint, code=outdated.code)
+    sources = (*provenance.sources, script.source) if script else provenance.sources
+    # By this activity, later reads know the versions that only carry values over.
+    provenance = provenance.model_copy(update={"activity": MIGRATE, "sources": sources})
+    with ExitStack() as scratch:
+        migration = _Migration(pinner, script, scratch, new_successors, outdated is not None)
+        migration.strict = strict
+        pinner.gate.write(migration, provenance, dry_run)
+    return migration.result()
+
+
+class _Migration(Request):
+    is_atomic = False
+    batch_size = BATCH_ELEMENTS
+    changes_model = True
+
+    def __init__(
+        self,
+        pinner: Pinner,
+        script: Script | None,
+        scratch: ExitStack,
+        new_successors: Callable[[], AbstractContextManager[Successors]],
+        is_going_back: bool,
+    ) -> None:
+        super().__init__(pinner.ledger.catalog)
+        self._pinner = pinner
+        self._ledger = pinner.ledger
+        self._script = script
+        self._scratch = scratch
+        self._new_successors = new_successors
+        self._is_going_back = is_going_back
+        self._tally = Tally()
+        self._element_count = self._created_count = self._updated_count = 0
+        self._feeds: set[str] = set()
+        self._last_migration: Commit | None = None
+
+    def plan(self, now: int) -> Iterator[list[Revision]]:
+        gate, scratch = self._pinner.gate, self._scratch
+        scratch.close()
+        self._drafts = drafts = scratch.enter_context(gate.new_plans())
+        self._moves = Moves(self._ledger, drafts, scratch.enter_context(self._new_successors()))
+        drafting = Drafting(self._pinner, self._script, drafts, self._tally)
+        drafting.run(self._histories(), self.refuse)
+        self._element_count = drafting.element_count
+        self.conclude()
+        self._moves.follow()
+
+        arrivals = scratch.enter_context(gate.new_plans())
+        for batch in _batches(drafts):
+            self._send_on(batch, arrivals)
+        self._mark_feeds()
+        yield from map(self._received, _batches(arrivals))
+        for are_moved in False, True:
+            for batch in _batches(drafts):
+                received = arrivals.get([draft.identity_hash for draft in batch])
+                rest = [draft for draft in batch if draft.identity_hash not in received]
+                due = [draft for draft in rest if bool(successor_of(draft)) == are_moved]
+                yield self._in_place(due)
+
+    def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
+        """Another writer's commit matters if it touched what is rewritten, or anything moves."""
+        if self._moves.has_any or self._script or self._drafts.get(identity_hashes):
+            self._tally = Tally()
+            return None
+        return []
+
+    def needs_commit(self, provenance: ProvenanceStamp) -> bool:
+        """Even with nothing to rewrite, the store adopts the model and a killed run is closed."""
+        head, last = self._ledger.head(), self._last_migration
+        is_other_model = head is not None and head.schema_version != self.catalog.schema_version
+        return self._is_going_back or is_other_model or bool(last and not last.finishes_run)
+
+    def committed(self, revisions: Sequence[Revision], commit: Commit | None, left: int) -> None:
+        super().committed(revisions, commit, left)
+        for revision in revisions:
+            if revision.writes and Timeline(revision.history).last_starting_before():
+                self._updated_count += 1
+            elif revision.writes:
+                self._created_count += 1
+
+    def result(self) -> MigrationResult:
+        return MigrationResult(
+            created=self._created_count,
+            updated=self._updated_count,
+            unchanged=max(0, self._element_count - self._updated_count),
+            commit=self.last_commit and self.last_commit.commit,
+            warnings=self.warnings,
+            steps=tuple(self._tally.changes()),
+        )
+
+    def _histories(self) -> Iterator[History]:
+        """On the way, it takes up the moves of a run that was killed."""
+        settled = 0
+        for commit in self._ledger.commits():
+            if commit.provenance.activity == MIGRATE:
+                self._last_migration = commit
+                settled = commit.commit if commit.finishes_run else settled
+        for history in self._ledger.scan():
+            if (successor := moved_to(history)) and history[-1].commit > settled:
+                self._moves.add([(history[0].element.ontology_iri, successor)])
+            yield history
+
+    def _send_on(self, drafts: Sequence[Revision], arrivals: Plans) -> None:
+        """File what these drafts say of other elements under those."""
+        sent = [
+            (draft, write)
+            for draft in drafts
+            for write in draft.writes
+            if write.element.ontology_iri != draft.history[0].element.ontology_iri
+        ]
+        keys = {identity_hash(write.element.ontology_iri) for _, write in sent}
+        found = {key: Revision([], [], key) for key in keys} | arrivals.get(keys)
+        for _, write in sent:
+            held = found[key := identity_hash(write.element.ontology_iri)]
+            # Many elements may each give the same new one, such as their department.
+            if not any(_says(other, write) for other in held.writes):
+                found[key] = held._replace(writes=[*held.writes, write])
+        moved = {d.identity_hash: (d, heir) for d in drafts if (heir := successor_of(d))}
+        marks = self._ledger.marks_of(moved)
+        for source, (draft, heir) in moved.items():
+            held = found[key := identity_hash(heir)]
+            inherited = self._inherited(draft.history, marks.get(source, []), key)
+            found[key] = held._replace(marks=[*held.marks, *inherited])
+            self._note_move(draft.history, held.writes[0])
+        arrivals.put(list(found.values()))
+
+    def _inherited(self, history: History, marks: Marks, heir: str) -> list[Mark]:
+        """A successor is held by the same feeds, and confirmed at the same times."""
+        holdings = _holdings(marks)
+        self._feeds |= feeds_in(holdings)
+        confirmed = ElementPlan(history[0].identity_hash, history, marks).confirmations
+        return [mark._replace(identity_hash=heir) for mark in (*holdings, *confirmed)]
+
+    def _note_move(self, history: History, heir: Write) -> None:
+        namespace = self.catalog.namespace
+        name = display_name(history[0], namespace)
+        subject = self.catalog.layout(*history[-1].content.types).home.owner
+        step = ModelChange("migration", subject, "it moves to a successor")
+        self._tally.add([step], f"{name} -> {display_name(heir, namespace)}")
+        if any(s.entry.content.payload.is_erased for s in Timeline(history).stretches()):
+            problem = "a part of its life was erased, and its successor is absent for that time."
+            self.warn(fault_of(problem, None, "erased", name))
+
+    def _mark_feeds(self) -> None:
+        """A sync finds its feed's elements through the runs that marked the feed itself."""
+        keys = [identity_hash(feed_iri(self.catalog.namespace, feed)) for feed in self._feeds]
+        extracts = map(standing, self._ledger.marks_of(keys).values())
+        self.opening_marks = [marks[-1] for marks in extracts if marks]
+        for feed in sorted(self._feeds):
+            problem = f"the feed {feed} now holds the successors of elements that moved."
+            hint = "Make its rows give the new types and ids. A sync with the old ones is refused."
+            self.warn(fault_of(problem, hint, "feed-moved"))
+
+    def _received(self, arrivals: Sequence[Revision]) -> list[Revision]:
+        keys = [arrival.identity_hash for arrival in arrivals]
+        histories, marks = self._ledger.histories(keys), self._ledger.marks_of(keys)
+        drafts = self._drafts.get(keys)
+        revisions: list[Revision] = []
+        for key, arrival in zip(keys, arrivals, strict=True):
+            plan = ElementPlan(key, histories.get(key, []), marks.get(key, []))
+            if is_retracted(plan.history) and not moved_to(plan.history):
+                hint = "Give the new record another id, or pin that element with --revive first."
+                self._refuse(arrival.writes[0], "it was retracted.", hint, "retracted")
+            self._rewrite(plan, _own_writes(drafts[key]) if key in drafts else [], arrival.writes)
+            for mark in arrival.marks:
+                plan.mark(mark)
+            revisions.append(plan.revision())
+        return revisions
+
+    def _in_place(self, drafts: Sequence[Revision]) -> list[Revision]:
+        marks = self._ledger.marks_of([draft.identity_hash for draft in drafts])
+        plans = [
+            ElementPlan(d.identity_hash, d.history, marks.get(d.identity_hash, [])) for d in drafts
+        ]
+        for plan, draft in zip(plans, drafts, strict=True):
+            if successor := successor_of(draft):
+                for write in retraction(plan.history):
+                    plan.force(write._replace(derived_from=(successor,)))
+                for mark in _holdings(plan.marks):
+                    plan.mark(mark._replace(value=None))
+            else:
+                self._rewrite(plan, _own_writes(draft), [])
+        return [plan.revision() for plan in plans]
+
+    def _rewrite(self, plan: ElementPlan, own: Sequence[Write], arrived: Sequence[Write]) -> None:
+        sketch = plan.timeline.copy()
+        for write in own:
+            if write.operation == "end":
+                sketch.lay(write)
+        for write in *own, *arrived:
+            if write.operation == "assert":
+                self._lay(sketch, write)
+        for start, end, holder in sketch.pieces():
+            if isinstance(holder, Write) and holder.operation == "end":
+                plan.clear(start, end)
+            elif isinstance(holder, Write):
+                # Forced, since the same payload may now mean something else.
+                unchecked = holder._replace(links=None, is_validated=False, position=None)
+                plan.force(unchecked._replace(valid_from=start, valid_to=end))
+        keep_confirmations(plan)
+
+    def _lay(self, sketch: Timeline[Span], write: Write) -> None:
+        """Only where the element is absent. Elsewhere it must say the same already."""
+        start = write.valid_from
+        for held in within(sketch, write.valid_from, write.valid_to):
+            if held.entry.content != write.content:
+                since = time_text(held.start)
+                problem = f"it would have two sets of values{f' from {since}' if since else ''}."
+                hint = "Give the records different ids, or the same values."
+                return self._refuse(write, problem, hint, "clashing-records")
+            if start < held.start:
+                sketch.lay(write._replace(valid_from=start, valid_to=held.start))
+            start = held.end
+        if start < write.valid_to:
+            sketch.lay(write._replace(valid_from=start))
+        return None
+
+    def _refuse(self, write: Write, problem: str, hint: str, code: str) -> None:
+        self.refuse([fault_of(problem, hint, code, display_name(write, self.catalog.namespace))])
+
+
+def _batches(plans: Plans) -> Iterator[list[Revision]]:
+    return plans.batches(BATCH_ELEMENTS, MAX_COMMIT_BYTES)
+
+
+def _own_writes(draft: Revision) -> list[Write]:
+    own = draft.history[0].element.ontology_iri
+    return [write for write in draft.writes if write.element.ontology_iri == own]
+
+
+def _holdings(marks: Marks) -> Marks:
+    return [mark for mark in standing(marks) if mark.topic.startswith(FEED)]
+
+
+def _says(one: Write, other: Write) -> bool:
+    covers = one.valid_from <= other.valid_from and other.valid_to <= one.valid_to
+    return covers and one.content == other.content

@@ -1,0 +1,184 @@
+"""Elements that a migration gives another identity, and all that refers to them."""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from ...ontology.errors import BadValueError, RefusedError, explained, fault_of
+from ...ontology.renames import Renames
+from ...ontology.terms import Node
+from ...ontology.vocabulary import PIN
+from ..checks.content import participants_of
+from ..intake.naming import name_transition
+from ..ledger.batching import batches
+from ..ledger.contents import values_of, with_values
+from ..ledger.conversion import Conversion
+from ..ledger.display import display_name
+from ..ledger.entries import Content, Element, History, Revision, Write
+from ..ledger.identity import identity_hash, short_reference
+from ..ledger.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
+from ..ledger.live import edges_of
+from ..ledger.timeline import Cover
+from ..pins.element import Span
+from ..ports.plans import Plans
+from ..ports.successors import Successors
+from ..read.ledger import Ledger
+from .drafts import believed_stretches, replacing
+from .upgrading import identified, rebound
+
+_MOST_ROUNDS = 20
+
+
+def successor_of(draft: Revision) -> str | None:
+    """The IRI of the element that takes the stored one's place, if that does not stay itself.
+
+    Of several records for one version, the first is the successor.
+    """
+    own = draft.history[0].element.ontology_iri
+    by_version: dict[tuple[str, ...], list[str]] = {}
+    for write in sorted(draft.writes, key=lambda write: write.position or 0):
+        if write.operation == "assert":
+            by_version.setdefault(write.derived_from, []).append(write.element.ontology_iri)
+    heirs = {own if own in iris else iris[0] for iris in by_version.values()}
+    if heirs <= {own}:
+        return None
+    replaced = _replaced(draft.writes)
+    stretches = believed_stretches(draft.history)
+    if len(heirs) > 1 or not all(replaced.covers(s.start, s.end) for s in stretches):
+        raise BadValueError(
+            "it would become different elements at different times.",
+            hint="Give all its records the same type and id.",
+            code="several-successors",
+        )
+    return heirs.pop()
+
+
+class Moves:
+    """A relator that is re-pointed gets another identity too, so it takes rounds."""
+
+    def __init__(self, ledger: Ledger, drafts: Plans, successors: Successors) -> None:
+        self.has_any = False
+        self._ledger = ledger
+        self._catalog = ledger.catalog
+        self._drafts = drafts
+        self._successors = successors
+
+    def add(self, moves: Collection[tuple[str, str]]) -> None:
+        self.has_any = self.has_any or bool(moves)
+        self._successors.add(moves)
+
+    def follow(self) -> None:
+        """Note the moves in the drafts, and draft again whatever binds or links to what moved."""
+        for drafts in self._drafts.batches(BATCH_ELEMENTS, MAX_COMMIT_BYTES):
+            heirs = ((d.history[0].element.ontology_iri, self._successor(d)) for d in drafts)
+            self.add([(old, new) for old, new in heirs if new])
+        if not self.has_any:
+            return
+        self._refuse_taking_over()
+        for _ in range(_MOST_ROUNDS):
+            rewritten = map(self._repoint, batches(self._ledger.scan(), BATCH_ELEMENTS))
+            if not sum(rewritten):
+                return
+        problem = f"relators are re-pointed more than {_MOST_ROUNDS} deep."
+        hint = "Check that no successor binds the element that it replaces."
+        raise RefusedError([fault_of(problem, hint, "endless-move")])
+
+    def _successor(self, draft: Revision) -> str | None:
+        try:
+            return successor_of(draft)
+        except ValueError as error:
+            raise self._refusal(draft.history, error) from error
+
+    def _refuse_taking_over(self) -> None:
+        for drafts in self._drafts.batches(BATCH_ELEMENTS, MAX_COMMIT_BYTES):
+            made = {
+                write.element.ontology_iri: draft.history
+                for draft in drafts
+                for write in draft.writes
+                if write.operation == "assert"
+            }
+            for iri in sorted(self._successors.of(made)):
+                name = short_reference(iri, self._catalog.namespace)
+                problem = f"it would take the id of {name}, which is itself moved."
+                error = BadValueError(problem, hint="Do it in two migrations.", code="id-taken")
+                raise self._refusal(made[iri], error)
+
+    def _repoint(self, histories: Sequence[History]) -> int:
+        """Returns how many of these elements refer to one that moved."""
+        drafts = self._drafts.get([history[0].identity_hash for history in histories])
+        referrers: list[tuple[History, Sequence[Write], list[tuple[list[Write], set[str]]]]] = []
+        for history in histories:
+            draft = drafts.get(history[0].identity_hash)
+            drafted = draft.writes if draft else ()
+            replaced = _replaced(drafted)
+            # A stretch that is not drafted yet is only replaced if it refers to what moved.
+            spare = [
+                replacing(self._ledger, s, s.entry.element, s.entry.content)
+                for s in believed_stretches(history)
+                if not replaced.covers(s.start, s.end)
+            ]
+            referrers.append((history, drafted, [(ws, self._targets(ws)) for ws in spare]))
+        targets = {iri for _, drafted, _ in referrers for iri in self._targets(drafted)}
+        targets.update(iri for _, _, spare in referrers for _, iris in spare for iri in iris)
+        moves = self._successors.of(targets)
+        revisions: list[Revision] = []
+        for history, drafted, spare in referrers if moves else ():
+            needed = [w for writes, iris in spare if not iris.isdisjoint(moves) for w in writes]
+            if needed or not self._targets(drafted).isdisjoint(moves):
+                try:
+                    writes = [self._repointed(write, moves) for write in (*drafted, *needed)]
+                except ValueError as error:
+                    raise self._refusal(history, error) from error
+                revisions.append(Revision(history, writes, history[0].identity_hash))
+        self._drafts.put(revisions)
+        return len(revisions)
+
+    def _targets(self, writes: Iterable[Write]) -> set[str]:
+        return {edge.target for w in writes for edge in edges_of("", w.content, self._catalog)}
+
+    def _repointed(self, write: Write, all_moves: dict[str, str]) -> Write:
+        moves = {iri: all_moves[iri] for iri in self._targets([write]) if iri in all_moves}
+        if not moves:
+            return write
+        catalog, content = self._catalog, write.content
+        formerly: dict[str, tuple[str, ...]] = {}
+        for old, new in moves.items():
+            formerly[new] = (*formerly.get(new, ()), old)
+        node = Renames(formerly, {}).node(Node(content.types, {**values_of(content, catalog)}))
+        # Two links may have become one.
+        content = with_values(content, Conversion(catalog).of(node).values, catalog)
+        participants = {
+            role: [moves.get(iri, iri) for iri in iris]
+            for role, iris in participants_of(content).items()
+        }
+        content = rebound(content, catalog.layout(*content.types), participants)
+        element = self._element(write.element, content, moves)
+        if element.ontology_iri != write.element.ontology_iri:
+            self.add([(write.element.ontology_iri, element.ontology_iri)])
+        return write._replace(element=element, content=content)
+
+    def _element(self, former: Element, content: Content, moves: dict[str, str]) -> Element:
+        """A transition's IRI is made from its subject's type and id."""
+        catalog = self._catalog
+        layout, values = catalog.layout(*content.types), values_of(content, catalog)
+        is_ours = former.ontology_iri.startswith(f"{catalog.namespace}:")
+        for old, new in moves.items() if is_ours and PIN.Transition in layout.ancestry else ():
+            if values.get(PIN.subject) == [new] and (subject := self._version_of(old, new)):
+                owner = subject.element, subject.content.types
+                return name_transition(catalog, layout, None, former.object_id, values, *owner)
+        return identified(catalog, former, content)
+
+    def _version_of(self, old: str, new: str) -> Span | None:
+        """One of the successor, which is stored already if an earlier run was killed."""
+        drafts = self._drafts.get([identity_hash(old)]).values()
+        drafted = (write for draft in drafts for write in draft.writes)
+        for span in *drafted, *self._ledger.history(identity_hash(new)):
+            if span.element.ontology_iri == new:
+                return span
+        return None
+
+    def _refusal(self, history: History, error: ValueError) -> RefusedError:
+        name, told = display_name(history[0], self._catalog.namespace), explained(error)
+        return RefusedError([fault_of(told.problem, told.hint, told.code, name)])
+
+
+def _replaced(writes: Iterable[Write]) -> Cover:
+    return Cover((w.valid_from, w.valid_to) for w in writes if w.operation == "end")

@@ -1,0 +1,159 @@
+"""One stored version as today's model would write it, and why that differs."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...ontology.catalog import Catalog
+from ...ontology.errors import BadValueError, explained
+from ...ontology.layout import Layout
+from ...ontology.names import local_name, quoted
+from ...ontology.terms import Literal, triples_of
+from ...ontology.vocabulary import PIN
+from ..checks.content import participants_of
+from ..checks.model_changes import ModelChange, change_of_datatype, change_of_name, identity_changes
+from ..intake.naming import element_of, name_element
+from ..ledger.contents import with_values
+from ..ledger.conversion import Conversion
+from ..ledger.entries import Content, Element, Entry, moment
+from ..ledger.identity import bind
+from ..ledger.payload import decode, describe
+from ..ledger.timeline import Stretch
+
+_RENAME_OR_MOVE = "If it was renamed, declare that with pin:formerly. If not, use --with."
+
+
+class Upgrade:
+    """With any `problems`, `content` and `element` are only as near as they can be made."""
+
+    def __init__(self, entry: Entry, written_under: Catalog, catalog: Catalog) -> None:
+        self.problems: list[BadValueError] = []
+        self._entry = entry
+        self._written_under = written_under
+        self._catalog = catalog
+        stored = entry.content
+        self._written = written_under.layout(*stored.types)
+        self._layout = catalog.layout(*stored.types)
+        self._stored = decode(stored.payload.values(), stored.types, written_under)
+        self._conversion = Conversion(catalog)
+        node = self._conversion.of(catalog.renames.node(self._stored))
+        self.content = with_values(stored, node.values, catalog)
+        self.element = entry.element
+        self.problems += self._what_has_no_place()
+        if not self.problems:
+            self._identify()
+
+    def reasons(self) -> set[ModelChange]:
+        """Empty if the version reads as it would if it were written today."""
+        catalog, entry = self._catalog, self._entry
+        found = {change_of_datatype(field) for field in self._conversion.converted}
+        if catalog.renames:
+            for triple in triples_of("", describe(entry.content, self._written_under)):
+                for iri in (t.datatype if isinstance(t, Literal) else t for t in triple):
+                    if (current := catalog.renames.current(iri)) != iri:
+                        found.add(change_of_name(iri, current))
+        subject = self._layout.home.owner
+        if self.element.ontology_iri != entry.element.ontology_iri:
+            found.add(ModelChange("migration", subject, "its elements get new identities"))
+        is_same = (self.content, self.element) == (entry.content, entry.element)
+        if not (found or is_same or self.problems):
+            found.add(ModelChange("migration", subject, "its elements are now written otherwise"))
+        return found
+
+    def record(self, stretch: Stretch[Any]) -> dict[str, Any]:
+        """As a user would pin it. What has no place in today's model keeps its former form."""
+        element, content = self._entry.element, self.content
+        types = [self._name_of(iri) for iri in self._catalog.taxonomy.most_specific(content.types)]
+        record: dict[str, Any] = {"type": types[0] if len(types) == 1 else types}
+        if not element.ontology_iri.startswith(f"{self._catalog.namespace}:"):
+            record["@id"] = element.ontology_iri
+        elif element.object_id is not None and not (self._layout.key or self._written.key):
+            record["id"] = element.object_id
+        record["properties"] = dict(self._properties())
+        if content.roles:
+            roles = participants_of(content).items()
+            record["roles"] = {name: iris[0] if len(iris) == 1 else iris for name, iris in roles}
+        if content.state:
+            record["state"] = content.state
+        return record | {"valid_from": moment(stretch.start), "valid_to": moment(stretch.end)}
+
+    def _name_of(self, iri: str) -> str:
+        name = local_name(iri)
+        is_gone = iri in self._written_under.concepts and iri not in self._catalog.concepts
+        return name if is_gone or self._catalog.classes_named(name) == [iri] else iri
+
+    def _properties(self) -> Iterator[tuple[str, Any]]:
+        upgraded = self.content.payload.values()
+        failed = {field for field, _ in self._conversion.failed}
+        for key, stored in self._entry.content.payload.values().items():
+            iri = self._catalog.renames.current(self._written.field(key).property.iri)
+            if (field := self._layout.by_iri.get(iri)) is None:
+                yield key, stored
+            else:
+                yield field.name, stored if field in failed else upgraded[field.name]
+
+    def _what_has_no_place(self) -> Iterator[BadValueError]:
+        catalog, layout, written = self._catalog, self._layout, self._written
+        for iri in layout.types:
+            if iri in self._written_under.concepts and iri not in catalog.concepts:
+                yield _gone(f"its class {local_name(iri)} is gone.")
+                return
+        kept = {*layout.by_iri, *(field.property.iri for field in layout.borrowed.values())}
+        for iri in sorted(self._stored.values.keys() & written.by_iri.keys()):
+            if catalog.renames.current(iri) not in kept:
+                yield _gone(f'{layout.name} no longer has the property "{written.name_of(iri)}".')
+        for name in sorted(participants_of(self.content).keys() - layout.roles.keys()):
+            yield _gone(f'{layout.name} no longer has the role "{name}".')
+        state, lifecycle = self.content.state, layout.lifecycle
+        if state and not (lifecycle and state in lifecycle.states):
+            problem = f"{layout.name} no longer has the state {quoted(state)}."
+            yield BadValueError(problem, hint="Give it another with --with.", code="gone")
+        for field, error in self._conversion.failed:
+            problem = f'{layout.name} "{field.name}": {error.problem}'
+            yield BadValueError(problem, hint="Mend it with --with.", code="unconvertible")
+
+    def _identify(self) -> None:
+        catalog, layout, element = self._catalog, self._layout, self._entry.element
+        if not _breaks_identity(self._written_under, catalog, self._entry.content.types):
+            self.element = element_of(catalog, layout, element.ontology_iri, element.object_id)
+            return
+        try:
+            self.content = rebound(self.content, layout, participants_of(self.content))
+            self.element = identified(catalog, element, self.content)
+        except ValueError as error:
+            self.problems.append(explained(error))
+
+
+def may_differ(entry: Entry, written_under: Catalog, catalog: Catalog) -> bool:
+    """A quick test. Under today's catalog, only a patch can have carried something over."""
+    return (
+        written_under is not catalog
+        or '"@' in entry.content.payload.text
+        or entry.element.object_type != catalog.layout(*entry.content.types).home.object_type
+    )
+
+
+def rebound(content: Content, layout: Layout, participants: dict[str, list[str]]) -> Content:
+    """The content with these participants, numbered afresh."""
+    roles = (
+        binding
+        for name, iris in sorted(participants.items())
+        for binding in bind(name, iris, ordered=layout.roles[name].property.ordered)
+    )
+    return content._replace(roles=tuple(roles))
+
+
+def identified(catalog: Catalog, former: Element, content: Content) -> Element:
+    """The element that a record with this content, and the former one's id, would name."""
+    layout, iri = catalog.layout(*content.types), former.ontology_iri
+    if not iri.startswith(f"{catalog.namespace}:") or PIN.Transition in layout.ancestry:
+        return element_of(catalog, layout, iri, former.object_id)
+    object_id = None if layout.key else former.object_id
+    return name_element(catalog, layout, None, object_id, content.payload.values(), content.roles)
+
+
+def _breaks_identity(old: Catalog, new: Catalog, types: tuple[str, ...]) -> bool:
+    return old is not new and any(identity_changes(old, new, types))
+
+
+def _gone(problem: str) -> BadValueError:
+    return BadValueError(problem, hint=_RENAME_OR_MOVE, code="gone")

@@ -1,1 +1,0 @@
-"""Plain values and their hashes: entries, commits, elements, payloads and timelines."""

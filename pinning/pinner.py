@@ -1,0 +1,102 @@
+"""From records to the gate: what the verbs that pin have in common."""
+
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
+from functools import cached_property
+
+from .feeds.syncing import Sync
+from .gate.gate import Gate
+from .gate.results import PinResult
+from .intake.drafting import Drafter
+from .ledger.commits import ProvenanceStamp
+from .ledger.elements import PinnedElement
+from .ledger.entries import Entry, time_text
+from .ledger.records import Claim, Incoming, Record
+from .ledger.timeline import Timeline
+from .pins.cascade import CascadingRun
+from .pins.run import Consequences, Run
+from .pins.settings import RunSettings
+from .ports.stage import Stage
+
+
+class Pinner:
+    def __init__(
+        self,
+        gate: Gate,
+        new_stage: Callable[[], AbstractContextManager[Stage]],
+        consequences: Consequences,
+    ) -> None:
+        self.gate = gate
+        self.ledger = gate.ledger
+        self.new_stage = new_stage
+        self._consequences = consequences
+
+    @cached_property
+    def drafter(self) -> Drafter:
+        return Drafter(self.gate.validators)
+
+    def pin(
+        self, records: Iterable[Record], settings: RunSettings, stamp: Callable[[], ProvenanceStamp]
+    ) -> PinResult:
+        """`stamp` is called once the records are read, when a stream's hash is known."""
+        with self.new_stage() as stage:
+            return self._run(stage, records, settings, stamp)
+
+    def pin_one(
+        self, record: Record, settings: RunSettings, provenance: ProvenanceStamp
+    ) -> tuple[PinnedElement, PinResult]:
+        """Also returns the version that now says what the record does."""
+        with self.new_stage() as stage:
+            result = self._run(stage, [record], settings, lambda: provenance)
+            (claim,) = stage.claims_at([1]).values()
+        return self.ledger.element(self._version_saying(claim, result.commit)), result
+
+    def withdraw(
+        self, reference: str, at: int | None, settings: RunSettings, provenance: ProvenanceStamp
+    ) -> PinResult:
+        """End an element at a time or, with none, retract it."""
+        now = self.ledger.point().valid
+        # What ends at a time is what was present just before it.
+        iri = self.ledger.find(reference, now if at is None else at - 1)[0].element.ontology_iri
+        record = {
+            "operation": "retract" if at is None else "end",
+            "reference": iri,
+            "at": time_text(at),
+        }
+        return self.pin([Incoming(record)], settings, lambda: provenance)
+
+    def _version_saying(self, claim: Claim, commit: int | None) -> Entry:
+        history = self.ledger.history(claim.identity_hash)
+        of_its_kind = [entry for entry in history if entry.operation == claim.operation]
+        if written := [entry for entry in of_its_kind if entry.commit == commit]:
+            return written[0]
+        if claim.operation == "assert":
+            time = self.ledger.point().valid if claim.valid_from is None else claim.valid_from
+            timeline = Timeline(history)
+            held = timeline.at(time) or timeline.last_starting_before()
+            if held and (claim.patched is not None or held.entry.content == claim.content):
+                return held.entry
+        same = [entry for entry in of_its_kind if entry.content == claim.content]
+        return (same or of_its_kind or history)[-1]
+
+    def _run(
+        self,
+        stage: Stage,
+        records: Iterable[Record],
+        settings: RunSettings,
+        stamp: Callable[[], ProvenanceStamp],
+    ) -> PinResult:
+        # A store that is out of reach is better found before a long read.
+        if settings.dry_run:
+            self.ledger.head()
+        else:
+            self.gate.ensure_store()
+        if settings.feed:
+            run = Sync(self.ledger, stage, settings, self._consequences, settings.feed)
+        elif settings.cascade:
+            run = CascadingRun(self.ledger, stage, settings, self._consequences)
+        else:
+            run = Run(self.ledger, stage, settings, self._consequences)
+        run.read(records, self.drafter)
+        self.gate.write(run, stamp(), settings.dry_run)
+        return run.finish()

@@ -1,0 +1,297 @@
+"""A run: any number of records, as one request to the gate."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
+from typing import Any, NamedTuple, TypeAlias
+
+from ...ontology.errors import BadValueError, InputError, place
+from ..checks.objections import Objection
+from ..gate.request import Request
+from ..gate.results import Phase, PinResult, Progress
+from ..intake.drafting import Drafter
+from ..intake.staging import Stager
+from ..ledger.commits import Commit
+from ..ledger.contents import is_read_otherwise
+from ..ledger.entries import Fingerprint, History, Revision, Write
+from ..ledger.limits import MAX_COMMIT_BYTES
+from ..ledger.marks import Marks
+from ..ledger.records import Claim, Record, Sighting
+from ..ledger.timeline import is_unpinned
+from ..ports.stage import Stage
+from ..read.ledger import Ledger
+from .element import Catalogs, ElementPlan, PlanError, Remark
+from .planning import plan_pins
+from .remarks import Remarks, claimed_name
+from .settings import RunSettings
+from .whole_records import first_write, is_repeat
+
+Batch: TypeAlias = dict[str, list[Claim]]
+"""The claims of some elements, by identity hash."""
+Consequences: TypeAlias = Callable[[Ledger, History, Sequence[Write]], list[Revision]]
+"""What else must be written when an element is ended or retracted."""
+
+_PLACES_LISTED = 5
+_LOOKUPS_AHEAD = 2
+"""With one, the database would stand idle while its answer is read."""
+
+
+class Stored(NamedTuple):
+    """What the ledger has of a batch's elements."""
+
+    histories: dict[str, History]
+    marks: dict[str, Marks]
+    unchanged: Container[str] = ()
+    """The elements whose records are known to change nothing. Their histories are not read."""
+
+
+class Run(Request):
+    """Every fault is noted on the stage, against its record. With `on_reject` those records are
+    then withdrawn, and without it they refuse the run."""
+
+    names_versions = True
+
+    def __init__(
+        self, ledger: Ledger, stage: Stage, settings: RunSettings, consequences: Consequences
+    ) -> None:
+        super().__init__(ledger.catalog)
+        self.batch_size = settings.batch_size
+        self.is_atomic = settings.batch_size is None
+        self.strict = settings.strict
+        self.defers_graph = settings.defer_graph
+        self._ledger = ledger
+        self._catalogs = Catalogs(ledger.catalog, ledger.catalog_of)
+        self._stage = stage
+        self._settings = settings
+        self._consequences = consequences
+        self._remarks = Remarks(ledger, stage)
+        self._goes_on_without_rejects = settings.on_reject is not None
+        self._counts: Counter[str] = Counter()
+        self._record_count = 0
+        self._nameless_count = 0
+        """Of the rejected records whose element could not be told."""
+        self._element_count = 0
+        self._elements_checked = 0
+
+    def read(self, records: Iterable[Record], drafter: Drafter) -> None:
+        stager = Stager(
+            self._ledger,
+            self._stage,
+            drafter,
+            self._settings.zone,
+            self.warn,
+            keep_records=self._goes_on_without_rejects,
+            is_patch=self._settings.patch,
+            is_end_inclusive=self._settings.inclusive_end,
+            as_of=self._settings.feed and self._settings.feed.as_of,
+        )
+        for self._record_count in stager.stage(records):
+            self._report("reading", None)
+        self._element_count = self._stage.element_count()
+        self._nameless_count = stager.nameless_count
+
+    def plan(self, now: int) -> Iterator[list[Revision]]:
+        size = 0
+        for batch, stored in self._looked_up(self._stage.in_order()):
+            revisions = self._revisions(batch, stored, now)
+            size += sum(revision.size for revision in revisions) if self.is_atomic else 0
+            if size > MAX_COMMIT_BYTES:
+                raise InputError(
+                    f"these records are past the {MAX_COMMIT_BYTES // 2**20} MiB of one commit.",
+                    hint="Pin fewer at once.",
+                    code="too-large",
+                )
+            self._count_checked(sum(revision.is_empty for revision in revisions))
+            yield revisions
+
+    def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
+        batch = self._stage.claims(identity_hashes)
+        self._remarks.forget(identity_hashes)
+        dropped = [Revision([], [], key) for key in identity_hashes if key not in batch]
+        return [*dropped, *self._revisions(batch, self._look_up(batch), now)]
+
+    def sightings(self, identity_hashes: Collection[str]) -> dict[str, Sighting]:
+        return self._stage.sightings(identity_hashes)
+
+    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
+        claims = self._stage.claims_at({o.write.position for o in objections if o.write.position})
+        for objection in objections:
+            claim = claims.get(objection.write.position or 0)
+            if claim is None or not claim.incoming.has_place:
+                super().checked((), [objection])
+                continue
+            fault = claim.incoming.fault(objection.as_error(), objection.field)
+            if objection.blocks:
+                self._stage.reject(claim.position, claim.incoming.as_given, [fault])
+            else:
+                self.warn(fault)
+        self._count_checked(len(revisions))
+
+    def withdraw_faulty(self) -> set[str]:
+        claims = self._stage.remove_rejected() if self._goes_on_without_rejects else []
+        affected = {claim.identity_hash for claim in claims}
+        self._sight(claims)
+        gone = affected - self._stage.claims(affected).keys()
+        self._element_count -= len(gone)
+        return affected | self._stage.dependents(gone) | self._also_affected_by(claims)
+
+    def conclude(self) -> None:
+        for rejection in self._stage.take_rejections():
+            self._counts["rejected"] += 1
+            if self._settings.on_reject:
+                self._settings.on_reject(rejection)
+            else:
+                self.refuse(rejection.faults)
+        if self._counts["rejected"] and not self.last_commit:
+            self._report("checking", self._element_count)
+        super().conclude()
+
+    def committed(self, revisions: Sequence[Revision], commit: Commit | None, left: int) -> None:
+        super().committed(revisions, commit, left)
+        self._counts.update(self._outcome(revision) for revision in revisions if revision.writes)
+        self._counts["unchanged"] = max(self._unchanged_count() - left, 0)
+        self._report("committing", max(self._element_count - left, 0))
+
+    def catching_up(self, done: int, total: int) -> None:
+        if on_progress := self._settings.on_progress:
+            on_progress(Progress("catching up", done, total, self._result()))
+
+    def finish(self) -> PinResult:
+        if self._counts["unchanged"] != self._unchanged_count():
+            self._counts["unchanged"] = self._unchanged_count()
+            self._report("committing", self._element_count)
+        warnings = *self._remarks.warnings(), *self.warnings
+        return self._result().model_copy(update={"warnings": warnings})
+
+    def _also_affected_by(self, withdrawn: Sequence[Claim]) -> set[str]:
+        return set()
+
+    def _outcome(self, revision: Revision) -> str:
+        """The count that a changed element goes under."""
+        if all(write.position is None for write in revision.writes):
+            self._counts["without a record"] += 1
+        return "created" if is_unpinned(revision.history) else "updated"
+
+    def _unchanged_count(self) -> int:
+        counts = self._counts
+        changed = counts["created"] + counts["updated"] + counts["ended"]
+        return self._element_count - changed + counts["without a record"]
+
+    def _looked_up(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Stored]]:
+        """The backend looks up the next batches while one is being planned."""
+        with ThreadPoolExecutor(_LOOKUPS_AHEAD, "ontopin-lookup") as ahead:
+            asked = ((batch, ahead.submit(self._look_up, batch)) for batch in batches)
+            waiting = deque(islice(asked, _LOOKUPS_AHEAD))
+            while waiting:
+                batch, stored = waiting.popleft()
+                waiting.extend(islice(asked, 1))
+                yield batch, stored.result()
+
+    def _look_up(self, batch: Batch) -> Stored:
+        last_entries = self._ledger.fingerprints(batch)
+        unchanged = {
+            key
+            for key, claim, last in self._likely_repeats(batch, last_entries)
+            if is_repeat(last, claim)
+        }
+        changing = last_entries.keys() - unchanged
+        return Stored(self._ledger.histories(changing), self._ledger.marks_of(changing), unchanged)
+
+    def _likely_repeats(
+        self, batch: Batch, last_entries: dict[str, Fingerprint]
+    ) -> Iterator[tuple[str, Claim, Fingerprint]]:
+        """Stored elements with one record, which today's model reads as theirs would have."""
+        for key, last in last_entries.items():
+            if len(batch[key]) == 1 and (claim := batch[key][0]).operation == "assert":
+                written_under = self._ledger.catalog_of(last)
+                if not is_read_otherwise(claim.content, written_under, self._ledger.catalog):
+                    yield key, claim, last
+
+    def _revisions(self, batch: Batch, stored: Stored, now: int) -> list[Revision]:
+        revisions: list[Revision] = []
+        remarks: list[Remark] = []
+        for key, claims in batch.items():
+            history = stored.histories.get(key, [])
+            if key in stored.unchanged:
+                revisions.append(Revision([], [], key))
+                continue
+            if not history and (first := self._first_revision(key, claims)):
+                revisions.append(first)
+                continue
+            plan = self._planned(key, claims, history, stored.marks.get(key, []), now)
+            revisions.append(plan.revision())
+            remarks += plan.remarks
+            if any(claim.operation != "assert" for claim in claims):
+                revisions += self._consequences(self._ledger, history, plan.writes)
+        self._remarks.note(remarks, batch, revisions)
+        return revisions
+
+    def _first_revision(self, key: str, claims: list[Claim]) -> Revision | None:
+        """Nearly all of a first load needs no timeline."""
+        is_simple = len(claims) == 1 and claims[0].operation == "assert"
+        return Revision([], [first_write(claims[0])], key) if is_simple else None
+
+    def _planned(
+        self, key: str, claims: list[Claim], history: History, marks: Marks, now: int
+    ) -> ElementPlan:
+        """Claims that cannot be planned are rejected, and the element is planned without them."""
+        has_rejected = False
+        while True:
+            plan = ElementPlan(key, history, marks, self._catalogs.outdated(history))
+            try:
+                self._plan_element(plan, claims, now, has_rejected)
+                return plan
+            except PlanError as error:
+                self._reject(error)
+                blamed = {claim.position for claim in error.claims}
+                claims = [claim for claim in claims if claim.position not in blamed]
+                has_rejected = True
+
+    def _plan_element(
+        self, plan: ElementPlan, claims: list[Claim], now: int, has_rejected: bool
+    ) -> None:
+        plan_pins(plan, claims, now, self._catalogs, revive=self._settings.revive)
+
+    def _reject(self, error: PlanError) -> None:
+        claims = error.claims
+        name = claimed_name(claims[0], self._ledger)
+        hint = self._settings.hints.get(error.code, error.hint)
+        if len(claims) > 1:
+            places = [place(c.incoming.file, c.incoming.line) for c in claims[:_PLACES_LISTED]]
+            more = ", ..." if len(claims) > _PLACES_LISTED else ""
+            hint = f"{hint} See {', '.join(places)}{more}."
+        located = BadValueError(f"{name}: {error.problem}", hint=hint, code=error.code)
+        for claim in claims:
+            fault = claim.incoming.fault(located)
+            self._stage.reject(claim.position, claim.incoming.as_given, [fault])
+        self._sight(claims)
+
+    def _sight(self, claims: Sequence[Claim]) -> None:
+        is_left_out = self._goes_on_without_rejects
+        self._stage.sight([Sighting(c.element, c.content.types, is_left_out) for c in claims])
+
+    def _count_checked(self, count: int) -> None:
+        if count and self._elements_checked < self._element_count:
+            self._elements_checked = min(self._elements_checked + count, self._element_count)
+            self._report("checking", self._elements_checked)
+
+    def _report(self, phase: Phase, elements_done: int | None) -> None:
+        """Progress is told in records, and is known in elements only once they are all read."""
+        if on_progress := self._settings.on_progress:
+            records = self._record_count
+            if elements_done is None:
+                on_progress(Progress(phase, records, None, self._result()))
+            else:
+                done = records * elements_done // max(self._element_count, 1)
+                on_progress(Progress(phase, done, records, self._result()))
+
+    def _result(self) -> PinResult:
+        return PinResult.model_construct(**self._result_fields())
+
+    def _result_fields(self) -> dict[str, Any]:
+        counts = {
+            name: self._counts[name] for name in ("created", "updated", "unchanged", "rejected")
+        }
+        commit = self.last_commit and self.last_commit.commit
+        return {**counts, "commit": commit, "warnings": self.warnings}

@@ -1,0 +1,37 @@
+"""How a run of records is to go."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import tzinfo
+
+from ..gate.results import Progress
+from ..ledger.limits import BATCH_ELEMENTS
+from ..ledger.records import Rejection
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeedSettings:
+    name: str
+    as_of: int | None = None
+    """By default, now."""
+    max_ended: int | None = None
+    """By default, half of what the feed holds."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunSettings:
+    revive: bool = False
+    patch: bool = False
+    inclusive_end: bool = False
+    feed: FeedSettings | None = None
+    """If the records are an extract."""
+    dry_run: bool = False
+    defer_graph: bool = False
+    strict: bool | None = None
+    cascade: bool = False
+    batch_size: int | None = BATCH_ELEMENTS
+    zone: tzinfo | None = None
+    on_reject: Callable[[Rejection], object] | None = None
+    on_progress: Callable[[Progress], object] | None = None
+    hints: Mapping[str, str] = field(default_factory=dict[str, str])
+    """By a fault's code, advice that suits this verb better than the usual."""

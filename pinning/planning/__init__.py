@@ -1,1 +1,0 @@
-"""From claims to entries, one element at a time. These are pure functions of plain values."""

@@ -1,0 +1,1 @@
+"""`revert`: a new run that takes back an earlier one."""

@@ -1,0 +1,159 @@
+"""Restoring what was believed of one element before a run."""
+
+from collections.abc import Container, Iterator
+from itertools import pairwise
+
+from ..ledger.contents import converted, in_names_of
+from ..ledger.entries import FUTURE, PAST, Content, Entry, Write
+from ..ledger.marks import ERASED, EXTRACT, Mark
+from ..ledger.timeline import Cover, Timeline, is_retracted
+from ..pins.element import Catalogs, ElementPlan, Span, confirmations, ending, within
+from ..pins.withdrawals import retraction
+
+
+class Reversal:
+    """A run commits each element once, so its entries stand together in the history."""
+
+    def __init__(
+        self, plan: ElementPlan, commits: Container[int], catalogs: Catalogs, is_migration: bool
+    ) -> None:
+        """What a migration replaced comes back unchecked, as `catalogs.current` wrote it."""
+        self._is_migration = is_migration
+        self._plan = plan
+        self._commits = commits
+        self._catalogs = catalogs
+        self._written = [entry for entry in plan.history if entry.commit in commits]
+        self._earlier = plan.history[: self._written[0].version - 1] if self._written else []
+        self._before = Timeline[Span](self._earlier)
+        self._after = Timeline[Span]([*self._earlier, *self._written])
+        self._touched = Cover((entry.valid_from, entry.valid_to) for entry in self._written)
+
+    def later_commit_in_the_way(self) -> int | None:
+        """One that has since changed, or confirmed, what the run wrote. One that has put back
+        what was there before the run is not in the way."""
+        if not self._written:
+            return None
+        plan, last = self._plan, self._written[-1]
+        if is_retracted(plan.history) and plan.history[-1].version > last.version:
+            return plan.history[-1].commit if self._before.last_starting_before() else None
+        now = Timeline[Span](plan.history)
+        cuts = {cut for entry in plan.history for cut in (entry.valid_from, entry.valid_to)}
+        for start, end in pairwise(sorted(cuts)):
+            said = self._said(now, start)
+            if self._touched.covers(start, end) and said != self._said(self._before, start):
+                holder = now.holder_at(start)
+                if said != self._said(self._after, start) and isinstance(holder, Entry):
+                    return holder.commit
+                for mark in plan.confirmations:
+                    if start <= mark.at < end and mark.commit > last.commit:
+                        return mark.commit
+        return None
+
+    def run(self) -> None:
+        if self._written:
+            self._restore_entries()
+        for mark in self._restored_marks():
+            self._plan.mark(mark)
+        if self._plan.writes:
+            self._restore_confirmations()
+
+    def _restore_entries(self) -> None:
+        plan = self._plan
+        if is_retracted(plan.history) and self._before.last_starting_before() is None:
+            # Only a retraction that the run itself made is lifted.
+            if plan.history[-1].commit in self._commits and not is_retracted(self._earlier):
+                plan.force(ending(plan.history[-1], PAST, FUTURE))
+            return
+        restorable = Timeline[Span](self._earlier)
+        for start, end, entry in self._before.stretches():
+            if entry.content.payload.is_erased:
+                restorable.lay(ending(entry, start, end))
+        sketch = plan.timeline.copy()
+        for start, end in self._touched:
+            sketch.lay(ending(self._written[-1], start, end))
+            for held in within(restorable, start, end):
+                sketch.lay(self._again(held.entry, held.start, held.end))
+        if sketch.last_starting_before() is None:
+            self._restore_absence()
+            return
+        for start, end, holder in sketch.pieces():
+            if isinstance(holder, Write) and holder.operation == "end":
+                plan.clear(start, end)
+        for start, end, holder in sketch.pieces():
+            if isinstance(holder, Write) and holder.operation == "assert":
+                self._reassert(holder._replace(valid_from=start, valid_to=end))
+
+    def _restore_absence(self) -> None:
+        """What the run created is ended for all time. A retraction would need --revive later."""
+        plan = self._plan
+        if is_retracted(self._earlier):
+            for write in retraction(plan.history):
+                plan.force(write)
+        else:
+            plan.add(ending(self._written[-1], PAST, FUTURE))
+
+    def _reassert(self, write: Write) -> None:
+        """Over all of its former stretch that still has its values, so that it is one again."""
+        plan = self._plan
+        held = plan.timeline.at(write.valid_from)
+        is_the_runs = held and isinstance(held.entry, Entry) and held.entry.commit in self._commits
+        former = self._before.at(write.valid_from)
+        if former is None or not (is_the_runs or self._differs(write)):
+            return
+        start, end = write.valid_from, write.valid_to
+        said = self._said(self._before, start)
+        while start > former.start and self._said(plan.timeline, start - 1) == said:
+            start = max(former.start, within(plan.timeline, former.start, start)[-1].start)
+        while end < former.end and self._said(plan.timeline, end) == said:
+            end = within(plan.timeline, end, former.end)[0].end
+        plan.force(write._replace(valid_from=start, valid_to=end))
+
+    def _differs(self, write: Write) -> bool:
+        said = self._said(self._before, write.valid_from)
+        held = within(self._plan.timeline, write.valid_from, write.valid_to)
+        is_whole = Cover((s.start, s.end) for s in held).covers(write.valid_from, write.valid_to)
+        return not is_whole or any(self._content(s.entry) != said for s in held)
+
+    def _again(self, entry: Span, start: int, end: int) -> Write:
+        write = Write("assert", start, end, entry.element, self._content(entry), entry.derived_from)
+        return write._replace(is_validated=self._is_migration)
+
+    def _said(self, timeline: Timeline[Span], time: int) -> Content | None:
+        held = timeline.at(time)
+        return self._content(held.entry) if held else None
+
+    def _content(self, span: Span) -> Content:
+        """As the current model writes it."""
+        catalogs = self._catalogs
+        if isinstance(span, Write) or catalogs.of_entry(span) is catalogs.current:
+            return span.content
+        content = in_names_of(catalogs.current, span.content, catalogs.of_entry(span))
+        return content if self._is_migration else converted(content, catalogs.current)
+
+    def _restored_marks(self) -> Iterator[Mark]:
+        """Each that the run set gets its former value, unless it has been set again since."""
+        marks = self._plan.marks
+        now = {mark.key: mark for mark in marks}
+        former: dict[tuple[str, str, int], str | None] = {}
+        for mark in marks:
+            if mark.commit in self._commits and not mark.topic.startswith(ERASED):
+                value = former.get(mark.key)
+                # A sync finds what a run did to its holdings by the run's mark on the feed.
+                leads_to_holdings = mark.topic == EXTRACT and now[mark.key] == mark
+                if now[mark.key].value == mark.value != value or leads_to_holdings:
+                    yield mark._replace(value=value, commit=0)
+            former[mark.key] = mark.value
+
+    def _restore_confirmations(self) -> None:
+        """Those from before the run, and the others' that stand now, survive the new entries."""
+        plan, first = self._plan, self._written[0].commit
+        earlier = confirmations(self._before, [mark for mark in plan.marks if mark.commit < first])
+        since = [
+            mark
+            for mark in plan.confirmations
+            if mark.commit not in self._commits and not self._touched.covers(mark.at, mark.at + 1)
+        ]
+        for mark in *earlier, *since:
+            held = plan.timeline.at(mark.at)
+            if held and isinstance(held.entry, Write):
+                plan.mark(mark._replace(commit=0))

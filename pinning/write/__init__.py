@@ -1,1 +1,0 @@
-"""Planning entries, and the gate that checks and commits them: the only way in."""

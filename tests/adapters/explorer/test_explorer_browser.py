@@ -1,0 +1,370 @@
+"""The explorer in real Chromium."""
+
+import os
+import shutil
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import ontopin
+from ontopin.adapters.http.following import FollowedProject
+from ontopin.adapters.project.project import Project
+from ontopin.adapters.serve.app import create_app
+from support import employment, organization, person, report
+from support.serving import DANA, TOKEN, running, serving, tell_danas_story, url_of
+
+QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if chromium is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs chromium on PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def page(browser):
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+@pytest.fixture
+def visit(page, serve, memory_store):
+    """Opens a path of `memory_store`'s explorer."""
+    url = url_of(serve(memory_store))
+    return lambda path: page.goto(url + path)
+
+
+def press(page, name):
+    with page.expect_navigation():
+        page.get_by_role("button", name=name).click()
+
+
+def travel(page, field, text):
+    page.get_by_label(field).fill(text)
+    press(page, "Travel")
+
+
+def names_in(page, section):
+    return page.locator(f"#{section} td:first-child")
+
+
+def page_of(store, reference):
+    return f"/explore/elements/{store.history(reference)[0].identity_hash}"
+
+
+@pytest.fixture
+def story(memory_store, clock):
+    with memory_store:
+        tell_danas_story(memory_store, clock)
+        yield memory_store
+
+
+def test_walk_from_the_model_to_an_element_through_time_to_a_query(page, serve, story):
+    url = url_of(serve(story))
+    requested, complaints = [], []
+    page = page.context.new_page()  # Its listeners stay with it.
+    page.on("request", lambda request: requested.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+
+    page.goto(url)
+    page.get_by_role("link", name="Model", exact=True).click()
+    page.get_by_role("heading", name="Person").get_by_role("link").click()
+    page.get_by_role("link", name="Browse its elements").click()
+    page.get_by_role("link", name="Dana Reyes").click()
+    expect(page.locator("h1")).to_have_text("Person Dana Reyes")
+
+    page.get_by_label("Valid at").fill("2021-01-01")
+    page.get_by_role("button", name="Travel").click()
+    expect(page.locator("h1")).to_have_text("Person Dana")
+
+    misspelt = page.locator("#plane .block", has_text="v2").bounding_box()
+    page.mouse.click(misspelt["x"] + misspelt["width"] / 4, misspelt["y"] + misspelt["height"] / 2)
+    expect(page.locator("h1")).to_have_text("Person Dana Rayes")
+    expect(page.get_by_label("Known at")).to_have_value("2")
+
+    page.locator("#graph a", has_text="Organization").click()
+    expect(page.locator("#graph")).to_contain_text("Dana Rayes")
+
+    page.get_by_role("link", name="SPARQL").click()
+    page.get_by_label("Query").fill("SELECT ?name {\n ?who a :Employee ; :name ?name }")
+    page.get_by_role("button", name="Run").click()
+    expect(page.locator("#result td")).to_have_text(["Dana Rayes"])
+
+    page.get_by_role("link", name="who-changed").click()
+    page.get_by_label("?element").fill("Person/dana")
+    page.get_by_role("button", name="Run").click()
+    expect(page.locator("#result")).to_contain_text("hr-import")
+    expect(page.locator("#result")).not_to_contain_text("auditor")
+    page.get_by_role("link", name="Now", exact=True).click()
+    expect(page.locator("#result")).to_contain_text("auditor")
+
+    assert all(address.startswith(url) for address in requested)
+    assert complaints == []
+    page.close()
+
+
+def test_token_is_the_password_in_a_browser(browser, story):
+    credentials = {"username": "", "password": TOKEN}
+    with running(TOKEN) as served, browser.new_context(http_credentials=credentials) as context:
+        page = context.new_page()
+        page.goto(url_of(served(story)))
+        page.get_by_role("link", name="Elements", exact=True).click()
+        expect(page.locator("#elements")).to_contain_text("Dana Reyes")
+
+
+def test_page_on_another_origin_cannot_write_but_can_link(page, serve, story, tmp_path):
+    url = url_of(serve(story))
+    (tmp_path / "index.html").write_text(
+        f'<form method="post" action="{url}/pins/{DANA}/retract"><button>Post</button></form>'
+        f'<a href="{url}/">Explore</a>'
+    )
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as other:
+        Thread(target=other.serve_forever, args=[0.05]).start()
+        try:
+            page.goto(f"http://127.0.0.1:{other.server_port}/")
+            page.get_by_role("button").click()
+            expect(page.locator("body")).to_contain_text("another origin may not")
+            page.go_back()
+            page.get_by_role("link").click()
+            expect(page.locator("h1")).to_have_text("Store")
+        finally:
+            other.shutdown()
+    assert story.get_live(DANA)
+
+
+def test_wrong_token_gets_a_page(page):
+    with running(TOKEN) as served:
+        client = served(ontopin.PinStore())
+        refusal = client.get("/", auth=("", "not-the-token"))
+    assert refusal.status_code == 401
+    assert refusal.headers["WWW-Authenticate"].startswith("Basic")
+    page.set_content(refusal.text)
+    expect(page.locator("h1")).to_have_text("This needs the token")
+
+
+def test_service_follows_the_model_and_keeps_the_last_good_one(page, staff_folder, monkeypatch):
+    monkeypatch.setenv("PIN_BACKEND", "memory")
+    (ontology,) = (staff_folder / "ontology").glob("*.ttl")
+    staff = ontology.read_text()
+    named = ":Named a owl:Class, gufo:Category . :Person rdfs:subClassOf :Named ."
+    with (
+        FollowedProject(Project.find(staff_folder), "tester") as followed,
+        serving(create_app(followed)) as web,
+    ):
+        web.post("/pins", json=[person()]).raise_for_status()
+        ontology.write_text(staff + named)
+        page.goto(f"{url_of(web)}/explore/elements?type=Named")
+        expect(names_in(page, "elements")).to_have_text(["Dana"])
+        assert web.get("/sparql", params={"query": "ASK { ?x a :Named }"}).json()["boolean"]
+
+        ontology.write_text(staff + ":Broken a")
+        page.reload()
+        expect(page.locator("#stale-model")).to_contain_text(ontology.name)
+        expect(names_in(page, "elements")).to_have_text(["Dana"])
+        pinned = web.post("/pins", json=[person("lee", "Lee")]).raise_for_status()
+        assert pinned.headers["Ontopin-Model"] == "stale"
+
+        ontology.write_text(staff + named)
+        page.reload()
+        expect(names_in(page, "elements")).to_have_text(["Dana", "Lee"])
+        expect(page.locator("#stale-model")).to_have_count(0)
+
+
+def test_referrers_are_the_elements_own_at_the_chosen_time(page, visit, memory_store):
+    past = {"valid_from": "2010-01-01", "valid_to": "2015-01-01"}
+    jobs = [employment("dana", "o1", id=f"old{n}", **past) for n in range(260)]
+    jobs += [employment("dana", f"o{n}", id=f"job{n}", valid_from="2020-01-01") for n in (1, 10)]
+    memory_store.pin_graph([person(), organization("o1"), organization("o10"), *jobs])
+
+    visit(page_of(memory_store, "Organization/o1"))
+    expect(page.locator("#graph .relator .name")).to_have_text(["job1"])
+    page.get_by_role("link", name="List what refers to it").click()
+    expect(names_in(page, "elements")).to_have_text(["job1"])
+    expect(page.locator("#elsewhen h2")).to_contain_text("260 at other times")
+
+    travel(page, "Valid at", "2012-01-01")
+    page.get_by_role("link", name="Next page").click()
+    expect(names_in(page, "elements")).to_have_text([f"old{n}" for n in range(50, 100)])
+
+
+def test_lineage_keeps_every_warning_and_tells_a_coming_change_from_one(page, visit, memory_store):
+    since = {"valid_from": "2020-01-01"}
+    memory_store.pin_graph([person(), *(person(f"p{n}", **since) for n in range(60))])
+    summary = report() | {"derived_from": [f"Person/p{n}" for n in range(60)]}
+    memory_store.pin_object(summary, agent="analyst", sources=["urn:file:summary"])
+    for name, start in ("Later", "2090-01-01"), ("Mended", "2020-01-01"):
+        memory_store.pin_object(person("p59", name, valid_from=start))
+
+    visit(page_of(memory_store, "Report/r1"))
+    expect(page.locator("#lineage .warning")).to_have_text(["changed from 2020-01-01, by v3"])
+    expect(page.locator("#lineage")).to_contain_text("said by analyst")
+    expect(page.locator("#lineage")).to_contain_text("read from urn:file:summary")
+
+    memory_store.pin_object(report("r2") | {"derived_from": ["Person/dana"]})
+    memory_store.pin_object(person(name="Dr Dana", valid_from="2090-01-01"))
+    for reference in "Report/r2", "Person/dana":
+        visit(page_of(memory_store, reference))
+        expect(page.locator("#lineage")).to_contain_text("changes from 2090-01-01")
+        expect(page.locator("#lineage .warning")).to_have_count(0)
+
+
+def test_no_button_of_the_query_page_drops_what_was_typed(page, visit, story):
+    visit("/explore/sparql?named=who-changed&$element=Person/dana")
+    page.get_by_label("Query").fill("SELECT ?name { ?who a :Person ; :name ?name }")
+    page.get_by_label("Valid at").fill("2021-01-01")
+    press(page, "Run")
+    expect(page.locator("#result td")).to_have_text(["Dana"])
+
+    unfinished = "SELECT ?who {\n ?who a :Person\n ?who :name ?name }"
+    page.get_by_label("Query").fill(unfinished)
+    travel(page, "Valid at", "2024-01-01")
+    expect(page.get_by_label("Query")).to_have_value(unfinished)
+    expect(page.locator("#excerpt")).to_contain_text("3   ?who :name ?name")
+    expect(page.get_by_role("alert")).not_to_contain_text("OPTIONAL")
+    expect(page.locator("#prefixes")).to_contain_text("gufo:")
+
+
+def test_links_and_downloads_give_what_was_shown_after_a_later_commit(page, visit, story, clock):
+    story.pin_object(person(name="Dana Müller", valid_from="2023-06-01"))
+    visit(f"/explore/elements/{DANA}")
+    top_row = page.locator("#plane a").last.get_attribute("href")
+    permalink = page.locator("#permalink").get_attribute("href")
+    visit("/explore/sparql?query=SELECT ?name { [] a :Person ; :name ?name }")
+
+    clock.advance(days=1)
+    story.pin_object(person(name="Dana Other", valid_from="2023-06-01"))
+    with page.expect_download() as started:
+        page.get_by_role("link", name="CSV").click()
+    assert started.value.suggested_filename == "result-commit-4.csv"
+    assert started.value.path().read_bytes() == "name\r\nDana Müller\r\n".encode("utf-8-sig")
+    for link in top_row, permalink:
+        visit(link)
+        expect(page.locator("h1")).to_have_text("Person Dana Müller")
+
+
+def test_link_that_names_a_version_opens_that_version(page, visit, story):
+    story.pin_object(report() | {"derived_from": [story.history("Person/dana")[0].iri]})
+    story.pin_object(person(name="Dr Reyes", valid_from="2090-01-01"))
+    for version in "v4", "v2", "v3":
+        visit(f"/explore/elements/{DANA}")
+        page.locator("#versions").get_by_role("link", name=version).click()
+        expect(page.locator("#values h2")).to_have_text(f"Values {version}")
+
+    visit(page_of(story, "Report/r1"))
+    page.locator("#lineage").get_by_role("link", name="person/dana v1").click()
+    expect(page.locator("#values h2")).to_have_text("Values v1")
+
+
+def test_times_that_pages_print_can_be_typed_back(page, visit, memory_store, clock):
+    for name in "First", "Second", "Third":
+        clock.advance(microseconds=123_456)
+        memory_store.pin_object(person(name=name, valid_from="2020-01-01"))
+    visit(f"/explore/elements/{DANA}")
+    printed = page.locator("#versions tr", has_text="commit 2").locator("time").last.inner_text()
+    for typed, name in (printed, "Second"), ("commit 1", "First"), ("now", "Third"):
+        travel(page, "Known at", typed)
+        expect(page.locator("h1")).to_have_text(f"Person {name}")
+
+    visit(f"/explore/elements/{DANA}?knownat=1")
+    expect(page.get_by_role("alert")).to_contain_text('Did you mean "known_at"?')
+
+
+def test_search_is_of_values_and_lists_are_sorted_throughout(page, visit, memory_store):
+    many = [person(f"p{n}", f"Name {n}", valid_from="2020-01-01") for n in range(60)]
+    left = person("m2", "Eva MÜLLER", valid_from="2010-01-01", valid_to="2015-01-01")
+    memory_store.pin_graph([*many, left, person("m1", "Jo Müller"), person("j", "Al Johnson")])
+    memory_store.retract("Person/m1")
+
+    visit("/explore/elements?q=son")
+    expect(names_in(page, "elements")).to_have_text(["Al Johnson"])
+    page.get_by_label("Words to search for").fill("muller")
+    press(page, "Search")
+    expect(page.locator("#elsewhen td:last-child")).to_contain_text(["ended at 2015", "retracted"])
+
+    visit("/explore/elements?q=name")
+    page.get_by_role("link", name="Next page").click()
+    expect(names_in(page, "elements")).to_have_text([f"Name {n}" for n in range(50, 60)])
+    travel(page, "Valid at", "2021-01-01")
+    expect(names_in(page, "elements").first).to_have_text("Name 0")
+
+
+def test_from_the_first_page_to_a_feeds_commit_and_to_just_before_it(page, visit, memory_store):
+    memory_store.sync("hr", [person(), person("lee", "Lee")], as_of="2024-01-01")
+    memory_store.sync("hr", [person(name="Dana Reyes"), person("lee", "Lee")], as_of="2024-03-01")
+    memory_store.pin_object(organization(), agent="registrar")
+
+    visit("/")
+    expect(page.locator("#counts tr")).to_have_text(["Person 2", "Organization 1"])
+    expect(page.locator("#feeds td")).to_contain_text(["hr", "2024-03-01", "commit 2"])
+    page.get_by_role("link", name="hr", exact=True).click()
+    expect(names_in(page, "commits")).to_have_text(["commit 2", "commit 1"])
+    page.get_by_role("link", name="commit 2").click()
+    expect(page.locator("#changes")).to_contain_text("name Dana → Dana Reyes")
+    page.get_by_role("link", name="just before this").click()
+    expect(page.locator("#feeds td")).to_contain_text(["hr", "2024-01-01", "commit 1"])
+
+    visit("/explore/commits")
+    page.get_by_label("Agent").select_option("registrar")
+    press(page, "Filter")
+    expect(names_in(page, "commits")).to_have_text(["commit 3"])
+
+
+def test_violation_is_listed_and_marked_on_its_elements_timeline(page, visit, story):
+    story.end("Organization/globex", "2025-01-01")
+    visit("/")
+    page.get_by_role("link", name="List the violations").click()
+    page.get_by_role("link", name="employment(").first.click()
+    expect(page.locator("#violations")).to_contain_text("from 2025-01-01")
+    tick = page.locator("#plane text", has_text="2025-01-01").bounding_box()
+    breach = page.locator("#plane .breach").first.bounding_box()
+    assert breach["x"] == pytest.approx(tick["x"] + tick["width"] / 2, abs=2)
+
+
+def test_query_over_time_is_drawn_and_in_view_on_a_phone(page, visit, story):
+    wide = page.viewport_size
+    page.set_viewport_size({"width": 375, "height": 600})
+    try:
+        visit("/explore/sparql")
+        page.get_by_label("Query").fill("SELECT ?name { [] a :Person ; :name ?name }")
+        page.get_by_label("When to ask").select_option("over time")
+        press(page, "Run")
+        expect(page.locator("#chart .bar")).to_have_text(
+            ["Dana, from 2020-01-06, until 2023-06-01", "Dana Reyes, from 2023-06-01"]
+        )
+        expect(page.locator("#chart")).to_be_in_viewport()
+        assert page.locator("html").evaluate("html => html.scrollWidth") == 375
+
+        page.get_by_label("Query").fill("SELECT (COUNT(*) AS ?n) { [] a :Employment }")
+        press(page, "Run")
+        assert page.locator("#chart .line").get_attribute("d").count("V") == 1
+    finally:
+        page.set_viewport_size(wide)
+
+
+def test_erased_values_leave_every_page_and_the_erasure_is_shown(page, visit, story):
+    visit("/explore/elements?q=rayes")
+    expect(names_in(page, "elsewhen")).to_have_count(1)
+    story.erase(story.history("Person/dana")[1].iri, reason="a misspelt name")
+    page.reload()
+    expect(page.locator("#elsewhen")).to_have_count(0)
+
+    for path in "/explore/commits/3", f"/explore/elements/{DANA}/versions/2", "/explore/commits/4":
+        visit(path)
+        expect(page.locator("main")).to_contain_text("erased", ignore_case=True)
+        expect(page.locator("main")).not_to_contain_text("Rayes")
+    expect(page.locator("#erasures td")).to_have_text(["Dana Reyes", "v2", "a misspelt name"])

@@ -1,0 +1,254 @@
+"""Erased values are in no read, the chain still holds, and no write brings them back."""
+
+import io
+
+import pytest
+
+import ontopin
+from ontopin.pinning.erasure import erasing
+from support import employment, live_graph, organization, person, refusal, report
+from support.drinks import codes, new_store, row, seat, timeline
+
+SECRET = "Dana-5ecret"
+WHY = {"reason": "Request 114", "agent": "officer"}
+EVERYTHING = "SELECT * { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } }"
+
+
+def all_reads(store, reference="Person/dana"):
+    """What the reads give at every known time, as one text."""
+    found = [store.lineage(reference), *store.history(reference)]
+    for commit in store.log():
+        known_at = commit.commit
+        found += store.timeline(reference, known_at=known_at)
+        found += store.changes(known_at)
+        found += store.diff(known_at - 1, known_at)
+        found += store.validate(known_at=known_at)
+        found += store.sparql(EVERYTHING, known_at=known_at).rows
+        for form in "jsonl", "csv", "turtle":
+            store.write_snapshot(output := io.BytesIO(), form, known_at=known_at)
+            found.append(output.getvalue())
+    return repr([*found, live_graph(store)])
+
+
+def test_an_element_is_retracted_and_is_in_no_read_at_any_known_time(store, clock):
+    store.pin_graph([person(name=SECRET), organization(), employment(salary="1")])
+    clock.advance(days=1)
+    store.pin_object(person(name=f"{SECRET} Reyes"))
+    hashes = [version.content_hash for version in store.history("Person/dana")]
+    heads = [commit.commit_hash for commit in store.log()]
+    assert SECRET in all_reads(store)
+
+    clock.advance(days=1)
+    result = store.erase("Person/dana", **WHY)
+
+    assert (result.erased, result.commit, result.retracted) == (2, 3, True)
+    assert SECRET not in all_reads(store)
+    *erased, retraction = store.history("Person/dana")
+    assert [version.content_hash for version in erased] == hashes
+    assert retraction.operation == "retract"
+    for version in *erased, store.get("Person/dana", known_at=1):
+        erasure = version.erasure
+        assert (erasure.erased_at, erasure.agent, erasure.reason, version.properties) == (
+            clock.now,
+            "officer",
+            "Request 114",
+            {},
+        )
+        assert ontopin.PinnedElement.from_dump(version.model_dump(mode="json")) == version
+    assert [store.verify(head).problems for head in heads] == [(), ()]
+    again = store.erase("Person/dana", **WHY)
+    assert (again.erased, again.commit) == (0, None)
+
+
+def test_a_version_that_is_believed_stays_with_no_values_or_links(store):
+    store.pin_graph([person(), report(title=SECRET)])
+    result = store.erase(store.get("Report/r1").iri, **WHY)
+
+    assert (result.still_believed, result.retracted) == ((1,), False)
+    erased = store.get("Report/r1")
+    assert erased.properties == {}
+    assert store.lineage("Report/r1").steps[0].erasure == erased.erasure
+    assert [line.value for line in store.blame("Report/r1")] == [str(erased.erasure)]
+    assert list(store.validate()) == []
+    assert SECRET not in repr(live_graph(store))
+    assert [edges for _, edges in live_graph(store)] == [[], []]
+    assert store.erase("Person/dana", dry_run=True, **WHY).referring == ()
+    assert store.verify().problems == ()
+    store.rebuild()
+    assert store.verify().problems == ()
+    with pytest.raises(ontopin.InputError, match="version 1 was erased"):
+        store.get("Report/r1").to_record()
+
+
+def test_sparql_says_when_by_whom_and_why(memory_store, clock):
+    memory_store.pin_object(person())
+    clock.advance(days=1)
+    memory_store.erase("Person/dana", **WHY)
+    query = """SELECT ?at ?who ?why { [] pin:version 1 ; pin:erasedAt ?at ;
+        pin:erasedBy/rdfs:label ?who ; pin:erasureReason ?why }"""
+    for known_at in 1, 2:
+        (found,) = memory_store.sparql(query, known_at=known_at).rows
+        said = [found[name].lexical for name in ("at", "who", "why")]
+        assert said == ["2026-01-02T00:00:00Z", "officer", "Request 114"]
+
+
+def test_a_diff_does_not_take_erased_values_for_removed_ones():
+    store = new_store()
+    store.pin_object(row("tea", 2020))
+    store.pin_object(row("secret", 2020))
+    store.erase("Person/dana", version=2, **WHY)
+    (difference,) = store.diff(1, 2)
+    assert [change.part for change in difference.changes] == ["erasure"]
+
+
+def test_versions_with_the_same_payload_go_too_and_those_with_some_of_it_are_listed():
+    store = new_store()
+    store.pin_object(row("secret", 2020))
+    store.pin_object(row("tea", 2020))
+    store.revert(2)
+    store.pin_object(row(None, 2020, email="d@example.org"), patch=True)
+
+    result = store.erase("Person/dana", version=1, **WHY)
+
+    assert (result.versions, result.sharing_values) == ((1, 3), (4,))
+    assert [v.version for v in store.history("Person/dana") if v.erasure] == [1, 3]
+
+
+def test_a_dry_run_lists_what_derives_from_it_and_refers_to_it():
+    store = new_store()
+    store.pin_graph([row("tea"), {"type": "Club", "id": "c"}, seat("dana")])
+    store.pin_object(row("tea", id="lee") | {"derived_from": [store.get("Person/dana").iri]})
+
+    result = store.erase("Person/dana", dry_run=True, **WHY)
+
+    assert result.derived == (store.get("Person/lee").ontology_iri,)
+    assert result.referring == (store.get("Seat/1").ontology_iri,)
+    assert (result.erased, result.commit, len(list(store.log()))) == (1, None, 2)
+
+
+def test_a_strict_store_erases_a_participant_and_warns():
+    store = new_store(strict=True)
+    store.pin_graph([row("tea"), {"type": "Club", "id": "c"}, seat("dana")])
+    assert "seat/1" in store.erase("Person/dana", **WHY).warnings[0].message
+
+
+def test_more_than_a_commit_can_hold_is_erased_in_several(monkeypatch):
+    monkeypatch.setattr(erasing, "MAX_COMMIT_BYTES", 35)
+    store = new_store()
+    store.pin_graph(row(f"no {year}"[-5:], year) for year in range(2020, 2025))
+    result = store.erase("Person/dana", **WHY)
+    assert (result.versions, result.commit) == ((1, 2, 3, 4, 5), 4)
+    assert store.verify().ok
+
+
+@pytest.mark.parametrize(
+    ("reference", "options", "message"),
+    [
+        ("Person/dana", {"reason": " "}, "reason: it must have from 1"),
+        ("Person/dana", {"reason": "\ud800"}, "reason"),
+        ("Person/dana", {"version": 3}, "has no version 3"),
+        ("Person/dana", {"version": 0}, "has no version 0"),
+        ("Person/dana", {"version": 2}, "only ends it"),
+        ("Person/nobody", {}, "nothing is pinned"),
+        ("Seat/1", {}, "Write the IRI"),
+    ],
+)
+def test_what_cannot_be_erased_is_refused(reference, options, message):
+    store = new_store()
+    people = row("tea"), row("tea", id="lee"), {"type": "Club", "id": "c"}
+    store.pin_graph([*people, seat("dana", 2020, 2021), seat("lee", 2021)])
+    store.end("Person/dana", "2022-01-01")
+    with pytest.raises(ontopin.OntopinError, match=message):
+        store.erase(reference, **WHY | options)
+    assert len(list(store.log())) == 2
+
+
+@pytest.mark.parametrize("options", [{}, {"revive": True}, {"revive": True, "patch": True}])
+def test_an_erased_element_is_never_pinned_again(options):
+    store = new_store()
+    store.pin_object(row("secret", 2020, 2021))
+    store.erase("Person/dana", **WHY)
+    assert "it was erased" in refusal(store, row("secret", email="new"), **options)
+
+
+def test_erased_values_are_refused_and_others_are_not():
+    store = new_store()
+    store.pin_object(row("secret", 2020))
+    store.erase("Person/dana", version=1, **WHY)
+    assert "values of version 1, which were erased" in refusal(store, row("secret", 2024))
+    store.pin_object(row("tea", 2020))
+    assert timeline(store) == [("tea", 2020, None)]
+
+
+def test_a_revert_restores_nothing_that_was_erased_and_says_so():
+    store = new_store()
+    store.pin_graph([row("secret", 2020), row("secret", id="lee")])
+    store.pin_object(row("tea", 2020))
+    store.erase("Person/dana", version=1, **WHY)
+    erasure = store.erase("Person/lee", **WHY)
+
+    assert "erased" in codes(store.revert(2)) & codes(store.revert(erasure.commit))
+
+    assert timeline(store) == timeline(store, "Person/lee") == []
+    assert "it was erased" in refusal(store, row("tea", id="lee"), revive=True)
+    assert store.verify().ok
+
+
+@pytest.mark.parametrize("options", [{}, {"revive": True}, {"strict": True}])
+def test_a_nightly_sync_leaves_out_the_erased_row_and_what_binds_it(options):
+    store = new_store()
+    club = {"type": "Club", "id": "c"}
+    store.sync("hr", [row("secret"), row("tea", id="lee"), club], as_of="2024-01-01")
+    store.erase("Person/dana", **WHY)
+
+    for as_of, drink in ("2024-01-02", "juice"), ("2024-01-03", "milk"):
+        rows = [row("secret", email=as_of), row(drink, id="lee"), club, seat("dana")]
+        result = store.sync("hr", rows, as_of=as_of, **options)
+        assert (result.created, result.updated, result.unchanged, result.ended) == (0, 1, 1, 0)
+        assert codes(result) == {"erased", "erased-target"}
+        assert all("left out" in warning.hint for warning in result.warnings)
+    assert (timeline(store), store.get_history("Seat/1")) == ([], [])
+
+    result = store.sync("hr", [row("milk", id="lee"), club], as_of="2024-01-04", **options)
+    assert (result.warnings, store.verify().ok) == ((), True)
+
+
+def test_a_sync_of_dated_rows_leaves_out_only_the_erased_one():
+    store = new_store()
+    rows = [row("tea", 2020), row("secret", 2021), row("milk", 2022)]
+    store.sync("hr", rows, as_of="2024-01-01")
+    store.erase("Person/dana", version=2, **WHY)
+
+    result = store.sync("hr", [*rows, row("juice", 2023)], as_of="2024-01-02")
+
+    assert codes(result) == {"erased", "may-be-erased"}
+    assert timeline(store) == [
+        ("tea", 2020, 2021),
+        ("", 2021, 2022),
+        ("milk", 2022, 2023),
+        ("juice", 2023, None),
+    ]
+
+
+def test_a_patch_feed_does_not_clear_its_way_back_to_erased_values():
+    store = new_store()
+    store.pin_object(row("secret"))
+    store.sync("mail", [row(None, email="d@example.org")], as_of="2024-01-01", patch=True)
+    store.erase("Person/dana", version=1, **WHY)
+    before = timeline(store)
+
+    others = [row(None, id="lee", email="l@example.org")]
+    result = store.sync("mail", others, as_of="2024-01-02", patch=True, max_ended=1)
+
+    assert (result.created, codes(result), timeline(store)) == (1, {"erased"}, before)
+
+
+def test_a_new_value_after_an_erased_version_is_pinned_with_a_word_of_doubt():
+    store = new_store()
+    store.pin_graph([row("tea", 2020, email=SECRET)])
+    store.pin_graph([row("tea", 2020)])
+    store.erase("Person/dana", version=1, **WHY)
+    assert store.pin_graph([row("tea", 2010)]).warnings == ()
+    (warning,) = store.sync("hr", [row("milk", email=SECRET)], as_of="2024-01-01").warnings
+    assert warning.code == "may-be-erased"
+    assert 'brings some of it back in "drink", "email"' in str(warning)

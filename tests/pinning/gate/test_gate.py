@@ -1,0 +1,91 @@
+"""What holds for every write, when other writers or another history get in its way."""
+
+import pytest
+
+import ontopin
+from ontopin.adapters.memory.backend import MemoryBackend
+from ontopin.pinning.pins import run
+from support import catalog_from, employment, organization, person, staff_catalog
+
+
+@pytest.fixture
+def rival(store, clock):
+    return ontopin.PinStore(staff_catalog(), backend=store._backend, clock=clock, agent="rival")
+
+
+def after(phase, action):
+    """An `on_progress` that acts once, the first time that this phase is reported."""
+    pending = [action]
+    return lambda progress: progress.phase == phase and pending and pending.pop()()
+
+
+def test_each_element_is_planned_once(memory_store, monkeypatch):
+    memory_store.pin_graph([person(n) for n in range(5)])
+    planned, plan = [], run.plan_pins
+    monkeypatch.setattr(run, "plan_pins", lambda *a, **k: planned.append(plan(*a, **k)))
+    memory_store.pin_graph([person(n, "New") for n in range(5)], batch_size=2)
+    assert len(planned) == 5
+
+
+def test_commits_are_filled_with_what_changes(store):
+    store.pin_graph([person(n) for n in range(9)])
+    result = store.pin_graph(
+        [person(n, "New" if n % 4 == 0 else "Dana") for n in range(9)], batch_size=3
+    )
+    assert (result.updated, result.unchanged, result.commit) == (3, 6, 2)
+
+
+def test_what_a_rival_changes_after_the_plan_is_planned_again(store, rival):
+    store.pin_object(person(valid_from="2020-01-01"))
+    change = after("checking", lambda: rival.pin_object(person(name="X", valid_from="2020-01-01")))
+    result = store.pin_graph([person(valid_from="2020-01-01"), person("lee")], on_progress=change)
+    assert (result.created, result.updated, result.unchanged) == (1, 1, 0)
+    assert [v.properties["name"] for v in store.history("Person/dana")] == ["Dana", "X", "Dana"]
+
+
+def test_a_batch_is_checked_again_once_a_rival_has_written(store, rival):
+    store.pin_object(organization())
+    retract = after("committing", lambda: rival.retract("Organization/globex"))
+    with pytest.raises(ontopin.RefusedError, match="organization/globex was retracted"):
+        store.pin_graph([person(), employment()], batch_size=1, on_progress=retract)
+    assert [element.object_id for element in store.snapshot()] == ["dana"]
+
+
+def test_an_open_store_notices_that_its_history_was_replaced(new_backend, clock, tmp_path):
+    class Swappable:
+        def __init__(self):
+            self.backend = new_backend()
+            self.ledger = self
+
+        def __getattr__(self, name):
+            return getattr(self.backend, name, None) or getattr(self.backend.ledger, name)
+
+    swappable = Swappable()
+    store = ontopin.PinStore(staff_catalog(), backend=swappable, clock=clock)
+    store.pin_object(person(), agent="kept")
+    store.export_bundle(tmp_path / "backup.jsonl")
+    assert store.pin_object(person("lee"), agent="discarded", sources=["urn:old"]).commit == 2
+
+    swappable.backend = new_backend()
+    other = ontopin.PinStore(staff_catalog(), backend=swappable.backend, clock=clock)
+    other.import_bundle(tmp_path / "backup.jsonl")
+    other.pin_object(person("kim"), agent="new")
+    assert store.get("Person/kim").provenance == ontopin.ProvenanceStamp(
+        agent="new", activity="pin"
+    )
+    assert store.changes(2)[0].provenance.agent == "new"
+
+
+def test_a_merge_passes_the_gate_and_reports_what_it_breaks(tmp_path):
+    model = ":Person a gufo:Kind . :age rdfs:domain :Person ; rdfs:range xsd:integer ."
+    shape = ":S sh:targetClass :Person ; sh:property [ sh:path :age ; sh:maxInclusive 120 ] ."
+    theirs = ontopin.PinStore(catalog_from(model))
+    theirs.pin_object({"type": "Person", "id": "old", "properties": {"age": 969}})
+    theirs.export_bundle(tmp_path / "theirs.jsonl")
+    ours = ontopin.PinStore(catalog_from(model + shape), backend=MemoryBackend())
+    ours.pin_object({"type": "Person", "id": "young"})
+
+    result = ours.import_bundle(tmp_path / "theirs.jsonl")
+    assert (result.mode, result.added) == ("merge", 1)
+    assert [(w.code, w.field) for w in result.warnings] == [("shape", "age")]
+    assert result.warnings[0].message.startswith("person/old: ")
