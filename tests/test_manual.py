@@ -7,7 +7,8 @@ import pytest
 from support import ROOT
 from support.manual import page, run_page
 
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))]
+DOCS = sorted(f"docs/{path.name}" for path in (ROOT / "docs").glob("*.md"))
+PAGES = ["README.md", "CHANGELOG.md", *DOCS]
 
 
 def test_the_tutorial(tmp_path, monkeypatch, cli, outside_database):

@@ -1,4 +1,9 @@
-"""What has been released keeps working: public.txt may gain names, and never loses one."""
+"""What the released manual shows keeps working, unless CHANGELOG.md gives its upgrade step.
+
+public.txt lists the names, parameters, fields, flags and routes that a release has shown in its
+README, its docs, and the help and docstrings that they point to. It is brought up to date at a
+release, so a new name needs no entry. Whatever it does not list may change freely.
+"""
 
 import inspect
 import re
@@ -55,10 +60,10 @@ def surface():
     yield " ".join(["names ontopin.hindsight", *ontopin.hindsight.__all__])
     yield " ".join(["names ontopin.repair", *ontopin.repair.__all__])
     for name in ontopin.__all__:
-        if inspect.isclass(model := getattr(ontopin, name)) and issubclass(
-            model, pydantic.BaseModel
-        ):
-            yield " ".join(["fields", name, *model.model_fields, *model.model_computed_fields])
+        if inspect.isclass(kind := getattr(ontopin, name)):
+            yield " ".join(["members", name, *dir(kind), *inspect.get_annotations(kind)])
+            if issubclass(kind, pydantic.BaseModel):
+                yield " ".join(["fields", name, *kind.model_fields, *kind.model_computed_fields])
     for name, command in commands():
         yield " ".join(["command", name.replace(" ", "/"), *flags(command)])
     for path, operations in create_app(store).openapi()["paths"].items():
@@ -71,13 +76,54 @@ def facts(lines):
     return {(kind, name, part) for kind, name, *parts in split for part in ["", *parts]}
 
 
-def test_the_public_names_flags_and_routes_are_those_on_record():
-    recorded, found = (
-        facts((ROOT / "tests" / "public.txt").read_text().splitlines()),
-        facts(surface()),
+def upgrade_steps(changelog):
+    """For each step under the newest release's "Upgrading", the words that it writes as code."""
+    newest = changelog.split("\n## ")[1]
+    steps = newest.partition("### Upgrading\n")[2].partition("\n### ")[0].split("\n- ")
+    code = (" ".join(re.findall(r"`([^`]+)`", step)) for step in steps)
+    return [set(re.findall(r"[\w/{}-]+", text)) for text in code]
+
+
+def broken_promises(released, today, changelog):
+    """What is gone without a step that names it: both `pin` and `--sheet`, for that flag."""
+    steps, gone = upgrade_steps(changelog), facts(released) - facts(today)
+
+    def words(kind, name, part):
+        if kind == "names":
+            return {part}
+        owner = name.split("/") if kind == "command" else [name.rpartition(".")[2]]
+        is_whole = (kind, name, "") in gone
+        return {*owner} if is_whole else {*owner, part}
+
+    return {fact for fact in gone if not any(words(*fact) <= step for step in steps)}
+
+
+def test_what_was_released_is_still_there_or_has_an_upgrade_step():
+    released = (ROOT / "tests" / "public.txt").read_text().splitlines()
+    assert broken_promises(released, surface(), page("CHANGELOG.md")) == set(), (
+        'Keep these, or name each as `code` in a step under "Upgrading" in CHANGELOG.md.'
     )
-    assert recorded - found == set(), "these were released, and must stay"
-    assert found - recorded == set(), "these are new: add them to public.txt, for good"
+
+
+@pytest.mark.parametrize(
+    ("today", "step", "is_kept"),
+    [
+        (["command db/stop --json --force", "command db/wipe"], "", True),
+        (["command db/stop"], "", False),
+        (["command db/stop"], "Drop `--json` from `ontopin db stop`.", True),
+        (["command db/stop"], "Drop `--json` from `ontopin db start`.", False),
+        (["command db/stop"], "Run `db stop`.\n- Add `--json` to `log`.", False),
+        ([], "", False),
+        ([], "Use `db halt` for `db stop`.", True),
+    ],
+)
+def test_only_a_step_of_the_newest_release_lets_a_released_name_go(today, step, is_kept):
+    elsewhere = "- `db stop --json`\n"
+    changelog = (
+        f"# Changelog\n\n## 2\n\n### Upgrading\n\n- {step}\n\n### Changes\n\n{elsewhere}"
+        f"\n## 1\n\n### Upgrading\n\n{elsewhere}"
+    )
+    assert (not broken_promises(["command db/stop --json"], today, changelog)) == is_kept
 
 
 def test_every_command_has_help_an_example_and_a_place_in_the_manual():
