@@ -1,4 +1,4 @@
-"""A bundle as plain values: what goes into one, and what one must be for a store to take it."""
+"""What `export` puts in a bundle, and what `import` needs from one, apart from the file format."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import takewhile
@@ -35,7 +35,7 @@ class ExportResult(Extent):
 
 
 class Bundle(Protocol):
-    """One that has been checked, and can no longer change."""
+    """A bundle that has been checked in full, and can no longer change."""
 
     @property
     def extent(self) -> Extent: ...
@@ -50,27 +50,27 @@ class Bundle(Protocol):
     def commit(self, number: int) -> Commit: ...
 
     def entries(self, commit: int) -> list[Entry]:
-        """By identity hash and version."""
+        """A commit's entries, ordered by identity hash and version."""
         ...
 
     def marks(self, commit: int) -> list[Mark]:
-        """By key."""
+        """A commit's marks, ordered by key."""
         ...
 
     def erasures(self, identity_hash: str) -> dict[int, str]:
-        """The reason for each of the element's versions that any of its commits erases."""
+        """Map each version of an element that the bundle erases to the reason given."""
         ...
 
     def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
-        """As much of each as the bundle has."""
+        """The part of each element's history that the bundle holds."""
         ...
 
 
 class Export:
-    """The store as it is now. What others commit while this is being read is left out."""
+    """The store's commits after `since`. Commits that land during the export are left out."""
 
     def __init__(self, ledger: Ledger, inspector: Inspector, since: int) -> None:
-        ledger.head()  # It refuses another namespace's store.
+        ledger.head()  # This raises if the store has another namespace.
         self._ledger = ledger
         self._chain = chain = Chain(ledger, inspector)
         if not 0 <= since <= chain.last:
@@ -84,14 +84,14 @@ class Export:
 
     @property
     def is_plain(self) -> bool:
-        """Whether format 1 can hold it. An erased payload has a mark, so that is covered too."""
+        """True if format 1 can hold these commits. An erasure has a mark, and so is not plain."""
         commits = takewhile(
             lambda c: c.commit <= self.extent.head, self._ledger.commits(self.extent.since)
         )
         return all(commit.is_plain for commit in commits)
 
     def __iter__(self) -> Iterator[tuple[Commit, Catalog, Sequence[Entry], Sequence[Mark]]]:
-        """Checked on the way, since a backup that cannot be restored is worse than an error."""
+        """Verify each commit, since a backup that cannot be restored is worse than an error."""
         unexplained: set[tuple[str, str]] = set()
         for _, commit, entries, marks, problems in self._chain.commits(self.extent.since):
             catalog = commit and self._chain.catalog(commit.schema_version)
@@ -120,7 +120,8 @@ class Export:
 
 
 def entry_fault(entry: Entry, catalog: Catalog) -> str | None:
-    """Anyone can compute hashes, so an entry from outside must also be one that can be read."""
+    """Say what is wrong with an imported entry. Anyone can compute hashes, so check its form
+    too."""
     if fault := why_unreadable(entry) or hash_problem(entry):
         return fault
     content, version = entry.content, f"version {entry.version}"

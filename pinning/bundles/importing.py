@@ -1,4 +1,5 @@
-"""Taking in a bundle: its very commits if it continues this history, and else its entries."""
+"""`import`: restores a bundle's commits if they continue this history, or else merges its
+entries."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -28,7 +29,7 @@ from ..ledger.limits import MAX_LISTED_WARNINGS
 from ..ledger.marks import ERASED, Mark, erasures
 from ..live_graph.pasts import LONG_HISTORY
 from .bundles import Bundle
-from .merging import Birth, Clash, Merge, Reason, Traced
+from .merging import Birth, Clash, Merge, Reason, TracedEntry
 from .restoring import Restorer
 
 _OUTCOMES: Mapping[Reason, str] = {
@@ -61,20 +62,20 @@ class ImportResult(Frozen):
     added: int
     skipped: int
     erased: int = Field(default=0, exclude_if=lambda count: not count)
-    """How many versions it marked as erased, whether or not their text had been here."""
+    """How many versions the import marked as erased, whether or not this store had their values."""
     commit: int | None
     head_hash: str | None
     conflict_count: int
     conflicts: tuple[ImportConflict, ...]
-    """The first thousand."""
+    """The first thousand conflicts."""
     warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
     """The first thousand ways in which merged entries break this project's model."""
 
 
 class _Merging(SingleCommit):
-    """Another store's entries are facts about its history, so objections only warn.
+    """Merged entries are facts about another store's history, so objections to them only warn.
 
-    Erased values are the exception. `Merge` leaves those out.
+    An objection to erased values still blocks, though `Merge` should have left those out.
     """
 
     strict = False
@@ -116,13 +117,17 @@ class Import:
             self._gate.ensure_store()
         self._refuse_missing_past()
         self._gate.head()
-        shared = bisect_left(self._numbers, True, key=lambda n: not self._has(self._their(n)))
-        while shared < len(self._numbers) and self._restore(self._their(self._numbers[shared])):
+        shared = bisect_left(
+            self._numbers, True, key=lambda n: not self._has(self._their_commit(n))
+        )
+        while shared < len(self._numbers) and self._restore(
+            self._their_commit(self._numbers[shared])
+        ):
             shared += 1
         if to_merge := self._numbers[shared:]:
-            self._refuse_broken_holdings(to_merge)
+            self._refuse_breaking_our_elements(to_merge)
             for number in to_merge:
-                self._merge(self._their(number), provenance)
+                self._merge(self._their_commit(number), provenance)
             self._return_to_our_catalog(provenance)
         if self._last_commit is None:
             self._gate.level_graph()
@@ -130,7 +135,7 @@ class Import:
         return ImportResult(
             mode="merge" if to_merge else "restore",
             added=self._added,
-            skipped=sum(self._their(n).entry_count for n in self._numbers) - self._added,
+            skipped=sum(self._their_commit(n).entry_count for n in self._numbers) - self._added,
             erased=self._erased,
             commit=self._last_commit,
             head_hash=head and head.commit_hash,
@@ -139,15 +144,15 @@ class Import:
             warnings=tuple(self._warnings),
         )
 
-    def _their(self, number: int) -> Commit:
+    def _their_commit(self, number: int) -> Commit:
         return self._bundle.commit(number)
 
     def _has(self, commit: Commit) -> bool:
         return self._ledger.has(commit.commit, commit.commit_hash)
 
     @cached_property
-    def _breaks(self) -> dict[str, dict[str, str]]:
-        """For each of the bundle's catalogs, how ours identifies a class otherwise."""
+    def _identity_breaks(self) -> dict[str, dict[str, str]]:
+        """For each catalog in the bundle, the classes that ours identifies differently, and how."""
         return {
             version: {
                 difference.subject: difference.message
@@ -168,22 +173,23 @@ class Import:
                 )
             self._refuse_broken(version, types, "the bundle")
 
-    def _refuse_broken_holdings(self, numbers: range) -> None:
-        """A merged commit carries the bundle's catalog, which must then suit what we hold, too."""
-        if not any(self._breaks.values()):
+    def _refuse_breaking_our_elements(self, numbers: range) -> None:
+        """A merged commit carries the bundle's catalog, so that catalog must fit our elements
+        too."""
+        if not any(self._identity_breaks.values()):
             return
         held = {iri for history in self._ledger.scan() for e in history for iri in e.content.types}
-        for commit in map(self._their, numbers):
-            is_affected = not held.isdisjoint(self._breaks[commit.schema_version])
+        for commit in map(self._their_commit, numbers):
+            is_affected = not held.isdisjoint(self._identity_breaks[commit.schema_version])
             if is_affected and self._plan(commit).added:
                 self._refuse_broken(commit.schema_version, held, "this store")
 
     def _refuse_broken(self, version: str, types: Collection[str], holder: str) -> None:
-        if broken := sorted(self._breaks[version].keys() & types):
+        if broken := sorted(self._identity_breaks[version].keys() & types):
             raise ModelError(
                 f"{self._name}: {holder} holds a {local_name(broken[0])}, which this project "
                 "identifies otherwise than the bundle's model: "
-                f"{self._breaks[version][broken[0]]}.",
+                f"{self._identity_breaks[version][broken[0]]}.",
                 hint="Make the two models agree on that class. Nothing was imported.",
             )
 
@@ -201,7 +207,10 @@ class Import:
                 f"store {lack}.",
                 hint=f"{remedy} a whole bundle, without --since.",
             )
-        if self._numbers and self._their(self._numbers[0]).recorded_at <= found[0].recorded_at:
+        if (
+            self._numbers
+            and self._their_commit(self._numbers[0]).recorded_at <= found[0].recorded_at
+        ):
             raise InputError(f"{self._name}: it is dated before the commit that it goes on from.")
         # Only long histories are remembered, since a short one is cheap to read again.
         checked: set[str] = set()
@@ -220,7 +229,7 @@ class Import:
     def _their_histories(
         self, keys: Collection[str], ours: Mapping[str, History]
     ) -> dict[str, History]:
-        """What came before the bundle's first commit is in our own chain."""
+        """Their whole histories. The versions before the bundle's first commit are in our store."""
         since, later = self._bundle.extent.since, self._bundle.histories(keys)
         return {
             key: [*(e for e in ours.get(key, ()) if e.commit <= since), *later.get(key, ())]
@@ -228,7 +237,7 @@ class Import:
         }
 
     def _restore(self, commit: Commit) -> bool:
-        """Returns whether the store now has this very commit."""
+        """Store the commit unchanged. Returns false if our history has diverged from theirs."""
         entries = self._bundle.entries(commit.commit)
         marks = self._bundle.marks(commit.commit)
         catalog = self._bundle.catalog(commit.schema_version)
@@ -254,9 +263,11 @@ class Import:
         self._conflicts += conflicts[: MAX_LISTED_WARNINGS - len(self._conflicts)]
 
     def _return_to_our_catalog(self, provenance: ProvenanceStamp) -> None:
-        """A later change of model is judged against the head's catalog, which may lack our classes.
+        """End a merge on our own catalog, since the next change of model is compared with the
+        head's.
 
-        The head's source shows it to be this import's, even if an earlier run was cut short.
+        The head's source shows whether this bundle's import wrote it, even in a run that was
+        killed.
         """
         catalog, head = self._ledger.catalog, self._ledger.head()
         if head is None or head.schema_version == catalog.schema_version:
@@ -292,13 +303,15 @@ class Import:
             length = len(merge.ours)
             birth = theirs[entry.identity_hash][entry.version - 1].birth
             origin = entry.origin or self._origin_text(commit, entry.version)
-            if clash := merge.add(Traced(entry._replace(origin=origin), birth)):
+            if clash := merge.add(TracedEntry(entry._replace(origin=origin), birth)):
                 conflicts.append(self._conflict(clash, origin))
             added += len(merge.ours) > length
 
         def writes(key: str) -> Iterator[Write]:
             for e, _ in merges[key].ours[len(ours.get(key, ())) :]:
-                used = tuple(sorted({self._our_name(i, theirs, merges) for i in e.derived_from}))
+                used = tuple(
+                    sorted({self._our_version_iri(i, theirs, merges) for i in e.derived_from})
+                )
                 yield Write(
                     e.operation, e.valid_from, e.valid_to, e.element, e.content, used, e.origin
                 )
@@ -312,10 +325,10 @@ class Import:
 
         return _Plan([revision(key) for key in sorted(keys)], added, conflicts)
 
-    def _our_name(
-        self, iri: str, theirs: Mapping[str, Sequence[Traced]], merges: Mapping[str, Merge]
+    def _our_version_iri(
+        self, iri: str, theirs: Mapping[str, Sequence[TracedEntry]], merges: Mapping[str, Merge]
     ) -> str:
-        """Our copy of a version that was used; or one that says the same; or its element."""
+        """Translate a `derived_from` IRI to our copy, else an equal version, else the element."""
         name = version_named(iri)
         if not name or name.namespace != self._ledger.catalog.namespace:
             return iri
@@ -329,19 +342,19 @@ class Import:
                 return name._replace(version=ours.version).iri
         return used.element.ontology_iri
 
-    def _traced(self, history: History, is_theirs: bool = False) -> list[Traced]:
+    def _traced(self, history: History, is_theirs: bool = False) -> list[TracedEntry]:
         def birth(entry: Entry) -> Birth:
             if entry.origin:
                 origin = self._origin(entry.origin)
                 return Birth(to_micros(origin.recorded_at), origin.commit_hash, origin.version)
             is_in_bundle = is_theirs and entry.commit in self._numbers
-            commit = (self._their if is_in_bundle else self._ledger.commit)(entry.commit)
+            commit = (self._their_commit if is_in_bundle else self._ledger.commit)(entry.commit)
             return Birth(entry.recorded_at, commit.commit_hash, entry.version)
 
-        return [Traced(entry, birth(entry)) for entry in history]
+        return [TracedEntry(entry, birth(entry)) for entry in history]
 
     def _origin_text(self, commit: Commit, version: int) -> str:
-        first = self._their(1) if 1 in self._numbers else self._ledger.commit(1)
+        first = self._their_commit(1) if 1 in self._numbers else self._ledger.commit(1)
         origin = {
             "store": first.commit_hash,
             "commit": commit.commit,

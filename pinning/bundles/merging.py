@@ -1,7 +1,7 @@
-"""The rule for adding another store's entry to an element's history. Pure functions of values.
+"""The rule for adding another store's entries to an element's history.
 
-Where two entries cover the same valid time, the one whose author had seen the other holds, and
-failing that the one that was first recorded later. An entry is cut down to the time that it wins.
+Where two entries cover the same valid time, the one whose author had seen the other wins. If
+neither had, the one recorded later wins. An incoming entry is cut down to the time that it wins.
 """
 
 from bisect import bisect
@@ -22,14 +22,15 @@ _VERSION = attrgetter("version")
 
 
 class Birth(NamedTuple):
-    """Where an entry was first recorded, which names it in every store. Later sorts higher."""
+    """When and where an entry was first recorded. It is the same in every store, and sorts by
+    time."""
 
     recorded_at: int
     commit_hash: str
     version: int
 
 
-class Traced(NamedTuple):
+class TracedEntry(NamedTuple):
     entry: Entry
     birth: Birth
 
@@ -40,26 +41,29 @@ class Clash(NamedTuple):
 
 
 class Merge:
-    """One element, as this store has it and as the bundle has it.
+    """One element's history in this store (`ours`) and in the bundle (`theirs`).
 
-    What becomes of an entry does not change when the bundle's other entries are added, so a
-    second import, or one that was resumed, reports the same clashes.
+    Say they recorded a salary for 2020-2024, and we later recorded another from 2022. Their entry
+    is added for 2020-2022 only, and a clash is reported. The outcome for one entry does not depend
+    on which others were added, so a repeated or resumed import reports the same clashes.
     """
 
-    def __init__(self, ours: Sequence[Traced], theirs: Sequence[Traced], catalog: Catalog) -> None:
+    def __init__(
+        self, ours: Sequence[TracedEntry], theirs: Sequence[TracedEntry], catalog: Catalog
+    ) -> None:
         self._catalog = catalog
-        self.ours: list[Traced] = []
+        self.ours: list[TracedEntry] = []
         self._pieces: dict[Birth, list[Entry]] = {}
         self._erased: list[Entry] = []
         self._timeline = Timeline[Entry]()
         self._covered: list[list[Entry]] = []
-        """What each of `ours` was laid over, as far as that has been asked."""
+        """For each of `ours`, the entries that it overlaid. It is filled in on demand."""
         for traced in ours:
             self._append(traced)
 
-        # Fixed from here on: a store that passed an entry on may have cut it into several.
-        self._held = set(self._pieces)
-        self._theirs_held = [entry for entry, birth in theirs if birth in self._held]
+        # Entries are matched by birth, since a store that passed one on may have cut it up.
+        self._shared_births = set(self._pieces)
+        self._theirs_shared = [entry for entry, birth in theirs if birth in self._shared_births]
         self._their_first_version = {birth: entry.version for entry, birth in reversed(theirs)}
         self._their_last_retraction = max(
             (entry.version for entry, _ in theirs if entry.operation == "retract"), default=0
@@ -72,57 +76,59 @@ class Merge:
             if birth not in self._their_first_version:
                 self._first_of_types.setdefault(entry.content.types, entry)
 
-    def add(self, incoming: Traced) -> Clash | None:
-        """Add to `ours` what is due of one of their entries, which must carry its origin."""
+    def add(self, incoming: TracedEntry) -> Clash | None:
+        """Add to `ours` the parts of their entry that win. The entry must carry its origin."""
         entry, birth = incoming
         is_withdrawn = entry.version < self._their_last_retraction
-        if birth in self._held:
+        if birth in self._shared_births:
             return None if is_withdrawn else self._clash(incoming)
 
-        successors = self._theirs_held[bisect(self._theirs_held, entry.version, key=_VERSION) :]
-        barrier = self._barrier(entry)
-        if is_withdrawn and (self._only_ours or successors or barrier):
-            return None  # Its retraction may not get in, and it must not stand without that.
-        if barrier:
-            return barrier
-        rivals = self._rivals(incoming, successors)
-        intervals = _uncovered(entry, [*rivals, *successors])
-        if entry.operation == "retract" and (rivals or successors):
+        later_shared = self._theirs_shared[
+            bisect(self._theirs_shared, entry.version, key=_VERSION) :
+        ]
+        veto = self._veto(entry)
+        if is_withdrawn and (self._only_ours or later_shared or veto):
+            return None  # They retracted this entry, and their retraction may lose here.
+        if veto:
+            return veto
+        rivals = self._rivals(incoming, later_shared)
+        intervals = _uncovered(entry, [*rivals, *later_shared])
+        if entry.operation == "retract" and (rivals or later_shared):
             intervals = []
         for start, end in intervals:
             piece = entry._replace(version=len(self.ours) + 1, valid_from=start, valid_to=end)
-            self._append(Traced(piece, birth))
+            self._append(TracedEntry(piece, birth))
         return self._clash(incoming)
 
     def pieces(self, birth: Birth) -> Sequence[Entry]:
-        """Our entries that were born as that one."""
+        """Our entries with this birth: the original, or the pieces that a merge cut it into."""
         return self._pieces.get(birth, ())
 
-    def _append(self, traced: Traced) -> None:
+    def _append(self, traced: TracedEntry) -> None:
         self.ours.append(traced)
         self._pieces.setdefault(traced.birth, []).append(traced.entry)
         if traced.entry.content.payload.is_erased:
             self._erased.append(traced.entry)
 
     def _had_seen(self, theirs: Entry, birth: Birth) -> bool:
-        """Whether the author of their entry had seen the one of that birth."""
+        """True if the author of their entry had seen the entry with this birth."""
         return self._their_first_version.get(birth, theirs.version) < theirs.version
 
     def _only_ours_after(self, birth: Birth) -> list[Entry]:
         later = self._only_ours[bisect(self._only_ours, birth, key=_BIRTH) :]
         return [traced.entry for traced in later]
 
-    def _rivals(self, incoming: Traced, successors: Sequence[Entry]) -> list[Entry]:
-        """Ours that were recorded later, and that its author had not seen."""
+    def _rivals(self, incoming: TracedEntry, later_shared: Sequence[Entry]) -> list[Entry]:
+        """Our entries that were recorded after the incoming one, and unseen by its author."""
         entry, birth = incoming
-        if not successors:  # Then its author had seen all that both stores have.
+        if not later_shared:  # Then its author had seen all that both stores have.
             return self._only_ours_after(birth)
         return [
             t.entry for t in self.ours if t.birth > birth and not self._had_seen(entry, t.birth)
         ]
 
-    def _barrier(self, entry: Entry) -> Clash | None:
-        """What keeps the entry out, however late it was recorded."""
+    def _veto(self, entry: Entry) -> Clash | None:
+        """An erasure, retraction or other Kind of ours that keeps out even a later entry."""
         if erased := erasure_against(self._erased, entry):
             return Clash("erased", erased)
         for ours, birth in reversed(self.ours if entry.operation != "retract" else ()):
@@ -136,8 +142,8 @@ class Merge:
                 return Clash("kind", ours)
         return None
 
-    def _clash(self, incoming: Traced) -> Clash | None:
-        """With an entry that only we have, and that was here before this one came."""
+    def _clash(self, incoming: TracedEntry) -> Clash | None:
+        """Find a disagreement with an entry that only we have, and had before theirs arrived."""
         entry, birth = incoming
         pieces = self.pieces(birth)
         if not self._only_ours or (pieces and pieces[0].origin is None):
@@ -169,6 +175,6 @@ def _disagree(one: Entry, other: Entry) -> bool:
     return said[0] != said[1]
 
 
-def _uncovered(entry: Entry, covers: Iterable[Entry]) -> list[Interval]:
-    covered = Cover((cover.valid_from, cover.valid_to) for cover in covers)
+def _uncovered(entry: Entry, others: Iterable[Entry]) -> list[Interval]:
+    covered = Cover((cover.valid_from, cover.valid_to) for cover in others)
     return covered.gaps(entry.valid_from, entry.valid_to)

@@ -12,7 +12,7 @@ def batches(
     most_bytes: int = 0,
     size_of: Callable[[_Item], int] | None = None,
 ) -> Iterator[list[_Item]]:
-    """With `size_of`, a batch stays within `most_bytes`, unless its one item is larger."""
+    """With `size_of`, a batch stays within `most_bytes`, unless a single item is larger."""
     batch: list[_Item] = []
     batch_bytes = 0
     for item in items:

@@ -15,7 +15,7 @@ def canonical_json(value: object) -> bytes:
     encoded = orjson.dumps(value, option=orjson.OPT_SORT_KEYS | orjson.OPT_STRICT_INTEGER)
     if encoded.isascii() or not _BEYOND_THE_BASIC_PLANE.search(encoded):
         return encoded
-    # orjson sorts keys by code point and the RFC by UTF-16 unit; only such characters can differ.
+    # orjson sorts keys by code point, and the RFC by UTF-16 unit. They differ only past U+FFFF.
     return orjson.dumps(_in_utf16_order(value))
 
 

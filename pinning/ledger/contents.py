@@ -1,4 +1,4 @@
-"""New contents made from stored ones, whose values may have been written under an older model."""
+"""Reads and rewrites an entry's content, which may have been stored under an older model."""
 
 from collections.abc import Collection, Mapping
 from functools import lru_cache
@@ -17,20 +17,20 @@ from .payload import decode, encode
 
 
 def values_of(content: Content, catalog: Catalog) -> Mapping[str, list[Value]]:
-    """Its properties by IRI. `catalog` is the one that it was pinned with."""
+    """The content's values by property IRI. `catalog` is the one that it was pinned with."""
     return decode(content.payload.values(), content.types, catalog).values
 
 
 def values_now(
     content: Content, written_under: Catalog, catalog: Catalog
 ) -> Mapping[str, list[Value]]:
-    """Its properties by the IRIs that they have in `catalog`."""
+    """The content's values, under the IRIs that their properties have in `catalog`."""
     node = decode(content.payload.values(), content.types, written_under)
     return node.values if written_under is catalog else catalog.renames.node(node).values
 
 
 def is_read_otherwise(content: Content, written_under: Catalog, catalog: Catalog) -> bool:
-    """Whether the very same payload, written under `catalog`, would say something else."""
+    """True if the same payload would mean something else under `catalog`, as after a rename."""
     if written_under is catalog:
         return False
     keys = _keys_read_otherwise(content.types, written_under, catalog)
@@ -47,13 +47,13 @@ def _keys_read_otherwise(types: tuple[str, ...], old: Catalog, new: Catalog) -> 
 
 
 def in_names_of(catalog: Catalog, content: Content, written_under: Catalog) -> Content:
-    """What the content says, as `catalog` names and writes it. No value is converted."""
+    """Rewrite the content with the names that `catalog` uses. No value is converted."""
     renamed = with_values(content, values_now(content, written_under, catalog), catalog)
     return renamed._replace(payload=content.payload) if content.payload.is_erased else renamed
 
 
 def as_once_written(content: Content, catalog: Catalog, earlier: Catalog) -> Content:
-    """How an earlier catalog would have written what the content says under `catalog`."""
+    """Rewrite content of `catalog` with the names and datatypes of an earlier catalog."""
     known = {*earlier.concepts, *earlier.properties, *earlier.individuals}
     former = catalog.renames.current_iris
     backwards = Renames({iri: (former[iri],) for iri in known & former.keys()}, {})
@@ -62,7 +62,7 @@ def as_once_written(content: Content, catalog: Catalog, earlier: Catalog) -> Con
 
 
 def converted(content: Content, catalog: Catalog) -> Content:
-    """With each value in the datatype that `catalog`, which it is written under, asks for."""
+    """Convert each of the content's values to the datatype that `catalog` declares for it."""
     if '"@value"' not in content.payload.text:
         return content
     node = decode(content.payload.values(), content.types, catalog)

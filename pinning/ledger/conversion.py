@@ -1,4 +1,4 @@
-"""Stored values in the datatypes that the model now gives them."""
+"""Converts stored values to the datatypes that the model now declares."""
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError, explained
@@ -9,7 +9,7 @@ from ...ontology.terms import Literal, Node, Value
 
 
 class Conversion:
-    """A value that cannot be converted stays as it is."""
+    """Turns "7" into 7 if a property is now an integer. A value that fails stays as it is."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.converted: list[Field] = []
@@ -17,7 +17,7 @@ class Conversion:
         self._catalog = catalog
 
     def of(self, node: Node) -> Node:
-        """`node` is in today's names."""
+        """Convert all the values of a node, which must already use today's names."""
         fields = self._catalog.layout(*node.types).by_iri
         values = {
             iri: _distinct([self.value(value, fields.get(iri)) for value in found])
@@ -26,12 +26,11 @@ class Conversion:
         return Node(node.types, values)
 
     def value(self, value: Value, field: Field | None) -> Value:
-        try:
-            if field and _needs_converting(value, field):
-                self.converted.append(field)
+        if field and _needs_converting(value, field):
+            self.converted.append(field)
+            try:
                 return _converted(value, field)
-        except ValueError as error:
-            if field:
+            except ValueError as error:
                 self.failed.append((field, explained(error)))
         return self.of(value) if isinstance(value, Node) else value
 
@@ -55,5 +54,5 @@ def _converted(value: Value, field: Field) -> Literal:
 
 
 def _distinct(values: list[Value]) -> list[Value]:
-    """The texts "7" and "07" are one number."""
+    """Drop the repeats that converting makes: the texts "7" and "07" become one number."""
     return values if len(values) < 2 else list({repr(value): value for value in values}.values())

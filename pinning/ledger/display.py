@@ -1,4 +1,4 @@
-"""What people are shown as the name of an element. A relator's IRI holds only a digest."""
+"""The name that people see for an element. A relator needs one, since its IRI is a digest."""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -28,11 +28,10 @@ def display_name(
     participant by its IRI.
     """
     element, roles = described.element, described.content.roles
-    if not is_named_by_digest(element.ontology_iri, namespace):
-        return short_reference(element.ontology_iri, namespace)
-    if element.object_id is not None:
+    has_digest = is_named_by_digest(element.ontology_iri, namespace)
+    if has_digest and element.object_id is not None:
         return f"{element.object_type}/{element.object_id}"
-    if not roles:
+    if not (has_digest and roles):
         return short_reference(element.ontology_iri, namespace)
     names = [
         name_of(iri) if name_of else short_reference(iri, namespace)
@@ -44,7 +43,7 @@ def display_name(
 
 
 def participants_named(described: Described) -> list[str]:
-    """The IRIs of the first few, in the order of their roles' names."""
+    """The IRIs of the participants that a relator's name shows: the first few, by role name."""
     return [binding.participant for binding in described.content.roles[:_MOST_PARTICIPANTS_NAMED]]
 
 

@@ -1,4 +1,4 @@
-"""Pinned elements as callers see them. Whatever is derived is computed, and cannot be passed in."""
+"""Pinned elements as callers see them. Their IRIs and hashes are computed, never passed in."""
 
 from collections.abc import Iterable, Mapping
 from datetime import date, datetime
@@ -37,9 +37,10 @@ class RoleBinding(Frozen):
 
 
 class RelatorInstance(Frozen):
-    """A relator given by its participants' IRIs, so that its own is known before it is pinned.
+    """A relator given by its participants' IRIs, so that its own IRI is known before it is pinned.
 
-    It has no model, so after a rename give it the first names of its object type and roles.
+    It does not read the model. After a rename, give the original names of its object type and
+    roles.
     """
 
     namespace: str
@@ -63,11 +64,11 @@ class RelatorInstance(Frozen):
         return identity.identity_hash(self.ontology_iri)
 
     def to_record(self) -> dict[str, Any]:
-        """Return it as a record."""
+        """Return the relator as a record."""
         return {
             "type": self.object_type,
             "id": self.id,
-            "roles": _by_role(self.roles),
+            "roles": record_roles(_bindings(self.roles)),
             "properties": self.properties,
             "valid_from": self.valid_from,
             "valid_to": self.valid_to,
@@ -197,7 +198,7 @@ class PinnedElement(Frozen):
             "type": list(self.types),
             **({"id": self.object_id} if has_own_id else {"@id": self.ontology_iri}),
             "properties": self.properties,
-            "roles": _by_role(self.roles),
+            "roles": record_roles(_bindings(self.roles)),
             "state": self.state,
             "valid_from": start or date.min,
             "valid_to": end,
@@ -215,15 +216,12 @@ class PinnedElement(Frozen):
             InputError: It is no such dump, or its IRI or hashes do not fit its other fields.
         """
         fields = dict(dump)
-        claimed = {
-            name: fields.pop(name, None) for name in ("identity_hash", "content_hash", "iri")
-        }
+        claimed = {key: fields.pop(key, None) for key in ("identity_hash", "content_hash", "iri")}
         version = identity.version_named(str(claimed["iri"]))
         model = BelievedElement if "believed_from" in fields else cls
+        fields["namespace"] = version.namespace if version else ""
         try:
-            element = model.model_validate(
-                fields | {"namespace": version.namespace if version else ""}
-            )
+            element = model.model_validate(fields)
         except ValidationError as error:
             raise InputError(f"this is not a dump of a pinned element: {error}") from error
         for name, value in claimed.items():
@@ -237,9 +235,10 @@ class PinnedElement(Frozen):
 
 
 class BelievedElement(PinnedElement):
-    """A version that holds from `believed_from` up to `believed_to`.
+    """A version, with the part of its valid time that no later version has overridden.
 
-    That is the part of its own interval which later versions have left to it.
+    If version 1 is valid from 2020 and version 2 from 2023, version 1 has `believed_from` 2020 and
+    `believed_to` 2023. Its `valid_to` stays `None`.
     """
 
     believed_from: AwareDatetime | None
@@ -251,28 +250,24 @@ class BelievedElement(PinnedElement):
 
 
 def as_write(version: PinnedElement) -> Write:
-    """The version in the core's own terms."""
+    """Convert a version from its public form to the ledger's."""
     erasure = version.erasure
+    text = version.canonical_payload
+    payload = Payload("", erasure.payload_sha256) if erasure else Payload.of(text)
     return Write(
         version.operation,
         to_micros(version.valid_from) if version.valid_from else PAST,
         to_micros(version.valid_to) if version.valid_to else FUTURE,
         Element._make(getattr(version, name) for name in Element._fields),
-        Content(
-            version.types,
-            version.state,
-            _bindings(version.roles),
-            Payload("", erasure.payload_sha256)
-            if erasure
-            else Payload.of(version.canonical_payload),
-        ),
+        Content(version.types, version.state, _bindings(version.roles), payload),
         version.derived_from,
     )
 
 
-def _by_role(roles: Iterable[RoleBinding]) -> dict[str, list[object]]:
+def record_roles(bindings: Iterable[Binding]) -> dict[str, list[object]]:
+    """The bindings as a record gives them: `{"employee": [{"@id": IRI}]}`."""
     participants: dict[str, list[object]] = {}
-    for role_name, _, participant in _bindings(roles):
+    for role_name, _, participant in bindings:
         participants.setdefault(role_name, []).append({"@id": participant})
     return participants
 

@@ -64,7 +64,7 @@ def hashed_bindings(bindings: Iterable[Binding]) -> list[tuple[str, int, str]]:
 
 
 def bind(role_name: str, participants: Iterable[str], *, ordered: bool) -> list[Binding]:
-    """Number a role's participants. An ordered role may hold one of them twice."""
+    """Number a role's participants. Only an ordered role may hold the same participant twice."""
     in_order = participants if ordered else sorted(set(participants), key=identity_hash)
     return [Binding(role_name, ordinal, iri) for ordinal, iri in enumerate(in_order)]
 
@@ -74,7 +74,7 @@ def feed_iri(namespace: str, feed: str) -> str:
 
 
 def relator_alias(object_type: str, object_id: str) -> str:
-    """A relator's id does not give its IRI, so it is looked up under this name."""
+    """The name by which a relator with an id is looked up, since the id does not give its IRI."""
     return f"{object_type}/{object_id}"
 
 

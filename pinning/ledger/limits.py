@@ -5,15 +5,15 @@ MAX_VALUES = 100_000
 MAX_NESTING = 32
 MAX_PARTICIPANTS = 20_000
 MAX_NAME_LENGTH = 4_096
-"""Of an id, an IRI or a reference."""
+"""The most characters in an id, an IRI or a reference."""
 
 MAX_COMMIT_BYTES = 16 * 2**20
 """Keeps a request, which holds each payload up to three times, under ArcadeDB's 100 MiB."""
 BYTES_PER_EDGE = 200
-"""What a participant or a link counts for, towards that."""
+"""The bytes that each participant or link counts towards `MAX_COMMIT_BYTES`."""
 
 MAX_LISTED_FAULTS = 100_000
 MAX_LISTED_WARNINGS = 1_000
 
 BATCH_ELEMENTS = 1_000
-"""How many are read, checked or, by default, committed at once."""
+"""How many elements are read, checked or, by default, committed at once."""

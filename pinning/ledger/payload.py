@@ -1,4 +1,4 @@
-"""Values to the JSON of a payload and back, and an entry's content as a description."""
+"""Converts between RDF values and the JSON of a payload."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, cast
@@ -21,7 +21,7 @@ _COMPOUND = (dict, list)
 
 
 def encode(node: Node, layout: Layout, catalog: Catalog) -> dict[str, object]:
-    """One value is written bare, and several as a sorted set."""
+    """Write a node as a payload. A single value is written bare, and several as a sorted list."""
     payload: dict[str, object] = {}
     for iri, values in node.values.items():
         field = stored_field(layout, iri)
@@ -50,13 +50,13 @@ def decode(payload: dict[str, Any], types: tuple[str, ...], catalog: Catalog) ->
 
 
 def describe(content: Content, catalog: Catalog) -> Node:
-    """The content in the modeler's vocabulary. `catalog` is the one that it was pinned with."""
+    """The content as an RDF node, with its roles. `catalog` is the one that it was pinned with."""
     node = decode(content.payload.values(), content.types, catalog)
     return with_roles(node, content.roles, catalog.layout(*content.types))
 
 
 def with_roles(node: Node, bindings: Iterable[Binding], layout: Layout) -> Node:
-    """Each participant under its role's property, and under gufo:mediates."""
+    """Add each participant to the node, under its role's property and under gufo:mediates."""
     bound: dict[str, dict[Value, None]] = {}
     for binding in bindings:
         role = layout.roles.get(binding.role_name)

@@ -1,4 +1,4 @@
-"""Records on their way in: as written, as staged, and as turned away."""
+"""The stages of a record on its way in: `Incoming`, and then a `Claim` or a `Rejection`."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol, TypeAlias, cast
@@ -19,7 +19,7 @@ KEYS = (
     "derived_from",
 )
 REASONS_KEY = "rejected_because"
-"""Added to a rejected record, and passed over when it comes back mended."""
+"""This key is added to a rejected record, and is ignored when the mended record is read."""
 
 STATE = "@state"
 """Stands for the lifecycle state among the properties that a patch names."""
@@ -28,7 +28,7 @@ SEVERAL = (list, tuple, set, frozenset)
 
 
 class HasRecord(Protocol):
-    """A generated model, or anything else that can say itself as a record."""
+    """A generated model, or any other object that can convert itself to a record."""
 
     def to_record(self) -> Mapping[str, Any]: ...
 
@@ -42,7 +42,7 @@ class Incoming(NamedTuple):
     problems: tuple[tuple[str | None, str | ValueError], ...] = ()
     """The field and problem of each fault that its reader has already found."""
     original: Any = None
-    """What a rejection should hand back, if not the record: a table's row, a line of text."""
+    """What a rejection hands back in place of the record, such as a table's row."""
 
     @property
     def has_place(self) -> bool:
@@ -61,15 +61,19 @@ Record: TypeAlias = Mapping[str, Any] | HasRecord | Incoming
 
 
 class Claim(NamedTuple):
-    """What one record says, once it has been read. A bound that it does not give is `None`."""
+    """What one record says, once it has been validated and its element has an IRI.
+
+    `{"type": "Person", "id": "dana", "valid_from": "2020-01-06"}` claims that person/dana exists
+    from that day. Its `valid_to` is `None`, and planning decides how long the claim holds.
+    """
 
     element: Element
     content: Content
     links: tuple[Link, ...] = ()
     incoming: Incoming = Incoming(None)
-    """Its `record` is kept only if it may have to be handed back."""
+    """Where the record was read. The record itself is kept only if a rejection may need it."""
     position: int = 0
-    """Counts the run's records from 1."""
+    """The record's number in its run, from 1."""
     valid_from: int | None = None
     valid_to: int | None = None
     derived_from: tuple[str, ...] = ()
@@ -77,7 +81,7 @@ class Claim(NamedTuple):
     patched: tuple[str, ...] | None = None
     """For a patch, the IRIs of the properties that it sets or clears, and perhaps `STATE`."""
     key: str | None = None
-    """The identity hash, if it is at hand, as it is for a claim that comes from the stage."""
+    """The identity hash, if it is already computed. A claim from the stage always has it."""
 
     @property
     def is_undated(self) -> bool:
@@ -89,12 +93,12 @@ class Claim(NamedTuple):
 
 
 class Sighting(NamedTuple):
-    """An element that a run names, though its record is unfinished or was turned away."""
+    """An element that a run names in a record that is postponed or was rejected."""
 
     element: Element
     types: tuple[str, ...]
     is_left_out: bool
-    """Whether the run goes on without it."""
+    """True if the record was rejected, and the run goes on without it."""
 
 
 class Rejection(NamedTuple):
@@ -105,7 +109,7 @@ class Rejection(NamedTuple):
 
 
 def several(raw: object) -> list[Any]:
-    """Null, an empty list and nothing are the same."""
+    """A record's value as a list, without nulls: `"a"` gives `["a"]`, and `None` gives `[]`."""
     if isinstance(raw, SEVERAL):
         return [item for item in cast(list[Any], raw) if item is not None]
     return [] if raw is None else [raw]

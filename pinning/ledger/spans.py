@@ -45,9 +45,9 @@ def outside(spans: Spans, start: int, end: int) -> Spans:
 def sweep(
     items: Iterable[tuple[int, int, _Item]], start: int = PAST, end: int = FUTURE
 ) -> Iterator[tuple[int, int, dict[_Item, int]]]:
-    """Cuts the interval wherever an item comes or goes, and gives the items of each piece.
+    """Cut an interval wherever an item starts or ends, and yield each piece with its items.
 
-    They are in the order of their coming, in one mapping that the next piece changes.
+    The items are counted in order of arrival. The same mapping is reused, so copy it to keep it.
     """
     steps: defaultdict[int, list[tuple[_Item, int]]] = defaultdict(list)
     for first, last, item in items:

@@ -20,7 +20,10 @@ class Stretch(NamedTuple, Generic[Holder]):
 
 
 class Timeline(Generic[Span]):
-    """Valid time, cut wherever the entry that holds changes. Each entry lies over those before."""
+    """Which entry holds at each valid time. A later entry is laid over the earlier ones.
+
+    Lay A from 2020 on, and then B for 2022-2023. There are three stretches: A, B, and A again.
+    """
 
     def __init__(self, entries: Iterable[Span] = ()) -> None:
         self._cuts = [PAST, FUTURE]
@@ -29,17 +32,17 @@ class Timeline(Generic[Span]):
             self.lay(entry)
 
     def lay(self, entry: Span) -> list[Span]:
-        """Put an entry on top, and return those that it covers in whole or in part."""
+        """Put an entry on top, and return the entries that it covers in whole or in part."""
         cuts, holders = self._cuts, self._holders
         start, end = entry.valid_from, entry.valid_to
         first, last = bisect_right(cuts, start) - 1, bisect_left(cuts, end)
         covered = holders[first:last]
         new_holders: list[Span | None] = [entry]
         new_cuts = [start]
-        if cuts[first] < start:  # The first that it covers goes on before it.
+        if cuts[first] < start:  # The first covered entry keeps its earlier part.
             new_holders.insert(0, covered[0])
             new_cuts.insert(0, cuts[first])
-        if end < cuts[last]:  # The last goes on after it.
+        if end < cuts[last]:  # The last covered entry keeps its later part.
             new_holders.append(covered[-1])
             new_cuts.append(end)
         holders[first:last], cuts[first:last] = new_holders, new_cuts
@@ -51,7 +54,7 @@ class Timeline(Generic[Span]):
         return twin
 
     def pieces(self) -> list[tuple[int, int, Span | None]]:
-        """All of valid time, with the entry that is on top in each piece, be it an end."""
+        """All of valid time in pieces, each with its top entry, which may be an end or `None`."""
         return list(zip(self._cuts, self._cuts[1:], self._holders, strict=False))
 
     def holder_at(self, time: int) -> Span | None:
@@ -61,7 +64,7 @@ class Timeline(Generic[Span]):
         return self._stretch(bisect_right(self._cuts, time) - 1)
 
     def stretches(self, start: int = PAST, end: int = FUTURE) -> Iterator[Stretch[Span]]:
-        """Those that touch the interval, in order and uncut."""
+        """The stretches that overlap the interval, in order and not clipped to it."""
         indexes = range(bisect_right(self._cuts, start) - 1, bisect_left(self._cuts, end))
         return filter(None, map(self._stretch, indexes))
 
@@ -70,7 +73,7 @@ class Timeline(Generic[Span]):
         return next(filter(None, map(self._stretch, indexes)), None)
 
     def next_change(self, time: int) -> int:
-        """When what is believed at this time, be it an entry or absence, gives way."""
+        """When the stretch at this time ends or, if the element is absent, when the next begins."""
         if stretch := self.at(time):
             return stretch.end
         return next((stretch.start for stretch in self.stretches(time)), FUTURE)
@@ -88,11 +91,11 @@ def believed(history: History, valid_at: int, known_at: int) -> Stretch[Entry] |
 
 
 def believed_during(history: History, start: int, end: int, known_at: int) -> list[Stretch[Entry]]:
-    """The stretches that touch an interval of valid time, in order and uncut."""
+    """The stretches that overlap an interval of valid time, in order and not clipped to it."""
     known = known_by(history, known_at)
     if len(known) != 1:
         return list(Timeline(known).stretches(start, end))
-    # Most elements have one version, and a scan is quicker for not laying it.
+    # Most elements have one version, and skipping the timeline for them speeds up a scan.
     (only,) = known
     holds = only.operation == "assert" and only.valid_from < end and start < only.valid_to
     return [Stretch(only.valid_from, only.valid_to, only)] if holds else []
@@ -111,12 +114,12 @@ def is_retracted(history: History) -> bool:
 
 
 def moved_to(history: History) -> str | None:
-    """The IRI of its successor, if a migration gave the element another identity."""
+    """The IRI of the element's successor, if a migration gave the element another identity."""
     return next(iter(history[-1].derived_from), None) if is_retracted(history) else None
 
 
 def is_unpinned(history: History) -> bool:
-    """Whether it is new, or as good as new: a revert of its creation ends it for all time."""
+    """True if the element was never pinned, or a revert of its creation ended it for all time."""
     return not history or ends_all_time(history[-1])
 
 
@@ -138,9 +141,9 @@ class Cover:
         return index >= 0 and end <= self._spans[index][1]
 
     def within(self, start: int, end: int) -> list[tuple[int, int]]:
-        """The parts of an interval that it covers."""
+        """The parts of an interval that are covered."""
         return within(self._spans, start, end)
 
     def gaps(self, start: int, end: int) -> list[tuple[int, int]]:
-        """The parts of an interval that it does not cover."""
+        """The parts of an interval that are not covered."""
         return outside(self._spans, start, end)

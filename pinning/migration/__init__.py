@@ -1,1 +1,1 @@
-"""What a changed model means for the elements that are stored."""
+"""`schema diff` and `migrate`: what a changed model means for the stored elements."""

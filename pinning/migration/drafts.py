@@ -1,7 +1,7 @@
-"""The first pass of a migration: what each believed stretch becomes.
+"""The first pass of a migration, which works out what each believed stretch becomes.
 
-A *draft* is a revision, filed under the stored element, that ends each stretch that is replaced
-and asserts what takes its place. Those assertions may be of other elements.
+A *draft* is a revision of one stored element. It ends each stretch that must change, and asserts
+the replacement. The replacement may belong to another element, as when a script changes an id.
 """
 
 from collections import defaultdict, deque
@@ -26,20 +26,22 @@ from ..pins.element import ElementPlan, ending
 from ..pins.whole_records import first_write
 from ..ports.plans import Plans
 from ..read.ledger import Ledger
-from .tally import Tally
+from .tally import ChangeTally
 from .upgrading import Upgrade, may_differ
 
 
 class Script(NamedTuple):
-    """A user's function, and the file that it is in."""
+    """The user's function from `migrate --with`, and the file that defines it."""
 
     source: Source
     call: Callable[[dict[str, Any], str], object]
-    """Takes a record, and its element's name for an error."""
+    """Takes a record, and the element's name to show in an error."""
 
 
 class Drafting:
-    def __init__(self, pinner: Pinner, script: Script | None, drafts: Plans, tally: Tally) -> None:
+    def __init__(
+        self, pinner: Pinner, script: Script | None, drafts: Plans, tally: ChangeTally
+    ) -> None:
         self.element_count = 0
         self._pinner = pinner
         self._ledger = ledger = pinner.ledger
@@ -47,16 +49,16 @@ class Drafting:
         self._drafts = drafts
         self._tally = tally
         self._faults: list[Fault] = []
-        self._own_commits, self._done_since = _earlier_runs(ledger, script)
+        self._own_commits, self._finished_at = _earlier_runs(ledger, script)
 
     def run(self, histories: Iterator[History], refuse: Callable[[Sequence[Fault]], None]) -> None:
         def records() -> Iterator[Incoming]:
-            for some in batches(histories, BATCH_ELEMENTS):
-                given: list[Incoming] = []
-                self._drafts.put([self._draft(history, given) for history in some])
+            for batch in batches(histories, BATCH_ELEMENTS):
+                outputs: list[Incoming] = []
+                self._drafts.put([self._draft(history, outputs) for history in batch])
                 refuse(self._faults)
                 self._faults = []
-                yield from given
+                yield from outputs
 
         with self._pinner.new_stage() as stage:
             drafter = self._pinner.drafter
@@ -65,9 +67,11 @@ class Drafting:
             for rejection in stage.take_rejections():
                 refuse(rejection.faults)
             for batch in stage.in_order():
-                self._file([first_write(claim) for claims in batch.values() for claim in claims])
+                self._add_to_drafts(
+                    [first_write(claim) for claims in batch.values() for claim in claims]
+                )
 
-    def _file(self, writes: Sequence[Write]) -> None:
+    def _add_to_drafts(self, writes: Sequence[Write]) -> None:
         by_source: defaultdict[str, list[Write]] = defaultdict(list)
         for write in writes:
             source = cast(VersionName, version_named(write.derived_from[0]))
@@ -75,8 +79,8 @@ class Drafting:
         drafts = self._drafts.get(by_source).items()
         self._drafts.put([d._replace(writes=[*d.writes, *by_source[key]]) for key, d in drafts])
 
-    def _draft(self, history: History, given: list[Incoming]) -> Revision:
-        """What the script returns is added to `given`, to be read as any record is."""
+    def _draft(self, history: History, outputs: list[Incoming]) -> Revision:
+        """Draft one element. The script's records go to `outputs`, to be read like any input."""
         catalog, stretches = self._ledger.catalog, believed_stretches(history)
         self.element_count += bool(stretches)
         name = display_name(history[0], catalog.namespace)
@@ -93,7 +97,7 @@ class Drafting:
             records = self._scripted(upgrade, stretch, name) if is_scripted else None
             if records is not None:
                 source = {"derived_from": [version_iri(self._ledger, entry)]}
-                given += (Incoming(record | source, name) for record in records)
+                outputs += (Incoming(record | source, name) for record in records)
                 writes.append(ending(entry, stretch.start, stretch.end))
                 subject = catalog.layout(*entry.content.types).home.owner
                 own_reasons.add(ModelChange("migration", subject, "the script changes it"))
@@ -108,13 +112,13 @@ class Drafting:
         return Revision(history, writes, history[0].identity_hash)
 
     def _is_scripted(self, entry: Entry) -> bool:
-        is_due = entry.commit < self._done_since and entry.commit not in self._own_commits
-        return self._script is not None and is_due
+        is_unseen = entry.commit < self._finished_at and entry.commit not in self._own_commits
+        return self._script is not None and is_unseen
 
     def _scripted(
         self, upgrade: Upgrade, stretch: Stretch[Entry], name: str
     ) -> list[dict[str, Any]] | None:
-        """`None` if the script leaves a sound record as it is."""
+        """Run the script on a stretch. Returns `None` if no new version is needed."""
         record = upgrade.record(stretch)
         argument = deepcopy(record)
         returned = cast(Script, self._script).call(argument, name)
@@ -122,7 +126,7 @@ class Drafting:
         if isinstance(returned, list | tuple):
             found = list(cast("Sequence[object]", returned))
         if found == [record] and not any(e.code == "gone" for e in upgrade.problems):
-            # Read as a record, a text that is now to be a link may yet name an element.
+            # Read the record again: a text that must now be a link may name an element.
             return [record] if upgrade.problems else None
         if found == [record]:
             return None
@@ -135,7 +139,7 @@ class Drafting:
 
 
 def believed_stretches(history: History) -> list[Stretch[Entry]]:
-    """Without those that were erased, which have nothing to migrate and must stay as they are."""
+    """The element's stretches, except erased ones, which have no values to migrate."""
     stretches = ElementPlan(history[0].identity_hash, history, []).stored.stretches()
     return [cast("Stretch[Entry]", s) for s in stretches if not s.entry.content.payload.is_erased]
 
@@ -153,9 +157,9 @@ def version_iri(ledger: Ledger, entry: Entry) -> str:
 
 
 def _earlier_runs(ledger: Ledger, script: Script | None) -> tuple[set[int], int]:
-    """A script need not be idempotent, so it sees neither its own output nor what came after it.
+    """Return the commits that this script has made, and the commit at which it first finished.
 
-    Returns the commits that it made, and the last of its first run that finished.
+    A script need not be idempotent, so it must see neither its own output nor any later version.
     """
     commits: dict[int, tuple[int, bool]] = {}
     for commit in ledger.commits() if script else ():

@@ -1,4 +1,4 @@
-"""What a changed model means for the elements that a store already holds."""
+"""`schema diff`: which stored elements each change to the model affects."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from ..checks.holders import Holders
 from ..checks.model_changes import Impact, ModelChange
 from ..intake.staging import Stager
 from ..ledger.display import display_name
+from ..ledger.elements import record_roles
 from ..ledger.entries import Content, Entry, History, Revision, moment
 from ..ledger.records import REASONS_KEY, Incoming, Rejection
 from ..ledger.timeline import Stretch
@@ -21,16 +22,18 @@ from ..pins.whole_records import first_write
 from ..read.ledger import Ledger
 from .drafts import believed_stretches
 from .summary import summary
-from .tally import SchemaChange, Tally
+from .tally import ChangeTally, SchemaChange
 from .upgrading import Upgrade, may_differ
 
 _CATALOG = REASONS_KEY
-"""A key that the reading of a record passes over, and so can carry its catalog's version."""
+"""Intake ignores this key, so a record can carry the version of its catalog under it."""
 
 
 def schema_changes(pinner: Pinner) -> list[SchemaChange]:
-    """All that has changed since the last commit, and each earlier change that still touches a
-    stored element. The gravest come first."""
+    """List the changes to the model since the last commit, most serious first.
+
+    An earlier change is listed too, for as long as it still affects a stored element.
+    """
     ledger = pinner.ledger
     head = ledger.head_of_any_namespace()
     if head is None:
@@ -38,7 +41,7 @@ def schema_changes(pinner: Pinner) -> list[SchemaChange]:
     survey = _Survey(ledger, max(ledger.clock_time(), to_micros(head.recorded_at)))
     for change in survey.changes_since(head.schema_version):
         survey.tally.note(change)
-    records = (record for history in ledger.scan() for record in survey.look_at(history))
+    records = (record for history in ledger.scan() for record in survey.examine(history))
     for record, faults in _failures(pinner, records, survey.now):
         survey.explain(record, faults)
     return survey.tally.changes()
@@ -46,38 +49,38 @@ def schema_changes(pinner: Pinner) -> list[SchemaChange]:
 
 class _Survey:
     def __init__(self, ledger: Ledger, now: int) -> None:
-        self.tally = Tally()
+        self.tally = ChangeTally()
         self.now = now
         self.changes_since = cache(self._changes_since)
         self._ledger = ledger
         self._catalog = ledger.catalog
         self._about = cache(self._changes_about)
 
-    def look_at(self, history: History) -> Iterator[Incoming]:
-        """Count what it needs, and yield its record if a tightening may make it fail."""
+    def examine(self, history: History) -> Iterator[Incoming]:
+        """Count the changes that affect an element. Yield its record if that must be validated."""
         stretches = believed_stretches(history)
-        begun = [stretch for stretch in stretches if stretch.start <= self.now < stretch.end]
-        latest = (begun or stretches or [None])[-1]
+        current = [stretch for stretch in stretches if stretch.start <= self.now < stretch.end]
+        latest = (current or stretches or [None])[-1]
         name = display_name(history[0], self._ledger.catalog_of(history[0]).namespace)
-        touching: set[ModelChange] = set()
+        affecting: set[ModelChange] = set()
         for stretch in stretches:
             entry, old = stretch.entry, self._ledger.catalog_of(stretch.entry)
             if not may_differ(entry, old, self._catalog):
                 continue
             if breaking := self._about(old, entry.content.types, "identity-breaking"):
-                touching.update(breaking)
+                affecting.update(breaking)
                 continue
             upgrade = Upgrade(entry, old, self._catalog)
-            touching |= upgrade.reasons()
+            affecting |= upgrade.reasons()
             keys = entry.content.payload.values().keys()
             tightening = self._about(old, entry.content.types, "tightening")
             if upgrade.problems:
-                touching.update(c for c in tightening if c.field is None or c.field in keys)
-            elif stretch is latest and self._any(old, "tightening"):
+                affecting.update(c for c in tightening if c.field is None or c.field in keys)
+            elif stretch is latest and self._has_change(old, "tightening"):
                 yield Incoming(
                     {**_as_record(stretch, upgrade.content), _CATALOG: old.schema_version}, name
                 )
-        self.tally.add(touching, name)
+        self.tally.add(affecting, name)
 
     def explain(self, record: dict[str, Any], faults: tuple[Fault, ...]) -> None:
         old: Catalog = self._ledger.catalog_version(record[_CATALOG])
@@ -88,13 +91,13 @@ class _Survey:
         for fault in faults:
             exact = [change for change in tightening if change.field == fault.field]
             general = [change for change in tightening if change.field is None]
-            # Failing those, the cause is a change to something that the element links to.
+            # If neither exists, the cause is a change to a class that the element links to.
             for change in exact or general or on_whole_classes[:1]:
                 reasons.setdefault(change, fault)
         for change, fault in reasons.items():
             self.tally.add([change], str(fault))
 
-    def _any(self, old: Catalog, impact: Impact) -> bool:
+    def _has_change(self, old: Catalog, impact: Impact) -> bool:
         return any(change.impact == impact for change in self.changes_since(old.schema_version))
 
     def _changes_since(self, schema_version: str) -> dict[ModelChange, frozenset[str]]:
@@ -110,7 +113,7 @@ class _Survey:
 
 
 def _failures(pinner: Pinner, records: Iterator[Incoming], now: int) -> Iterator[Rejection]:
-    """Judge the records as if they were new, though each is stored already."""
+    """Validate the records of stored elements as if they were new, and yield those that fail."""
     ledger = pinner.ledger
     with (
         pinner.new_stage() as stage,
@@ -140,15 +143,12 @@ def _failures(pinner: Pinner, records: Iterator[Incoming], now: int) -> Iterator
 
 
 def _as_record(stretch: Stretch[Entry], content: Content) -> dict[str, object]:
-    roles: dict[str, list[object]] = {}
-    for role_name, _, participant in content.roles:
-        roles.setdefault(role_name, []).append({"@id": participant})
     return {
         "@id": stretch.entry.element.ontology_iri,
         "type": content.types,
         "state": content.state,
         "properties": content.payload.values(),
-        "roles": roles,
+        "roles": record_roles(content.roles),
         "valid_from": moment(stretch.start),
         "valid_to": moment(stretch.end),
     }

@@ -1,7 +1,7 @@
-"""`migrate`: each believed stretch that the model now reads differently gets a new version.
+"""`migrate`: writes a new version of each believed stretch that the model now reads differently.
 
-Successors are committed first and retractions last, so a run that was killed has lost nothing, and
-the next one finds what is left to do.
+An element *moves* if it gets another IRI: it is retracted, and a *successor* takes its place.
+Successors are committed first, so a killed run loses nothing and the next run can finish the work.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -18,7 +18,7 @@ from ..ledger.display import display_name
 from ..ledger.entries import History, Revision, Write, time_text
 from ..ledger.holdings import feeds_in
 from ..ledger.identity import feed_iri, identity_hash
-from ..ledger.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
+from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.marks import FEED, Mark, Marks, standing
 from ..ledger.timeline import Timeline, is_retracted, moved_to
 from ..pinner import Pinner
@@ -28,15 +28,15 @@ from ..pins.withdrawals import retraction
 from ..ports.plans import Plans
 from ..ports.successors import Successors
 from .drafts import Drafting, Script
-from .moves import Moves, successor_of
-from .tally import SchemaChange, Tally
+from .moves import Moves, in_batches, successor_of
+from .tally import ChangeTally, SchemaChange
 
 
 class MigrationResult(PinResult):
     """An element that moved counts as updated, and its successor as created."""
 
     steps: tuple[SchemaChange, ...] = Field(default=(), exclude=True)
-    """Each reason for a new version, with how many elements it touches, and the first of them."""
+    """Each reason for writing new versions, with the elements that it affects."""
 
 
 def migrate(
@@ -57,7 +57,7 @@ def migrate(
         problem = "the store has left this model, so migrating would take it back."
         raise ModelError(problem, hint=outdated.hint, code=outdated.code)
     sources = (*provenance.sources, script.source) if script else provenance.sources
-    # By this activity, later reads know the versions that only carry values over.
+    # This activity tells later reads, such as `blame`, that these versions only carry values over.
     provenance = provenance.model_copy(update={"activity": MIGRATE, "sources": sources})
     with ExitStack() as scratch:
         migration = _Migration(pinner, script, scratch, new_successors, outdated is not None)
@@ -86,7 +86,7 @@ class _Migration(Request):
         self._scratch = scratch
         self._new_successors = new_successors
         self._is_going_back = is_going_back
-        self._tally = Tally()
+        self._tally = ChangeTally()
         self._element_count = self._created_count = self._updated_count = 0
         self._feeds: set[str] = set()
         self._last_migration: Commit | None = None
@@ -103,26 +103,26 @@ class _Migration(Request):
         self._moves.follow()
 
         arrivals = scratch.enter_context(gate.new_plans())
-        for batch in _batches(drafts):
-            self._send_on(batch, arrivals)
+        for batch in in_batches(drafts):
+            self._collect_arrivals(batch, arrivals)
         self._mark_feeds()
-        yield from map(self._received, _batches(arrivals))
+        yield from map(self._revise_arrivals, in_batches(arrivals))
         for are_moved in False, True:
-            for batch in _batches(drafts):
+            for batch in in_batches(drafts):
                 received = arrivals.get([draft.identity_hash for draft in batch])
                 rest = [draft for draft in batch if draft.identity_hash not in received]
                 due = [draft for draft in rest if bool(successor_of(draft)) == are_moved]
-                yield self._in_place(due)
+                yield self._revise_in_place(due)
 
     def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
-        """Another writer's commit matters if it touched what is rewritten, or anything moves."""
+        """Plan again after a rival commit, unless that commit cannot affect the migration."""
         if self._moves.has_any or self._script or self._drafts.get(identity_hashes):
-            self._tally = Tally()
+            self._tally = ChangeTally()
             return None
         return []
 
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
-        """Even with nothing to rewrite, the store adopts the model and a killed run is closed."""
+        """An empty commit is needed to adopt the model, or to close a run that was killed."""
         head, last = self._ledger.head(), self._last_migration
         is_other_model = head is not None and head.schema_version != self.catalog.schema_version
         return self._is_going_back or is_other_model or bool(last and not last.finishes_run)
@@ -146,7 +146,7 @@ class _Migration(Request):
         )
 
     def _histories(self) -> Iterator[History]:
-        """On the way, it takes up the moves of a run that was killed."""
+        """Scan the store, and on the way take up the moves that a killed run left unfinished."""
         settled = 0
         for commit in self._ledger.commits():
             if commit.provenance.activity == MIGRATE:
@@ -157,8 +157,8 @@ class _Migration(Request):
                 self._moves.add([(history[0].element.ontology_iri, successor)])
             yield history
 
-    def _send_on(self, drafts: Sequence[Revision], arrivals: Plans) -> None:
-        """File what these drafts say of other elements under those."""
+    def _collect_arrivals(self, drafts: Sequence[Revision], arrivals: Plans) -> None:
+        """File each write that a draft makes to another element under that other element."""
         sent = [
             (draft, write)
             for draft in drafts
@@ -169,37 +169,37 @@ class _Migration(Request):
         found = {key: Revision([], [], key) for key in keys} | arrivals.get(keys)
         for _, write in sent:
             held = found[key := identity_hash(write.element.ontology_iri)]
-            # Many elements may each give the same new one, such as their department.
-            if not any(_says(other, write) for other in held.writes):
+            # A script may give the same new element many times, such as each person's department.
+            if not any(_includes(other, write) for other in held.writes):
                 found[key] = held._replace(writes=[*held.writes, write])
-        moved = {d.identity_hash: (d, heir) for d in drafts if (heir := successor_of(d))}
+        moved = {d.identity_hash: (d, successor) for d in drafts if (successor := successor_of(d))}
         marks = self._ledger.marks_of(moved)
-        for source, (draft, heir) in moved.items():
-            held = found[key := identity_hash(heir)]
+        for source, (draft, successor) in moved.items():
+            held = found[key := identity_hash(successor)]
             inherited = self._inherited(draft.history, marks.get(source, []), key)
             found[key] = held._replace(marks=[*held.marks, *inherited])
             self._note_move(draft.history, held.writes[0])
         arrivals.put(list(found.values()))
 
-    def _inherited(self, history: History, marks: Marks, heir: str) -> list[Mark]:
-        """A successor is held by the same feeds, and confirmed at the same times."""
+    def _inherited(self, history: History, marks: Marks, successor: str) -> list[Mark]:
+        """The marks that a successor takes over: its predecessor's feeds and confirmations."""
         holdings = _holdings(marks)
         self._feeds |= feeds_in(holdings)
         confirmed = ElementPlan(history[0].identity_hash, history, marks).confirmations
-        return [mark._replace(identity_hash=heir) for mark in (*holdings, *confirmed)]
+        return [mark._replace(identity_hash=successor) for mark in (*holdings, *confirmed)]
 
-    def _note_move(self, history: History, heir: Write) -> None:
+    def _note_move(self, history: History, successor: Write) -> None:
         namespace = self.catalog.namespace
         name = display_name(history[0], namespace)
         subject = self.catalog.layout(*history[-1].content.types).home.owner
         step = ModelChange("migration", subject, "it moves to a successor")
-        self._tally.add([step], f"{name} -> {display_name(heir, namespace)}")
+        self._tally.add([step], f"{name} -> {display_name(successor, namespace)}")
         if any(s.entry.content.payload.is_erased for s in Timeline(history).stretches()):
             problem = "a part of its life was erased, and its successor is absent for that time."
             self.warn(fault_of(problem, None, "erased", name))
 
     def _mark_feeds(self) -> None:
-        """A sync finds its feed's elements through the runs that marked the feed itself."""
+        """Mark each feed too, since a sync finds a feed's elements through the runs that did."""
         keys = [identity_hash(feed_iri(self.catalog.namespace, feed)) for feed in self._feeds]
         extracts = map(standing, self._ledger.marks_of(keys).values())
         self.opening_marks = [marks[-1] for marks in extracts if marks]
@@ -208,7 +208,7 @@ class _Migration(Request):
             hint = "Make its rows give the new types and ids. A sync with the old ones is refused."
             self.warn(fault_of(problem, hint, "feed-moved"))
 
-    def _received(self, arrivals: Sequence[Revision]) -> list[Revision]:
+    def _revise_arrivals(self, arrivals: Sequence[Revision]) -> list[Revision]:
         keys = [arrival.identity_hash for arrival in arrivals]
         histories, marks = self._ledger.histories(keys), self._ledger.marks_of(keys)
         drafts = self._drafts.get(keys)
@@ -224,7 +224,7 @@ class _Migration(Request):
             revisions.append(plan.revision())
         return revisions
 
-    def _in_place(self, drafts: Sequence[Revision]) -> list[Revision]:
+    def _revise_in_place(self, drafts: Sequence[Revision]) -> list[Revision]:
         marks = self._ledger.marks_of([draft.identity_hash for draft in drafts])
         plans = [
             ElementPlan(d.identity_hash, d.history, marks.get(d.identity_hash, [])) for d in drafts
@@ -251,13 +251,14 @@ class _Migration(Request):
             if isinstance(holder, Write) and holder.operation == "end":
                 plan.clear(start, end)
             elif isinstance(holder, Write):
-                # Forced, since the same payload may now mean something else.
+                # Write it even if the payload is unchanged, since its meaning may have changed.
                 unchecked = holder._replace(links=None, is_validated=False, position=None)
                 plan.force(unchecked._replace(valid_from=start, valid_to=end))
         keep_confirmations(plan)
 
     def _lay(self, sketch: Timeline[Span], write: Write) -> None:
-        """Only where the element is absent. Elsewhere it must say the same already."""
+        """Fill the gaps in the sketch with the write. Refuse it if it differs where they
+        overlap."""
         start = write.valid_from
         for held in within(sketch, write.valid_from, write.valid_to):
             if held.entry.content != write.content:
@@ -276,10 +277,6 @@ class _Migration(Request):
         self.refuse([fault_of(problem, hint, code, display_name(write, self.catalog.namespace))])
 
 
-def _batches(plans: Plans) -> Iterator[list[Revision]]:
-    return plans.batches(BATCH_ELEMENTS, MAX_COMMIT_BYTES)
-
-
 def _own_writes(draft: Revision) -> list[Write]:
     own = draft.history[0].element.ontology_iri
     return [write for write in draft.writes if write.element.ontology_iri == own]
@@ -289,6 +286,6 @@ def _holdings(marks: Marks) -> Marks:
     return [mark for mark in standing(marks) if mark.topic.startswith(FEED)]
 
 
-def _says(one: Write, other: Write) -> bool:
+def _includes(one: Write, other: Write) -> bool:
     covers = one.valid_from <= other.valid_from and other.valid_to <= one.valid_to
     return covers and one.content == other.content

@@ -1,12 +1,13 @@
-"""Elements that a migration gives another identity, and all that refers to them."""
+"""Finds the elements that a migration gives another IRI, and re-points what refers to them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ...ontology.errors import BadValueError, RefusedError, explained, fault_of
 from ...ontology.renames import Renames
 from ...ontology.terms import Node
 from ...ontology.vocabulary import PIN
 from ..checks.content import participants_of
+from ..intake.members import bindings_of
 from ..intake.naming import name_transition
 from ..ledger.batching import batches
 from ..ledger.contents import values_of, with_values
@@ -22,37 +23,41 @@ from ..ports.plans import Plans
 from ..ports.successors import Successors
 from ..read.ledger import Ledger
 from .drafts import believed_stretches, replacing
-from .upgrading import identified, rebound
+from .upgrading import identified
 
-_MOST_ROUNDS = 20
+_MAX_ROUNDS = 20
+
+
+def in_batches(plans: Plans) -> Iterator[list[Revision]]:
+    return plans.batches(BATCH_ELEMENTS, MAX_COMMIT_BYTES)
 
 
 def successor_of(draft: Revision) -> str | None:
-    """The IRI of the element that takes the stored one's place, if that does not stay itself.
+    """The IRI of the element that replaces the stored one, or `None` if the element keeps its IRI.
 
-    Of several records for one version, the first is the successor.
+    If a script returns several records for one version, the first is the successor.
     """
     own = draft.history[0].element.ontology_iri
     by_version: dict[tuple[str, ...], list[str]] = {}
     for write in sorted(draft.writes, key=lambda write: write.position or 0):
         if write.operation == "assert":
             by_version.setdefault(write.derived_from, []).append(write.element.ontology_iri)
-    heirs = {own if own in iris else iris[0] for iris in by_version.values()}
-    if heirs <= {own}:
+    successors = {own if own in iris else iris[0] for iris in by_version.values()}
+    if successors <= {own}:
         return None
     replaced = _replaced(draft.writes)
     stretches = believed_stretches(draft.history)
-    if len(heirs) > 1 or not all(replaced.covers(s.start, s.end) for s in stretches):
+    if len(successors) > 1 or not all(replaced.covers(s.start, s.end) for s in stretches):
         raise BadValueError(
             "it would become different elements at different times.",
             hint="Give all its records the same type and id.",
             code="several-successors",
         )
-    return heirs.pop()
+    return successors.pop()
 
 
 class Moves:
-    """A relator that is re-pointed gets another identity too, so it takes rounds."""
+    """Follows moves in rounds: re-pointing a relator changes its IRI, which is another move."""
 
     def __init__(self, ledger: Ledger, drafts: Plans, successors: Successors) -> None:
         self.has_any = False
@@ -66,18 +71,19 @@ class Moves:
         self._successors.add(moves)
 
     def follow(self) -> None:
-        """Note the moves in the drafts, and draft again whatever binds or links to what moved."""
-        for drafts in self._drafts.batches(BATCH_ELEMENTS, MAX_COMMIT_BYTES):
-            heirs = ((d.history[0].element.ontology_iri, self._successor(d)) for d in drafts)
-            self.add([(old, new) for old, new in heirs if new])
+        """Record the moves in the drafts, and redraft whatever binds or links to a moved
+        element."""
+        for drafts in in_batches(self._drafts):
+            successors = ((d.history[0].element.ontology_iri, self._successor(d)) for d in drafts)
+            self.add([(old, new) for old, new in successors if new])
         if not self.has_any:
             return
         self._refuse_taking_over()
-        for _ in range(_MOST_ROUNDS):
+        for _ in range(_MAX_ROUNDS):
             rewritten = map(self._repoint, batches(self._ledger.scan(), BATCH_ELEMENTS))
             if not sum(rewritten):
                 return
-        problem = f"relators are re-pointed more than {_MOST_ROUNDS} deep."
+        problem = f"relators are re-pointed more than {_MAX_ROUNDS} deep."
         hint = "Check that no successor binds the element that it replaces."
         raise RefusedError([fault_of(problem, hint, "endless-move")])
 
@@ -88,7 +94,7 @@ class Moves:
             raise self._refusal(draft.history, error) from error
 
     def _refuse_taking_over(self) -> None:
-        for drafts in self._drafts.batches(BATCH_ELEMENTS, MAX_COMMIT_BYTES):
+        for drafts in in_batches(self._drafts):
             made = {
                 write.element.ontology_iri: draft.history
                 for draft in drafts
@@ -102,26 +108,28 @@ class Moves:
                 raise self._refusal(made[iri], error)
 
     def _repoint(self, histories: Sequence[History]) -> int:
-        """Returns how many of these elements refer to one that moved."""
+        """Redraft the elements that refer to a moved element, and return how many there are."""
         drafts = self._drafts.get([history[0].identity_hash for history in histories])
         referrers: list[tuple[History, Sequence[Write], list[tuple[list[Write], set[str]]]]] = []
         for history in histories:
             draft = drafts.get(history[0].identity_hash)
             drafted = draft.writes if draft else ()
             replaced = _replaced(drafted)
-            # A stretch that is not drafted yet is only replaced if it refers to what moved.
-            spare = [
+            # A stretch with no draft yet is replaced only if it refers to a moved element.
+            undrafted = [
                 replacing(self._ledger, s, s.entry.element, s.entry.content)
                 for s in believed_stretches(history)
                 if not replaced.covers(s.start, s.end)
             ]
-            referrers.append((history, drafted, [(ws, self._targets(ws)) for ws in spare]))
+            referrers.append((history, drafted, [(ws, self._targets(ws)) for ws in undrafted]))
         targets = {iri for _, drafted, _ in referrers for iri in self._targets(drafted)}
-        targets.update(iri for _, _, spare in referrers for _, iris in spare for iri in iris)
+        targets.update(
+            iri for _, _, undrafted in referrers for _, iris in undrafted for iri in iris
+        )
         moves = self._successors.of(targets)
         revisions: list[Revision] = []
-        for history, drafted, spare in referrers if moves else ():
-            needed = [w for writes, iris in spare if not iris.isdisjoint(moves) for w in writes]
+        for history, drafted, undrafted in referrers if moves else ():
+            needed = [w for writes, iris in undrafted if not iris.isdisjoint(moves) for w in writes]
             if needed or not self._targets(drafted).isdisjoint(moves):
                 try:
                     writes = [self._repointed(write, moves) for write in (*drafted, *needed)]
@@ -143,20 +151,20 @@ class Moves:
         for old, new in moves.items():
             formerly[new] = (*formerly.get(new, ()), old)
         node = Renames(formerly, {}).node(Node(content.types, {**values_of(content, catalog)}))
-        # Two links may have become one.
+        # Two links may now have one target, and the conversion drops the repeat.
         content = with_values(content, Conversion(catalog).of(node).values, catalog)
         participants = {
             role: [moves.get(iri, iri) for iri in iris]
             for role, iris in participants_of(content).items()
         }
-        content = rebound(content, catalog.layout(*content.types), participants)
+        content = content._replace(roles=bindings_of(participants, catalog.layout(*content.types)))
         element = self._element(write.element, content, moves)
         if element.ontology_iri != write.element.ontology_iri:
             self.add([(write.element.ontology_iri, element.ontology_iri)])
         return write._replace(element=element, content=content)
 
     def _element(self, former: Element, content: Content, moves: dict[str, str]) -> Element:
-        """A transition's IRI is made from its subject's type and id."""
+        """Name a re-pointed element. A transition's IRI is made from its subject's type and id."""
         catalog = self._catalog
         layout, values = catalog.layout(*content.types), values_of(content, catalog)
         is_ours = former.ontology_iri.startswith(f"{catalog.namespace}:")
@@ -167,7 +175,7 @@ class Moves:
         return identified(catalog, former, content)
 
     def _version_of(self, old: str, new: str) -> Span | None:
-        """One of the successor, which is stored already if an earlier run was killed."""
+        """Any version of the successor: a drafted one, or one that a killed run has stored."""
         drafts = self._drafts.get([identity_hash(old)]).values()
         drafted = (write for draft in drafts for write in draft.writes)
         for span in *drafted, *self._ledger.history(identity_hash(new)):

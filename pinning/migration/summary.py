@@ -1,4 +1,4 @@
-"""The differences between two catalogs as a modeler wants them: once each, with likely renames."""
+"""Lists each difference between two catalogs once, and suggests likely renames."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
@@ -9,23 +9,23 @@ from ...ontology.editions import in_names_of
 from ...ontology.names import folded, local_name, namespace_of
 from ..checks.model_changes import ModelChange, differences
 
-_LIKE_ENOUGH = 0.6
+_MIN_SIMILARITY = 0.6
 
 
 def summary(old: Catalog, new: Catalog) -> dict[ModelChange, frozenset[str]]:
-    """Each change with the classes that it bears on, or with the namespace if on all."""
+    """Map each change to the classes that it affects, or to the namespace if it affects all."""
     renamed = in_names_of(new, old)
     guesses = dict(_likely_renames(renamed, new))
     declared_properties = {*new.properties, *renamed.properties}
     alike: defaultdict[ModelChange, set[str]] = defaultdict(set)
     found: defaultdict[ModelChange, set[str]] = defaultdict(set)
     for change in differences(old, new):
-        heir = guesses.get(change.term or "")
-        if change.term and heir:
-            if prefixes := _moved_prefix(change.term, heir, new):
+        new_term = guesses.get(change.term or "")
+        if change.term and new_term:
+            if prefixes := _moved_prefix(change.term, new_term, new):
                 found[_prefix_change(*prefixes)].add(change.subject)
                 continue
-            change = change._replace(suggestion=f"<{heir}> pin:formerly <{change.term}> .")
+            change = change._replace(suggestion=f"<{new_term}> pin:formerly <{change.term}> .")
         elif change.term in guesses.values() and change.impact == "additive":
             continue
         if change.subject in new.concepts:
@@ -44,11 +44,11 @@ def summary(old: Catalog, new: Catalog) -> dict[ModelChange, frozenset[str]]:
     return {change: frozenset(classes) for change, classes in found.items()}
 
 
-def _moved_prefix(gone: str, heir: str, new: Catalog) -> tuple[str, str] | None:
-    prefix = namespace_of(gone)
+def _moved_prefix(removed: str, new_term: str, new: Catalog) -> tuple[str, str] | None:
+    prefix = namespace_of(removed)
     is_used = any(iri.startswith(prefix) for iri in (*new.concepts, *new.properties))
-    has_moved = local_name(gone) == local_name(heir) and not is_used
-    return (prefix, namespace_of(heir)) if has_moved else None
+    has_moved = local_name(removed) == local_name(new_term) and not is_used
+    return (prefix, namespace_of(new_term)) if has_moved else None
 
 
 def _prefix_change(old: str, new: str) -> ModelChange:
@@ -59,20 +59,20 @@ def _prefix_change(old: str, new: str) -> ModelChange:
 
 
 def _likely_renames(old: Catalog, new: Catalog) -> Iterator[tuple[str, str]]:
-    """Each term that is gone, with the new one that stands in its place."""
+    """Pair each removed class or property with the new one that seems to replace it."""
 
-    def place_of_class(catalog: Catalog, iri: str) -> object:
+    def signature_of_class(catalog: Catalog, iri: str) -> object:
         concept = catalog.concepts[iri]
         return concept.stereotype, concept.nature
 
-    classes = dict(_paired(old, new, old.concepts, new.concepts, place_of_class))
+    classes = dict(_paired(old, new, old.concepts, new.concepts, signature_of_class))
     yield from classes.items()
 
-    def place_of_property(catalog: Catalog, iri: str) -> object:
+    def signature_of_property(catalog: Catalog, iri: str) -> object:
         prop = catalog.properties[iri]
         return prop.takes, *({classes.get(c, c) for c in cs} for cs in (prop.domains, prop.ranges))
 
-    yield from _paired(old, new, old.properties, new.properties, place_of_property)
+    yield from _paired(old, new, old.properties, new.properties, signature_of_property)
 
 
 def _paired(
@@ -80,25 +80,28 @@ def _paired(
     new: Catalog,
     old_terms: Collection[str],
     new_terms: Collection[str],
-    place_of: Callable[[Catalog, str], object],
+    signature_of: Callable[[Catalog, str], object],
 ) -> Iterator[tuple[str, str]]:
-    """By the same name; or else by the same place, if only it is there or its name is alike."""
-    gone = {iri: place_of(old, iri) for iri in old_terms if iri not in new_terms}
-    added = {iri: place_of(new, iri) for iri in new_terms if iri not in old_terms}
+    """Pair removed and added terms by local name, or else by signature, such as domain and range.
+
+    A signature is enough if only one pair has it. Otherwise the names must also be similar.
+    """
+    removed = {iri: signature_of(old, iri) for iri in old_terms if iri not in new_terms}
+    added = {iri: signature_of(new, iri) for iri in new_terms if iri not in old_terms}
     by_name = {local_name(iri): iri for iri in added}
-    for iri in [iri for iri in gone if local_name(iri) in by_name]:
-        heir = by_name[local_name(iri)]
-        del gone[iri]
-        added.pop(heir, None)
-        yield iri, heir
-    for iri, place in gone.items():
-        rivals = sum(other == place for other in gone.values())
-        likeness = {heir: _likeness(iri, heir) for heir, other in added.items() if other == place}
-        heir = max(likeness, key=likeness.__getitem__, default=None)
-        if heir and (rivals == len(likeness) == 1 or likeness[heir] >= _LIKE_ENOUGH):
-            del added[heir]
-            yield iri, heir
+    for iri in [iri for iri in removed if local_name(iri) in by_name]:
+        new_term = by_name[local_name(iri)]
+        del removed[iri]
+        added.pop(new_term, None)
+        yield iri, new_term
+    for iri, signature in removed.items():
+        rivals = sum(other == signature for other in removed.values())
+        similarity = {term: _similarity(iri, term) for term in added if added[term] == signature}
+        new_term = max(similarity, key=similarity.__getitem__, default=None)
+        if new_term and (rivals == len(similarity) == 1 or similarity[new_term] >= _MIN_SIMILARITY):
+            del added[new_term]
+            yield iri, new_term
 
 
-def _likeness(one: str, other: str) -> float:
+def _similarity(one: str, other: str) -> float:
     return SequenceMatcher(None, folded(local_name(one)), folded(local_name(other))).ratio()

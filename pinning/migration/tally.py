@@ -1,4 +1,4 @@
-"""Changes of the model, each with the stored elements that it touches."""
+"""Counts the stored elements that each change to the model affects."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,14 +7,14 @@ from ..checks.model_changes import Impact, ModelChange
 from ..ledger.commits import Frozen
 
 _LISTED_ELEMENTS = 20
-_GRAVEST_FIRST = ("identity-breaking", "migration", "tightening", "additive")
+_MOST_SERIOUS_FIRST = ("identity-breaking", "migration", "tightening", "additive")
 
 
 class SchemaChange(Frozen):
-    """One change to the model, and the stored elements that it touches.
+    """One change to the model, and the stored elements that it affects.
 
-    Those are the ones that are still to be migrated, that would now fail, each with its reason, or
-    whose identity would break. `elements` lists the first of `element_count`.
+    An element is affected if it is still to be migrated, would now fail validation, or would get
+    another identity. `elements` lists the first 20 of `element_count`, and says why each one fails.
     """
 
     impact: Impact
@@ -23,16 +23,16 @@ class SchemaChange(Frozen):
     element_count: int = 0
     elements: tuple[str, ...] = ()
     suggestion: str | None = None
-    """If it looks like a rename, the Turtle that would declare it."""
+    """If the change looks like a rename, the Turtle that would declare the rename."""
 
 
-class Tally:
+class ChangeTally:
     def __init__(self) -> None:
         self._counts = Counter[SchemaChange]()
         self._listed: dict[SchemaChange, list[str]] = {}
 
     def note(self, change: ModelChange) -> SchemaChange:
-        """List it, even if it touches no element."""
+        """List a change, even if it affects no element."""
         key = SchemaChange(
             impact=change.impact,
             subject=change.subject,
@@ -51,8 +51,10 @@ class Tally:
     def changes(self) -> list[SchemaChange]:
         found = (
             key.model_copy(
-                update={"element_count": self._counts[key], "elements": (*sorted(some),)}
+                update={"element_count": self._counts[key], "elements": (*sorted(listed),)}
             )
-            for key, some in self._listed.items()
+            for key, listed in self._listed.items()
         )
-        return sorted(found, key=lambda c: (_GRAVEST_FIRST.index(c.impact), c.subject, c.message))
+        return sorted(
+            found, key=lambda c: (_MOST_SERIOUS_FIRST.index(c.impact), c.subject, c.message)
+        )

@@ -1,21 +1,20 @@
-"""One stored version as today's model would write it, and why that differs."""
+"""Rewrites one stored version as today's model would write it, and says why the two differ."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError, explained
-from ...ontology.layout import Layout
 from ...ontology.names import local_name, quoted
 from ...ontology.terms import Literal, triples_of
 from ...ontology.vocabulary import PIN
 from ..checks.content import participants_of
 from ..checks.model_changes import ModelChange, change_of_datatype, change_of_name, identity_changes
+from ..intake.members import bindings_of
 from ..intake.naming import element_of, name_element
 from ..ledger.contents import with_values
 from ..ledger.conversion import Conversion
 from ..ledger.entries import Content, Element, Entry, moment
-from ..ledger.identity import bind
 from ..ledger.payload import decode, describe
 from ..ledger.timeline import Stretch
 
@@ -23,7 +22,10 @@ _RENAME_OR_MOVE = "If it was renamed, declare that with pin:formerly. If not, us
 
 
 class Upgrade:
-    """With any `problems`, `content` and `element` are only as near as they can be made."""
+    """A stored version in today's names and datatypes: `{"pay": "7"}` may become `{"salary": 7}`.
+
+    If there are `problems`, such as a removed property, `content` and `element` are a best effort.
+    """
 
     def __init__(self, entry: Entry, written_under: Catalog, catalog: Catalog) -> None:
         self.problems: list[BadValueError] = []
@@ -38,12 +40,12 @@ class Upgrade:
         node = self._conversion.of(catalog.renames.node(self._stored))
         self.content = with_values(stored, node.values, catalog)
         self.element = entry.element
-        self.problems += self._what_has_no_place()
+        self.problems += self._misfits()
         if not self.problems:
             self._identify()
 
     def reasons(self) -> set[ModelChange]:
-        """Empty if the version reads as it would if it were written today."""
+        """The changes to the model that call for a new version. Empty if none is needed."""
         catalog, entry = self._catalog, self._entry
         found = {change_of_datatype(field) for field in self._conversion.converted}
         if catalog.renames:
@@ -60,7 +62,7 @@ class Upgrade:
         return found
 
     def record(self, stretch: Stretch[Any]) -> dict[str, Any]:
-        """As a user would pin it. What has no place in today's model keeps its former form."""
+        """The version as a record for a script. A value that no longer fits keeps its old form."""
         element, content = self._entry.element, self.content
         types = [self._name_of(iri) for iri in self._catalog.taxonomy.most_specific(content.types)]
         record: dict[str, Any] = {"type": types[0] if len(types) == 1 else types}
@@ -91,7 +93,7 @@ class Upgrade:
             else:
                 yield field.name, stored if field in failed else upgraded[field.name]
 
-    def _what_has_no_place(self) -> Iterator[BadValueError]:
+    def _misfits(self) -> Iterator[BadValueError]:
         catalog, layout, written = self._catalog, self._layout, self._written
         for iri in layout.types:
             if iri in self._written_under.concepts and iri not in catalog.concepts:
@@ -117,14 +119,15 @@ class Upgrade:
             self.element = element_of(catalog, layout, element.ontology_iri, element.object_id)
             return
         try:
-            self.content = rebound(self.content, layout, participants_of(self.content))
+            roles = bindings_of(participants_of(self.content), layout)
+            self.content = self.content._replace(roles=roles)
             self.element = identified(catalog, element, self.content)
         except ValueError as error:
             self.problems.append(explained(error))
 
 
 def may_differ(entry: Entry, written_under: Catalog, catalog: Catalog) -> bool:
-    """A quick test. Under today's catalog, only a patch can have carried something over."""
+    """False if no upgrade is needed. Even under today's catalog, a patch may keep old values."""
     return (
         written_under is not catalog
         or '"@' in entry.content.payload.text
@@ -132,18 +135,8 @@ def may_differ(entry: Entry, written_under: Catalog, catalog: Catalog) -> bool:
     )
 
 
-def rebound(content: Content, layout: Layout, participants: dict[str, list[str]]) -> Content:
-    """The content with these participants, numbered afresh."""
-    roles = (
-        binding
-        for name, iris in sorted(participants.items())
-        for binding in bind(name, iris, ordered=layout.roles[name].property.ordered)
-    )
-    return content._replace(roles=tuple(roles))
-
-
 def identified(catalog: Catalog, former: Element, content: Content) -> Element:
-    """The element that a record with this content, and the former one's id, would name."""
+    """The element that a record would name, given this content and the former element's id."""
     layout, iri = catalog.layout(*content.types), former.ontology_iri
     if not iri.startswith(f"{catalog.namespace}:") or PIN.Transition in layout.ancestry:
         return element_of(catalog, layout, iri, former.object_id)

@@ -28,11 +28,11 @@ from ....pinning.ledger.marks import Mark
 
 FORMAT = "ontopin-bundle"
 FORMAT_VERSION = 2
-"""A bundle of only plain commits says 1, so that every release can import it."""
+"""A bundle whose commits all fit format 1 says 1, so a restored one exports the same lines."""
 
 MAX_LINE_BYTES = 64 * 2**20
 MAX_COMMIT_BYTES = 512 * 2**20
-"""Of the lines of one commit's entries, which are in memory together."""
+"""The limit on one commit's entry lines, which are held in memory together."""
 
 _SINCE_FORMAT_2 = {"run", "finishes_run", "extract", "reverts", "mark_count", "marks_hash"}
 
@@ -61,7 +61,8 @@ class CommitLine(Commit):
 
 
 class EntryLine(Frozen):
-    """It has no `commit` or `recorded_at` of its own, and `superseded_at` follows from the rest."""
+    """An entry. Its commit's line gives `commit` and `recorded_at`, and `superseded_at` is
+    derived."""
 
     record: Literal["entry"] = "entry"
     ontology_iri: str

@@ -1,4 +1,4 @@
-"""Reading a bundle file: once, checking all of it, before the store is touched."""
+"""Reads a bundle file once, and checks all of it before the store is touched."""
 
 import gzip
 import sqlite3
@@ -53,7 +53,7 @@ def _checked(path: Path) -> Generator[Spool]:
     with ExitStack() as held:
         try:
             with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-                reader = _Reader(file, path)
+                reader = _BundleReader(file, path)
                 spool = held.enter_context(closing(Spool(reader.header())))
                 reader.fill(spool)
         except (OSError, EOFError, zlib.error, sqlite3.OperationalError) as error:
@@ -62,7 +62,7 @@ def _checked(path: Path) -> Generator[Spool]:
         yield spool
 
 
-class _Reader:
+class _BundleReader:
     def __init__(self, file: BufferedIOBase, path: Path) -> None:
         self._file = file
         self._path = path
@@ -115,8 +115,8 @@ class _Reader:
             is_plain &= commit.is_plain
         trailer = self._expect(TrailerLine, self._next())
         counts = extent.head - extent.since, entry_count
-        is_as_headed = last_hash == extent.head_hash and is_plain == (self._format_version == 1)
-        if not is_as_headed or (trailer.commits, trailer.entries) != counts:
+        fits_header = last_hash == extent.head_hash and is_plain == (self._format_version == 1)
+        if not fits_header or (trailer.commits, trailer.entries) != counts:
             raise self._damage("its commits are not those that its header and trailer describe")
         if removed := spool.removed_without_erasure():
             raise self._damage(f"the payload of {removed} is missing, and no commit erased it")

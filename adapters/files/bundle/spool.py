@@ -1,4 +1,4 @@
-"""A private copy of a bundle, on disk and indexed. What was checked is thus what is imported."""
+"""An indexed private copy of a bundle, so that the file cannot change between check and import."""
 
 import pickle
 import sqlite3
@@ -17,7 +17,8 @@ _TABLES = """
     CREATE TABLE commits (number INTEGER PRIMARY KEY, pickled BLOB);
     CREATE TABLE entries (identity_hash TEXT, version INTEGER, number INTEGER, pickled BLOB);
     CREATE TABLE marks (number INTEGER PRIMARY KEY, pickled BLOB);
-    CREATE TABLE textless (identity_hash TEXT, topic TEXT, iri TEXT, UNIQUE (identity_hash, topic));
+    CREATE TABLE unexplained (identity_hash TEXT, topic TEXT, iri TEXT,
+                              UNIQUE (identity_hash, topic));
     CREATE TABLE erasures (identity_hash TEXT, version INTEGER, reason TEXT);
     CREATE INDEX erasures_by_element ON erasures (identity_hash);
     CREATE INDEX by_element ON entries (identity_hash, version);
@@ -32,8 +33,8 @@ class Spool:
         # SQLite keeps a database with no name in a file that only this process can reach.
         self._database = sqlite3.connect("")
         self._database.executescript(_TABLES)
-        self._catalog = lru_cache(maxsize=16)(self._read_catalog)
-        self._commit = lru_cache(maxsize=4096)(self._read_commit)
+        self.catalog = lru_cache(maxsize=16)(self._read_catalog)
+        self.commit = lru_cache(maxsize=4096)(self._read_commit)
 
     def add_catalog(self, schema_version: str, document: str) -> None:
         self.types_by_catalog.setdefault(schema_version, set())
@@ -49,7 +50,7 @@ class Spool:
         )
         self._database.execute("INSERT INTO marks VALUES (?, ?)", (number, pickle.dumps(marks)))
         self._database.executemany(
-            "INSERT INTO textless VALUES (?, ?, ?)",
+            "INSERT INTO unexplained VALUES (?, ?, ?)",
             (
                 (e.identity_hash, f"{ERASED}{e.version}", e.element.ontology_iri)
                 for e in entries
@@ -57,7 +58,7 @@ class Spool:
             ),
         )
         self._database.executemany(
-            "DELETE FROM textless WHERE identity_hash = ? AND topic = ?",
+            "DELETE FROM unexplained WHERE identity_hash = ? AND topic = ?",
             ((mark.identity_hash, mark.topic) for mark in marks if mark.topic.startswith(ERASED)),
         )
         self._database.executemany(
@@ -74,8 +75,8 @@ class Spool:
         return dict(self._database.execute(sql, (identity_hash,)))
 
     def removed_without_erasure(self) -> str | None:
-        """The IRI of an element with a payload that has no text, and no mark to account for it."""
-        found = self._database.execute("SELECT iri FROM textless").fetchone()
+        """The IRI of an element whose payload is missing although no mark erased it, if any."""
+        found = self._database.execute("SELECT iri FROM unexplained").fetchone()
         return found and found[0]
 
     def marks(self, commit: int) -> list[Mark]:
@@ -85,12 +86,6 @@ class Spool:
     def last_version(self, identity_hash: str) -> int | None:
         sql = "SELECT max(version) FROM entries WHERE identity_hash = ?"
         return self._database.execute(sql, (identity_hash,)).fetchone()[0]
-
-    def catalog(self, schema_version: str) -> Catalog:
-        return self._catalog(schema_version)
-
-    def commit(self, number: int) -> Commit:
-        return self._commit(number)
 
     def entries(self, commit: int) -> list[Entry]:
         return self._entries("number = ? ORDER BY rowid", commit)

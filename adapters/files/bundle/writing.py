@@ -1,4 +1,4 @@
-"""Writing a bundle file. It appears whole, or not at all."""
+"""Writes a bundle file. The file appears whole, or not at all."""
 
 import gzip
 import os
@@ -28,12 +28,8 @@ def write_bundle(export: Export, path: Path) -> ExportResult:
     catalogs: set[str] = set()
     commit_count = entry_count = 0
     with _replacing(path) as file:
-        _write(
-            file,
-            HeaderLine(
-                **dict(export.extent), format_version=1 if export.is_plain else FORMAT_VERSION
-            ),
-        )
+        format_version = 1 if export.is_plain else FORMAT_VERSION
+        _write(file, HeaderLine(**dict(export.extent), format_version=format_version))
         for commit, catalog, entries, marks in export:
             if (version := commit.schema_version) not in catalogs:
                 catalogs.add(version)
@@ -66,7 +62,8 @@ def _replacing(path: Path) -> Generator[BufferedIOBase]:
             draft.touch(0o600)
             with draft.open("wb") as file:
                 if path.suffix.lower() == ".gz":
-                    # With no name or time in it, the same history gives the same bytes.
+                    # With no name or time in the gzip header, one history always gives the same
+                    # bytes.
                     with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
                         yield packed
                 else:
