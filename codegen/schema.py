@@ -39,6 +39,7 @@ LEDGER_PROPERTIES = VERSION_PROPERTIES | {
     "rule_version": "LONG",
     "mentions": "LIST",
     "erased_sha256": "STRING",
+    "citations": "STRING",
 }
 MARK_PROPERTIES = {
     "identity_hash": "STRING",
@@ -46,6 +47,7 @@ MARK_PROPERTIES = {
     "at_time": "LONG",
     "mark_value": "STRING",
     "commit_number": "LONG",
+    "mark_text": "STRING",
 }
 COMMIT_PROPERTIES = {
     "commit_number": "LONG",

@@ -13,8 +13,8 @@ pytestmark = pytest.mark.slow
 
 KILLED_IN_MID_UPGRADE = """
 import os, signal, ontopin
-from ontopin.adapters.project import Project
-from ontopin.adapters.storage.arcadedb.client import Client
+from ontopin.adapters.project.project import Project
+from ontopin.adapters.arcadedb.client import Client
 
 send = Client.command
 

@@ -42,7 +42,7 @@ class ArcadeBackend:
         send = self.client.prepared("opencypher", statement.text, statement.parameters)
 
         def append() -> None:
-            if change.erased:
+            if change.erased or change.erased_marks:
                 self._remnants.expect()
             send()
 

@@ -24,12 +24,12 @@ from ...pinning.ports.inspection import Damage, StoredEntry
 from ...pinning.ports.retrying import retried
 from ..erasure.remnants import Remnants
 from .client import Client, Row
-from .ledger import COMMITS_AFTER, SELECT_MARKS, ArcadeLedger
+from .ledger import COMMITS_AFTER, ArcadeLedger
 from .position import last_commit, read_position
 from .refusals import MissingError
 from .rows import ENTRY_COLUMNS, column_values, read_commit, read_entry, read_mark
 from .schema import Schema, Turn
-from .tables import COMMITS, ENTRIES, ENTRIES_WITH_MENTIONS, Cells, Table
+from .tables import COMMITS, ENTRIES, ENTRIES_WITH_MENTIONS, MARKS, Cells, Table
 
 _SELECT_EDGES = """
     SELECT @type AS edge_type, role_name, ordinal, `property`, @out.ontology_iri AS source_iri,
@@ -94,14 +94,14 @@ class ArcadeInspector:
         return [_entry(cells) for cells in ENTRIES.whole(self._client, rows)]
 
     def marks(self, commit: int) -> list[Mark]:
-        sql = f"{SELECT_MARKS} WHERE commit_number = :number"
+        sql = MARKS.where("commit_number = :number")
         rows = self._query(sql, number=commit) if self._schema.has_marks() else []
-        return [read_mark(row["r"]) for row in rows]
+        return list(map(read_mark, MARKS.whole(self._client, rows)))
 
     def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]:
-        sql = f"{SELECT_MARKS} WHERE identity_hash IN :keys"
+        sql = MARKS.where("identity_hash IN :keys")
         rows = self._client.query_keys(sql, identity_hashes) if self._schema.has_marks() else ()
-        return [read_mark(row["r"]) for row in rows]
+        return list(map(read_mark, MARKS.whole(self._client, rows)))
 
     def identities(self) -> Iterator[tuple[str, int]]:
         rows = self._walk("PinLedgerEntry", "identity_hash", f"{ENTRIES.size} AS bytes")

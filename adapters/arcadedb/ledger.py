@@ -1,13 +1,12 @@
 """Reading the ledger in ArcadeDB."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import groupby
 from operator import attrgetter
 from typing import TypeVar
 
-from ...codegen.schema import MARK_PROPERTIES
 from ...pinning.ledger.commits import MIGRATE, Commit
 from ...pinning.ledger.entries import FUTURE, Entry, Fingerprint, History
 from ...pinning.ledger.marks import ERASED, Mark
@@ -15,9 +14,8 @@ from ...pinning.ports.retrying import attempts
 from .client import Client, Row
 from .rows import FINGERPRINT_COLUMNS, read_commit, read_entry, read_fingerprint, read_mark
 from .schema import Schema
-from .tables import COMMITS, ENTRIES, Cells, Table, key_of
+from .tables import COMMITS, ENTRIES, MARKS, Cells, Table, key_of
 
-SELECT_MARKS = f"SELECT [{', '.join(MARK_PROPERTIES)}] AS r FROM PinLedgerMark"
 COMMITS_AFTER = COMMITS.where("commit_number > :number ORDER BY commit_number LIMIT :most")
 
 _HEAD_AND_HISTORY = f"""SELECT expand(unionAll($head, $history)) LET
@@ -78,24 +76,24 @@ class ArcadeLedger:
         return sorted(map(read_entry, rows), key=attrgetter("identity_hash", "version"))
 
     def marks_in(self, commits: Sequence[Commit]) -> list[Mark]:
-        sql = f"{SELECT_MARKS} WHERE commit_number IN :keys"
+        sql = MARKS.where("commit_number IN :keys")
         numbers = [commit.commit for commit in commits]
         count = sum(commit.mark_count for commit in commits)
-        return _marks(_all(count, lambda: self._query_keys(sql, numbers)))
+        return self._marks(_all(count, lambda: self._query_keys(sql, numbers)))
 
     def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]:
         def read() -> list[Row]:
-            sql = f"{SELECT_MARKS} WHERE identity_hash IN :keys"
+            sql = MARKS.where("identity_hash IN :keys")
             return self._client.query_keys(sql, identity_hashes) if self._schema.has_marks() else []
 
-        return _marks(self._schema.read(read))
+        return self._marks(self._schema.read(read))
 
     def erasures(self, after: int) -> list[Mark]:
         def read() -> list[Row]:
-            sql = f"{SELECT_MARKS} WHERE commit_number > :number AND topic LIKE '{ERASED}%'"
+            sql = MARKS.where(f"commit_number > :number AND topic LIKE '{ERASED}%'")
             return self._client.query(sql, number=after) if self._schema.has_marks() else []
 
-        return _marks(self._schema.read(read))
+        return self._marks(self._schema.read(read))
 
     def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
         def read() -> dict[str, History]:
@@ -170,6 +168,10 @@ class ArcadeLedger:
         for _, history in groupby(entries, attrgetter("identity_hash")):
             yield sorted(history, key=by_version)
 
+    def _marks(self, rows: Sequence[Row]) -> list[Mark]:
+        marks = map(read_mark, MARKS.whole(self._client, rows))
+        return sorted(marks, key=attrgetter("commit", "key"))
+
     def _cells(self, table: Table, sql: str, **parameters: object) -> list[Cells]:
         client = self._client
         return self._schema.read(lambda: list(table.whole(client, client.query(sql, **parameters))))
@@ -191,7 +193,3 @@ def _all(count: int, read: Callable[[], list[_Item]]) -> list[_Item]:
                     if len(rows := read()) < count:
                         raise _PartlyVisibleError
     return rows
-
-
-def _marks(rows: Iterable[Row]) -> list[Mark]:
-    return sorted((read_mark(row["r"]) for row in rows), key=attrgetter("commit", "key"))

@@ -45,6 +45,7 @@ ENTRY_COLUMNS = (
     "superseded_at",
     "rule_version",
     "erased_sha256",
+    "citations",
 )
 FINGERPRINT_COLUMNS = (
     "identity_hash",
@@ -95,6 +96,7 @@ def entry_row(entry: Entry, mentions: Sequence[str]) -> list[object]:
         entry.superseded_at,
         entry.rule_version,
         content.payload.sha256 if content.payload.is_erased else None,
+        entry.citations,
         mentions or None,
     ]
 
@@ -119,6 +121,7 @@ def read_entry(cells: Sequence[Any]) -> Entry:
         superseded_at,
         rule_version,
         erased_sha256,
+        citations,
     ) = cells
     element = Element._make(element_cells)
     try:
@@ -141,6 +144,7 @@ def read_entry(cells: Sequence[Any]) -> Entry:
         origin,
         superseded_at,
         rule_version,
+        citations,
     )
 
 
@@ -212,8 +216,8 @@ def mark_row(mark: Mark) -> list[object]:
 
 
 def read_mark(row: Sequence[Any]) -> Mark:
-    identity, topic, at, value, commit = row
-    return Mark(identity, topic, PAST if at is None else at, value, commit)
+    identity, topic, at, value, commit, text = row
+    return Mark(identity, topic, PAST if at is None else at, value, commit, text)
 
 
 def vertex_row(vertex: Vertex, subtype: VertexType) -> list[object]:

@@ -66,7 +66,12 @@ class Statement:
             ),
         )
         self._for_each(
-            list(map(mark_row, change.marks)),
+            [(mark.identity_hash, mark.topic, mark.commit) for mark in change.erased_marks],
+            "MATCH (m:PinLedgerMark {identity_hash: r[0]}) "
+            "WHERE m.topic = r[1] AND m.commit_number = r[2] DETACH DELETE m",
+        )
+        self._for_each(
+            list(map(mark_row, [*change.erased_marks, *change.marks])),
             f"CREATE (:PinLedgerMark {_by_position(MARK_PROPERTIES)})",
         )
         if change.graph is not None:

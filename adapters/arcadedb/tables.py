@@ -7,7 +7,7 @@ are fetched afterwards, a few at a time. So ordinary data costs no second reques
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
-from ...codegen.schema import COMMIT_PROPERTIES
+from ...codegen.schema import COMMIT_PROPERTIES, MARK_PROPERTIES
 from ...pinning.ledger.batching import batches
 from .client import Client, Row
 from .refusals import MissingError
@@ -75,3 +75,4 @@ _ENTRY_SIZE = (
 ENTRIES = Table("PinLedgerEntry", ENTRY_COLUMNS, _ENTRY_SIZE)
 ENTRIES_WITH_MENTIONS = Table("PinLedgerEntry", [*ENTRY_COLUMNS, "mentions"], _ENTRY_SIZE)
 COMMITS = Table("ProvenanceVertex", list(COMMIT_PROPERTIES), "sources.length()")
+MARKS = Table("PinLedgerMark", list(MARK_PROPERTIES), "mark_value.length() + mark_text.length()")

@@ -14,7 +14,7 @@ _OWN_KEYS = {
     "format_version",
     "role_name",
 }
-_KEYS_THAT_STAY = _OWN_KEYS - {"mentions", "canonical_payload"}
+_KEYS_THAT_STAY = _OWN_KEYS - {"mentions", "canonical_payload", "mark_text"}
 
 
 def wipe(client: Client, schema: Schema) -> None:

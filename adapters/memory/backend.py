@@ -44,7 +44,7 @@ class MemoryBackend:
         """There is nothing to release."""
 
     def _append(self, change: Change) -> None:
-        if change.erased:
+        if change.erased or change.erased_marks:
             self._remnants.expect()
         with self._lock:
             number, position = change.commit.commit, self.graph.position()

@@ -42,6 +42,9 @@ class MemoryLedger:
             for mark in change.marks:
                 self._marks[mark.identity_hash].append(mark)
             self._replace(change.erased)
+            for mark in change.erased_marks:
+                for marks in self._marks[mark.identity_hash], self._marks_by_commit[mark.commit]:
+                    marks[:] = (mark if old._replace(text=None) == mark else old for old in marks)
             for identity, version in change.superseded:
                 history = self._histories[identity]
                 history[version - 1] = history[version - 1]._replace(

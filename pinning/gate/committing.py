@@ -9,7 +9,7 @@ from ..ledger.commits import Commit, Heading, commit_after, next_number
 from ..ledger.entries import Entry, History, Link, Revision, content_hash
 from ..ledger.erasures import without_text
 from ..ledger.live import Edge, Vertex, edges_from, edges_of, mentions
-from ..ledger.marks import Mark, erasures
+from ..ledger.marks import Mark, erased_texts, erasures
 from ..live_graph.changes import GraphBuilder, with_waiting_edges
 from ..live_graph.pasts import Past
 from ..ports.backend import Backend, Change
@@ -76,6 +76,7 @@ def _entries(revision: Revision, commit: int, recorded_at: int) -> list[Entry]:
             content=write.content,
             derived_from=write.derived_from,
             origin=write.origin,
+            citations=write.citations,
         )
         for version, write in enumerate(revision.writes, first)
     ]
@@ -86,6 +87,7 @@ class ChangeBuilder:
 
     def __init__(self, ledger: Ledger, catalog: Catalog, defers_graph: bool = False) -> None:
         self.entries: list[Entry] = []
+        self._ledger = ledger
         self._catalog = catalog
         self._mentions: list[list[str]] = []
         self._superseded: list[tuple[str, int]] = []
@@ -102,6 +104,7 @@ class ChangeBuilder:
             superseded=self._superseded,
             marks=marks,
             erased=self._erased,
+            erased_marks=self._marks_that_lose_text(marks),
             graph=self._graph and self._graph.change(),
         )
 
@@ -145,6 +148,16 @@ class ChangeBuilder:
                 self._superseded.append((added[0].identity_hash, version))
         if self._graph:
             self._graph.move(before, past.vertex, edges)
+
+    def _marks_that_lose_text(self, added: Sequence[Mark]) -> list[Mark]:
+        erased = {(mark.identity_hash, topic) for mark in added for topic in erased_texts([mark])}
+        stored = self._ledger.marks_as_written({key for key, _ in erased}).values()
+        return [
+            mark._replace(text=None)
+            for marks in stored
+            for mark in marks
+            if mark.text is not None and (mark.identity_hash, mark.topic) in erased
+        ]
 
     def _replace(self, stored: Sequence[Entry]) -> None:
         """Their links go with their text, so they are filed under fewer keys."""

@@ -137,6 +137,7 @@ def entries_hash(entries: Iterable[Entry]) -> str:
                 e.derived_from,
                 e.origin,
                 e.rule_version,
+                *([e.citations] if e.citations else ()),
             )
             for e in sorted(entries, key=lambda entry: entry.key)
         ]

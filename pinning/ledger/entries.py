@@ -100,6 +100,8 @@ class Write(NamedTuple):
     """Whether its own values were checked when its record was read. If not, the gate does it."""
     position: int | None = None
     """Of the record that called for it, in its run."""
+    citations: str | None = None
+    """As in an `Entry`."""
 
     @property
     def targets(self) -> list[str]:
@@ -125,6 +127,8 @@ class Entry(NamedTuple):
     """For an entry imported from another store, canonical JSON on where it was first recorded."""
     superseded_at: int | None = None
     rule_version: int = RULE_VERSION
+    citations: str | None = None
+    """Canonical JSON on the rows of input that its values came from. See citations.py."""
 
     @property
     def key(self) -> tuple[str, int]:
@@ -179,7 +183,7 @@ class Revision(NamedTuple):
         """Roughly the bytes that it adds to a commit."""
         size = 0
         for mark in self.marks:
-            size += 100 + len(mark.value or "")
+            size += 100 + len(mark.value or "") + len(mark.text or "")
         for write in self.writes:
             ties = len(write.content.roles) + len(write.links or ())
             size += 400 + write.content.payload.size + BYTES_PER_EDGE * ties

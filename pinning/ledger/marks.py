@@ -1,9 +1,8 @@
 """Marks: what the ledger notes about an element or a feed that is not a version of it.
 
 A mark's key is an identity hash, a topic and a time. The last commit to set a key gives its value,
-and `None` withdraws it. The constants below are the topics. An extract's mark is of the IRI
-`{namespace}:feed:{name}`, and its value is when it was read. A feed's mark of an element is
-"dropped", or the JSON of a `Holding`.
+and `None` withdraws it. The constants below are the topics, or the starts of topics. A feed's own
+marks are of the IRI `{namespace}:feed:{name}`. docs/storage.md gives the form of each value.
 """
 
 from collections.abc import Iterable
@@ -14,9 +13,19 @@ CONFIRMED = "confirmed"
 EXTRACT = "extract"
 """The feed has an extract as of `at`."""
 FEED = "feed:"
-"""How the feed of this name holds the element, from its extract as of `at`."""
+"""The statement of the feed of this name about the element, from its extract as of `at`."""
+PINNED = "pinned"
+"""What was believed of the element before any feed held it."""
+CORRECTION = "correction:"
+"""The correction with this number, which was made while a feed held the element."""
+PREFERENCE = "preference"
+"""The order of feeds that was declared at `at`. It is a mark of `{namespace}:preferences`."""
+TEXT = "text:"
+"""The payload with this hash, which another mark names and no version has. It is in `text`."""
 ERASED = "erased:"
 """The payload text of the version with this number was removed. The value is the reason."""
+ERASED_TEXT = "erased-text:"
+"""The payload with this hash was erased, in versions and in marks."""
 
 
 class Mark(NamedTuple):
@@ -27,6 +36,8 @@ class Mark(NamedTuple):
     """`None` withdraws the mark."""
     commit: int = 0
     """0 while it is only planned."""
+    text: str | None = None
+    """No hash covers it, so that it can be erased."""
 
     @property
     def key(self) -> tuple[str, str, int]:
@@ -48,3 +59,9 @@ def erasures(marks: Iterable[Mark]) -> dict[int, Mark]:
     """By version. An erasure cannot be withdrawn."""
     erased = (mark for mark in marks if mark.topic.startswith(ERASED))
     return {int(mark.topic.removeprefix(ERASED)): mark for mark in reversed(list(erased))}
+
+
+def erased_texts(marks: Iterable[Mark]) -> set[str]:
+    """The topics of the `TEXT` marks that lose their text by these marks."""
+    erasing = (mark for mark in marks if mark.topic.startswith(ERASED_TEXT))
+    return {TEXT + mark.topic.removeprefix(ERASED_TEXT) for mark in erasing}

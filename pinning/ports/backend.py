@@ -48,6 +48,8 @@ class Change(NamedTuple):
     marks: Sequence[Mark]
     erased: Sequence[tuple[Entry, Sequence[str]]]
     """Each takes the place of the stored entry that had its text, and is filed under these keys."""
+    erased_marks: Sequence[Mark]
+    """Each takes the place of the stored mark that had its text."""
     graph: GraphChange | None
     """`None` if the commit is deferred: the graph and its position stay as they are."""
 

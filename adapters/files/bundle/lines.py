@@ -86,6 +86,7 @@ class EntryLine(Frozen):
     derived_from: tuple[str, ...]
     origin: str | None
     rule_version: int
+    citations: str | None = Field(default=None, exclude_if=lambda text: text is None)
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
@@ -106,6 +107,7 @@ class EntryLine(Frozen):
             derived_from=entry.derived_from,
             origin=entry.origin,
             rule_version=entry.rule_version,
+            citations=entry.citations,
         )
 
     def as_entry(self, commit: Commit) -> Entry:
@@ -124,6 +126,7 @@ class EntryLine(Frozen):
             self.derived_from,
             self.origin,
             rule_version=self.rule_version,
+            citations=self.citations,
         )
 
     def _payload(self) -> Payload:
@@ -140,15 +143,21 @@ class MarkLine(Frozen):
     topic: str
     at: str | None
     value: str | None
+    text: str | None = Field(default=None, exclude_if=lambda text: text is None)
 
     @classmethod
     def of(cls, mark: Mark) -> Self:
-        at = time_text(mark.at)
-        return cls(identity_hash=mark.identity_hash, topic=mark.topic, at=at, value=mark.value)
+        return cls(
+            identity_hash=mark.identity_hash,
+            topic=mark.topic,
+            at=time_text(mark.at),
+            value=mark.value,
+            text=mark.text,
+        )
 
     def as_mark(self, commit: Commit) -> Mark:
         at = PAST if self.at is None else to_micros(read_instant(self.at))
-        return Mark(self.identity_hash, self.topic, at, self.value, commit.commit)
+        return Mark(self.identity_hash, self.topic, at, self.value, commit.commit, self.text)
 
 
 class TrailerLine(Frozen):

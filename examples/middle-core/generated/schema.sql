@@ -57,6 +57,7 @@ CREATE PROPERTY PinLedgerEntry.origin IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY PinLedgerEntry.rule_version IF NOT EXISTS LONG (READONLY true);
 CREATE PROPERTY PinLedgerEntry.mentions IF NOT EXISTS LIST (READONLY true);
 CREATE PROPERTY PinLedgerEntry.erased_sha256 IF NOT EXISTS STRING (READONLY true);
+CREATE PROPERTY PinLedgerEntry.citations IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY PinLedgerEntry.superseded_at IF NOT EXISTS LONG;
 CREATE INDEX IF NOT EXISTS ON PinLedgerEntry (identity_hash, version) UNIQUE;
 CREATE INDEX IF NOT EXISTS ON PinLedgerEntry (identity_hash, superseded_at, recorded_at) NOTUNIQUE;
@@ -65,13 +66,14 @@ CREATE INDEX IF NOT EXISTS ON PinLedgerEntry (identity_hash, valid_from, recorde
 CREATE INDEX IF NOT EXISTS ON PinLedgerEntry (commit_number) NOTUNIQUE;
 CREATE INDEX IF NOT EXISTS ON PinLedgerEntry (mentions BY ITEM) NOTUNIQUE;
 
--- What the ledger notes that is not a version: confirmations, feeds' extracts and erasures.
+-- What the ledger notes that is not a version: confirmations, what feeds said, and erasures.
 CREATE VERTEX TYPE PinLedgerMark IF NOT EXISTS;
 CREATE PROPERTY PinLedgerMark.identity_hash IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY PinLedgerMark.topic IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY PinLedgerMark.at_time IF NOT EXISTS LONG (READONLY true);
 CREATE PROPERTY PinLedgerMark.mark_value IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY PinLedgerMark.commit_number IF NOT EXISTS LONG (READONLY true);
+CREATE PROPERTY PinLedgerMark.mark_text IF NOT EXISTS STRING (READONLY true);
 CREATE INDEX IF NOT EXISTS ON PinLedgerMark (identity_hash) NOTUNIQUE;
 CREATE INDEX IF NOT EXISTS ON PinLedgerMark (commit_number) NOTUNIQUE;
 
