@@ -1,1 +1,1 @@
-"""From a record as someone wrote it to a claim: its names, values and identity."""
+"""Turns a record, as someone wrote it, into a claim with canonical names, values and identity."""

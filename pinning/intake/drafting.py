@@ -1,4 +1,4 @@
-"""One record, read against the catalog: its content, its valid time and its identity."""
+"""Reads one record against the catalog, to find its content, valid time and identity."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -19,7 +19,7 @@ from ..ledger.identity import Binding, relator_alias
 from ..ledger.limits import MAX_PARTICIPANTS, MAX_RECORD_BYTES
 from ..ledger.payload import encode, links, with_roles
 from ..ledger.records import KEYS, REASONS_KEY, STATE, Claim, Incoming, several
-from .intervals import Interval, Points, read_start
+from .intervals import PointProperties, ValidTime, read_start
 from .members import Members, bindings_of
 from .naming import given_id, name_element, name_transition
 from .resolver import Resolver
@@ -27,21 +27,21 @@ from .values import ValueReader
 from .vocabulary import Vocabulary
 
 _ALLOWED_KEYS = frozenset({*KEYS, "operation", REASONS_KEY})
-_STEP = (PIN.subject, PIN.trigger, PIN.fromState, PIN.toState)
+_TRANSITION = (PIN.subject, PIN.trigger, PIN.fromState, PIN.toState)
 
 
 class Drafter:
-    """What the drafts of one catalog share."""
+    """The lookups and validators that all the drafts of one catalog share."""
 
     def __init__(self, validators: Validators) -> None:
         self.catalog = catalog = validators.catalog
         self.vocabulary = Vocabulary(catalog)
         self.validators = validators
-        self.points = Points(catalog)
+        self.points = PointProperties(catalog)
 
 
 class Draft:
-    """Reads as much of a record as it can, so that all its faults are found at once."""
+    """One record being read. It reads on after a fault, so that all faults are reported at once."""
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class Draft:
         self._reader = ValueReader(drafter.catalog, drafter.vocabulary, zone, resolver.resolve)
 
     def claim(self, position: int) -> Claim | None:
-        """`None` if a lookup must come first, or if the record cannot be made sense of."""
+        """The record's claim, or `None` if the record awaits a lookup or cannot be read."""
         record = self._record()
         if record is None or (layout := self._layout(record)) is None:
             return None
@@ -77,22 +77,20 @@ class Draft:
         bindings = bindings_of(members.participants, layout) if layout.roles else ()
         state = self._state(layout, record.get("state"))
         valid_from, valid_to = self._interval(layout, record, members)
-        derived_from = (
-            self._derived_from(record["derived_from"]) if "derived_from" in record else ()
-        )
+        derived_from = self._derived_from(record.get("derived_from"))
 
         node = Node(layout.types, members.values)
         payload = encode(node, layout, self._catalog)
         try:
             text = payload_text(payload)
             self.payload_bytes = len(text)
-            self._name(layout, record, members, payload, bindings)
+            self._identify(layout, record, members, payload, bindings)
         except ValueError as error:
             text = self._fault(error)
         if self._resolver.is_waiting:
             return None
         is_readable = not self.faults
-        if not self._is_patch:  # The gate validates what a patch results in.
+        if not self._is_patch:  # The gate validates the result of a patch.
             self._validate(members, with_roles(node, bindings, layout))
         if self.element is None or text is None or not is_readable:
             return None
@@ -127,10 +125,8 @@ class Draft:
                     self._fault(f"{quoted(key)} is derived, and never supplied. Leave it out.", key)
                 else:
                     hint = suggestion(key, KEYS)
-                    self._fault(
-                        f'a record has no key {quoted(key)}; values go under "properties".{hint}',
-                        key,
-                    )
+                    problem = f'a record has no key {quoted(key)}; values go under "properties".'
+                    self._fault(problem + hint, key)
         return record
 
     def _layout(self, record: Mapping[str, Any]) -> Layout | None:
@@ -154,8 +150,7 @@ class Draft:
     def _members(self, layout: Layout, record: Mapping[str, Any]) -> Members:
         members = Members(layout, self._drafter.vocabulary, self._reader, self._resolver)
         members.read(record)
-        for field, _ in self._incoming.problems:
-            members.unreadable.add(field)
+        members.unreadable.update(field for field, _ in self._incoming.problems)
         for field, problem in members.problems:
             self._fault(problem, field)
         for field, doubt in members.doubts:
@@ -177,7 +172,7 @@ class Draft:
     def _interval(
         self, layout: Layout, record: Mapping[str, Any], members: Members
     ) -> tuple[int | None, int | None]:
-        interval = Interval(
+        interval = ValidTime(
             record, members.values, layout, self._drafter.points, self._zone, self._is_end_inclusive
         )
         for key, problem in interval.problems:
@@ -201,7 +196,7 @@ class Draft:
             return ()
         return tuple(sorted(found))
 
-    def _name(
+    def _identify(
         self,
         layout: Layout,
         record: Mapping[str, Any],
@@ -209,7 +204,7 @@ class Draft:
         payload: Mapping[str, object],
         bindings: tuple[Binding, ...],
     ) -> None:
-        """Set `element`, unless its identity hangs on a value that is faulty or not yet known."""
+        """Set `element`, unless its identity depends on a value that is faulty or unresolved."""
         object_id = given_id(record.get("id"))
         iri = None if record.get("@id") is None else self._reader.iri(record["@id"])
         if iri and object_id:
@@ -217,15 +212,19 @@ class Draft:
         is_transition = PIN.Transition in layout.ancestry
         is_ours = bool(iri and iri.startswith(f"{self._catalog.namespace}:"))
         is_derived = is_transition or ((is_ours or not iri) and (layout.key or layout.roles))
-        if self._is_patch and not bindings and members.named.isdisjoint([*layout.key, *_STEP]):
-            # It leaves alone all that the identity is derived from, so the element is looked up.
+        if (
+            self._is_patch
+            and not bindings
+            and members.named.isdisjoint([*layout.key, *_TRANSITION])
+        ):
+            # The patch gives nothing that the identity is derived from, so look the element up.
             is_derived = is_derived and not is_ours
             if layout.roles and object_id and not layout.key:
                 alias = relator_alias(layout.home.object_type, object_id)
                 known = self._resolver.element(self._resolver.resolve(alias, None))
                 self.element = known and known.element
                 return
-        if is_derived and not members.are_settled(_STEP if is_transition else layout.key):
+        if is_derived and not members.are_settled(_TRANSITION if is_transition else layout.key):
             return
         pinned = self._resolver.pinned_element(iri) if iri and is_ours else None
         if is_ours and not (pinned and is_derived):
@@ -262,7 +261,7 @@ class Draft:
 
 
 def _own_start(record: Mapping[str, Any], zone: tzinfo | None) -> int | None:
-    """For a reference that fits several relators. A fault in it is reported elsewhere."""
+    """The record's start, to choose among relators with one id. A bad one is reported elsewhere."""
     with suppress(ValueError):
         return read_start(record.get("valid_from"), zone)
     return None

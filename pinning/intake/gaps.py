@@ -1,4 +1,7 @@
-"""A file whose ends are the last day on which something held leaves a gap before each next row."""
+"""Warns when a file seems to need `--inclusive-end`, or seems to have been given it wrongly.
+
+If one row ends on 31 March and the next starts on 1 April, the end is probably the last day held.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -10,8 +13,8 @@ from ..ledger.records import Claim, Incoming
 
 _CLAIMS_WATCHED = 20_000
 _STEPS = {DAY_MICROS: "a day", 10**6: "a second", 10**3: "a millisecond", 1: "a microsecond"}
-# Rows that follow each other by a step can be chance, which would make as many meet exactly.
-_STEPS_FOR_EACH_MEETING = 3
+# Rows may be one step apart by chance, but then about as many would meet exactly.
+_NEAR_MISSES_PER_MEETING = 3
 
 
 class _Series(NamedTuple):
@@ -28,8 +31,8 @@ class _End(NamedTuple):
     place: Incoming
 
 
-class Gaps:
-    """Judges by the first of a run's dated records that come from files."""
+class GapDetector:
+    """Compares the ends and starts of the first dated records that a run reads from files."""
 
     def __init__(self, is_end_inclusive: bool) -> None:
         self._is_end_inclusive = is_end_inclusive
@@ -60,14 +63,10 @@ class Gaps:
                 near_misses[role] += 1
                 if role not in first:
                     first[role] = end.place.fault(self._doubt(step), "valid_to")
-        return next(
-            (
-                fault
-                for role, fault in first.items()
-                if near_misses[role] > _STEPS_FOR_EACH_MEETING * meetings[role]
-            ),
-            None,
-        )
+        for role, fault in first.items():
+            if near_misses[role] > _NEAR_MISSES_PER_MEETING * meetings[role]:
+                return fault
+        return None
 
     def _step_to_next(self, end: _End) -> str | None:
         for micros, step in _STEPS.items():

@@ -17,7 +17,7 @@ from ..ledger.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
 _SECOND_MICROS = 10**6
 
 
-class Points:
+class PointProperties:
     """The properties of one catalog that give an element's begin and end, the most exact first."""
 
     def __init__(self, catalog: Catalog) -> None:
@@ -27,22 +27,23 @@ class Points:
         )
 
 
-class Interval:
-    """A bound that is not given, or cannot be read, is `None`. So is an end on 9999-12-31."""
+class ValidTime:
+    """A record's `start` and `end`. A missing or bad bound is `None`, as is an end on
+    9999-12-31."""
 
     def __init__(
         self,
         record: Mapping[str, Any],
         values: Mapping[str, Sequence[Value]],
         layout: Layout,
-        points: Points,
+        points: PointProperties,
         zone: tzinfo | None,
         is_end_inclusive: bool = False,
     ) -> None:
         self.problems: list[tuple[str, BadValueError]] = []
         self.doubts: list[tuple[str, str]] = []
         self._zone = zone
-        # What has happened stays true, so the end point of an event or situation ends nothing.
+        # An event or situation stays true once it is over, so its end point sets no valid_to.
         stays_true = layout.kind == "perdurant" or GUFO.Situation in layout.ancestry
         start, end = record.get("valid_from"), record.get("valid_to")
         last_point = None
@@ -57,7 +58,7 @@ class Interval:
             self.end = _moment_after(end, None if self.start in (None, PAST) else start, zone)
         if self.start is None or self.end is None:
             return
-        # What began and ended on one date existed on that day.
+        # An element that began and ended on the same date existed on that day.
         is_end_a_date = last_point is not None and last_point.datatype == XSD.date
         if is_end_a_date and self.end <= self.start < self.end + DAY_MICROS:
             self.end += DAY_MICROS
@@ -88,12 +89,9 @@ class Interval:
         return found
 
     def _bound(self, key: str, written: object) -> int | None:
+        read = read_start if key == "valid_from" else read_end
         try:
-            return (
-                read_start(written, self._zone)
-                if key == "valid_from"
-                else read_end(written, self._zone)
-            )
+            return read(written, self._zone)
         except ValueError as error:
             self.problems.append((key, explained(error, key)))
             return None
@@ -114,9 +112,9 @@ def read_end(written: object, zone: tzinfo | None) -> int | None:
 
 
 def _moment_after(last: object, start: object, zone: tzinfo | None) -> int | None:
-    """The first moment that an inclusive end leaves out: the next day, second or fraction.
+    """The first moment after an inclusive end: the next day, second or fraction of a second.
 
-    Typed sources give a date as its midnight, so that is a day unless the start tells the time.
+    Typed sources give a date as its midnight, so midnight means a day unless the start has a time.
     """
     midnight = _as_midnight(last, zone)
     if midnight and (_is_date(last) or start is None or _as_midnight(start, zone)):
@@ -139,7 +137,7 @@ def _is_date(written: object) -> bool:
 
 
 def _as_midnight(written: object, zone: tzinfo | None) -> datetime | None:
-    """On the clock by which it is one, if any: that of `zone`, its own, or UTC."""
+    """The time as a midnight, if it is one in `zone`, in its own time zone, or in UTC."""
     moment = read_instant(written, zone)
     if _is_date(written):
         return moment
@@ -154,7 +152,7 @@ def _as_midnight(written: object, zone: tzinfo | None) -> datetime | None:
 
 
 def _is_on(written: object, day: date) -> bool:
-    """As it is written, since in UTC such a time may be off the calendar, and needs no zone."""
+    """True if the time is written on this day. Converting year 1 or 9999 to UTC could overflow."""
     text = written.isoformat() if isinstance(written, date) else written
     if not isinstance(text, str) or not text.lstrip().startswith(day.isoformat()):
         return False

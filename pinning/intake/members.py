@@ -20,7 +20,7 @@ _NONE: Mapping[str, Any] = {}
 
 
 class Members:
-    """What could be read, and a field and message for each thing that could not."""
+    """A record's values and participants, with a problem for each field that could not be read."""
 
     def __init__(
         self, layout: Layout, vocabulary: Vocabulary, reader: ValueReader, resolver: Resolver
@@ -32,7 +32,7 @@ class Members:
         self.problems: list[tuple[str, str | ValueError]] = []
         self.doubts: list[tuple[str, str]] = []
         self.unreadable: set[str | None] = set()
-        """The fields whose absence from `values` is no further fault."""
+        """The fields that have a fault already, and so must not be reported as missing too."""
         self._layout = layout
         self._vocabulary = vocabulary
         self._reader = reader
@@ -62,24 +62,18 @@ class Members:
                 try:
                     self._read(field, raw)
                 except ValueError as error:
-                    self._misread(field, error)
+                    self._note_unreadable(field, error)
         if self._without_role:
             try:
                 self._bind_by_range()
             except ValueError as error:
-                self._misread(self._layout.by_iri[GUFO.mediates], error)
+                self._note_unreadable(self._layout.by_iri[GUFO.mediates], error)
 
     def are_settled(self, iris: Iterable[str]) -> bool:
-        """Whether the participants and these properties are all read, and all looked up."""
+        """True if the participants and these properties have all been read and resolved."""
         layout, iris = self._layout, set(iris)
-        names = {
-            None,
-            "roles",
-            GUFO.mediates,
-            "mediates",
-            *layout.roles,
-            *map(layout.name_of, iris),
-        }
+        names = {None, "roles", GUFO.mediates, "mediates", *layout.roles}
+        names.update(map(layout.name_of, iris))
         found = [*self.participants.values(), *(self.values.get(iri, []) for iri in iris)]
         is_waiting = self._resolver.is_waiting and any(
             UNRESOLVED in values or Node in map(type, values) for values in found
@@ -102,12 +96,12 @@ class Members:
         elif found := [self._reader.reference(item, field) for item in _references(raw, field)]:
             self.participants[name] = found
 
-    def _misread(self, field: Field, error: ValueError) -> None:
+    def _note_unreadable(self, field: Field, error: ValueError) -> None:
         self.unreadable.add(field.name)
         self.problems.append((field.name, explained(error, f'{self._layout.name} "{field.name}"')))
 
     def _bind_by_range(self) -> None:
-        """A bare gufo:mediates. It adds nothing for a participant whose role is named too."""
+        """Find a role, by range, for each participant that is given only under gufo:mediates."""
         layout, catalog = self._layout, self._vocabulary.catalog
         roles = list(layout.roles.values())
         bound = {iri for iris in self.participants.values() for iri in iris}

@@ -1,6 +1,7 @@
-"""Which element a record is about. A `ValueError` says why that cannot be told.
+"""Derives the IRI of the element that a record is about, or raises a `ValueError` saying why not.
 
-An identity is made from the first names of its classes and properties, so a rename keeps it.
+An IRI is made from the original names of its classes and properties, so a rename does not change
+it.
 """
 
 from collections.abc import Mapping, Sequence
@@ -96,7 +97,7 @@ def name_transition(
     subject: Element,
     subject_types: tuple[str, ...],
 ) -> Element:
-    """The subject's object type names the state machine, whose steps the event must be one of."""
+    """Name a transition event, which must be a step that its subject's lifecycle declares."""
     owner = catalog.layout(*subject_types)
     if owner.lifecycle is None:
         raise ValueError(f"its subject is a {owner.name}, which has no lifecycle.")
@@ -170,7 +171,7 @@ def _id_from_key(
 
 
 def _as_first_named(renames: Renames, field: Field, encoded: object) -> object:
-    """A key may link to one of the ontology's individuals, which may have been renamed."""
+    """Give any individual of the ontology that a key links to its original IRI."""
     if not field.is_link:
         return encoded
     given = each(encoded)

@@ -25,7 +25,7 @@ def is_operation(record: Any) -> bool:
 
 
 class OperationDraft:
-    """Like a `Draft`. An `end` has its time as the claim's `valid_from`."""
+    """A `Draft` for an end or a retraction. An end's time becomes the claim's `valid_from`."""
 
     payload_bytes = 0
 
@@ -46,9 +46,9 @@ class OperationDraft:
             field = "at"
             at = self._time(record.get("at")) if operation == "end" else None
             field = "reference"
-            # What ends at a time is what was present just before it.
+            # The relator to end is the one that was present just before that time.
             self._resolver.valid_at = lambda: at and at - 1
-            # With the retracted too, or a second run would go on to another relator of this id.
+            # Match retracted relators too, or a second run would retract another one with this id.
             iri = self._resolver.resolve(_reference(record), None, with_retracted=True)
             known = self._resolver.element(iri)
         except ValueError as error:

@@ -1,9 +1,9 @@
-"""The quick way to read a record that has the same form as one that was found sound.
+"""A fast path for records that have the same form as an earlier valid record, their *precedent*.
 
 A record's form is its type, its state, its keys and the Python types of its values. Names, counts
-and closed shapes are judged by the form alone, so a `Draft` need do that only once. What depends on
-the values is done for each record, by the functions that a `Draft` uses. A precedent only accepts:
-at any doubt it gives the record up to a `Draft`, which says what is wrong.
+and closed shapes depend only on the form, so a `Draft` checks them once. Values are checked for
+each record, by the functions that a `Draft` uses. A precedent never rejects a record: if in doubt,
+it hands the record to a `Draft`, which says what is wrong.
 """
 
 from collections.abc import Callable, Hashable, Mapping
@@ -22,7 +22,7 @@ from ..ledger.payload import encoded_value, links, stored_field
 from ..ledger.records import Claim, Incoming, several
 from ..read.references import References
 from .drafting import Drafter, payload_text
-from .intervals import Interval
+from .intervals import ValidTime
 from .members import bindings_of
 from .naming import Namer, given_id
 from .resolver import certain_iri
@@ -31,21 +31,21 @@ from .values import ValueReader
 _PLAIN_KEYS = frozenset({"type", "id", "properties", "roles", "state", "valid_from", "valid_to"})
 _SCALARS = frozenset({str, int, bool, float, Decimal, date, datetime, type(None)})
 _TEXT_OR_NULL = frozenset({str, type(None)})
-# Equal values of the other types may be read differently, as 0.0 and -0.0 are.
-_REMEMBERED = (str, int, bool)
+# Equal values of other types may be read differently, as 0.0 and -0.0 are.
+_CACHED_TYPES = (str, int, bool)
 _NO_MEMBERS: dict[str, Any] = {}
 
-_MOST_VALUES_REMEMBERED = 4_096
+_MAX_CACHED_VALUES = 4_096
 _LONGEST_TEXT = 4_096
 _MOST_KEYS_IN_ALL_FORMS = 50_000
 
 
-class _DoubtError(ValueError):
-    """Only a `Draft` can tell what to make of this record."""
+class _NeedsDraftError(ValueError):
+    """The fast path cannot read this record, so a `Draft` must."""
 
 
 class Precedents:
-    """Those of one run."""
+    """The precedents of one run, by form."""
 
     def __init__(
         self, drafter: Drafter, references: References, zone: tzinfo | None, is_end_inclusive: bool
@@ -53,16 +53,16 @@ class Precedents:
         def resolve(text: str, field: Field | None) -> str:
             if iri := certain_iri(references.readings(text, field), text):
                 return iri
-            raise _DoubtError
+            raise _NeedsDraftError
 
         reader = ValueReader(drafter.catalog, drafter.vocabulary, zone, resolve)
-        remembered = lru_cache(_MOST_VALUES_REMEMBERED, typed=True)(_Slot.read)
-        self._shared = _Shared(drafter, reader, remembered, zone, is_end_inclusive)
+        cached_read = lru_cache(_MAX_CACHED_VALUES, typed=True)(_FieldReader.read)
+        self._shared = _Shared(drafter, reader, cached_read, zone, is_end_inclusive)
         self._by_form: dict[Hashable, _Precedent | None] = {}
         self._key_count = 0
 
     def claim(self, incoming: Incoming, position: int) -> Claim | None:
-        """What a `Draft` would make of the record, with no fault or warning; or else `None`."""
+        """The claim that a `Draft` would make with no fault or warning, or `None` if unsure."""
         if incoming.problems or not (precedent := self._by_form.get(_form(incoming.record))):
             return None
         try:
@@ -71,7 +71,7 @@ class Precedents:
             return None
 
     def note(self, record: Any, claim: Claim) -> None:
-        """A `Draft` made this claim of the record, with no fault, warning or lookup."""
+        """Remember a record that a `Draft` has read with no fault, warning or lookup."""
         form = _form(record)
         if form and form not in self._by_form and self._key_count < _MOST_KEYS_IN_ALL_FORMS:
             is_plain = _is_plain(record, claim, self._shared.drafter)
@@ -82,13 +82,13 @@ class Precedents:
 class _Shared(NamedTuple):
     drafter: Drafter
     reader: ValueReader
-    remembered: Callable[["_Slot", Any], Any]
-    """`_Slot.read` with a cache, for the statuses, dates and references that repeat."""
+    cached_read: Callable[["_FieldReader", Any], Any]
+    """`_FieldReader.read` with a cache, for the statuses, dates and references that repeat."""
     zone: tzinfo | None
     is_end_inclusive: bool
 
 
-class _Slot:
+class _FieldReader:
     """Reads the one value that each record of a form has for a property or a role."""
 
     def __init__(self, field: Field, layout: Layout, shared: _Shared) -> None:
@@ -101,21 +101,21 @@ class _Slot:
         self._tests = validator.tests_on({iri, GUFO.mediates} if is_role else {iri})
 
     def read(self, raw: object) -> Any:
-        """As a payload holds it; for a role, the participant's IRI."""
+        """The value as a payload holds it or, for a role, the participant's IRI."""
         if type(raw) is str and len(raw) > _LONGEST_TEXT:
-            raise _DoubtError
+            raise _NeedsDraftError
         value = self._value(raw, self._field)
         for passes in self._tests:
             if not passes(value):
-                raise _DoubtError
+                raise _NeedsDraftError
         return encoded_value(value, self.stored_as, self._catalog)
 
 
 class _Member(NamedTuple):
     key: str
-    """As the record writes it."""
+    """The name as the record writes it."""
     name: str
-    """As the claim has it."""
+    """The name as it is stored."""
     read: Callable[[Any], Any]
 
 
@@ -140,7 +140,7 @@ class _Precedent:
         payload = {name: read(properties[key]) for key, name, read in self._properties}
         bindings = self._bindings(record["roles"]) if self._roles else ()
         valid_from, valid_to = self._interval(record) if self._is_dated else (None, None)
-        text = payload_text(payload)  # It refuses what could not be hashed as a key.
+        text = payload_text(payload)  # This first, to refuse text that a key cannot hash.
         return Claim(
             self._namer.element(given_id(record.get("id")), payload, bindings),
             Content(types, self._state, bindings, Payload.of(text)),
@@ -156,16 +156,20 @@ class _Precedent:
         members: list[_Member] = []
         for key, raw in section.items():
             if raw is not None:
-                slot = _Slot(shared.drafter.vocabulary.field(layout, key), layout, shared)
-                read = partial(shared.remembered, slot) if type(raw) in _REMEMBERED else slot.read
-                members.append(_Member(key, slot.stored_as.name, read))
+                reader = _FieldReader(shared.drafter.vocabulary.field(layout, key), layout, shared)
+                read = (
+                    partial(shared.cached_read, reader)
+                    if type(raw) in _CACHED_TYPES
+                    else reader.read
+                )
+                members.append(_Member(key, reader.stored_as.name, read))
         return members
 
     def _bindings(self, roles: Mapping[str, Any]) -> tuple[Binding, ...]:
         participants = {name: [read(roles[key])] for key, name, read in self._roles}
         bindings = bindings_of(participants, self._layout)
         if _repeats_a_participant(bindings):
-            raise _DoubtError
+            raise _NeedsDraftError
         return bindings
 
     def _interval(self, record: Mapping[str, Any]) -> tuple[int | None, int | None]:
@@ -174,14 +178,15 @@ class _Precedent:
             field.property.iri: [reader.scalar(record["properties"][key], field)]
             for key, field in self._points.items()
         }
-        interval = Interval(record, values, self._layout, drafter.points, zone, is_end_inclusive)
+        interval = ValidTime(record, values, self._layout, drafter.points, zone, is_end_inclusive)
         if interval.problems or interval.doubts:
-            raise _DoubtError
+            raise _NeedsDraftError
         return interval.start, interval.end
 
 
 def _form(given: Any) -> tuple[Hashable, ...] | None:
-    """`None` for what is not made of plain dicts, and of text where text belongs."""
+    """The record's form, or `None` unless it is made of plain dicts, with text for type and
+    state."""
     record: Mapping[str, Any] = given
     if type(given) is not dict:
         return None
@@ -207,7 +212,7 @@ def _sections(record: Mapping[str, Any]) -> tuple[Any, Any]:
 
 
 def _is_plain(record: dict[str, Any], claim: Claim, drafter: Drafter) -> bool:
-    """Whether it has at most one value for each name, and they tell which element it is."""
+    """True if the record has at most one value for each name, and needs no lookup to identify."""
     if not record.keys() <= _PLAIN_KEYS:
         return False
     layout = drafter.catalog.layout(*claim.content.types)
@@ -223,5 +228,5 @@ def _is_plain(record: dict[str, Any], claim: Claim, drafter: Drafter) -> bool:
 
 
 def _repeats_a_participant(bindings: tuple[Binding, ...]) -> bool:
-    """Cardinalities count such a one once, so the form does not settle them."""
+    """Cardinalities count a repeated participant once, so the form does not decide them."""
     return len({binding.participant for binding in bindings}) < len(bindings)

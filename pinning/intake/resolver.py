@@ -1,27 +1,82 @@
-"""The references of one record. Those that need a lookup wait until the run has been read."""
+"""Resolves a record's references to IRIs. Those that need a lookup wait until the run is read."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterable
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError
 from ...ontology.fields import Field
 from ...ontology.names import quoted
-from ..checks.directory import Known, not_pinned
+from ..checks.directory import Directory, Known, not_pinned
 from ..ledger.entries import Element
 from ..ledger.identity import identity_hash, short_reference
-from ..read.ledger import ambiguity
+from ..ledger.live import alias_of
+from ..ledger.records import Claim
+from ..ledger.timeline import Timeline
+from ..ports.stage import Stage
+from ..read.ledger import Ledger, ambiguity
 from ..read.references import Readings, References
-from .lookup import Lookup
 
 UNRESOLVED = "urn:ontopin:unresolved"
 
 _WHOLE_NUMBER_AS_FLOAT = re.compile(r"-?\d+\.0+", re.ASCII)
 
 
+class Lookup:
+    """Finds the elements, stored or in this run, that a batch of postponed records refers to."""
+
+    def __init__(self, ledger: Ledger, stage: Stage, as_of: int | None = None) -> None:
+        """`as_of` is the time that undated records are about, if it is not now."""
+        self._as_of = as_of
+        self.directory = Directory(ledger, stage.claims, stage.sightings)
+        self._ledger = ledger
+        self._stage = stage
+        self._relators_by_alias: dict[str, list[str]] = {}
+
+    def load(self, identity_hashes: Iterable[str], aliases: Collection[str]) -> None:
+        relators: set[str] = set()
+        if new_aliases := {alias for alias in aliases if alias not in self._relators_by_alias}:
+            relators = self._stage.with_aliases(new_aliases)
+            relators.update(self._ledger.with_aliases(new_aliases))
+        self.directory.load([*relators, *identity_hashes])
+        self._relators_by_alias.update({alias: [] for alias in new_aliases})
+        for key in relators:
+            if (known := self.directory.by_hash(key)) and (alias := alias_of(known.element)):
+                self._relators_by_alias[alias].append(key)
+
+    def matching(self, readings: Readings, with_retracted: bool = False) -> list[str]:
+        """The IRIs of the elements that a reference fits. A retracted one is a last resort."""
+        keys = [*map(identity_hash, readings.iris), *readings.hashes]
+        self.load(keys, readings.aliases)
+        keys += (key for alias in readings.aliases for key in self._relators_by_alias[alias])
+        found = [known for key in keys if (known := self.directory.by_hash(key))]
+        standing = [known for known in found if with_retracted or not known.is_withdrawn]
+        return sorted({known.element.ontology_iri for known in standing or found})
+
+    def present(self, iris: list[str], valid_at: int | None) -> list[str]:
+        """Narrow several relators with one id to the one present at that time, if just one is."""
+        keys = {identity_hash(iri): iri for iri in iris}
+        histories, claims = self._ledger.histories(keys), self._stage.claims(keys)
+        time = self._as_of if valid_at is None else valid_at
+        time = self._ledger.point().valid if time is None else time
+        found = [
+            iri
+            for key, iri in keys.items()
+            if Timeline(histories.get(key, ())).at(time)
+            or any(_claims_presence(claim, time) for claim in claims.get(key, ()))
+        ]
+        are_relators = all(
+            (known := self.directory.get(iri)) and alias_of(known.element) for iri in iris
+        )
+        return found if are_relators and len(found) == 1 else iris
+
+
 class Resolver:
-    """With no `lookup` it only notes what to look up. Until the last round, what is not found
-    may yet turn up among the other waiting records."""
+    """Resolves the references of one record, such as "dana" in the role "employee".
+
+    Without a `lookup`, it only notes what to look up, and sets `is_waiting`. A missing element is
+    an error only in the last round, since another postponed record may yet supply it.
+    """
 
     def __init__(
         self,
@@ -41,7 +96,7 @@ class Resolver:
         self._is_last_round = is_last_round
 
     def resolve(self, text: str, field: Field | None, with_retracted: bool = False) -> str:
-        """The IRI that a reference stands for; a stand-in for it while the record waits."""
+        """The IRI that a reference stands for, or `UNRESOLVED` while the record waits."""
         readings = self._references.readings(text, field)
         if iri := certain_iri(readings, text):
             return iri
@@ -67,7 +122,7 @@ class Resolver:
         raise _not_pinned(quoted(text, 200))
 
     def element(self, iri: str) -> Known | None:
-        """`None` while the record waits."""
+        """The element with this IRI, or `None` while the record waits."""
         if iri == UNRESOLVED:
             return None
         known = self._known(iri)
@@ -87,7 +142,7 @@ class Resolver:
         )
 
     def types_of(self, iri: str) -> tuple[str, ...] | None:
-        """For a subject that states none: from the run, the store or the ontology."""
+        """Find the types of a subject that states none, in the run, the store or the ontology."""
         known = self._known(iri, may_be_absent=iri in self._catalog.individuals)
         types = known.types if known else self._catalog.individuals.get(iri)
         if types is None and not self.is_waiting:
@@ -110,10 +165,16 @@ class Resolver:
 
 def certain_iri(readings: Readings, text: str) -> str | None:
     """The IRI that a reference stands for, if that takes no lookup."""
-    # A link may be to what is not pinned yet, but 1.0 is more likely a data frame's 1.
+    # A link's target need not be pinned yet, but "1.0" is probably a data frame's float for 1.
     return None if _WHOLE_NUMBER_AS_FLOAT.fullmatch(text) else readings.certain
 
 
 def _not_pinned(name: str) -> BadValueError:
     problem, hint = not_pinned(name)
     return BadValueError(problem, hint=hint, code="not-pinned")
+
+
+def _claims_presence(claim: Claim, time: int) -> bool:
+    has_begun = claim.valid_from is None or claim.valid_from <= time
+    has_ended = claim.valid_to is not None and claim.valid_to <= time
+    return claim.operation == "assert" and claim.patched is None and has_begun and not has_ended

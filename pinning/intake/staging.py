@@ -1,4 +1,4 @@
-"""The first pass of a run: every record is read, and put on the stage or turned away."""
+"""The first pass of a run: each record is read, and is either put on the stage or rejected."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import tzinfo
@@ -6,20 +6,21 @@ from typing import Any, cast
 
 from ...ontology.errors import BadValueError, Fault, InputError
 from ..ledger.elements import PinnedElement, RelatorInstance
+from ..ledger.limits import MAX_NESTING
 from ..ledger.records import REASONS_KEY, Claim, Incoming, Record, Sighting
 from ..ports.stage import Stage, Waiting
 from ..read.ledger import Ledger
-from .copying import copy_of
 from .drafting import Draft, Drafter
-from .gaps import Gaps
-from .lookup import Lookup
+from .gaps import GapDetector
 from .operations import OperationDraft, is_operation
 from .precedents import Precedents
-from .resolver import Resolver
+from .resolver import Lookup, Resolver
 
 DUMP_KEYS = frozenset({"ontology_iri", "content_hash", "canonical_payload"})
 _RECORDS_AT_ONCE = 250
 _BYTES_AT_ONCE = 4 * 2**20
+# Each level of nesting may be an object and a list. A record that goes deeper is refused.
+_MAX_COPY_DEPTH = 2 * MAX_NESTING + 8
 
 
 class Stager:
@@ -36,7 +37,7 @@ class Stager:
         is_end_inclusive: bool = False,
         as_of: int | None = None,
     ) -> None:
-        """With `keep_records`, each is kept as it was given, to hand back if it is rejected."""
+        """With `keep_records`, each record is kept as given, to hand back if it is rejected."""
         self._ledger = ledger
         self._stage = stage
         self._drafter = drafter
@@ -45,11 +46,11 @@ class Stager:
         self._keep_records = keep_records
         self._is_patch = is_patch
         self._is_end_inclusive = is_end_inclusive
-        self._gaps = Gaps(is_end_inclusive)
+        self._gaps = GapDetector(is_end_inclusive)
         self._precedents = Precedents(drafter, ledger.references, zone, is_end_inclusive)
         self._as_of = as_of
         self.nameless_count = 0
-        """Of the records that were turned away before their element could be told."""
+        """How many records were rejected before their element could be identified."""
         self._claims: list[Claim] = []
         self._sightings: list[Sighting] = []
         self._postponed: list[Waiting] = []
@@ -57,9 +58,9 @@ class Stager:
         self._waiting_count = 0
 
     def stage(self, records: Iterable[Record]) -> Iterator[int]:
-        """Yields the count of records read so far."""
+        """Read the records onto the stage, and yield the count so far from time to time."""
         count = 0
-        # Each is read before the next is asked for, since a generator may reuse its objects.
+        # Finish each record before asking for the next, since a generator may reuse its objects.
         for count, record in enumerate(records, 1):
             incoming = _incoming(record, count)
             if claim := self._precedents.claim(incoming, count):
@@ -72,7 +73,7 @@ class Stager:
         self._flush()
         yield count
 
-        # One waiting record may be what another waits for, so go round until none is freed.
+        # A postponed record may refer to another, so repeat until a round resolves no more.
         is_last_round = False
         while self._waiting_count:
             waited, self._waiting_count = self._waiting_count, 0
@@ -111,7 +112,7 @@ class Stager:
             self._sightings.append(Sighting(draft.element, draft.types, is_left_out))
         if resolver.is_waiting:
             hashes, aliases = tuple(resolver.hashes), tuple(resolver.aliases)
-            self._postponed.append(Waiting(position, _kept(incoming), hashes, aliases))
+            self._postponed.append(Waiting(position, _safe_to_keep(incoming), hashes, aliases))
             self._buffered_bytes += draft.payload_bytes
             self._waiting_count += 1
             return
@@ -127,17 +128,19 @@ class Stager:
             self._warn(warning)
 
     def _accept(self, claim: Claim, incoming: Incoming) -> None:
-        """Even the claim of a record that breaks a shape, so that the gate's checks see it too."""
+        """Stage a claim, even one that breaks a shape, so that the gate's checks see it too."""
         self._gaps.watch(claim)
         self._claims.append(
-            claim._replace(incoming=_kept(incoming)) if self._keep_records else claim
+            claim._replace(incoming=_safe_to_keep(incoming)) if self._keep_records else claim
         )
         self._buffered_bytes += len(claim.content.payload.text)
-        if type(incoming.original) is RelatorInstance and (fault := _misnamed(claim, incoming)):
+        if type(incoming.original) is RelatorInstance and (
+            fault := _wrong_iri_fault(claim, incoming)
+        ):
             self._reject(claim.position, incoming, [fault])
 
     def _reject(self, position: int, incoming: Incoming, faults: list[Fault]) -> None:
-        as_given = _kept(incoming).as_given if self._keep_records else None
+        as_given = _safe_to_keep(incoming).as_given if self._keep_records else None
         self._stage.reject(position, as_given, faults)
 
     def _flush(self) -> None:
@@ -149,17 +152,17 @@ class Stager:
 
 def _incoming(record: Any, position: int) -> Incoming:
     if isinstance(record, Incoming):
-        return _undumped(record)
+        return _from_dump(record)
     original = record if type(record) is RelatorInstance else None
     if hasattr(record, "to_record"):
         record = record.to_record()
     if type(record) is not dict and isinstance(record, Mapping):
         record = dict(cast("Mapping[str, Any]", record))
-    return _undumped(Incoming(record, None, position, (), original))
+    return _from_dump(Incoming(record, None, position, (), original))
 
 
-def _undumped(incoming: Incoming) -> Incoming:
-    """An element as `--json` printed it becomes the record that says the same."""
+def _from_dump(incoming: Incoming) -> Incoming:
+    """Convert an element that `--json` printed to the equivalent record."""
     dump: Any = incoming.record
     if not (type(incoming.record) is dict and dump.keys() >= DUMP_KEYS):
         return incoming
@@ -170,13 +173,13 @@ def _undumped(incoming: Incoming) -> Incoming:
         return incoming._replace(record=None, problems=((None, str(error)),), original=dump)
 
 
-def _kept(incoming: Incoming) -> Incoming:
-    """A file's reader makes new objects for each record, so only a caller's own are copied."""
-    return incoming if incoming.file else incoming._replace(record=copy_of(incoming.record))
+def _safe_to_keep(incoming: Incoming) -> Incoming:
+    """Copy a caller's record, which the caller may yet change. A file's records need no copy."""
+    return incoming if incoming.file else incoming._replace(record=_copy_of(incoming.record))
 
 
-def _misnamed(claim: Claim, incoming: Incoming) -> Fault | None:
-    """A `RelatorInstance` has told its caller its IRI, and is pinned under no other."""
+def _wrong_iri_fault(claim: Claim, incoming: Incoming) -> Fault | None:
+    """A `RelatorInstance` has told its caller its IRI, so it must not be pinned under another."""
     instance: RelatorInstance = incoming.original
     if instance.ontology_iri == claim.element.ontology_iri:
         return None
@@ -187,3 +190,29 @@ def _misnamed(claim: Claim, incoming: Incoming) -> Fault | None:
         "the role has it.",
     )
     return incoming.fault(error)
+
+
+def _copy_of(record: object) -> object:
+    """Copy the containers in a record, and share the rest. Any mapping becomes a dict."""
+    copies: dict[int, tuple[object, object]] = {}
+
+    def copied(value: Any, depth: int) -> object:
+        if type(value) is str or depth > _MAX_COPY_DEPTH:
+            return value
+        if known := copies.get(id(value)):
+            return known[1]
+        copy: object
+        if isinstance(value, Mapping):
+            items = cast("Mapping[object, object]", value).items()
+            copy = {key: copied(item, depth + 1) for key, item in items}
+        elif isinstance(value, list | tuple):
+            members = [copied(item, depth + 1) for item in cast("list[object]", value)]
+            copy = members if isinstance(value, list) else tuple(members)
+        elif isinstance(value, set):
+            copy = set(cast("set[object]", value))
+        else:
+            return value
+        copies[id(cast(object, value))] = cast(object, value), copy
+        return copy
+
+    return copied(record, 0)

@@ -1,4 +1,4 @@
-"""The properties of a record, from what a caller wrote to canonical values."""
+"""Reads a record's properties, as a caller wrote them, into canonical values."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -38,7 +38,7 @@ class ValueReader:
         self._count = 0
 
     def values(self, raw: object, field: Field, depth: int = 0) -> list[Value]:
-        """A set: without repeats."""
+        """Read one property's values, and drop repeats."""
         if field.datatype and type(raw) in (str, int, bool) and not field.advisory_datatype:
             return [self.scalar(raw, field)]
         found = [self._value(item, field, depth) for item in self._counted(raw)]
@@ -143,7 +143,7 @@ class ValueReader:
                 'beside "@value" goes either "@type" or "@language", and nothing else.'
             )
         wanted = None if field.advisory_datatype else field.datatype
-        # A shape judges a literal's own datatype, as SHACL does. A mere range converts it.
+        # A shape checks a literal's own datatype, as SHACL says. A range alone converts it.
         is_judged = wanted is None or any(shape.datatype for shape in field.shapes)
         if "@language" in raw:
             language = raw["@language"]

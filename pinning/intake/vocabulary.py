@@ -11,11 +11,11 @@ from ...ontology.vocabulary import GUFO, OWL, RDF, is_built_in
 from ..ledger.limits import MAX_NAME_LENGTH
 from ..ledger.records import several
 
-_SAYS_NOTHING = (OWL.NamedIndividual, OWL.Thing)
+_UNINFORMATIVE_TYPES = (OWL.NamedIndividual, OWL.Thing)
 
 
 class Vocabulary:
-    """The names that records use, resolved once each. A wrong one is a `ValueError`."""
+    """Resolves each name that records use, once. An unknown name raises a `ValueError`."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -35,9 +35,11 @@ class Vocabulary:
 
     def _layout_named(self, names: tuple[str, ...]) -> Layout:
         catalog = self.catalog
-        layout = catalog.layout(*sorted({self._class(name) for name in names} - {*_SAYS_NOTHING}))
+        layout = catalog.layout(
+            *sorted({self._class(name) for name in names} - {*_UNINFORMATIVE_TYPES})
+        )
         pair = catalog.taxonomy.disjoint_pair(layout.ancestry)
-        # A class that is unsound by itself is for `check` to report; its data can be pinned.
+        # If one class contradicts itself, `check` reports that, and its records are accepted.
         if pair and not any({*pair} <= catalog.taxonomy.ancestry(iri) for iri in layout.types):
             raise BadValueError(
                 f"nothing is both {' and '.join(map(local_name, pair))} at one time.",
@@ -50,7 +52,7 @@ class Vocabulary:
         return layout
 
     def _class(self, name: str) -> str:
-        """A class of another vocabulary is kept as it is. One in the model's own is a typo."""
+        """An unknown class is kept if it is another vocabulary's, and is otherwise a typo."""
         iri = self.catalog.renames.current(self.catalog.expand(name))
         is_foreign = (
             is_iri(iri) and not is_built_in(iri) and namespace_of(iri) not in self._namespaces

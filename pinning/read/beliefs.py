@@ -8,7 +8,7 @@ from ..ledger.timeline import Stretch, Timeline
 
 
 class Belief(NamedTuple):
-    """A stretch that was believed from one commit's number up to another's."""
+    """A stretch that was believed from commit `known_from` up to commit `known_to`."""
 
     stretch: Stretch[Entry]
     known_from: int
@@ -16,7 +16,7 @@ class Belief(NamedTuple):
 
 
 def beliefs_in(history: History) -> Iterator[Belief]:
-    """No two of them overlap. One that a later entry of its own commit covers is left out."""
+    """The beliefs, which never overlap. A stretch overridden within its own commit is left out."""
     timeline = Timeline[Entry]()
     standing: dict[int, Belief] = {}  # By the start of the stretch.
     for entry in history:
@@ -26,7 +26,7 @@ def beliefs_in(history: History) -> Iterator[Belief]:
             if belief.known_from < entry.commit:
                 yield belief._replace(known_to=entry.commit)
         timeline.lay(entry)
-        if covered:  # What is left of the first and the last is believed anew.
+        if covered:  # The remains of the first and last covered stretches become new beliefs.
             start, end = min(start, covered[0].stretch.start), max(end, covered[-1].stretch.end)
         for stretch in timeline.stretches(start, end):
             standing[stretch.start] = Belief(stretch, entry.commit, FUTURE)

@@ -50,7 +50,7 @@ class Difference(Frozen):
     ontology_iri: str
     change: ElementChange
     interval: IntervalChange | None = None
-    """Set where the time that is removed or added adjoins time over which the element stays."""
+    """Set if the time that is removed or added is next to time over which the element stays."""
     valid_from: AwareDatetime | None
     valid_to: AwareDatetime | None
     before: str | None
@@ -61,29 +61,24 @@ class Difference(Frozen):
 def changes_between(
     before: PinnedElement | None, after: PinnedElement | None
 ) -> tuple[ValueChange, ...]:
-    """`None`, an `end` and a `retract` each stand for an element that is absent.
+    """Compare two versions. `None`, an `end` and a `retract` each stand for an absent element.
 
-    Values cannot be compared with erased ones, so a change of the part "erasure" says that.
+    Erased values cannot be compared, so they give one change whose part is "erasure".
     """
     old, new = _parts(before), _parts(after)
     if _ERASURE in new:
         old = {key: values for key, values in old.items() if key[0] != "property"}
-    changes = (
-        ValueChange(
-            part=part, name=name, before=old.get((part, name), ()), after=new.get((part, name), ())
-        )
-        for part, name in old | new
-    )
+    values = ((*key, old.get(key, ()), new.get(key, ())) for key in old | new)
     return tuple(
-        change
-        for change in changes
-        # As JSON, since Python takes 1 for True.
-        if canonical_json(change.before) != canonical_json(change.after) or change.part == "erasure"
+        ValueChange(part=part, name=name, before=was, after=now)
+        for part, name, was, now in values
+        # Compare as JSON, since 1 == True in Python.
+        if canonical_json(was) != canonical_json(now) or part == "erasure"
     )
 
 
 def changes_by_version(history: Sequence[PinnedElement]) -> list[tuple[ValueChange, ...]]:
-    """What each version changed of what had been believed at its start, or else of the last one."""
+    """Compare each version with what held at its start, or else with the previous assertion."""
     timeline = Timeline[Write]()
     versions: dict[int, PinnedElement] = {}
     last_assertion: PinnedElement | None = None
@@ -122,7 +117,7 @@ def diff(
         sides = _Side(known, times[0]), _Side(known, times[1])
         object_types = object_types_of(ledger.catalog.taxonomy, class_iri) if class_iri else None
         histories = ledger.scan("", object_types)
-        contrasts = (c for history in histories for c in _in_the_world(history, known, *times))
+        pairs = (c for history in histories for c in _across_valid_times(history, known, *times))
     else:
         if known_at is not None:
             hint = "Leave out --known-at, or add --axis valid."
@@ -132,21 +127,23 @@ def diff(
         sides = _Side(old.known, valid), _Side(new.known, valid)
         touched = touched_between(ledger, old.known, new.known)
         histories = chain.from_iterable(in_batches(ledger, touched))
-        contrasts = (c for history in histories for c in _in_belief(history, old.known, new.known))
+        pairs = (
+            c for history in histories for c in _across_known_times(history, old.known, new.known)
+        )
         if valid_at is not None:
-            contrasts = (c for c in contrasts if c.start <= old.valid < c.end)
-    differing = (contrast for contrast in contrasts if contrast.differs)
+            pairs = (c for c in pairs if c.start <= old.valid < c.end)
+    differing = (pair for pair in pairs if pair.differs)
     if class_iri:
         differing = _of_instances(ledger, class_iri, differing, *sides)
-    return (_difference(ledger, contrast) for contrast in differing)
+    return (_difference(ledger, pair) for pair in differing)
 
 
 def differences_of(
     ledger: Ledger, history: History, old_known: int, new_known: int
 ) -> Iterator[Difference]:
     """How the belief about one element differs between two known times, by valid time."""
-    contrasts = _in_belief(history, old_known, new_known)
-    return (_difference(ledger, contrast) for contrast in contrasts if contrast.differs)
+    pairs = _across_known_times(history, old_known, new_known)
+    return (_difference(ledger, pair) for pair in pairs if pair.differs)
 
 
 def touched_between(ledger: Ledger, one: int, other: int) -> set[str]:
@@ -164,8 +161,8 @@ def in_batches(ledger: Ledger, identity_hashes: set[str]) -> Iterator[list[Histo
         yield [found[key] for key in sorted(found)]
 
 
-class _Contrast(NamedTuple):
-    """The two versions to compare over an interval. Where the element is absent, it is `None`."""
+class _VersionPair(NamedTuple):
+    """The two versions to compare over an interval. A side is `None` if the element is absent."""
 
     start: int
     end: int
@@ -187,18 +184,18 @@ class _Contrast(NamedTuple):
 
 
 class _Side(NamedTuple):
-    """When the version before, or the one after, is read. With no valid time, it is all of it."""
+    """The times at which one side of a diff is read. A `valid` of `None` means all valid time."""
 
     known: int
     valid: int | None
 
 
 def _of_instances(
-    ledger: Ledger, class_iri: str, contrasts: Iterable[_Contrast], before: _Side, after: _Side
-) -> Iterator[_Contrast]:
-    """Those of an element that is in the class on either side, as a snapshot would find it."""
+    ledger: Ledger, class_iri: str, pairs: Iterable[_VersionPair], before: _Side, after: _Side
+) -> Iterator[_VersionPair]:
+    """Keep the pairs whose element is in the class on either side, as a snapshot would find it."""
     instances = {side: Instances(ledger, class_iri, side.known) for side in (before, after)}
-    for batch in batches(contrasts, 500):
+    for batch in batches(pairs, 500):
         chosen: set[int] = set()
         for side, entries in (before, [c.before for c in batch]), (after, [c.after for c in batch]):
             when = (PAST, FUTURE) if side.valid is None else (side.valid, side.valid + 1)
@@ -212,46 +209,48 @@ def _of_instances(
         yield from (batch[n] for n in sorted(chosen))
 
 
-def _in_the_world(history: History, known: int, start: int, end: int) -> Iterator[_Contrast]:
-    """One belief at two valid times. The interval is that of the later state, if there is one."""
+def _across_valid_times(
+    history: History, known: int, start: int, end: int
+) -> Iterator[_VersionPair]:
+    """Compare two valid times. The interval is that of the state at `end`, or else at `start`."""
     timeline = Timeline(known_by(history, known))
     before, after = timeline.at(start), timeline.at(end)
     if held := after or before:
-        yield _Contrast(held.start, held.end, _entry_of(before), _entry_of(after))
+        yield _VersionPair(held.start, held.end, _entry_of(before), _entry_of(after))
 
 
-def _in_belief(history: History, old_known: int, new_known: int) -> Iterator[_Contrast]:
-    """Two beliefs across all of valid time, which is cut wherever either of them changes."""
+def _across_known_times(history: History, old_known: int, new_known: int) -> Iterator[_VersionPair]:
+    """Compare two known times over all valid time, cut wherever either timeline changes."""
     before, after = (Timeline(known_by(history, known)) for known in (old_known, new_known))
     stretches = (*before.stretches(), *after.stretches())
     cuts = sorted({cut for stretch in stretches for cut in (stretch.start, stretch.end)})
-    contrasts = (
-        _Contrast(start, end, _entry_of(before.at(start)), _entry_of(after.at(start)))
+    pairs = (
+        _VersionPair(start, end, _entry_of(before.at(start)), _entry_of(after.at(start)))
         for start, end in pairwise(cuts)
     )
-    runs = [list(run) for _, run in groupby(contrasts, attrgetter("presence"))]
+    runs = [list(run) for _, run in groupby(pairs, attrgetter("presence"))]
     for index, run in enumerate(runs):
-        # Time that is lost or gained next to time that is kept is a bound that has moved.
+        # If time is lost or gained next to time that is kept, a bound has moved.
         nearby = runs[max(index - 1, 0) : index + 2]
         adjoins_kept_time = any(other[0].presence == "both" for other in nearby)
         interval = _INTERVAL_CHANGES.get(run[0].presence) if adjoins_kept_time else None
-        yield from (contrast._replace(interval=interval) for contrast in run)
+        yield from (pair._replace(interval=interval) for pair in run)
 
 
 def _entry_of(stretch: Stretch[Entry] | None) -> Entry | None:
     return stretch.entry if stretch else None
 
 
-def _difference(ledger: Ledger, contrast: _Contrast) -> Difference:
-    old, new = (entry and ledger.element(entry) for entry in (contrast.before, contrast.after))
+def _difference(ledger: Ledger, pair: _VersionPair) -> Difference:
+    old, new = (entry and ledger.element(entry) for entry in (pair.before, pair.after))
     either = new or old
     assert either, "an element that is absent on both sides does not differ"
     return Difference(
         ontology_iri=either.ontology_iri,
-        change=_CHANGES[contrast.presence],
-        interval=contrast.interval,
-        valid_from=moment(contrast.start),
-        valid_to=moment(contrast.end),
+        change=_CHANGES[pair.presence],
+        interval=pair.interval,
+        valid_from=moment(pair.start),
+        valid_to=moment(pair.end),
         before=old.iri if old else None,
         after=new.iri if new else None,
         changes=changes_between(old, new),

@@ -21,7 +21,7 @@ _MOST_PARTS_TRIED = 20
 
 
 class DisplayNames:
-    """Call it with an IRI. Only relators are looked up; `load` does that for many at once."""
+    """Call it with an IRI to get a name. Only relators need a lookup, which `load` does in bulk."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -33,7 +33,7 @@ class DisplayNames:
         return self._name(iri, name_participant=self._name)
 
     def learn(self, described: Described) -> None:
-        """Save a lookup, where a version is at hand."""
+        """Remember a version that the caller already has, to save a lookup."""
         if described.content.roles:
             self._relators[described.element.ontology_iri] = described
 
@@ -44,7 +44,7 @@ class DisplayNames:
     def loading(
         self, items: Iterable[_Item], iris_in: Callable[[_Item], Iterable[str]]
     ) -> Iterator[_Item]:
-        """The same items, each with its IRIs loaded. Only one batch's names are held at a time."""
+        """Yield the items, with their names loaded. Only one batch's names are held at a time."""
         for batch in batches(items, _ITEMS_AT_ONCE):
             self._relators.clear()
             self.load([iri for item in batch for iri in iris_in(item)])
@@ -65,12 +65,12 @@ class DisplayNames:
 
 
 def find_by_participants(ledger: Ledger, name: str) -> History | None:
-    """The relator that is shown under this very name, so that what is shown can be typed back."""
+    """Find a relator by its display name, such as `employment(person/dana, firm/globex)`."""
     match = _BY_PARTICIPANTS.fullmatch(name)
     if match is None or not ledger.catalog.classes_named(match[1]):
         return None
     names = DisplayNames(ledger)
-    # An id may hold a comma, so not every part need be a participant. Any one that is will do.
+    # An id may hold a comma, so a part may be no participant. One real participant is enough.
     parts = match[2].split(", ")[:_MOST_PARTS_TRIED]
     for referrers in sorted((_referrers_of(ledger, part) for part in parts), key=len):
         histories = {h[0].element.ontology_iri: h for h in ledger.histories(referrers).values()}

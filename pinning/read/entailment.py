@@ -1,6 +1,6 @@
-"""The state as triples: what each element says, and all that the model makes of it.
+"""The state as triples: what each element says, and what the model entails from that.
 
-Values are read under the catalog that they were pinned with; all else, under today's.
+Values are read under the catalog that they were pinned with, and everything else under today's.
 """
 
 from bisect import bisect_right
@@ -30,16 +30,16 @@ _NEIGHBOURS_PER_READ = 1_000
 
 
 class Statements(NamedTuple):
-    """All that one `assert` gives without looking at any other element."""
+    """The triples that one `assert` gives without a look at any other element."""
 
     entry: Entry
     said: list[Triple]
     own: set[Triple]
-    """What it says and entails of the element itself and its nested values."""
+    """The triples, stated or entailed, about the element itself and its nested values."""
     turned: set[Triple]
-    """What it entails of others, by inverse and symmetric properties."""
+    """The triples about other elements, entailed by inverse and symmetric properties."""
     stands: list[tuple[str, str, str]]
-    """Each endurant that stands in a situation, how, and the situation."""
+    """Each (endurant, `standsIn...` property, situation) that the entry gives."""
 
     @property
     def reaches_others(self) -> bool:
@@ -50,7 +50,7 @@ class Statements(NamedTuple):
         return any(predicate in CONCERNS for _, predicate, _ in self.own)
 
     def neighbours(self) -> set[str]:
-        """The elements on whose state its consequences depend."""
+        """The elements on whose state this entry's consequences depend."""
         iris = {binding.participant for binding in self.entry.content.roles}
         iris.update(iri for endurant, _, situation in self.stands for iri in (endurant, situation))
         return {iri for iri in iris if not is_blank(iri)}
@@ -63,10 +63,10 @@ class Consequences(NamedTuple):
     points: list[int]
     """The begin and end points of the situations that were consulted."""
     until: int
-    """They stay the same up to this time, if the element itself does."""
+    """The triples stay the same up to this time, if the element itself does."""
 
 
-class Period(NamedTuple):
+class TimedTriples(NamedTuple):
     """Triples that hold over an interval. `source` is set for an element's consequences."""
 
     start: int
@@ -76,7 +76,7 @@ class Period(NamedTuple):
 
 
 class Neighbour:
-    """Another element across valid time. Versions that keep its types count as no change."""
+    """Another element across valid time. Only a change of its types counts as a change."""
 
     def __init__(self, history: History) -> None:
         self.timeline = Timeline(history)
@@ -93,13 +93,13 @@ class Neighbour:
         self._cuts.append(FUTURE)
 
     def types_at(self, time: int) -> tuple[tuple[str, ...], int]:
-        """Its types, of which an absent one has none, and the time at which they next change."""
+        """The element's types, or none if it is absent, and the time at which they next change."""
         after = bisect_right(self._cuts, time)
         return self._types[after - 1], self._cuts[after]
 
 
 class Entailment:
-    """The state as it was known at one time."""
+    """Works out the triples of the state as it was known at one time."""
 
     def __init__(self, ledger: Ledger, known: int) -> None:
         self._ledger = ledger
@@ -111,7 +111,7 @@ class Entailment:
         self.classes = cache(self._classes)
 
     def said(self, entry: Entry) -> list[Triple]:
-        """Only what the entry itself says."""
+        """The triples that the entry states, without entailment."""
         node = describe(entry.content, self._ledger.catalog_of(entry))
         if entry.content.state:
             node.values[PIN.state] = [Literal(entry.content.state)]
@@ -161,14 +161,14 @@ class Entailment:
         until = min((time for time in (*changes, *points) if time > valid), default=FUTURE)
         return Consequences(triples, points, until)
 
-    def periods(self, histories: Sequence[History], start: int, end: int) -> Iterator[Period]:
-        """All that a batch of elements puts in the state between two valid times."""
+    def periods(self, histories: Sequence[History], start: int, end: int) -> Iterator[TimedTriples]:
+        """The triples that a batch of elements gives between two valid times."""
         reaching: list[tuple[int, int, Statements]] = []
         for history in histories:
             for stretch in Timeline(known_by(history, self._known)).stretches(start, end):
                 first, last = max(start, stretch.start), min(end, stretch.end)
                 statements = self.statements(stretch.entry)
-                yield Period(first, last, statements.own)
+                yield TimedTriples(first, last, statements.own)
                 if statements.reaches_others:
                     reaching.append((first, last, statements))
         neighbours = self.neighbours_of(statements for _, _, statements in reaching)
@@ -176,14 +176,14 @@ class Entailment:
             while time < last:
                 found = self.consequences(statements, neighbours, time)
                 source = statements.entry.element.ontology_iri
-                yield Period(time, min(last, found.until), found.triples, source)
+                yield TimedTriples(time, min(last, found.until), found.triples, source)
                 time = found.until
 
     def _classes(self, types: tuple[str, ...]) -> frozenset[str]:
         return self._taxonomy.entailed(types)
 
     def _under_both_names(self, said: list[Triple]) -> set[Triple]:
-        """A version answers to today's names, and to those that it was written with."""
+        """Let a query find a version by today's names, and by those that it was written with."""
         current = self._renames.current
         renamed = [(s, current(p), current(o) if isinstance(o, str) else o) for s, p, o in said]
         former = {(s, p, o) for s, p, o in said if p == RDF.type or current(p) != p}

@@ -10,7 +10,7 @@ from ...ontology.vocabulary import RDF, RIGID
 from ..ledger.batching import batches
 from ..ledger.entries import Entry
 from ..ledger.identity import identity_hash
-from ..ledger.spans import union
+from ..ledger.spans import union, within
 from ..ledger.timeline import Stretch, believed_during
 from .entailment import Entailment
 from .ledger import Ledger
@@ -19,7 +19,7 @@ _ELEMENTS_AT_ONCE = 500
 
 
 def object_types_of(taxonomy: Taxonomy, iri: str) -> set[str] | None:
-    """If the class has a Kind, the only object types that its instances can have."""
+    """The only object types that a class's instances can have, or `None` if it has no Kind."""
     kinds = taxonomy.kinds(taxonomy.ancestry(iri))
     spaces = [taxonomy.id_spaces(c) for kind in kinds for c in taxonomy.entailing(kind)]
     if not spaces or not all(spaces):
@@ -28,7 +28,7 @@ def object_types_of(taxonomy: Taxonomy, iri: str) -> set[str] | None:
 
 
 class Instances:
-    """The same elements as `?x a class` finds in SPARQL."""
+    """The instances of a class: the same elements that `?x a :Class` finds in SPARQL."""
 
     def __init__(self, ledger: Ledger, class_iri: str, known: int) -> None:
         self._ledger = ledger
@@ -39,14 +39,14 @@ class Instances:
         self._contingent = [
             iri for iri in taxonomy.entailing(class_iri) if taxonomy.stereotype(iri) not in RIGID
         ]
-        self._could_join = cache(self._could_come_to_be_in)
+        self._could_gain = cache(self._could_gain_class)
 
     def stretches(
         self, after: str, start: int, end: int, are_cut: bool
     ) -> Iterator[Stretch[Entry]]:
-        """Those of instances, between two valid times.
+        """The stretches of the instances between two valid times.
 
-        With `are_cut`, each is cut to the parts over which the element is in the class.
+        With `are_cut`, each stretch is cut to the parts over which its element is in the class.
         """
         histories = self._ledger.scan(after, object_types_of(self._taxonomy, self._class))
         for batch in batches(histories, _ELEMENTS_AT_ONCE):
@@ -59,11 +59,11 @@ class Instances:
     def parts_in_class(
         self, stretches: Sequence[Stretch[Entry]], start: int, end: int
     ) -> list[list[Stretch[Entry]]]:
-        """Of each stretch. What it is bound in, or stands in, counts between two valid times."""
+        """Each stretch's parts in the class. Relators and situations count from start to end."""
         candidates = {
             stretch.entry.element.ontology_iri
             for stretch in stretches
-            if self._could_join(stretch.entry.content.types)
+            if self._could_gain(stretch.entry.content.types)
         }
         joined = self._joined(candidates, start, end)
         return [
@@ -73,14 +73,14 @@ class Instances:
             for stretch in stretches
         ]
 
-    def _could_come_to_be_in(self, types: tuple[str, ...]) -> bool:
+    def _could_gain_class(self, types: tuple[str, ...]) -> bool:
         classes = self._entailment.classes(types)
         return self._class not in classes and any(
             self._taxonomy.could_be(classes, iri) for iri in self._contingent
         )
 
     def _joined(self, iris: set[str], start: int, end: int) -> dict[str, list[tuple[int, int]]]:
-        """When each of these is put in the class by a relator or a situation, in order."""
+        """The intervals over which a relator or a situation puts each element in the class."""
         found: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
         sources = self._ledger.identities_mentioning(iris) | set(map(identity_hash, iris))
         for keys in batches(sources, _ELEMENTS_AT_ONCE):
@@ -93,8 +93,4 @@ class Instances:
 
 
 def _parts_of(stretch: Stretch[Entry], intervals: list[tuple[int, int]]) -> list[Stretch[Entry]]:
-    return [
-        Stretch(max(start, stretch.start), min(end, stretch.end), stretch.entry)
-        for start, end in intervals
-        if start < stretch.end and stretch.start < end
-    ]
+    return [Stretch(*part, stretch.entry) for part in within(intervals, stretch.start, stretch.end)]

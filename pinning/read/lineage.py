@@ -1,4 +1,4 @@
-"""What a version rests on, and what was built on it, read from the store a level at a time."""
+"""`lineage`: what a version rests on and what was built on it, read a level at a time."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,13 +11,14 @@ from pydantic import AwareDatetime, Field
 
 from ...ontology.errors import InputError, NotFoundError
 from ...ontology.names import quoted
-from ..ledger.commits import MIGRATE, Frozen, ProvenanceStamp, Source
+from ..ledger.commits import Frozen, ProvenanceStamp, Source
 from ..ledger.elements import Erasure
 from ..ledger.entries import Entry, History, moment
 from ..ledger.identity import VersionName, identity_hash, version_named
 from ..ledger.timeline import Timeline, known_by
 from .display_names import DisplayNames
 from .ledger import KnownAt, Ledger, Point
+from .migrations import is_by_migration
 
 Direction: TypeAlias = Literal["upstream", "downstream"]
 Relation: TypeAlias = Literal["derived_from", "source", "agent", "binds"]
@@ -61,7 +62,7 @@ class LineageStep(Frozen):
     changed_by: int | None = None
     """The later version that changed, ended, retracted or migrated this one."""
     changed_from: AwareDatetime | None = None
-    """The valid time from which it did so."""
+    """The valid time from which that later version applies."""
     used: str | None = None
     """Downstream, the version of the parent that this one was derived from."""
     used_status: Status | None = None
@@ -97,9 +98,9 @@ def lineage(
             hint="Give upstream, downstream or both.",
             code="bad-argument",
         )
-    tracer = _Tracer(ledger, ledger.point(None, known_at))
-    root = tracer.root(reference)
-    steps = [tracer.step(root)]
+    walker = _LineageWalker(ledger, ledger.point(None, known_at))
+    root = walker.root(reference)
+    steps = [walker.step(root)]
     is_whole_element = version_named(reference) is None
     level = [_Waypoint(way, root, steps[0].iri, is_whole_element) for way in ways]
     followed = {(waypoint.direction, waypoint.iri) for waypoint in level}
@@ -107,10 +108,10 @@ def lineage(
     while level and distance != depth:
         distance += 1
         room = limit - (len(steps) - 1)  # The root is not counted.
-        hops = tracer.hops(level, most=room + 1)
+        hops = walker.hops(level, most=room + 1)
         next_level: list[_Waypoint] = []
         for hop in hops[:room]:
-            step = tracer.step_of(hop, distance)
+            step = walker.step_of(hop, distance)
             steps.append(step)
             if (hop.origin.direction, step.iri) not in followed:
                 followed.add((hop.origin.direction, step.iri))
@@ -126,17 +127,17 @@ class _Agent(NamedTuple):
 
 
 _Stop: TypeAlias = Entry | Source | _Agent
-"""What a walk can reach."""
+"""Anything that a lineage can reach."""
 
 
 class _Waypoint(NamedTuple):
-    """A stop to go on from."""
+    """A stop from which the walk goes on."""
 
     direction: Direction
     stop: _Stop
     iri: str
     is_whole_element: bool = False
-    """Whether what used any of the element's versions is downstream of it."""
+    """If true, a use of any version of the element counts as downstream of this stop."""
 
 
 class _Hop(NamedTuple):
@@ -147,17 +148,17 @@ class _Hop(NamedTuple):
     used: Entry | None = None
 
 
-class _Reliance(NamedTuple):
-    """A version that binds an element in a role, or else is derived from it."""
+class _Use(NamedTuple):
+    """A version that binds an element in a role or, with no `role_name`, is derived from it."""
 
     user: Entry
     iri: str
-    """Of the element, or of the version of it, that is used."""
+    """The IRI of the element or version that is used."""
     role_name: str | None = None
 
 
-class _Tracer:
-    """The ways between versions, sources and agents, as they were known at one time."""
+class _LineageWalker:
+    """Walks between versions, sources and agents, as they were known at one time."""
 
     def __init__(self, ledger: Ledger, point: Point) -> None:
         self._ledger = ledger
@@ -171,10 +172,10 @@ class _Tracer:
             whole_history = self._ledger.find(reference)
         except NotFoundError:
             name = reference.removeprefix(agent_iri(self._namespace, ""))
-            # Unchecked, since a reference that is no IRI is simply not found.
+            # Skip validation, since a reference that is no IRI should simply not be found.
             source = Source.model_construct(iri=self._ledger.catalog.expand(reference))
             stop = source if name == reference else _Agent(unquote(name))
-            if not self._below([_Waypoint("downstream", stop, reference)], most=1):
+            if not self._downstream([_Waypoint("downstream", stop, reference)], most=1):
                 raise
             return stop
         first = whole_history[0]
@@ -182,26 +183,25 @@ class _Tracer:
         if not history:
             raise NotFoundError(f"{reference} was not known until commit {first.commit}.")
         if version_named(reference) is None:
-            return _holding(history, self._point.valid)
+            return _version_at(history, self._point.valid)
         if version := self._version(reference):
             return version
         raise NotFoundError(f"there is no version {reference}. The last is {len(history)}.")
 
     def hops(self, level: Sequence[_Waypoint], most: int) -> list[_Hop]:
-        """The first few that lead on from a level, with all that their steps need loaded."""
-        hops = self._above(
-            [waypoint for waypoint in level if waypoint.direction == "upstream"], most
-        )
+        """The first `most` hops from a level, with their histories and names loaded."""
+        upstream = [waypoint for waypoint in level if waypoint.direction == "upstream"]
+        hops = self._upstream(upstream, most)
         downstream = [waypoint for waypoint in level if waypoint.direction == "downstream"]
         if downstream and len(hops) < most:
-            hops += self._below(downstream, most - len(hops))
+            hops += self._downstream(downstream, most - len(hops))
         versions = [hop.stop for hop in hops if isinstance(hop.stop, Entry)]
         self._load(version.identity_hash for version in versions)
         self._names.load(version.element.ontology_iri for version in versions)
         return hops
 
     def step_of(self, hop: _Hop, depth: int) -> LineageStep:
-        used_status, later = self._fate(hop.used) if hop.used else (None, None)
+        used_status, later = self._status(hop.used) if hop.used else (None, None)
         return self.step(
             hop.stop,
             direction=hop.origin.direction,
@@ -222,7 +222,7 @@ class _Tracer:
         if isinstance(stop, _Agent):
             iri = agent_iri(self._namespace, stop.name)
             return LineageStep(**place, iri=iri, kind="agent", label=stop.name)
-        status, later = self._fate(stop)
+        status, later = self._status(stop)
         return LineageStep(
             **place,
             iri=self._iri(stop),
@@ -237,10 +237,8 @@ class _Tracer:
             changed_from=_changed_from(stop, later),
         )
 
-    def _above(self, waypoints: Sequence[_Waypoint], most: int) -> list[_Hop]:
-        versions = [
-            (waypoint, waypoint.stop) for waypoint in waypoints if isinstance(waypoint.stop, Entry)
-        ]
+    def _upstream(self, waypoints: Sequence[_Waypoint], most: int) -> list[_Hop]:
+        versions = [(each, each.stop) for each in waypoints if isinstance(each.stop, Entry)]
         self._load(islice((key for _, entry in versions for key in _keys_used(entry)), most))
         hops = (hop for waypoint, entry in versions for hop in self._rests_on(waypoint, entry))
         return list(islice(hops, most))
@@ -252,9 +250,9 @@ class _Tracer:
             if history := self._history(identity_hash(iri)):
                 # A large run may commit a relator before one of its participants.
                 known_then = known_by(history, max(entry.recorded_at, history[0].recorded_at))
-                # When the relator was recorded, or the nearest time at which it holds.
+                # Take the time when the relator was recorded, or the nearest at which it holds.
                 time = min(max(entry.recorded_at, entry.valid_from), entry.valid_to - 1)
-                yield _Hop(waypoint, _holding(known_then, time), "binds", role_name)
+                yield _Hop(waypoint, _version_at(known_then, time), "binds", role_name)
         element = self._ledger.element(entry)
         stamps = [element.provenance]
         if element.origin:
@@ -264,18 +262,16 @@ class _Tracer:
         for agent in dict.fromkeys(stamp.agent for stamp in stamps):
             yield _Hop(waypoint, _Agent(agent), "agent")
 
-    def _below(self, waypoints: Sequence[_Waypoint], most: int) -> list[_Hop]:
+    def _downstream(self, waypoints: Sequence[_Waypoint], most: int) -> list[_Hop]:
         recorded = list(islice((hop for w in waypoints for hop in self._recorded_under(w)), most))
         room = most - len(recorded)
         iris = {iri for waypoint in waypoints if (iri := _mentioned_as(waypoint.stop))}
-        # A mention may be a mere link, which is no step. Then more are asked for.
+        # A mention may be a plain link, which is no step, so ask again if too few are steps.
         asked = room
         while room:
             keys = self._ledger.identities_mentioning(iris, asked)
-            reliances = self._reliances_of(keys)
-            hops = list(
-                islice((hop for w in waypoints for hop in self._built_on(w, reliances)), room)
-            )
+            uses = self._uses_by(keys)
+            hops = list(islice((hop for w in waypoints for hop in self._built_on(w, uses)), room))
             if len(hops) == room or len(keys) < asked:
                 return recorded + hops
             asked *= _ASK_AGAIN_FACTOR
@@ -290,20 +286,18 @@ class _Tracer:
                 for entry in known_by(self._ledger.entries(commit), self._point.known):
                     yield _Hop(waypoint, entry, relation)
 
-    def _reliances_of(self, keys: set[str]) -> dict[str, list[_Reliance]]:
-        """By the identity hash of what is used, and then in the order of the users' IRIs."""
+    def _uses_by(self, keys: set[str]) -> dict[str, list[_Use]]:
+        """Group these elements' uses by the identity hash of what is used, in order of IRI."""
         self._load(keys)
         histories = filter(None, map(self._history, keys))
-        reliances: defaultdict[str, list[_Reliance]] = defaultdict(list)
+        uses: defaultdict[str, list[_Use]] = defaultdict(list)
         for history in sorted(histories, key=lambda history: history[0].element.ontology_iri):
-            derivations = (_Reliance(entry, iri) for entry in history for iri in entry.derived_from)
-            for reliance in *derivations, *_bindings(history, self._point.valid):
-                reliances[_key_of(reliance.iri)].append(reliance)
-        return reliances
+            derivations = (_Use(entry, iri) for entry in history for iri in entry.derived_from)
+            for use in *derivations, *_bindings(history, self._point.valid):
+                uses[_key_of(use.iri)].append(use)
+        return uses
 
-    def _built_on(
-        self, waypoint: _Waypoint, reliances: dict[str, list[_Reliance]]
-    ) -> Iterator[_Hop]:
+    def _built_on(self, waypoint: _Waypoint, uses: dict[str, list[_Use]]) -> Iterator[_Hop]:
         stop, iri = waypoint.stop, _mentioned_as(waypoint.stop)
         if iri is None:
             return
@@ -311,35 +305,39 @@ class _Tracer:
         if isinstance(stop, Entry):
             versions = self._history(stop.identity_hash) if waypoint.is_whole_element else [stop]
         by_iri = {self._iri(version): version for version in versions}
-        for reliance in reliances.get(identity_hash(iri), ()):
-            if reliance.role_name is not None:
-                yield _Hop(waypoint, reliance.user, "binds", reliance.role_name)
-            # The bare IRI is left by a derivation from something that was not yet pinned.
-            elif reliance.iri == iri or reliance.iri in by_iri:
-                yield _Hop(waypoint, reliance.user, "derived_from", used=by_iri.get(reliance.iri))
+        for use in uses.get(identity_hash(iri), ()):
+            if use.role_name is not None:
+                yield _Hop(waypoint, use.user, "binds", use.role_name)
+            # A derivation from an element that was not yet pinned names the element's own IRI.
+            elif use.iri == iri or use.iri in by_iri:
+                yield _Hop(waypoint, use.user, "derived_from", used=by_iri.get(use.iri))
 
-    def _fate(self, entry: Entry) -> tuple[Status, Entry | None]:
-        """A retraction outweighs a change of values, and that an end. Any of them that has taken
-        effect outweighs one that is still to come. A migration, which only rewrites, is last."""
+    def _status(self, entry: Entry) -> tuple[Status, Entry | None]:
+        """A version's status, and the later version that causes it.
+
+        A retraction outranks a change of values, which outranks an end. One that has taken effect
+        outranks one that is still to come. A migration only rewrites, and so ranks last.
+        """
         later = [
             other
             for other in self._history(entry.identity_hash)[entry.version :]
             if other.valid_from < entry.valid_to and entry.valid_from < other.valid_to
         ]
-        rewritten = [other for other in later if self._is_by_migration(other)]
+        rewritten = [other for other in later if is_by_migration(self._ledger, other)]
         later = [other for other in later if other not in rewritten]
-        fates: dict[str, Status] = {"retract": "retracted", "assert": "corrected", "end": "ended"}
+        statuses: dict[str, Status] = {
+            "retract": "retracted",
+            "assert": "corrected",
+            "end": "ended",
+        }
         now = max(self._point.valid, entry.valid_from)
         in_effect = [other for other in later if other.valid_from <= now]
-        for candidates, (operation, status) in product((in_effect, later), fates.items()):
+        for candidates, (operation, status) in product((in_effect, later), statuses.items()):
             for other in candidates:
                 says_the_same = other.operation == "assert" and other.content == entry.content
                 if other.operation == operation and not says_the_same:
                     return status, other
         return ("migrated", rewritten[0]) if rewritten else ("current", None)
-
-    def _is_by_migration(self, entry: Entry) -> bool:
-        return self._ledger.commit(entry.commit).provenance.activity == MIGRATE
 
     def _version(self, iri: str) -> Entry | None:
         name = version_named(iri)
@@ -370,24 +368,25 @@ def _changed_from(entry: Entry | None, later: Entry | None) -> datetime | None:
     return moment(max(later.valid_from, entry.valid_from)) if entry and later else None
 
 
-def _holding(history: History, time: int) -> Entry:
-    """The version that holds at this time, or else the last that said anything."""
+def _version_at(history: History, time: int) -> Entry:
+    """The version that holds at this time, or else the last assertion."""
     timeline = Timeline(history)
     stretch = timeline.at(time) or timeline.last_starting_before()
     assertions = (entry for entry in reversed(history) if entry.operation == "assert")
     return stretch.entry if stretch else next(assertions, history[-1])
 
 
-def _bindings(relator: History, time: int) -> Iterator[_Reliance]:
-    """Each participant's roles in the version that holds, or else in the last that bound it."""
+def _bindings(relator: History, time: int) -> Iterator[_Use]:
+    """Each participant's roles in the version that holds, or else in the last version to bind
+    it."""
     roles_of: dict[str, tuple[Entry, set[str]]] = {}
-    for entry in *relator, _holding(relator, time):
+    for entry in *relator, _version_at(relator, time):
         roles: defaultdict[str, set[str]] = defaultdict(set)
         for binding in entry.content.roles:
             roles[binding.participant].add(binding.role_name)
         roles_of |= {participant: (entry, names) for participant, names in roles.items()}
     for participant, (entry, role_names) in roles_of.items():
-        yield from (_Reliance(entry, participant, name) for name in sorted(role_names))
+        yield from (_Use(entry, participant, name) for name in sorted(role_names))
 
 
 def _keys_used(entry: Entry) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Which participants of a relator a material relation links. Queries and checks both go by this."""
+"""Which participants of a relator a material relation links. Queries and checks share this rule."""
 
 from collections.abc import Mapping
 from functools import lru_cache
@@ -18,7 +18,8 @@ class Sides(NamedTuple):
     objects: set[Binding]
 
     def are_linked(self, one: Binding, other: Binding) -> bool:
-        """Between two roles that each fit both ends, either direction would be a guess."""
+        """Two roles that each fit both ends are not linked, since the direction would be a
+        guess."""
         is_guess = (
             one.role_name != other.role_name and one in self.objects and other in self.subjects
         )
@@ -43,13 +44,17 @@ def sides(
 def _fits(
     catalog: Catalog, relator: Layout, role_name: str, participant: Layout, wanted: tuple[str, ...]
 ) -> bool:
-    """By role if any role calls for it, since one person may be in the classes of both ends."""
+    """True if a participant fits one end of a relation.
+
+    One person may be both a Buyer and a Seller, so the role decides if any role's range is
+    `wanted`.
+    """
     entailed = catalog.taxonomy.entailed
-    calling = {
+    matching_roles = {
         name
         for name, role in relator.roles.items()
         if not entailed([*role.ranges, *roles_offered(catalog, relator, name)]).isdisjoint(wanted)
     }
     played = roles_played(catalog, relator, role_name, participant.ancestry)
     is_in_class = not wanted or not (participant.classes | entailed(played)).isdisjoint(wanted)
-    return is_in_class and (not calling or role_name in calling)
+    return is_in_class and (not matching_roles or role_name in matching_roles)

@@ -1,32 +1,31 @@
-"""What a migration leaves in the ledger. Each version that it writes derives from the one that it
-replaces, and the retraction of an element that it moves names the successor.
+"""Follows the trail that a migration leaves in the ledger.
 
-A migration's commits have the activity "migrate", so no other write may be given that.
+Each migrated version derives from the one that it replaces, and the retraction of a moved element
+names its successor. Only a migration's commits may have the activity "migrate".
 """
 
 from contextlib import suppress
 
 from ..ledger.commits import MIGRATE
 from ..ledger.entries import Entry, History
-from ..ledger.identity import VersionName, version_named
+from ..ledger.identity import version_named
 from .ledger import Ledger
 from .references import References
 
 
-def replaced_version(ledger: Ledger, entry: Entry) -> VersionName | None:
-    """If a migration wrote this version, the one that it was made from."""
-    if entry.operation != "assert" or len(entry.derived_from) != 1:
-        return None
-    is_migrated = ledger.commit(entry.commit).provenance.activity == MIGRATE
-    return version_named(entry.derived_from[0]) if is_migrated else None
+def is_by_migration(ledger: Ledger, entry: Entry) -> bool:
+    return ledger.commit(entry.commit).provenance.activity == MIGRATE
 
 
 def history_before_migration(ledger: Ledger, entry: Entry, history: History) -> History:
-    """It ends with the replaced version, which may be another element's. Empty if there is none.
+    """The history up to the version that a migration replaced with `entry`, or else `[]`.
 
-    `history` is that of the entry's own element.
+    `history` is that of the entry's own element. If the element moved, the result is its
+    predecessor's.
     """
-    if (name := replaced_version(ledger, entry)) is None:
+    if entry.operation != "assert" or len(entry.derived_from) != 1:
+        return []
+    if not (is_by_migration(ledger, entry) and (name := version_named(entry.derived_from[0]))):
         return []
     if name.identity_hash != entry.identity_hash:
         history = ledger.history(name.identity_hash)
@@ -35,14 +34,14 @@ def history_before_migration(ledger: Ledger, entry: Entry, history: History) -> 
 
 
 def before_migrations(ledger: Ledger, entry: Entry, history: History) -> Entry:
-    """The version that said it, before any migration rewrote it."""
+    """The original of a version, before any migration rewrote it."""
     while history := history_before_migration(ledger, entry, history):
         entry = history[-1]
     return entry
 
 
 def find_by_former_type(ledger: Ledger, reference: str) -> History | None:
-    """`Type/id`, where only an earlier catalog has that type."""
+    """Find the element for a `Type/id` whose type is only in an earlier catalog."""
     type_name, slash, _ = reference.partition("/")
     if not slash or ":" in type_name or ledger.catalog.classes_named(type_name):
         return None

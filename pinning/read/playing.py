@@ -1,4 +1,4 @@
-"""Which Roles an element plays by being bound. Queries and checks both go by this one rule."""
+"""Which Roles an element plays by being bound in a relator. Queries and checks share this rule."""
 
 from functools import lru_cache
 
@@ -11,13 +11,14 @@ from ...ontology.vocabulary import GUFO, ROLES
 def roles_played(
     catalog: Catalog, relator: Layout, role_name: str, ancestry: frozenset[str]
 ) -> frozenset[str]:
-    """The Roles that this binding puts a participant of this ancestry in.
+    """The Roles that a participant with this ancestry plays by being bound in this role.
 
-    Where the range is a Buyer or a Seller and it could be either, it plays only what both imply.
+    If the range is "Buyer or Seller" and the participant could be either, it plays only what both
+    imply.
     """
     taxonomy = catalog.taxonomy
     played: set[str] = set()
-    for alternatives in _demands(catalog, relator, role_name):
+    for alternatives in _required_classes(catalog, relator, role_name):
         possible = [iri for iri in alternatives if taxonomy.can_play(ancestry, iri)]
         if len(possible) > 1:
             implied = (taxonomy.entailed([iri]) for iri in possible)
@@ -28,8 +29,12 @@ def roles_played(
 
 @lru_cache(maxsize=4096)
 def roles_offered(catalog: Catalog, relator: Layout, role_name: str) -> frozenset[str]:
-    """The Roles that the binding names. Whatever is played in it is one of them or above one."""
-    named = (iri for alternatives in _demands(catalog, relator, role_name) for iri in alternatives)
+    """The Roles that the model names for this role. A participant plays these or superclasses."""
+    named = (
+        iri
+        for alternatives in _required_classes(catalog, relator, role_name)
+        for iri in alternatives
+    )
     return frozenset(iri for iri in named if catalog.taxonomy.stereotype(iri) in ROLES)
 
 
@@ -56,10 +61,10 @@ def _roles_on_offer(catalog: Catalog) -> list[tuple[Layout, str]]:
 
 
 @lru_cache(maxsize=4096)
-def _demands(catalog: Catalog, relator: Layout, role_name: str) -> set[tuple[str, ...]]:
-    """A participant is in one class of each: by ranges, `sh:class` and restrictions.
+def _required_classes(catalog: Catalog, relator: Layout, role_name: str) -> set[tuple[str, ...]]:
+    """Groups of classes, from ranges, shapes and restrictions. A participant is in one of each.
 
-    What a restriction asks of some participant holds for the only one that a role can have.
+    A restriction on *some* participant counts only if the role can have no more than one.
     """
     role = relator.roles.get(role_name)
     if role is None:

@@ -14,7 +14,10 @@ from ..ledger.limits import MAX_NAME_LENGTH
 
 
 class Readings(NamedTuple):
-    """Each way to read one reference. The store and the run decide which of them exist."""
+    """The ways to read a reference: "Employment/7" is an alias, and "Person/dana" gives an IRI.
+
+    The store and the run decide which of these elements exist.
+    """
 
     iris: tuple[str, ...]
     hashes: tuple[str, ...] = ()
@@ -36,7 +39,7 @@ class References:
         self.readings = lru_cache(maxsize=4096)(self._readings)
 
     def _readings(self, text: str, field: Field | None = None) -> Readings:
-        """`field` gives the range, without which a bare id means nothing."""
+        """`field` gives the range, which is needed to read a bare id such as "dana"."""
         catalog = self._catalog
         if not 0 < len(text) <= MAX_NAME_LENGTH:
             raise ValueError(f"a reference has 1 to {MAX_NAME_LENGTH:,} characters.")

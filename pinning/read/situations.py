@@ -12,7 +12,7 @@ from ...ontology.vocabulary import GUFO, RDF, TIME_POSITIONS, XSD
 from ..ledger.entries import FUTURE, PAST
 from ..ledger.points import BEGIN_POINTS, DAY_MICROS, END_POINTS
 
-# How an endurant stands in a situation, to what it then has and the property that names the value.
+# For each way to stand in a situation: the property that it implies, and the one with the value.
 _MEANINGS = {
     GUFO.standsInQualifiedInstantiation: (RDF.type, GUFO.concernsNonRigidType),
     GUFO.standsInQualifiedParthood: (GUFO.isProperPartOf, GUFO.concernsTemporaryWhole),
@@ -41,7 +41,7 @@ def meaning_of(endurant: str, stands_in: str, situation: str, known: Iterable[Tr
         return [value for value in values[situation, predicate] if isinstance(value, str)]
 
     def points(kinds: tuple[str, str, str]) -> list[_Point]:
-        """Those of the most exact kind that it has."""
+        """The situation's points of the most exact kind that it has."""
         stamp, day, instant = kinds
         places = [(situation, stamp), (situation, day)]
         places += ((node, position) for position in TIME_POSITIONS for node in iris(instant))
@@ -52,7 +52,7 @@ def meaning_of(endurant: str, stands_in: str, situation: str, known: Iterable[Tr
     begin = min(points(BEGIN_POINTS), default=_Point(PAST)).time
     end, is_date = max(points(END_POINTS), default=_Point(FUTURE))
     if is_date and end <= begin < end + DAY_MICROS:
-        end += DAY_MICROS  # What began and ended on one date held on that day.
+        end += DAY_MICROS  # A situation that began and ended on one date held on that day.
     return Meaning(
         [(endurant, relation, other) for relation in relations for other in iris(concern)],
         begin,

@@ -1,4 +1,5 @@
-"""What is believed: of one element at a point or across valid time, and of all at a point."""
+"""`get`, `history`, `timeline` and `snapshot`: what is believed at a point, or across valid
+time."""
 
 from collections.abc import Iterator
 
