@@ -6,21 +6,23 @@ from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Annotated, Self
+
+from pydantic import ValidationError
 
 from ...ontology.catalog import Catalog
-from ...pinning.ledger.commits import ProvenanceStamp
+from ...ontology.errors import InputError
+from ...pinning.ledger.commits import ProvenanceStamp, Source
 from ...pinning.ledger.entries import History
 from ...pinning.ports.backend import Backend
 from ...pinning.read.display_names import find_by_participants
 from ...pinning.read.ledger import Clock, Ledger
 from ...pinning.read.migrations import find_by_former_type
 from ..memory.backend import MemoryBackend
-from ..options.arguments import checked
-from ..options.verbs import (
-    Attribution,
-    stamp_of,
-)
+from ..options.calls import checked
+from ..options.declaring import Expected
+from ..options.values import UNCHECKED, FilePath, Flag, source_of
+from ..options.writes import Attribution
 
 if TYPE_CHECKING:
     from ...pinning.pinner import Pinner
@@ -31,14 +33,14 @@ class StoreBase:
     @checked
     def __init__(
         self,
-        catalog: Catalog | None = None,
+        catalog: Annotated[Catalog | None, Expected("a Catalog, from load_catalog")] = None,
         *,
-        backend: Backend | None = None,
+        backend: Annotated[Backend | None, UNCHECKED] = None,
         clock: Clock | None = None,
         agent: str | None = None,
-        cache_folder: Path | None = None,
+        cache_folder: FilePath | None = None,
         feeds: Mapping[str, object] | None = None,
-        strict: bool = False,
+        strict: Flag = False,
     ) -> None:
         if catalog is None:
             from ...shapes.loading import bundled_catalog
@@ -48,7 +50,7 @@ class StoreBase:
         self._backend = backend or MemoryBackend()
         self._ledger = Ledger(self._backend.ledger, catalog, clock or _now, _find_elsewhere)
         self._agent = agent or _user()
-        self._cache_folder = cache_folder
+        self._cache_folder = None if cache_folder is None else Path(cache_folder)
         self._feeds = feeds or {}
         self._is_strict = bool(strict)
         self._engine: Engine | None = None
@@ -61,7 +63,7 @@ class StoreBase:
         self.close()
 
     def close(self) -> None:
-        """Release its connections and its query workers."""
+        """Release the store's connections and query workers."""
         if self._engine:
             self._engine.close()
         self._backend.close()
@@ -89,7 +91,17 @@ class StoreBase:
         remove_copies(self._ledger, self._backend, self._cache_folder)
 
     def _stamp(self, default_activity: str, attribution: Attribution) -> ProvenanceStamp:
-        return stamp_of(attribution, self._agent, default_activity)
+        sources = attribution.get("sources") or ()
+        listed = [sources] if isinstance(sources, str | Source) else sources
+        try:
+            return ProvenanceStamp(
+                agent=attribution.get("agent") or self._agent,
+                activity=attribution.get("activity") or default_activity,
+                sources=tuple(dict.fromkeys(map(source_of, listed))),
+            )
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(f"{first['loc'][0]}: {first['msg']}.") from error
 
 
 def _find_elsewhere(ledger: Ledger, reference: str) -> History | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import tzinfo
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias, Unpack
+from typing import Annotated, Any, Unpack
 
 from ...ontology.errors import InputError, explained
 from ...pinning.gate.results import PinResult
@@ -22,12 +22,11 @@ from ...pinning.read.ledger import Ledger, Time, bad_argument
 from ..files.records.inputs import Input
 from ..files.records.json_records import JsonDocument, json_lines
 from ..files.repair_plan import read_groups, read_header, write_plan
-from ..options.arguments import checked
-from ..options.verbs import Attribution, source_of, time_zone
+from ..options.calls import checked
+from ..options.values import RECORDS, Count, FilePath, Flag, Reference, source_of, time_zone
+from ..options.writes import Attribution
 
 __all__ = ["Audit", "Match", "PinnedText", "Repair", "RepairResult", "Resolution", "UndoResult"]
-
-File: TypeAlias = str | os.PathLike[str]
 
 _LISTED = 20
 
@@ -48,12 +47,12 @@ class Repair:
     @checked
     def adopt(
         self,
-        records: File | Iterable[Mapping[str, Any]],
+        records: Annotated[FilePath | Iterable[Mapping[str, Any]], RECORDS],
         *,
         format: str = "jsonl",
         encoding: str | None = None,
         timezone: tzinfo | str | None = None,
-        **attribution: Unpack[Attribution],
+        **options: Unpack[Attribution],
     ) -> PinResult:
         """Pin legacy records, so that their old ids and hashes resolve.
 
@@ -67,14 +66,13 @@ class Repair:
             format: "jsonl", or "json" for an array.
             encoding: The file's encoding. By default, UTF-8.
             timezone: The zone of times that have no offset.
-            agent, activity, sources: As for `PinStore.pin_graph`.
 
         Raises:
             RefusedError: A record is bad. Nothing is stored.
             InputError: The file cannot be read.
         """
         adoption = Adoption(self._pinner, time_zone(timezone))
-        provenance = self._stamp("repair adopt", attribution)
+        provenance = self._stamp("repair adopt", options)
         if not isinstance(records, str | os.PathLike):
             return adoption.run(records, lambda: provenance)
         file = Input(records, format, encoding)  # pyright: ignore[reportUnknownArgumentType]
@@ -85,7 +83,7 @@ class Repair:
             return adoption.run(lines, lambda: provenance.with_sources(first=[file.source]))
 
     @checked
-    def audit(self, *, limit: int = _LISTED) -> Audit:
+    def audit(self, *, limit: Count = _LISTED) -> Audit:
         """Class each group of records by what its originals prove. A repair changes no class.
 
         Args:
@@ -94,7 +92,7 @@ class Repair:
         return audit(self._ledger(), limit)
 
     @checked
-    def plan(self, file: File, *, limit: int = _LISTED) -> RepairResult:
+    def plan(self, file: FilePath, *, limit: Count = _LISTED) -> RepairResult:
         """Write a plan of the splits to review, and change nothing in the store.
 
         The plan's first line binds it to this store and its model. Each other line is a group.
@@ -113,7 +111,7 @@ class Repair:
 
     @checked
     def apply(
-        self, file: File, *, limit: int = _LISTED, **attribution: Unpack[Attribution]
+        self, file: FilePath, *, limit: Count = _LISTED, **options: Unpack[Attribution]
     ) -> RepairResult:
         """Add the successors that a plan proposes, or those that an interrupted run left out.
 
@@ -125,7 +123,6 @@ class Repair:
         Args:
             file: The plan. Lines may have been deleted from it, but not changed.
             limit: The most unresolved groups to list.
-            agent, activity, sources: As for `PinStore.pin_graph`.
 
         Raises:
             ConflictError: An element that the plan read has changed, or the plan was undone.
@@ -133,7 +130,7 @@ class Repair:
         """
         path = Path(file)
         header = read_header(path)
-        provenance = self._stamp("repair apply", attribution).with_sources(
+        provenance = self._stamp("repair apply", options).with_sources(
             first=[source_of(header.iri)]
         )
         application = Application(self._pinner, header, str(path))
@@ -141,7 +138,7 @@ class Repair:
 
     @checked
     def undo(
-        self, plan: File, *, limit: int = _LISTED, **attribution: Unpack[Attribution]
+        self, plan: FilePath, *, limit: Count = _LISTED, **options: Unpack[Attribution]
     ) -> UndoResult:
         """Take back an applied plan, with new versions. Old references then resolve as before.
 
@@ -151,17 +148,16 @@ class Repair:
         Args:
             plan: The plan's file, or its IRI, which is a source of its commits.
             limit: The most elements to list.
-            agent, activity, sources: As for `PinStore.pin_graph`.
 
         Raises:
             NotFoundError: The plan has written nothing in this store.
         """
         iri = str(plan) if str(plan).startswith(REPAIR_IRI) else read_header(Path(plan)).iri
-        provenance = self._stamp("repair undo", attribution).with_sources(first=[source_of(iri)])
+        provenance = self._stamp("repair undo", options).with_sources(first=[source_of(iri)])
         return Undoing(self._pinner, iri).run(provenance, limit)
 
     @checked
-    def resolve(self, reference: str) -> Resolution:
+    def resolve(self, reference: Reference) -> Resolution:
         """Return the records that an old reference stands for, and their successors.
 
         Args:
@@ -177,12 +173,12 @@ class Repair:
         self,
         text: str,
         *,
-        fields: Sequence[str] = (),
-        producer: str | None = None,
-        source: str | None = None,
+        fields: Sequence[str | int] | None = (),
+        producer: str | int | None = None,
+        source: str | int | None = None,
         time: Time | None = None,
-        revive: bool = False,
-        **attribution: Unpack[Attribution],
+        revive: Flag = False,
+        **options: Unpack[Attribution],
     ) -> PinnedText:
         """Pin new text, identified by its fields and its exact bytes.
 
@@ -193,17 +189,16 @@ class Repair:
             fields: Its identity fields, in order.
             producer, source, time: Who wrote it, where and when.
             revive: Pin it even if it was withdrawn.
-            agent, activity, sources: As for `PinStore.pin_graph`.
 
         Raises:
             RefusedError: The text was withdrawn.
         """
         wording = _wording(text, fields=fields, producer=producer, source=source, time=time)
-        provenance = self._stamp("repair pin-text", attribution)
-        return texts.pin_text(self._pinner, wording, revive, provenance)
+        provenance = self._stamp("repair pin-text", options)
+        return texts.pin_text(self._pinner, wording, bool(revive), provenance)
 
     @checked
-    def near_duplicates(self, text: str, *, fields: Sequence[str] = ()) -> list[Match]:
+    def near_duplicates(self, text: str, *, fields: Sequence[str | int] | None = ()) -> list[Match]:
         """Return the records and texts that equal this text, ignoring case and spacing.
 
         Args:

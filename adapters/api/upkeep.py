@@ -1,15 +1,13 @@
 """The methods that check, mend and copy a whole store."""
 
-import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from ...pinning.read.ledger import KnownAt, Time
-from ..options.arguments import checked
-from ..options.verbs import (
-    Attribution,
-)
+from ..options.calls import checked
+from ..options.reads import ValidateOptions
+from ..options.values import FilePath
+from ..options.writes import Attribution
 from .base import StoreBase
 
 if TYPE_CHECKING:
@@ -30,24 +28,13 @@ class Upkeep(StoreBase):
         return schema_changes(self._pinner)
 
     @checked
-    def validate(
-        self,
-        *,
-        valid_at: Time | None = None,
-        known_at: KnownAt | None = None,
-        on_progress: Callable[[int], object] | None = None,
-    ) -> "Iterator[Violation]":
-        """Stream every way in which the graph breaks its model, each with its interval.
-
-        Args:
-            valid_at: Only what is broken at this time. By default, at any time.
-            known_at: As for `get`.
-            on_progress: Is called with the number of elements that have been checked.
-        """
+    def validate(self, **options: Unpack[ValidateOptions]) -> "Iterator[Violation]":
+        """Stream every way in which the graph breaks its model, each with its interval."""
         from ...pinning.checks.validating import validate
 
         gate = self._pinner.gate
-        point = self._ledger.point(valid_at, known_at)
+        valid_at, on_progress = options.get("valid_at"), options.get("on_progress")
+        point = self._ledger.point(valid_at, options.get("known_at"))
         at = None if valid_at is None else point.valid
         return validate(self._ledger, gate.rules, gate.new_index, point.known, at, on_progress)
 
@@ -97,7 +84,7 @@ class Upkeep(StoreBase):
         return rebuild(self._ledger, self._backend)
 
     @checked
-    def export_bundle(self, file: str | os.PathLike[str], since: int = 0) -> "ExportResult":
+    def export_bundle(self, file: FilePath, since: int = 0) -> "ExportResult":
         """Write the ledger to one file, as of one commit, whatever others write meanwhile.
 
         The file appears whole or not at all, and only you can read it.
@@ -116,14 +103,13 @@ class Upkeep(StoreBase):
         return write_bundle(Export(self._ledger, self._backend.inspector(), since), Path(file))
 
     @checked
-    def import_bundle(
-        self, file: str | os.PathLike[str], **attribution: Unpack[Attribution]
-    ) -> "ImportResult":
+    def import_bundle(self, file: FilePath, **options: Unpack[Attribution]) -> "ImportResult":
         """Check a bundle, and then restore its commits exactly or merge it into other history.
+
+        The agent, activity and sources go on the commits of a merge.
 
         Args:
             file: A file from `export_bundle`.
-            agent, activity, sources: As for `pin_graph`. They go on the commits of a merge.
 
         Raises:
             InputError: The file is damaged, or starts after a commit that this store lacks.
@@ -131,7 +117,7 @@ class Upkeep(StoreBase):
         """
         from ..files.bundle.reading import import_bundle
 
-        result = import_bundle(self._pinner.gate, Path(file), self._stamp("import", attribution))
+        result = import_bundle(self._pinner.gate, Path(file), self._stamp("import", options))
         if self._backend.has_remnants():
             self._remove_erased_copies()
         return result

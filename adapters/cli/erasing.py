@@ -2,22 +2,21 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 from ...ontology.errors import InputError
 from ...ontology.names import counted, printable
 from ...pinning.read.display_names import DisplayNames
+from ..options.writes import EraseOptions
 from .options import (
-    AgentOption,
-    DryRunOption,
     JsonOption,
     ProjectOption,
     ReferenceArgument,
-    SourceOption,
     display_names,
     open_store,
+    with_options,
 )
 from .output import print_json, warn, with_remainder, written
 
@@ -30,36 +29,23 @@ _MOST_LISTED = 20
 
 
 @app.command(epilog='Example: ontopin erase Person/dana --reason "Request 2025-114"')
+@with_options
 def erase(
     reference: ReferenceArgument,
     reason: Annotated[
         str, typer.Option(metavar="TEXT", help="Why. It is kept for ever, so name no secret.")
     ],
-    version: Annotated[
-        int | None, typer.Option(metavar="N", help="Only this version, not the whole element.")
-    ] = None,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
-    dry_run: DryRunOption = False,
-    agent: AgentOption = None,
-    source: SourceOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[EraseOptions],
 ) -> None:
     """Remove for good the values of an element, or of one version. Every hash stays."""
+    dry_run = options.get("dry_run")
     with open_store(project) as store:
-
-        def run(*, dry_run: bool) -> "EraseResult":
-            return store.erase(
-                reference,
-                reason=reason,
-                version=version,
-                dry_run=dry_run,
-                agent=agent,
-                sources=source or (),
-            )
-
         names = display_names(store)
-        result = run(dry_run=True)
+        preview: EraseOptions = {**options, "dry_run": True}
+        result = store.erase(reference, reason, **preview)
         must_ask = not (yes or dry_run)
         if must_ask or not as_json:
             for line in _plan(result, names):
@@ -67,7 +53,7 @@ def erase(
         if must_ask:
             _confirm()
         if not dry_run:
-            result = run(dry_run=False)
+            result = store.erase(reference, reason, **options)
     for warning in result.warnings:
         warn(warning)
     if as_json:

@@ -1,13 +1,18 @@
 """The arguments and options that several commands share."""
 
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from ...ontology.names import counted
 from ...pinning.read.display_names import DisplayNames
 from ..api import PinStore, ledger_of
+from ..options.calls import options_of
+from ..options.declaring import DeclaredOption
 from ..project.project import Project
 from .output import warn
 
@@ -21,33 +26,56 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON; for a list
 ReferenceArgument = Annotated[
     str, typer.Argument(metavar="REF", help="Type/id, an IRI or an identity hash.")
 ]
-ValidAtOption = Annotated[
-    str | None, typer.Option(metavar="TIME", help="The time in the world. By default, now.")
-]
-KnownAtOption = Annotated[
-    str | None,
-    typer.Option(metavar="TIME|COMMIT", help="Leave out what was recorded later. By default, now."),
-]
-TypeOption = Annotated[
-    str | None, typer.Option("--type", metavar="TYPE", help="Only this type and its subtypes.")
-]
-AgentOption = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Who says so. By default, your user name.")
-]
-DryRunOption = Annotated[
-    bool, typer.Option("--dry-run", help="Check and count, but store nothing.")
-]
-StrictOption = Annotated[
-    bool | None,
-    typer.Option(
-        "--strict/--no-strict",
-        help="Refuse what makes the graph break its model. By default, as ontopin.toml says.",
-        show_default=False,
-    ),
-]
-SourceOption = Annotated[
-    list[str] | None, typer.Option(metavar="IRI", help="What it rests on. May be given again.")
-]
+_Command = Callable[..., None]
+
+
+def with_options(command: _Command) -> _Command:
+    """Give a command a flag for each option in its `**options: Unpack[...]`.
+
+    The command receives only the options that were given, so that a feed's settings can apply.
+    """
+    declared = [each for each in options_of(command) if not each.option.is_python_only]
+
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        for each in declared:
+            if (value := arguments.pop(each.name)) is not None:
+                arguments[each.name] = _parsed(each, value)
+        command(**arguments)
+
+    own = [
+        parameter.replace(kind=Parameter.KEYWORD_ONLY)
+        for parameter in signature(command).parameters.values()
+        if parameter.kind is not Parameter.VAR_KEYWORD
+    ]
+    parameters = [*own, *map(_parameter, declared)]
+    parameters.sort(key=lambda parameter: parameter.name in ("as_json", "project"))
+    # Typer finds a command's flags in these two.
+    vars(run)["__signature__"] = Signature(parameters)
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def _parameter(declared: DeclaredOption) -> Parameter:
+    option = declared.option
+    flag = typer.Option(
+        declared.flag,
+        metavar=option.metavar,
+        help=f"{option.help} May be given again." if option.is_repeatable else option.help,
+        min=declared.minimum,
+        show_default=option.default is not None,
+    )
+    annotation = Annotated[declared.typed_as | None, flag]
+    return Parameter(
+        declared.name, Parameter.KEYWORD_ONLY, default=option.default, annotation=annotation
+    )
+
+
+def _parsed(declared: DeclaredOption, value: object) -> object:
+    try:
+        return declared.option.parse(value) if declared.option.parse else value
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint=declared.flag) from error
 
 
 def open_store(project: Path | None) -> PinStore:

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Unpack
 
 import typer
 
@@ -15,16 +15,15 @@ from ...pinning.read.differences import ValueChange, changes_by_version
 from ...pinning.read.display_names import DisplayNames
 from ...pinning.read.ledger import Ledger
 from ..api import ledger_of
+from ..options.reads import KnownOptions, PointOptions, SnapshotOptions
 from .changes import change_text, iris_in, iris_in_changes, print_changes, value_text
 from .options import (
     JsonOption,
-    KnownAtOption,
     ProjectOption,
     ReferenceArgument,
-    TypeOption,
-    ValidAtOption,
     display_names,
     open_store,
+    with_options,
 )
 from .output import print_json, print_json_lines, print_table, when
 
@@ -34,16 +33,16 @@ _LONGEST_VALUES = 100
 
 
 @app.command(epilog="Example: ontopin get Person/dana --valid-at 2024-01-31 --known-at 2024-03-15")
+@with_options
 def get(
     reference: ReferenceArgument,
-    valid_at: ValidAtOption = None,
-    known_at: KnownAtOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[PointOptions],
 ) -> None:
     """Show an element at a time, as it was known at a time."""
     with open_store(project) as store:
-        element = store.get(reference, valid_at=valid_at, known_at=known_at)
+        element = store.get(reference, **options)
         if as_json:
             return print_json(element)
         names = display_names(store)
@@ -67,15 +66,16 @@ def get(
 
 
 @app.command(epilog="Example: ontopin history Person/dana")
+@with_options
 def history(
     reference: ReferenceArgument,
-    known_at: KnownAtOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[KnownOptions],
 ) -> None:
     """List every version of an element as it was recorded, and what each one changed."""
     with open_store(project) as store:
-        versions = store.history(reference, known_at=known_at)
+        versions = store.history(reference, **options)
         if as_json:
             return print_json_lines(versions)
         names = display_names(store)
@@ -104,15 +104,16 @@ def _history_group(
 
 
 @app.command(epilog="Example: ontopin timeline Person/dana --known-at 3")
+@with_options
 def timeline(
     reference: ReferenceArgument,
-    known_at: KnownAtOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[KnownOptions],
 ) -> None:
     """List what is believed about an element across valid time."""
     with open_store(project) as store:
-        stretches = store.timeline(reference, known_at=known_at)
+        stretches = store.timeline(reference, **options)
         if as_json:
             return print_json_lines(stretches)
         names = display_names(store)
@@ -124,34 +125,30 @@ def timeline(
 
 
 @app.command(epilog="Example: ontopin snapshot --type Person --valid-at 2024-01-31")
+@with_options
 def snapshot(
-    type_name: TypeOption = None,
-    valid_at: ValidAtOption = None,
-    known_at: KnownAtOption = None,
-    all_time: Annotated[
-        bool, typer.Option("--all-time", help="List each element once for each of its intervals.")
-    ] = False,
+    type_name: Annotated[
+        str | None, typer.Option("--type", metavar="TYPE", help="Only this type and its subtypes.")
+    ] = None,
     form: Annotated[
         Literal["table", "jsonl", "csv", "turtle", "ntriples"] | None,
         typer.Option("--format", help="By default, a table. RDF can be pinned again."),
     ] = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[SnapshotOptions],
 ) -> None:
     """List every element at a time, as it was known at a time."""
     if as_json and form not in (None, "jsonl"):
         raise typer.BadParameter("--json means --format jsonl. Give only one of them.")
     form = form or ("jsonl" if as_json else "table")
+    all_time = options.get("all_time")
     with open_store(project) as store:
         if form != "table":
             output = sys.stdout.buffer
-            store.write_snapshot(
-                output, form, type_name, valid_at=valid_at, known_at=known_at, all_time=all_time
-            )
+            store.write_snapshot(output, form, type_name, **options)
             return output.flush()
-        elements = store.snapshot(
-            type_name, valid_at=valid_at, known_at=known_at, all_time=all_time
-        )
+        elements = store.snapshot(type_name, **options)
         names = display_names(store)
         named = names.loading(elements, lambda e: [e.ontology_iri, *_targets_of(e)])
 
@@ -164,16 +161,16 @@ def snapshot(
 
 
 @app.command(epilog="Example: ontopin blame Person/dana")
+@with_options
 def blame(
     reference: ReferenceArgument,
-    valid_at: ValidAtOption = None,
-    known_at: KnownAtOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[PointOptions],
 ) -> None:
     """Show, for each of an element's values, who first said it."""
     with open_store(project) as store:
-        lines = store.blame(reference, valid_at=valid_at, known_at=known_at)
+        lines = store.blame(reference, **options)
         if as_json:
             return print_json_lines(lines)
         names = display_names(store)

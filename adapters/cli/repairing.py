@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 from ...ontology.names import printable, quoted
-from .options import AgentOption, JsonOption, ProjectOption, SourceOption, open_store
+from ..options.writes import AgentOptions, Attribution
+from .options import JsonOption, ProjectOption, open_store, with_options
 from .output import print_json, print_json_lines, print_result, print_table, with_remainder, written
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ _CLASSES = {
 
 
 @repair.command(epilog="Example: ontopin repair adopt legacy.jsonl")
+@with_options
 def adopt(
     file: Annotated[str, typer.Argument(metavar="FILE", help="Or - for standard input.")],
     file_format: Annotated[
@@ -51,20 +53,14 @@ def adopt(
     timezone: Annotated[
         str | None, typer.Option(metavar="ZONE", help="For times of day that have no offset.")
     ] = None,
-    agent: AgentOption = None,
-    source: SourceOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[Attribution],
 ) -> None:
     """Pin legacy records, so that their old ids and hashes resolve."""
     with open_store(project) as store:
         result = store.repair.adopt(
-            file,
-            format=file_format,
-            encoding=encoding,
-            timezone=timezone,
-            agent=agent,
-            sources=source or (),
+            file, format=file_format, encoding=encoding, timezone=timezone, **options
         )
     print_result(result, as_json)
 
@@ -100,33 +96,33 @@ def plan(
 
 
 @repair.command(epilog="Example: ontopin repair apply plan.jsonl")
+@with_options
 def apply(
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The plan that you reviewed.")],
     limit: LimitOption = 20,
-    agent: AgentOption = None,
-    source: SourceOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[Attribution],
 ) -> None:
     """Add the successors that a plan proposes, or finish adding them."""
     with open_store(project) as store:
-        result = store.repair.apply(file, limit=limit, agent=agent, sources=source or ())
+        result = store.repair.apply(file, limit=limit, **options)
     done = f"{result.created:,} created, {result.linked:,} linked, {result.withdrawn:,} withdrawn"
     _print_repair(result, f"{done}; {written(result.commit)}", as_json)
 
 
 @repair.command(epilog="Example: ontopin repair undo plan.jsonl")
+@with_options
 def undo(
     plan: Annotated[str, typer.Argument(metavar="PLAN", help="Its file, or its IRI in the log.")],
     limit: LimitOption = 20,
-    agent: AgentOption = None,
-    source: SourceOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[Attribution],
 ) -> None:
     """Take back an applied plan. Later writes and withdrawals stay."""
     with open_store(project) as store:
-        result = store.repair.undo(plan, limit=limit, agent=agent, sources=source or ())
+        result = store.repair.undo(plan, limit=limit, **options)
     if as_json:
         return print_json(result)
     if result.kept.references:
@@ -154,6 +150,7 @@ def resolve(
 
 
 @repair.command("pin-text", epilog="Example: ontopin repair pin-text 'git branch -D' --field ops")
+@with_options
 def pin_text(
     text: TextArgument,
     field: FieldOption = None,
@@ -163,9 +160,9 @@ def pin_text(
         str | None, typer.Option("--time", metavar="TIME", help="When it was written.")
     ] = None,
     revive: Annotated[bool, typer.Option("--revive", help="Even if it was withdrawn.")] = False,
-    agent: AgentOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[AgentOptions],
 ) -> None:
     """Pin new text exactly as it is written, unless the very same is there already."""
     with open_store(project) as store:
@@ -176,7 +173,7 @@ def pin_text(
             source=source,
             time=time,
             revive=revive,
-            agent=agent,
+            **options,
         )
     if as_json:
         return print_json(pinned)

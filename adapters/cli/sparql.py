@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Unpack
 
 import typer
 
@@ -14,10 +14,11 @@ from ...ontology.errors import InputError
 from ...ontology.instants import read_instant
 from ...ontology.names import local_name
 from ...ontology.terms import Term
+from ..options.reads import SparqlOptions
 from ..sparql import results
 from ..sparql.limits import MAX_QUERY_BYTES
 from ..sparql.named import named_queries
-from .options import KnownAtOption, ProjectOption, ValidAtOption, open_store
+from .options import ProjectOption, open_store, with_options
 from .output import print_json_lines, print_table, when
 from .progress import share_shown
 
@@ -39,6 +40,7 @@ _MEDIA_TYPES = {
 @app.command(
     epilog="Example: ontopin sparql 'SELECT * { ?who a :Employee ; :name ?name }' --known-at 3"
 )
+@with_options
 def sparql(
     query: Annotated[
         str | None,
@@ -46,38 +48,17 @@ def sparql(
             metavar="QUERY", help="SPARQL, a file of it, - for standard input, or a named query."
         ),
     ] = None,
-    valid_at: ValidAtOption = None,
-    known_at: KnownAtOption = None,
-    all_time: Annotated[
-        bool, typer.Option("--all-time", help="Give each row the intervals over which it holds.")
-    ] = False,
-    from_: Annotated[
-        str | None, typer.Option("--from", metavar="TIME", help="Over time, from this time on.")
-    ] = None,
-    to: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Over time, up to but not at this time.")
-    ] = None,
-    every: Annotated[
-        Literal["year", "month", "day"] | None,
-        typer.Option(help="Over time, ask only at the start of each such period."),
-    ] = None,
-    parameters: Annotated[
-        list[str] | None,
-        typer.Option("--param", metavar="NAME=VALUE", help="A parameter of a named query."),
-    ] = None,
     form: Annotated[
         Literal["table", "json", "xml", "csv", "tsv", "turtle", "ntriples", "rdfxml", "jsonld"]
         | None,
         typer.Option("--format", help="By default, a table, or Turtle for a graph."),
     ] = None,
-    timeout: Annotated[
-        float, typer.Option(metavar="SECONDS", help="Stop the query after this long.")
-    ] = 30,
     list_named: Annotated[bool, typer.Option("--list", help="List the named queries.")] = False,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print SPARQL results JSON, or JSON-LD for a graph.")
     ] = False,
     project: ProjectOption = None,
+    **options: Unpack[SparqlOptions],
 ) -> None:
     """Query the state and its provenance at a time or over time, as they were known at a time."""
     if list_named:
@@ -90,24 +71,12 @@ def sparql(
         raise typer.BadParameter("give a QUERY, or --list to see the named ones.")
     if as_json and form not in (None, "json"):
         raise typer.BadParameter("--json means --format json. Give only one of them.")
-    if not all("=" in parameter for parameter in parameters or ()):
-        raise typer.BadParameter("--param is NAME=VALUE, like element=Person/dana.")
-    arguments = dict(parameter.split("=", 1) for parameter in parameters or ())
     text = _query_text(query)
     with open_store(project) as store, share_shown("preparing the query") as on_progress:
-        result = store.sparql(
-            text,
-            parameters=arguments,
-            valid_at=valid_at,
-            known_at=known_at,
-            all_time=all_time,
-            from_=from_,
-            to=to,
-            every=every,
-            timeout=timeout,
-            on_progress=on_progress,
-        )
-    is_over_time = any((all_time, from_, to, every))
+        options["on_progress"] = on_progress
+        result = store.sparql(text, **options)
+    every = options.get("every")
+    is_over_time = every or options.get("all_time") or options.get("from_") or options.get("to")
     if is_over_time and not as_json and form in (None, "table"):
         return _print_periods(result, ("valid_at",) if every else _INTERVAL, store.catalog.prefixes)
     return _print_answer(result, "json" if as_json else form, store.catalog.prefixes)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 import typer
 
 from ...ontology.names import counted, printable
+from ..options.writes import Attribution
 from .database import describe_lag
-from .options import AgentOption, JsonOption, ProjectOption, SourceOption, open_store
+from .options import JsonOption, ProjectOption, open_store, with_options
 from .output import print_json, say, warn, with_remainder
 
 app = typer.Typer()
@@ -69,16 +70,16 @@ def export(
 
 
 @app.command("import", epilog="Example: ontopin import backup.jsonl.gz")
+@with_options
 def import_(
     file: BundleArgument,
-    agent: AgentOption = None,
-    source: SourceOption = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[Attribution],
 ) -> None:
     """Check a bundle, then restore it exactly or, into a store with other history, merge it."""
     with open_store(project) as store:
-        result = store.import_bundle(file, agent=agent, sources=source or ())
+        result = store.import_bundle(file, **options)
     for warning in result.warnings:
         warn(warning)
     if as_json:

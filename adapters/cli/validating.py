@@ -5,11 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, Unpack
 
 import typer
 
-from .options import JsonOption, KnownAtOption, ProjectOption, open_store
+from ...ontology.names import counted
+from ..options.reads import ValidateOptions
+from .options import JsonOption, ProjectOption, open_store, with_options
 from .output import print_json_lines, print_table, say, when
 
 if TYPE_CHECKING:
@@ -19,26 +21,23 @@ app = typer.Typer()
 
 
 @app.command(epilog="Example: ontopin validate --format turtle > report.ttl")
+@with_options
 def validate(
-    valid_at: Annotated[
-        str | None,
-        typer.Option(metavar="TIME", help="Only what is broken then. By default, at any time."),
-    ] = None,
-    known_at: KnownAtOption = None,
     form: Annotated[
         Literal["table", "turtle"],
         typer.Option("--format", help="With turtle, a SHACL validation report."),
     ] = "table",
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[ValidateOptions],
 ) -> None:
     """Find where and when the graph breaks its ontology or shapes. Exits with 1 on an error."""
     if as_json and form != "table":
         raise typer.BadParameter("give either --json or --format.")
-    tally = _Tally()
-    with open_store(project) as store, _progress(tally) as on_progress:
-        found = store.validate(valid_at=valid_at, known_at=known_at, on_progress=on_progress)
-        violations = tally.counting(found)
+    counts = _ViolationCounts()
+    with open_store(project) as store, _progress(counts) as on_progress:
+        options["on_progress"] = on_progress
+        violations = counts.counting(store.validate(**options))
         if as_json:
             print_json_lines(violations)
         elif form == "turtle":
@@ -48,14 +47,14 @@ def validate(
         else:
             _print_table(violations)
     if as_json or form == "turtle":
-        say(str(tally))
+        say(str(counts))
     else:
-        print(tally)
-    if tally.severities["error"]:
+        print(counts)
+    if counts.severities["error"]:
         raise typer.Exit(1)
 
 
-class _Tally:
+class _ViolationCounts:
     def __init__(self) -> None:
         self.elements = 0
         self.severities: Counter[str] = Counter()
@@ -67,10 +66,10 @@ class _Tally:
 
     def __str__(self) -> str:
         errors = self.severities["error"]
-        verdict = _counted(errors, "error") if errors else "no errors"
+        verdict = counted(errors, "error") if errors else "no errors"
         if warnings := self.severities.total() - errors:
-            verdict += f" and {_counted(warnings, 'warning')}"
-        return f"Checked {_counted(self.elements, 'element')}: {verdict}."
+            verdict += f" and {counted(warnings, 'warning')}"
+        return f"Checked {counted(self.elements, 'element')}: {verdict}."
 
 
 def _print_table(violations: "Iterator[Violation]") -> None:
@@ -90,7 +89,7 @@ def _print_table(violations: "Iterator[Violation]") -> None:
 
 
 @contextmanager
-def _progress(tally: _Tally) -> Generator[Callable[[int], None]]:
+def _progress(counts: _ViolationCounts) -> Generator[Callable[[int], None]]:
     """A count on a terminal, and nothing in a log."""
     from rich.console import Console
     from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
@@ -107,14 +106,10 @@ def _progress(tally: _Tally) -> Generator[Callable[[int], None]]:
         task = bar.add_task("", total=None)
 
         def report(done: int) -> None:
-            tally.elements = done
+            counts.elements = done
             # Once results are on their way to the same terminal, they show the progress.
-            if tally.severities and sys.stdout.isatty():
+            if counts.severities and sys.stdout.isatty():
                 bar.stop()
             bar.update(task, completed=done)
 
         yield report
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

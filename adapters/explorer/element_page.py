@@ -14,7 +14,7 @@ from ...pinning.ledger.timeline import Timeline, believed, known_by
 from ...pinning.read.blame import Blame
 from ...pinning.read.differences import changes_by_version
 from ...pinning.read.states import why_absent
-from ..http.inputs import IdentityHash
+from ..http.parameters import IdentityHash
 from .cards import Card, card_at, cards_for, members_of, short_name, value_of
 from .changes import ShownChange, iris_in, shown_changes
 from .graph import neighbourhood_of

@@ -15,8 +15,8 @@ from ...pinning.ledger.identity import version_named
 from ...pinning.ledger.timeline import believed
 from ...pinning.read.ledger import bad_argument
 from ...pinning.read.states import why_absent
-from ..http.inputs import IdentityHash
 from ..http.model import model_of
+from ..http.parameters import IdentityHash
 from .caches.index import MOST_COUNTED, Match
 from .cards import Card, Value, card_at, cards_for, members_of
 from .pages import At, Offset, Standpoint

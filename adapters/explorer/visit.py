@@ -9,7 +9,7 @@ from fastapi import Request
 
 from ...ontology.errors import InputError
 from ...ontology.names import quoted, suggestion
-from ..http.inputs import typed_time
+from ..http.parameters import typed_time
 
 ROOT = "/explore"
 TIMES = ("valid_at", "known_at")

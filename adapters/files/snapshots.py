@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any, Literal, TypeAlias, get_args
+from typing import IO, Any, get_args
 
 import orjson
 
@@ -20,10 +20,9 @@ from ...pinning.ledger.elements import BelievedElement, PinnedElement
 from ...pinning.ledger.payload import decode
 from ...pinning.read.ledger import Ledger
 from ...pinning.read.lineage import agent_iri
+from ..options.values import SnapshotFormat
 from .frames.rows import columns_of, participants_of, row_of
 from .records.delimited import guarded
-
-SnapshotFormat: TypeAlias = Literal["jsonl", "csv", "turtle", "ntriples"]
 
 
 def write_snapshot(

@@ -3,7 +3,7 @@
 import re
 import time
 import warnings
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
@@ -17,7 +17,8 @@ from ...ontology.errors import BackendError, InputError, NotFoundError
 from ...ontology.names import counted, quoted
 from ...pinning.ports.retrying import attempts_while
 from ..connections import connections_to
-from ..options.arguments import ArgumentError, checked, texts_in
+from ..options.calls import ArgumentError, checked, texts_in
+from ..options.values import SecondsToWait, Timeout
 from . import wire
 from .errors import Fate, RejectedError, UnauthorizedError, UnavailableError, detail_of, error_for
 from .settings import HindsightSettings, checked_bank, checked_url, read_token
@@ -65,7 +66,7 @@ class Client:
         bank: str,
         token_file: str | Path | None = None,
         *,
-        timeout: float = 120,
+        timeout: Timeout = 120,
         on_warning: Callable[[str], object] = warnings.warn,
     ) -> None:
         address = checked_url(url)
@@ -128,7 +129,7 @@ class Client:
 
     @checked
     def retain_async(
-        self, items: Iterable[wire.RetainItem], operation_id: UUID | None = None
+        self, items: Iterable[wire.RetainItem], operation_id: str | UUID | None = None
     ) -> str:
         """Queue documents, and return the id of the operation, for `poll` or `wait`.
 
@@ -164,7 +165,7 @@ class Client:
         return operation.model_copy(update={"error_message": said and self._showable(said)})
 
     @checked
-    def wait(self, operation_id: str | UUID, timeout: float = 600) -> wire.Operation:
+    def wait(self, operation_id: str | UUID, timeout: SecondsToWait = 600) -> wire.Operation:
         """Poll an operation until it is over, and return it, however it ended.
 
         Args:
@@ -187,7 +188,7 @@ class Client:
         return operation
 
     @checked
-    def recall(self, query: str, tags: Collection[str], *, max_tokens: int = 4096) -> wire.Recalled:
+    def recall(self, query: str, tags: Iterable[str], *, max_tokens: int = 4096) -> wire.Recalled:
         """Return the memories that have any of these tags, best first.
 
         Args:

@@ -4,7 +4,7 @@ import re
 
 from ...ontology.names import quoted
 from ...pinning.ledger.canonical import json_hash
-from ..options.arguments import ArgumentError
+from ..options.calls import ArgumentError
 
 PREFIX = "life"
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import orjson
 from filelock import FileLock, Timeout
@@ -13,8 +13,11 @@ from filelock import FileLock, Timeout
 from ...ontology.errors import ConflictError, NotFoundError
 from ...pinning.ledger.timeline import believed
 from ..api import PinStore, ledger_of
-from ..options.arguments import ArgumentError, checked, texts_in
-from ..options.config import HindsightTable, read_table
+from ..options.calls import ArgumentError, checked, texts_in
+from ..options.declaring import Expected
+from ..options.toml import read_table
+from ..options.values import SecondsToWait
+from ..project.config import HindsightTable
 from ..project.project import Project
 from .client import Client
 from .documents import Documents
@@ -70,7 +73,7 @@ class AgentMemory:
         self,
         *,
         full: bool = False,
-        timeout: float = 600,
+        timeout: SecondsToWait = 600,
         on_progress: Callable[[int], object] | None = None,
     ) -> SyncResult:
         """Make the bank hold one document for each element that has text now, and no other.
@@ -107,7 +110,7 @@ class AgentMemory:
         *,
         about: Iterable[str] = (),
         tags: Iterable[str] = (),
-        where: Mapping[str, str] | None = None,
+        where: Annotated[Mapping[str, str] | None, Expected("a dict of texts")] = None,
         limit: int = 10,
         max_tokens: int = 4096,
         stale: bool = False,

@@ -8,7 +8,8 @@ from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError, ModelError
 from ...ontology.layout import Layout
 from ...ontology.names import is_iri, local_name, quoted, suggestion, words
-from ..options.config import HindsightTable, HindsightTypeTable, config_error
+from ..options.toml import config_error
+from ..project.config import HindsightTable, HindsightTypeTable
 from .identity import PREFIX
 
 _BUNDLED_TYPES = {

@@ -1,6 +1,5 @@
-"""What routes take from a request: the store, a turn, the body and common parameters."""
+"""What routes take from a request: the store, a turn at it, and the body."""
 
-import re
 from asyncio import CancelledError, Semaphore, create_task
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,16 +8,13 @@ from threading import Event
 from typing import Annotated
 from urllib.parse import parse_qsl
 
-from fastapi import Depends, Path, Request
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from fastapi import Depends, Request
 from starlette.requests import ClientDisconnect
 
 from ...ontology.errors import InputError
 from ..api import PinStore
 from . import limits
 from .problems import RefusedRequestError
-
-_OFFSET_THAT_LOST_ITS_PLUS = re.compile(r"(:\d\d(?:\.\d+)?) (\d\d(?::?\d\d)?)$")
 
 
 @dataclass
@@ -131,36 +127,3 @@ def form_of(encoded: bytes) -> list[tuple[str, str]]:
         raise InputError(
             "the parameters cannot be read.", hint="Send at most 100, percent-encoded as UTF-8."
         ) from error
-
-
-def typed_time(text: str | None) -> str | None:
-    """An empty field means now, and in a URL the + of an offset reads as a space."""
-    return _OFFSET_THAT_LOST_ITS_PLUS.sub(r"\1+\2", (text or "").strip()) or None
-
-
-TypedTime = Annotated[str | None, AfterValidator(typed_time)]
-ValidAt = Annotated[
-    TypedTime,
-    Field(description="A date or time in the world. By default, now.", examples=["2024-01-31"]),
-]
-KnownAt = Annotated[
-    TypedTime,
-    Field(description="A time or commit number: leave out what was recorded later."),
-]
-IdentityHash = Annotated[
-    str, Path(pattern="^[0-9a-f]{64}$", description="SHA-256 of the element's `ontology_iri`.")
-]
-
-
-class Parameters(BaseModel):
-    """Unknown names are refused: a misspelt `valid_at` would answer for the wrong time."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class AsKnown(Parameters):
-    known_at: KnownAt = None
-
-
-class AtPoint(AsKnown):
-    valid_at: ValidAt = None

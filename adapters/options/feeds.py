@@ -1,24 +1,70 @@
 """A feed's name and settings, from ontopin.toml and from the call."""
 
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Annotated, Any, NamedTuple, cast
+
+from pydantic import Field, StrictBool
 
 from ...ontology.errors import Fault, InputError, explained, fault_of
 from ...ontology.instants import read_instant, to_micros
 from ...ontology.names import folded, quoted, suggestion
 from ...pinning.ledger.entries import FIRST_DAY_ENDS, LAST_DAY_BEGINS
 from ...pinning.pins.settings import FeedSettings
-from .config import FeedTable, RecordTable, read_table
-from .verbs import SyncOptions, time_zone
+from .toml import ConfigTable, read_table, table_of
+from .values import time_zone
+from .writes import FeedOptions, SyncOptions
 
 MAX_NAME_LENGTH = 200
 
 
+_Template = str | StrictBool | int | float | date
+_Text = Annotated[str | None, Field(description="text in quotes")]
+_Members = Annotated[
+    dict[str, _Template | list[_Template]],
+    Field(
+        description="a table of names and templates", examples=['properties = { name = "{Name}" }']
+    ),
+]
+
+
+class RecordTable(ConfigTable):
+    """One record to make of each row. `{Column}` stands for that column's cell."""
+
+    type: str = Field(description="the name of a class in quotes", examples=['type = "Company"'])
+    id: _Text = None
+    iri: _Text = None
+    state: _Text = None
+    valid_from: str | date | None = Field(default=None, description="a template or a date")
+    valid_to: str | date | None = Field(default=None, description="a template or a date")
+    derived_from: str | list[str] | None = Field(default=None, description="a template, or a list")
+    properties: _Members = Field(default={})
+    roles: _Members = Field(default={})
+
+    def own_keys(self) -> dict[str, Any]:
+        """The templates for keys such as `id` and `valid_from`, named as in a record."""
+        given = self.model_dump(exclude={"type", "properties", "roles"}, exclude_none=True)
+        return {"@id" if key == "iri" else key: template for key, template in given.items()}
+
+
+class FeedTable(table_of(FeedOptions)):
+    """`[feeds.NAME]`: the defaults for that feed's `sync`, and the records to make of each row."""
+
+    records: tuple[RecordTable, ...] = Field(
+        default=(),
+        strict=False,
+        description="a list of tables",
+        examples=["[[feeds.NAME.records]]"],
+    )
+
+
 class Feed(NamedTuple):
+    """A feed as one call of `sync` uses it."""
+
     settings: FeedSettings
     options: SyncOptions
-    """The call's, and the declared ones where it gives none."""
+    """The options of the call, with those of ontopin.toml as their defaults."""
     records: tuple[RecordTable, ...]
     warnings: tuple[Fault, ...]
 
@@ -26,15 +72,16 @@ class Feed(NamedTuple):
 def feed_named(name: str, declared: Mapping[str, Any], given: SyncOptions) -> Feed:
     _check_name(name, declared)
     table = read_table(FeedTable, declared.get(name, {}), "feeds", name)
-    kept = table.model_dump(exclude={"records"}, exclude_none=True)
-    options = cast(SyncOptions, kept | {k: v for k, v in given.items() if v is not None})
+    defaults = {key: value for key, value in table if key != "records"}
+    layers = [*defaults.items(), *given.items()]
+    options = cast(SyncOptions, {key: value for key, value in layers if value is not None})
     options.setdefault("batch_size", None)
     if table.records and given.get("type"):
         raise InputError(
             f"the feed {name} makes its records by templates.", hint="Leave out --type."
         )
     settings = FeedSettings(name=name, as_of=_as_of(options), max_ended=options.get("max_ended"))
-    return Feed(settings, options, table.records, _doubts(name, declared))
+    return Feed(settings, options, table.records, _misspelling_warnings(name, declared))
 
 
 def _check_name(name: str, declared: Mapping[str, Any]) -> None:
@@ -65,8 +112,8 @@ def _as_of(options: SyncOptions) -> int | None:
     return as_of
 
 
-def _doubts(name: str, declared: Mapping[str, Any]) -> tuple[Fault, ...]:
-    """A slip in the name would start a second feed, which then keeps the first's elements alive."""
+def _misspelling_warnings(name: str, declared: Mapping[str, Any]) -> tuple[Fault, ...]:
+    """A misspelt name starts a second feed, which keeps the first feed's elements alive."""
     alike = [other for other in declared if other != name and folded(other) == folded(name)]
     if name in declared or not alike:
         return ()

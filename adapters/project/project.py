@@ -20,13 +20,13 @@ from ...pinning.read.ledger import Clock
 from ...shapes import loading
 from ..api import PinStore
 from ..memory.backend import MemoryBackend
-from ..options.arguments import checked
+from ..options.calls import checked
 from ..state.folder import ensure_state_folder
 
 if TYPE_CHECKING:
     from ..arcadedb.endpoint import Server
     from ..arcadedb.server import LocalServer
-    from ..options.config import ProjectConfig
+    from .config import ProjectConfig
     from .environment import Settings
 
 CONFIG_NAME = "ontopin.toml"
@@ -59,7 +59,7 @@ class Project:
 
     @cached_property
     def config(self) -> "ProjectConfig":
-        from ..options.config import read_config
+        from .config import read_config
 
         return read_config(self.root / CONFIG_NAME)
 

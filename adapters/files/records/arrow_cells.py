@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, cast
 from uuid import UUID
 
 from ....ontology.errors import BadValueError, InputError
-from ...options.verbs import time_zone
+from ...options.values import time_zone
 from .typed_cells import (
     NANOS,
     NANOS_IN_DAY,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
 
-from ...options.verbs import DataFrame
+from ...options.values import DataFrame
 from .arrow_cells import ArrowCells, ArrowErrors, ArrowTable
 from .extras import library
 

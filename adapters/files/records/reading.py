@@ -1,29 +1,27 @@
 """`store.pin` and `store.sync`: inputs of any format, as one run."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
 
 from ....ontology.errors import InputError
 from ....pinning.gate.results import PinResult
 from ....pinning.ledger.commits import ProvenanceStamp
-from ....pinning.ledger.records import Record, Rejection
+from ....pinning.ledger.records import Rejection
 from ....pinning.pinner import Pinner
 from ...options.feeds import Feed
-from ...options.verbs import DataFrame, FileOptions, run_settings
+from ...options.values import DataFrame, ExtractPart
+from ...options.writes import FileOptions, run_settings
 from .folders import inputs_at
 from .record_source import RecordSource
 from .rejects import rejects_file
 
-Given: TypeAlias = str | os.PathLike[str] | DataFrame | Iterable[Record]
-
 
 def pin_inputs(
     pinner: Pinner,
-    given: Sequence[Given],
+    given: Sequence[ExtractPart],
     options: FileOptions,
     provenance: ProvenanceStamp,
     feed: Feed | None = None,
@@ -38,11 +36,7 @@ def pin_inputs(
         for file in inputs_at(path, options.get("format"), options.get("encoding"))
     ]
     source = RecordSource(pinner, options, feed)
-    settings = replace(
-        run_settings(options),
-        feed=feed and feed.settings,
-        inclusive_end=bool(options.get("inclusive_end")),
-    )
+    settings = replace(run_settings(options), feed=feed and feed.settings)
     with ExitStack() as stack:
         if path := options.get("rejects"):
             if in_memory and Path(path).suffix.lower() in (".csv", ".tsv"):

@@ -7,11 +7,11 @@ from functools import partial
 from typing import Any
 
 from ....ontology.errors import Fault, InputError, explained, place
-from ....pinning.ledger.records import Record
+from ....pinning.ledger.records import Record, several
 from ....pinning.pinner import Pinner
-from ...options.arguments import texts_in
 from ...options.feeds import Feed
-from ...options.verbs import DataFrame, FileOptions
+from ...options.values import DataFrame
+from ...options.writes import FileOptions
 from .arrow_cells import ArrowTable
 from .columns import Columns, is_index, unnamed
 from .data_frames import frame_table
@@ -59,11 +59,10 @@ class RecordSource:
             is_patch=bool(options.get("patch")),
             also_known=[column for template in self._templates for column in template.columns],
         )
-        null = options.get("null")
         self._notation = Notation(
             Dates(options.get("date_format"), options.get("century_from"), options.get("epoch")),
             options.get("decimal"),
-            frozenset(text.strip() for text in texts_in(() if null is None else null, "null")),
+            frozenset(text.strip() for text in several(options.get("null"))),
         )
         try:
             vocabulary.layout(options.get("type"))
@@ -187,7 +186,7 @@ class RecordSource:
 
 
 def _column_names(given: str | Sequence[str] | None) -> list[str]:
-    return given.split(",") if isinstance(given, str) else texts_in(given or (), "columns")
+    return given.split(",") if isinstance(given, str) else list(given or ())
 
 
 def _numbered(table: ArrowTable) -> Rows:

@@ -10,7 +10,8 @@ from ....ontology.names import folded, quoted, suggestion
 from ....ontology.vocabulary import GUFO
 from ....pinning.intake.vocabulary import Vocabulary
 from ....pinning.ledger.records import Incoming
-from ...options.config import RecordTable, config_error
+from ...options.feeds import RecordTable
+from ...options.toml import config_error
 from .cell_reader import NULL_MARKERS, doubt_about_name, null_marker
 from .columns import Columns, Heading
 from .notation import Notation

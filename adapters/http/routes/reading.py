@@ -10,18 +10,24 @@ from pydantic import BaseModel, Field
 from ....pinning.ledger.commits import Commit
 from ....pinning.ledger.elements import BelievedElement, PinnedElement
 from ....pinning.ledger.entries import time_text
-from ....pinning.read.differences import Axis, Difference
-from ....pinning.read.lineage import Direction, Lineage
+from ....pinning.read.differences import Difference
+from ....pinning.read.lineage import Lineage
 from ...api import PinStore, ledger_of
-from ..inputs import AsKnown, AtPoint, IdentityHash, Parameters, Store, TypedTime
+from ...options.reads import DiffOptions, KnownOptions, LineageOptions, PointOptions
+from ..inputs import Store
 from ..limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
 from ..model import ModelDescription, model_of
+from ..parameters import IdentityHash, Parameters, TypedTime, VerbParameters, parameters_of
 from .paging import PAGED, Limit, Position, page
 from .writing import Identity
 
 HEALTH_PATH = "/health"
 
 router = APIRouter(tags=["reading"])
+
+
+class AtPoint(parameters_of(PointOptions)):
+    pass
 
 
 class SnapshotPage(AtPoint):
@@ -39,24 +45,20 @@ class Slice(Parameters):
     limit: Limit = MAX_PAGE_ITEMS
 
 
-class SliceAsKnown(Slice, AsKnown):
+class SliceAsKnown(Slice, parameters_of(KnownOptions)):
     pass
 
 
-class Comparison(Slice, AtPoint):
+class Comparison(Slice, parameters_of(DiffOptions)):
     start: TypedTime = Field(alias="from", description="A commit number or a time.", examples=["1"])
     end: TypedTime = Field(alias="to", description="A commit number or a time.", examples=["2"])
-    axis: Axis = Field("known", description="Which time `from` and `to` are on.")
-    type: str | None = Field(None, description="Only this type and its subtypes.")
 
 
-class Tracing(AsKnown):
-    direction: Direction | Literal["both"] = "both"
-    depth: Position | None = Field(None, description="At most this many steps away.")
+class Tracing(parameters_of(LineageOptions)):
     limit: Limit = MAX_PAGE_ITEMS
 
 
-class Feed(Parameters):
+class LogPage(Parameters):
     after: Position = Field(0, description="The last commit that you have handled.")
     limit: Limit = DEFAULT_PAGE_ITEMS
 
@@ -73,8 +75,8 @@ class Health(BaseModel):
 def snapshot(request: Request, asked: Annotated[SnapshotPage, Query()], store: Store) -> Response:
     """List the elements at a time, as it was known at a time, in identity hash order."""
     # Later pages are of the same state, whatever is committed or comes due in between.
-    known_at = fixed_commit(store, asked.known_at)
-    valid_at = asked.valid_at or time_text(ledger_of(store).point().valid)
+    known_at = fixed_commit(store, asked)
+    valid_at = asked.keywords()["valid_at"] or time_text(ledger_of(store).point().valid)
     elements = store.snapshot(asked.type, valid_at=valid_at, known_at=known_at, after=asked.after)
     return page(
         request,
@@ -89,7 +91,7 @@ def get(
     identity_hash: IdentityHash, asked: Annotated[AtPoint, Query()], store: Store
 ) -> BelievedElement:
     """An element at a time, as it was known at a time."""
-    return store.get(identity_hash, valid_at=asked.valid_at, known_at=asked.known_at)
+    return store.get(identity_hash, **asked.keywords())
 
 
 @router.get("/pins/{identity_hash}/history", response_model=list[PinnedElement], responses=PAGED)
@@ -100,7 +102,7 @@ def history(
     store: Store,
 ) -> Response:
     """Every version of an element, in the order in which they were recorded."""
-    known_at = fixed_commit(store, asked.known_at)
+    known_at = fixed_commit(store, asked)
     versions = store.history(identity_hash, known_at=known_at)
     return sliced(request, versions, asked, known_at=known_at)
 
@@ -113,7 +115,7 @@ def timeline(
     store: Store,
 ) -> Response:
     """What is believed about an element across valid time, earliest first."""
-    known_at = fixed_commit(store, asked.known_at)
+    known_at = fixed_commit(store, asked)
     stretches = store.timeline(identity_hash, known_at=known_at)
     return sliced(request, stretches, asked, known_at=known_at)
 
@@ -123,20 +125,13 @@ def lineage(
     identity_hash: IdentityHash, asked: Annotated[Tracing, Query()], store: Store
 ) -> Lineage:
     """What an element rests on, and what was built on it."""
-    return store.lineage(identity_hash, **asked.model_dump())
+    return store.lineage(identity_hash, **asked.keywords())
 
 
 @router.get("/diff", response_model=list[Difference], responses=PAGED)
 def diff(request: Request, asked: Annotated[Comparison, Query()], store: Store) -> Response:
     """What changed between two commits or times, down to the property and role."""
-    differences = store.diff(
-        asked.start or "",
-        asked.end or "",
-        type=asked.type,
-        axis=asked.axis,
-        valid_at=asked.valid_at,
-        known_at=asked.known_at,
-    )
+    differences = store.diff(asked.start or "", asked.end or "", **asked.keywords())
     return sliced(request, differences, asked)
 
 
@@ -147,7 +142,7 @@ def identity(asked: Annotated[Naming, Query()], store: Store) -> Identity:
 
 
 @router.get("/commits", response_model=list[Commit], responses=PAGED)
-def log(request: Request, asked: Annotated[Feed, Query()], store: Store) -> Response:
+def log(request: Request, asked: Annotated[LogPage, Query()], store: Store) -> Response:
     """The commits after a cursor, oldest first: the change feed."""
     return page(request, store.log(asked.after), asked.limit, lambda c, _: {"after": c.commit})
 
@@ -173,8 +168,9 @@ def health(store: Store) -> Health:
     return Health(status="ok")
 
 
-def fixed_commit(store: PinStore, known_at: str | None) -> int:
+def fixed_commit(store: PinStore, asked: VerbParameters) -> int:
     """The commit that `known_at` stands for at this moment."""
+    known_at = asked.keywords()["known_at"]
     head = ledger_of(store).head_at(ledger_of(store).point(None, known_at).known)
     return head.commit if head else 0
 

@@ -20,8 +20,8 @@ from ..inputs import (
     media_type,
     service_of,
     text_of,
-    typed_time,
 )
+from ..parameters import typed_time
 from ..problems import Problem
 
 router = APIRouter(tags=["sparql"])

@@ -6,11 +6,12 @@ from typing import IO, Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import Field
 
 from ....pinning.checks.validating import Violation
 from ...files.validation_report import write_report
-from ..inputs import AsKnown, Store, TypedTime
+from ...options.reads import ValidateOptions
+from ..inputs import Store
+from ..parameters import parameters_of
 from .paging import PAGED
 from .reading import Slice, fixed_commit, sliced
 
@@ -19,10 +20,8 @@ router = APIRouter(tags=["reading"])
 _CHUNK_BYTES = 2**16
 
 
-class Validation(AsKnown):
-    valid_at: TypedTime | None = Field(
-        None, description="Only what is broken then. By default, at any time."
-    )
+class Validation(parameters_of(ValidateOptions)):
+    pass
 
 
 class ValidationSlice(Slice, Validation):
@@ -34,8 +33,10 @@ def validate(
     request: Request, asked: Annotated[ValidationSlice, Query()], store: Store
 ) -> Response:
     """Every way in which the graph breaks its ontology or shapes, with its interval."""
-    known_at = fixed_commit(store, asked.known_at)
-    violations = store.validate(valid_at=asked.valid_at, known_at=known_at)
+    known_at = fixed_commit(store, asked)
+    options = asked.keywords()
+    options["known_at"] = known_at
+    violations = store.validate(**options)
     return sliced(request, violations, asked, known_at=known_at)
 
 
@@ -44,7 +45,7 @@ def validate(
 )
 def validation_report(asked: Annotated[Validation, Query()], store: Store) -> Response:
     """The same, whole, as a SHACL validation report in Turtle."""
-    violations = store.validate(valid_at=asked.valid_at, known_at=asked.known_at)
+    violations = store.validate(**asked.keywords())
     # It is written first, so that a failure on the way is an error and not a short report.
     spool = TemporaryFile()  # noqa: SIM115 (the response closes it)
     write_report(violations, spool)

@@ -14,43 +14,25 @@ from ....pinning.ledger.records import Incoming
 from ...demo.knowledge_drop import knowledge_drop
 from ...files.records.inputs import Text
 from ...files.records.json_records import JsonDocument
-from ..inputs import Body, IdentityHash, Parameters, TypedTime, WritingStore, media_type, text_of
+from ...options.writes import AgentOptions, DryRunOptions, PinOptions, WithdrawOptions
+from ..inputs import Body, WritingStore, media_type, text_of
 from ..limits import MAX_RECORDS
+from ..parameters import IdentityHash, TypedTime, parameters_of
 from ..problems import RecordFault
 
 router = APIRouter(prefix="/pins", tags=["writing"])
 
 
-class ByAgent(Parameters):
-    agent: str | None = Field(None, description="Who says so.")
+class ByAgent(parameters_of(AgentOptions)):
+    pass
 
 
-class Attributed(ByAgent):
-    source: list[str] = Field([], description="The IRI of something that it rests on.")
+class Pinning(parameters_of(PinOptions, DryRunOptions)):
+    pass
 
 
-class Writing(Attributed):
-    strict: bool | None = Field(
-        None, description="Refuse what makes the graph break its model. By default, as the project."
-    )
-    dry_run: bool = Field(False, description="Check and count, but store nothing.")
-
-
-class Withdrawing(Writing):
-    cascade: bool = Field(False, description="Take along what depends on the element.")
-
-    def keywords(self) -> dict[str, Any]:
-        flags = self.model_dump(include={"agent", "strict", "dry_run", "cascade"})
-        return flags | {"sources": self.source}
-
-
-class Pinning(Writing):
-    revive: bool = Field(False, description="Allow elements that were retracted.")
-    patch: bool = Field(False, description="Set only the properties that a record names.")
-    defer_graph: bool = Field(
-        False, description="Write only the ledger, and let the live graph lag."
-    )
-    timezone: str | None = Field(None, description="For times of day that have no offset.")
+class Withdrawing(parameters_of(WithdrawOptions)):
+    pass
 
 
 class Ending(Withdrawing):
@@ -137,18 +119,7 @@ _DOCUMENT_BODY = {
 @router.post("", openapi_extra={"requestBody": _RECORDS_BODY})
 def pin(options: Annotated[Pinning, Query()], body: Body, store: WritingStore) -> Counts:
     """Pin a list of records in one commit. If any is refused, none is stored."""
-    result = store.pin_graph(
-        _records(body),
-        batch_size=None,
-        agent=options.agent,
-        sources=options.source,
-        revive=options.revive,
-        patch=options.patch,
-        defer_graph=options.defer_graph,
-        strict=options.strict,
-        dry_run=options.dry_run,
-        timezone=options.timezone,
-    )
+    result = store.pin_graph(_records(body), batch_size=None, **options.keywords())
     return Counts(**_counts(result))
 
 
@@ -158,7 +129,7 @@ def drop_knowledge(
 ) -> DropCounts:
     """Pin the bundled scenario's graph for a text. The project must have the bundled model."""
     document = _document(body, media_type(request))
-    drop = knowledge_drop(store, document.text, document.title, agent=options.agent)
+    drop = knowledge_drop(store, document.text, document.title, **options.keywords())
     return DropCounts(
         **_counts(drop.result),
         source=Identity.of(drop.source),

@@ -9,7 +9,7 @@ import pytest
 
 import ontopin
 from ontopin.adapters.hindsight.recipes import read_recipes
-from ontopin.adapters.options.config import HindsightTable
+from ontopin.adapters.project.config import HindsightTable
 from support.hindsight_server import TOKEN, decision, point_at, serving
 from support.manual import blocks, run_page
 

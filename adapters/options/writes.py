@@ -1,0 +1,295 @@
+"""The options of the verbs that write. Each option is declared here, and nowhere else.
+
+A store's method and its command both take `**options: Unpack[SomeOptions]`. The HTTP routes and
+`[feeds]` build their pydantic models from the same classes. The classes are `TypedDict`s, because
+only those let an editor see each keyword. `Option` explains what a line can say.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import tzinfo
+from typing import Annotated, Literal
+
+from annotated_types import Ge
+
+from ...pinning.gate.results import Progress
+from ...pinning.ledger.commits import Source
+from ...pinning.ledger.limits import BATCH_ELEMENTS
+from ...pinning.ledger.records import Rejection
+from ...pinning.pins.settings import RunSettings
+from ...pinning.read.ledger import Time
+from .declaring import Expected, Option, Options
+from .values import TIME, FilePath, Flag, Limit, time_zone
+
+_BatchSize = Annotated[int | None, Ge(1), Expected("at least 1, or None for one commit")]
+
+
+class AgentOptions(Options, total=False):
+    agent: Annotated[
+        str | None,
+        Option(
+            "Who says so. By default, your user name.",
+            "NAME",
+            in_python="Who says so. By default, the store's agent.",
+            in_http="Who says so.",
+        ),
+    ]
+    activity: Annotated[
+        str | None,
+        Option("What the write is part of. By default, the name of the verb.", is_python_only=True),
+    ]
+
+
+class _SourceOptions(Options, total=False):
+    sources: Annotated[
+        Source | str | Iterable[Source | str] | None,
+        Expected("an IRI, a Source or a list of them"),
+        Option(
+            "What it rests on.",
+            "IRI",
+            in_python="What the write rests on, each an IRI or a `Source`.",
+            flag="--source",
+            is_repeatable=True,
+        ),
+    ]
+
+
+class Attribution(AgentOptions, _SourceOptions):
+    """What goes into a commit's `ProvenanceStamp`."""
+
+
+class DryRunOptions(Options, total=False):
+    dry_run: Annotated[Flag, Option("Check and count, but store nothing.")]
+
+
+class WriteOptions(Attribution, total=False):
+    strict: Annotated[
+        Flag,
+        Option(
+            "Refuse what makes the graph break its model. By default, as ontopin.toml says.",
+            in_python="Refuse a write that makes the graph break its model, instead of warning. "
+            "By default, as the store was opened.",
+            flag="--strict/--no-strict",
+        ),
+    ]
+
+
+class AmendOptions(DryRunOptions, WriteOptions):
+    """What every verb that amends stored elements takes."""
+
+
+class WithdrawOptions(AmendOptions, total=False):
+    """For `end` and `retract`."""
+
+    cascade: Annotated[
+        Flag,
+        Option(
+            "Take along the relators and aspects that depend on it.",
+            in_python="Take along the relators and aspects that depend on the element, and theirs, "
+            "even if the element has gone already. The result lists them as `dependents`.",
+        ),
+    ]
+
+
+class RevertOptions(AmendOptions, total=False):
+    force: Annotated[
+        Flag,
+        Option(
+            "Restore even over what later commits have said.",
+            in_python="Restore even where a later commit has changed the same element and valid "
+            "time.",
+        ),
+    ]
+
+
+class MigrateOptions(AmendOptions, total=False):
+    back: Annotated[Flag, Option("Go back to a model that the store has left.")]
+
+
+class EraseOptions(DryRunOptions, Attribution, total=False):
+    version: Annotated[
+        int | None,
+        Option(
+            "Only this version, not the whole element.",
+            "N",
+            in_python="Erase only this version, and others with the very same values. By default, "
+            "the element is retracted, and all its versions are erased.",
+        ),
+    ]
+
+
+class TimeZoneOptions(Options, total=False):
+    timezone: Annotated[
+        tzinfo | str | None,
+        Expected("a tzinfo, or a name like Europe/Paris", in_toml="text in quotes"),
+        Option(
+            "For times without an offset, like Europe/Paris.",
+            "ZONE",
+            in_python="The zone of times that have no offset, as a `tzinfo` or a name.",
+        ),
+    ]
+
+
+class _RecordOptions(TimeZoneOptions, total=False):
+    patch: Annotated[Flag, Option("Set only the properties that a record names.")]
+
+
+class PinOptions(_RecordOptions, WriteOptions, total=False):
+    """For `pin_object`, and every other verb that takes records."""
+
+    revive: Annotated[Flag, Option("Allow records of elements that were retracted.")]
+    defer_graph: Annotated[
+        Flag,
+        Option(
+            "Write only the ledger. Leave the live graph to `db catch-up` or a later write.",
+            in_python="Return once the ledger is durable, and leave the live graph to `catch_up` "
+            "or to the next ordinary write.",
+        ),
+    ]
+
+
+class RunOptions(DryRunOptions, PinOptions, total=False):
+    """For `pin_graph`, and every other verb that takes many records."""
+
+    batch_size: Annotated[
+        _BatchSize,
+        Option(
+            "The most elements in a commit.",
+            "N",
+            in_python="The most changed elements in a commit: 1,000 by default, or `None` for one "
+            "atomic commit. In a strict run, records that need each other share a commit.",
+            default=BATCH_ELEMENTS,
+        ),
+    ]
+    on_reject: Annotated[
+        Callable[[Rejection], object] | None,
+        Option(
+            "Store the sound records, and call this with a `Rejection` for each other one.",
+            is_python_only=True,
+        ),
+    ]
+    on_progress: Annotated[
+        Callable[[Progress], object] | None,
+        Option("Is called with a `Progress` now and then.", is_python_only=True),
+    ]
+
+
+def _column_renamings(pairs: list[str]) -> dict[str, list[str]]:
+    """Read `--map`, which is given once for each COLUMN=NAME."""
+    renamings: dict[str, list[str]] = {}
+    for pair in pairs:
+        column, equals, name = pair.rpartition("=")
+        if not equals:
+            raise ValueError("write COLUMN=NAME, or COLUMN= to drop it.")
+        renamings.setdefault(column, []).append(name)
+    return renamings
+
+
+class ReadingOptions(Options, total=False):
+    """How to read an input. `pin`, `sync` and `[feeds.NAME]` take each of these."""
+
+    type: Annotated[
+        str | None, Option("The class of a table's rows, and of JSON records without one.", "CLASS")
+    ]
+    format: Annotated[
+        str | None,
+        Option(
+            "jsonl, json, csv, tsv, parquet, xlsx, ttl, nt, nq, trig, jsonld or rdf; csv.gz if "
+            "compressed. By default, as the file's name ends; jsonl for standard input.",
+            "NAME",
+        ),
+    ]
+    map: Annotated[
+        Mapping[str, str | Sequence[str] | None] | None,
+        Expected(
+            "a dict of columns to a name, a list of names or None",
+            in_toml="a table of columns and names",
+        ),
+        Option(
+            "Rename a column; COLUMN= drops it.",
+            "COLUMN=NAME",
+            in_python="For each column to rename, its name or a list of names. `None` drops the "
+            "column.",
+            is_repeatable=True,
+            parse=_column_renamings,
+            example='map = { "Staff no" = "id", Desk = "" }',
+        ),
+    ]
+    columns: Annotated[
+        str | Sequence[str] | None,
+        Option("The names for a table with no header. An empty name drops its column.", "NAME,..."),
+    ]
+    sheet: Annotated[str | None, Option("The sheet of a workbook that has several.", "NAME")]
+    null: Annotated[
+        str | Sequence[str] | None,
+        Option("A cell that stands for no value.", "TEXT", is_repeatable=True),
+    ]
+    backslash_escapes: Annotated[Flag, Option(r"Read \t, \n and \N as psql and MySQL do.")]
+    inclusive_end: Annotated[
+        Flag, Option("valid_to is the last day or moment on which a record holds.")
+    ]
+    date_format: Annotated[
+        str | None, Option("A table's dates, like DD/MM/YYYY HH:mm or %m/%d/%y.", "PATTERN")
+    ]
+    century_from: Annotated[
+        int | None,
+        Expected("a year, like 1930"),
+        Option("The earliest year of two digits. By default, 1969.", "YEAR"),
+    ]
+    epoch: Annotated[
+        Literal["s", "ms", "us", "ns"] | None,
+        Option("The unit of times that are numbers since 1970.", "s|ms|us|ns"),
+    ]
+    decimal: Annotated[str | None, Option("A table's decimal mark.", ".|,")]
+    encoding: Annotated[
+        str | None, Option("The text's encoding, like cp1252. By default, UTF-8.", "NAME")
+    ]
+
+
+class _RejectsOptions(Options, total=False):
+    rejects: Annotated[
+        FilePath | None,
+        Option(
+            "Store the sound records, and write the others here with reasons.",
+            "FILE",
+            in_python="Store the sound records, and write the others to this .jsonl, .csv or .tsv "
+            "file. It is replaced after the last commit, so earlier rejects may be the input too.",
+        ),
+    ]
+
+
+class FileOptions(ReadingOptions, _RejectsOptions, RunOptions):
+    """For `pin`."""
+
+
+class FeedOptions(ReadingOptions, _RecordOptions, total=False):
+    """The options of `sync` that `[feeds.NAME]` can keep."""
+
+    max_ended: Annotated[
+        Limit, Option("The most elements that it may end. By default, half of the feed's.", "N")
+    ]
+
+
+class SyncOptions(FeedOptions, FileOptions, total=False):
+    as_of: Annotated[
+        Time | None, TIME, Option("When the extract was taken. By default, now.", "TIME")
+    ]
+    batch_size: Annotated[
+        _BatchSize, Option("The most elements in a commit. By default, as many as fit.", "N")
+    ]
+
+
+def run_settings(options: RunOptions | WithdrawOptions | PinOptions) -> RunSettings:
+    """The options as the core takes them."""
+    return RunSettings(
+        revive=bool(options.get("revive")),
+        patch=bool(options.get("patch")),
+        inclusive_end=bool(options.get("inclusive_end")),
+        dry_run=bool(options.get("dry_run")),
+        defer_graph=bool(options.get("defer_graph")),
+        strict=options.get("strict"),
+        cascade=bool(options.get("cascade")),
+        batch_size=options.get("batch_size", BATCH_ELEMENTS),
+        zone=time_zone(options.get("timezone")),
+        on_reject=options.get("on_reject"),
+        on_progress=options.get("on_progress"),
+    )
