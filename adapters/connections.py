@@ -1,4 +1,4 @@
-"""A pool of HTTP connections to one service, through the proxy that the environment gives it."""
+"""A pool of HTTP connections to one service, through the proxy that the environment names."""
 
 import httpx
 
@@ -26,7 +26,7 @@ def transport_to(url: httpx.URL) -> httpx.HTTPTransport:
 
 
 def _proxy_for(url: httpx.URL) -> str | None:
-    """httpx would read every proxy variable, and fail on one that is not meant for this URL."""
+    """Chosen here, since httpx reads every proxy variable and fails on a bad one it won't use."""
     if url.host in _THIS_MACHINE:
         return None
     from urllib.request import getproxies, proxy_bypass

@@ -13,8 +13,8 @@ from pathlib import Path
 import rdflib
 
 from ontopin.codegen.files import generate
+from ontopin.shapes.check.rules import check
 from ontopin.shapes.loading import catalog_of, read_model
-from ontopin.shapes.rules import check
 
 MOST_TIMES_RDFLIB = 5
 MOST_GROWTH_PER_CLASS = 1.5

@@ -1,1 +1,1 @@
-"""The Catalog to files, by Jinja templates."""
+"""Generates files from a Catalog, with Jinja templates."""

@@ -8,8 +8,8 @@ from ..ontology.fields import Field
 from ..ontology.literals import FLOATS, INSTANTS, INTEGER_RANGES, TEXTS
 from ..ontology.patterns import regex
 from ..ontology.vocabulary import RDF, XSD
-from .escaping import python_string
-from .limits import Limits, limits_of
+from .record_rules import Limits, limits_of
+from .rendering import python_string
 
 # The members of the unions that the generated module names.
 _ALIASES = {
@@ -36,7 +36,7 @@ class Annotation(NamedTuple):
         return "None" not in self.members
 
     def fits_within(self, other: "Annotation") -> bool:
-        """Whether a subclass may declare this where its base declares the other."""
+        """True if a subclass may use this annotation where its base class uses `other`."""
         return all(
             member in other.members or member.partition(":")[0] in other.members
             for member in self.members

@@ -1,4 +1,4 @@
-"""Python names for classes and properties: their own where Python allows, and never one twice."""
+"""Unique Python names for classes and properties, unchanged wherever Python allows."""
 
 import hashlib
 import keyword
@@ -11,7 +11,7 @@ from ..ontology.catalog import Catalog
 from ..ontology.fields import Field
 from ..ontology.names import local_name, namespace_of, pascal_case, snake_case
 
-# What a class of the same name would hide from the generated module.
+# A class with one of these names would shadow something that the generated module needs.
 _NOT_FOR_CLASSES = frozenset({*keyword.kwlist, "ValueError"})
 _RECORD_KEYS = "id iri state valid_from valid_to derived_from other_types other_properties"
 _USED_IN_ANNOTATIONS = "bool datetime decimal float int pydantic self str typing"
@@ -28,7 +28,7 @@ _NOT_FOR_ATTRIBUTES = frozenset(
 
 
 def class_names(catalog: Catalog) -> dict[str, str]:
-    """By IRI."""
+    """The Python name of each class, by IRI."""
 
     @cache
     def plain(iri: str) -> str:
@@ -36,7 +36,7 @@ def class_names(catalog: Catalog) -> dict[str, str]:
         name = name if name[0].isupper() else _identifier(pascal_case(name), "Class")
         return f"{name}_" if name in _NOT_FOR_CLASSES else name
 
-    return _allotted(
+    return _unique_names(
         (concept.iri for concept in catalog.domain_concepts),
         lambda iri: plain(iri) if plain(iri) == local_name(iri) else None,
         plain,
@@ -46,11 +46,11 @@ def class_names(catalog: Catalog) -> dict[str, str]:
 
 
 def attribute_names(fields: Collection[Field]) -> dict[str, str]:
-    """By the name of the field, which is an IRI where two properties share a short one."""
+    """The Python name of each field, by its `name`, which may be an IRI."""
     names = {field.name: _attribute(field.property.name) for field in fields}
     if len(set(names.values())) == len(names):
         return names
-    return _allotted(
+    return _unique_names(
         names,
         lambda key: key if key == names[key] else None,
         names.get,
@@ -59,8 +59,8 @@ def attribute_names(fields: Collection[Field]) -> dict[str, str]:
     )
 
 
-def _allotted(keys: Iterable[str], *choices: Callable[[str], str | None]) -> dict[str, str]:
-    """Each key gets its first choice that is free and that no other key wants as much."""
+def _unique_names(keys: Iterable[str], *choices: Callable[[str], str | None]) -> dict[str, str]:
+    """Give each key its first choice of name that is free and that no other key also chooses."""
     names = dict.fromkeys(keys, "")
     for choose in choices:
         wanted = {key: choose(key) for key, name in names.items() if not name}

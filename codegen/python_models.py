@@ -1,4 +1,4 @@
-"""models.py: a pydantic model for each class, under as many of its parents as is sound."""
+"""models.py: a pydantic model for each class, which inherits from its parents where it can."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -9,19 +9,17 @@ from ..ontology.catalog import Catalog
 from ..ontology.concepts import Concept
 from ..ontology.fields import Field
 from ..ontology.layout import Layout
-from ..ontology.ordering import parents_first
 from ..ontology.vocabulary import PIN
 from .annotations import Annotation, annotation_of, named, one_of
-from .escaping import python_string
 from .identifiers import attribute_names
 from .record_rules import IdRule, id_rule, written_roles
-from .rendering import render
+from .rendering import python_string, render
 
 
 class _Attribute(NamedTuple):
     annotation: Annotation
     key: str
-    """Its key in a record."""
+    """The attribute's key in a record."""
     is_role: bool = False
     doc: str | None = None
 
@@ -31,17 +29,17 @@ class _Attribute(NamedTuple):
 
 
 @dataclass(eq=False, slots=True)
-class _Model:
+class _ModelClass:
     name: str
     attributes: Mapping[str, _Attribute]
-    """Inherited ones too."""
+    """All the attributes, including inherited ones."""
     iri: str = ""
     doc: str = ""
     object_type: str | None = None
     id_rule: IdRule = "iri"
-    bases: "list[_Model]" = field(default_factory=list["_Model"])
+    bases: "list[_ModelClass]" = field(default_factory=list["_ModelClass"])
     skeleton: type = object
-    """An empty class in the same place, by which Python itself judges the order of bases."""
+    """An empty class with the same bases, which lets Python test their method resolution order."""
     defaulted: frozenset[str] = frozenset()
     """The attributes that have a default here or in an ancestor."""
 
@@ -49,7 +47,7 @@ class _Model:
     def roles(self) -> tuple[str, ...]:
         return tuple(name for name, attribute in self.attributes.items() if attribute.is_role)
 
-    def can_extend(self, base: "_Model") -> bool:
+    def can_extend(self, base: "_ModelClass") -> bool:
         return all(
             name in self.attributes and self.attributes[name].can_replace(attribute)
             for name, attribute in base.attributes.items()
@@ -72,14 +70,14 @@ class _Model:
                 return " = None"
             arguments.insert(0, "default=None")
         elif name in self.defaulted:
-            # A type checker wants a default where a base has one. To pydantic, this one is none.
+            # A type checker wants a default where a base has one. pydantic reads `...` as none.
             arguments.insert(0, "default=...")
         return f" = pydantic.Field({', '.join(arguments)})" if arguments else ""
 
 
 def models_module(catalog: Catalog, names: Mapping[str, str]) -> str:
     hierarchy = _Hierarchy(catalog)
-    for concept in parents_first(catalog):
+    for concept in catalog.parents_first():
         hierarchy.add(concept, names[concept.iri])
     return render("models.py.j2", shared=hierarchy.shared, models=hierarchy.models.values())
 
@@ -88,18 +86,18 @@ class _Hierarchy:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._attribute = cache(_attribute)
-        self.models: dict[str, _Model] = {}
-        self._element = _Model("_Element", {}, skeleton=type("_Element", (), {}))
-        self.shared: _Model | None = None
+        self.models: dict[str, _ModelClass] = {}
+        self._element = _ModelClass("_Element", {}, skeleton=type("_Element", (), {}))
+        self.shared: _ModelClass | None = None
         if (anything := catalog.layout()).fields:
-            self.shared = _Model("_Thing", self._attributes(anything))
+            self.shared = _ModelClass("_Thing", self._attributes(anything))
             self._place(self.shared, [])
 
     def add(self, concept: Concept, name: str) -> None:
         layout = self._catalog.layout(concept.iri)
         rule = id_rule(self._catalog, layout)
         is_found_by_id = rule in ("required", "optional") and PIN.Transition not in layout.ancestry
-        model = _Model(
+        model = _ModelClass(
             name,
             self._attributes(layout),
             iri=concept.iri,
@@ -110,13 +108,13 @@ class _Hierarchy:
         self._place(model, [*self._ancestors(model), *filter(None, [self.shared])])
         self.models[concept.iri] = model
 
-    def _ancestors(self, model: _Model) -> list[_Model]:
-        """Nearest first."""
+    def _ancestors(self, model: _ModelClass) -> list[_ModelClass]:
+        """The models of the class's ancestors, nearest first."""
         ancestry = self._catalog.taxonomy.ancestry
         above = sorted(self.models.keys() & ancestry(model.iri))
         return [self.models[iri] for iri in sorted(above, key=lambda iri: -len(ancestry(iri)))]
 
-    def _place(self, model: _Model, candidates: list[_Model]) -> None:
+    def _place(self, model: _ModelClass, candidates: list[_ModelClass]) -> None:
         reached: set[type] = set()
         for base in (*candidates, self._element):
             if base.skeleton not in reached and model.can_extend(base):

@@ -1,4 +1,4 @@
-"""records.schema.json: a JSON Schema for one record. What it cannot say, the store checks."""
+"""records.schema.json: a JSON Schema for one record. The store checks what it cannot express."""
 
 import re
 from collections import defaultdict
@@ -14,11 +14,9 @@ from ..ontology.concepts import Concept
 from ..ontology.fields import Field
 from ..ontology.literals import INSTANTS, INTEGER_RANGES, NUMBERS, TEXTS
 from ..ontology.names import local_name, snake_case
-from ..ontology.ordering import parents_first
 from ..ontology.patterns import ecmascript
 from ..ontology.vocabulary import GUFO, RDF, XSD
-from .limits import Limits, limits_of
-from .record_rules import id_rule, written_roles
+from .record_rules import Limits, id_rule, limits_of, written_roles
 
 Schema: TypeAlias = dict[str, Any]
 
@@ -38,7 +36,7 @@ def _ref(name: str) -> Schema:
     return {"$ref": f"#/$defs/{quote(name)}"}
 
 
-# No class's name starts in lower case, and a field's holds a dot, so neither is one of these.
+# These keys cannot clash: a class's name starts in upper case, and a field's has a dot.
 _SHARED: Schema = {
     "time": {"type": ["string", "null"], "pattern": _DAY},
     "iri": {"description": "An IRI or a CURIE.", "type": "string", "pattern": ":"},
@@ -56,7 +54,7 @@ _ID_RULES: dict[str, Schema] = {
 
 def records_schema(catalog: Catalog, names: Mapping[str, str]) -> Schema:
     builder = _Builder(catalog, names)
-    for concept in parents_first(catalog):
+    for concept in catalog.parents_first():
         builder.add(concept)
     spellings = _spellings(catalog)
     # An ambiguous name is left out, as the store refuses it. A CURIE passes as any IRI does.
@@ -118,14 +116,14 @@ def _spellings(catalog: Catalog) -> Mapping[str, list[str]]:
 
 
 class _Members(NamedTuple):
-    """The definition that lists some properties or roles, and the definition for each key."""
+    """The name of a definition that lists properties or roles, and the definition of each key."""
 
     name: str
     by_key: Mapping[str, str]
 
 
 class _Builder:
-    """A class refers to a parent's list of members where it can, and shares each field's schema."""
+    """Builds `$defs`. A class reuses a parent's members where it can, and fields share schemas."""
 
     def __init__(self, catalog: Catalog, names: Mapping[str, str]) -> None:
         self._catalog = catalog
@@ -138,7 +136,7 @@ class _Builder:
         self._known: dict[tuple[str, str], _Members] = {}
 
     def add(self, concept: Concept) -> None:
-        """Its parents must have been added, unless they are in a cycle with it."""
+        """The class's parents must have been added first, unless they form a cycle with it."""
         layout = self._catalog.layout(concept.iri)
         name = self._names[concept.iri]
         parts = {
@@ -189,7 +187,7 @@ class _Builder:
 
 
 def _keys(field: Field) -> list[str]:
-    """The short keys that a record may give it by."""
+    """The short keys under which a record may give the field."""
     iri = field.property.iri
     if field.name == iri or iri == GUFO.mediates:
         return [field.name]

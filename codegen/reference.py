@@ -12,21 +12,19 @@ from ..ontology.layout import Layout
 from ..ontology.names import local_name
 from ..ontology.terms import Literal
 from ..ontology.vocabulary import GUFO, PIN
-from .escaping import markdown, markdown_code, mermaid
-from .limits import limits_of
-from .record_rules import id_rule
-from .rendering import render
+from .record_rules import id_rule, limits_of
+from .rendering import markdown, markdown_code, mermaid, render
 
 MOST_EDGES = 8
-"""In one diagram. A class with more has several."""
+"""The most edges in one diagram. A class with more edges gets several diagrams."""
 
 _Item = TypeVar("_Item")
 _SIGNS = {"ge": "≥", "gt": ">", "le": "≤", "lt": "<"}
 _OWN_HEADINGS = ("reference", "classes", "properties-of-every-class")
 
 
-class _Row(NamedTuple):
-    """Each cell is Markdown."""
+class _TableRow(NamedTuple):
+    """A row of a table of roles or fields. Each cell is Markdown."""
 
     name: str
     values: str
@@ -43,7 +41,7 @@ class _Edge(NamedTuple):
 
 class _Diagram(NamedTuple):
     nodes: list[tuple[str, str | None]]
-    """The label and stereotype of each; an edge's ends are numbers in this list."""
+    """Each node's label and stereotype. An edge's ends are indexes into this list."""
     edges: list[tuple[int, str, int, str]]
 
 
@@ -52,8 +50,8 @@ class _Section(NamedTuple):
     heading: str
     link: str
     facts: list[tuple[str, str]]
-    roles: list[_Row]
-    fields: list[_Row]
+    roles: list[_TableRow]
+    fields: list[_TableRow]
     diagrams: list[_Diagram]
     lifecycles: list[_Diagram]
 
@@ -143,7 +141,7 @@ class _Page:
         }
         return f"{markdown_code(layout.home.object_type)}, by {means[rule]}"
 
-    def _row(self, field: Field) -> _Row:
+    def _row(self, field: Field) -> _TableRow:
         limits = limits_of(field)
         choices = [t.lexical if isinstance(t, Literal) else t for t in field.choices() or ()]
         values = [
@@ -156,7 +154,7 @@ class _Page:
             None if limits.max_length is None else f"length ≤ {limits.max_length}",
             *(f"matching {markdown_code(pattern)}" for pattern, _ in limits.patterns),
         ]
-        return _Row(
+        return _TableRow(
             markdown_code(field.name),
             "; ".join(filter(None, values)),
             markdown(_count(field)),
@@ -176,7 +174,7 @@ class _Page:
 
 
 def _state_diagrams(lifecycle: Lifecycle) -> Iterator[_Diagram]:
-    """Node 0 is the start."""
+    """The lifecycle as one or more diagrams. Node 0 is the start marker."""
     steps = sorted(lifecycle.transitions, key=lambda step: step.source)
     for number, some in enumerate(_in_parts(steps, 2 * MOST_EDGES) if steps else [steps]):
         ends = (state for step in some for state in (step.source, step.target))

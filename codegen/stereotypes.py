@@ -1,4 +1,4 @@
-"""The stereotype map: what UFO and the store make of each class."""
+"""The stereotype map: each class's UFO stereotype and nature, and how it is stored."""
 
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -10,7 +10,7 @@ from ..ontology.vocabulary import GUFO
 from .schema import VertexType, base_type, vertex_type
 
 
-class Entry(TypedDict):
+class StereotypeEntry(TypedDict):
     stereotype: str | None
     nature: str | None
     asserted: list[str]
@@ -23,7 +23,7 @@ class Entry(TypedDict):
 
 def stereotype_map(
     catalog: Catalog, names: Mapping[str, str], subtypes: Iterable[VertexType]
-) -> dict[str, Entry]:
+) -> dict[str, StereotypeEntry]:
     # Object types whose subtypes differ only by case share the one that the DDL declares.
     declared = {subtype.name.casefold(): subtype.name for subtype in subtypes}
 
@@ -33,11 +33,11 @@ def stereotype_map(
         return declared.get(name.casefold(), name)
 
     gufo_types = {iri for iri in catalog.taxonomy.descent(GUFO.Type) if iri in GUFO}
-    entries: dict[str, Entry] = {}
+    entries: dict[str, StereotypeEntry] = {}
     for concept in catalog.domain_concepts:
         layout = catalog.layout(concept.iri)
         space = layout.home if len(layout.id_spaces) == 1 else None
-        entries[concept.iri] = Entry(
+        entries[concept.iri] = StereotypeEntry(
             stereotype=concept.stereotype,
             nature=concept.nature,
             asserted=[local_name(iri) for iri in concept.metatypes if iri in gufo_types],

@@ -23,12 +23,19 @@ from .terms import Triple
 from .vocabulary import PREFIXES
 
 EDITION = 2
-"""Goes up when the same files are resolved to more. See `editions.py`."""
+"""Raised when a release reads more from the same files than the last did. See `editions.py`."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Catalog:
-    """An ontology and its shapes. Every mapping is keyed and sorted by IRI."""
+    """An ontology and its shapes, resolved. Every mapping is keyed and sorted by IRI.
+    keys.
+
+        catalog = load_catalog("staff.ttl", "staff.shapes.ttl")
+        person = catalog.class_named("Person")  # "https://example.org/staff#Person"
+        catalog.concepts[person].stereotype     # "Kind"
+        catalog.layout(person).fields           # {"full_name": Field(...), ...}
+    """
 
     edition: int = 1
     namespace: str
@@ -42,11 +49,12 @@ class Catalog:
     delegated_shapes: tuple[DelegatedShape, ...] = ()
     shape_triples: tuple[Triple, ...] = ()
     individual_triples: tuple[Triple, ...] = ()
-    """What the ontology says of its individuals, if there are delegated shapes to ask."""
+    """What the ontology says about its individuals. Kept only if pySHACL has shapes to check."""
     prefixes: Mapping[str, str] = field(default_factory=PREFIXES.copy)
-    """A convenience of the files, and so no part of `document`."""
+    """The prefixes that the files declare. They change no meaning, so `document` leaves them out.
+    """
     source: bytes = b"[]"
-    """The `triples`, packed. Like `prefixes`, it is no part of `document`."""
+    """The model's `triples` as JSON. `document` leaves them out too."""
 
     @classmethod
     def from_document(
@@ -59,7 +67,7 @@ class Catalog:
 
     @cached_property
     def document(self) -> str:
-        """The JSON that a store keeps."""
+        """The catalog as the JSON that a store keeps, and that `schema_version` hashes."""
         adapter = _adapter(type(self))
         return adapter.dump_json(
             self, exclude={"prefixes", "source"}, exclude_defaults=True
@@ -82,7 +90,7 @@ class Catalog:
         return PropertyEntailment(self.properties)
 
     def triples(self) -> Iterator[Triple]:
-        """All that the model's files and the built-in gUFO say. A stored catalog has none."""
+        """Every triple of the model's files and of the built-in gUFO. A stored catalog has none."""
         return unpacked(self.source)
 
     @cached_property
@@ -92,25 +100,29 @@ class Catalog:
 
     @cached_property
     def object_types(self) -> Mapping[str, tuple[IdSpace, ...]]:
-        """The id spaces by object type. Where there are two, neither can be pinned by id."""
+        """The id spaces by object type. Two that share an object type cannot be pinned by id."""
         found: defaultdict[str, set[IdSpace]] = defaultdict(set)
         for concept in self.domain_concepts:
             for space in self.taxonomy.id_spaces(concept.iri):
                 found[space.object_type].add(space)
         return {name: tuple(sorted(found[name])) for name in sorted(found)}
 
+    def parents_first(self) -> list[Concept]:
+        """The modeler's classes, each after its ancestors unless they form a cycle."""
+        return sorted(self.domain_concepts, key=lambda c: len(self.taxonomy.ancestry(c.iri)))
+
     def layout(self, *types: str) -> Layout:
         """All that applies to an element of these classes, which are given by IRI."""
         return self._layouts.of(types)
 
     def object_types_ever(self, object_type: str) -> list[str]:
-        """It and its former names, any of which a stored element may have."""
+        """The object type and its former names. A stored element may have any of them."""
         spaces = self.object_types.get(object_type, ())
         former = (name for space in spaces for name in self.renames.object_types(space))
         return list(dict.fromkeys([object_type, *former]))
 
     def fields_named(self, layout: Layout, name: str) -> list[Field]:
-        """The layout's fields and roles that go by this name, CURIE or IRI, or once did."""
+        """The layout's fields and roles that have, or once had, this name, CURIE or IRI."""
         renames = self.renames
         found = layout.named(name) or layout.named(renames.current(self.expand(name)))
         if found or not renames:
@@ -123,19 +135,19 @@ class Catalog:
         ]
 
     def expand(self, name: str) -> str:
-        """A CURIE as its IRI; anything else as it is."""
+        """The IRI that a CURIE stands for. Any other name is returned unchanged."""
         prefix, colon, rest = name.partition(":")
         if colon and prefix in self.prefixes and not rest.startswith("//"):
             return self.prefixes[prefix] + rest
         return name
 
     def classes_named(self, name: str) -> list[str]:
-        """The classes that go by this local name, object type, CURIE or IRI, or once did."""
+        """The classes that have, or once had, this local name, object type, CURIE or IRI."""
         iri = self.renames.current(self.expand(name))
         return [iri] if iri in self.concepts else self._short_names.get(name, [])
 
     def class_named(self, name: str) -> str:
-        """The one such class, or a `BadValueError` that says what to write instead."""
+        """The IRI of the one class with this name. Raises `BadValueError` for none or several."""
         found = self.classes_named(name)
         if not found:
             hint = suggestion(local_name(name), (c.name for c in self.domain_concepts))

@@ -11,13 +11,13 @@ from .vocabulary import GUFO, is_built_in
 
 class Facet(NamedTuple):
     name: str
-    """XSD's, such as `minInclusive` or `pattern`."""
+    """The facet's name in XSD, such as `minInclusive` or `pattern`."""
     value: Literal
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class ValueSet:
-    """One alternative of a range: the values that meet all that is given here."""
+    """One alternative of a range, such as "an xsd:integer of at least 0". All parts must hold."""
 
     iri: str | None = None
     """A class or a datatype."""
@@ -28,14 +28,14 @@ class ValueSet:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Restriction:
-    """An OWL restriction. With `inverse`, it bounds what points at the class's instances."""
+    """An OWL restriction on a class. With `inverse`, it counts links to the class's instances."""
 
     property: str
     inverse: bool = False
     classes: tuple[str, ...] = ()
-    """The values counted are in any one of these. With none, all values count."""
+    """Only values in one of these classes are counted. If it is empty, all values are."""
     value_sets: tuple[ValueSet, ...] = ()
-    """In place of `classes`, where the model lists the values or gives facets."""
+    """Replaces `classes` where the model lists the values or gives facets."""
     only: bool = False
     """`owl:allValuesFrom`: every value is in one of the classes, or of the value sets."""
     min_count: int = 0
@@ -72,18 +72,18 @@ class Concept:
     nature: str | None = None
     parents: tuple[str, ...] = ()
     equivalents: tuple[str, ...] = ()
-    """The named classes that are stated to be equivalent to it, whichever way round."""
+    """The named classes stated to be equivalent to this one, on either side of the axiom."""
     one_of: tuple[Term, ...] | None = None
-    """Its only instances, if `owl:oneOf` lists them."""
+    """The class's only instances, if `owl:oneOf` lists them."""
     metatypes: tuple[str, ...] = ()
     """The classes that this one is declared an instance of."""
     disjoint_sets: tuple[int, ...] = ()
     """Two classes that share one of these numbers are disjoint."""
     restrictions: tuple[Restriction, ...] = ()
     object_type: str | None = None
-    """Only as annotated; `Taxonomy.id_spaces` gives the one in force."""
+    """The class's own `pin:objectType`. `Taxonomy.id_spaces` gives the object type in force."""
     key: tuple[str, ...] = ()
-    """The one of its keys from which ids are derived."""
+    """The key, among `keys`, from which ids are derived."""
     keys: tuple[tuple[str, ...], ...] = ()
     """The properties of each `owl:hasKey`."""
     lifecycle: Lifecycle | None = None
@@ -104,7 +104,7 @@ class Property:
     iri: str
     name: str
     former_names: tuple[str, ...] = ()
-    """Those that its former IRIs give, oldest first. A `pin:name` stands for all time."""
+    """The names made from its former IRIs, oldest first. Empty if it has a `pin:name`."""
     label: str | None = None
     comment: str | None = None
     takes: OneOf["links", "data", "either"] = "either"
@@ -112,17 +112,17 @@ class Property:
     """Its super-properties, through any number of steps, with gUFO's."""
     equivalents: tuple[str, ...] = ()
     inverses: tuple[str, ...] = ()
-    """As stated, whichever way round. `Catalog.entailment` follows all three to the end."""
+    """As stated on either side of the axiom. `Catalog.entailment` gives the closure."""
     domains: tuple[str, ...] = ()
     ranges: tuple[str, ...] = ()
-    """Its own, or else the modeler's for its ancestors. gUFO's stay on gUFO's properties."""
+    """The stated ranges, or else those of its super-properties, except gUFO's."""
     value_sets: tuple[ValueSet, ...] = ()
-    """In place of `ranges`, where values are listed or have facets. See shapes/ranges.py."""
+    """Replaces `ranges` where values are listed or have facets. See shapes/ranges.py."""
     functional: bool = False
     inverse_functional: bool = False
     irreflexive: bool = False
     asymmetric: bool = False
-    """These four are inherited from ancestors. What is asymmetric is irreflexive too."""
+    """These four flags are inherited from super-properties. Asymmetric implies irreflexive."""
     symmetric: bool = False
     transitive: bool = False
     ordered: bool = False
@@ -131,7 +131,7 @@ class Property:
 
     @property
     def acyclic(self) -> bool:
-        """Whether no chain of it may return to its start, as none of parts and wholes may."""
+        """True if a chain of this property may not return to its start, as with part-of."""
         return self.is_under(GUFO.isProperPartOf) or (self.transitive and self.irreflexive)
 
     def is_under(self, iri: str) -> bool:

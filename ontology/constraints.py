@@ -35,7 +35,7 @@ class PropertyShape:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class CompiledShape:
-    """What ontopin checks by itself, for instances of `classes`."""
+    """The constraints of a shape that ontopin checks without pySHACL, on instances of `classes`."""
 
     name: str
     classes: tuple[str, ...]
@@ -48,7 +48,7 @@ class CompiledShape:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class DelegatedShape:
-    """What pySHACL checks: a node of the Catalog's `shape_triples`, and its targets."""
+    """A shape that pySHACL checks: its node in the Catalog's `shape_triples`, and its targets."""
 
     name: str
     node: str

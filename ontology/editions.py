@@ -1,4 +1,4 @@
-"""Two catalogs made comparable: on only what both releases read, and in the same names."""
+"""Make a stored catalog and today's comparable, although editions and names may differ."""
 
 from dataclasses import replace
 from functools import lru_cache
@@ -12,15 +12,15 @@ from .vocabulary import is_built_in
 
 
 def in_edition_of(old: Catalog, new: Catalog) -> Catalog:
-    """`new`, without the axioms that `old` could not hold, and with `old`'s account of gUFO."""
+    """`new` as `old`'s release would have resolved it: with fewer axioms, and `old`'s gUFO."""
     if old.edition >= new.edition:
         return new
     return replace(
         new,
         edition=old.edition,
-        concepts={iri: _first_concept(concept) for iri, concept in new.concepts.items()},
+        concepts={iri: _edition_1_concept(concept) for iri, concept in new.concepts.items()},
         properties={
-            iri: old.properties.get(iri, prop) if is_built_in(iri) else _first_property(prop)
+            iri: old.properties.get(iri, prop) if is_built_in(iri) else _edition_1_property(prop)
             for iri, prop in new.properties.items()
         },
     )
@@ -28,7 +28,7 @@ def in_edition_of(old: Catalog, new: Catalog) -> Catalog:
 
 @lru_cache(maxsize=16)
 def in_names_of(new: Catalog, old: Catalog) -> Catalog:
-    """`old`, with each term as `new` calls it."""
+    """`old`, with each term renamed to its name in `new`."""
     if not new.renames:
         return old
 
@@ -46,7 +46,7 @@ def in_names_of(new: Catalog, old: Catalog) -> Catalog:
     return Catalog.from_document(orjson.dumps(document).decode(), old.prefixes)
 
 
-def _first_concept(concept: Concept) -> Concept:
+def _edition_1_concept(concept: Concept) -> Concept:
     restrictions = {replace(restriction, value_sets=()) for restriction in concept.restrictions}
     return replace(
         concept,
@@ -57,7 +57,7 @@ def _first_concept(concept: Concept) -> Concept:
     )
 
 
-def _first_property(prop: Property) -> Property:
+def _edition_1_property(prop: Property) -> Property:
     return replace(
         prop,
         equivalents=(),

@@ -20,7 +20,7 @@ class Direction(NamedTuple):
 
 
 class PropertyEntailment:
-    """Both answers include the property itself. Transitive closure is no part of them."""
+    """Both `consequences` and `grounds` include the property itself, and ignore transitivity."""
 
     def __init__(self, properties: Mapping[str, Property]) -> None:
         self._above: defaultdict[Direction, set[Direction]] = defaultdict(set)

@@ -55,7 +55,7 @@ class BackendError(OntopinError):
 
 
 class BadValueError(_ExplainedError, ValueError):
-    """Raised where the place of a value is not known. The caller, which knows it, reports it."""
+    """A bad value whose file and line are unknown here. The caller adds them and reports it."""
 
     code = "bad-value"
 
@@ -65,7 +65,7 @@ class Fault:
     """One thing wrong with one record. Without a `file`, `line` counts records from 1."""
 
     message: str
-    """What is wrong, and then the hint."""
+    """What is wrong, followed by the hint."""
     file: str | None = None
     line: int | None = None
     field: str | None = None
@@ -107,7 +107,7 @@ def fault_of(
 
 
 def explained(error: Exception, subject: str = "") -> BadValueError:
-    """Any error of a value, ours or a library's, with what it is about put before it."""
+    """Any error about a value, as a `BadValueError` whose message starts with `subject`."""
     start = f"{subject}: " if subject else ""
     if isinstance(error, _ExplainedError):
         return BadValueError(start + error.problem, hint=error.hint, code=error.code)

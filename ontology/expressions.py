@@ -1,4 +1,4 @@
-"""OWL's nameless expressions: unions, enumerations, restricted datatypes and restrictions."""
+"""OWL's anonymous expressions: unions, enumerations, restricted datatypes and restrictions."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,7 +16,7 @@ _EVERYTHING = frozenset({OWL.Thing, RDFS.Resource, RDFS.Literal})
 
 
 def alternatives(graph: Graph, nodes: list[str]) -> tuple[str, ...]:
-    """The named classes or datatypes that these stand for, with unions opened."""
+    """The named classes or datatypes that the nodes stand for, with unions flattened."""
 
     def options(node: str) -> Iterator[str]:
         if is_blank(node):
@@ -28,7 +28,7 @@ def alternatives(graph: Graph, nodes: list[str]) -> tuple[str, ...]:
 
 
 def value_sets(graph: Graph, nodes: list[str]) -> tuple[ValueSet, ...]:
-    """The same alternatives in full, or none where their names say all that is known."""
+    """The nodes' alternatives with facets and members, or none if the names alone suffice."""
     found = {value_set for node in nodes for value_set in _value_sets(graph, node, frozenset())}
     if ValueSet() in found or found == {ValueSet(iri=iri) for iri in alternatives(graph, nodes)}:
         return ()
@@ -70,13 +70,13 @@ def restriction(graph: Graph, node: str) -> Restriction | None:
         value_sets=value_sets(graph, fillers),
         only=OWL.allValuesFrom in graph.about(node),
         min_count=least or (1 if some else 0),
-        # A maximum over a class that has no name is no bound on all values.
+        # A maximum on an anonymous class counts only some values, so it is dropped.
         max_count=most if classes or not any(map(is_blank, fillers)) else None,
     )
 
 
 def _value_sets(graph: Graph, node: str, within: frozenset[str]) -> Iterator[ValueSet]:
-    """An expression that is not read gives the set of all values."""
+    """An expression that ontopin does not understand gives `ValueSet()`, which allows anything."""
     if node in within or node in _EVERYTHING:
         yield ValueSet()
         return

@@ -1,4 +1,4 @@
-"""A property or role as one class has it: the ontology and every shape on it, merged."""
+"""A property or role as it applies to one class, with the ontology and all shapes merged."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,20 +13,25 @@ from .vocabulary import RDF, SH
 
 @dataclass(frozen=True, slots=True, kw_only=True, eq=False)
 class Field:
+    """For example, an `xsd:string` property with `sh:minCount 1` on Person gives
+
+    Field(name="full_name", datatype=XSD.string, min_count=1, ...)
+    """
+
     name: str
-    """Its key in a payload, or its role name: snake_case, or the IRI if that is not unique."""
+    """The payload key or role name: snake_case, or the IRI if two properties share the name."""
     property: Property
     is_link: bool = False
     ranges: tuple[str, ...] = ()
     """A link's target is in any one of these classes."""
     datatype: str | None = None
     advisory_datatype: bool = False
-    """Only a warning asks for the datatype, so a value of another is kept."""
+    """True if only a warning asks for the datatype, so that values of other datatypes are kept."""
     min_count: int = 0
     max_count: int | None = None
     shapes: tuple[PropertyShape, ...] = ()
     qualified: tuple[Restriction, ...] = ()
-    """What a role's restrictions ask of classes other than its range."""
+    """A role's restrictions on classes other than its range."""
 
     def choices(self) -> tuple[Term, ...] | None:
         """The values that `sh:in` allows, if it applies."""
@@ -51,7 +56,7 @@ def merged_field(
     *,
     is_role: bool = False,
 ) -> Field:
-    """OWL's world is open, so its minimums are held only against roles, which make up identity."""
+    """OWL is open-world, so its minimums are enforced only on roles, which make up identity."""
     binding = [shape for shape in shapes if shape.severity == "violation"]
     on_all_values = [r for r in restrictions if not r.classes or r.classes == prop.ranges]
     minimums = [shape.min_count or 0 for shape in binding]
@@ -63,7 +68,7 @@ def merged_field(
     shape_datatype = _datatype(binding)
     is_link = is_role or (
         not shape_datatype
-        and (prop.takes == "links" or (prop.takes == "either" and any(map(_wants_links, binding))))
+        and (prop.takes == "links" or (prop.takes == "either" and any(map(_needs_links, binding))))
     )
     # Converting to the range would take a value out of a list of mixed datatypes.
     is_listed = any(shape.one_of for shape in binding)
@@ -97,6 +102,6 @@ def _datatype(shapes: Sequence[PropertyShape]) -> str | None:
     return None
 
 
-def _wants_links(shape: PropertyShape) -> bool:
+def _needs_links(shape: PropertyShape) -> bool:
     lists_iris = bool(shape.one_of) and all(isinstance(term, str) for term in shape.one_of)
     return bool(shape.classes) or lists_iris or shape.node_kind in (SH.IRI, SH.BlankNodeOrIRI)

@@ -12,7 +12,7 @@ _PREFIX_ENDS = ("#", "/", ":")
 
 
 def former_iris(graph: Graph, declared: Collection[str]) -> dict[str, tuple[str, ...]]:
-    """Oldest first. `declared` holds the model's classes and properties."""
+    """Each renamed term's former IRIs, oldest first. `declared` is the classes and properties."""
     steps = {subject: _step(graph, subject) for subject in graph.subjects(PIN.formerly)}
     if not steps:
         return {}
@@ -62,7 +62,7 @@ def _step(graph: Graph, subject: str) -> str:
 
 
 def _chains(graph: Graph, steps: dict[str, str]) -> Iterator[tuple[str, list[str]]]:
-    """By the newest name, all the names of one thing, oldest first."""
+    """Each chain of `pin:formerly`: its newest IRI, and all its IRIs, oldest first."""
     heirs: dict[str, str] = {}
     for iri, former in steps.items():
         if heirs.setdefault(former, iri) != iri:
@@ -80,7 +80,7 @@ def _chains(graph: Graph, steps: dict[str, str]) -> Iterator[tuple[str, list[str
 
 
 def _refuse_unknown_subjects(graph: Graph, subjects: Collection[str]) -> None:
-    """A slip in the new name would otherwise rename the stored terms to nothing."""
+    """Otherwise a typo in the new name would rename stored terms to a term that does not exist."""
     mentioned = {term for triple in graph if triple[1] != PIN.formerly for term in triple}
     for iri in sorted(set(subjects) - mentioned):
         problem = f"{local_name(iri)} has a pin:formerly, but the model says nothing else of it."
@@ -88,7 +88,10 @@ def _refuse_unknown_subjects(graph: Graph, subjects: Collection[str]) -> None:
 
 
 def _prefix_end(iri: str, ontologies: list[str], declared: Collection[str]) -> str | None:
-    """An ontology's IRI is often its prefix without the last character."""
+    """The character that ends this prefix, or None if the IRI is a term and not a prefix.
+
+    An ontology's IRI counts as a prefix that lacks its final `#` or `/`.
+    """
     if iri.endswith(_PREFIX_ENDS):
         return iri[-1]
     if iri not in ontologies:

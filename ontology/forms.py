@@ -10,7 +10,7 @@ from .vocabulary import XSD
 
 class _Form(NamedTuple):
     pattern: str
-    """In XPath's language, for the whole text."""
+    """An XPath regular expression that must match the whole text."""
     example: str
 
 
@@ -59,7 +59,7 @@ FORMS = {
 
 
 def has_form(datatype: str, text: str) -> bool:
-    """Space around a value counts only where the value is itself a text."""
+    """True if the text is a valid value. Surrounding space matters only in string datatypes."""
     if datatype == XSD.base64Binary:
         text = "".join(text.split())
     elif datatype not in _TEXTS:

@@ -113,7 +113,7 @@ class Graph:
         return self._places.get(subject, (None, None))
 
     def position_of(self, subject: str) -> tuple[str, int, str]:
-        """To sort subjects into the order of the files."""
+        """A key that sorts subjects in the order in which the files describe them."""
         file, line = self.place_of(subject)
         return file or "", line or 0, subject
 
@@ -125,7 +125,7 @@ class Graph:
 
 
 def packed(*graphs: Graph) -> bytes:
-    """The triples on one line of JSON. Blank nodes are numbered, to be the same each time."""
+    """The triples as one line of JSON. Blank nodes are renumbered, so the result is repeatable."""
     triples = [triple for graph in graphs for triple in graph]
     subjects = (subject for subject, _, _ in triples)
     values = (value for _, _, value in triples if isinstance(value, str))

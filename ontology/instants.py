@@ -1,4 +1,4 @@
-"""Points in time: reading them, and their one written form."""
+"""Reading instants, and writing them in canonical form."""
 
 import re
 from datetime import UTC, date, datetime, timedelta, tzinfo

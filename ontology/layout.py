@@ -17,16 +17,25 @@ ElementKind: TypeAlias = Literal["endurant", "perdurant", "relator"]
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Layout:
+    """What applies to an element of some classes. `Catalog.layout` makes it. For example:
+
+    layout = catalog.layout(catalog.class_named("Employment"))
+    layout.kind              # "relator"
+    layout.home.object_type  # "employment"
+    list(layout.roles)       # ["employee", "employer"]
+    list(layout.fields)      # ["salary"]
+    """
+
     types: tuple[str, ...]
-    """The most specific classes, and the one that supplies their identity."""
+    """The most specific classes, and the class that supplies their identity."""
     name: str
-    """For messages."""
+    """The classes as messages name them, such as "Adult and Employee"."""
     ancestry: frozenset[str]
     classes: frozenset[str]
-    """All that the element is an instance of: `ancestry`, and what equivalence adds."""
+    """Every class that the element is an instance of: `ancestry` and its equivalents."""
     kind: ElementKind
     id_spaces: tuple[IdSpace, ...]
-    """Exactly one, if such an element can be pinned by id."""
+    """An element can be pinned by id only if there is exactly one."""
     fields: Mapping[str, Field]
     roles: Mapping[str, Field]
     participants: Field | None
@@ -34,9 +43,9 @@ class Layout:
     gufo_fields: Mapping[str, Field]
     """gUFO's own properties, which any element may have."""
     borrowed: Mapping[str, Field]
-    """The properties that it has only through an equivalent class.
+    """The properties that the element has only through an equivalent class.
 
-    A payload holds them as it holds undeclared ones: by IRI, each value with its own datatype.
+    A payload stores them like undeclared properties: by IRI, each value with its own datatype.
     """
     shapes: tuple[CompiledShape, ...]
     key: tuple[str, ...]
@@ -44,13 +53,13 @@ class Layout:
 
     @cached_property
     def home(self) -> IdSpace:
-        """Where the element is filed. One with no id space of its own goes by its first class."""
+        """The element's id space. If it has none, one is made from its first class."""
         first = self.types[0]
         return next(iter(self.id_spaces), IdSpace(first, first, kebab_case(local_name(first))))
 
     @cached_property
     def by_iri(self) -> Mapping[str, Field]:
-        """Fields and named roles."""
+        """The fields and the named roles, by property IRI."""
         named_roles = (role for role in self.roles.values() if role.property.iri != GUFO.mediates)
         found = (*self.gufo_fields.values(), *self.fields.values(), *named_roles)
         return {field.property.iri: field for field in found}
@@ -62,7 +71,7 @@ class Layout:
         return frozenset(key for key, field in fields.items() if field.is_link)
 
     def field(self, key: str) -> Field:
-        """The field behind a payload's key. What the model does not declare goes by its IRI."""
+        """The field for a payload's key. The key of an undeclared property is its IRI."""
         return self.fields.get(key) or self.gufo_fields.get(key) or undeclared_field(key)
 
     def name_of(self, iri: str) -> str:
@@ -72,7 +81,7 @@ class Layout:
         return self.roles.get(field.name) is field
 
     def named(self, name: str) -> list[Field]:
-        """The fields and roles that go by this snake_case name, local name or IRI."""
+        """The fields and roles that have this snake_case name, local name or IRI."""
         if exact := self.roles.get(name) or self.fields.get(name) or self.by_iri.get(name):
             return [exact]
         own = (*self.roles.values(), *self.fields.values())

@@ -1,4 +1,4 @@
-"""How a layout is put together from the classes, properties and shapes that bear on it."""
+"""Builds a layout from the classes, properties and shapes that apply to it."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -16,7 +16,7 @@ from .vocabulary import GUFO, RDF, is_built_in
 
 
 class Layouts:
-    """Makes each layout of a catalog once, from indexes of what is declared on which class."""
+    """Builds and caches a catalog's layouts, from indexes of what each class declares."""
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class Layouts:
         return [self._concepts[iri] for iri in sorted(self._concepts.keys() & classes)]
 
     def _borrowed(self, classes: frozenset[str], own: Mapping[str, Field]) -> dict[str, Field]:
-        """Only what is needed to read a value. Constraints on it are the other class's."""
+        """The fields of equivalent classes, without constraints, which those classes check."""
         shapes = [shape for iri in sorted(classes) for shape in self._shapes.get(iri, ())]
         fields, _ = self._members(self._lineage(classes), classes, shapes, is_relator=False)
         taken = {field.property.iri for field in own.values()}
@@ -169,7 +169,7 @@ class Layouts:
     def _add_unnamed_roles(
         self, roles: dict[str, Field], restrictions: list[Restriction], taken: Mapping[str, Field]
     ) -> None:
-        """Each restriction on gufo:mediates is a role, unless a named one says the same."""
+        """Make a role of each restriction on gufo:mediates, unless a named role has its range."""
         mediates = self._properties[GUFO.mediates]
         by_classes: defaultdict[tuple[str, ...], list[Restriction]] = defaultdict(list)
         for restriction in restrictions:
@@ -196,7 +196,7 @@ class Layouts:
             roles[name] = merged_field(name, mediates, (), unqualified, is_role=True)
 
     def _gufo_fields_beside(self, names: set[str]) -> Mapping[str, Field]:
-        """The modeler's names win; gUFO's property then goes by its IRI."""
+        """gUFO's fields. One whose name the modeler has taken is keyed by its IRI instead."""
         if names.isdisjoint(self._gufo_fields):
             return self._gufo_fields
         renamed = (

@@ -1,4 +1,4 @@
-"""The one canonical form of each typed value. A `BadValueError` says what is wrong with one."""
+"""The canonical form of each typed value. An invalid value raises `BadValueError`."""
 
 import math
 import re
@@ -49,9 +49,9 @@ _REWRITTEN = frozenset(
 TEXTS = {XSD[name] for name in ("string", "normalizedString", "token", "anyURI", "language")}
 
 DATATYPES = frozenset({*NUMBERS, *INSTANTS, *_REWRITTEN, *TEXTS, XSD.boolean, XSD.date})
-"""A range that is one of these converts a value. To add one would change payloads."""
+"""A value is converted to its range if that is one of these. Adding one would change payloads."""
 FORMED_TEXTS = frozenset(FORMS.keys() - _REWRITTEN)
-"""These are held to their form, and stored as they are written."""
+"""Values of these datatypes are checked against their form, and stored as written."""
 DURATIONS = frozenset({XSD.duration, XSD.dayTimeDuration, XSD.yearMonthDuration})
 
 _FAMILIES = (
@@ -145,7 +145,7 @@ def _rewritten(datatype: str, value: object, _zone: tzinfo | None) -> str:
     if datatype == XSD.duration and (match := DURATION.fullmatch(text)):
         return _duration(*match.groups(""))
     if datatype == XSD.time:
-        # On any one day, it is an instant.
+        # Put the time on an arbitrary day, to normalise it as an instant.
         clock = instant_text(f"2000-01-02T{text}", UTC).partition("T")[2]
         has_zone = any(sign in text for sign in "Z+-")
         return clock if has_zone else clock.removesuffix("Z")

@@ -29,7 +29,7 @@ _DAYS_IN_400_YEARS = 146_097
 
 @dataclass(frozen=True, slots=True)
 class _Span:
-    """A duration, in seconds from each start. P1M is neither shorter nor longer than P30D."""
+    """A duration, in seconds from each of `_STARTS`. P1M is neither less nor more than P30D."""
 
     seconds: tuple[Decimal, ...]
 
@@ -41,14 +41,14 @@ class _Span:
 
 
 class Magnitude(NamedTuple):
-    """Only places on one scale can be compared."""
+    """A value's `place` on a `scale`, such as "number". Places on two scales cannot be compared."""
 
     scale: str
     place: Decimal | float | datetime | tuple[Decimal, ...] | _Span
 
 
 def comparable(literal: Literal) -> Literal:
-    """Its canonical form, in which an instant may lack a zone, as no stored one does."""
+    """The canonical form, except that an instant with no zone stays without one."""
     found = canonical(literal, UTC)
     if literal.datatype in INSTANTS and _LOCAL_TIME.search(literal.lexical):
         return Literal(found.lexical.removesuffix("Z"), found.datatype)
@@ -56,7 +56,7 @@ def comparable(literal: Literal) -> Literal:
 
 
 def magnitude(literal: Literal) -> Magnitude | None:
-    """Of a `comparable` one. An xsd:time with no zone is in UTC; a date's zone is passed over."""
+    """Give a `comparable` literal. A time with no zone is UTC, and a date's zone is ignored."""
     lexical, datatype, _ = literal
     if datatype in FLOATS:
         return Magnitude("number", float(lexical))
@@ -86,7 +86,7 @@ def _span(sign: str, *parts: str) -> _Span:
 
 
 def _days(year: int, month: int, months: int) -> int:
-    """From the first of this month to the first of the one so many months later."""
+    """The days from the first of this month to the first of the month `months` later."""
     cycles, within_cycle = divmod(month - 1 + months, 400 * 12)
     years, month_index = divmod(within_cycle, 12)
     elapsed = date(year + years, month_index + 1, 1) - date(year, month, 1)

@@ -77,14 +77,14 @@ def quoted(value: object, limit: int = 80) -> str:
 
 
 def printable(text: str) -> str:
-    """On one line, and with nothing that a terminal would obey."""
+    """The text with line breaks and terminal control characters escaped."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def cut(text: str, length: int, mark: str = "...") -> str:
-    """At most this long, with the mark where the rest was."""
+    """The text shortened to `length` characters, ending in `mark` if any were dropped."""
     return text if len(text) <= length else text[: length - len(mark)].rstrip() + mark
 
 

@@ -15,7 +15,7 @@ from .errors import BadValueError
 from .names import quoted
 
 _Ranges: TypeAlias = list[tuple[int, int]]
-"""Of code points, each from its first to just past its last."""
+"""Ranges of code points, each including its start and excluding its stop."""
 
 _FLAGS = "imsxq"
 _SURROGATES = (0xD800, 0xE000)
@@ -39,7 +39,7 @@ _LISTED_SETS = {
 
 @lru_cache(maxsize=1024)
 def regex(pattern: str, flags: str = "") -> re.Pattern[str]:
-    """The pattern compiled. Its flags are part of its source."""
+    """An XPath pattern compiled for Python. The flags are written into the result's `.pattern`."""
     if unknown := set(flags).difference(_FLAGS):
         raise BadValueError(
             f"{quoted(min(unknown))} is not a flag.",
@@ -61,7 +61,7 @@ def regex(pattern: str, flags: str = "") -> re.Pattern[str]:
 
 
 def ecmascript(pattern: str) -> str:
-    """A pattern that has no flags, with XPath's own sets of characters spelt out."""
+    """A pattern without flags, rewritten for ECMAScript, with XPath's own classes spelt out."""
     return "".join(_rewritten(pattern, "s", "$"))
 
 
@@ -89,7 +89,7 @@ def _rewritten(pattern: str, flags: str, end: str) -> Iterator[str]:
 
 
 def _character_class(tokens: list[str]) -> str:
-    """Takes the tokens up to the closing bracket. `[a-z-[aeiou]]` is a subtraction."""
+    """Consume the tokens up to the closing bracket. `[a-z-[aeiou]]` is a subtraction."""
     opening = "[" + tokens.pop() if tokens[-1:] == ["^"] else "["
     members: list[str] = []
     follows_a_set = False
@@ -157,6 +157,6 @@ def _span(first: int, last: int) -> str:
 
 
 def _character(point: int) -> str:
-    """Engines agree on no escape past U+FFFF, so those characters stand for themselves."""
+    """Engines share no escape for code points past U+FFFF, so those are written unescaped."""
     is_plain = point > 0xFFFF or (point < 0x80 and chr(point).isalnum())
     return chr(point) if is_plain else f"\\u{point:04x}"

@@ -1,4 +1,4 @@
-"""What `pin:formerly` means: former names read as today's, and identities keep the first ones."""
+"""Applies `pin:formerly`: former names are read as today's, and identities keep the first."""
 
 from collections.abc import Mapping
 
@@ -11,7 +11,11 @@ from .vocabulary import GUFO
 
 
 class Renames:
-    """Every list of names here starts with the oldest, and ends with today's."""
+    """The names that terms have had. Every list of names runs from the oldest to today's.
+
+    Given `:Staff pin:formerly :Worker`, `current` turns :Worker into :Staff, and `first` turns
+    :Staff into :Worker, from which the IRIs of its elements are still made.
+    """
 
     def __init__(
         self, formerly: Mapping[str, tuple[str, ...]], concepts: Mapping[str, Concept]
@@ -19,7 +23,7 @@ class Renames:
         self._formerly = formerly
         self._concepts = concepts
         self.current_iris = {old: iri for iri, former in formerly.items() for old in former}
-        """By former IRI."""
+        """Today's IRI for each former IRI."""
 
     def __bool__(self) -> bool:
         return bool(self._formerly)
@@ -39,14 +43,14 @@ class Renames:
         return [kebab_case(local_name(iri)) for iri in self.iris(space.owner)]
 
     def first_space(self, space: IdSpace) -> IdSpace:
-        """The one that elements' IRIs are made from."""
+        """The id space under its first names, from which elements' IRIs are made."""
         if not self._formerly:
             return space
         owner, concept = self.first(space.owner), self.first(space.concept)
         return IdSpace(owner, concept, self.object_types(space)[0])
 
     def names(self, field: Field) -> list[str]:
-        """Its keys in payloads, or its names as a role."""
+        """The payload keys, or the role names, that the field has had."""
         prop = field.property
         if prop.iri == GUFO.mediates and field.name in prop.ranges:
             return list(self.iris(field.name))
@@ -61,7 +65,7 @@ class Renames:
         return [*prop.former_names, field.name]
 
     def node(self, node: Node) -> Node:
-        """In today's names. A property that it has under two of them keeps all its values."""
+        """The node in today's names. Values under two names of one property are merged."""
         if not self._formerly:
             return node
         values: dict[str, list[Value]] = {}

@@ -96,7 +96,7 @@ class _Resolver:
                 self._disjoint_sets[member].append(number)
 
     def _source(self, iri: str) -> Graph:
-        """Files that declare gUFO's terms again cannot change them."""
+        """The graph that defines a term. A model cannot change gUFO's terms by redeclaring them."""
         return built_in_graph() if is_built_in(iri) else self._graph
 
     def _find_terms(self, graph: Graph) -> None:
@@ -121,7 +121,7 @@ class _Resolver:
                 self.classes.add(subject)
 
     def _pairs(self, predicate: str) -> defaultdict[str, set[str]]:
-        """The named terms that a symmetric axiom pairs with each one."""
+        """For each named term, the named terms that this symmetric axiom pairs it with."""
         paired: defaultdict[str, set[str]] = defaultdict(set)
         for subject in self._graph.subjects(predicate):
             for other in self._graph.iris(subject, predicate):
@@ -133,7 +133,7 @@ class _Resolver:
         return paired
 
     def _stated_expressions(self, iri: str) -> list[str]:
-        """The class expressions that every instance satisfies, with intersections opened."""
+        """The class expressions that every instance satisfies, with intersections flattened."""
         graph = self._source(iri)
 
         def conjuncts(node: str) -> Iterator[str]:

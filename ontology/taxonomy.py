@@ -13,7 +13,11 @@ _T = TypeVar("_T", bound=Hashable)
 
 
 class IdSpace(NamedTuple):
-    """Where ids are unique: `owner` opens the space, under the Kind (or stand-in) `concept`."""
+    """A space in which ids are unique, such as all Persons or all Employments.
+
+    `concept` is the Kind, or the topmost sortal where there is no Kind. `owner` is the class that
+    names the space: `concept`, or a subclass of it that has its own `pin:objectType`.
+    """
 
     owner: str
     concept: str
@@ -21,7 +25,7 @@ class IdSpace(NamedTuple):
 
 
 def reachable(start: _T, neighbours: Callable[[_T], Iterable[_T]]) -> frozenset[_T]:
-    """The start and all that it leads to. Real hierarchies have cycles."""
+    """The start and everything that can be reached from it. Cycles are allowed."""
     seen = {start}
     pending = [start]
     while pending:
@@ -32,15 +36,15 @@ def reachable(start: _T, neighbours: Callable[[_T], Iterable[_T]]) -> frozenset[
 
 
 class Taxonomy:
-    """Ancestry and descent include the class itself, and follow `rdfs:subClassOf` alone.
+    """`ancestry` and `descent` include the class itself, and follow only `rdfs:subClassOf`.
 
-    Identity rests on them. To ask what an element is an instance of, use `entailed`.
+    Identity is decided by them. To ask what an element is an instance of, use `entailed`.
     """
 
     def __init__(
         self, concepts: Mapping[str, Concept], current: Callable[[str], str] = str
     ) -> None:
-        """`current` gives today's IRI for the former one that a stored element may have."""
+        """`current` maps a class's former IRI, which a stored element may have, to today's."""
         self.current = current
         self._concepts = concepts
         self._children: defaultdict[str, list[str]] = defaultdict(list)
@@ -60,7 +64,7 @@ class Taxonomy:
         self._entailed = cache(self._entailed_by)
         self.id_spaces = cache(self._id_spaces)
         self.can_play = cache(self._can_play)
-        self._is_root = cache(self._has_nothing_like_it_above)
+        self._is_root = cache(self._is_topmost)
 
     def parents(self, iri: str) -> tuple[str, ...]:
         return self._concepts[iri].parents if iri in self._concepts else ()
@@ -75,7 +79,7 @@ class Taxonomy:
         return frozenset[str]().union(*map(self.ancestry, iris))
 
     def entailed(self, iris: Iterable[str]) -> frozenset[str]:
-        """Every class that an instance of these is in: their ancestry, and through equivalence."""
+        """Every class that an instance of these is in, by subclassing or by equivalence."""
         return frozenset[str]().union(*map(self._entailed, iris))
 
     def most_specific(self, iris: Iterable[str]) -> list[str]:
@@ -99,12 +103,12 @@ class Taxonomy:
         return None
 
     def disjoint_with(self, iri: str) -> set[str]:
-        """The classes that are declared disjoint with this very one."""
+        """The classes declared disjoint with this class itself, not with its ancestors."""
         numbers = self._concepts[iri].disjoint_sets
         return {other for number in numbers for other in self._disjoint_sets[number]} - {iri}
 
     def could_be(self, ancestry: frozenset[str], iri: str) -> bool:
-        """Whether nothing in the model rules out that such an element is also in this class."""
+        """True if the model allows an element with this ancestry to be in the class `iri` too."""
         if iri in ancestry or iri in (classes := self.entailed(ancestry)):
             return True
         theirs = self.ancestry(iri)
@@ -114,7 +118,11 @@ class Taxonomy:
         return self.disjoint_pair(ancestry | theirs) is None
 
     def _can_play(self, ancestry: frozenset[str], role: str) -> bool:
-        """Whether being bound is all that such an element lacks to be in this class."""
+        """True if an element with this ancestry is in `role` once a relator binds it.
+
+        A Person can play Employee. It cannot if Employee is under the Phase Adult, unless it is
+        already an Adult.
+        """
         classes = self.entailed(ancestry)
         if role in classes:
             return True
@@ -131,7 +139,7 @@ class Taxonomy:
         )
 
     def _id_spaces(self, iri: str) -> tuple[IdSpace, ...]:
-        """One space if the class has an identity, none for a non-sortal, several if in doubt."""
+        """One space for a sortal, none for a non-sortal, several if identity is ambiguous."""
         if iri not in self._concepts or not self._is_sortal(iri):
             return ()
         sortals = [above for above in self.ancestry(iri) if self._is_sortal(above)]
@@ -154,7 +162,7 @@ class Taxonomy:
         concept = self._concepts.get(iri)
         return bool(concept and not concept.built_in and concept.stereotype not in NON_SORTALS)
 
-    def _has_nothing_like_it_above(self, iri: str) -> bool:
+    def _is_topmost(self, iri: str) -> bool:
         """A Kind with no Kind above it, or another sortal with no sortal above it."""
         is_kind = self.stereotype(iri) == "Kind"
         return not any(
@@ -177,5 +185,5 @@ class Taxonomy:
         return reachable(iri, lambda c: (*self.parents(c), *self._equivalents.get(c, ())))
 
     def _entailing(self, iri: str) -> frozenset[str]:
-        """Every class whose instances are in this one: its descent, and through equivalence."""
+        """Every class whose instances are in this class, by subclassing or by equivalence."""
         return reachable(iri, lambda c: (*self.children(c), *self._equivalents.get(c, ())))

@@ -20,7 +20,7 @@ Triple: TypeAlias = tuple[str, str, Term]
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """A description: its classes, and its values by property IRI. As a value, a blank node."""
+    """An element's classes, and its values by property IRI. A nested `Node` is a blank node."""
 
     types: tuple[str, ...]
     values: "dict[str, list[Value]]"
@@ -41,7 +41,7 @@ def is_blank(term: Term) -> bool:
 
 
 def triples_of(subject: str, node: Node) -> Iterator[Triple]:
-    """A description as triples. A blank node's label comes from its place under the subject."""
+    """A node as triples. A nested node's blank label is derived from its position."""
     for iri in node.types:
         yield subject, RDF.type, iri
     for predicate, values in node.values.items():

@@ -1,4 +1,4 @@
-"""The namespaces that ontopin knows by heart."""
+"""The namespaces, stereotypes and file suffixes that are built into ontopin."""
 
 from typing import NoReturn
 
@@ -68,3 +68,17 @@ TIME_POSITIONS = tuple(
     f"http://www.w3.org/2006/time#inXSD{name}" for name in ("DateTimeStamp", "DateTime", "Date")
 )
 """The properties that say when a time:Instant is, the most exact first."""
+
+# Kept out of parsing.py, which is slow to import.
+RDF_MEDIA_TYPES = {
+    ".ttl": "text/turtle",
+    ".turtle": "text/turtle",
+    ".shacl": "text/turtle",
+    ".nt": "application/n-triples",
+    ".nq": "application/n-quads",
+    ".trig": "application/trig",
+    ".jsonld": "application/ld+json",
+    ".rdf": "application/rdf+xml",
+    ".xml": "application/rdf+xml",
+    ".owl": "application/rdf+xml",
+}

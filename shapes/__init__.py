@@ -1,1 +1,1 @@
-"""SHACL into the Catalog's constraints, and the validators that hold records to them."""
+"""Reads SHACL into the Catalog's constraints, and validates records against them."""

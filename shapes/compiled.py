@@ -16,18 +16,18 @@ from ..ontology.vocabulary import GUFO, RDF
 from .value_tests import ValueTest, class_requirement, shown, value_tests
 
 
-class Violation(NamedTuple):
+class ShapeViolation(NamedTuple):
     severity: Severity
     component: str
     """SHACL's name for the constraint, such as `MinCount`."""
     path: str | None
     message: str
     focus: Term | None = None
-    """What pySHACL was judging, which may be a value or a neighbour of the element."""
+    """pySHACL's focus node, which may be a value or a neighbour of the element."""
     source: str | None = None
     """The shape that pySHACL was running."""
     excess: int = 0
-    """By how many values a count that pySHACL made is out."""
+    """For a count that pySHACL checked, how many values are missing or surplus."""
 
 
 def count_complaint(owner: str, name: str, count: int, least: int, most: int | None) -> str | None:
@@ -41,10 +41,10 @@ def count_complaint(owner: str, name: str, count: int, least: int, most: int | N
 
 
 class CompiledValidator:
-    """Holds descriptions of one layout, whose literals are canonical, to its compiled shapes."""
+    """Validates nodes of one layout against its compiled shapes. Literals must be canonical."""
 
     def __init__(self, layout: Layout, taxonomy: Taxonomy, *, only_shapes: bool = False) -> None:
-        """With `only_shapes`, what the ontology itself asks of the fields is left out."""
+        """With `only_shapes`, the ontology's own constraints on the fields are not checked."""
         self._layout = layout
         self._taxonomy = taxonomy
         self._closed = [shape for shape in layout.shapes if shape.closed_to is not None]
@@ -58,9 +58,9 @@ class CompiledValidator:
         if not only_shapes:
             self._properties += [(s, 0, None, [test]) for s, test in _lexical_tests(layout)]
 
-    def check(self, node: Node) -> list[Violation]:
-        """All that can be told from the description alone. `check_link` tells the rest."""
-        found: list[Violation] = []
+    def check(self, node: Node) -> list[ShapeViolation]:
+        """The violations that the node alone shows. `check_link` checks its links' targets."""
+        found: list[ShapeViolation] = []
         for shape, least, most, tests in self._properties:
             values = node.values.get(shape.path, ())
             if len(values) < least:
@@ -80,7 +80,7 @@ class CompiledValidator:
         return found
 
     def tests_on(self, paths: Collection[str]) -> list[Callable[[Value], object]]:
-        """If the counts are right, `check` finds no fault there with values that pass these."""
+        """The tests that `check` applies to each value of these properties, apart from counts."""
         found: list[Callable[[Value], object]] = []
         for shape, _, _, tests in self._properties:
             if shape.path in paths:
@@ -88,7 +88,9 @@ class CompiledValidator:
                 found += (partial(operator.eq, required) for required in shape.has_values)
         return found
 
-    def check_link(self, path: str, target: str, is_in: Callable[[str], bool]) -> list[Violation]:
+    def check_link(
+        self, path: str, target: str, is_in: Callable[[str], bool]
+    ) -> list[ShapeViolation]:
         """The `sh:class` constraints on a link; `is_in` says whether its target is in a class."""
         return [
             self._violation(shape, "Class", f"{quoted(target, 200)} must {class_requirement(iri)}")
@@ -103,7 +105,7 @@ class CompiledValidator:
             iri for shape, *_ in self._properties if shape.path == path for iri in shape.classes
         }
 
-    def _unexpected(self, node: Node) -> Iterator[Violation]:
+    def _unexpected(self, node: Node) -> Iterator[ShapeViolation]:
         paths = [RDF.type, *node.values] if node.types else node.values
         for shape in self._closed:
             for path in paths:
@@ -112,23 +114,23 @@ class CompiledValidator:
                     mend = "List it in sh:ignoredProperties." if path == RDF.type else "Remove it."
                     name = self._layout.name_of(path)
                     problem = f'{self._layout.name} is closed, and has no "{name}". {mend}'
-                    yield Violation(
+                    yield ShapeViolation(
                         shape.severity, "Closed", path, with_message(problem, shape.message)
                     )
 
     def _miscounted(
         self, shape: PropertyShape, component: str, count: int, least: int, most: int | None
-    ) -> Violation:
+    ) -> ShapeViolation:
         problem = count_complaint(
             self._layout.name, self._layout.name_of(shape.path), count, least, most
         )
-        return Violation(
+        return ShapeViolation(
             shape.severity, component, shape.path, with_message(problem or "", shape.message)
         )
 
-    def _violation(self, shape: PropertyShape, component: str, complaint: str) -> Violation:
+    def _violation(self, shape: PropertyShape, component: str, complaint: str) -> ShapeViolation:
         problem = f'{self._layout.name} "{self._layout.name_of(shape.path)}": {complaint}.'
-        return Violation(
+        return ShapeViolation(
             shape.severity, component, shape.path, with_message(problem, shape.message)
         )
 
@@ -160,7 +162,7 @@ def with_message(problem: str, modelers_message: str | None) -> str:
 
 
 def _lexical_tests(layout: Layout) -> Iterator[tuple[PropertyShape, ValueTest]]:
-    """Text under a range such as xsd:gMonth is stored as it is given, but must still spell one."""
+    """Text with a range such as xsd:gMonth is stored unchanged, but must still have that form."""
     for field in layout.fields.values():
         ranges = field.property.ranges
         if field.datatype is None and len(ranges) == 1 and ranges[0] in FORMED_TEXTS:

@@ -1,11 +1,16 @@
-"""Everything that is not compiled, checked by pySHACL."""
+"""Validates with pySHACL every constraint that is not compiled."""
 
 # pySHACL and the inside of rdflib are only partly typed.
 # pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
+# pyright: reportUnknownMemberType=false
 
 import logging
-from typing import Any
+from collections import defaultdict
+from contextlib import suppress
+from typing import Any, NamedTuple
 
+import rdflib
+from pyshacl.constraints.constraint_component import ConstraintComponent
 from pyshacl.functions import gather_functions
 from pyshacl.pytypes import SHACLExecutor
 from pyshacl.shapes_graph import ShapesGraph
@@ -13,17 +18,20 @@ from pyshacl.target import apply_target_types, gather_target_types
 from rdflib.plugins.sparql.operators import register_custom_function
 
 from ..ontology.catalog import Catalog
-from ..ontology.constraints import DelegatedShape
+from ..ontology.constraints import DelegatedShape, PropertyShape
 from ..ontology.errors import ModelError, OntopinError
 from ..ontology.graph import Graph
-from ..ontology.terms import Node, Term, Triple, triples_of
-from ..ontology.vocabulary import RDF
-from .compiled import Violation
-from .own_component import OwnComponent
+from ..ontology.magnitudes import comparable
+from ..ontology.terms import Literal, Node, Term, Triple, Value, is_blank, triples_of
+from ..ontology.vocabulary import PIN, RDF, SH
+from .compiled import ShapeViolation
+from .parameters import BOUNDS, parameters
 from .results import Results, shape_name
-from .view import LazyGraph, Neighbourhood, model_triples, rdflib_graph, to_rdflib
+from .value_tests import ValueTest, value_tests
+from .view import LazyGraph, Neighbourhood, from_rdflib, model_triples, rdflib_graph, to_rdflib
 
 _EXECUTOR = SHACLExecutor(advanced_mode=True)
+_MARK = PIN.hasOwnTests
 
 
 class DelegatedValidator:
@@ -60,11 +68,11 @@ class DelegatedValidator:
             for shape in self._catalog.delegated_shapes
         )
 
-    def check(self, iri: str, node: Node, view: LazyGraph) -> list[Violation]:
-        """The faults of one element and of the values nested in it. `view` must hold it."""
+    def check(self, iri: str, node: Node, view: LazyGraph) -> list[ShapeViolation]:
+        """The violations of one element and of the values nested in it. `view` must contain it."""
         triples = list(triples_of(iri, node))
         view.describe(iri)
-        found: list[Violation] = []
+        found: list[ShapeViolation] = []
         for shape in self._catalog.delegated_shapes:
             try:
                 for focus in self._focus_nodes(shape, iri, triples, view):
@@ -97,7 +105,7 @@ class DelegatedValidator:
     def _evident_focus_nodes(
         self, shape: DelegatedShape, iri: str, triples: list[Triple]
     ) -> dict[Term, None]:
-        """Those that the element's own triples show."""
+        """The shape's focus nodes that can be found from the element's own triples."""
         entailed = self._catalog.taxonomy.entailed
         found: dict[Term, None] = dict.fromkeys({iri}.intersection(shape.nodes))
         for subject, predicate, value in triples:
@@ -123,3 +131,70 @@ def _unusable(what: str, error: Exception) -> ModelError:
         hint="Mend the shape.",
         code="shape-cannot-run",
     )
+
+
+class _Parameter(NamedTuple):
+    optional: bool = False
+
+    def path(self) -> rdflib.URIRef:
+        return rdflib.URIRef(_MARK)
+
+
+class OwnComponent:
+    """Runs patterns and bounds with ontopin's own tests. Give pySHACL `triples` as its shapes.
+
+    pySHACL reads a pattern as Python's, and cannot order years, months or times with no zone.
+    """
+
+    parameters = (_Parameter(),)
+
+    def __init__(self, shapes: Graph) -> None:
+        self.triples: list[Triple] = []
+        self._tests: defaultdict[object, list[ValueTest]] = defaultdict(list)
+        for shape, predicate, value in shapes:
+            found = {}
+            if predicate == SH.pattern or predicate in BOUNDS:
+                # A malformed constraint is left in, for pySHACL to refuse if it runs it.
+                with suppress(ValueError):
+                    found = parameters(shapes, shape, predicate, value)
+            self._tests[shape] += value_tests(PropertyShape(path="", **found))
+            self.triples.append((shape, _MARK, Literal("")) if found else (shape, predicate, value))
+
+    def make_validator_for_shape(self, shape: Any) -> "_Validator":
+        return _Validator(shape, self._tests[from_rdflib(shape.node)])
+
+
+class _Validator(ConstraintComponent):
+    def __init__(self, shape: Any, tests: list[ValueTest]) -> None:
+        super().__init__(shape)
+        self._tests = tests
+
+    @classmethod
+    def constraint_parameters(cls) -> list[rdflib.URIRef]:
+        return [rdflib.URIRef(_MARK)]
+
+    @classmethod
+    def constraint_name(cls) -> str:
+        return "OwnConstraintComponent"
+
+    def evaluate(
+        self, executor: Any, target_graph: Any, focus_value_nodes: Any, _evaluation_path: Any
+    ) -> tuple[bool, list[Any]]:
+        results: list[Any] = []
+        for focus, values in focus_value_nodes.items():
+            for value in values:
+                judged = _as_value(from_rdflib(value))
+                for test in (test for test in self._tests if not test.passes(judged)):
+                    component = rdflib.URIRef(SH[f"{test.component}ConstraintComponent"])
+                    results.append(self.make_v_result(target_graph, focus, value, None, component))
+        return not results, results
+
+
+def _as_value(term: Term) -> Value:
+    """The ontology's individuals may have literals that are not canonical, or not valid."""
+    if not isinstance(term, Literal):
+        return Node((), {}) if is_blank(term) else term
+    try:
+        return comparable(term)
+    except ValueError:
+        return Literal(term.lexical)

@@ -1,4 +1,4 @@
-"""The shapes of a model on their own, in a form that does not depend on how they were written."""
+"""Extracts a model's shapes, in a form that does not depend on how the files were laid out."""
 
 import re
 from contextlib import suppress
@@ -18,7 +18,7 @@ _PREFIXED_NAME = re.compile(r"(?<![\w<#/?$:.-])([A-Za-z][\w.-]*|):(?=\w)")
 
 
 class _Blank(NamedTuple):
-    """A blank node with all that hangs from it. `signature` orders it among its siblings."""
+    """A blank node with everything nested in it. `signature` orders it among its siblings."""
 
     signature: str
     origin: str
@@ -90,7 +90,7 @@ class ShapeGraph(Graph):
         return _Blank(f"[{' '.join(p + _signature(v) for p, v in edges)}]", node, edges, None)
 
     def _with_prefixes(self, node: str, predicate: str, value: Term) -> Term:
-        """People rely on the file's prefixes inside a query, though SHACL does not promise them."""
+        """Add the file's prefixes to a query. People expect them, though SHACL does not say so."""
         if predicate not in QUERIES or not isinstance(value, Literal):
             return value
         model = self._model

@@ -1,7 +1,7 @@
-"""Shapes that only count what points at a node.
+"""Shapes that only count the links to a node.
 
-pySHACL would count afresh at each time at which a referrer comes or goes. Over a whole life
-they are counted in one sweep, so they are taken out of what it runs for that.
+Over an element's life, pySHACL would count again whenever a link starts or ends. So these shapes
+are taken out of what pySHACL runs, and are counted in one sweep.
 """
 
 from dataclasses import replace
@@ -27,7 +27,7 @@ class InverseCount(NamedTuple):
 
 
 def split_inverse_counts(catalog: Catalog) -> tuple[list[InverseCount], Catalog]:
-    """Those of the shapes that target classes, and the catalog without them."""
+    """The inverse counts of the shapes that target classes, and the catalog without them."""
     shapes = Graph(catalog.shape_triples)
     counts: list[InverseCount] = []
     taken: set[tuple[str, str, str]] = set()
@@ -62,6 +62,6 @@ def _inverse_count(shapes: Graph, shape: str, classes: tuple[str, ...]) -> Inver
         inverted[0],
         int(least or 0),
         None if most is None else int(most),
-        severity_of(next(iter(shapes.iris(shape, SH.severity)), None)),
+        severity_of(shapes, shape),
         shapes.text(shape, SH.message),
     )

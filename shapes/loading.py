@@ -61,7 +61,7 @@ def catalog_of(model: Graph, namespace: str | None = None) -> Catalog:
 
 
 def _default_namespace(catalog: Catalog) -> str:
-    """From the ontology alone, so that two projects with one model give the same hashes."""
+    """Made from the ontology alone, so that two projects with one model give the same hashes."""
     used = Counter(namespace_of(catalog.renames.first(c.iri)) for c in catalog.domain_concepts)
     commonest = next((namespace for namespace, _ in used.most_common(1)), "model")
     parts = commonest.split("://")[-1].replace("#", "/").split("/")

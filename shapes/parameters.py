@@ -26,8 +26,18 @@ BOUNDS = {
 }
 
 
+def custom_components(graph: Graph) -> dict[str, str]:
+    """The modeler's own constraint components, by the property of each parameter."""
+    return {
+        path: component
+        for component in graph.subjects(SH.parameter)
+        for parameter in graph.nodes(component, SH.parameter)
+        for path in graph.iris(parameter, SH.path)
+    }
+
+
 def parameters(graph: Graph, shape: str, predicate: str, value: Term) -> dict[str, Any]:
-    """There are none if a `PropertyShape` cannot hold the constraint."""
+    """The result is empty if a `PropertyShape` cannot hold the constraint."""
     if predicate in COUNTS:
         if isinstance(value, str) or value.datatype not in NUMBERS:
             raise BadValueError("write a whole number, without quotes.")

@@ -17,7 +17,7 @@ from .parameters import BOUNDS, parameters
 from .value_tests import ValueTest, value_tests
 
 FACETS = (*map(local_name, BOUNDS), "length", "minLength", "maxLength", "pattern")
-"""Those that are enforced."""
+"""The facets that ontopin enforces."""
 
 
 def range_complaint(
@@ -67,7 +67,7 @@ def _is_same(value: Literal, member: Value) -> bool:
 
 
 def _as_datatype(value: Value, datatype: str) -> Literal | None:
-    """Plain text counts where it spells such a value, since a table can give nothing else."""
+    """The value converted, or None. Plain text is converted too, since tables hold only text."""
     if not isinstance(value, Literal):
         return None
     is_unchecked = datatype in XSD and datatype not in DATATYPES and datatype not in FORMED_TEXTS

@@ -1,6 +1,6 @@
-"""What the shapes that pySHACL checks can read, starting from a focus node.
+"""Which data the shapes that pySHACL checks can read, starting from a focus node.
 
-Followed backwards from a change, it leads to the only focus nodes whose verdict can differ.
+Following these steps backwards from a change finds every focus node whose result can differ.
 """
 
 # The inside of rdflib is only partly typed.
@@ -18,15 +18,16 @@ from ..ontology.catalog import Catalog
 from ..ontology.graph import Graph
 from ..ontology.terms import is_blank
 from ..ontology.vocabulary import RDF, RDFS, SH
+from .parameters import custom_components
 from .view import prepared_query
 
 FOCUS = 0
 ANYWHERE = 1
-"""The place of what a query reads whatever its focus node is."""
+"""The place of the nodes that a query reads whatever its focus node is."""
 ANY_PROPERTY = "*"
 
 _Places = Mapping[object, int]
-"""Of the variables of a query that are certain to be bound."""
+"""The place of each variable of a query that is certain to be bound."""
 
 _ON_EACH_VALUE = (SH.node, SH.property, SH["not"], SH.qualifiedValueShape)
 _LISTS_OF_SHAPES = (SH["and"], SH["or"], SH.xone)
@@ -37,7 +38,7 @@ _THIS, _VALUE = rdflib.Variable("this"), rdflib.Variable("value")
 
 
 class Step(NamedTuple):
-    """From a node at one place to those at another. With no property, it is the same node."""
+    """A move along a property between two places. With no property, the node is the same."""
 
     source: int
     property: str | None
@@ -46,21 +47,20 @@ class Step(NamedTuple):
 
 
 class Reach:
-    """A graph of places. It may say that more is read than is, and never less."""
+    """A graph of steps between numbered places. It may overstate what is read, never understate.
+
+    A place stands for a set of nodes. `sh:path (:employer :name)` gives two steps: from the focus
+    node along :employer to a new place, and from there along :name to another.
+    """
 
     def __init__(self, catalog: Catalog) -> None:
         self.steps: list[Step] = []
         self.classes: set[str] | None = set()
-        """The classes that anything asks about; `None` if it may be any."""
+        """The classes whose membership some constraint tests, or `None` if that may be any."""
         self._shapes = shapes = Graph(catalog.shape_triples)
         self._numbers = count(ANYWHERE + 1)
         self._entries: dict[str, int] = {}
-        self._components = {
-            path: component
-            for component in shapes.subjects(SH.parameter)
-            for parameter in shapes.nodes(component, SH.parameter)
-            for path in shapes.iris(parameter, SH.path)
-        }
+        self._components = custom_components(shapes)
         for function in shapes.subjects(RDF.type, SH.SPARQLFunction):
             self._query(function, {})
         for shape in catalog.delegated_shapes:
@@ -88,7 +88,7 @@ class Reach:
             self.classes.add(iri)
 
     def _shape(self, shape: str, place: int) -> None:
-        """Each shape has one place, so that those that refer to themselves come to an end."""
+        """Each shape is given one place, so that a recursive shape is visited only once."""
         if shape in self._entries:
             return self._join(place, self._entries[shape])
         shapes = self._shapes
@@ -159,7 +159,7 @@ class Reach:
                 try:
                     algebra = prepared_query(self._prefixes() + text).algebra
                 except Exception:
-                    # pySHACL says what is wrong with it, when it comes to run it.
+                    # pySHACL reports the query's error when it runs the query.
                     return self._reads_everything()
                 if "$PATH" in text or "?PATH" in text:
                     return self._reads_everything()
@@ -178,7 +178,7 @@ class Reach:
         if part.name == "BGP":
             return self._triples(list(part["triples"]), places)
         if part.name in ("Slice", "Group"):
-            # What else matched decides what these give, unless $this is bound beforehand.
+            # These depend on every other match, unless $this is already bound.
             self._pattern(part["p"], places if part.name == "Group" and _THIS in places else {})
             return places
         if part.name == "ToMultiSet":
@@ -199,7 +199,7 @@ class Reach:
         return after
 
     def _patterns_in(self, expression: Any) -> Iterator[Any]:
-        """Those of EXISTS and NOT EXISTS."""
+        """The graph patterns of the EXISTS and NOT EXISTS in an expression."""
         if isinstance(expression, rdflib.URIRef):
             self._asks_about(str(expression))
         elif isinstance(expression, CompValue) and expression.name.endswith("EXISTS"):

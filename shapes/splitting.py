@@ -12,17 +12,18 @@ from ..ontology.names import local_name
 from ..ontology.terms import Literal, Term, Triple, is_blank
 from ..ontology.vocabulary import RDF, SH, XSD
 from .extracting import TARGETS, ShapeGraph
-from .parameters import BOUNDS, parameters
+from .parameters import BOUNDS, custom_components, parameters
 
-# The bounds of other datatypes are delegated. To compile them would change stored catalogs.
+# Bounds on other datatypes are delegated, since compiling them would change stored catalogs.
 _COMPILED_SCALES = frozenset({*NUMBERS, *INSTANTS, XSD.date})
 _REPORTING = (SH.path, SH.severity, SH.message)
 _DESCRIPTIVE = ("name", "description", "order", "group", "defaultValue", "deactivated", "declare")
 _NOT_CONSTRAINTS = {*TARGETS, *_REPORTING, *(SH[name] for name in _DESCRIPTIVE)}
 
 
-def severity_of(iri: str | None) -> Severity:
-    """A severity of the modeler's own making blocks, as it does in pySHACL."""
+def severity_of(graph: Graph, node: str, predicate: str = SH.severity) -> Severity:
+    """A custom severity counts as a violation, as it does in pySHACL."""
+    iri = next(iter(graph.iris(node, predicate)), None)
     return "warning" if iri == SH.Warning else "info" if iri == SH.Info else "violation"
 
 
@@ -50,12 +51,7 @@ class _Splitter:
         self.graph = graph
         self.compiled: list[CompiledShape] = []
         self.delegated: list[DelegatedShape] = []
-        self._custom_parameters = {
-            path
-            for component in graph.subjects(SH.parameter)
-            for parameter in graph.nodes(component, SH.parameter)
-            for path in graph.iris(parameter, SH.path)
-        }
+        self._custom_parameters = custom_components(graph)
         class_shapes = {
             subject
             for subject, predicate, _ in graph
@@ -88,7 +84,7 @@ class _Splitter:
             )
 
     def _compile(self, shape: str, classes: tuple[str, ...]) -> str | None:
-        """Compile what can be, and return a shape that holds the rest."""
+        """Compile the constraints that can be, and return a new shape that holds the others."""
         graph = self.graph
         is_property_shape = SH.path in graph.about(shape)
         members = [shape] if is_property_shape else graph.nodes(shape, SH.property)
@@ -103,7 +99,7 @@ class _Splitter:
                 classes=classes,
                 properties=tuple(compiled for compiled, _ in parts if compiled),
                 closed_to=closed_to,
-                severity=self._severity(shape),
+                severity=severity_of(graph, shape),
                 message=graph.text(shape, SH.message),
             )
         )
@@ -113,7 +109,7 @@ class _Splitter:
         return self._rest(shape, {SH.property, SH.closed, SH.ignoredProperties}, rests)
 
     def _rest(self, shape: str, compiled: set[str], members: list[str]) -> str | None:
-        """A copy of the shape without the compiled constraints. Others may refer to the whole."""
+        """A copy without the compiled constraints. The original stays, as shapes may use it."""
         graph = self.graph
         about = graph.about(shape)
         left = [p for p in about if self._is_constraint(p) and p not in compiled]
@@ -153,7 +149,7 @@ class _Splitter:
         message = graph.text(shape, SH.message)
         return (
             PropertyShape(
-                path=paths[0], severity=self._severity(shape), message=message, **arguments
+                path=paths[0], severity=severity_of(graph, shape), message=message, **arguments
             ),
             self._rest(shape, compiled, []),
         )
@@ -171,6 +167,3 @@ class _Splitter:
         if predicate in BOUNDS and isinstance(value, Literal):
             return found if value.datatype in _COMPILED_SCALES else {}
         return found
-
-    def _severity(self, shape: str) -> Severity:
-        return severity_of(next(iter(self.graph.iris(shape, SH.severity)), None))

@@ -1,4 +1,4 @@
-"""The constraints that look at one value at a time: how each is tested, and how it is said."""
+"""The constraints on a single value: the test for each, and its wording in messages."""
 
 import operator
 from collections.abc import Callable, Iterator, Sequence
@@ -37,7 +37,10 @@ class ValueTest:
 
 
 def value_tests(shape: PropertyShape, *, has_datatype: bool = True) -> Iterator[ValueTest]:
-    """All but `sh:class`. Without a datatype, a value may be on another scale than its bound."""
+    """The tests for every constraint but `sh:class`.
+
+    Without `has_datatype`, a value may not be comparable with a bound, so the message says so.
+    """
     if datatype := shape.datatype:
         yield ValueTest(
             "Datatype",

@@ -27,11 +27,11 @@ class Neighbourhood(Protocol):
     def describe(self, iri: str) -> Node | None: ...
 
     def roles(self, iri: str) -> Iterable[str]:
-        """The classes that it is in only by being bound."""
+        """The role classes that the element is in only because a relator binds it."""
         ...
 
     def holders(self, predicate: str | None, value: Term | None) -> Iterable[str]:
-        """At least the elements with such a triple in their descriptions. `None` means any."""
+        """Every element that has such a triple, and perhaps others. `None` matches anything."""
         ...
 
 
@@ -59,7 +59,7 @@ def rdflib_graph(triples: Iterable[Triple]) -> rdflib.Graph:
 
 
 def model_triples(catalog: Catalog) -> Iterator[Triple]:
-    """What a constraint may ask of the ontology. pySHACL sees no hierarchy that is not given."""
+    """The class hierarchy as triples, since pySHACL sees only what its data graph holds."""
     for concept in catalog.concepts.values():
         yield from ((concept.iri, RDFS.subClassOf, parent) for parent in concept.parents)
         for other in concept.equivalents:
@@ -71,10 +71,10 @@ def model_triples(catalog: Catalog) -> Iterator[Triple]:
 
 
 class LazyGraph(rdflib.Graph):
-    """A pattern reads its subject, or else the elements that can hold its value.
+    """Loads a triple pattern's subject or, if it has none, the elements that may have its value.
 
-    One is made for each verdict, so it keeps its triples in plain lists, which cost far less to
-    set up than rdflib's own store.
+    A new graph is made for each element checked, so it keeps its triples in plain lists, which are
+    far cheaper to set up than rdflib's own store.
     """
 
     def __init__(self, model: rdflib.Graph, around: Neighbourhood) -> None:

@@ -40,10 +40,11 @@ def check(
 
     In the check table of ontopin.toml, set a rule's name to "error", "warning" or "off".
     """
-    from ...shapes import rules
+    from ...ontology.check.rule import ModelFinding
+    from ...shapes.check import rules
     from ...shapes.loading import catalog_of, read_model
 
-    findings: list[rules.Finding] = []
+    findings: list[ModelFinding] = []
     class_count = 0
     for model in _models(files or [], project):
         graph = read_model(model.files, model.root)

@@ -79,7 +79,7 @@ def _tell_the_story(store: PinStore) -> None:
         (held.audit, held.result, when(held.valid_from), when(held.valid_to))
         for held in audits.results_over_time(store)
     )
-    _print_indented([audits.Period._fields, *periods])
+    _print_indented([audits.AuditResult._fields, *periods])
 
     print(f"\n4. A correction overwrites nothing. What was the rule on {_ASKED_ABOUT}...")
     answers: list[tuple[str, ...]] = []

@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from ...ontology.errors import Fault, RefusedError
-from ...ontology.terms import Literal, Term
+from ...ontology.terms import Term
 from ...pinning.gate.results import FeedResult
 from ...pinning.ledger.elements import PinnedElement
 from ..api import PinStore
+from ..sparql.results import plain
 from .knowledge_drop import Drop, knowledge_drop
 
 DECISION = "DecisionRecord/keep-drafts"
@@ -22,7 +23,7 @@ EXTRACTS = {
 QUERY = "SELECT ?audit ?result { [] :title ?audit ; :summary ?result }"
 
 
-class Period(NamedTuple):
+class AuditResult(NamedTuple):
     audit: str
     result: str
     valid_from: datetime | None
@@ -76,12 +77,12 @@ def try_unfounded_decision(store: PinStore) -> tuple[Fault, ...]:
     return ()
 
 
-def results_over_time(store: PinStore) -> list[Period]:
+def results_over_time(store: PinStore) -> list[AuditResult]:
     rows = store.sparql(f"{QUERY} ORDER BY ?audit", all_time=True).rows
     return [
-        Period(
-            _text(row["audit"]),
-            _text(row["result"]),
+        AuditResult(
+            plain(row["audit"]),
+            plain(row["result"]),
             _time(row.get("valid_from")),
             _time(row.get("valid_to")),
         )
@@ -89,9 +90,5 @@ def results_over_time(store: PinStore) -> list[Period]:
     ]
 
 
-def _text(term: Term) -> str:
-    return term.lexical if isinstance(term, Literal) else str(term)
-
-
 def _time(term: Term | None) -> datetime | None:
-    return None if term is None else datetime.fromisoformat(_text(term))
+    return None if term is None else datetime.fromisoformat(plain(term))

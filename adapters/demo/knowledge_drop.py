@@ -26,7 +26,7 @@ _EXERCISE_STEPS = ("prepare", "start", "pass")
 
 
 class Drop(NamedTuple):
-    """The counts, and the IRIs of the main elements."""
+    """The result of the write, and the IRIs of the scenario's main elements."""
 
     result: PinResult
     source: str

@@ -1,1 +1,1 @@
-"""The pages for people."""
+"""The explorer: the HTML pages of `ontopin serve`."""

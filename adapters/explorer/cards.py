@@ -1,4 +1,4 @@
-"""Elements and their values in short, as lists, links and drawings show them."""
+"""Summaries of elements, their values and their changes, for lists, links and drawings."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, cast
@@ -11,11 +11,13 @@ from ...pinning.ledger.entries import Entry, History
 from ...pinning.ledger.identity import identity_hash, short_reference
 from ...pinning.ledger.payload import each
 from ...pinning.ledger.timeline import Timeline, believed, known_by
+from ...pinning.read.differences import ValueChange
 from ...pinning.read.ledger import Ledger, Point
 from .wording import abridged, shorten
 
 _NAMING_KEYS = ("name", "title", "label", "http://www.w3.org/2000/01/rdf-schema#label")
 _LABEL_LENGTH = 80
+VALUES_SHOWN = 5
 
 
 class Card(NamedTuple):
@@ -24,18 +26,18 @@ class Card(NamedTuple):
     type_name: str
     kind: str
     holds: bool = True
-    """Whether it is there at the point that is being looked from."""
+    """True if the element exists at the page's point in time."""
 
 
 class Value(NamedTuple):
     text: str
     language: str | None = None
     iri: str | None = None
-    """What it points at, if it is a link."""
+    """The target, if the value is a link."""
 
 
 def short_name(entry: Entry, namespace: str) -> str:
-    """Without the type, which is shown beside it."""
+    """The element's name without its type, which pages show beside it."""
     element, name = entry.element, entry.element.object_id
     if name is None and is_named_by_digest(element.ontology_iri, namespace):
         participants = (short_reference(iri, namespace) for iri in participants_named(entry))
@@ -60,7 +62,7 @@ def card_of(entry: Entry, ledger: Ledger) -> Card:
 
 
 def card_at(history: History, point: Point, ledger: Ledger) -> Card:
-    """An element that is absent there goes by the last name that it was known by, or its first."""
+    """An element that is absent at the point gets its last known name, or else its first."""
     if stretch := believed(history, *point):
         return card_of(stretch.entry, ledger)
     last = Timeline(known_by(history, point.known)).last_starting_before()
@@ -68,7 +70,7 @@ def card_at(history: History, point: Point, ledger: Ledger) -> Card:
 
 
 def cards_for(iris: Iterable[str], point: Point, ledger: Ledger) -> dict[str, Card]:
-    """By IRI, for those that are pinned."""
+    """The card of each IRI that is pinned."""
     histories = ledger.histories(set(map(identity_hash, iris))).values()
     return {h[0].element.ontology_iri: card_at(h, point, ledger) for h in histories}
 
@@ -96,3 +98,37 @@ def value_of(encoded: Any, is_link: bool = False) -> Value:
     if "@value" in parts:
         return Value(parts["@value"], parts.get("@language"))
     return Value(orjson.dumps(encoded).decode())
+
+
+class ShownChange(NamedTuple):
+    name: str
+    removed: list[Value]
+    added: list[Value]
+
+
+def shown_changes(
+    changes: Iterable[ValueChange], entry: Entry, ledger: Ledger
+) -> list[ShownChange]:
+    """Leaves out erasures and the types of a new or ended element, which pages show elsewhere."""
+    link_keys = ledger.catalog_of(entry).layout(*entry.content.types).link_keys
+    told = (c for c in changes if c.part != "type" or (c.before and c.after))
+    told = (c for c in told if c.part != "erasure")
+    return [_shown(change, link_keys) for change in told]
+
+
+def iris_in(changes: Iterable[ShownChange]) -> Iterator[str]:
+    for _, removed, added in changes:
+        yield from (v.iri for v in (*removed[:VALUES_SHOWN], *added[:VALUES_SHOWN]) if v.iri)
+
+
+def _shown(change: ValueChange, link_keys: frozenset[str]) -> ShownChange:
+    is_link = change.part == "role" or (change.part == "property" and change.name in link_keys)
+
+    def values(encoded: tuple[Any, ...]) -> Iterator[Value]:
+        return (value_of(local_name(e) if change.part == "type" else e, is_link) for e in encoded)
+
+    before, after = list(values(change.before)), list(values(change.after))
+    kept = set(before) & set(after)
+    removed = [value for value in before if value not in kept]
+    added = [value for value in after if value not in kept]
+    return ShownChange(change.name, removed, added)

@@ -13,8 +13,7 @@ from ...pinning.ledger.identity import version_named
 from ...pinning.ledger.marks import ERASED, Mark
 from ...pinning.read.differences import Difference, differences_of
 from .caches.words import sort_key
-from .cards import Card, card_at, cards_for, label_of
-from .changes import ShownChange, iris_in, shown_changes
+from .cards import Card, ShownChange, card_at, cards_for, iris_in, label_of, shown_changes
 from .pages import At, Offset, Standpoint
 from .visit import ROOT
 
@@ -54,7 +53,7 @@ def commits(
     feed: str = "",
     last: Annotated[int | None, Query(ge=1, lt=2**62)] = None,
 ) -> HTMLResponse:
-    """It opens at the commit that is being looked from, with a few later ones above it."""
+    """The list opens at the page's commit, with a few later commits above it."""
     numbers: list[int] = []
     newer: list[int] = []
     if index := at.index:

@@ -15,11 +15,20 @@ from ...pinning.read.blame import Blame
 from ...pinning.read.differences import changes_by_version
 from ...pinning.read.states import why_absent
 from ..http.parameters import IdentityHash
-from .cards import Card, card_at, cards_for, members_of, short_name, value_of
-from .changes import ShownChange, iris_in, shown_changes
-from .graph import neighbourhood_of
+from .cards import (
+    Card,
+    ShownChange,
+    card_at,
+    cards_for,
+    iris_in,
+    members_of,
+    short_name,
+    shown_changes,
+    value_of,
+)
+from .drawings.graph import neighbourhood_of
+from .drawings.plane import plane_of
 from .pages import At, Standpoint
-from .plane import plane_of
 from .traces import Traces, traces_of
 from .visit import ROOT
 
@@ -110,7 +119,7 @@ def version(
 
 
 def _time_within(intervals: list[tuple[int, int]], at: Standpoint) -> int:
-    """The time that is being looked from, if it will do."""
+    """The page's valid time if it is in one of the intervals, or else a time in the first."""
     if any(start <= at.point.valid < end for start, end in intervals):
         return at.point.valid
     start, end = intervals[0]
@@ -118,13 +127,13 @@ def _time_within(intervals: list[tuple[int, int]], at: Standpoint) -> int:
 
 
 def _blames(at: Standpoint, identity_hash: str) -> dict[tuple[str, str], Blame]:
-    """By the name and the text of each value."""
+    """The blame of each value, by its property's name and its text."""
     found = at.store.blame(identity_hash, valid_at=at.fixed.valid_at, known_at=at.number)
     return {(blame.name, value_of(blame.value).text): blame for blame in found}
 
 
 def _titled(at: Standpoint, history: History) -> Card:
-    """A relator of a few participants goes by their labels, if it has none of its own."""
+    """A relator with no label and few participants is titled with their labels."""
     card = card_at(history, at.point, at.ledger)
     element, roles = history[0].element, history[0].content.roles
     has_own_label = card.label != short_name(history[0], at.store.catalog.namespace)
@@ -136,7 +145,7 @@ def _titled(at: Standpoint, history: History) -> Card:
 
 
 def _versions(at: Standpoint, history: History) -> list[_ShownVersion]:
-    """The last few, newest first."""
+    """The last page of versions, newest first."""
     ledger = at.ledger
     elements = [ledger.element(entry) for entry in history]
     every = list(zip(history, elements, changes_by_version(elements), strict=True))

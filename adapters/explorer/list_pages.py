@@ -17,7 +17,7 @@ from ...pinning.read.ledger import bad_argument
 from ...pinning.read.states import why_absent
 from ..http.model import model_of
 from ..http.parameters import IdentityHash
-from .caches.index import MOST_COUNTED, Match
+from .caches.index import MOST_COUNTED, SearchHit
 from .cards import Card, Value, card_at, cards_for, members_of
 from .pages import At, Offset, Standpoint
 from .visit import ROOT
@@ -30,7 +30,7 @@ _MOST_WORDS = 20
 _ELSEWHEN_SHOWN = 10
 
 
-class _Row(NamedTuple):
+class _ListRow(NamedTuple):
     card: Card
     id: str | None
     tie: str | None
@@ -42,7 +42,7 @@ class _Row(NamedTuple):
 
 
 class _Listing(NamedTuple):
-    rows: list[_Row]
+    rows: list[_ListRow]
     cards: dict[str, Card]
     total: int
     is_total_exact: bool
@@ -108,14 +108,14 @@ def _class_named(at: Standpoint, name: str) -> str:
 
 
 def _named_by(at: Standpoint, text: str) -> History | None:
-    """The element that the text is a reference to, which may be absent."""
+    """The history of the element that the text refers to, even if it is absent at this point."""
     with suppress(NotFoundError, InputError):
         return at.ledger.find(text)
     return None
 
 
 def _listing(
-    at: Standpoint, matches: list[Match], offset: int, most: int | None = None
+    at: Standpoint, matches: list[SearchHit], offset: int, most: int | None = None
 ) -> _Listing:
     shown = matches[: most or PAGE_ELEMENTS]
     histories = at.ledger.histories({match.identity_hash for match in shown})
@@ -130,11 +130,11 @@ def _listing(
     )
 
 
-def _row(at: Standpoint, history: History, tie: str | None) -> _Row:
+def _row(at: Standpoint, history: History, tie: str | None) -> _ListRow:
     card, stretch = card_at(history, at.point, at.ledger), believed(history, *at.point)
     object_id = history[0].element.object_id
     if stretch is None:
-        return _Row(card, object_id, tie, absence=why_absent(history, at.point))
+        return _ListRow(card, object_id, tie, absence=why_absent(history, at.point))
     start, end, entry = stretch
     members = list(islice(members_of(entry, at.ledger), _MEMBERS_IN_A_ROW))
-    return _Row(card, object_id, tie, None, members, moment(start), moment(end), entry.version)
+    return _ListRow(card, object_id, tie, None, members, moment(start), moment(end), entry.version)

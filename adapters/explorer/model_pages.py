@@ -1,5 +1,6 @@
 """The explorer's pages for the model and for each of its concepts."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -24,29 +25,28 @@ router = APIRouter()
 _MOST_CARDS = 24
 
 
-class _Bound(NamedTuple):
+class _IncomingLimit(NamedTuple):
     """How many elements may point at each instance of some classes, by one property."""
 
     on: tuple[str, ...]
-    property: str
     sources: tuple[str, ...]
-    """Only those of these classes are counted; with none, all are."""
+    """Only elements of these classes are counted. If it is empty, all are."""
     least: int
     most: int | None
 
 
-class _Counts(NamedTuple):
+class _Cardinality(NamedTuple):
     least: int
     most: int | None
 
 
 class _Incoming(NamedTuple):
-    """A role or a link of another concept, whose target this one can be."""
+    """A role or link of another concept that can point at this concept."""
 
     source: str
     member: Member
     is_role: bool
-    counts: _Counts
+    counts: _Cardinality
 
 
 @router.get(f"{ROOT}/model")
@@ -94,7 +94,7 @@ def _text_of(catalog: Catalog, concept: ConceptDescription) -> str:
 
 
 def _own_properties(catalog: Catalog, concept: ConceptDescription) -> list[Member]:
-    """Without those that every class has only because they have no domain."""
+    """The concept's properties, except those that every class has because they have no domain."""
     layout = catalog.layout(concept.iri)
     lineage = (catalog.concepts[iri] for iri in layout.ancestry if iri in catalog.concepts)
     restricted = {r.property for each in lineage for r in each.restrictions if not r.inverse}
@@ -106,9 +106,9 @@ def _own_properties(catalog: Catalog, concept: ConceptDescription) -> list[Membe
 
 
 def _incoming(catalog: Catalog, iri: str) -> Iterator[_Incoming]:
-    """Those that ask for it, for a class above it, or for a Role or other class below it.
+    """The roles and links whose range is this class, an ancestor or a descendant.
 
-    One that takes any gufo:Endurant would be on every page, so gUFO's classes do not count.
+    gUFO's classes do not count, or a link to any gufo:Endurant would be on every page.
     """
     taxonomy = catalog.taxonomy
     related = {c for c in taxonomy.entailed([iri]) | taxonomy.descent(iri) if c not in GUFO}
@@ -128,17 +128,19 @@ def _inherits(catalog: Catalog, concept: ConceptDescription, member: Member) -> 
     return any(field and field.ranges == member.ranges for field in fields)
 
 
-def _opposite(catalog: Catalog, source: str, member: Member, targets: tuple[str, ...]) -> _Counts:
+def _opposite(
+    catalog: Catalog, source: str, member: Member, targets: tuple[str, ...]
+) -> _Cardinality:
     """How many elements of the source class each target has, by this role or link."""
     taxonomy = catalog.taxonomy
     source_classes = taxonomy.entailed([source])
     bounds = [
         bound
-        for bound in _bounds(catalog).get(member.iri, ())
+        for bound in _incoming_limits(catalog).get(member.iri, ())
         if targets and all(not taxonomy.entailed([t]).isdisjoint(bound.on) for t in targets)
         if not bound.sources or not source_classes.isdisjoint(bound.sources)
     ]
-    # A minimum that counts a wider class can be met by others than the source.
+    # A minimum on a wider class can be met by elements that are not of the source class.
     prop = catalog.properties.get(member.iri)
     domains = prop.domains if prop else ()
     minimums = [bound.least for bound in bounds if (bound.sources or domains) == (source,)]
@@ -146,25 +148,22 @@ def _opposite(catalog: Catalog, source: str, member: Member, targets: tuple[str,
     inverses = [catalog.properties.get(iri) for iri in prop.inverses] if prop else []
     if (prop and prop.inverse_functional) or any(each and each.functional for each in inverses):
         maximums.append(1)
-    return _Counts(max(minimums, default=0), min(maximums, default=None))
+    return _Cardinality(max(minimums, default=0), min(maximums, default=None))
 
 
 @lru_cache(maxsize=4)
-def _bounds(catalog: Catalog) -> dict[str, list[_Bound]]:
-    """By property: from restrictions on its inverse, named or not, and from shapes."""
-    bounds: list[_Bound] = []
+def _incoming_limits(catalog: Catalog) -> dict[str, list[_IncomingLimit]]:
+    """The limits on each property, from shapes and from restrictions on its inverse."""
+    by_property: defaultdict[str, list[_IncomingLimit]] = defaultdict(list)
     for concept in catalog.domain_concepts:
         for r in concept.restrictions:
             prop = catalog.properties.get(r.property)
             inverses = prop.inverses if prop else ()
+            limit = _IncomingLimit((concept.iri,), r.classes, r.min_count, r.max_count)
             for iri in (r.property,) if r.inverse else inverses:
-                bounds.append(_Bound((concept.iri,), iri, r.classes, r.min_count, r.max_count))
+                by_property[iri].append(limit)
     for count in split_inverse_counts(catalog)[0]:
         if count.severity == "violation":
-            bounds.append(
-                _Bound(count.classes, count.property, (), count.min_count, count.max_count)
-            )
-    by_property: dict[str, list[_Bound]] = {}
-    for bound in bounds:
-        by_property.setdefault(bound.property, []).append(bound)
+            limit = _IncomingLimit(count.classes, (), count.min_count, count.max_count)
+            by_property[count.property].append(limit)
     return by_property

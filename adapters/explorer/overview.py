@@ -72,7 +72,7 @@ def violations(at: At, rule: str = "", element: str = "", offset: Offset = 0) ->
 
 
 def _counts(at: Standpoint, census: Census) -> list[_Count]:
-    """Of each class that something is pinned with, the largest first."""
+    """The count for each class that some element is pinned with, largest first."""
     catalog = at.store.catalog
     iris = {iri for types in census.by_types for iri in types}
     counts = (_Count(iri, catalog.layout(iri).kind, census.by_class[iri]) for iri in iris)
@@ -80,7 +80,7 @@ def _counts(at: Standpoint, census: Census) -> list[_Count]:
 
 
 def _last_extracts(at: Standpoint) -> Iterator[_LastExtract]:
-    """Each feed's latest by its own time, which need not be the last to have come."""
+    """Each feed's extract with the latest `as_of`, which need not be the last one loaded."""
     namespace = at.store.catalog.namespace
     feeds = {identity_hash(feed_iri(namespace, f)): f for f in at.index.feeds()} if at.index else {}
     marks = at.ledger.marks_of(feeds)

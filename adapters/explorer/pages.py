@@ -1,4 +1,4 @@
-"""Rendering the explorer's pages, all of which stand at one point in both times."""
+"""Renders the explorer's pages. Each shows the store at one point in both times."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -21,15 +21,15 @@ from ...pinning.read.ledger import Ledger, Point
 from ..api import PinStore, ledger_of
 from ..http.inputs import Store, service_of
 from ..http.problems import explain
-from .caches.conformance import Report
-from .caches.index import Census, Index
+from .caches.conformance import ViolationReport
+from .caches.index import Census, SearchIndex
 from .caches.store_caches import Caches
-from .changes import VALUES_SHOWN
+from .cards import VALUES_SHOWN
 from .visit import ROOT, TIMES, Visit, refuse_unknown
 from .wording import abridged, curie, shorten, when
 
 PATIENCE_SECONDS = 2.0
-"""How long a page waits for a cache before it goes without."""
+"""How long a page waits for a cache before it is rendered without that cache."""
 
 Offset = Annotated[int, Query(ge=0, lt=2**62)]
 
@@ -63,13 +63,17 @@ _caches_lock = Lock()
 
 @dataclass(frozen=True)
 class Standpoint:
-    """A visit's times, resolved once, so that all of a page is about one state."""
+    """The point that a page shows, resolved once so that the whole page describes one state.
+
+    `?valid_at=2024-03-01&known_at=7` gives a `point` at that date, and commit 7 as `commit`. `head`
+    is the store's last commit, whatever the address says.
+    """
 
     store: PinStore
     visit: Visit
     point: Point
     commit: Commit | None
-    """The last one that is known."""
+    """The last commit that is known at `point`."""
     head: Commit | None
     caches: Caches
     model_problem: str | None
@@ -88,21 +92,21 @@ class Standpoint:
 
     @cached_property
     def fixed(self) -> Visit:
-        """Its links show what this page does, whenever they are followed."""
+        """The visit with both times made explicit, so that its links always show this state."""
         valid_at = shortest_instant_text(from_micros(self.point.valid))
         return replace(self.visit, valid_at=valid_at, known_at=str(self.number))
 
     @cached_property
-    def index(self) -> Index | None:
-        """`None` while it is being made."""
+    def index(self) -> SearchIndex | None:
+        """The search index, or `None` while it is being built."""
         indexed = self.caches.indexer.up_to(self.head, PATIENCE_SECONDS)
-        return indexed and Index(indexed, self.store.catalog, self.point.valid, self.number)
+        return indexed and SearchIndex(indexed, self.store.catalog, self.point.valid, self.number)
 
     def census(self) -> Census | None:
         return self.index and self.caches.census(self.index, self.commit)
 
-    def report(self, patience: float = 1) -> Report | None:
-        """`None` while it is being made. `patience` is a share of the usual wait."""
+    def report(self, patience: float = 1) -> ViolationReport | None:
+        """The violations, or `None` while they are computed. `patience` scales the usual wait."""
         return self.caches.conformance.at(
             self.commit, self.last_number, PATIENCE_SECONDS * patience
         )
@@ -148,7 +152,7 @@ def is_page(request: Request) -> bool:
 def problem_page(request: Request, error: Exception) -> HTMLResponse:
     status, problem = explain(error)
     visit = Visit.of(request)
-    if problem.code == "bad-parameter":  # Or Travel would send it again.
+    if problem.code == "bad-parameter":  # Otherwise the page's Travel form would send it again.
         visit = replace(visit, parameters={})
     heading = _HEADINGS.get(status, "That was refused")
     template = "token.html" if status == 401 else "problem.html"

@@ -27,7 +27,7 @@ from ..sparql.named import NamedQuery
 from ..sparql.preparing import prefixes_of
 from ..sparql.results import QueryResult, QueryTimeoutError
 from ..sparql.span import Every, Span, span_of
-from .chart import chart_of
+from .drawings.chart import chart_of
 from .pages import At, Standpoint
 from .visit import ROOT, read_time
 from .wording import curie
@@ -61,11 +61,11 @@ class _ShownResult(NamedTuple):
     rows: list[list[_Cell]]
     row_count: int
     downloads: dict[str, str]
-    """The address of each, by its extension."""
+    """The address of each download, by file extension."""
 
 
 class _Excerpt(NamedTuple):
-    """The line of a query at which a syntax error was noticed, cut at that place."""
+    """The line of a query that has a syntax error, split at the error's column."""
 
     number: int
     line_before: str | None
@@ -77,11 +77,11 @@ class _Excerpt(NamedTuple):
 class _Asked:
     text: str
     chosen: NamedQuery | None
-    """Only while the text is still its own."""
+    """The named query, unless its text has been edited."""
     arguments: Mapping[str, str]
     is_complete: bool
     lost_arguments: Sequence[str]
-    """Those that were given for a named query which has since been edited."""
+    """The arguments that no longer apply, because the named query's text was edited."""
     over: str
     start: str
     end: str

@@ -1,4 +1,4 @@
-"""A lineage as a tree that fits on a page. Whatever is left out, a warning is not."""
+"""A lineage as a tree, pruned to fit a page. Pruning never hides a warning."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -18,12 +18,12 @@ _COMING = {"corrected": "changes", "ended": "ends"}
 
 
 class Fate(NamedTuple):
-    """What became of a version."""
+    """What later happened to a version, such as being corrected or ended."""
 
     word: str
     since: datetime | None
     is_warning: bool
-    """A change that is still to come leaves nothing stale yet."""
+    """False for a change dated in the future, which makes nothing stale yet."""
 
 
 @dataclass
@@ -35,14 +35,14 @@ class Trace:
     further: "list[Trace]" = field(default_factory=list["Trace"])
     left_out: int = 0
     warnings: int = 0
-    """In it and in all that is further."""
+    """The number of warnings in this step and in all the steps beyond it."""
     warnings_left_out: int = 0
 
 
 class Traces(NamedTuple):
     root: Trace | None
     is_partial: bool
-    """Whether there are steps that were not even read."""
+    """True if the lineage has more steps than were read."""
 
 
 def traces_of(at: Standpoint, reference: str, direction: Direction) -> Traces:
@@ -90,14 +90,14 @@ def _trace(step: LineageStep, now: datetime) -> Trace:
 
 
 def _prune(trace: Trace, room: int) -> None:
-    """Keep its agent, then what leads to a warning, then its files, and then what else fits."""
+    """Keep the agent first, then steps that lead to a warning, then source files, then others."""
 
     def rank(further: Trace) -> tuple[bool, bool, bool, str]:
         relation, name = further.step.relation, sort_key(further.step.label)
         return relation != "agent", not further.warnings, relation != "source", name
 
     ranked = sorted(trace.further, key=rank)
-    # Even with no room there is a way to a warning, which may stand behind the agent.
+    # The agent ranks first, so two places are needed to keep a path to a warning.
     kept = max(room, 2) if any(further.warnings for further in ranked) else room
     trace.further, dropped = ranked[:kept], ranked[kept:]
     trace.left_out = len(dropped)

@@ -21,7 +21,7 @@ _IN_UTC = re.compile(r"([0-9-]{10})[T ]([0-9:.]{5,})(?: ?UTC)?", re.IGNORECASE)
 
 
 def read_time(typed: str) -> str | None:
-    """Whatever a page prints can be typed back. As on the pages, a time of day is in UTC."""
+    """Accepts any time that a page prints. As on the pages, a time of day is in UTC."""
     text = " ".join(typed.split())
     if _NOW.fullmatch(text):
         return None
@@ -36,7 +36,7 @@ def _read_known(typed: str) -> str | None:
 
 
 def refuse_unknown(request: Request, known: Collection[str]) -> None:
-    """A misspelt `valid_at` would show the wrong time."""
+    """Refuse an unknown or repeated parameter: a misspelt `valid_at` would show the wrong time."""
     given = request.query_params
     for name in given:
         if name not in known and not name.startswith("$"):
@@ -55,7 +55,7 @@ def refuse_unknown(request: Request, known: Collection[str]) -> None:
 class Visit:
     path: str
     parameters: Mapping[str, str]
-    """All but the two times."""
+    """The query parameters other than the two times."""
     valid_at: str | None
     known_at: str | None
 
@@ -69,7 +69,7 @@ class Visit:
 
     @property
     def question(self) -> dict[str, str]:
-        """The parameters without the place in a list, which means nothing at another time."""
+        """The parameters without the position in a list, which means nothing at another time."""
         return {name: value for name, value in self.parameters.items() if name not in _CURSORS}
 
     def to(self, path: str, /, **parameters: object) -> str:

@@ -16,7 +16,7 @@ def when(moment: datetime) -> str:
 
 
 def curie(iri: str, prefixes: Mapping[str, str]) -> str:
-    """As SPARQL takes it: with the prefix that makes it shortest, or else in angle brackets."""
+    """The IRI in SPARQL syntax: with the prefix that makes it shortest, or in angle brackets."""
     rests = ((name, iri[len(base) :]) for name, base in prefixes.items() if iri.startswith(base))
     fits = (f"{name}:{rest}" for name, rest in rests if _LOCAL_NAME.fullmatch(rest))
     return min(fits, key=len, default=f"<{iri}>")
@@ -27,5 +27,5 @@ def abridged(text: str, length: int) -> str:
 
 
 def shorten(reference: str) -> str:
-    """With each digest cut to its start, as people tell hashes apart."""
+    """The reference with each SHA-256 digest cut to its first eight characters."""
     return abridged(re.sub(r"\b([0-9a-f]{8})[0-9a-f]{56}\b", r"\1", reference), 200)

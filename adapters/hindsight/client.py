@@ -30,7 +30,7 @@ MAX_TAGS = 5_000
 MAX_TOKENS = 32_768
 
 _OLDEST = (0, 10, 1)
-"""An older server may ignore `update_mode` and `operation_id` without a word."""
+"""An older server may silently ignore `update_mode` and `operation_id`."""
 _NEWEST_MAJOR = 1
 _BANKS = "/v1/default/banks"
 _ATTEMPTS = 3
@@ -124,7 +124,7 @@ class Client:
         Args:
             items: The documents. Each replaces any other with its `document_id`.
         """
-        # If the reply is lost the server may still be at work, and a second try would race it.
+        # If the reply is lost, the server may still be working, and a retry would race with it.
         return self._retain(_retain_request(items), is_repeatable=False)
 
     @checked
@@ -162,7 +162,7 @@ class Client:
             said = f"completed with {errors}, so some facts are missing"
             return operation.model_copy(update={"status": "failed", "error_message": said})
         said = operation.error_message
-        return operation.model_copy(update={"error_message": said and self._showable(said)})
+        return operation.model_copy(update={"error_message": said and self._redacted(said)})
 
     @checked
     def wait(self, operation_id: str | UUID, timeout: SecondsToWait = 600) -> wire.Operation:
@@ -272,7 +272,7 @@ class Client:
                 return found
 
     def _checked_version(self) -> str:
-        version = self._showable(self._call(wire.ServerVersion, "GET", "/version").api_version)
+        version = self._redacted(self._call(wire.ServerVersion, "GET", "/version").api_version)
         numbers = tuple(map(int, re.findall(r"\d+", version)[:3]))
         if numbers < _OLDEST:
             raise BackendError(
@@ -297,7 +297,7 @@ class Client:
         )
 
     def _retain(self, request: wire.RetainRequest, is_repeatable: bool) -> wire.Retained:
-        # Hindsight would join the texts of the two, in spite of `replace`.
+        # Hindsight would join two texts with one id, in spite of `replace`.
         if len({item.document_id for item in request.items}) < len(request.items):
             raise InputError("two items have one document_id.", hint="Send only the later one.")
         self.check()
@@ -354,7 +354,7 @@ class Client:
         try:
             response = self._http.request(method, path, content=content, headers=headers)
         except httpx.RequestError as error:
-            reason = self._showable(str(error) or type(error).__name__)
+            reason = self._redacted(str(error) or type(error).__name__)
             failure = UnavailableError(
                 f"cannot reach {self._server} ({reason}).",
                 hint="Check that it runs, and HINDSIGHT_URL.",
@@ -363,12 +363,12 @@ class Client:
         else:
             if response.status_code in (200, 202):
                 return response
-            failure = error_for(response, self._server, self._showable(detail_of(response)))
+            failure = error_for(response, self._server, self._redacted(detail_of(response)))
         # Raised out here, so that httpx's error, which may quote the token, is not chained to it.
         raise failure
 
-    def _showable(self, said: str) -> str:
-        """What the other side said: short, on one line, and with any echo of the token hidden."""
+    def _redacted(self, said: str) -> str:
+        """Text from the server, made short and one line long, with any echo of the token hidden."""
         if self._token:
             said = said.replace(self._token.get_secret_value(), "[token]")
         return " ".join(said.split())[:300].rstrip(".")

@@ -18,21 +18,21 @@ from .wire import RetainItem, is_blank
 
 
 class Item(NamedTuple):
-    """What a document is about."""
+    """The thing that a document is about. Its tag groups the documents for recall."""
 
     collection_id: str
     uid: str
 
     @classmethod
     def of(cls, element: Element) -> "Item":
-        """An element that was pinned under an IRI of its own has that for an id."""
+        """An element that was pinned under its own IRI uses that IRI as its id."""
         return cls(element.object_type, element.object_id or element.ontology_iri)
 
 
 class OutgoingDocument(NamedTuple):
     item: RetainItem
     awaits_item: bool
-    """It is about something that is not pinned, so its tags change if that ever is."""
+    """True if the document is about something unpinned. Pinning that would change its tags."""
 
 
 class Documents:
@@ -47,7 +47,7 @@ class Documents:
         return item_tag(*item, prefix=self.book.prefix)
 
     def item_of(self, element: Element) -> Item:
-        """By the first name of its object type, so that a rename changes no tag."""
+        """Uses the first name that the object type ever had, so that a rename changes no tag."""
         catalog = self._ledger.catalog
         first_names = (
             catalog.renames.object_types(space)[0]
@@ -60,7 +60,7 @@ class Documents:
         return next((recipe for recipe in self.book.recipes if recipe.class_iri in ancestry), None)
 
     def outgoing(self, entries: Iterable[Entry]) -> dict[str, OutgoingDocument]:
-        """By identity hash, for those that are of a configured type and have text."""
+        """The documents by identity hash, for entries that have a configured type and some text."""
         ledger, renamed = self._ledger, self._ledger.catalog.renames.node
         described = [
             (entry, recipe, renamed(describe(entry.content, ledger.catalog_of(entry))))

@@ -10,7 +10,7 @@ import httpx
 from ...ontology.errors import BackendError, NotFoundError, OntopinError
 
 Fate: TypeAlias = Literal["not done", "timed out", "unknown"]
-"""What became of a request that got no good answer. It decides whether to send it again."""
+"""What became of a failed request. This decides whether it is safe to send again."""
 
 
 class UnauthorizedError(BackendError):
@@ -69,7 +69,7 @@ def error_for(response: httpx.Response, server: str, detail: str) -> OntopinErro
 
 
 def detail_of(response: httpx.Response) -> str:
-    """A 422 lists its faults, each with a copy of the input, which is left out."""
+    """The server's explanation. A 422 quotes the input with each fault, which is left out."""
     with suppress(ValueError, LookupError, TypeError):
         detail = response.json()["detail"]
         return detail if isinstance(detail, str) else "; ".join(fault["msg"] for fault in detail)

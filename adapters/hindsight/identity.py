@@ -1,4 +1,4 @@
-"""The names of documents and tags. Banks hold them, so these results never change."""
+"""The names of documents and tags. Banks store them, so these results must never change."""
 
 import re
 

@@ -47,14 +47,14 @@ class Cursor(NamedTuple):
 
 
 class JournalRow(NamedTuple):
-    """One element's document."""
+    """The state of one element's document."""
 
     identity_hash: str
     status: Literal["unknown", "sending", "sent", "refused", "absent"]
     due: int
-    """When to look at the element again: at once if it changed, else at its next dated change."""
+    """When to look at the element again: at once if it changed, or at its next dated change."""
     outline: str | None = None
-    """What `outline_of` gave for the last item that went out."""
+    """The `outline_of` the last item that was sent, as JSON."""
     awaits_item: bool = False
     operation_id: str | None = None
     memory_ids: str | None = None
@@ -66,7 +66,7 @@ class JournalRow(NamedTuple):
 
 
 def outline_of(item: RetainItem) -> RetainItem:
-    """The item with a hash for its text: enough to see a change by, and no second copy."""
+    """The item with its text hashed, which shows a change without keeping a copy of the text."""
     return item.model_copy(update={"content": sha256(item.content)})
 
 
@@ -79,13 +79,13 @@ class Journal:
     def cursor(self) -> Cursor:
         return Cursor(*self._db.execute("SELECT * FROM cursor").fetchone() or ())
 
-    def advance(self, cursor: Cursor, ours: Iterable[str], others: Iterable[str]) -> None:
-        """Queue what a commit changed. One of the `others` counts if it was once ours."""
+    def advance(self, cursor: Cursor, configured: Iterable[str], others: Iterable[str]) -> None:
+        """Queue a commit's elements: those of configured types, and `others` that have a row."""
         with self._db as db:
             db.executemany(
                 "INSERT INTO documents (identity_hash) VALUES (?) "
                 f"ON CONFLICT (identity_hash) DO UPDATE SET due = {PAST}",
-                zip(ours),
+                zip(configured),
             )
             db.executemany(
                 f"UPDATE documents SET due = {PAST} WHERE identity_hash = ?", zip(others)
@@ -115,7 +115,7 @@ class Journal:
         return self._rows("due <= ? ORDER BY due LIMIT ?", now, limit)
 
     def in_flight(self) -> list[JournalRow]:
-        """Those of the one operation that a sync was waiting for when it stopped."""
+        """The rows of the operation that a sync was waiting for when it was interrupted."""
         return self._rows("status = 'sending'")
 
     def row(self, identity_hash: str) -> JournalRow | None:

@@ -1,4 +1,4 @@
-"""A store and a bank, side by side: the verbs that users call."""
+"""`AgentMemory`: the verbs that users call on a store and its Hindsight bank."""
 
 import os
 import warnings
@@ -24,7 +24,7 @@ from .documents import Documents
 from .journal import open_journal
 from .recalling import RecallResult, recollections
 from .recipes import read_recipes
-from .syncing import Sync, SyncResult
+from .syncing import BankSync, SyncResult
 
 MAX_MEMORIES = 100
 
@@ -96,7 +96,9 @@ class AgentMemory:
                 FileLock(self._folder / "hindsight.lock", timeout=0),
                 open_journal(self._folder, self.client) as journal,
             ):
-                sync = Sync(ledger_of(self.store), self._documents, self.client, journal, timeout)
+                sync = BankSync(
+                    ledger_of(self.store), self._documents, self.client, journal, timeout
+                )
                 return sync.run(full, on_progress)
         except Timeout:
             raise ConflictError(
@@ -142,7 +144,8 @@ class AgentMemory:
             *texts_in(tags, "tags"),
             *(self._documents.tag_of(self._documents.item_of(e)) for e in elements),
         }
-        # A subject's own document may be filed under another item, whose other memories stay out.
+        # An element's document may be tagged with another item. That tag is searched too, but only
+        # the element's own memories are kept from it.
         now = ledger.point()
         live = (stretch.entry for h in subjects if (stretch := believed(h, *now)))
         filed_under = {t for d in self._documents.outgoing(live).values() for t in d.item.tags}

@@ -1,4 +1,4 @@
-"""Holding what Hindsight recalled against the ledger."""
+"""Checks what Hindsight recalled against the ledger."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple, TypeAlias, get_args
@@ -12,7 +12,7 @@ from .identity import event_id_in
 from .wire import Fact, Recalled
 
 Status: TypeAlias = Literal["current", "unpinned", "unknown", "superseded", "ended", "retracted"]
-"""From best to worst. A memory with several sources is as good as the worst of them."""
+"""From best to worst. A memory with several sources takes the worst of their statuses."""
 
 
 class Recollection(Frozen):
@@ -21,7 +21,7 @@ class Recollection(Frozen):
     text: str
     status: Status
     elements: tuple[str, ...]
-    """By IRI. An observation may come from several."""
+    """The elements' IRIs. An observation may come from several."""
     memory_id: str
     type: str | None
     tags: tuple[str, ...]
@@ -64,7 +64,7 @@ def recollections(reply: Recalled, ledger: Ledger, prefix: str) -> Iterator[Reco
             for fact in facts
         ]
         if any(source.is_erased for source in sources):
-            continue  # The bank has it until the next sync, but not even `stale` may show it.
+            continue  # The bank keeps it until the next sync, but even `stale` must not show it.
         worst = max(sources, key=lambda source: get_args(Status).index(source.status))
         yield Recollection(
             text=result.text,

@@ -1,4 +1,4 @@
-"""The `[hindsight]` table of ontopin.toml, held against the model."""
+"""The `[hindsight]` table of ontopin.toml, checked against the model."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -26,9 +26,9 @@ class Recipe(NamedTuple):
     text: tuple[str, ...]
     context: str
     about: str | bool
-    """The property that leads to the item; `True` for the element itself, `False` for none."""
+    """The property that links to the item. `True` means the element itself, and `False` none."""
     metadata: Mapping[str, str]
-    """The property behind each key."""
+    """The property that gives each metadata key its value."""
 
 
 class RecipeBook(NamedTuple):

@@ -1,4 +1,4 @@
-"""Where Hindsight is, and the token that it wants."""
+"""Hindsight's address, bank and token, as the environment gives them."""
 
 import re
 from pathlib import Path
@@ -19,7 +19,7 @@ class HindsightSettings(BaseSettings):
 
 
 def checked_url(text: str) -> httpx.URL:
-    """It is shown in errors, so it may hold no user, password or query."""
+    """The URL is shown in errors, so it may not contain a user, password or query."""
     try:
         url = httpx.URL(text.strip().rstrip("/"))
     except httpx.InvalidURL:

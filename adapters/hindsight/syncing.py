@@ -1,8 +1,8 @@
-"""Bringing a bank level with the ledger.
+"""Brings a bank up to date with the ledger.
 
 The change feed only queues elements. What to send is decided later, from the version that is live
-by then. An operation is written down before it is sent, and is seen to its end before anything
-else is: a queued retain would otherwise undo a later delete.
+by then. Each operation is journalled before it is sent, and must finish before the next is sent.
+Otherwise a queued retain could undo a later delete.
 """
 
 from collections.abc import Callable
@@ -48,14 +48,14 @@ class SyncResult(Frozen):
     commit: int
 
 
-class _Parcel(NamedTuple):
+class _PendingDocument(NamedTuple):
     ontology_iri: str
     item: RetainItem
     row: JournalRow
 
 
-class Sync:
-    """One run."""
+class BankSync:
+    """One run of `AgentMemory.sync`."""
 
     def __init__(
         self, ledger: Ledger, documents: Documents, client: Client, journal: Journal, timeout: float
@@ -76,8 +76,8 @@ class Sync:
         self._journal.queue_unfinished()
         now = self._ledger.point()
         while rows := self._journal.due(now.valid, _BATCH_DOCUMENTS):
-            parcels = self._prepare(rows, now)
-            for batch in batches(parcels, _BATCH_DOCUMENTS, _BATCH_CHARACTERS, _text_length):
+            pending = self._prepare(rows, now)
+            for batch in batches(pending, _BATCH_DOCUMENTS, _BATCH_CHARACTERS, _text_length):
                 self._deliver(batch)
             if on_progress:
                 on_progress(self._sent)
@@ -90,7 +90,7 @@ class Sync:
         )
 
     def _refuse_other_history(self) -> None:
-        """Asked after each read, since a backup may be restored while a long sync runs."""
+        """Called after each read, since a backup may be restored while a long sync runs."""
         cursor = self._journal.cursor()
         if not cursor.is_in(self._ledger):
             raise _other_history(cursor)
@@ -101,7 +101,7 @@ class Sync:
             if operation.status == "completed":
                 self._confirm(rows)
             else:
-                self._set_back(rows, operation)
+                self._requeue(rows, operation)
 
     def _choose_start(self, full: bool) -> None:
         if not full:
@@ -125,19 +125,19 @@ class Sync:
         head = self._ledger.head()
         if erased := self._ledger.erasures(cursor.commit):
             self._journal.forget_erased(erased)
-        # Up to the present head only, or a busy writer could keep this going for ever.
+        # Read only up to the present head, or a busy writer could keep this going for ever.
         unread = max((head.commit if head else 0) - cursor.commit, 0)
         for commit in islice(self._ledger.commits(cursor.commit), unread):
             if cursor.commit and commit.previous_hash != cursor.commit_hash:
                 raise _other_history(cursor)
             entries = self._ledger.entries(commit)
-            ours = {entry.identity_hash for entry in entries if self._documents.recipe_for(entry)}
-            others = {entry.identity_hash for entry in entries} - ours
+            configured = {e.identity_hash for e in entries if self._documents.recipe_for(e)}
+            others = {entry.identity_hash for entry in entries} - configured
             cursor = Cursor(commit.commit, commit.commit_hash, cursor.config_hash)
-            self._journal.advance(cursor, ours, others)
+            self._journal.advance(cursor, configured, others)
 
-    def _prepare(self, rows: list[JournalRow], now: Point) -> list[_Parcel]:
-        """Delete what has to go, put aside what is right already, and return what is to be sent."""
+    def _prepare(self, rows: list[JournalRow], now: Point) -> list[_PendingDocument]:
+        """Delete the documents that must go, skip the unchanged ones, and return those to send."""
         histories = self._ledger.histories([row.identity_hash for row in rows])
         timelines: dict[str, Timeline[Entry]] = {
             row.identity_hash: Timeline(known_by(histories.get(row.identity_hash, []), now.known))
@@ -146,13 +146,13 @@ class Sync:
         stretches = (timeline.at(now.valid) for timeline in timelines.values())
         outgoing = self._documents.outgoing(stretch.entry for stretch in stretches if stretch)
         self._refuse_other_history()
-        parcels: list[_Parcel] = []
+        pending: list[_PendingDocument] = []
         settled: list[JournalRow] = []
         for row in rows:
             key, last = row.identity_hash, row.last_sent
             due = timelines[key].next_change(now.valid)
             if key not in outgoing:
-                # Even with no record of it: another journal may have sent it.
+                # Delete even a document that this journal never sent, since another may have.
                 if row.status != "absent":
                     document = last.document_id if last else self._documents.id_of(key)
                     self._deleted += self._client.delete(document)
@@ -163,39 +163,39 @@ class Sync:
             if row.status == "sent" and outline == last:
                 settled.append(row._replace(due=due, awaits_item=awaits_item))
                 continue
-            if last and _replacing_falls_short(last, outline):
+            if last and _must_delete_first(last, outline):
                 self._journal.save([row._replace(status="unknown")])
                 self._client.delete(last.document_id)
             sending = JournalRow(key, "sending", due, outline.model_dump_json(), awaits_item)
-            parcels.append(_Parcel(histories[key][-1].element.ontology_iri, item, sending))
+            pending.append(_PendingDocument(histories[key][-1].element.ontology_iri, item, sending))
         self._journal.save(settled)
-        return parcels
+        return pending
 
-    def _deliver(self, parcels: list[_Parcel]) -> None:
-        # A new id each time, since Hindsight ignores one that it has seen, whatever comes with it.
+    def _deliver(self, pending: list[_PendingDocument]) -> None:
+        # Use a new id each time, since Hindsight ignores a request whose id it has seen.
         operation_id = uuid4()
-        rows = [parcel.row._replace(operation_id=str(operation_id)) for parcel in parcels]
+        rows = [document.row._replace(operation_id=str(operation_id)) for document in pending]
         self._journal.save(rows)
         rejection = None
         try:
-            self._client.retain_async((parcel.item for parcel in parcels), operation_id)
+            self._client.retain_async((document.item for document in pending), operation_id)
         except RejectedError as error:
             rejection = error
-        # Asked even after a rejection: a server that is failing as a whole then stops the run.
+        # Poll even after a rejection, so that a server that is failing as a whole stops the run.
         operation = self._client.wait(str(operation_id), self._timeout)
         if operation.status == "completed":
             self._confirm(rows)
             return
-        self._set_back(rows, operation)
-        if len(parcels) > 1:
-            half = len(parcels) // 2
-            self._deliver(parcels[:half])
-            self._deliver(parcels[half:])
+        self._requeue(rows, operation)
+        if len(pending) > 1:
+            half = len(pending) // 2
+            self._deliver(pending[:half])
+            self._deliver(pending[half:])
         else:
             self._journal.save([rows[0]._replace(status="refused")])
-            self._refused.append(_refusal(parcels[0].ontology_iri, operation, rejection))
+            self._refused.append(_refusal(pending[0].ontology_iri, operation, rejection))
 
-    def _set_back(self, rows: list[JournalRow], failed: Operation) -> None:
+    def _requeue(self, rows: list[JournalRow], failed: Operation) -> None:
         """Make the documents of a failed operation ready to be sent again."""
         if failed.extraction_errors_count:
             # Hindsight skips text that it holds already, so a resend would only seem to work.
@@ -228,8 +228,11 @@ def _refusal(ontology_iri: str, failed: Operation, rejection: RejectedError | No
     )
 
 
-def _replacing_falls_short(old: RetainItem, new: RetainItem) -> bool:
-    """Where the text is unchanged, Hindsight's replace keeps the old context and timestamp."""
+def _must_delete_first(old: RetainItem, new: RetainItem) -> bool:
+    """True if the old document must be deleted first.
+
+    Where the text is unchanged, Hindsight's replace keeps the old context and timestamp.
+    """
     if old.content == FORGOTTEN:
         return True
     if old.document_id != new.document_id or old.context != new.context:
@@ -237,12 +240,12 @@ def _replacing_falls_short(old: RetainItem, new: RetainItem) -> bool:
     return old.content == new.content and old.timestamp != new.timestamp
 
 
-def _text_length(parcel: _Parcel) -> int:
-    return len(parcel.item.content)
+def _text_length(pending: _PendingDocument) -> int:
+    return len(pending.item.content)
 
 
 def _other_history(cursor: Cursor) -> ConflictError:
-    # Going on by itself would empty the bank whenever the wrong database was named.
+    # Carrying on automatically would empty the bank whenever the wrong database was named.
     return ConflictError(
         f"this is not the ledger that was synced up to commit {cursor.commit}.",
         hint="If it was restored or replaced on purpose, run `ontopin hindsight sync --full`.",

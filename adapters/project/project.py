@@ -14,7 +14,7 @@ import orjson
 from ...ontology.catalog import Catalog
 from ...ontology.errors import ModelError
 from ...ontology.graph import EXPORT_GUFO, Graph
-from ...ontology.suffixes import RDF_MEDIA_TYPES
+from ...ontology.vocabulary import RDF_MEDIA_TYPES
 from ...pinning.ports.backend import Backend
 from ...pinning.read.ledger import Clock
 from ...shapes import loading
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 CONFIG_NAME = "ontopin.toml"
 # Protégé keeps this list of imports beside an ontology. It is XML, but not RDF.
+_MODEL_CODE = ("ontology/*.*", "ontology/check/*.py", "shapes/*.*", "shapes/check/*.py")
 _PROTEGE_CATALOG = "catalog-v001.xml"
 
 
@@ -87,7 +88,7 @@ class Project:
         return loading.catalog_of(graph, self.config.namespace), graph
 
     def checked_model(self) -> LoadedModel:
-        from ...shapes.rules import check
+        from ...shapes.check.rules import check
 
         catalog, graph = self.read_model()
         findings = check(catalog, graph, self.config.check)
@@ -179,7 +180,7 @@ class Project:
         for path in self.model_files():
             digest.update(os.fsencode(path) + hashlib.sha256(path.read_bytes()).digest())
         package = Path(__file__).parents[2]
-        for path in sorted([*package.glob("ontology/*.*"), *package.glob("shapes/*.*")]):
+        for path in sorted(p for pattern in _MODEL_CODE for p in package.glob(pattern)):
             digest.update(f"{path.name} {path.stat().st_mtime_ns}".encode())
         return digest.hexdigest()
 

@@ -1,4 +1,4 @@
-"""Running users' queries: each on the right view, in a worker of its own, within limits."""
+"""Runs each query in a worker process, on the right view, within time and memory limits."""
 
 import sqlite3
 import weakref
@@ -13,7 +13,7 @@ from ...ontology.errors import BackendError
 from ...pinning.read.ledger import Ledger, Point
 from . import limits
 from .preparing import Prepared, prefixes_of, prepared
-from .process import Patience, Reply, Worker
+from .process import Patience, Worker, WorkerReply
 from .refusals import refusal, timed_out
 from .results import QueryResult
 from .scope import Scope
@@ -68,7 +68,7 @@ class Engine:
         raise refusal(kind, body.decode())
 
     def drop_erased_text(self) -> None:
-        """The views that were made before an erasure go, and the workers that have them open."""
+        """Delete the views made before an erasure, and stop the idle workers that use them."""
         self._views.drop_those_with_erased_text()
         with self._lock:
             in_use = [worker.view for worker in self._idle if worker.view]
@@ -90,8 +90,8 @@ class Engine:
                 code="store-closed",
             )
 
-    def _at_point(self, asked: Prepared, point: Point, patience: Patience) -> Reply:
-        reply = Reply("damaged")
+    def _at_point(self, asked: Prepared, point: Point, patience: Patience) -> WorkerReply:
+        reply = WorkerReply("damaged")
         for attempt in range(4):
             try:
                 view = self._views.at(point, Scope.needed_by(asked.sight), patience.on_progress)
@@ -103,26 +103,28 @@ class Engine:
                         return reply
                     worker.close()
             except (OSError, RuntimeError) as error:
-                reply = Reply("damaged", str(error).encode())
+                reply = WorkerReply("damaged", str(error).encode())
                 # Most likely another process has evicted the view, and the rest are sound.
                 if isinstance(error, FileNotFoundError) and attempt < 2:
                     continue
             self._views.clear()
         return reply
 
-    def _over_time(self, asked: Prepared, span: Span, known: int, patience: Patience) -> Reply:
-        from .over_time import answer_over_time
+    def _over_time(
+        self, asked: Prepared, span: Span, known: int, patience: Patience
+    ) -> WorkerReply:
+        from .over_time.answering import answer_over_time
 
         with self._worker(None) as worker:
             folder = self._views.scratch_folder
             try:
                 return answer_over_time(self._ledger, worker, folder, asked, span, known, patience)
             except (OSError, sqlite3.OperationalError) as error:
-                return Reply("damaged", str(error).encode())
+                return WorkerReply("damaged", str(error).encode())
 
     @contextmanager
     def _worker(self, view: View | None) -> Generator[Worker]:
-        """If it can, one that has this view open. It is kept for the next query if it lives."""
+        """A worker, preferably one with this view open. If it survives, it is kept for reuse."""
         with self._lock:
             self._idle.sort(key=lambda worker: worker.view == view)
             worker = self._idle.pop() if self._idle else None

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 
 class Scratch:
-    """A path that is not yet there. Its lock tells other processes that it is not abandoned."""
+    """A fresh path for a folder. Its lock tells other processes that the folder is in use."""
 
     def __init__(self, parent: Path) -> None:
         parent.mkdir(parents=True, exist_ok=True)

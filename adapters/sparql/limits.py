@@ -1,4 +1,4 @@
-"""How much one query may ask."""
+"""The limits on one query."""
 
 MAX_QUERY_BYTES = 2**20
 MAX_RESULT_BYTES = 64 * 2**20

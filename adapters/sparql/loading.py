@@ -19,7 +19,7 @@ _LOADS_AT_ONCE = 2
 
 
 def engine_lines(triples: Iterable[Triple], graph: str | None = None) -> Iterator[str]:
-    """As N-Quads, with every number one that the engine can compute with."""
+    """The triples as N-Quads, with each number in a form that the engine can compute with."""
     fit = [(s, p, o if isinstance(o, str) else computable(o)) for s, p, o in triples]
     return lines_of(fit, graph)
 
@@ -32,7 +32,7 @@ def model_lines(catalog: Catalog) -> Iterator[str]:
 
 
 class Loader:
-    """Much text is loaded in the background. Only after `write` does the store hold it all."""
+    """Loads N-Quads, in the background if there are many. Call `write` to finish loading."""
 
     def __init__(self, store: ox.Store) -> None:
         self._store = store
@@ -43,7 +43,7 @@ class Loader:
         self._loads = deque[Future[None]]()
 
     def add(self, texts: Iterable[str]) -> None:
-        """Each is any number of whole lines."""
+        """Each text is any number of whole lines."""
         for text in texts:
             (self._with_blank_nodes if "_:" in text else self._plain).append(text)
             self._pending_size += len(text)
@@ -55,7 +55,7 @@ class Loader:
         self._wait_for_all_but(0)
 
     def close(self) -> None:
-        """Let no load outlast this, since the store's folder may be removed next."""
+        """Wait for the loads in progress, since the store's folder may be removed next."""
         self._threads.shutdown()
 
     def _start_loading(self) -> None:
@@ -63,7 +63,7 @@ class Loader:
         self._plain, self._with_blank_nodes, self._pending_size = [], [], 0
         if len(plain) > _BULK_CHARACTERS:
             self._wait_for_all_but(_LOADS_AT_ONCE - 1)
-            # Only `bulk_load` lets Python go on meanwhile, but it would rename blank nodes.
+            # Only `bulk_load` releases the GIL, but it would rename blank nodes.
             load = self._threads.submit(store.bulk_load, plain, ox.RdfFormat.N_QUADS, lenient=True)
             self._loads.append(load)
         else:

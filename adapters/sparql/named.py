@@ -1,4 +1,4 @@
-"""The questions that come with ontopin. Each is a file in queries/, described by its comments."""
+"""The named queries that come with ontopin. Each is a file in queries/, with its help."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from ...pinning.read.ledger import Ledger
 
 _PARAMETER = re.compile(r"^# \?(\w+) \((\w+)\): (.+)$", re.MULTILINE)
 _SCHEME = re.compile(r"([\w+.-]{2,})?:")
-"""Or a prefix. One letter would be a drive."""
+"""A scheme or a prefix. A single letter is taken for a Windows drive."""
 
 
 class QueryParameter(Frozen):

@@ -1,7 +1,7 @@
-"""Numbers as the engine can compute with them.
+"""Converts numbers to forms that the engine can compute with.
 
-Its integers have 64 bits, and its decimals 18 places and a size under 1.7e20. It would keep any
-other as a term that is no number, which a FILTER drops and which leaves a SUM unbound.
+Its integers have 64 bits, and its decimals have 18 places and are under 1.7e20. It treats any other
+number as an opaque term, which a FILTER drops and which leaves a SUM unbound.
 """
 
 import re
@@ -14,7 +14,7 @@ from ...ontology.vocabulary import XSD
 EXACT_NUMBERS = frozenset({*INTEGER_RANGES, XSD.decimal})
 
 _ALWAYS_FITS = 18
-"""A number with no more characters than this."""
+"""A number with no more characters than this is always within the limits."""
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)", re.ASCII)
 _LAST_PLACE = Decimal("1e-18")
 _DECIMAL_LIMIT = Decimal("1.7e20")

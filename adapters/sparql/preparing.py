@@ -1,4 +1,4 @@
-"""From what a user typed to a query that a worker can be given."""
+"""Checks what a user typed, and turns it into a request for a worker."""
 
 import re
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ class Prepared(NamedTuple):
 
 
 def prefixes_of(catalog: Catalog) -> dict[str, str]:
-    """Those that a query need not declare."""
+    """The prefixes that a query need not declare."""
     return PREFIXES | usable_prefixes(catalog.prefixes) | _OURS
 
 

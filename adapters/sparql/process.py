@@ -21,7 +21,7 @@ _WATCH_SECONDS = 0.05
 
 
 class Patience(NamedTuple):
-    """How a caller waits. The time limit is on the query, not on reading the ledger for it."""
+    """A query's time limit, cancel event and progress callback. Reading the ledger is untimed."""
 
     seconds: float
     cancel: Event | None = None
@@ -32,15 +32,15 @@ class Patience(NamedTuple):
         return self.cancel is not None and self.cancel.is_set()
 
 
-class Reply(NamedTuple):
-    """The form of an answer and its text, or why there is none and any detail."""
+class WorkerReply(NamedTuple):
+    """Either an answer's form and text, or the kind of failure and its detail."""
 
     kind: str
     body: bytes = b""
 
 
 class Worker:
-    """It reads its own copy of a view, which no eviction can take away in mid-query."""
+    """A query process. It reads its own copy of a view, so eviction cannot disturb a query."""
 
     def __init__(self, most_memory: int, most_result: int) -> None:
         self.view: View | None = None
@@ -76,7 +76,7 @@ class Worker:
 
     @contextmanager
     def watched(self, patience: Patience) -> Generator[None]:
-        """Kill the process if the block outlasts the patience."""
+        """Kill the process if the block runs out of time or is cancelled."""
         done, deadline = Event(), monotonic() + patience.seconds
 
         def watch() -> None:
@@ -94,7 +94,7 @@ class Worker:
             done.set()
             watcher.join()
 
-    def ask(self, request: Mapping[str, object], folder: Path | None) -> Reply:
+    def ask(self, request: Mapping[str, object], folder: Path | None) -> WorkerReply:
         """Without a folder, the query is asked of an empty store."""
         # A ValueError is a reply that was cut short, or a pipe that another thread closed.
         with suppress(BrokenPipeError, ValueError):
@@ -103,11 +103,11 @@ class Worker:
             self._requests.write(b"\n")
             self._requests.flush()
             return self._reply()
-        last_words = self._last_words()
+        last_error = self._last_error_line()
         self.close()
-        if not (self._stopped_for or self._has_started) and last_words is not None:
-            raise _not_started(last_words or f"exit status {self._process.returncode}")
-        return Reply(self._stopped_for or "memory")
+        if not (self._stopped_for or self._has_started) and last_error is not None:
+            raise _not_started(last_error or f"exit status {self._process.returncode}")
+        return WorkerReply(self._stopped_for or "memory")
 
     def close(self) -> None:
         self._process.kill()
@@ -118,15 +118,15 @@ class Worker:
         self._errors.close()
         self._drop_copy()
 
-    def _reply(self) -> Reply:
+    def _reply(self) -> WorkerReply:
         kind, length = self._replies.readline().split()
         body = self._replies.read(int(length))
         if len(body) < int(length):
             raise ValueError("the reply was cut short")
-        return Reply(kind.decode(), body)
+        return WorkerReply(kind.decode(), body)
 
-    def _last_words(self) -> str | None:
-        """The last line of its standard error; `None` if it was closed on purpose."""
+    def _last_error_line(self) -> str | None:
+        """The last line of the worker's standard error, or `None` if it was closed on purpose."""
         with suppress(ValueError):
             self._errors.seek(0)
             return self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]

@@ -1,8 +1,8 @@
-"""Moving an RDF store from one point in both times to another, touching only what differs.
+"""Moves an RDF store from one point in both times to another, changing only what differs.
 
 The default graph holds the state and the provenance. A version's graph holds what that version
-says. An element's graph repeats its consequences, which is how a triple that several elements
-give is known to stay when one of them goes.
+says. An element's graph repeats the triples that the element entails, so that a triple entailed by
+several elements is kept when one of them goes.
 """
 
 import struct
@@ -23,13 +23,13 @@ from ...pinning.read.entailment import Entailment, Statements
 from ...pinning.read.ledger import Ledger, Point
 from ..files.records.rdf_text import lines_of, quads_in
 from .loading import Loader, engine_lines, model_lines
-from .progress import OnProgress, Tally
+from .progress import ElementCounter, OnProgress
 from .prov import Provenance
 from .scope import Scope
 from .sight import Parts
 
 _CUT = struct.Struct("<q32s")
-"""A valid time at which an element, given by its identity hash, may change what it gives."""
+"""A cut: a valid time at which an element's triples may change, with its identity hash."""
 _IDLE_AGENTS = """
     DELETE { ?agent ?property ?value } WHERE {
         ?agent a prov:Agent FILTER NOT EXISTS { ?activity prov:wasAssociatedWith ?agent }
@@ -38,7 +38,7 @@ _IDLE_AGENTS = """
 
 
 class Move:
-    """`start` and `end` close in on the valid times over which the result stays right."""
+    """One move. It narrows `start` and `end` to the valid times for which the result is right."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Move:
         on_progress: OnProgress,
     ) -> None:
         self.start, self.end = PAST, FUTURE
-        self.elements = Tally(on_progress)
+        self.elements = ElementCounter(on_progress)
         self.store = ox.Store(folder)
         self._ledger = ledger
         self._scope = scope
@@ -74,7 +74,7 @@ class Move:
         self._finish()
 
     def from_view(self, old_commit: int, new_commit: int, start: int, end: int) -> None:
-        """The store is right for `old`, and for all valid times from `start` to `end`."""
+        """Move a store that is right for `old`, and for all valid times from `start` to `end`."""
         self.start, self.end = start, end
         touched = touched_between(self._ledger, self._old.known, self._new.known)
         if not start <= self._new.valid < end:
@@ -99,7 +99,7 @@ class Move:
                 (self._add if old < new else self._remove)(self._provenance.of_commit(number))
 
     def _move_element(self, history: History) -> tuple[Statements | None, Statements | None]:
-        """Move its own triples, and return what it stated before and what it states now."""
+        """Move an element's own triples, and return what it stated before and states now."""
         self.elements.add(history)
         old, new = known_by(history, self._old.known), known_by(history, self._new.known)
         before, after = self._statements(old, self._old), self._statements(new, self._new)
@@ -175,7 +175,7 @@ class Move:
                     self.store.remove(ox.Quad(quad.subject, quad.predicate, quad.object))
                     is_nested = isinstance(quad.subject, ox.BlankNode)
                     subjects.add(iri if is_nested else _name(quad.subject))
-        # An element may also say of itself what another no longer says of it.
+        # A removed triple may also be one that its subject states itself, so restore those.
         for batch in in_batches(self._ledger, set(map(identity_hash, subjects))):
             for statements in filter(None, (self._statements(h, self._new) for h in batch)):
                 self._add(statements.own)
@@ -200,7 +200,7 @@ class Move:
         self.start, self.end = PAST, FUTURE
         changed: set[str] = set()
         for time, key in _CUT.iter_unpack(self._cuts_file.read_bytes()):
-            self._close_in(time)
+            self._narrow_to(time)
             if earlier < time <= later:
                 changed.add(key.hex())
         return changed
@@ -208,10 +208,10 @@ class Move:
     def _note_cuts(self, entry: Entry, times: Iterable[int]) -> None:
         for time in times:
             if PAST < time < FUTURE:
-                self._close_in(time)
+                self._narrow_to(time)
                 self._new_cuts += _CUT.pack(time, bytes.fromhex(entry.identity_hash))
 
-    def _close_in(self, cut: int) -> None:
+    def _narrow_to(self, cut: int) -> None:
         if cut <= self._new.valid:
             self.start = max(self.start, cut)
         else:

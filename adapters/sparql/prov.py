@@ -95,7 +95,7 @@ class Provenance:
         return triples
 
     def of_agents_named(self) -> Iterator[Triple]:
-        """Those of the commits and versions so far. They come apart, since many share one."""
+        """The agents named so far. They are written separately, since many commits share one."""
         for agent in self._agents:
             iri = agent_iri(self._namespace, agent)
             yield from _about(iri, (RDF.type, PROV.Agent), (RDFS.label, Literal(agent)))

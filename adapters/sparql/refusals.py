@@ -58,7 +58,7 @@ def refusal(kind: str, detail: str = "") -> InputError:
 
 
 def _brief(expected: str) -> str:
-    """Only the parser's own remarks. What it "expected" is merely the last thing that it tried."""
+    """Keep only the parser's remarks. What it "expected" is just the last thing that it tried."""
     remarks = re.findall(r"(?:one of |expected |, |^)([A-Z][a-z]+ [^,]+)", expected)
     if remarks:
         return f"{remarks[0]}."

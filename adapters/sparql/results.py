@@ -48,7 +48,7 @@ class QueryResult:
 
     @property
     def media_types(self) -> tuple[str, ...]:
-        """Those that `serialize` can write, the usual one first."""
+        """The media types that `serialize` can write, with the default first."""
         graph = TURTLE, N_TRIPLES, RDF_XML, JSON_LD
         return graph if self.form == "triples" else (JSON, XML, CSV, TSV)
 

@@ -1,4 +1,4 @@
-"""How much of the graph an RDF store holds. It answers only the queries that can see no more."""
+"""Which part of the graph an RDF store holds. It may answer only queries that see no more."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -14,7 +14,7 @@ _ALWAYS_HELD = frozenset({GUFO.mediates, GUFO.standsIn, PROV.Agent, PROV.wasAsso
 class Scope(NamedTuple):
     parts: Parts
     terms: frozenset[str] | None = None
-    """If it is narrow, its only properties and classes. The model's graph is whole even then."""
+    """A narrow scope's only properties and classes. The model's graph is whole even then."""
 
     @classmethod
     def needed_by(cls, sight: Sight) -> "Scope":

@@ -7,19 +7,19 @@ from typing import Literal, NamedTuple, TypeAlias
 from ...ontology.errors import InputError
 from ...ontology.instants import from_micros, to_micros
 from ...pinning.ledger.entries import FUTURE, PAST
+from ...pinning.ledger.points import DAY_MICROS
 from ...pinning.read.ledger import Time, micros
 
 Every: TypeAlias = Literal["year", "month", "day"]
 
 FIRST_DAY = to_micros(datetime.min.replace(tzinfo=UTC))
 
-_LAST_MOMENT = to_micros(datetime.max.replace(tzinfo=UTC))
-_DAY = 86_400 * 10**6
+LAST_MOMENT = to_micros(datetime.max.replace(tzinfo=UTC))
 _MOST_DAYS = {"year": 366, "month": 31, "day": 1}
 
 
 class Span(NamedTuple):
-    """All from `start` up to `end` or, with `every`, only the start of each period in UTC."""
+    """Every time from `start` up to `end`, or with `every` just each period's start, in UTC."""
 
     start: int
     end: int
@@ -27,12 +27,12 @@ class Span(NamedTuple):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        """Those that it adds to the query's own."""
+        """The columns that are added to the query's own."""
         return ("valid_at",) if self.every else ("valid_from", "valid_to")
 
     def period_start(self, time: int) -> int:
-        """Of the year, month or day that holds this time."""
-        day = from_micros(time - time % _DAY)
+        """The start of the year, month or day that contains this time."""
+        day = from_micros(time - time % DAY_MICROS)
         if self.every == "year":
             return to_micros(day.replace(month=1, day=1))
         return to_micros(day.replace(day=1) if self.every == "month" else day)
@@ -41,13 +41,13 @@ class Span(NamedTuple):
         """The first time, from this one on, at which the query could be asked."""
         if self.every is None or time in (PAST, FUTURE):
             return time
-        if time > _LAST_MOMENT:
+        if time > LAST_MOMENT:
             return FUTURE
         start = self.period_start(time)
         if start == time:
             return time
-        in_next_period = start + _MOST_DAYS[self.every] * _DAY
-        return self.period_start(in_next_period) if in_next_period <= _LAST_MOMENT else FUTURE
+        in_next_period = start + _MOST_DAYS[self.every] * DAY_MICROS
+        return self.period_start(in_next_period) if in_next_period <= LAST_MOMENT else FUTURE
 
     def asked_between(self, start: int, end: int) -> Iterator[int]:
         time = self.next_asked(start)

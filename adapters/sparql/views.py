@@ -1,10 +1,10 @@
-"""The RDF stores on disk, one for each point that was lately asked about.
+"""Views: the RDF stores on disk, one for each point that was recently queried.
 
-A view never changes. The next is made in a scratch folder, from a copy of the nearest, and then
-renamed into place. So readers need no lock, and a crash leaves nothing half done.
+A view never changes. A new one is made in a scratch folder, from a copy of the nearest view, and is
+then renamed into place. So readers need no lock, and a crash leaves nothing half done.
 
 In a large store, the first view is narrow: it holds only the properties and classes that its query
-names. The first query that sees more has a whole one made.
+names. A whole view is made for the first query that sees more.
 """
 
 import hashlib
@@ -36,10 +36,10 @@ MAX_VIEWS = 8
 _FORMAT = 4
 _LOCKS = 64
 _HOUR = 3_600_000_000
-# Each flush brings nearer a compaction of the whole store. So a small move stays in RocksDB's log,
-# and is made again as part of the next.
+# Each flush brings a compaction of the whole store nearer. So a small move stays in RocksDB's log,
+# and is redone as part of the next move.
 _MOST_UNFLUSHED = 32
-# Up to here a whole view is so quickly made that a narrow one is not worth making first.
+# Up to this size, a whole view is made so quickly that a narrow one is not worth making first.
 _FEW_ENTRIES = 5_000
 
 
@@ -51,18 +51,18 @@ class View(NamedTuple):
     commit: int
     commit_hash: str | None
     made_after: int
-    """The store's last commit when this was begun. It may hold what a later one erases."""
+    """The store's last commit when the view was begun. A later erasure makes the view unsafe."""
     entry_count: int
     valid: int
     known: int
     start: int
     end: int
-    """It is right for every valid time from `start` up to `end`."""
+    """The view is right for every valid time from `start` up to `end`."""
     is_base: bool
-    """Whether it is flushed, and so fit to make others from."""
+    """True if the view is flushed, so that other views can be made from it."""
     is_live: bool
     files: dict[str, int]
-    """With their sizes: RocksDB takes a log that was cut short for a whole one."""
+    """Each file's size. RocksDB itself would not notice that a log was cut short."""
 
     def holds_at(self, valid: int) -> bool:
         return self.start <= valid < self.end
@@ -83,12 +83,12 @@ class Views:
         self._model = f"{_FORMAT} {ox.__version__} {catalog.schema_version} {source}"
 
     def at(self, point: Point, needed: Scope, on_progress: OnProgress) -> View:
-        """One that holds at least what is needed."""
+        """A view of the point that covers `needed`. It is made if there is none."""
         head = self._ledger.head_at(point.known)
         point = Point(point.valid, to_micros(head.recorded_at) if head else PAST)
         if view := self._ready(head, point, needed):
             return view
-        # The locks only save doing the same work twice. All who start from nothing share one.
+        # The locks only avoid duplicate work. All callers that have no base view share one lock.
         is_first = not any(view.is_base for view in self._usable(needed))
         slot = "first" if is_first else hash((point.known, point.valid // _HOUR)) % _LOCKS
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -106,7 +106,7 @@ class Views:
             shutil.rmtree(path, ignore_errors=True)
 
     def may_hold_erased_text(self, views: Collection[View]) -> list[View]:
-        """Whoever erases may work in another process, and in another folder."""
+        """The views older than an erasure. This asks the ledger, as any process may have erased."""
         head = self._ledger.head() if views else None
         oldest = min((view.made_after for view in views), default=0)
         if head is None or oldest >= head.commit:
@@ -119,7 +119,7 @@ class Views:
             shutil.rmtree(self._path(view), ignore_errors=True)
 
     def _read_last_erasure(self, after: int, _head_hash: str) -> int:
-        """The answer stands for as long as the head does."""
+        """`_head_hash` is there for the cache's key: the answer is good until the head moves."""
         return max((mark.commit for mark in self._ledger.erasures(after)), default=0)
 
     def _ready(self, head: Commit | None, point: Point, needed: Scope) -> View | None:
@@ -170,7 +170,7 @@ class Views:
         return view
 
     def _new_scope(self, needed: Scope, entry_count: int) -> Scope:
-        """Narrow, unless a narrow view with these parts has already proved too little."""
+        """A narrow scope, unless the store is small or an earlier narrow view proved too narrow."""
         scopes = (view.scope for view in self._listed() if view.model == self._model)
         is_outgrown = any(needed.parts in s.parts and not s.covers(needed) for s in scopes)
         return Scope(needed.parts) if is_outgrown or entry_count <= _FEW_ENTRIES else needed
@@ -184,7 +184,7 @@ class Views:
         scope: Scope,
         on_progress: OnProgress,
     ) -> tuple[int, int, bool]:
-        """On its own, because the store is closed only when nothing refers to it any longer."""
+        """A separate method, because the RDF store closes only when nothing refers to it."""
         old = Point(base.valid, base.known) if base else Point(point.valid, PAST)
         with closing(Move(self._ledger, path, scope, old, point, on_progress)) as move:
             if base:
@@ -205,16 +205,14 @@ class Views:
         best, least = None, 2**63
         bases = (view for view in self._usable(needed) if view.is_base and view.commit)
         for view in sorted(bases, key=lambda v: (abs(v.commit - commit), abs(v.valid - valid))):
-            # How many elements differ at another valid time is not known, so it is guessed.
+            # The number of elements that differ at another valid time is unknown, so guess it.
             cost = 0 if view.holds_at(valid) else view.entry_count // 4 + 1
-            if cost + abs(view.commit - commit) < least and self._is_of_this_ledger(view):
+            may_be_best = cost + abs(view.commit - commit) < least
+            if may_be_best and self._ledger.has(view.commit, view.commit_hash):
                 cost += (between := self._entries_between(view.commit, commit))
                 if cost < least and (view.commit <= commit or between <= view.entry_count / 2):
                     best, least = view, cost
         return best
-
-    def _is_of_this_ledger(self, view: View) -> bool:
-        return self._ledger.has(view.commit, view.commit_hash)
 
     def _entry_count(self, base: View | None, commit: int) -> int:
         if base is None:
@@ -227,21 +225,21 @@ class Views:
         return sum(self._ledger.commit(number).entry_count for number in numbers)
 
     def _evict(self) -> None:
-        """The least lately used go, but never those that the next commit will build on."""
+        """Delete the least recently used views, except those that the next commit will build on."""
         views = self._listed()
         latest = {v.scope: v for v in reversed(views) if v.is_live and v.is_base}
         kept = list(dict.fromkeys(view.name for view in (*latest.values(), *views)))[:MAX_VIEWS]
         for path in self._folder.glob("view-*"):
-            # One that is not listed is damaged, or has only just arrived.
+            # A view that was not listed is either damaged or has only just been made.
             if path.name not in kept and (self._read(path) in (None, *views)):
                 shutil.rmtree(path, ignore_errors=True)
 
     def _usable(self, needed: Scope) -> list[View]:
-        """The others may belong to a process that started before the model changed."""
+        """The views of this model that cover `needed`. Another process may use an older model."""
         return [v for v in self._listed() if v.model == self._model and v.scope.covers(needed)]
 
     def _listed(self) -> list[View]:
-        """The most lately used first."""
+        """All the views, most recently used first."""
         found: list[tuple[int, View]] = []
         for path in self._folder.glob("view-*"):
             with suppress(OSError):
@@ -264,7 +262,7 @@ class Views:
 
 
 def discard_views(folder: Path) -> None:
-    """With the copies that any process's workers have. Those turn to a new view by themselves."""
+    """Delete every view, and the workers' copies. A worker then opens a new view by itself."""
     for path in [*folder.glob("view-*"), *folder.glob("scratch/*/")]:
         shutil.rmtree(path, ignore_errors=True)
 

@@ -47,9 +47,10 @@ class BoundedOutput(io.BytesIO):
 
 
 def refuse_service(query: str, prefixes: dict[str, str]) -> None:
-    """Let the parser judge: with the word misspelt, only a query that uses it as a keyword breaks.
+    """Refuse a query that uses SERVICE as a keyword, and not just in a name or a string.
 
-    The query as it stands must not even be parsed here, since that would start to run it.
+    With the word misspelt, only such a query fails to parse. The original must not be parsed here,
+    since that would start to run it.
     """
     if not _SERVICE.search(query):
         return

@@ -1,4 +1,4 @@
-"""Results in the syntaxes that pyoxigraph writes, kept exact where it would refuse or garble."""
+"""Writes results with pyoxigraph, working around the terms that it would refuse or garble."""
 
 import io
 import re

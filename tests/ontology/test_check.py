@@ -7,8 +7,8 @@ import pytest
 import rdflib
 
 from ontopin.ontology.errors import ModelError
+from ontopin.shapes.check.rules import RULES, check
 from ontopin.shapes.loading import BUNDLED_ONTOLOGY, BUNDLED_SHAPES, catalog_of, read_model
-from ontopin.shapes.rules import RULES, check
 from support.corpus import SLUGS, files, needs_corpus
 from support.made_up import EX, STAFF, STAFF_PATHS, loaded
 

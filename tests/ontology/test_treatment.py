@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from ontopin.shapes.rules import check
-from ontopin.shapes.rules_ignored import IGNORED
+from ontopin.shapes.check.not_enforced import IGNORED
+from ontopin.shapes.check.rules import check
 from support import ROOT
 from support.made_up import loaded
 

@@ -106,7 +106,7 @@ class Case:
         for result in report.nodes(report.nodes(entry, RESULT)[0], SH.result):
             (focus,) = report.about(result)[SH.focusNode]
             component = local_name(report.iris(result, SH.sourceConstraintComponent)[0])
-            severity = severity_of(report.iris(result, SH.resultSeverity)[0])
+            severity = severity_of(report, result, SH.resultSeverity)
             yield self.name(focus), component.removesuffix("ConstraintComponent"), severity
 
 

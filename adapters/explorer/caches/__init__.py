@@ -1,1 +1,1 @@
-"""What the explorer works out about a whole store, in the background, and keeps."""
+"""What the explorer computes about a whole store in the background, and caches."""

@@ -1,4 +1,4 @@
-"""The violations of the store as it was known at a commit, found once and kept."""
+"""The store's violations as known at a commit, computed once and cached."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
@@ -8,8 +8,7 @@ from ....pinning.checks.validating import Violation
 from ....pinning.ledger.batching import batches
 from ....pinning.ledger.commits import Commit
 from ...api import PinStore, ledger_of
-from .chore import Chore
-from .scratch import SharedScratch
+from .background import BackgroundJob, SharedScratch
 
 _SCHEMA = """
 CREATE TABLE violations (rank INT, name TEXT, rule TEXT, severity TEXT, element TEXT, json TEXT);
@@ -24,13 +23,13 @@ _Key: TypeAlias = tuple[str, int]
 """A commit's hash, and the number of the last commit that erased anything."""
 
 
-class Tally(NamedTuple):
+class RuleCount(NamedTuple):
     rule: str
     severity: str
     number: int
 
 
-class Report:
+class ViolationReport:
     """All the violations, across all valid time."""
 
     def __init__(
@@ -38,7 +37,7 @@ class Report:
     ) -> None:
         self.commit = commit
         self.failure = failure
-        """Why the store could not be checked."""
+        """Why the store could not be checked, if it could not."""
         self._db = SharedScratch(_SCHEMA)
         for batch in batches(violations, _ROWS_AT_ONCE):
             rows = (
@@ -48,15 +47,15 @@ class Report:
             with self._db.transaction() as db:
                 db.executemany("INSERT INTO violations VALUES (?, ?, ?, ?, ?, ?)", rows)
         sql = "SELECT rule, severity, count(*) FROM violations GROUP BY rank, rule ORDER BY rank"
-        self.tallies = [Tally(*row) for row in self._db.rows(sql)]
+        self.rule_counts = [RuleCount(*row) for row in self._db.rows(sql)]
 
     def count(self, severity: str) -> int:
-        return sum(tally.number for tally in self.tallies if tally.severity == severity)
+        return sum(each.number for each in self.rule_counts if each.severity == severity)
 
     def violations(
         self, most: int, offset: int = 0, *, rule: str = "", element: str = ""
     ) -> list[Violation]:
-        """Errors first, and then by the element's name."""
+        """A page of violations, with errors first and then by the element's name."""
         of_element = "element = :element" if element else "TRUE"
         rows = self._db.rows(
             f"""SELECT json FROM violations WHERE {of_element} AND :rule IN ('', rule)
@@ -72,23 +71,23 @@ class Report:
 class Conformance:
     def __init__(self, store: PinStore) -> None:
         self._store = store
-        self._chore = Chore()
-        self._reports: dict[_Key, Report] = {}
-        """The one that was made last is at the end."""
+        self._job = BackgroundJob()
+        self._reports: dict[_Key, ViolationReport] = {}
+        """In the order in which they were made."""
         self._last_erasure = self._looked_up_to = 0
         self.elements_checked = 0
 
-    def at(self, commit: Commit | None, last_number: int, seconds: float) -> Report | None:
-        """`None` if it is not ready in time."""
+    def at(self, commit: Commit | None, last_number: int, seconds: float) -> ViolationReport | None:
+        """The report for a commit, or `None` if it is not ready within `seconds`."""
         if commit is None:
-            return Report(0, ())
+            return ViolationReport(0, ())
         self._notice_erasures(last_number)
         key = commit.commit_hash, self._last_erasure
-        self._chore.wait(lambda: key in self._reports, lambda: self._check(commit, key), seconds)
+        self._job.wait(lambda: key in self._reports, lambda: self._check(commit, key), seconds)
         return self._reports.get(key)
 
     def last_checked(self) -> int | None:
-        """Under a steady writer, the last commit is never the one that has been checked."""
+        """The latest commit that has a report. With a steady writer, that is never the head."""
         return max((report.commit for report in self._reports.values()), default=None)
 
     def _notice_erasures(self, last_number: int) -> None:
@@ -102,11 +101,11 @@ class Conformance:
         self.elements_checked = 0
         try:
             found = self._store.validate(known_at=commit.commit, on_progress=self._note_progress)
-            report = Report(commit.commit, found)
+            report = ViolationReport(commit.commit, found)
         except BackendError:
-            raise  # It may pass, so it is not kept.
+            raise  # The database may recover, so this failure is not cached.
         except OntopinError as error:
-            report = Report(commit.commit, (), str(error))
+            report = ViolationReport(commit.commit, (), str(error))
         kept = list(self._reports.items())[1 - _REPORTS_KEPT :]
         self._reports = dict([*kept, (key, report)])
 

@@ -1,4 +1,4 @@
-"""Asking the explorer's index about one point: counts, searches, referrers and commits."""
+"""Queries on the explorer's index at one point: counts, searches, referrers and commits."""
 
 import json
 from collections import Counter
@@ -15,13 +15,13 @@ MOST_COUNTED = 1_000
 """A list is counted only this far past the start of its page."""
 
 _Condition: TypeAlias = Callable[[str], str]
-"""SQL about the row of this name."""
+"""Given a table's alias, returns an SQL condition on its row."""
 
 
-class Match(NamedTuple):
+class SearchHit(NamedTuple):
     identity_hash: str
     tie: str | None = None
-    """The role or property by which it refers to the element that was asked about."""
+    """The role or property by which this element refers to the one that was asked about."""
 
 
 class Census(NamedTuple):
@@ -29,13 +29,17 @@ class Census(NamedTuple):
 
     total: int
     by_types: Mapping[tuple[str, ...], int]
-    """By the types that they are pinned with."""
+    """The counts by the types that elements are pinned with."""
     by_class: Mapping[str, int]
-    """With those of subclasses, and those that are in it by being bound or by a situation."""
+    """The counts by class, including subclasses, and membership by a role or a situation."""
 
 
-class Index:
-    """With `elsewhen`, a list has those that fit at some other point, and not at this one."""
+class SearchIndex:
+    """The index as seen from one point in valid and transaction time.
+
+    With `elsewhen`, a search returns the elements that match at some other point but not at this
+    one, such as an employee who has since left.
+    """
 
     def __init__(self, indexed: Indexed, catalog: Catalog, valid: int, commit: int) -> None:
         self._indexed = indexed
@@ -44,8 +48,8 @@ class Index:
 
     def search(
         self, class_iri: str, words: Sequence[str], offset: int = 0, *, elsewhen: bool = False
-    ) -> list[Match]:
-        """Those of a class that have all the words, by name."""
+    ) -> list[SearchHit]:
+        """The elements of a class that contain all the words, sorted by name."""
         given = {f"word{n}": plain(word) for n, word in enumerate(words)}
 
         def fits(row: str, when: _Condition) -> str:
@@ -53,7 +57,8 @@ class Index:
             return " AND ".join([*conditions, _is_in_class(row, when)] if class_iri else conditions)
 
         if elsewhen:
-            # A row that holds fits elsewhen only by a role or a situation. This spares a lookup.
+            # A row that holds now can match elsewhen only through a role or a situation. Ruling out
+            # the others first saves a lookup for each.
             is_candidate = f"NOT {_holds('b')}"
             if class_iri:
                 is_candidate += " OR b.types IN (SELECT value FROM json_each(:able))"
@@ -65,8 +70,8 @@ class Index:
             sql = f"SELECT key FROM beliefs b WHERE {fits('b', _holds)} ORDER BY sort, key"
         return self._matches(sql, offset, **given, **self._ways_into(class_iri))
 
-    def referrers(self, key: str, offset: int = 0, *, elsewhen: bool = False) -> list[Match]:
-        """Those that bind or link to an element, by role or property and then by name."""
+    def referrers(self, key: str, offset: int = 0, *, elsewhen: bool = False) -> list[SearchHit]:
+        """The elements that bind or link to an element, by role or property and then by name."""
         if elsewhen:
             sql = f"""SELECT key, name FROM ties t
                 WHERE target = :key AND {_is_known("t")} AND NOT {_holds("t")} AND NOT EXISTS (
@@ -79,7 +84,7 @@ class Index:
         return self._matches(sql, offset, key=key)
 
     def ties_to(self, key: str) -> dict[str, int]:
-        """How many bind or link to an element, by role or property."""
+        """How many elements bind or link to an element, by role or property."""
         sql = f"SELECT name, count(*) FROM ties t WHERE target = :key AND {_holds('t')} GROUP BY 1"
         return dict(self._rows(sql, key=key))
 
@@ -93,7 +98,7 @@ class Index:
         return bool(self._rows(sql, key=key))
 
     def last_change(self) -> int | None:
-        """The last valid time, up to this one, at which anything may begin or end."""
+        """The latest valid time, up to this point's, at which anything may begin or end."""
         return self._rows("SELECT max(time) FROM cuts WHERE time <= :valid")[0][0]
 
     def census(self) -> Census:
@@ -115,7 +120,7 @@ class Index:
         return Census(by_types.total(), by_types, by_class)
 
     def commits(self, agent: str, feed: str, start: int, most: int, *, newer: bool) -> list[int]:
-        """The nearest numbers up to `start` or, with `newer`, past it."""
+        """The `most` commit numbers at or below `start`, or above it with `newer`."""
         conditions = ["number > :start" if newer else "number <= :start"]
         if agent:
             conditions.append("agent = :agent")
@@ -163,9 +168,9 @@ class Index:
         roles = roles_played(catalog, catalog.layout(*relator), role_name, ancestry)
         return catalog.taxonomy.entailed(roles)
 
-    def _matches(self, sql: str, offset: int, **parameters: object) -> list[Match]:
+    def _matches(self, sql: str, offset: int, **parameters: object) -> list[SearchHit]:
         rows = self._rows(f"{sql} LIMIT {MOST_COUNTED + 1} OFFSET {offset:d}", **parameters)
-        return [Match(*row) for row in rows]
+        return [SearchHit(*row) for row in rows]
 
     def _rows(self, sql: str, **parameters: object) -> list[Any]:
         return self._indexed.db.rows(sql, **self._point, **parameters)
@@ -183,7 +188,7 @@ def _holds(row: str) -> str:
 
 
 def _is_in_class(row: str, when: _Condition) -> str:
-    """By its own types, by a role in which it is bound, or by a situation."""
+    """SQL: the element is in the class by its own types, by a role, or by a situation."""
     return f"""({row}.types IN (SELECT value FROM json_each(:own))
         OR {row}.types IN (SELECT value FROM json_each(:able)) AND EXISTS (
             SELECT 1 FROM ties t WHERE t.target = {row}.key AND {when("t")}
@@ -193,6 +198,6 @@ def _is_in_class(row: str, when: _Condition) -> str:
 
 
 def _situations_of(row: str, when: _Condition) -> str:
-    """Each `m` is a class that a situation puts the element in."""
+    """SQL in which each row `m` is a class that a situation puts the element in."""
     return f"""FROM stands s JOIN means m USING (situation)
         WHERE s.endurant = {row}.key AND {when("s")} AND {when("m")}"""

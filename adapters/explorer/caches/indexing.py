@@ -1,4 +1,4 @@
-"""Filling the explorer's index from the ledger, and keeping it up with the last commit."""
+"""Builds the explorer's index from the ledger, and keeps it up to date."""
 
 from collections.abc import Iterator, Sequence
 from itertools import chain
@@ -14,13 +14,13 @@ from ....pinning.read.beliefs import Belief, beliefs_in
 from ....pinning.read.differences import in_batches
 from ....pinning.read.ledger import Ledger
 from ..cards import label_of
-from .chore import Chore
-from .scratch import SharedScratch
-from .standings import Stands, situation_facts
+from .background import BackgroundJob, SharedScratch
+from .situations import Stands, situation_facts
 from .words import sort_key, text_of
 
 _WHEN = "valid_from INT, valid_to INT, known_from INT, known_to INT"
-# `types` and `role` are numbers from `Indexed`. `n` tells one element's beliefs apart.
+# A belief is a version over an interval of both times, and a tie is a role binding or a link.
+# `types` and `role` are numbers from `Indexed`. `n` numbers one element's beliefs.
 _SCHEMA = f"""
 CREATE TABLE beliefs (
     sort TEXT, key TEXT, n INT, types INT, {_WHEN}, text TEXT, PRIMARY KEY (sort, key, n)
@@ -48,25 +48,25 @@ _Row: TypeAlias = tuple[object, ...]
 
 
 class Indexed(NamedTuple):
-    """An index of one history of commits. It answers for every point up to the last of them."""
+    """The index of one ledger. It answers for every point up to the last commit indexed."""
 
     db: SharedScratch
     class_lists: dict[tuple[str, ...], int]
     roles: dict[tuple[tuple[str, ...], str], int]
-    """Each is a relator's classes and the name of one of its roles, as they are today."""
+    """A number for each pair of a relator's classes and a role's name, in today's names."""
 
 
 class Indexer:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
-        self._chore = Chore()
+        self._job = BackgroundJob()
         self._indexed = Indexed(SharedScratch(_SCHEMA), {}, {})
         self._reached: Commit | None = None
         self.elements_read = 0
 
     def up_to(self, head: Commit | None, seconds: float) -> Indexed | None:
-        """`None` if it has not reached this commit in time."""
-        is_ready = self._chore.wait(lambda: self._has_reached(head), self._catch_up, seconds)
+        """The index, or `None` if it has not reached `head` within `seconds`."""
+        is_ready = self._job.wait(lambda: self._has_reached(head), self._catch_up, seconds)
         return self._indexed if is_ready else None
 
     def _has_reached(self, head: Commit | None) -> bool:
@@ -125,7 +125,7 @@ class Indexer:
             db.executemany("INSERT OR IGNORE INTO cuts VALUES (?)", cuts)
 
     def _rows_of(self, beliefs: Sequence[Belief]) -> Iterator[tuple[_Row, list[_Row]]]:
-        """Each belief, with its ties."""
+        """For each belief, its row in `beliefs` and its rows in `ties`."""
         for n, (stretch, known_from, known_to) in enumerate(beliefs):
             entry, catalog = stretch.entry, self._ledger.catalog_of(stretch.entry)
             iri, types = entry.element.ontology_iri, entry.content.types
@@ -139,7 +139,7 @@ class Indexer:
             yield (*which, self._number_of(types), *when, text_of(entry, catalog)), ties
 
     def _role_numbers(self, entry: Entry) -> dict[str, int]:
-        """By the names under which the entry is stored."""
+        """The number of each of the entry's roles, by the name under which the role is stored."""
         ledger, numbers, found = self._ledger, self._indexed.roles, dict[str, int]()
         for binding in {each.role_name: each for each in entry.content.roles}.values():
             content = entry.content._replace(roles=(binding,))
@@ -150,7 +150,7 @@ class Indexer:
         return found
 
     def _number_of(self, classes: tuple[str, ...]) -> int:
-        """A class that has been renamed goes by today's name."""
+        """The number of a list of classes. A renamed class counts under today's name."""
         class_lists = self._indexed.class_lists
         current = tuple(map(self._ledger.catalog.taxonomy.current, classes))
         return class_lists.setdefault(current, len(class_lists))

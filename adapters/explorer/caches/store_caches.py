@@ -1,9 +1,9 @@
-"""All that is kept about one store under one model."""
+"""Everything that the explorer caches about one store under one model."""
 
 from ....pinning.ledger.commits import Commit
 from ...api import PinStore, ledger_of
 from .conformance import Conformance
-from .index import Census, Index
+from .index import Census, SearchIndex
 from .indexing import Indexer
 
 _CENSUSES_KEPT = 64
@@ -16,7 +16,7 @@ class Caches:
         self.conformance = Conformance(store)
         self._censuses: dict[tuple[str | None, int | None], Census] = {}
 
-    def census(self, index: Index, commit: Commit | None) -> Census:
+    def census(self, index: SearchIndex, commit: Commit | None) -> Census:
         key = commit and commit.commit_hash, index.last_change()
         found = self._censuses.get(key) or index.census()
         if len(self._censuses) > _CENSUSES_KEPT:

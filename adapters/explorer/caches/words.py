@@ -22,12 +22,12 @@ def plain(text: str) -> str:
 
 
 def sort_key(label: str) -> str:
-    """Each number follows its length, so that 9 comes before 10."""
+    """Each number is prefixed with its length, so that 9 sorts before 10."""
     return _NUMBER.sub(lambda number: f"{len(number[0]):02}{number[0]}", plain(label))
 
 
 def text_of(entry: Entry, catalog: Catalog) -> str:
-    """Its id, state and values, and the ids of its participants. No type, key or link."""
+    """The searchable text: id, state, values and participants' ids, but no type, key or link."""
     element, content = entry.element, entry.content
     iris = element.ontology_iri, *(binding.participant for binding in content.roles)
     ids = element.object_id, *(local_name(short_reference(i, catalog.namespace)) for i in iris)

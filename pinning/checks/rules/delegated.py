@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from ....ontology.terms import Node, is_blank
-from ....shapes.compiled import Violation
+from ....shapes.compiled import ShapeViolation
 from ...ledger.spans import Interval
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding
@@ -67,13 +67,13 @@ class DelegatedShapes(Rule):
         kept[:] = [_View(neighbours, self.validators.delegated.view(neighbours))]
         return kept[0]
 
-    def _violations(self, life: Life, state: State, view: _View) -> list[Violation]:
+    def _violations(self, life: Life, state: State, view: _View) -> list[ShapeViolation]:
         targeted = self._targeted_roles(state.form)
         roles = [role for role in targeted if view.neighbours.plays(life, state, role)]
         node = Node((*state.node.types, *roles), state.node.values)
         return self.validators.delegated.check(life.iri, node, view.graph)
 
-    def _is_anothers(self, violation: Violation, life: Life, world: World, time: int) -> bool:
+    def _is_anothers(self, violation: ShapeViolation, life: Life, world: World, time: int) -> bool:
         """The target of a link may be a focus node. If it is an element, it answers for itself."""
         focus = violation.focus
         if not isinstance(focus, str) or focus == life.iri or is_blank(focus):
@@ -88,7 +88,9 @@ class DelegatedShapes(Rule):
         ]
 
 
-def _finding(life: Life, violation: Violation, neighbours: Neighbours, when: Interval) -> Finding:
+def _finding(
+    life: Life, violation: ShapeViolation, neighbours: Neighbours, when: Interval
+) -> Finding:
     others = () if neighbours.is_whole else (iri for iri in neighbours.read if iri != life.iri)
     return Finding(
         "shape",

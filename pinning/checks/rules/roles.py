@@ -12,7 +12,7 @@ from itertools import combinations
 from ....ontology.layout import Layout
 from ....ontology.names import local_name, with_article
 from ....ontology.terms import Node
-from ....shapes.compiled import CompiledValidator, Violation
+from ....shapes.compiled import CompiledValidator, ShapeViolation
 from ...ledger.spans import Interval, outside, within
 from ..content import Validators, nested_in
 from ..findings import MOST_OTHERS, Finding
@@ -89,7 +89,7 @@ class PlayedRoles(Rule):
         world: World,
         when: Interval,
     ) -> Iterator[Finding]:
-        def finding(violation: Violation, start: int, end: int, *others: str) -> Finding:
+        def finding(violation: ShapeViolation, start: int, end: int, *others: str) -> Finding:
             return Finding(
                 "shape",
                 life.iri,

@@ -12,7 +12,7 @@ from hypothesis import strategies
 
 import ontopin
 from ontopin.adapters.explorer import element_page, list_pages, pages
-from ontopin.adapters.explorer.plane import plane_of
+from ontopin.adapters.explorer.drawings.plane import plane_of
 from ontopin.adapters.memory.backend import MemoryBackend
 from support import NAMESPACE, Clock, catalog_from, employment, organization, person, staff_catalog
 from support.serving import DANA, hash_of, tell_danas_story

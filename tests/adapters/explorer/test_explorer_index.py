@@ -5,7 +5,7 @@ from hypothesis import strategies
 
 import ontopin
 from ontopin.adapters.api import ledger_of
-from ontopin.adapters.explorer.caches.index import Index
+from ontopin.adapters.explorer.caches.index import SearchIndex
 from ontopin.adapters.explorer.caches.indexing import Indexer
 from support import Clock, catalog_from, employment, organization, person, staff_catalog
 from support.serving import DANA
@@ -20,7 +20,7 @@ STEPS = strategies.tuples(
 def index_at(indexer, store, valid_at, commit):
     ledger = ledger_of(store)
     indexed = indexer.up_to(ledger.head(), 60)
-    return Index(indexed, store.catalog, ledger.point(valid_at).valid, commit)
+    return SearchIndex(indexed, store.catalog, ledger.point(valid_at).valid, commit)
 
 
 @hypothesis.settings(max_examples=15)

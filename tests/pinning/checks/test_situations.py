@@ -4,7 +4,7 @@ import pytest
 
 import ontopin
 from ontopin.adapters.api import ledger_of
-from ontopin.adapters.explorer.caches.index import Index
+from ontopin.adapters.explorer.caches.index import SearchIndex
 from ontopin.adapters.explorer.caches.indexing import Indexer
 from support import catalog_from
 from support.family import element, faults, relator, year
@@ -91,7 +91,7 @@ def test_the_explorer_lists_and_counts_what_a_snapshot_finds(illness):
         store.pin_graph(illness(2010, until))
         indexed = indexer.up_to(ledger.head(), 60)
     for commit, when, count in (1, 2009, 0), (1, 2013, 1), (2, 2011, 1), (2, 2013, 0):
-        index = Index(indexed, store.catalog, ledger.point(year(when)).valid, commit)
+        index = SearchIndex(indexed, store.catalog, ledger.point(year(when)).valid, commit)
         assert len([*store.snapshot("Ill", valid_at=year(when), known_at=commit)]) == count
         assert len(index.search(ill, [])) == index.census().by_class[ill] == count
         assert len(index.search(ill, [], elsewhen=True)) == 1 - count

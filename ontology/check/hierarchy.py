@@ -5,12 +5,12 @@ from collections.abc import Container, Iterator
 from functools import cache
 from itertools import combinations
 
-from .catalog import Catalog
-from .concepts import Concept
-from .graph import Graph
-from .names import local_name
-from .rules import Problems, Rule, listed
-from .vocabulary import ANTI_RIGID, GUFO, NON_SORTALS, RIGID, ROLES, SORTALS, is_built_in
+from ..catalog import Catalog
+from ..concepts import Concept
+from ..graph import Graph
+from ..names import local_name
+from ..vocabulary import ANTI_RIGID, GUFO, NON_SORTALS, RIGID, ROLES, SORTALS, is_built_in
+from .rule import ModelRule, Problems, listed
 
 _NATURE_OF = dict.fromkeys(SORTALS | NON_SORTALS, GUFO.Endurant) | {
     "EventType": GUFO.Event,
@@ -38,7 +38,7 @@ def _titled(catalog: Catalog, iri: str) -> str:
 def _nearest_above(
     catalog: Catalog, lower: Container[str | None], upper: Container[str | None]
 ) -> Iterator[tuple[str, str]]:
-    """Each class that is under a stereotype that it must not be, and a sentence that says so."""
+    """Each `lower` class that has an `upper` ancestor, and a sentence that names the nearest."""
     for concept in stereotyped(catalog, lower):
         if above := _above(catalog, concept, upper):
             nearest = max(above, key=lambda iri: len(catalog.taxonomy.ancestry(iri)))
@@ -228,7 +228,7 @@ def _partition_not_disjoint(catalog: Catalog, model: Graph) -> Problems:
     for metatype in model.subjects(GUFO.partitions):
         members = instances[metatype]
         shared = Counter(number for member in members for number in member.disjoint_sets)
-        # One owl:AllDisjointClasses settles it without a look at every pair.
+        # If one owl:AllDisjointClasses lists them all, no pair needs checking.
         if len(members) in shared.values():
             continue
         for pair in combinations((member.iri for member in members), 2):
@@ -242,20 +242,20 @@ def _partition_not_disjoint(catalog: Catalog, model: Graph) -> Problems:
 
 
 HIERARCHY_RULES = (
-    Rule("missing-kind", "error", _missing_kind),
-    Rule("kind-under-sortal", "error", _kind_under_sortal),
-    Rule("several-kinds", "error", _several_kinds),
-    Rule("rigid-under-anti-rigid", "error", _rigid_under_anti_rigid),
-    Rule("non-sortal-under-sortal", "error", _non_sortal_under_sortal),
-    Rule("disjoint-natures", "error", _disjoint_natures),
-    Rule("disjoint-parents", "error", _disjoint_parents),
-    Rule("subclass-cycle", "error", _subclass_cycle),
-    Rule("several-stereotypes", "error", _several_stereotypes),
-    Rule("stereotype-against-nature", "error", _stereotype_against_nature),
-    Rule("instance-outside-base", "error", _instance_outside_base),
-    Rule("partition-not-disjoint", "error", _partition_not_disjoint),
-    Rule("missing-nature", "warning", _missing_nature),
-    Rule("nature-as-stereotype", "warning", _nature_as_stereotype),
-    Rule("lone-phase", "warning", _lone_phase),
-    Rule("phase-under-role", "warning", _phase_under_role),
+    ModelRule("missing-kind", "error", _missing_kind),
+    ModelRule("kind-under-sortal", "error", _kind_under_sortal),
+    ModelRule("several-kinds", "error", _several_kinds),
+    ModelRule("rigid-under-anti-rigid", "error", _rigid_under_anti_rigid),
+    ModelRule("non-sortal-under-sortal", "error", _non_sortal_under_sortal),
+    ModelRule("disjoint-natures", "error", _disjoint_natures),
+    ModelRule("disjoint-parents", "error", _disjoint_parents),
+    ModelRule("subclass-cycle", "error", _subclass_cycle),
+    ModelRule("several-stereotypes", "error", _several_stereotypes),
+    ModelRule("stereotype-against-nature", "error", _stereotype_against_nature),
+    ModelRule("instance-outside-base", "error", _instance_outside_base),
+    ModelRule("partition-not-disjoint", "error", _partition_not_disjoint),
+    ModelRule("missing-nature", "warning", _missing_nature),
+    ModelRule("nature-as-stereotype", "warning", _nature_as_stereotype),
+    ModelRule("lone-phase", "warning", _lone_phase),
+    ModelRule("phase-under-role", "warning", _phase_under_role),
 )

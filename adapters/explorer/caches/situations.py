@@ -1,7 +1,8 @@
 """The index's rows for gUFO's situations of temporary instantiation.
 
-An endurant is in a class where a row that says that it stands in a situation, and one that says
-what that situation means, both hold. Either element may give the first.
+A `Stands` row says that Ann stands in a situation, and a `Means` row says that the situation makes
+someone a Student. Ann is a Student while both hold. The `Stands` row may come from the record of
+either Ann or the situation.
 """
 
 from collections.abc import Iterator
@@ -34,10 +35,10 @@ class Means(NamedTuple):
 def situation_facts(
     stretch: Stretch[Entry], written_under: Catalog, catalog: Catalog
 ) -> Iterator[Stands | Means]:
-    """Elements go by identity hash, and a nested situation by where it is written."""
+    """An element is keyed by its identity hash, and a nested situation by its position."""
     start, end, entry = stretch
     key, content = entry.identity_hash, entry.content
-    if not _has_any(catalog, written_under, content.types, tuple(content.payload.values())):
+    if not _has_situations(catalog, written_under, content.types, tuple(content.payload.values())):
         return
     node = catalog.renames.node(describe(content, written_under))
     of_endurant, of_situation = spellings(catalog)
@@ -59,7 +60,7 @@ def situation_facts(
 
 
 @lru_cache(maxsize=4096)
-def _has_any(
+def _has_situations(
     catalog: Catalog, written_under: Catalog, types: tuple[str, ...], keys: tuple[str, ...]
 ) -> bool:
     fields = map(written_under.layout(*types).field, keys)

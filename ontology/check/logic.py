@@ -5,23 +5,22 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import combinations, product
 
-from .catalog import Catalog
-from .concepts import Property, Restriction
-from .entailment import Direction
-from .expressions import alternatives
-from .graph import Graph
-from .literals import family
-from .names import local_name
-from .ordering import parents_first
-from .rules import Problems, Rule, listed, term_name
-from .vocabulary import GUFO, OWL, RDF, RDFS, XSD, is_built_in
+from ..catalog import Catalog
+from ..concepts import Property, Restriction
+from ..entailment import Direction
+from ..expressions import alternatives
+from ..graph import Graph
+from ..literals import family
+from ..names import local_name
+from ..vocabulary import GUFO, OWL, RDF, RDFS, XSD, is_built_in
+from .rule import ModelRule, Problems, listed, term_name
 
 _Classes = tuple[str, ...]
-"""Any one of these classes or datatypes. With none, anything."""
+"""A union of classes or datatypes. An empty tuple allows anything."""
 
 
 class _Overlap:
-    """Whether something could be in both of two sets of alternatives."""
+    """Tests whether one value could be in both of two unions."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -37,7 +36,7 @@ class _Overlap:
             return other in family(one) or local_name(other).startswith("any")
         if one not in concepts or other not in concepts:
             return True
-        # A class that is unsound by itself has its own finding.
+        # A class that can have no instance is reported by another rule.
         is_unsound = any(taxonomy.disjoint_pair(taxonomy.ancestry(iri)) for iri in (one, other))
         return is_unsound or taxonomy.could_be(taxonomy.ancestry(one), other)
 
@@ -69,7 +68,7 @@ def _outside_domain_or_range(catalog: Catalog, model: Graph) -> Problems:
     overlap = _Overlap(catalog)
 
     def clash(sources: _Classes, targets: _Classes, way: Direction) -> str | None:
-        """What is wrong with relating such sources to such targets."""
+        """Why the property cannot link these sources to these targets, or None if it can."""
         prop = catalog.properties.get(way.property)
         # Mediation has rules of its own.
         if prop is None or prop.iri == GUFO.mediates:
@@ -122,24 +121,24 @@ def _outside_domain_or_range(catalog: Catalog, model: Graph) -> Problems:
 
 
 def _standing_for(catalog: Catalog, iri: str) -> _Classes:
-    """People relate classes both as types, and as shorthand for their instances."""
+    """What a linked IRI may count as. Modelers link a class as a type, or to mean its instances."""
     return (iri, GUFO.Type) if iri in catalog.concepts else catalog.individuals.get(iri, ())
 
 
 def _impossible_restriction(catalog: Catalog, _: Graph) -> Problems:
-    """Each clash once, at the highest class that has it."""
+    """Each clash is reported once, at the highest class that has it."""
     taxonomy, overlap = catalog.taxonomy, _Overlap(catalog)
     restricted = {concept.iri for concept in catalog.domain_concepts if concept.restrictions}
     reported: set[tuple[Restriction, Restriction]] = set()
 
     def is_within(inner: Restriction, outer: Restriction) -> bool:
-        """Whether every value that the one counts is counted by the other."""
+        """True if `outer` counts every value that `inner` counts."""
         if not outer.classes or outer.value_sets:
             return inner.value_sets == outer.value_sets or not outer.value_sets
         classes = (taxonomy.entailed([iri]) for iri in inner.classes)
         return bool(inner.classes) and not any(c.isdisjoint(outer.classes) for c in classes)
 
-    for concept in parents_first(catalog):
+    for concept in catalog.parents_first():
         above = sorted(restricted & taxonomy.entailed([concept.iri]))
         bounds = [bound for iri in above for bound in catalog.concepts[iri].restrictions]
         by_way: defaultdict[Direction, list[Restriction]] = defaultdict(list)
@@ -224,9 +223,9 @@ def _disjoint_equivalents(catalog: Catalog, model: Graph) -> Problems:
 
 
 LOGIC_RULES = (
-    Rule("disjoint-domains", "error", _disjoint_domains),
-    Rule("outside-domain-or-range", "error", _outside_domain_or_range),
-    Rule("impossible-restriction", "error", _impossible_restriction),
-    Rule("impossible-property", "error", _impossible_property),
-    Rule("disjoint-equivalents", "error", _disjoint_equivalents),
+    ModelRule("disjoint-domains", "error", _disjoint_domains),
+    ModelRule("outside-domain-or-range", "error", _outside_domain_or_range),
+    ModelRule("impossible-restriction", "error", _impossible_restriction),
+    ModelRule("impossible-property", "error", _impossible_property),
+    ModelRule("disjoint-equivalents", "error", _disjoint_equivalents),
 )

@@ -1,22 +1,19 @@
-"""`check`: UFO's rules for the ontology, and the rules for its shapes."""
+"""`ontopin check`: runs UFO's rules on the ontology, and the rules for its shapes."""
 
 from collections.abc import Iterator, Mapping
 
-from ..ontology.catalog import Catalog
-from ..ontology.graph import Graph
-from ..ontology.names import local_name, suggestion
-from ..ontology.rules import Finding, Problems, Rule, findings
-from ..ontology.rules_hierarchy import HIERARCHY_RULES
-from ..ontology.rules_logic import LOGIC_RULES
-from ..ontology.rules_names import NAME_RULES, unknown_terms
-from ..ontology.rules_relations import RELATION_RULES
-from ..ontology.rules_syntax import SYNTAX_RULES
-from ..ontology.rules_terms import TERM_RULES
-from ..ontology.vocabulary import SH, is_built_in, is_language_term
-from .rules_contradictions import contradictions, impossible_constraints
-from .rules_ignored import not_enforced
-
-__all__ = ["RULES", "Finding", "check"]
+from ...ontology.catalog import Catalog
+from ...ontology.check.hierarchy import HIERARCHY_RULES
+from ...ontology.check.logic import LOGIC_RULES
+from ...ontology.check.names import NAME_RULES, unknown_terms
+from ...ontology.check.relations import RELATION_RULES
+from ...ontology.check.rule import ModelFinding, ModelRule, Problems, findings
+from ...ontology.check.syntax import SYNTAX_RULES
+from ...ontology.graph import Graph
+from ...ontology.names import local_name, suggestion
+from ...ontology.vocabulary import SH, is_built_in, is_language_term
+from .contradictions import contradictions, impossible_constraints
+from .not_enforced import not_enforced
 
 _CONSTRAINTS = """
     and class closed datatype disjoint equals expression hasValue in languageIn lessThan
@@ -51,7 +48,7 @@ _SHACL_TERMS = frozenset(
 _MOST_SUGGESTIONS = 20
 
 
-def check(catalog: Catalog, model: Graph, severities: Mapping[str, str]) -> list[Finding]:
+def check(catalog: Catalog, model: Graph, severities: Mapping[str, str]) -> list[ModelFinding]:
     """Every rule that the model breaks. `severities` sets rules to error, warning or off."""
     return findings(RULES, catalog, model, severities)
 
@@ -99,14 +96,13 @@ RULES = (
     *HIERARCHY_RULES,
     *RELATION_RULES,
     *NAME_RULES,
-    *TERM_RULES,
     *SYNTAX_RULES,
     *LOGIC_RULES,
-    Rule("impossible-constraint", "error", impossible_constraints),
-    Rule("not-enforced", "warning", not_enforced),
-    Rule("shape-target-missing", "error", _missing_target),
-    Rule("shape-contradiction", "error", contradictions),
-    Rule("unknown-shacl-term", "error", _unknown_shacl_term),
-    Rule("shape-class-missing", "warning", _missing_value_class),
-    Rule("shape-not-run", "warning", _not_run),
+    ModelRule("impossible-constraint", "error", impossible_constraints),
+    ModelRule("not-enforced", "warning", not_enforced),
+    ModelRule("shape-target-missing", "error", _missing_target),
+    ModelRule("shape-contradiction", "error", contradictions),
+    ModelRule("unknown-shacl-term", "error", _unknown_shacl_term),
+    ModelRule("shape-class-missing", "warning", _missing_value_class),
+    ModelRule("shape-not-run", "warning", _not_run),
 )

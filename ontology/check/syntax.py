@@ -1,11 +1,12 @@
-"""The rule on axioms that are not written as OWL or SHACL wants them, and so say nothing."""
+"""The rule that finds malformed OWL and SHACL axioms, which would silently have no effect."""
 
-from .catalog import Catalog
-from .graph import Graph
-from .magnitudes import comparable
-from .names import local_name, quoted
-from .rules import Problems, Rule, term_name
-from .rules_terms import (
+from ..catalog import Catalog
+from ..graph import Graph
+from ..magnitudes import comparable
+from ..names import local_name, quoted
+from ..terms import Literal, Term
+from ..vocabulary import OWL, RDF, RDFS, SH, XSD
+from .names import (
     LIST_CLASSES,
     LIST_PROPERTIES,
     TAKE_CLASSES,
@@ -14,8 +15,7 @@ from .rules_terms import (
     property_uses,
     uses,
 )
-from .terms import Literal, Term
-from .vocabulary import OWL, RDF, RDFS, SH, XSD
+from .rule import ModelRule, Problems, term_name
 
 _LISTS_OF_NAMES = (*LIST_CLASSES, *LIST_PROPERTIES, OWL.members, OWL.distinctMembers)
 _LISTS_OF_SHAPES = (SH["and"], SH["or"], SH.xone)
@@ -126,4 +126,4 @@ def _is_a(term: str, sort: str) -> str:
     return f"{term_name(term)} is a {sort}. Mend the name, or the axiom."
 
 
-SYNTAX_RULES = (Rule("malformed-axiom", "error", _malformed_axiom),)
+SYNTAX_RULES = (ModelRule("malformed-axiom", "error", _malformed_axiom),)

@@ -3,28 +3,27 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..ontology.catalog import Catalog
-from ..ontology.constraints import PropertyShape
-from ..ontology.expressions import facets
-from ..ontology.fields import Field
-from ..ontology.graph import Graph
-from ..ontology.layout import Layout
-from ..ontology.literals import DATATYPES, family
-from ..ontology.magnitudes import magnitude
-from ..ontology.names import local_name, quoted
-from ..ontology.ordering import parents_first
-from ..ontology.rules import Problems, listed
-from ..ontology.terms import Literal, Term
-from ..ontology.vocabulary import OWL, SH
-from .parameters import BOUNDS, COUNTS, parameters
+from ...ontology.catalog import Catalog
+from ...ontology.check.rule import Problems, listed
+from ...ontology.constraints import PropertyShape
+from ...ontology.expressions import facets
+from ...ontology.fields import Field
+from ...ontology.graph import Graph
+from ...ontology.layout import Layout
+from ...ontology.literals import DATATYPES, family
+from ...ontology.magnitudes import magnitude
+from ...ontology.names import local_name, quoted
+from ...ontology.terms import Literal, Term
+from ...ontology.vocabulary import OWL, SH
+from ..parameters import BOUNDS, COUNTS, parameters
 
 _LIMITS = (*COUNTS, *BOUNDS, SH.pattern)
 
 
 def contradictions(catalog: Catalog, _: Graph) -> Problems:
-    """Each once, for the highest class that it affects."""
+    """Each contradiction is reported once, for the highest class that it affects."""
     reported: set[tuple[str, str, str]] = set()
-    for concept in parents_first(catalog):
+    for concept in catalog.parents_first():
         layout = catalog.layout(concept.iri)
         for shape in layout.shapes:
             for member in shape.properties:
@@ -42,7 +41,7 @@ def contradictions(catalog: Catalog, _: Graph) -> Problems:
 
 
 def impossible_constraints(_: Catalog, model: Graph) -> Problems:
-    """Facets, and shapes wherever they are nested, that are unreadable or that nothing meets."""
+    """The facets and shapes, at any depth, that are malformed or that no value can satisfy."""
     for subject in model.subjects(OWL.withRestrictions):
         stated = [(SH[facet.name], facet.value) for facet in facets(model, subject)]
         yield from _impossible(model, subject, stated, "xsd")

@@ -1,29 +1,29 @@
 """The geometry of an element's bitemporal plane: valid time across, transaction time up.
 
-One axis may hold decades and the other milliseconds, so neither is to scale: each change of valid
-time gets a column, and each commit a row. A long history is shown around the point looked from.
+One axis may span decades and the other milliseconds, so neither is to scale: each change in valid
+time gets a column, and each commit a row. A long history is cropped around the page's point.
 """
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import groupby, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from ...ontology.instants import from_micros, to_micros
-from ...pinning.checks.validating import Violation
-from ...pinning.ledger.entries import FUTURE, PAST, Entry, History
-from ...pinning.ledger.timeline import Timeline
-from ...pinning.read.ledger import Point
+from ....ontology.instants import from_micros, to_micros
+from ....pinning.checks.validating import Violation
+from ....pinning.ledger.entries import FUTURE, PAST, Entry, History
+from ....pinning.ledger.points import DAY_MICROS
+from ....pinning.ledger.timeline import Timeline
+from ....pinning.read.ledger import Point
+from ...sparql.span import FIRST_DAY, LAST_MOMENT
 
 _WIDTH = 740
 _LEFT, _RIGHT, _TOP, _BELOW = 180, 12, 10, 68
 _MOST_COLUMNS, _MOST_ROWS, _TARGETS_ACROSS = 8, 11, 32
 _PLOT_HEIGHT, _LEAST_ROW_HEIGHT, _UNKNOWN_ROW_HEIGHT = 210, 34, 24
-_DAY = 86_400 * 10**6
-_ROUND_UNITS = (_DAY, _DAY // 24, 60 * 10**6, 10**6, 10**3, 1)
-_EARLIEST, _LATEST = (to_micros(t.replace(tzinfo=UTC)) for t in (datetime.min, datetime.max))  # noqa: DTZ901
+_ROUND_UNITS = (DAY_MICROS, DAY_MICROS // 24, 60 * 10**6, 10**6, 10**3, 1)
 
 
 class Box(NamedTuple):
@@ -34,14 +34,14 @@ class Box(NamedTuple):
 
 
 class Block(NamedTuple):
-    """Where one version holds."""
+    """A rectangle of the plane in which one version holds."""
 
     box: Box
     version: int
 
 
 class Hotspot(NamedTuple):
-    """A spot to click, and the point that it travels to."""
+    """A clickable rectangle, and the point in both times that it links to."""
 
     box: Box
     valid_at: datetime
@@ -64,7 +64,7 @@ class CommitRow(NamedTuple):
 
 
 class Breach(NamedTuple):
-    """Where along valid time the element breaks its model."""
+    """The stretch of valid time in which the element has a violation."""
 
     x: float
     width: float
@@ -87,12 +87,12 @@ class Plane(NamedTuple):
 def plane_of(
     history: History, point: Point, now: int, last_commit: int, violations: Sequence[Violation] = ()
 ) -> Plane:
-    """The top row stands for all commits since the element's own last, and leads to the last."""
+    """The top row stands for all commits since the element's last, and links to the head."""
     spans = [interval_of(violation) for violation in violations]
     cuts = {bound for e in history for bound in (e.valid_from, e.valid_to)} - {PAST, FUTURE} | {now}
     cuts |= {bound for span in spans for bound in span} - {PAST, FUTURE}
-    every_edge = sorted({max(min(cuts) - 365 * _DAY, _EARLIEST), *cuts})
-    every_edge.append(min(max(cuts) + 365 * _DAY, _LATEST + 1))
+    every_edge = sorted({max(min(cuts) - 365 * DAY_MICROS, FIRST_DAY), *cuts})
+    every_edge.append(min(max(cuts) + 365 * DAY_MICROS, LAST_MOMENT + 1))
     columns = _window(len(every_edge) - 1, bisect_right(every_edge, point.valid) - 1, _MOST_COLUMNS)
     axis = _Axis(every_edge[columns.start : columns.stop + 1])
 
@@ -164,7 +164,7 @@ def _window(length: int, centre: int, most: int) -> range:
 
 
 def _rows(history: History, commits: Sequence[History], shown: range) -> list[CommitRow]:
-    """From the bottom up."""
+    """The commits' rows, from the bottom up."""
     height = max(_PLOT_HEIGHT // min(len(commits) - 1, len(shown)), _LEAST_ROW_HEIGHT)
     rows: list[CommitRow] = []
     for index in reversed(shown):
@@ -183,7 +183,7 @@ def _blocks(timeline: Timeline[Entry], axis: _Axis, row: CommitRow) -> Iterator[
 
 
 def _stack(blocks: list[Block], above: Iterator[Block]) -> None:
-    """Add a row. A block that carries on unchanged from the row below grows instead."""
+    """Add a row of blocks. A block that continues the one below it extends that one instead."""
     for block in above:
         x, y, width, height = block.box
         for index, (below, version) in enumerate(blocks):

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from ..ontology.catalog import Catalog
-from ..ontology.graph import Graph
-from ..ontology.names import local_name
-from ..ontology.rules import Problems
-from ..ontology.terms import Term, is_blank
-from ..ontology.vocabulary import GUFO, OWL, RDF, RDFS, XSD, is_built_in
-from .ranges import FACETS
+from ...ontology.catalog import Catalog
+from ...ontology.check.rule import Problems
+from ...ontology.graph import Graph
+from ...ontology.names import local_name
+from ...ontology.terms import Term, is_blank
+from ...ontology.vocabulary import GUFO, OWL, RDF, RDFS, XSD, is_built_in
+from ..ranges import FACETS
 
 _Finder = Callable[[Catalog, Graph], Iterable[str]]
 
@@ -19,10 +19,10 @@ _RANGES = (RDFS.domain, RDFS.range, OWL.allValuesFrom, OWL.someValuesFrom, OWL.o
 
 class Ignored(NamedTuple):
     axiom: str
-    """As the finding names it."""
+    """The kind of axiom, as the finding names it."""
     instead: str
     find: _Finder
-    """The subjects that state it."""
+    """Finds the subjects that state such an axiom."""
 
 
 def _stating(*predicates: str, types: Iterable[str] = ()) -> _Finder:
@@ -158,7 +158,7 @@ IGNORED = (
 
 
 def not_enforced(catalog: Catalog, model: Graph) -> Problems:
-    """Each kind once, where it is first stated."""
+    """Each kind of axiom is reported once, where it is first stated."""
     for ignored in IGNORED:
         if subjects := {s for s in ignored.find(catalog, model) if not is_built_in(s)}:
             others = f" and in {len(subjects) - 1:,} more" if len(subjects) > 1 else ""

@@ -1,4 +1,4 @@
-"""The quads that a query can see, as the changes that they go through in valid time."""
+"""The quads that a query can see, as a sequence of changes in valid time."""
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
@@ -6,20 +6,20 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
-from ...ontology.terms import Triple
-from ...pinning.ledger.batching import batches
-from ...pinning.ledger.entries import FUTURE, History
-from ...pinning.ledger.timeline import known_by
-from ...pinning.read.entailment import Entailment
-from ...pinning.read.ledger import Ledger
-from .loading import engine_lines, model_lines
-from .progress import OnProgress, Tally
-from .prov import Provenance
-from .sight import Parts, Sight
-from .span import FIRST_DAY, Span
+from ....ontology.terms import Triple
+from ....pinning.ledger.batching import batches
+from ....pinning.ledger.entries import FUTURE, History
+from ....pinning.ledger.timeline import known_by
+from ....pinning.read.entailment import Entailment
+from ....pinning.read.ledger import Ledger
+from ..loading import engine_lines, model_lines
+from ..progress import ElementCounter, OnProgress
+from ..prov import Provenance
+from ..sight import Parts, Sight
+from ..span import FIRST_DAY, Span
 
 _HELD_AT = "SELECT DISTINCT line FROM quad WHERE start <= :start AND :start < end"
-# For each line and time: how many more or fewer elements give it, and how many then do.
+# For each line and time: the change in how many elements state it, and the new total.
 _COUNTS = """
     SELECT time, line, step, count FROM (
         SELECT time, line, SUM(step) AS step,
@@ -30,7 +30,7 @@ _COUNTS = """
     WHERE time > :start AND time < :end ORDER BY time"""
 
 
-class Change(NamedTuple):
+class QuadChange(NamedTuple):
     """N-Quads to take out of the store at a valid time, and then to put in."""
 
     time: int
@@ -38,8 +38,8 @@ class Change(NamedTuple):
     added: str
 
 
-class Changes:
-    """They wait in a temporary SQLite database, which sorts them without holding them in memory."""
+class QuadChanges:
+    """Collects changes in a temporary SQLite database, which sorts them outside memory."""
 
     def __init__(self, ledger: Ledger, sight: Sight, span: Span, known: int) -> None:
         self.earliest = FUTURE
@@ -60,7 +60,7 @@ class Changes:
         self, commit: int, stop_if_cancelled: Callable[[], None], on_progress: OnProgress
     ) -> Iterator[str]:
         """Read the ledger, up to a commit. Yields the lines that hold at every valid time."""
-        span, parts, elements = self._span, self._sight.parts, Tally(on_progress)
+        span, parts, elements = self._span, self._sight.parts, ElementCounter(on_progress)
         yield from model_lines(self._ledger.catalog)
         for number in range(1, commit + 1) if Parts.PROVENANCE in parts else ():
             yield from self._seen(self._provenance.of_commit(number))
@@ -83,8 +83,8 @@ class Changes:
     def held_at(self, start: int) -> Iterator[str]:
         return (line for (line,) in self._database.execute(_HELD_AT, {"start": start}))
 
-    def between(self, start: int, end: int) -> Iterator[Change]:
-        """Those after `start`. They are sorted before this returns."""
+    def between(self, start: int, end: int) -> Iterator[QuadChange]:
+        """The changes after `start` and before `end`. They are sorted before this returns."""
         return _changes(self._database.execute(_COUNTS, {"start": start, "end": end}))
 
     def _versions(self, history: History, parts: Parts) -> Iterator[str]:
@@ -103,7 +103,7 @@ class Changes:
         return engine_lines(filter(self._sight.sees, triples))
 
 
-def _changes(counts: Iterable[tuple[int, str, int, int]]) -> Iterator[Change]:
+def _changes(counts: Iterable[tuple[int, str, int, int]]) -> Iterator[QuadChange]:
     for time, rows in groupby(counts, itemgetter(0)):
         removed: list[str] = []
         added: list[str] = []
@@ -114,4 +114,4 @@ def _changes(counts: Iterable[tuple[int, str, int, int]]) -> Iterator[Change]:
             # The store takes "1"^^xsd:int and 1 for one value, so removing one removes both.
             added += kept
         if removed or added:
-            yield Change(time, "".join(removed), "".join(added))
+            yield QuadChange(time, "".join(removed), "".join(added))

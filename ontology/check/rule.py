@@ -1,25 +1,25 @@
-"""What a rule of `check` is, and how rules are run over a model."""
+"""What a rule of `ontopin check` is, and how the rules are run over a model."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from .catalog import Catalog
-from .errors import ModelError, place
-from .graph import Graph
-from .names import local_name, quoted, suggestion
-from .terms import is_blank
-from .vocabulary import PREFIXES
+from ..catalog import Catalog
+from ..errors import ModelError, place
+from ..graph import Graph
+from ..names import local_name, quoted, suggestion
+from ..terms import is_blank
+from ..vocabulary import PREFIXES
 
 Level: TypeAlias = Literal["error", "warning"]
 Problems: TypeAlias = Iterator[tuple[str, str]]
-"""Each is the IRI or blank node at fault, and what is wrong with it and how to mend it."""
+"""Pairs of the IRI or blank node at fault, and a message that says how to mend it."""
 
 _LEVELS: dict[str, Level | None] = {"error": "error", "warning": "warning", "off": None}
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class ModelFinding:
     """One way in which a model breaks one rule."""
 
     rule: str
@@ -35,16 +35,16 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
-class Rule:
+class ModelRule:
     name: str
     severity: Level
     find: Callable[[Catalog, Graph], Problems]
 
 
 def findings(
-    rules: Sequence[Rule], catalog: Catalog, model: Graph, severities: Mapping[str, str]
-) -> list[Finding]:
-    """In the order of the files. `severities` overrides a rule's own, or turns it off."""
+    rules: Sequence[ModelRule], catalog: Catalog, model: Graph, severities: Mapping[str, str]
+) -> list[ModelFinding]:
+    """The findings in file order. `severities` overrides a rule's severity, or turns it off."""
     _check_settings(rules, severities)
     problems: list[tuple[str, Level, str, str]] = [
         (rule.name, level, node, message)
@@ -53,16 +53,16 @@ def findings(
         for node, message in rule.find(catalog, model)
     ]
     has_blanks = any(is_blank(node) for _, _, node, _ in problems)
-    holders = _holders(model) if has_blanks else {}
+    parents = _parents_of_blanks(model) if has_blanks else {}
     found = {
-        Finding(name, level, _named(node, holders), message, *model.place_of(node))
+        ModelFinding(name, level, _named(node, parents), message, *model.place_of(node))
         for name, level, node, message in problems
     }
     return sorted(found, key=lambda f: (f.file or "", f.line or 0, f.subject, f.rule, f.message))
 
 
 def term_name(iri: str) -> str:
-    """`owl:hasKey` for a term of a vocabulary that is built in; else its local name."""
+    """A prefixed name such as `owl:hasKey` for a built-in term, or else the local name."""
     prefix = next((f"{name}:" for name, base in PREFIXES.items() if iri.startswith(base)), "")
     return prefix + local_name(iri)
 
@@ -75,7 +75,7 @@ def listed(iris: Iterable[str], conjunction: str = "and") -> str:
     return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
-def _check_settings(rules: Sequence[Rule], severities: Mapping[str, str]) -> None:
+def _check_settings(rules: Sequence[ModelRule], severities: Mapping[str, str]) -> None:
     names = {rule.name for rule in rules}
     for name, level in severities.items():
         if name not in names:
@@ -91,19 +91,19 @@ def _check_settings(rules: Sequence[Rule], severities: Mapping[str, str]) -> Non
             )
 
 
-def _holders(model: Graph) -> dict[str, str]:
+def _parents_of_blanks(model: Graph) -> dict[str, str]:
     """For each blank node, a subject that refers to it."""
-    holders: dict[str, str] = {}
+    parents: dict[str, str] = {}
     for subject, _, value in model:
         if isinstance(value, str) and is_blank(value):
-            holders[value] = min(subject, holders.get(value, subject))
-    return holders
+            parents[value] = min(subject, parents.get(value, subject))
+    return parents
 
 
-def _named(node: str, holders: Mapping[str, str]) -> str:
-    """The IRI under which a blank node is written, since its own label means nothing."""
+def _named(node: str, parents: Mapping[str, str]) -> str:
+    """The IRI of the subject that a blank node is nested in, since its label means nothing."""
     seen: set[str] = set()
-    while node in holders and node not in seen:
+    while node in parents and node not in seen:
         seen.add(node)
-        node = holders[node]
+        node = parents[node]
     return "[]" if is_blank(node) else node

@@ -12,19 +12,19 @@ from pathlib import Path
 import orjson
 import pyoxigraph as ox
 
-from ...ontology.errors import InputError
-from ...pinning.ledger.entries import PAST
-from ...pinning.read.ledger import Ledger
-from . import limits
-from .changes import Change, Changes
-from .folders import Scratch, sweep
-from .loading import Loader
+from ....ontology.errors import InputError
+from ....pinning.ledger.entries import PAST
+from ....pinning.read.ledger import Ledger
+from .. import limits
+from ..folders import Scratch, sweep
+from ..loading import Loader
+from ..preparing import Prepared
+from ..process import Patience, Worker, WorkerReply
+from ..refusals import refusal
+from ..span import FIRST_DAY, Span
+from ..views import other_history
+from .changes import QuadChange, QuadChanges
 from .periods import Periods
-from .preparing import Prepared
-from .process import Patience, Reply, Worker
-from .refusals import refusal
-from .span import FIRST_DAY, Span
-from .views import other_history
 
 
 def answer_over_time(
@@ -35,7 +35,7 @@ def answer_over_time(
     span: Span,
     known: int,
     patience: Patience,
-) -> Reply:
+) -> WorkerReply:
     def stop_if_cancelled() -> None:
         if patience.is_cancelled:
             raise refusal("cancelled")
@@ -52,7 +52,7 @@ def answer_over_time(
     sweep(scratch_folder)
     with (
         closing(Scratch(scratch_folder)) as scratch,
-        closing(Changes(ledger, asked.sight, span, known)) as changes,
+        closing(QuadChanges(ledger, asked.sight, span, known)) as changes,
         closing(worker),  # It holds the store open.
     ):
         constant = changes.gather(
@@ -61,7 +61,7 @@ def answer_over_time(
         start = _load(scratch.path, constant, changes, span)
         if head and not ledger.has(head.commit, head.commit_hash):
             raise other_history()
-        steps = chain([Change(start, "", "")], changes.between(start, span.end))
+        steps = chain([QuadChange(start, "", "")], changes.between(start, span.end))
         with worker.watched(patience):
             for time, removed, added in steps:
                 request = asked.request | {"removed": removed, "added": added}
@@ -69,10 +69,10 @@ def answer_over_time(
                 if reply.kind != trial.kind:
                     return reply
                 periods.add(time, reply.body)
-    return Reply("rows", periods.document())
+    return WorkerReply("rows", periods.document())
 
 
-def _load(folder: Path, constant: Iterable[str], changes: Changes, span: Span) -> int:
+def _load(folder: Path, constant: Iterable[str], changes: QuadChanges, span: Span) -> int:
     """Make the store as it is at the first time that is asked about, and return that time."""
     store = ox.Store(folder)
     with closing(Loader(store)) as loader:
@@ -87,8 +87,8 @@ def _load(folder: Path, constant: Iterable[str], changes: Changes, span: Span) -
     return start
 
 
-def _variables(trial: Reply, asked: Prepared, span: Span) -> list[str]:
-    """The query's own, if it can be given a meaning over time."""
+def _variables(trial: WorkerReply, asked: Prepared, span: Span) -> list[str]:
+    """The query's variables. Raises `InputError` if the query has no meaning over time."""
     if trial.kind == "triples":
         raise InputError(
             "a query over time is a SELECT or an ASK, since a graph has no place for times.",

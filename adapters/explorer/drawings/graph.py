@@ -1,15 +1,16 @@
 """The geometry of an element's neighbourhood: its relators, their participants, and its links."""
 
+from collections import Counter
 from collections.abc import Iterator
 from heapq import nsmallest
 from typing import NamedTuple
 
-from ...pinning.ledger.entries import Entry
-from ...pinning.ledger.live import Edge, edges_of
-from ...pinning.ledger.timeline import believed
-from ...pinning.read.ledger import Ledger, Point
-from .caches.index import Index
-from .cards import Card, cards_for
+from ....pinning.ledger.entries import Entry
+from ....pinning.ledger.live import Edge, edges_of
+from ....pinning.ledger.timeline import believed
+from ....pinning.read.ledger import Ledger, Point
+from ..caches.index import SearchIndex
+from ..cards import Card, cards_for
 
 _NODE_WIDTH, _NODE_HEIGHT = 220, 46
 _COLUMN_STEP, _ROW_STEP, _MARGIN = 390, 58, 4
@@ -23,7 +24,7 @@ class PlacedCard(NamedTuple):
 
 
 class Arrow(NamedTuple):
-    """From a node's right side to the left side of one in the next column."""
+    """An arrow from a node's right side to the left side of a node in the next column."""
 
     start: tuple[float, float]
     end: tuple[float, float]
@@ -36,11 +37,11 @@ class NeighbourhoodDrawing(NamedTuple):
     width: float
     height: float
     nodes: list[PlacedCard]
-    """The element itself is the first."""
+    """The first node is the element itself."""
     arrows: list[Arrow]
     is_partial: bool
     referrers: dict[str, int]
-    """How many bind or link to it at the point, by role or property."""
+    """How many elements bind or link to the element at the point, by role or property."""
     node_width: int = _NODE_WIDTH
     node_height: int = _NODE_HEIGHT
 
@@ -53,7 +54,12 @@ class _Branch(NamedTuple):
 
 
 def neighbourhood_of(
-    iri: str, centre: Card, state: Entry | None, point: Point, ledger: Ledger, index: Index | None
+    iri: str,
+    centre: Card,
+    state: Entry | None,
+    point: Point,
+    ledger: Ledger,
+    index: SearchIndex | None,
 ) -> NeighbourhoodDrawing:
     """`state` is the element's version at the point, if it has one. Referrers need the index."""
     counts = index.ties_to(centre.identity_hash) if index else {}
@@ -97,11 +103,11 @@ def _branches_from(referrer: Entry, iri: str, ledger: Ledger) -> Iterator[_Branc
 
 
 def _fair_share(branches: list[_Branch]) -> list[_Branch]:
-    """Some under each name, so that a thousand chunks do not crowd out the one relator."""
-    seen: dict[str, int] = {}
+    """Take some branches of each name, so that a thousand chunks do not hide the one relator."""
+    seen = Counter[str]()
     ranked: list[tuple[int, int]] = []
     for index, branch in enumerate(branches):
-        seen[branch.edge.name] = seen.get(branch.edge.name, 0) + 1
+        seen[branch.edge.name] += 1
         ranked.append((seen[branch.edge.name], index))
     chosen = [branches[index] for _, index in nsmallest(_MOST_NEIGHBOURS, ranked)]
     return sorted(chosen, key=lambda branch: (branch.edge.ordinal is None, branch.edge.name))

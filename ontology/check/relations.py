@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .catalog import Catalog
-from .graph import Graph
-from .names import local_name
-from .rules import Problems, Rule, listed
-from .rules_hierarchy import stereotyped
-from .vocabulary import GUFO, RDF, ROLES, is_built_in
+from ..catalog import Catalog
+from ..graph import Graph
+from ..names import local_name
+from ..vocabulary import GUFO, RDF, ROLES, is_built_in
+from .hierarchy import stereotyped
+from .rule import ModelRule, Problems, listed
 
 
 class _Statement(NamedTuple):
-    """That `sources` are related to `targets`, as a restriction or a subproperty says it."""
+    """A restriction or subproperty, `subject`, that relates `sources` to `targets`."""
 
     subject: str
     sources: tuple[str, ...]
@@ -31,12 +31,9 @@ def _statements(catalog: Catalog, relation: str) -> Iterator[_Statement]:
                 yield _Statement(concept.iri, *(ends[::-1] if restriction.inverse else ends))
 
 
-def _own(iris: Iterator[str]) -> set[str]:
-    return {iri for iri in iris if not is_built_in(iri)}
-
-
 def _sources(catalog: Catalog, relation: str) -> set[str]:
-    return _own(iri for statement in _statements(catalog, relation) for iri in statement.sources)
+    statements = _statements(catalog, relation)
+    return {iri for each in statements for iri in each.sources if not is_built_in(iri)}
 
 
 def _cannot_be(catalog: Catalog, iris: tuple[str, ...], nature: str) -> list[str]:
@@ -71,7 +68,7 @@ def _mediated_non_endurant(catalog: Catalog, _: Graph) -> Problems:
 
 def _role_without_relator(catalog: Catalog, _: Graph) -> Problems:
     statements = _statements(catalog, GUFO.mediates)
-    mediated = _own(iri for statement in statements for iri in statement.targets)
+    mediated = {iri for each in statements for iri in each.targets if not is_built_in(iri)}
     mediated.update(
         iri
         for shape in catalog.shapes
@@ -79,7 +76,7 @@ def _role_without_relator(catalog: Catalog, _: Graph) -> Problems:
         if (prop := catalog.properties.get(member.path)) and prop.is_under(GUFO.mediates)
         for iri in member.classes
     )
-    # To mediate every Person says nothing of what makes a person a Student.
+    # Only a mediated role counts: mediating Person does not say what makes a Student.
     roles = {iri for iri in mediated if catalog.taxonomy.stereotype(iri) in ROLES}
     for concept in stereotyped(catalog, {"Role"}):
         if roles.isdisjoint(catalog.taxonomy.ancestry(concept.iri)):
@@ -143,11 +140,11 @@ def _material_without_derivation(catalog: Catalog, model: Graph) -> Problems:
 
 
 RELATION_RULES = (
-    Rule("mediation-by-non-relator", "error", _mediation_by_non_relator),
-    Rule("mediated-non-endurant", "error", _mediated_non_endurant),
-    Rule("role-without-relator", "warning", _role_without_relator),
-    Rule("aspect-without-bearer", "warning", _aspect_without_bearer),
-    Rule("relator-without-mediation", "warning", _relator_without_mediation),
-    Rule("relator-with-one-participant", "warning", _relator_with_one_participant),
-    Rule("material-without-derivation", "warning", _material_without_derivation),
+    ModelRule("mediation-by-non-relator", "error", _mediation_by_non_relator),
+    ModelRule("mediated-non-endurant", "error", _mediated_non_endurant),
+    ModelRule("role-without-relator", "warning", _role_without_relator),
+    ModelRule("aspect-without-bearer", "warning", _aspect_without_bearer),
+    ModelRule("relator-without-mediation", "warning", _relator_without_mediation),
+    ModelRule("relator-with-one-participant", "warning", _relator_with_one_participant),
+    ModelRule("material-without-derivation", "warning", _material_without_derivation),
 )

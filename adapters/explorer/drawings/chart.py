@@ -7,13 +7,12 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
-from ...ontology.instants import from_micros, read_instant, to_micros
-from ...ontology.literals import INTEGER_RANGES
-from ...ontology.terms import Literal, Term
-from ...ontology.vocabulary import XSD
-from ...pinning.ledger.entries import FUTURE, PAST, moment
-from ...pinning.ledger.points import DAY_MICROS
-from ..sparql.span import FIRST_DAY, Every, Span
+from ....ontology.instants import from_micros, read_instant, to_micros
+from ....ontology.literals import NUMBERS
+from ....ontology.terms import Literal, Term
+from ....pinning.ledger.entries import FUTURE, PAST, moment
+from ....pinning.ledger.points import DAY_MICROS
+from ...sparql.span import FIRST_DAY, Every, Span
 
 _WIDTH, _RIGHT, _TOP, _BELOW = 860, 16, 12, 28
 _LABELS_WIDTH, _NUMBERS_WIDTH = 230, 90
@@ -21,7 +20,6 @@ _LANE_HEIGHT, _LINE_HEIGHT = 24, 220
 _MOST_LANES, _MOST_ROWS, _MOST_TICKS = 40, 5_000, 7
 _TICK_LENGTHS: dict[Every, int] = {"year": 4, "month": 7, "day": 10}
 """How much of a date each kind of tick shows."""
-_NUMBERS = {XSD.decimal, XSD.double, XSD.float, *INTEGER_RANGES}
 _LAST_DAY = to_micros(datetime(9999, 12, 31, tzinfo=UTC))
 
 Values: TypeAlias = tuple[Term | None, ...]
@@ -41,7 +39,7 @@ class Lane(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """It has either lanes or a line."""
+    """A chart has either `lanes` or a `line`."""
 
     width: int
     height: int
@@ -54,13 +52,13 @@ class Chart(NamedTuple):
     is_partial: bool
 
 
-class _Held(NamedTuple):
+class _TimedValues(NamedTuple):
     start: int
     end: int
     values: Values
 
 
-class _Axis(NamedTuple):
+class _TimeAxis(NamedTuple):
     start: int
     end: int
     left: int
@@ -70,7 +68,7 @@ class _Axis(NamedTuple):
         return round(self.left + part * (_WIDTH - self.left - _RIGHT), 1)
 
     def ticks(self) -> list[tuple[float, str]]:
-        """At the starts of years, months or days, whichever gives enough."""
+        """Ticks at the starts of years, months or days: the longest unit that gives three."""
         for every, length in _TICK_LENGTHS.items():
             times = list(Span(self.start, self.end, every).asked_between(self.start, self.end))
             if len(times) > 2 or (times and every == "day"):
@@ -83,7 +81,7 @@ def chart_of(
     variables: Sequence[str], rows: Sequence[Mapping[str, Term]], span: Span, now: int
 ) -> Chart | None:
     own = [name for name in variables if name not in span.columns]
-    held = [_held(row, own, span) for row in rows[:_MOST_ROWS]]
+    held = [_timed_values(row, own, span) for row in rows[:_MOST_ROWS]]
     if not held:
         return None
     held.sort(key=lambda row: row.start)
@@ -107,7 +105,7 @@ def chart_of(
     return Chart(_WIDTH, height, axis.left, axis.ticks(), lanes, "", [], is_partial)
 
 
-def _held(row: Mapping[str, Term], own: Sequence[str], span: Span) -> _Held:
+def _timed_values(row: Mapping[str, Term], own: Sequence[str], span: Span) -> _TimedValues:
     """With `every`, an answer is drawn up to the next time at which the query was asked."""
 
     def time(name: str, otherwise: int) -> int:
@@ -117,13 +115,13 @@ def _held(row: Mapping[str, Term], own: Sequence[str], span: Span) -> _Held:
     values = tuple(row.get(name) for name in own)
     if span.every:
         start = time("valid_at", PAST)
-        return _Held(start, span.next_asked(start + 1), values)
-    return _Held(time("valid_from", PAST), time("valid_to", FUTURE), values)
+        return _TimedValues(start, span.next_asked(start + 1), values)
+    return _TimedValues(time("valid_from", PAST), time("valid_to", FUTURE), values)
 
 
 def _number(values: Values) -> float | None:
     match values:
-        case (Literal(lexical, datatype),) if datatype in _NUMBERS:
+        case (Literal(lexical, datatype),) if datatype in NUMBERS:
             with suppress(ValueError):
                 return float(lexical) if math.isfinite(float(lexical)) else None
         case _:
@@ -131,8 +129,8 @@ def _number(values: Values) -> float | None:
     return None
 
 
-def _axis(held: Sequence[_Held], span: Span, now: int, left: int) -> _Axis:
-    """An open end gets a margin, so that it can be told from the last change."""
+def _axis(held: Sequence[_TimedValues], span: Span, now: int, left: int) -> _TimeAxis:
+    """An open end gets a margin, so that it is not mistaken for the last change."""
     times = {t for row in held for t in (row.start, row.end)} - {PAST, FUTURE} or {now}
     first, last = min(times), max(times)
     if any(row.end == FUTURE for row in held):
@@ -140,13 +138,13 @@ def _axis(held: Sequence[_Held], span: Span, now: int, left: int) -> _Axis:
     margin = max((last - first) // 12, DAY_MICROS)
     start = max(first - margin, span.start, FIRST_DAY)
     end = min(last + margin, _LAST_DAY) if span.every or span.end == FUTURE else span.end
-    return _Axis(start, max(end, start + 1), left)
+    return _TimeAxis(start, max(end, start + 1), left)
 
 
 def _line(
-    held: Sequence[_Held], numbers: Sequence[float], axis: _Axis
+    held: Sequence[_TimedValues], numbers: Sequence[float], axis: _TimeAxis
 ) -> tuple[str, list[tuple[float, str]]]:
-    """Steps, since a value holds until it changes; with a gap where there is no answer."""
+    """A step line, since a value holds until it changes, with gaps where there is no answer."""
     low, high = min(0, *numbers), max(0, *numbers)
 
     def y(number: float) -> float:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import orjson
 
-from ...ontology.vocabulary import XSD
-from ...pinning.ledger.entries import FUTURE, time_text
-from .refusals import refusal
-from .span import Span
+from ....ontology.vocabulary import XSD
+from ....pinning.ledger.entries import FUTURE, time_text
+from ..refusals import refusal
+from ..span import Span
 
 
 @dataclass(slots=True)
-class _Held:
+class _TimedRow:
     row: bytes
     """A binding in SPARQL's JSON."""
     start: int
@@ -20,7 +20,11 @@ class _Held:
 
 
 class Periods:
-    """A row that the query gives twice is two rows here. An ASK that is true gives an empty row."""
+    """Joins successive answers into rows with intervals.
+
+    A row that is in the answers of March and April but not May holds from March to May. A row that
+    the query gives twice is two rows, and an ASK that is true gives one empty row.
+    """
 
     def __init__(self, span: Span, variables: list[str], most_bytes: int) -> None:
         self._span = span
@@ -28,8 +32,8 @@ class Periods:
         self._most_bytes = self._bytes_left = most_bytes
         self._last_answer = b""
         self._answers: list[tuple[int, list[bytes]]] = []
-        self._held: list[_Held] = []
-        self._open: dict[bytes, list[_Held]] = {}
+        self._held: list[_TimedRow] = []
+        self._open: dict[bytes, list[_TimedRow]] = {}
 
     def add(self, time: int, answer: bytes) -> None:
         """The query's answer in SPARQL's JSON, from this time until the next that is added."""
@@ -45,10 +49,10 @@ class Periods:
             self._spend(sum(map(len, rows)))
             self._answers.append((time, rows))
         else:
-            self._turn_to(time, rows)
+            self._update_open_rows(time, rows)
 
     def document(self) -> bytes:
-        """In SPARQL's JSON: by time, and then in the query's own order."""
+        """The result in SPARQL's JSON, ordered by time and then in the query's own order."""
         self._bytes_left = self._most_bytes
         rows: list[bytes] = []
         for held in self._held:
@@ -61,7 +65,7 @@ class Periods:
         head = orjson.dumps({"vars": [*self._variables, *self._span.columns]})
         return b'{"head":%b,"results":{"bindings":[%b]}}' % (head, b",".join(rows))
 
-    def _turn_to(self, time: int, rows: list[bytes]) -> None:
+    def _update_open_rows(self, time: int, rows: list[bytes]) -> None:
         counts = Counter(rows)
         for row, copies in list(self._open.items()):
             # The latest copy goes first, so that each interval is as long as it can be.
@@ -73,7 +77,7 @@ class Periods:
             copies = self._open.setdefault(row, [])
             if len(copies) < counts[row]:
                 self._spend(len(row))
-                copies.append(_Held(row, time))
+                copies.append(_TimedRow(row, time))
                 self._held.append(copies[-1])
 
     def _with(self, row: bytes, **times: int) -> bytes:

@@ -1,0 +1,1 @@
+"""The geometry of the explorer's SVG drawings. The templates draw them."""
