@@ -11,10 +11,9 @@ from ...ontology.errors import InputError, explained
 from ...pinning.gate.results import PinResult
 from ...pinning.ledger.commits import ProvenanceStamp
 from ...pinning.legacy import texts
-from ...pinning.legacy.adopting import Adoption
-from ...pinning.legacy.input import read_wording
-from ...pinning.legacy.legacy import REPAIR_IRI, Wording
-from ...pinning.legacy.plans import Application, Tally, audit, plan_header, planned_groups
+from ...pinning.legacy.adopting import LegacyAdoption, read_text_values
+from ...pinning.legacy.legacy import REPAIR_IRI, TextValues
+from ...pinning.legacy.plans import Application, RepairTally, audit, plan_header, planned_groups
 from ...pinning.legacy.reports import Audit, Match, PinnedText, RepairResult, Resolution, UndoResult
 from ...pinning.legacy.undoing import Undoing
 from ...pinning.pinner import Pinner
@@ -71,7 +70,7 @@ class Repair:
             RefusedError: A record is bad. Nothing is stored.
             InputError: The file cannot be read.
         """
-        adoption = Adoption(self._pinner, time_zone(timezone))
+        adoption = LegacyAdoption(self._pinner, time_zone(timezone))
         provenance = self._stamp("repair adopt", options)
         if not isinstance(records, str | os.PathLike):
             return adoption.run(records, lambda: provenance)
@@ -105,7 +104,7 @@ class Repair:
             NotFoundError: The store is empty.
             InputError: The file cannot be written.
         """
-        header, tally = plan_header(self._ledger()), Tally(limit)
+        header, tally = plan_header(self._ledger()), RepairTally(limit)
         write_plan(Path(file), header, planned_groups(self._pinner, header, tally))
         return tally.result(header.iri)
 
@@ -193,9 +192,9 @@ class Repair:
         Raises:
             RefusedError: The text was withdrawn.
         """
-        wording = _wording(text, fields=fields, producer=producer, source=source, time=time)
+        values = _text_values(text, fields=fields, producer=producer, source=source, time=time)
         provenance = self._stamp("repair pin-text", options)
-        return texts.pin_text(self._pinner, wording, bool(revive), provenance)
+        return texts.pin_text(self._pinner, values, bool(revive), provenance)
 
     @checked
     def near_duplicates(self, text: str, *, fields: Sequence[str | int] | None = ()) -> list[Match]:
@@ -205,18 +204,18 @@ class Repair:
             text: The text.
             fields: Its identity fields, in order.
         """
-        return texts.near_duplicates(self._ledger(), _wording(text, fields=fields))
+        return texts.near_duplicates(self._ledger(), _text_values(text, fields=fields))
 
     def _ledger(self) -> Ledger:
         self._pinner.ledger.head()
         return self._pinner.ledger
 
 
-def _wording(text: str, **more: object) -> Wording:
+def _text_values(text: str, **more: object) -> TextValues:
     try:
-        wording = read_wording({"text": text, **more}, None)
+        values = read_text_values({"text": text, **more}, None)
     except ValueError as error:
         raise bad_argument(explained(error)) from error
-    if wording.text is None:
+    if values.text is None:
         raise InputError("text: there is none.", hint="Give a string.")
-    return wording
+    return values

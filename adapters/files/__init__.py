@@ -1,1 +1,1 @@
-"""Files to records, and elements to files."""
+"""Reads records from files, and writes snapshots, bundles and reports to files."""

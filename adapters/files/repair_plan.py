@@ -20,7 +20,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def write_plan(path: Path, header: PlanHeader, groups: Iterable[PlannedGroup]) -> None:
-    """Whole or not at all, since a plan that was cut short would pass for one that was pruned."""
+    """Write the whole plan or nothing, since a truncated plan looks like one that a user pruned."""
     if path.exists() and (not path.is_file() or (path.stat().st_size and not _is_plan(path))):
         raise InputError(f"{path} exists, and is not a repair plan.", hint="Name another file.")
     unfinished = path.with_name(f"{path.name}.unfinished")

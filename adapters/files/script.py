@@ -16,7 +16,7 @@ def read_script(file: str | os.PathLike[str]) -> Script:
     with script.binary() as stream:
         text = stream.read()
     names: dict[str, Any] = {"__name__": "migration", "__file__": script.name}
-    with _told(script.name, "it cannot be run"):
+    with _reporting_errors(script.name, "it cannot be run"):
         exec(compile(text, script.name, "exec"), names)
     function = names.get("migrate")
     if not callable(function):
@@ -27,7 +27,7 @@ def read_script(file: str | os.PathLike[str]) -> Script:
         )
 
     def call(record: dict[str, Any], name: str) -> object:
-        with _told(script.name, f"it failed on {name}"):
+        with _reporting_errors(script.name, f"it failed on {name}"):
             returned = function(record)
             is_generator = isinstance(returned, Generator)
             return list(cast("Generator[object]", returned)) if is_generator else returned
@@ -36,8 +36,8 @@ def read_script(file: str | os.PathLike[str]) -> Script:
 
 
 @contextmanager
-def _told(file: str, what: str) -> Generator[None]:
-    """Whatever the user's code raises is told with its own line."""
+def _reporting_errors(file: str, what: str) -> Generator[None]:
+    """Report whatever the user's code raises, with the line of the script that raised it."""
     try:
         yield
     except (Exception, SystemExit) as error:

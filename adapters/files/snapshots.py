@@ -1,4 +1,4 @@
-"""A snapshot as JSON Lines, CSV or RDF. Each is written as it is read."""
+"""Streams a snapshot as JSON Lines, CSV or RDF."""
 
 import csv
 import io
@@ -60,7 +60,7 @@ def write_snapshot(
 
 
 def _triples(element: PinnedElement, catalog: Catalog) -> Iterator[Triple]:
-    """All that its content hash covers, and nothing that is inferred."""
+    """The triples of all that the element's content hash covers. Nothing is inferred."""
     roles = catalog.layout(*element.types).roles
     values = decode(element.properties, element.types, catalog).values
     for name, participants in participants_of(element).items():
@@ -72,12 +72,10 @@ def _triples(element: PinnedElement, catalog: Catalog) -> Iterator[Triple]:
     for iri, time in (PIN.validFrom, element.valid_from), (PIN.validTo, element.valid_to):
         if time:
             values[iri] = [terms.Literal(instant_text(time), XSD.dateTime)]
-    if element.erasure:
-        values[PIN.erasureReason] = [terms.Literal(element.erasure.reason)]
-        values[PIN.erasedAt] = [
-            terms.Literal(instant_text(element.erasure.erased_at), XSD.dateTime)
-        ]
-        values[PIN.erasedBy] = [agent_iri(catalog.namespace, element.erasure.agent)]
+    if erasure := element.erasure:
+        values[PIN.erasureReason] = [terms.Literal(erasure.reason)]
+        values[PIN.erasedAt] = [terms.Literal(instant_text(erasure.erased_at), XSD.dateTime)]
+        values[PIN.erasedBy] = [agent_iri(catalog.namespace, erasure.agent)]
     if element.state:
         values[PIN.state] = [terms.Literal(element.state)]
     return triples_of(element.ontology_iri, Node(element.types, values))
@@ -89,7 +87,7 @@ def _row(element: BelievedElement, catalog: Catalog) -> dict[str, str]:
 
 
 def _cell(value: Any) -> str:
-    """Several values, and nested ones, are JSON."""
+    """A value as the text of a cell. Several values, or a nested one, are written as JSON."""
     match value:
         case None:
             return ""

@@ -13,7 +13,7 @@ _SEVERITIES = {"error": SH.Violation, "warning": SH.Warning, "info": SH.Info}
 
 
 def write_report(violations: Iterable[Violation], output: IO[bytes]) -> None:
-    """Streams. A rule that is not SHACL's has a component in ontopin's own namespace."""
+    """Stream the report. A rule that is not SHACL's gets a component in ontopin's namespace."""
     prefixes = {name: PREFIXES[name] for name in ("sh", "pin", "xsd")}
     ox.serialize(_report(violations), output, ox.RdfFormat.TURTLE, prefixes=prefixes)
 

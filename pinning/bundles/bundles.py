@@ -120,8 +120,7 @@ class Export:
 
 
 def entry_fault(entry: Entry, catalog: Catalog) -> str | None:
-    """Say what is wrong with an imported entry. Anyone can compute hashes, so check its form
-    too."""
+    """Check an imported entry's form as well as its hashes, which anyone can compute."""
     if fault := why_unreadable(entry) or hash_problem(entry):
         return fault
     content, version = entry.content, f"version {entry.version}"

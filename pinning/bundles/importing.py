@@ -1,5 +1,4 @@
-"""`import`: restores a bundle's commits if they continue this history, or else merges its
-entries."""
+"""`import`: restores a bundle's commits if they continue ours, and otherwise merges its entries."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -174,8 +173,7 @@ class Import:
             self._refuse_broken(version, types, "the bundle")
 
     def _refuse_breaking_our_elements(self, numbers: range) -> None:
-        """A merged commit carries the bundle's catalog, so that catalog must fit our elements
-        too."""
+        """A merged commit carries the bundle's catalog, which must fit our elements too."""
         if not any(self._identity_breaks.values()):
             return
         held = {iri for history in self._ledger.scan() for e in history for iri in e.content.types}

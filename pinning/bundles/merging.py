@@ -22,8 +22,7 @@ _VERSION = attrgetter("version")
 
 
 class Birth(NamedTuple):
-    """When and where an entry was first recorded. It is the same in every store, and sorts by
-    time."""
+    """When and where an entry was first recorded. This identifies the entry in every store."""
 
     recorded_at: int
     commit_hash: str

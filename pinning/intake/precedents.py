@@ -185,8 +185,7 @@ class _Precedent:
 
 
 def _form(given: Any) -> tuple[Hashable, ...] | None:
-    """The record's form, or `None` unless it is made of plain dicts, with text for type and
-    state."""
+    """The record's form, or `None` unless it has plain dicts, and text for its type and state."""
     record: Mapping[str, Any] = given
     if type(given) is not dict:
         return None

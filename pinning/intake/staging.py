@@ -6,7 +6,7 @@ from typing import Any, cast
 
 from ...ontology.errors import BadValueError, Fault, InputError
 from ..ledger.elements import PinnedElement, RelatorInstance
-from ..ledger.limits import MAX_NESTING
+from ..ledger.limits import MAX_JSON_DEPTH
 from ..ledger.records import REASONS_KEY, Claim, Incoming, Record, Sighting
 from ..ports.stage import Stage, Waiting
 from ..read.ledger import Ledger
@@ -19,8 +19,6 @@ from .resolver import Lookup, Resolver
 DUMP_KEYS = frozenset({"ontology_iri", "content_hash", "canonical_payload"})
 _RECORDS_AT_ONCE = 250
 _BYTES_AT_ONCE = 4 * 2**20
-# Each level of nesting may be an object and a list. A record that goes deeper is refused.
-_MAX_COPY_DEPTH = 2 * MAX_NESTING + 8
 
 
 class Stager:
@@ -197,7 +195,7 @@ def _copy_of(record: object) -> object:
     copies: dict[int, tuple[object, object]] = {}
 
     def copied(value: Any, depth: int) -> object:
-        if type(value) is str or depth > _MAX_COPY_DEPTH:
+        if type(value) is str or depth > MAX_JSON_DEPTH:
             return value
         if known := copies.get(id(value)):
             return known[1]

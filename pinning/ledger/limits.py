@@ -3,6 +3,8 @@
 MAX_RECORD_BYTES = 4 * 2**20
 MAX_VALUES = 100_000
 MAX_NESTING = 32
+MAX_JSON_DEPTH = 2 * MAX_NESTING + 8
+"""A nested value may cost an array and an object, and the record itself has a few levels."""
 MAX_PARTICIPANTS = 20_000
 MAX_NAME_LENGTH = 4_096
 """The most characters in an id, an IRI or a reference."""

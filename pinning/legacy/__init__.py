@@ -1,1 +1,1 @@
-"""Legacy records that a lossy hash collapsed. No other part of the core imports this."""
+"""`repair`: records that an old store merged by a lossy hash. No other core folder imports this."""

@@ -31,8 +31,12 @@ GROUPS_AT_ONCE = 250
 _LISTED = 20
 
 
-class Wording(NamedTuple):
-    """The values of a legacy record, of one of its originals, or of an exact text."""
+class TextValues(NamedTuple):
+    """The values of a legacy record, of one of its originals, or of an exact text.
+
+    The record "git branch -d" may have the `originals` "git branch -d" and "git branch -D". Repair
+    then pins each original as an exact text, which is a *successor* of the record.
+    """
 
     text: str | None = None
     producers: tuple[str, ...] = ()
@@ -40,9 +44,9 @@ class Wording(NamedTuple):
     times: tuple[str, ...] = ()
     fields: tuple[str, ...] = ()
     hash: str | None = None
-    originals: tuple["Wording", ...] = ()
+    originals: tuple["TextValues", ...] = ()
 
-    def with_credits_of(self, others: Iterable["Wording"]) -> "Wording":
+    def with_credits_of(self, others: Iterable["TextValues"]) -> "TextValues":
         everyone = [self, *others]
         return self._replace(
             producers=tuple(sorted({name for w in everyone for name in w.producers})),
@@ -54,7 +58,7 @@ class Wording(NamedTuple):
         return {"@id": iri, "type": type_iri, "properties": self._properties()}
 
     def _properties(self) -> dict[str, Any]:
-        # By IRI, since a model's own "text" or "source" takes the short name.
+        # Use IRIs, since a model's own "text" or "source" would take the short name.
         originals = [{"@type": PIN.ExactText, **o._properties()} for o in self.originals]
         return {
             PIN.text: self.text,
@@ -67,16 +71,16 @@ class Wording(NamedTuple):
         }
 
 
-class Held(NamedTuple):
-    """A legacy record or an exact text, and what its last `assert` says."""
+class StoredText(NamedTuple):
+    """A legacy record or an exact text in the ledger, with its last assertion and its values."""
 
     history: History
-    said: Entry
-    wording: Wording
+    assertion: Entry
+    values: TextValues
 
     @property
     def iri(self) -> str:
-        return self.said.element.ontology_iri
+        return self.assertion.element.ontology_iri
 
     @property
     def is_record(self) -> bool:
@@ -84,18 +88,18 @@ class Held(NamedTuple):
 
     @property
     def fits_its_hash(self) -> bool:
-        return legacy_hash(self.wording.fields, self.wording.text or "") == self.wording.hash
+        return legacy_hash(self.values.fields, self.values.text or "") == self.values.hash
 
     @property
     def scope(self) -> Sequence[str] | str:
-        """Of this record's successors. Without its identity fields, it can share none."""
-        return self.wording.fields if self.fits_its_hash else self.iri
+        """The scope of a successor's IRI. Records can share successors only with known fields."""
+        return self.values.fields if self.fits_its_hash else self.iri
 
     def iri_for(self, text: str) -> str:
         return text_iri(self.scope, text)
 
     def version_iri(self, ledger: Ledger) -> str:
-        return VersionName(ledger.catalog.namespace, self.said.identity_hash, self.said.version).iri
+        return VersionName(ledger.catalog.namespace, *self.assertion.key).iri
 
 
 def record_iri(old_id: str) -> str:
@@ -115,41 +119,45 @@ def bare_hash(written: str) -> str | None:
     return digest if HASH.fullmatch(digest) else None
 
 
-def wording_of(ledger: Ledger, entry: Entry) -> Wording:
-    return _wording(describe(entry.content, ledger.catalog_of(entry)))
+def values_in(ledger: Ledger, entry: Entry) -> TextValues:
+    return _read_values(describe(entry.content, ledger.catalog_of(entry)))
 
 
-def held(ledger: Ledger, history: History) -> Held | None:
-    """`None` for any other element. A correction that leaves out the hash stays in its group."""
+def stored_text(ledger: Ledger, history: History) -> StoredText | None:
+    """Read a record or exact text, or else return `None`. A correction keeps the earlier hash."""
     if not history or not history[0].element.ontology_iri.startswith((RECORD_IRI, TEXT_IRI)):
         return None
     asserts = [entry for entry in reversed(history) if entry.operation == "assert"]
-    wordings = (wording_of(ledger, entry) for entry in asserts)
-    last = next(wordings, Wording())
-    digest = last.hash or next((w.hash for w in wordings if w.hash), None)
-    return Held(history, asserts[0], last._replace(hash=digest)) if digest else None
+    all_values = (values_in(ledger, entry) for entry in asserts)
+    last = next(all_values, TextValues())
+    digest = last.hash or next((w.hash for w in all_values if w.hash), None)
+    return StoredText(history, asserts[0], last._replace(hash=digest)) if digest else None
 
 
-def sharing(ledger: Ledger, hashes: Iterable[str]) -> list[Held]:
-    """The records and texts that ever had one of these legacy hashes; rarely, others too."""
+def stored_texts(ledger: Ledger, histories: Iterable[History]) -> Iterator[StoredText]:
+    return filter(None, (stored_text(ledger, history) for history in histories))
+
+
+def with_legacy_hashes(ledger: Ledger, hashes: Iterable[str]) -> list[StoredText]:
+    """The records and texts that ever had one of these legacy hashes, and rarely some others."""
     found = ledger.mentioning({_HASH_IRI + digest for digest in hashes}).values()
-    return sorted(filter(None, (held(ledger, history) for history in found)), key=lambda h: h.iri)
+    return sorted(stored_texts(ledger, found), key=lambda text: text.iri)
 
 
 def repair_of(entry: Entry) -> str | None:
-    """The IRI of the repair, or the undoing, that wrote this entry."""
+    """The IRI of the repair or undo that wrote this entry."""
     return next((iri for iri in entry.derived_from if iri.startswith((REPAIR_IRI, UNDO_IRI))), None)
 
 
-def undone(ledger: Ledger, entries: Iterable[Entry]) -> set[str]:
-    """Those of the entries' repairs that have been undone."""
-    repairs = {identity_hash(iri) for entry in entries if (iri := repair_of(entry))}
+def undone(ledger: Ledger, histories: Iterable[History]) -> set[str]:
+    """The IRIs of the repairs that wrote to these histories and have since been undone."""
+    repairs = {identity_hash(iri) for h in histories for entry in h if (iri := repair_of(entry))}
     found = ledger.histories(repairs).values()
     return {history[0].element.ontology_iri for history in found if is_retracted(history)}
 
 
 def recovered_from(history: History, undone_repairs: set[str]) -> set[str]:
-    """The identity hashes of the records that a standing repair made this text a successor of."""
+    """The identity hashes of the records that this text succeeds, leaving out undone repairs."""
     return {
         version.identity_hash
         for entry in history
@@ -160,29 +168,29 @@ def recovered_from(history: History, undone_repairs: set[str]) -> set[str]:
     }
 
 
-def records_named(ledger: Ledger, reference: str) -> list[Held]:
-    """By old id, by old hash, or by the IRI that the record has here."""
+def records_named(ledger: Ledger, reference: str) -> list[StoredText]:
+    """Find legacy records by old id, by old hash, or by their IRI in this store."""
     try:
         keys = {identity_hash(record_iri(reference)), identity_hash(reference)}
     except UnicodeEncodeError:
         return []
-    found = [held(ledger, history) for history in ledger.histories(keys).values()]
+    found = [*stored_texts(ledger, ledger.histories(keys).values())]
     if digest := bare_hash(reference):
-        found += sharing(ledger, [digest])
-    records = {record.iri: record for record in found if record and record.is_record}
+        found += with_legacy_hashes(ledger, [digest])
+    records = {record.iri: record for record in found if record.is_record}
     return [records[iri] for iri in sorted(records)]
 
 
-def successors_of(ledger: Ledger, records: Sequence[Held]) -> list[Held]:
-    keys = {record.said.identity_hash for record in records}
+def successors_of(ledger: Ledger, records: Sequence[StoredText]) -> list[StoredText]:
+    keys = {record.assertion.identity_hash for record in records}
     derived = ledger.mentioning([record.iri for record in records]).values()
-    gone = undone(ledger, (entry for history in derived for entry in history))
-    found = (held(ledger, history) for history in derived if keys & recovered_from(history, gone))
-    return sorted(filter(None, found), key=lambda text: text.wording.text or "")
+    undone_repairs = undone(ledger, derived)
+    found = (history for history in derived if keys & recovered_from(history, undone_repairs))
+    return sorted(stored_texts(ledger, found), key=lambda text: text.values.text or "")
 
 
 def find_adopted(ledger: Ledger, reference: str) -> History | None:
-    """The history that an old id or hash stands for, while it stands for only one."""
+    """The history that an old id or hash names. It is an error if the name has become ambiguous."""
     records = records_named(ledger, reference)
     successors = successors_of(ledger, records)
     if len(records) < 2 and not successors:
@@ -195,26 +203,26 @@ def find_adopted(ledger: Ledger, reference: str) -> History | None:
     )
 
 
-def _listed(label: str, found: Sequence[Held]) -> Iterator[str]:
+def _listed(label: str, found: Sequence[StoredText]) -> Iterator[str]:
     for one in found[:_LISTED]:
         retracted = " (retracted)" if is_retracted(one.history) else ""
-        yield f"  {label} {one.iri} {quoted(one.wording.text)}{retracted}"
+        yield f"  {label} {one.iri} {quoted(one.values.text)}{retracted}"
     if len(found) > _LISTED:
         yield f"  and {len(found) - _LISTED:,} more"
 
 
-def _wording(node: Node) -> Wording:
-    """An ordinary `pin` may have corrected the element, so no value is taken for granted."""
+def _read_values(node: Node) -> TextValues:
+    """An ordinary `pin` may have corrected the element, so any value may be missing or odd."""
     values = node.values
     links = (iri for iri in values.get(PIN.legacyHash, ()) if isinstance(iri, str))
-    return Wording(
+    return TextValues(
         next(iter(_texts(values.get(PIN.text, ()))), None),
         _texts(values.get(PIN.producer, ())),
         _texts(values.get(PIN.source, ())),
         _texts(values.get(PIN.time, ())),
         _texts(_items(values, PIN.fields)),
         next((iri.removeprefix(_HASH_IRI) for iri in links if iri.startswith(_HASH_IRI)), None),
-        tuple(_wording(item) for item in _items(values, PIN.originals) if isinstance(item, Node)),
+        tuple(_read_values(o) for o in _items(values, PIN.originals) if isinstance(o, Node)),
     )
 
 

@@ -1,4 +1,4 @@
-"""Auditing the groups, planning their repair, and applying a plan that is still true."""
+"""`repair audit`, `plan` and `apply`. A plan is applied only while the store still matches it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -38,7 +38,7 @@ class PlanLine(NamedTuple):
     group: PlannedGroup
 
 
-class Tally:
+class RepairTally:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._counts: Counter[str] = Counter()
@@ -100,7 +100,9 @@ def plan_header(ledger: Ledger) -> PlanHeader:
     )
 
 
-def planned_groups(pinner: Pinner, header: PlanHeader, tally: Tally) -> Iterator[PlannedGroup]:
+def planned_groups(
+    pinner: Pinner, header: PlanHeader, tally: RepairTally
+) -> Iterator[PlannedGroup]:
     for groups in all_groups(pinner.ledger):
         for step in Splitter(pinner, groups, header.iri).steps():
             tally.add_group(step)
@@ -109,7 +111,7 @@ def planned_groups(pinner: Pinner, header: PlanHeader, tally: Tally) -> Iterator
 
 
 class Application:
-    """The file only chooses groups. What is written is planned afresh, and must be what it says."""
+    """Applies a plan. Each group in the file is planned again, and must match its line."""
 
     def __init__(self, pinner: Pinner, header: PlanHeader, file: str) -> None:
         self._pinner = pinner
@@ -125,7 +127,7 @@ class Application:
     ) -> RepairResult:
         """`lines` is read twice: nothing is written until all of them have been checked."""
         self._check_header()
-        tally = Tally(limit)
+        tally = RepairTally(limit)
         last: int | None = None
         for batch in batches(lines(), GROUPS_AT_ONCE) if self._has_work(lines(), tally) else ():
             self._has_more = True
@@ -150,8 +152,8 @@ class Application:
             return
         raise ConflictError(f"{self._file}: this plan is stale: {problem}.", hint=_PLAN_AGAIN)
 
-    def _has_work(self, lines: Iterable[PlanLine], tally: Tally) -> bool:
-        """Once a plan is wholly applied, later changes do not make applying it again a conflict."""
+    def _has_work(self, lines: Iterable[PlanLine], tally: RepairTally) -> bool:
+        """Check the whole plan. One that is fully applied has no work, and is never stale."""
         is_begun = bool(self._own_history())
         has_work = False
         stale: ConflictError | None = None
@@ -170,7 +172,7 @@ class Application:
         return has_work
 
     def _next_commit(self, batch: Sequence[PlanLine], _now: int) -> list[Revision]:
-        """The gate calls this again if another writer gets in first, so no check is stale."""
+        """The gate calls this again after a rival commit, so these checks are always current."""
         own_history = self._own_history()
         steps = {
             line.group.hash: _check(line, step)

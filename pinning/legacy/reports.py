@@ -15,7 +15,7 @@ Verdict: TypeAlias = Literal[
 
 
 class Listing(Frozen):
-    """`references` holds only the first of `count`."""
+    """A count, with the first few of the references that it counts."""
 
     count: int
     references: tuple[str, ...]
@@ -53,7 +53,7 @@ class PlannedText(Frozen):
     text: str
     action: Literal["create", "link", "withdraw", "leave"]
     withdrawn: bool | str
-    """Once the plan is applied."""
+    """Whether, or from when, the text is withdrawn once the plan is applied."""
     originals: tuple[Credit, ...]
 
 
@@ -64,7 +64,7 @@ class PlannedGroup(Frozen):
     successors: tuple[PlannedText, ...]
     unresolved: tuple[str, ...]
     read: dict[str, int]
-    """The last version of each element that this rests on; 0 if it had none."""
+    """The last version of each element that the plan read, or 0 if the element did not exist."""
 
 
 class PlanHeader(Frozen):
@@ -104,7 +104,7 @@ class UndoResult(Frozen):
     retracted: int
     restored: int
     withdrawn: int
-    """Old records whose text somebody had withdrawn as a successor."""
+    """How many old records were withdrawn, because somebody had withdrawn their successors."""
     kept: Listing
     commit: int | None
 

@@ -1,4 +1,4 @@
-"""The lossy identity rule of the stores that people arrive from. It never names a new element."""
+"""The lossy hash of legacy stores, which ignores case and spacing. It never names a new element."""
 
 import re
 from collections.abc import Iterable

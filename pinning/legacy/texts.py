@@ -1,4 +1,4 @@
-"""Living with adopted records: resolving old references, and pinning new text beside them."""
+"""`repair resolve`, `pin-text` and `near-duplicates`: everyday work beside adopted records."""
 
 from ...ontology.errors import Fault, NotFoundError, RefusedError
 from ...ontology.names import quoted
@@ -9,8 +9,16 @@ from ..ledger.identity import identity_hash
 from ..ledger.timeline import is_retracted
 from ..pinner import Pinner
 from ..read.ledger import Ledger
-from .groups import drafted, start_of, withdrawn_text
-from .legacy import Held, Wording, held, records_named, sharing, successors_of, text_iri
+from .groups import drafted, start_of, withdrawn_field
+from .legacy import (
+    StoredText,
+    TextValues,
+    records_named,
+    stored_text,
+    successors_of,
+    text_iri,
+    with_legacy_hashes,
+)
 from .reports import Match, PinnedText, Resolution
 from .rule import legacy_hash
 from .withdrawals import withdrawal_of
@@ -29,38 +37,39 @@ def resolve(ledger: Ledger, reference: str) -> Resolution:
     )
 
 
-def near_duplicates(ledger: Ledger, wording: Wording) -> list[Match]:
-    """What the legacy rule would take this text for, itself included."""
-    return [_match(ledger, one) for one in _alike(ledger, wording)]
+def near_duplicates(ledger: Ledger, values: TextValues) -> list[Match]:
+    """The stored texts that have the same legacy hash as this one, which may be among them."""
+    return [_match(ledger, one) for one in _with_same_hash(ledger, values)]
 
 
 def pin_text(
-    pinner: Pinner, wording: Wording, revive: bool, provenance: ProvenanceStamp
+    pinner: Pinner, values: TextValues, revive: bool, provenance: ProvenanceStamp
 ) -> PinnedText:
     pinner.gate.ensure_store()
-    ledger, text = pinner.ledger, wording.text or ""
-    iri = text_iri(wording.fields, text)
+    ledger, text = pinner.ledger, values.text or ""
+    iri = text_iri(values.fields, text)
     key = identity_hash(iri)
-    record = wording._replace(hash=legacy_hash(wording.fields, text)).to_record(iri, PIN.ExactText)
-    write = drafted(pinner, record, start_of([wording]))
-    twins: list[Held] = []
+    record = values._replace(hash=legacy_hash(values.fields, text)).to_record(iri, PIN.ExactText)
+    write = drafted(pinner, record, start_of([values]))
+    existing: list[StoredText] = []
 
     def plan(now: int) -> list[Revision]:
         history = ledger.history(key)
-        records = (r for r in _alike(ledger, wording) if r.is_record and r.iri_for(text) == iri)
-        own = held(ledger, history)
+        alike = (r for r in _with_same_hash(ledger, values) if r.is_record and _has_text(r, text))
+        records = [record for record in alike if record.iri_for(text) == iri]
+        own = stored_text(ledger, history)
         is_taken_back = is_retracted(history) and withdrawal_of(history) is None
-        # The text's own element speaks for it; failing that, the records that say the same.
-        twins[:] = [own] if own and not is_taken_back else [r for r in records if _says(r, text)]
-        withdrawn = [t for t in twins if (w := withdrawal_of(t.history)) and w.since <= now]
+        # Go by the text's own element or, if there is none, by the legacy records with this text.
+        existing[:] = [own] if own and not is_taken_back else records
+        withdrawn = [t for t in existing if (w := withdrawal_of(t.history)) and w.since <= now]
         if withdrawn and not revive:
             problem = f"this text was withdrawn, as {withdrawn[0].iri}."
             raise RefusedError([Fault(f"{problem} Pin it with --revive to bring it back.")])
-        return [] if twins and not withdrawn else [Revision(history, [write])]
+        return [] if existing and not withdrawn else [Revision(history, [write])]
 
     commit = pinner.gate.commit(plan, provenance)
-    entry = ledger.histories([key])[key][-1] if commit else twins[0].said
-    others = (one for one in _alike(ledger, wording) if not _says(one, text))
+    entry = ledger.histories([key])[key][-1] if commit else existing[0].assertion
+    others = (one for one in _with_same_hash(ledger, values) if not _has_text(one, text))
     return PinnedText(
         created=commit is not None,
         element=ledger.element(entry),
@@ -68,24 +77,24 @@ def pin_text(
     )
 
 
-def _alike(ledger: Ledger, wording: Wording) -> list[Held]:
-    digest = legacy_hash(wording.fields, wording.text or "")
+def _with_same_hash(ledger: Ledger, values: TextValues) -> list[StoredText]:
+    digest = legacy_hash(values.fields, values.text or "")
     return [
         one
-        for one in sharing(ledger, [digest])
-        if one.wording.hash == digest
+        for one in with_legacy_hashes(ledger, [digest])
+        if one.values.hash == digest
         and (withdrawal_of(one.history) or not is_retracted(one.history))
     ]
 
 
-def _says(one: Held, text: str) -> bool:
-    return one.wording.text == text
+def _has_text(one: StoredText, text: str) -> bool:
+    return one.values.text == text
 
 
-def _match(ledger: Ledger, one: Held) -> Match:
+def _match(ledger: Ledger, one: StoredText) -> Match:
     withdrawal = withdrawal_of(one.history)
     return Match(
-        text=one.wording.text,
-        withdrawn=withdrawn_text(withdrawal and withdrawal.since),
-        element=ledger.element(one.said),
+        text=one.values.text,
+        withdrawn=withdrawn_field(withdrawal and withdrawal.since),
+        element=ledger.element(one.assertion),
     )

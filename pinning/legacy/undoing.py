@@ -1,4 +1,4 @@
-"""Taking a repair back with new entries, around whatever others have written since."""
+"""`repair undo`: takes a repair back with new entries, and keeps what others have written since."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -17,10 +17,10 @@ from .legacy import (
     GROUPS_AT_ONCE,
     REPAIR_IRI,
     UNDO_IRI,
-    Held,
-    held,
+    StoredText,
     recovered_from,
     repair_of,
+    stored_text,
     undone,
 )
 from .reports import Listing, UndoResult
@@ -32,19 +32,18 @@ class Undoing:
         self._pinner = pinner
         self._ledger = pinner.ledger
         self._repair = repair
-        self._mark = UNDO_IRI + repair.removeprefix(REPAIR_IRI)
+        self._undo_iri = UNDO_IRI + repair.removeprefix(REPAIR_IRI)
         self._outcomes: list[tuple[str, str]] = []
         self._left: Sequence[str] = ()
 
     def run(self, provenance: ProvenanceStamp, limit: int) -> UndoResult:
         write = self._pinner.gate.commit
-        # First, so that an apply that is still running stops at its next commit.
+        # Retract the repair first, so that an apply that is still running stops at its next commit.
         last = write(self._retraction, provenance)
         counts: Counter[str] = Counter()
         kept: list[str] = []
-        for batch in batches(
-            sorted(self._ledger.identities_mentioning([self._repair])), GROUPS_AT_ONCE
-        ):
+        keys = sorted(self._ledger.identities_mentioning([self._repair]))
+        for batch in batches(keys, GROUPS_AT_ONCE):
             self._left = batch
             while self._left:
                 last = write(partial(self._next_commit, self._left), provenance) or last
@@ -68,7 +67,7 @@ class Undoing:
 
     def _next_commit(self, keys: Sequence[str], _now: int) -> list[Revision]:
         histories = self._ledger.histories(keys)
-        gone = undone(self._ledger, (entry for history in histories.values() for entry in history))
+        undone_repairs = undone(self._ledger, histories.values())
         revisions: list[Revision] = []
         self._outcomes, self._left, size = [], (), 0
         for number, key in enumerate(keys):
@@ -76,17 +75,20 @@ class Undoing:
                 self._left = keys[number:]
                 break
             repairs = set(map(repair_of, histories[key]))
-            text = held(self._ledger, histories[key])
-            if text and self._repair in repairs and self._mark not in repairs:
-                writes = self._compensation(text, gone)
+            text = stored_text(self._ledger, histories[key])
+            if text and self._repair in repairs and self._undo_iri not in repairs:
+                writes = self._compensation(text, undone_repairs)
                 size += sum(write.content.payload.size for write in writes)
-                revisions += [Revision(text.history, writes)] if writes else self._kept(text, gone)
+                if writes:
+                    revisions.append(Revision(text.history, writes))
+                else:
+                    revisions += self._keep(text, undone_repairs)
         return revisions
 
-    def _compensation(self, text: Held, gone: set[str]) -> list[Write]:
-        """Only stretches that hold are rewritten, so nothing that was withdrawn comes back."""
+    def _compensation(self, text: StoredText, undone_repairs: set[str]) -> list[Write]:
+        """Restore a text. Only stretches that hold are rewritten, so nothing is revived."""
         history = text.history
-        standing = [e for e in history if repair_of(e) not in gone and not is_undoing(e)]
+        standing = [e for e in history if repair_of(e) not in undone_repairs and not is_undoing(e)]
         ours = max(entry.version for entry in history if repair_of(entry) == self._repair)
         if standing and standing[-1].version > ours:
             return []
@@ -97,27 +99,27 @@ class Undoing:
             return []
         self._outcomes.append(("restored" if asserts else "retracted", text.iri))
         if not asserts:
-            return withdrawing(history, PAST, [self._mark])
+            return withdrawing(history, PAST, [self._undo_iri])
         before = asserts[-1]
-        marks = tuple(sorted({*before.derived_from, self._mark} - {repair_of(before) or ""}))
+        iris = {*before.derived_from, self._undo_iri} - {repair_of(before) or ""}
         return [
-            Write("assert", s.start, s.end, before.element, before.content, marks)
+            Write("assert", s.start, s.end, before.element, before.content, tuple(sorted(iris)))
             for s in stretches
         ]
 
-    def _kept(self, text: Held, gone: set[str]) -> list[Revision]:
-        """The old record is about to answer for its text again, so it must not outlive it."""
+    def _keep(self, text: StoredText, undone_repairs: set[str]) -> list[Revision]:
+        """Leave a successor as it is. If it was withdrawn, withdraw its equal old record too."""
         self._outcomes.append(("kept", text.iri))
         withdrawal = withdrawal_of(text.history)
         if withdrawal is None:
             return []
         revisions: list[Revision] = []
-        keys = recovered_from(text.history, gone - {self._repair})
+        keys = recovered_from(text.history, undone_repairs - {self._repair})
         for history in self._ledger.histories(keys).values():
-            record = held(self._ledger, history)
+            record = stored_text(self._ledger, history)
             if record and are_equal(record, text) and reaches(withdrawal, history):
-                marks = text.version_iri(self._ledger), self._mark
-                if writes := withdrawing(history, withdrawal.since, marks):
+                derived_from = text.version_iri(self._ledger), self._undo_iri
+                if writes := withdrawing(history, withdrawal.since, derived_from):
                     self._outcomes.append(("withdrawn", record.iri))
                     revisions.append(Revision(history, writes))
         return revisions

@@ -153,7 +153,7 @@ def replacing(
 
 
 def version_iri(ledger: Ledger, entry: Entry) -> str:
-    return VersionName(ledger.catalog.namespace, entry.identity_hash, entry.version).iri
+    return VersionName(ledger.catalog.namespace, *entry.key).iri
 
 
 def _earlier_runs(ledger: Ledger, script: Script | None) -> tuple[set[int], int]:

@@ -257,8 +257,7 @@ class _Migration(Request):
         keep_confirmations(plan)
 
     def _lay(self, sketch: Timeline[Span], write: Write) -> None:
-        """Fill the gaps in the sketch with the write. Refuse it if it differs where they
-        overlap."""
+        """Fill the sketch's gaps with the write. Where the two overlap, they must agree."""
         start = write.valid_from
         for held in within(sketch, write.valid_from, write.valid_to):
             if held.entry.content != write.content:

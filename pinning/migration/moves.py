@@ -71,8 +71,7 @@ class Moves:
         self._successors.add(moves)
 
     def follow(self) -> None:
-        """Record the moves in the drafts, and redraft whatever binds or links to a moved
-        element."""
+        """Record the drafts' moves, and redraft whatever binds or links to a moved element."""
         for drafts in in_batches(self._drafts):
             successors = ((d.history[0].element.ontology_iri, self._successor(d)) for d in drafts)
             self.add([(old, new) for old, new in successors if new])

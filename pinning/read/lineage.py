@@ -377,8 +377,7 @@ def _version_at(history: History, time: int) -> Entry:
 
 
 def _bindings(relator: History, time: int) -> Iterator[_Use]:
-    """Each participant's roles in the version that holds, or else in the last version to bind
-    it."""
+    """Each participant's roles in the version that holds, or else in the last one to bind it."""
     roles_of: dict[str, tuple[Entry, set[str]]] = {}
     for entry in *relator, _version_at(relator, time):
         roles: defaultdict[str, set[str]] = defaultdict(set)

@@ -18,8 +18,7 @@ class Sides(NamedTuple):
     objects: set[Binding]
 
     def are_linked(self, one: Binding, other: Binding) -> bool:
-        """Two roles that each fit both ends are not linked, since the direction would be a
-        guess."""
+        """Two roles that each fit both ends are not linked, as the direction would be a guess."""
         is_guess = (
             one.role_name != other.role_name and one in self.objects and other in self.subjects
         )

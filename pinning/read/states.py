@@ -1,5 +1,4 @@
-"""`get`, `history`, `timeline` and `snapshot`: what is believed at a point, or across valid
-time."""
+"""What is believed at a point or across valid time: `get`, `history`, `timeline`, `snapshot`."""
 
 from collections.abc import Iterator
 

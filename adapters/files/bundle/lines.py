@@ -61,8 +61,7 @@ class CommitLine(Commit):
 
 
 class EntryLine(Frozen):
-    """An entry. Its commit's line gives `commit` and `recorded_at`, and `superseded_at` is
-    derived."""
+    """An entry, without what its commit's line gives, and without the derived `superseded_at`."""
 
     record: Literal["entry"] = "entry"
     ontology_iri: str

@@ -62,8 +62,7 @@ def _replacing(path: Path) -> Generator[BufferedIOBase]:
             draft.touch(0o600)
             with draft.open("wb") as file:
                 if path.suffix.lower() == ".gz":
-                    # With no name or time in the gzip header, one history always gives the same
-                    # bytes.
+                    # With no name or time in the header, a history always gives the same bytes.
                     with gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
                         yield packed
                 else:

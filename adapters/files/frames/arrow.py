@@ -1,6 +1,5 @@
 """Columns of RDF terms as an Arrow table."""
 
-import importlib
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
@@ -9,31 +8,24 @@ from decimal import Decimal
 from itertools import accumulate
 from typing import Any
 
-from ....ontology.errors import InputError
 from ....ontology.instants import read_instant
 from ....ontology.literals import FLOATS, INSTANTS, INTEGER_RANGES
 from ....ontology.terms import Literal
 from ....ontology.vocabulary import XSD
 from ....pinning.ledger.payload import each
+from ..records.extras import library
 
 _FINER_THAN_MICROSECONDS = re.compile(r"\.\d{6}0*[1-9]")
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def table_of(columns: Mapping[str, Sequence[object]], times: Collection[str]) -> Any:
-    """A cell is a term, a Python value, a list of them, or `None`.
+    """Build a table from cells that are each a term, a Python value, a list of them, or `None`.
 
-    A column in which some cell has several values is one of lists. A column that is named in
-    `times` is one of timestamps even if it is empty.
+    If any cell has several values, its column holds lists. The columns in `times` hold timestamps
+    even if they are empty.
     """
-    try:
-        arrow: Any = importlib.import_module("pyarrow")
-    except ImportError as error:
-        raise InputError(
-            "to_arrow needs pyarrow.",
-            hint="Install ontopin with its extra, ontopin[parquet].",
-            code="missing-extra",
-        ) from error
+    arrow = library("pyarrow", "to_arrow")
     return arrow.table(
         {name: _column(arrow, cells, name in times) for name, cells in columns.items()}
     )
@@ -50,7 +42,7 @@ def _column(arrow: Any, cells: Sequence[object], is_time: bool) -> Any:
 
 
 def _array(arrow: Any, terms: list[object], is_time: bool) -> Any:
-    """Of the one type that holds all the values, or else of their text."""
+    """An array of the one type that fits all the values, or else of their text."""
     with suppress(ValueError, ArithmeticError, KeyError, arrow.ArrowException):
         values = [_native(term) if isinstance(term, Literal) else term for term in terms]
         kinds = {type(value) for value in values if value is not None}
@@ -74,7 +66,7 @@ def _as(kind: type, values: list[Any]) -> list[object]:
 
 
 def _native(literal: Literal) -> object:
-    """A time that Python's own would not hold exactly raises a `ValueError`."""
+    """The literal as a Python value. A time finer than microseconds stays text."""
     text, datatype, _ = literal
     if datatype in INTEGER_RANGES:
         return int(text)

@@ -7,7 +7,7 @@ ROWS_SHOWN = 50
 
 
 def html_table(header: Sequence[str], rows: Sequence[Sequence[str]], count: int | None) -> str:
-    """`count` is of all the rows, or `None` if there are more and they were not counted."""
+    """`count` is the total number of rows, or `None` if there are more that were not counted."""
     if count == len(rows):
         note = f"{count:,} row" if count == 1 else f"{count:,} rows"
     else:

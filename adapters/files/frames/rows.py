@@ -9,7 +9,7 @@ from ....pinning.ledger.elements import BelievedElement, PinnedElement
 
 TIME_COLUMNS = ("valid_from", "valid_to", "believed_from", "believed_to")
 ERASURE_COLUMN = "pin:erasure"
-"""A table has it only if it has an erased version."""
+"""A table has this column only if it has an erased version."""
 
 _FIRST_COLUMNS = ("ontology_iri", "type", "state", "valid_from", "valid_to")
 _LAST_COLUMNS = ("believed_from", "believed_to", "version", "content_hash")
@@ -18,7 +18,7 @@ _LAST_COLUMNS = ("believed_from", "believed_to", "version", "content_hash")
 def row_of(
     element: BelievedElement, properties: Mapping[str, Any], catalog: Catalog
 ) -> dict[str, Any]:
-    """`properties` are its values, in the form that the table wants. Types and roles are lists."""
+    """`properties` gives the values in the form that the table wants. Types and roles are lists."""
     row = {name: getattr(element, name) for name in columns_of(()) if name != "type"}
     row["type"] = [
         local_name(iri) if catalog.classes_named(local_name(iri)) == [iri] else iri
@@ -32,7 +32,7 @@ def row_of(
 
 
 def columns_of(names: Iterable[str]) -> list[str]:
-    """Those that every element has, around the properties and roles among these names."""
+    """The standard columns, with the properties and roles among these names in the middle."""
     members = sorted(set(names).difference(_FIRST_COLUMNS, _LAST_COLUMNS))
     return [*_FIRST_COLUMNS, *members, *_LAST_COLUMNS]
 

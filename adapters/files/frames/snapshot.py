@@ -1,4 +1,4 @@
-"""A snapshot as Python's users hold it."""
+"""The snapshot that `PinStore.snapshot` returns."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime
@@ -16,7 +16,7 @@ from .rows import TIME_COLUMNS, columns_of, row_of
 
 
 class Snapshot(Iterator[BelievedElement]):
-    """An iterator of elements. Its tables are of the whole snapshot, and do not use it up."""
+    """An iterator of elements. `to_arrow` reads the whole snapshot, and does not consume it."""
 
     def __init__(self, ledger: Ledger, read: Callable[[], Iterator[BelievedElement]]) -> None:
         self._ledger = ledger
@@ -27,7 +27,7 @@ class Snapshot(Iterator[BelievedElement]):
         return next(self._elements)
 
     def close(self) -> None:
-        """As on a generator: it gives no more."""
+        """End the iteration, as `close` does on a generator."""
         self._elements = iter(())
 
     def to_arrow(self) -> Any:

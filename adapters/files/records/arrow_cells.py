@@ -70,7 +70,7 @@ class ArrowCells:
         self.header: list[str] = [
             member.name
             for field in schema
-            for member in (field.type if self._is_spread(field) else [field])
+            for member in (field.type if self._spreads_into_columns(field) else [field])
         ]
 
     def rows(self, batches: Iterable[Any]) -> Iterator[Sequence[Any]]:
@@ -81,7 +81,7 @@ class ArrowCells:
     def with_index(
         self, rows: Iterator[Sequence[Any]], count: int | None, is_wanted: Callable[[str], bool]
     ) -> ArrowTable:
-        """pandas keeps an index of evenly spaced numbers, such as 1, 2, 3, only as a note."""
+        """Add a pandas RangeIndex as a column, since pandas saves one only as metadata."""
         with suppress(ValueError, TypeError, KeyError):
             (index,) = self._schema.pandas_metadata["index_columns"]
             name, numbers = index["name"], range(index["start"], index["stop"], index["step"])
@@ -91,13 +91,13 @@ class ArrowCells:
                 return ArrowTable([*self.header, name], indexed)
         return ArrowTable(self.header, rows)
 
-    def _is_spread(self, field: Any) -> bool:
-        """Records that were saved as they are give a column for each property and role."""
+    def _spreads_into_columns(self, field: Any) -> bool:
+        """A struct named "properties" or "roles" gives one column for each of its members."""
         return field.name in ("properties", "roles") and self._types.is_struct(field.type)
 
     def _columns(self, batch: Any) -> Iterator[list[Any]]:
         for field, array in zip(self._schema, batch.columns, strict=True):
-            if self._is_spread(field):
+            if self._spreads_into_columns(field):
                 yield from map(self._cells, field.type, array.flatten())
             else:
                 yield self._cells(field, array)
@@ -137,7 +137,7 @@ class ArrowCells:
             return _each(lambda value: str(UUID(bytes=value)), storage.to_pylist())
         if name in _PLAIN_EXTENSIONS:
             return storage.to_pylist()
-        # What it is stored as would mislead: a pandas period is a count of months, or of days.
+        # The storage type would mislead: a pandas period is a count of months, or of days.
         raise ValueError(f"its type, {name}, has no counterpart in a model")
 
     def _maps(self, array: Any) -> list[Any]:
@@ -152,7 +152,7 @@ class ArrowCells:
         return maps
 
     def _floats(self, array: Any) -> list[Any]:
-        """Widened, 0.1 would become 0.10000000149011612. Its shortest text is what was meant."""
+        """Read a narrow float by its shortest text, or 0.1 would become 0.10000000149011612."""
         if self._types.is_float16(array.type):
             return _each(_half_float, array.view("uint16").to_pylist())
         if self._types.is_float32(array.type):
@@ -185,7 +185,7 @@ def _each(convert: Callable[[Any], Any], values: Iterable[Any]) -> list[Any]:
 
 
 def _extension_name(field: Any) -> str | None:
-    """One whose library is not loaded is named only in the field's metadata."""
+    """If an extension type's library is not loaded, only the field's metadata names the type."""
     noted = cast("dict[bytes, bytes]", field.metadata or {}).get(_EXTENSION_KEY)
     return noted.decode() if noted else getattr(field.type, "extension_name", None)
 
@@ -215,7 +215,7 @@ def _infinity(sign: int) -> str:
 
 
 def _day(days: int) -> date | str:
-    """What Python's own types cannot hold is given as text, as a CSV would have it."""
+    """A day that Python's `date` cannot hold is given as text, as in a CSV."""
     if abs(days) >= _INFINITE_DAYS:
         return _infinity(days)
     with suppress(OverflowError):
@@ -240,7 +240,7 @@ def _moment(ticks: int, unit: int, zone: tzinfo | None) -> datetime | str:
 
 
 def _in_zone(moment: datetime, zone: tzinfo | None) -> datetime:
-    """In UTC, unless it is a midnight of the column's zone, which may stand for that date."""
+    """Keep a moment in UTC, unless it is midnight in the column's zone and so may be a date."""
     if zone is None:
         return moment.replace(tzinfo=None)
     local = moment.astimezone(zone)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import partial
 from typing import Any, Self, cast
 
 from ....ontology.errors import BadValueError
@@ -36,14 +37,16 @@ _ID_THAT_WAS_A_FLOAT = re.compile(r"\d+\.0|\d(\.\d+)?[eE]\+\d\d", re.ASCII)
 
 @dataclass(frozen=True, slots=True)
 class CellReader:
+    """Reads one column's cells: in a column of dates, "3 Mar 2024" gives `["2024-03-03"]`."""
+
     spell: Callable[[str], str]
     doubt: Doubt
     suspects_nulls: bool
     datatype: str | None = None
     is_name: bool = False
-    """An id or a reference."""
+    """True for an id or a reference."""
     wants_digits: bool = False
-    """A whole number, as a typed source may hold an id, a code or a year, stands for its digits."""
+    """True if a whole number from a typed source stands for its digits, as in an id or a year."""
     is_text: bool = False
     may_be_several: bool = False
 
@@ -51,12 +54,8 @@ class CellReader:
     def of_key(cls, key: str, notation: Notation, doubt: Doubt) -> Self:
         suspects_nulls = "" not in notation.nulls
         if key in ("valid_from", "valid_to", "at"):
-            return cls(
-                lambda cell: notation.dates.bound(key, doubt, cell),
-                doubt,
-                suspects_nulls,
-                XSD.dateTime,
-            )
+            spell = partial(notation.dates.bound, key, doubt)
+            return cls(spell, doubt, suspects_nulls, XSD.dateTime)
         return cls(
             str.strip if key in ("state", "operation") else str,
             doubt,
@@ -84,7 +83,7 @@ class CellReader:
         if not isinstance(cell, str):
             return self._typed_items(cell)
         if (trimmed := cell.strip()) in NULL_MARKERS:
-            self._question_marker(trimmed)
+            self._check_null_marker(trimmed)
         elif self.may_be_several and cell[0] in "[{" and (items := self._list(cell)) is not None:
             return items
         elif self.is_name and (doubt := doubt_about_name(cell)):
@@ -97,7 +96,7 @@ class CellReader:
         items = cast("list[Any]", cell) if isinstance(cell, list) else [cell]
         return [self._typed(item) for item in items if not self._is_missing(item)]
 
-    def _question_marker(self, marker: str) -> None:
+    def _check_null_marker(self, marker: str) -> None:
         if self.datatype in FLOATS and marker == "NaN":
             return
         if self.datatype not in (None, *TEXTS):
@@ -132,11 +131,10 @@ class CellReader:
     def _typed(self, value: Any) -> Any:
         if isinstance(value, bytes):
             return self._bytes(value)
-        is_number = type(value) in (int, float, Decimal)
-        if not is_number:
-            return (
-                self.spell(value) if isinstance(value, str) and self.datatype in _TIMES else value
-            )
+        if isinstance(value, str) and self.datatype in _TIMES:
+            return self.spell(value)
+        if type(value) not in (int, float, Decimal):
+            return value
         whole = whole_number(value)
         if self.datatype in _TIMES:
             return self.spell(str(value if whole is None else whole))
@@ -175,7 +173,7 @@ def null_marker(marker: str, outcome: str) -> BadValueError:
 
 
 def doubt_about_name(cell: str) -> BadValueError | None:
-    """Ids and references are exact, so one that an export has altered names another element."""
+    """Warn of an id or reference that an export may have altered. Ids are matched exactly."""
     if _ID_THAT_WAS_A_FLOAT.fullmatch(cell):
         return BadValueError(
             f"{quoted(cell)} is kept as it is written, but looks like a whole number that a data "

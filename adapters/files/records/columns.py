@@ -18,8 +18,8 @@ TABLE_KEYS = [key for key in KEYS if key not in ("properties", "roles")]
 _KEY_BY_FOLDED = {folded(key): key for key in TABLE_KEYS if key != "@id"}
 
 
-class Heading(NamedTuple):
-    """One use of a column. One that is dropped has none, and `--map` can give one several."""
+class ColumnUse(NamedTuple):
+    """A column and the name that it is read as. `--map` may give a column many uses, or none."""
 
     at: int
     written: str
@@ -48,7 +48,7 @@ class Columns:
         self._unmatched = dict.fromkeys(renamed)
         self._always_known = {*map(folded, (*renamed, *also_known)), *_KEY_BY_FOLDED} - {""}
 
-    def headings(self, header: Sequence[str]) -> list[Heading]:
+    def headings(self, header: Sequence[str]) -> list[ColumnUse]:
         written = [column.strip() or unnamed(at) for at, column in enumerate(header)]
         mapped: dict[int, list[str]] = {}
         for column, names in self._renamed.items():
@@ -62,13 +62,13 @@ class Columns:
                 mapped.setdefault(at, []).extend(names)
                 self._unmatched.pop(column, None)
         return [
-            Heading(at, text, name)
+            ColumnUse(at, text, name)
             for at, text in enumerate(written)
             for name in dict.fromkeys(mapped.get(at, [] if is_index(text) else [text]))
         ]
 
     def recognises(self, cell: str) -> bool:
-        """Whether this could be a cell of the header."""
+        """True if a cell is a name that the model or the options know, as a header's would be."""
         key = folded(cell[:200])
         names = fields_by_folded(self.vocabulary.layout(self.type)) if self.type else self.names
         iri = self.catalog.expand(cell.strip())
@@ -79,7 +79,7 @@ class Columns:
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """Those of every type, for a table whose rows say their own."""
+        """The property and role names of every type, for a table that has a "type" column."""
         layouts = (self.catalog.layout(concept.iri) for concept in self.catalog.domain_concepts)
         fields = {field for layout in layouts for field in _members(layout)}
         return {key: field.name for field in fields for key in _spellings(field)}
@@ -107,7 +107,7 @@ class Columns:
 
 
 def key_named(name: str, layout: Layout) -> str | None:
-    """The record's own key, unless the type has a property of that name: an address's state."""
+    """The record's key that a column stands for. A property, such as an address's state, wins."""
     if name.lower() == "@id":
         return "@id"
     key = None if ":" in name else _KEY_BY_FOLDED.get(folded(name))
@@ -116,7 +116,7 @@ def key_named(name: str, layout: Layout) -> str | None:
 
 
 def is_index(column: str) -> bool:
-    """The name under which pandas saves an index that has none."""
+    """True for the column in which pandas saves an unnamed index."""
     return column.startswith("__index_level_")
 
 
@@ -146,7 +146,7 @@ def _members(layout: Layout) -> Iterable[Field]:
 
 
 def _spellings(field: Field) -> set[str]:
-    """A role that the model leaves unnamed has no property of its own."""
+    """The folded names that a heading may use for a field, including its former names."""
     iri = field.property.iri
     own_name = field.property.name if iri == GUFO.mediates else local_name(iri)
     return set(map(folded, [field.property.name, own_name, *field.property.former_names]))

@@ -7,18 +7,18 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from io import BufferedRandom, BufferedReader
 from tempfile import TemporaryFile
 from typing import IO, Any, TypeAlias
 
 from ....ontology.errors import InputError
-from .extras import library
+from .extras import as_input_error, library
 
 Peekable: TypeAlias = "BufferedReader[Any] | BufferedRandom"
 
 MAX_EXPANSION = 200
-"""Times its packed size, for a file that unpacks to more than `ALWAYS_ALLOWED` bytes."""
+"""How many times its packed size a file may unpack to, once it passes `ALWAYS_ALLOWED` bytes."""
 ALWAYS_ALLOWED = 64 * 2**20
 
 ENDINGS = ("gz", "gzip", "bz2", "xz", "zst", "zstd", "zip")
@@ -48,7 +48,7 @@ def check_expansion(name: str, packed: int, unpacked: int) -> None:
 
 @contextmanager
 def unpacked(stream: Peekable, name: str) -> Generator[Peekable]:
-    """As it is if it is not compressed: pandas calls plain Parquet `.parquet.gzip`."""
+    """Unpack a stream if its bytes are compressed. pandas names plain Parquet `.parquet.gzip`."""
     compression = compression_of(stream.peek(16))
     if compression is None:
         yield stream
@@ -86,13 +86,6 @@ def _opened(packed: IO[bytes], compression: str, name: str) -> Any:
     return openers[compression](packed)
 
 
-@contextmanager
-def _explained(name: str) -> Generator[None]:
-    try:
-        yield
-    except _BROKEN as error:
-        raise InputError(
-            f"{name}: this cannot be unpacked: {error}.",
-            hint="Check that the file is whole.",
-            code="bad-archive",
-        ) from error
+def _explained(name: str) -> AbstractContextManager[None]:
+    problem = f"{name}: this cannot be unpacked"
+    return as_input_error(_BROKEN, problem, "Check that the file is whole.", "bad-archive")

@@ -1,13 +1,13 @@
-"""Dates, times and durations as tables write them, respelled for the pinner."""
+"""Rewrites dates, times and durations, as tables write them, in ISO 8601."""
 
 import re
 from collections.abc import Callable
-from datetime import date
+from contextlib import suppress
+from datetime import UTC, date, datetime
 from decimal import Decimal
 
 from ....ontology.errors import BadValueError, InputError
 from ....ontology.names import quoted
-from .date_patterns import DatePattern
 from .typed_cells import NANOS, NANOS_IN_DAY, duration_text, moment_text
 
 Doubt = Callable[[BadValueError], None]
@@ -50,13 +50,73 @@ _SQL_DURATION = re.compile(
     r"(?:([+-]?)(\d+):(\d\d):(\d\d(?:\.\d{1,9})?))?",
     re.ASCII,
 )
+# If one code is a prefix of another, the longer comes first.
+_DIRECTIVES = {
+    **dict.fromkeys(["YYYY", "RRRR"], "%Y"),
+    **dict.fromkeys(["YY", "RR"], "%y"),
+    **dict.fromkeys(["MONTH", "MMMM"], "%B"),
+    **dict.fromkeys(["MON", "MMM"], "%b"),
+    **dict.fromkeys(["DDDD", "DAY", "EEEE"], "%A"),
+    **dict.fromkeys(["DDD", "EEE"], "%a"),
+    **dict.fromkeys(["HH24", "HH12", "HH", "H"], "%H"),
+    **dict.fromkeys(["MI", "NN"], "%M"),
+    **dict.fromkeys(["AM/PM", "AM", "PM", "TT", "A"], "%p"),
+    **dict.fromkeys(["TZH:TZM", "XXX", "ZZZ", "ZZ", "Z"], "%z"),
+    **dict.fromkeys(["MM", "M"], "%m"),
+    **dict.fromkeys(["DD", "D"], "%d"),
+    **dict.fromkeys(["SS", "S"], "%S"),
+}
+_LETTERS = re.compile("|".join(_DIRECTIVES))
+_FRACTION = re.compile(r"(?<=SS[.,])(S+|F+\d?|0+)")
+_QUOTED_T = re.compile("['\"]T['\"]")
+_MONTH_THAT_IS_MINUTE = re.compile(r"(?<=%H)([:.]?)%m")
+_TIME = re.compile("%[HIXc]")
+_TIME_AT_END = re.compile(r"[ ,T]*%[HIX](?!.*%[dmbBYy]).*")
+_PROBE = datetime(2003, 11, 25, tzinfo=UTC)
+
+
+class _DatePattern:
+    """`--date-format`, in the letters of spreadsheets, SQL and Java, or those of `strptime`."""
+
+    def __init__(self, written: str) -> None:
+        self.written = written
+        self._whole = written if "%" in written else _for_strptime(written)
+        self._day = _TIME_AT_END.sub("", self._whole)
+        self.has_short_year = "%y" in self._whole
+        with suppress(ValueError, re.error):
+            probed = self.read(_PROBE.strftime(self._whole))
+            if probed and probed[0].date() == _PROBE.date():
+                return
+        raise InputError(
+            f"--date-format {quoted(written)} does not give a day, a month and a year.",
+            hint="Write it like DD/MM/YYYY, DD-MON-YY HH:mm or %m/%d/%y.",
+            code="bad-option",
+        )
+
+    def read(self, text: str) -> tuple[datetime, bool] | None:
+        """The moment, and whether the text gave a time. The pattern's time is optional."""
+        for pattern in dict.fromkeys([self._whole, self._day]):
+            # 1022024 has lost a zero, and strptime would make a date of it all the same.
+            if text.isdigit() and len(text) != len(_PROBE.strftime(pattern)):
+                continue
+            with suppress(ValueError):
+                moment = datetime.strptime(text, pattern)  # noqa: DTZ007 (--timezone comes later)
+                return moment, bool(_TIME.search(pattern))
+        return None
+
+
+def _for_strptime(written: str) -> str:
+    letters = _FRACTION.sub("%f", _QUOTED_T.sub("T", written.upper()))
+    pattern = _LETTERS.sub(lambda found: _DIRECTIVES[found[0]], letters)
+    pattern = _MONTH_THAT_IS_MINUTE.sub(r"\1%M", pattern)
+    return pattern.replace("%H", "%I") if "%p" in pattern else pattern
 
 
 class Dates:
-    """What is in no form known here is passed on as it is, for the pinner to accept or refuse."""
+    """Text in an unknown form is passed on unchanged, for intake to accept or refuse."""
 
     def __init__(self, format: str | None, century_from: int | None, epoch: str | None) -> None:
-        self._pattern = None if format is None else DatePattern(format)
+        self._pattern = None if format is None else _DatePattern(format)
         self._century_from = century_from
         self._epoch = epoch
         if epoch is not None and epoch not in NANOS:
@@ -73,7 +133,7 @@ class Dates:
             )
 
     def bound(self, key: str, doubt: Doubt, cell: str) -> str:
-        """An infinite `valid_from` or `valid_to` is the day that stands for no bound."""
+        """Read a bound. "infinity" becomes 9999-12-31 or 0001-01-01, which stand for no bound."""
         if key in _OPEN_BOUND and _OPEN_BOUND[key].match(cell.strip()):
             return (date.min if key == "valid_from" else date.max).isoformat()
         return self.instant(doubt, cell)
@@ -100,7 +160,7 @@ class Dates:
         return f"{day}T{_time_of(clock)}" if clock else day
 
     def duration(self, cell: str) -> str:
-        """As pandas, DuckDB and PostgreSQL write one: `1 day 02:00:00`."""
+        """Read a duration as pandas, DuckDB and PostgreSQL write it: `1 day 02:00:00`."""
         text = cell.strip()
         if len(text) > _LONGEST:
             return cell

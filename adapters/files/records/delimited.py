@@ -46,7 +46,7 @@ _ESCAPES_KEPT = BadValueError(
 
 
 def guarded(cell: str) -> str:
-    """With an apostrophe before what a spreadsheet would run as a formula."""
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{cell}" if _RUNNABLE.match(cell) and not _NEGATIVE_NUMBER.fullmatch(cell) else cell
 
 
@@ -55,13 +55,15 @@ def unguarded(cell: str) -> str:
 
 
 class _Guess(NamedTuple):
+    """One way to read a file's layout. The guess whose header has the most known names wins."""
+
     separator: str
     names_known: int = 0
     width: int = 0
     lines_above: int = 0
     is_spaced: bool = False
     is_aligned: bool = False
-    """As a SQL client prints a table: padded with spaces, under a ruler, and with no quoting."""
+    """True for a table as a SQL client prints it: padded, under a ruler, and with no quoting."""
     quote: str = '"'
 
 
@@ -78,11 +80,11 @@ class DelimitedFile:
         self._text = text
         self._columns = columns
         self._rest = iter(text)
-        self._top = top = _top(self._rest)
+        self._first_lines = top = _first_lines(self._rest)
         # A file of rejects has a header and plain quoting, whatever its source had.
-        self._is_of_rejects = bool(top) and REASONS_KEY in top[0]
-        self._given_header = None if self._is_of_rejects else given_header
-        self._has_escapes = has_escapes and not self._is_of_rejects
+        self._is_rejects_file = bool(top) and REASONS_KEY in top[0]
+        self._given_header = None if self._is_rejects_file else given_header
+        self._has_escapes = has_escapes and not self._is_rejects_file
         separators = f"\t,;|{_BOX_BAR}" if format == "tsv" else f",;\t|{_BOX_BAR}"
         if top and (named := _SEPARATOR_LINE.fullmatch(top[0])) and named[1] not in "\"'\r\\":
             separators, top[0] = named[1], "\n"
@@ -97,32 +99,32 @@ class DelimitedFile:
 
     def rows(self) -> Rows:
         name, guess = self._text.name, self._guess
-        if guess.names_known < 2 and any(map(_RULER_WITH_GAPS.fullmatch, self._top[:3])):
+        if guess.names_known < 2 and any(map(_RULER_WITH_GAPS.fullmatch, self._first_lines[:3])):
             raise InputError(
                 f"{name}: its columns are lined up with spaces, and have no separator.",
                 hint="Export it as CSV, as sqlite3 does with -csv -header.",
                 code="wrong-format",
             )
-        lines = self._read(chain(self._top[guess.lines_above :], self._rest))
+        lines = self._read(chain(self._first_lines[guess.lines_above :], self._rest))
         if header := self._given_header:
-            form = TableForm(header, guess.separator, self._text.has_mark)
+            form = TableForm(header, guess.separator, self._text.has_bom)
             return Rows(form, None, under_given_header(header, lines, self._columns, name))
         number, header, problem = next(lines, Line(1, []))
         if problem:
             raise stopped_at(place(name, number), problem)
-        above = self._top[: guess.lines_above]
+        above = self._first_lines[: guess.lines_above]
         if any(line.strip(f" \r\n{guess.separator}") and not is_ruler(line) for line in above):
             self._columns.doubts.of_row(name, number, TITLE)
         names = [folded(cell) for cell in header]
         reasons_at = names.index(folded(REASONS_KEY)) if folded(REASONS_KEY) in names else None
-        form = TableForm(_as_first_given(header, reasons_at), guess.separator, self._text.has_mark)
+        form = TableForm(_without_reasons(header, reasons_at), guess.separator, self._text.has_bom)
         return Rows(form, number, _body(lines, header, reasons_at))
 
     def _read(self, lines: Iterable[str]) -> Iterator[Line]:
         name, guess = self._text.name, self._guess
         start, length, latest = guess.lines_above + 1, 0, ""
         has_tabs = guess.separator == "\t"
-        may_have_escapes = has_tabs and not self._is_of_rejects
+        may_have_escapes = has_tabs and not self._is_rejects_file
 
         def measured() -> Iterator[str]:
             nonlocal length, latest
@@ -172,29 +174,29 @@ def _body(lines: Iterable[Line], header: Sequence[str], reasons_at: int | None) 
             continue
         if reasons_at is None:
             yield line
-        elif any(map(str.strip, cells := _as_first_given(line.cells, reasons_at))):
+        elif any(map(str.strip, cells := _without_reasons(line.cells, reasons_at))):
             yield line._replace(cells=cells)
 
 
-def _as_first_given(cells: Sequence[str], reasons_at: int | None) -> Sequence[str]:
-    """Without what a file of rejects adds."""
+def _without_reasons(cells: Sequence[str], reasons_at: int | None) -> Sequence[str]:
+    """Remove what a file of rejects adds to a row: the reasons, and guarding apostrophes."""
     if reasons_at is None:
         return cells
     return [unguarded(cell) for at, cell in enumerate(cells) if at != reasons_at]
 
 
 def _with_plain_escapes(line: str) -> str:
-    """As the csv module takes them: a backslash before the character itself. `\\N` is no value."""
+    """Rewrite escapes for the csv module: a backslash, then the real character. `\\N` is empty."""
 
     def plain(found: re.Match[str]) -> str:
         return "" if found[1] == "N" else f"\\{_ESCAPED.get(found[1], found[1])}"
 
     if line.strip() == _END_OF_COPY:
-        return f"\\{line}"  # It keeps its backslash, by which it is known for a footer.
+        return f"\\{line}"  # Keep the backslash, so that the line is recognised as a footer.
     return _ESCAPE.sub(plain, line if line.endswith(("\n", "\r")) else f"{line}\n")
 
 
-def _top(lines: Iterator[str]) -> list[str]:
+def _first_lines(lines: Iterator[str]) -> list[str]:
     top: list[str] = []
     length = 0
     for line in islice(lines, LINES_TO_FIND_HEADER_IN):
@@ -205,7 +207,7 @@ def _top(lines: Iterator[str]) -> list[str]:
 
 
 def _separator_for(header: Sequence[str], top: Sequence[str], separators: str) -> str:
-    """The one with which the most rows have a cell for each name."""
+    """The separator with which the most rows have a cell for each name in the header."""
 
     def score(separator: str) -> tuple[int, int]:
         with suppress(csv.Error):

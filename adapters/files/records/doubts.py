@@ -1,15 +1,15 @@
-"""Warnings of cells and rows that were read, though they may not mean what they were read as."""
+"""A *doubt* is a warning that a cell or row was read, but may not mean what it was read as."""
 
 from collections import Counter
 from dataclasses import replace
 
 from ....ontology.errors import BadValueError, Fault, fault_of
 
-_MOST = 200
+_MAX_KINDS = 200
 
 
 class Doubts:
-    """Each kind of doubt is told once for a column: where it first arose, and how often."""
+    """Reports each kind of doubt once for each column, with its first place and its count."""
 
     def __init__(self) -> None:
         self.place: tuple[str | None, int | None] = None, None
@@ -18,10 +18,10 @@ class Doubts:
         self._counts = Counter[object]()
 
     def of_cell(self, column: str, doubt: BadValueError) -> None:
-        self._note(f"{column}: {doubt.problem}", doubt, self.place, column)
+        self._note(doubt, self.place, column)
 
     def of_row(self, file: str, line: int, doubt: BadValueError) -> None:
-        self._note(doubt.problem, doubt, (file, line), None)
+        self._note(doubt, (file, line), None)
 
     def warnings(self) -> list[Fault]:
         return [
@@ -32,13 +32,10 @@ class Doubts:
         ]
 
     def _note(
-        self,
-        problem: str,
-        doubt: BadValueError,
-        place: tuple[str | None, int | None],
-        column: str | None,
+        self, doubt: BadValueError, place: tuple[str | None, int | None], column: str | None
     ) -> None:
         kind = column, doubt.code, doubt.hint
-        if kind not in self._first and len(self._first) < _MOST:
+        if kind not in self._first and len(self._first) < _MAX_KINDS:
+            problem = doubt.problem if column is None else f"{column}: {doubt.problem}"
             self._first[kind] = fault_of(problem, doubt.hint, doubt.code, *place, column)
         self._counts[kind] += 1

@@ -1,11 +1,23 @@
-"""The libraries that come with ontopin's extras."""
+"""Loads the optional libraries of ontopin's extras, and reports the errors that libraries raise."""
 
 import importlib
+from collections.abc import Generator
+from contextlib import contextmanager
 from typing import Any
 
 from ....ontology.errors import InputError
 
 _EXTRAS = {"pyarrow": "parquet", "openpyxl": "excel"}
+
+
+@contextmanager
+def as_input_error(
+    kinds: tuple[type[Exception], ...], problem: str, hint: str, code: str
+) -> Generator[None]:
+    try:
+        yield
+    except kinds as error:
+        raise InputError(f"{problem}: {error}.", hint=hint, code=code) from error
 
 
 def library(module: str, needed_by: str) -> Any:

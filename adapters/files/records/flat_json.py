@@ -9,7 +9,7 @@ from ....pinning.intake.staging import DUMP_KEYS
 from ....pinning.ledger.records import KEYS, REASONS_KEY, Incoming
 from .inputs import stopped_at
 from .rows import Line
-from .table import Table
+from .table import TableReader
 from .templates import NOT_A_TABLE, TemplatedTable
 
 _SECTIONS = ("properties", "roles")
@@ -28,14 +28,14 @@ class FlatJson:
 
     def __init__(
         self,
-        table_of: Callable[[str, Sequence[str]], Table | TemplatedTable],
+        table_of: Callable[[str, Sequence[str]], TableReader | TemplatedTable],
         type: str | None,
         nulls: frozenset[str],
         *,
         wants_only_rows: bool,
         expects_rows: bool,
     ) -> None:
-        """`expects_rows` if the run has an option or a folder that only rows are read by."""
+        """`expects_rows` is true if the run has an option or a folder that applies only to rows."""
         self._table_of = lru_cache(maxsize=256)(table_of)
         self._type = type
         self._nulls = nulls
@@ -60,7 +60,7 @@ class FlatJson:
                 yield incoming
 
     def check_columns_were_given(self) -> None:
-        """A row may lack a column that a template names. If all do, it is more likely a slip."""
+        """A row may lack a column that a template names, but if all do, it is likely a typo."""
         for error in (self._never_given or {}).values():
             raise error
 
@@ -75,7 +75,7 @@ class FlatJson:
             return False
         if not keys <= _RECORD_KEYS:
             return True
-        # With only a record's own keys it could be either, and the options tell which.
+        # An object with only a record's keys could be a row or a record, so the options decide.
         return self._expects_rows or bool(self._type and "type" not in keys)
 
     def _row(self, incoming: Incoming, members: dict[str, Any]) -> Iterator[Incoming]:
@@ -108,7 +108,7 @@ class FlatJson:
 
 
 def _is_whole_table(members: Mapping[str, Any]) -> bool:
-    """As pandas writes one by default, or with orient="index", "split" or "table"."""
+    """True for a pandas table in its default orient, or in "index", "split" or "table"."""
     if isinstance(members.get("data"), list) and ("columns" in members or "schema" in members):
         return True
     return bool(members) and all(

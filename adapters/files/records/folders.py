@@ -6,14 +6,14 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from ....ontology.errors import InputError
-from .inputs import RDF_FORMATS, Input
+from .inputs import RDF_FORMATS, Input, unreadable_file
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
 _TABLE_WITH_A_LOG = (
     "a table whose log says which of its files count",
     "Read it with its own library, and give the result to store.pin or save it as Parquet.",
 )
-_SIGNS_OF_TROUBLE = {
+_UNREADABLE_LAYOUTS = {
     "_delta_log": _TABLE_WITH_A_LOG,
     ".hoodie": _TABLE_WITH_A_LOG,
     "_spark_metadata": _TABLE_WITH_A_LOG,
@@ -43,16 +43,14 @@ def inputs_at(
 
 
 def _parts(folder: Path) -> Iterator[Path]:
-    """Without markers and checksums, such as _SUCCESS and .part-0.crc."""
+    """The data files, without markers and checksums such as _SUCCESS and .part-0.crc."""
     try:
         entries = sorted(folder.iterdir())
     except OSError as error:
-        raise InputError(
-            f"{folder}: {error.strerror}.", hint="Check the path.", code="unreadable-file"
-        ) from error
+        raise unreadable_file(folder, error.strerror) from error
     for entry in entries:
-        if entry.name in _SIGNS_OF_TROUBLE:
-            what, hint = _SIGNS_OF_TROUBLE[entry.name]
+        if entry.name in _UNREADABLE_LAYOUTS:
+            what, hint = _UNREADABLE_LAYOUTS[entry.name]
             raise InputError(f"{folder}: this is {what}.", hint=hint, code="bad-folder")
     for entry in entries:
         if entry.is_dir() and ("=" in entry.name or not entry.name.startswith(("_", "."))):

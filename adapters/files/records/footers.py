@@ -44,10 +44,10 @@ def is_ruler(text: str, *, is_under_header: bool = False) -> bool:
 
 
 class Footers:
-    """A firm may be called Total, and under `sync` to pass over its row would end it.
+    """Drops totals and notes cautiously: a firm may be called Total, and `sync` would end it.
 
-    So a total or a note is passed over only if no record follows it, it does not name a stored
-    element, and, if it is as full as a record, one of its figures adds up its column.
+    A line is dropped only if no record follows it and it names no stored element. If all its cells
+    are filled, one of its figures must also be the sum of its column.
     """
 
     def __init__(
@@ -59,29 +59,29 @@ class Footers:
         self._is_stored = is_stored
         self._count = 0
         self._sums = dict.fromkeys(range(width), 0.0)
-        """For each column that has held nothing but plain numbers."""
+        """The running sum of each column that has had only plain numbers."""
 
     def removed_from(self, lines: Iterable[Line]) -> Iterator[Line]:
-        held: list[Line] = []
+        pending: list[Line] = []
         last_number = 0
         for line in lines:
-            is_set_apart = bool(held) or 0 < last_number < line.number - 1
+            is_set_apart = bool(pending) or 0 < last_number < line.number - 1
             last_number = line.number
-            if not held and _starts_like_a_record(line.cells):
+            if not pending and _starts_like_a_record(line.cells):
                 yield self._counted(line)
                 continue
             filled = [cell for cell in line.cells if not is_empty(cell)]
             if self._is_decoration(filled):
                 self._pass_over(line, filled)
             elif _is_total(filled) or self._is_note(filled, is_set_apart):
-                held.append(line)
-                if len(held) > _LONGEST_FOOTER:
-                    yield self._kept(held.pop(0))
+                pending.append(line)
+                if len(pending) > _LONGEST_FOOTER:
+                    yield self._kept(pending.pop(0))
             else:
-                yield from map(self._kept, held)
-                held = []
+                yield from map(self._kept, pending)
+                pending = []
                 yield self._counted(line)
-        for line in held:
+        for line in pending:
             if self._is_record(line):
                 yield self._kept(line)
             else:
@@ -151,7 +151,7 @@ class Footers:
 
 
 def _starts_like_a_record(cells: Sequence[Any]) -> bool:
-    """Spares most rows a look at every cell: a note has only one, and the rest show at once."""
+    """A quick test that most rows pass. A note has one cell, and a total or ruler starts as one."""
     if len(cells) < 2 or type(first := cells[0]) is not str or is_empty(cells[1]):
         return False
     label = first.strip()

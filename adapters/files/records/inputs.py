@@ -54,8 +54,12 @@ def format_named(name: str) -> str | None:
     return name if name in FORMATS else _OTHER_NAMES.get(name)
 
 
+def unreadable_file(name: object, cause: str | None) -> InputError:
+    return InputError(f"{name}: {cause}.", hint="Check the path.", code="unreadable-file")
+
+
 def stopped_at(where: str, error: BadValueError) -> InputError:
-    """A fault after which the input cannot be read on."""
+    """The error for a fault after which the rest of the input cannot be read."""
     return InputError(f"{where}: {error.problem}", hint=error.hint, code=error.code)
 
 
@@ -85,7 +89,7 @@ class Input:
             ) from error
         if self.path and (self.path.is_dir() or not self.path.exists()):
             code = errno.EISDIR if self.path.is_dir() else errno.ENOENT
-            raise self._unreadable(os.strerror(code))
+            raise unreadable_file(self.name, os.strerror(code))
         if not (self.path or sys.stdin):
             raise InputError("standard input is closed.", hint="Name a file, or pipe one in.")
         own_ending, self._is_packed = _without_compression(self.path.name if self.path else "")
@@ -95,7 +99,7 @@ class Input:
 
     @property
     def source(self) -> Source:
-        """For the provenance, once the input has been read."""
+        """The input's IRI and hash, for the provenance. Ask only after the input has been read."""
         iri = Path(os.path.abspath(self.path)).as_uri() if self.path else "urn:ontopin:stdin"  # noqa: PTH100
         return Source(iri=iri, sha256=self._digest.hexdigest())
 
@@ -104,7 +108,7 @@ class Input:
         try:
             opened = self.path.open("rb") if self.path else nullcontext(sys.stdin.buffer)
         except OSError as error:
-            raise self._unreadable(error.strerror) from error
+            raise unreadable_file(self.name, error.strerror) from error
         with opened as stream:
             hashed = io.BufferedReader(_Hashing(stream, self._digest), 2**16)
             with unpacked(hashed, self.name) if self._is_packed else nullcontext(hashed) as plain:
@@ -112,7 +116,7 @@ class Input:
 
     @contextmanager
     def seekable(self) -> Generator[IO[bytes]]:
-        """A copy can be read from its end even if this is a pipe, and is just what was hashed."""
+        """A temporary copy of the hashed bytes, which can seek even if the input is a pipe."""
         with self.binary() as stream, TemporaryFile() as copy:
             shutil.copyfileobj(stream, copy)
             copy.seek(0)
@@ -143,7 +147,10 @@ class Input:
         )
 
     def _check_is_text(self, start: bytes) -> None:
-        found = next((told for magic, told in _NOT_TEXT.items() if start.startswith(magic)), None)
+        found = next(
+            (description for magic, description in _NOT_TEXT.items() if start.startswith(magic)),
+            None,
+        )
         if (compression := compression_of(start)) == "zip":
             hint = f"Add --format xlsx or --format {self.format}.zip."
             found = "a workbook or a zip archive", hint
@@ -155,12 +162,9 @@ class Input:
                 f"{self.name}: this is {what}, and not text.", hint=hint, code="wrong-format"
             )
 
-    def _unreadable(self, cause: str | None) -> InputError:
-        return InputError(f"{self.name}: {cause}.", hint="Check the path.", code="unreadable-file")
-
 
 def _without_compression(name: str) -> tuple[str, bool]:
-    """The ending that tells the format, and whether that of a compression follows it."""
+    """Split "jobs.csv.gz" into its format's ending, "csv", and whether it is compressed."""
     _, *endings = name.split(".")
     is_packed = bool(endings) and endings[-1].lower() in ENDINGS
     if is_packed:
@@ -169,11 +173,11 @@ def _without_compression(name: str) -> tuple[str, bool]:
 
 
 class Text:
-    """Lines without the byte order mark. One that is too long comes in pieces."""
+    """An input's lines, without the byte order mark. A line that is too long comes in pieces."""
 
     def __init__(self, stream: io.TextIOWrapper, name: str) -> None:
         self.name = name
-        self.has_mark = False
+        self.has_bom = False
         self._stream = stream
         self._is_at_start = True
         self._whole_lines = 0
@@ -187,7 +191,7 @@ class Text:
         except UnicodeError as error:
             raise self._undecodable(error) from error
         if self._is_at_start:
-            self._is_at_start, self.has_mark = False, line.startswith("\ufeff")
+            self._is_at_start, self.has_bom = False, line.startswith("\ufeff")
             line = line.removeprefix("\ufeff")
             if "\0" in line[:2]:
                 raise self._undecodable(UnicodeError())

@@ -10,25 +10,23 @@ from typing import Any, NamedTuple, cast
 from ....ontology.errors import BadValueError, InputError, place
 from ....ontology.literals import MAX_DIGITS
 from ....ontology.names import quoted
-from ....pinning.ledger.limits import MAX_NESTING
+from ....pinning.ledger.limits import MAX_JSON_DEPTH, MAX_NESTING
 from ....pinning.ledger.records import REASONS_KEY, Incoming
 from .inputs import MAX_RECORD_TEXT, TOO_LONG, Text, stopped_at
 
-# A nested value may cost an array and an object, and the record itself has a few levels.
-_MAX_DEPTH = 2 * MAX_NESTING + 8
 _TOO_DEEP = f"values may nest at most {MAX_NESTING} deep."
 _TOO_LONG = BadValueError(TOO_LONG, hint="Split it.", code="too-long")
 _SPACE = re.compile(r"[ \t\r\n]*")
 
 
-class Unsound(NamedTuple):
-    """JSON that no record can stand for. It is handed back as it was written."""
+class BrokenJson(NamedTuple):
+    """JSON that cannot become a record. A rejection hands it back as it was written."""
 
     text: str
 
 
 class Decoder:
-    """Notes what is doubtful in `problems`. What cannot be read at all is a `ValueError`."""
+    """Lists faults such as a repeated key in `problems`. Unreadable JSON raises a `ValueError`."""
 
     def __init__(self) -> None:
         self.problems: list[tuple[str | None, BadValueError]] = []
@@ -48,7 +46,7 @@ class Decoder:
         except (ValueError, ArithmeticError) as error:
             raise ValueError(f"a number is past the limit of {MAX_DIGITS:,} digits.") from error
         brackets = text.count("{", start, end) + text.count("[", start, end)
-        if brackets > _MAX_DEPTH and _is_too_deep([value]):
+        if brackets > MAX_JSON_DEPTH and _is_too_deep([value]):
             raise ValueError(_TOO_DEEP)
         return value, end
 
@@ -164,7 +162,7 @@ class JsonDocument:
         self._at = to
 
     def _read_more(self) -> bool:
-        """Doubles what is held, so that a long record is not parsed many times over."""
+        """Double the buffer, so that a long record is not parsed many times over."""
         pieces = [self._buffer[self._at :]]
         wanted = max(len(pieces[0]), 2**16)
         while wanted > 0 and (piece := self._text.line(wanted)):
@@ -180,19 +178,19 @@ class JsonDocument:
 
 def _incoming(record: Any, decoder: Decoder, written: str, file: str, line: int) -> Incoming:
     if not isinstance(record, dict):
-        return Incoming(record, file, line, original=Unsound(written))
+        return Incoming(record, file, line, original=BrokenJson(written))
     if "@context" in record or "@graph" in record:
         return _unreadable(
             written, file, line, _bad_json("this is JSON-LD.", "Add --format jsonld.")
         )
     members = cast("dict[str, Any]", record)
     if decoder.problems:
-        return Incoming(members, file, line, tuple(decoder.problems), Unsound(written))
+        return Incoming(members, file, line, tuple(decoder.problems), BrokenJson(written))
     return Incoming(members, file, line)
 
 
 def _unreadable(written: str, file: str, line: int, problem: BadValueError) -> Incoming:
-    return Incoming(None, file, line, ((None, problem),), Unsound(written))
+    return Incoming(None, file, line, ((None, problem),), BrokenJson(written))
 
 
 def _bad_json(problem: str, hint: str | None = None) -> BadValueError:
@@ -210,7 +208,7 @@ def _explained(error: ValueError) -> BadValueError:
 
 def _is_too_deep(values: list[Any]) -> bool:
     level: list[Any] = [values]
-    for _ in range(_MAX_DEPTH):
+    for _ in range(MAX_JSON_DEPTH):
         level = [
             inner
             for outer in level

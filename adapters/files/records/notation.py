@@ -1,6 +1,6 @@
-"""Values as people write them in a table, respelled for the pinner.
+"""Rewrites values, as people write them in a table, in XSD's forms: "1.234,5" as "1234.5".
 
-What is in no form known here is passed on as it is, for the pinner to accept or refuse.
+Text in an unknown form is passed on unchanged, for intake to accept or refuse.
 """
 
 import re
@@ -30,7 +30,7 @@ _NUMBER_WITH = {
     )
     for mark, other in (".,", ",.")
 }
-_NEGATIVE_IN_A_LEDGER = re.compile(r"\(([\d.,][^()]*)\)|([\d.,].*?) ?-")
+_ACCOUNTING_NEGATIVE = re.compile(r"\(([\d.,][^()]*)\)|([\d.,].*?) ?-")
 _CURRENCY_CODE = re.compile(r"[A-Z]{3}\s?[-\d.,\s]+|[-\d.,\s]+[A-Z]{3}")
 _SQL_BYTES = re.compile(r"\\x[0-9a-f]+|(\\x[0-9A-F]{2})++|0x[0-9A-Fa-f]+")
 _LONGEST = 2_000
@@ -43,9 +43,9 @@ class Notation:
     dates: Dates
     decimal: str | None = None
     nulls: frozenset[str] = frozenset()
-    """The texts that stand for no value. With the empty one, no others are suspected."""
+    """The texts that stand for no value. If "" is among them, no others get a warning."""
     has_semicolons: bool = False
-    """Spreadsheets separate with those where the decimal mark is a comma."""
+    """Spreadsheets separate cells with semicolons where the decimal mark is a comma."""
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -75,7 +75,7 @@ class Notation:
             return cell
         written = cell.strip()
         text = written.replace("\u2212", "-")
-        if negative := _NEGATIVE_IN_A_LEDGER.fullmatch(text):
+        if negative := _ACCOUNTING_NEGATIVE.fullmatch(text):
             text = f"-{negative[1] or negative[2]}"
         point = _number_with(".", text)
         may_be_comma = "," in text or datatype in INTEGER_RANGES or self.has_semicolons
@@ -108,7 +108,7 @@ class Notation:
 
 
 def _hex(cell: str) -> str:
-    """As PostgreSQL, DuckDB and MySQL write bytes."""
+    """Strip the prefixes with which PostgreSQL, DuckDB and MySQL write bytes."""
     return cell.replace("\\x", "").removeprefix("0x") if _SQL_BYTES.fullmatch(cell) else cell
 
 

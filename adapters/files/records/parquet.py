@@ -31,7 +31,7 @@ def parquet_table(file: Input, is_wanted: Callable[[str], bool]) -> Generator[Ar
 
 
 class _Parquet:
-    """Mends the two old types that pyarrow does not give whole: INT96 and INTERVAL."""
+    """Mends the two old types that pyarrow does not read in full: INT96 and INTERVAL."""
 
     def __init__(self, arrow: Any, stream: IO[bytes]) -> None:
         self._arrow = arrow
@@ -47,12 +47,12 @@ class _Parquet:
             # Microseconds reach every year, and nanoseconds have every digit.
             finer = self._rows_of(self._open(int96_unit="ns"))
             rows = (_exact(list(a), list(b)) for a, b in zip(rows, finer, strict=True))
-            if any(key.startswith(b"org.apache.spark.") for key in self._notes):
+            if any(key.startswith(b"org.apache.spark.") for key in self._metadata):
                 rows = self._mended(rows, _in_utc, lambda c: c.physical_type == "INT96")
         return self._mended(rows, _interval, lambda c: c.converted_type == "INTERVAL")
 
     @property
-    def _notes(self) -> dict[bytes, bytes]:
+    def _metadata(self) -> dict[bytes, bytes]:
         return self._file.metadata.metadata or {}
 
     def _open(self, int96_unit: str) -> Any:
@@ -97,7 +97,7 @@ def _exact(coarse: Any, fine: Any) -> Any:
 
 
 def _in_utc(cell: Any) -> Any:
-    """Spark's INT96 is an instant in UTC, where other writers' is the time on some clock."""
+    """Spark's INT96 is an instant in UTC, whereas other writers' is a local time."""
     if isinstance(cell, list):
         return list(map(_in_utc, cast("list[Any]", cell)))
     if isinstance(cell, datetime):

@@ -1,4 +1,4 @@
-"""The individuals of RDF files as records. Triples are grouped on disk, so order is free."""
+"""Reads RDF individuals as records. Triples are grouped on disk, so they may come in any order."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ LIMIT {MAX_VALUES + 1}
 
 
 class _Object(NamedTuple):
-    """Without a datatype, an IRI or a blank node."""
+    """The object of a triple. With no datatype, it is an IRI or a blank node."""
 
     text: str
     datatype: str | None
@@ -77,7 +77,7 @@ _Statements = dict[str, list[_Object]]
 
 
 class RdfRecords:
-    """What all the RDF files of a run say about one subject makes one record."""
+    """Makes one record of all that the RDF files of a run say about one subject."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -99,7 +99,7 @@ class RdfRecords:
     def add(self, file: Input) -> None:
         # In Turtle a line end inside a literal is a part of it. XML itself makes each a line feed.
         with file.text(newline=None if file.format in ("rdf", "owl") else "") as text:
-            lines = _Bounded(text)
+            lines = _RdfText(text)
             document = RdfDocument(cast(TextIO, lines), file.name, f".{file.format}")
             rows = (
                 (
@@ -120,7 +120,7 @@ class RdfRecords:
         self._db.executescript(_INDEXES)
         for subject, file, line, _ in self._db.execute(_SUBJECTS):
             statements = self._statements(subject)
-            if self._is_of_the_model(subject, statements):
+            if self._is_schema_subject(subject, statements):
                 self._passed_over += 1
             elif not _is_instant(statements):
                 yield self._incoming(subject, statements, self._files[int(file)], line)
@@ -138,14 +138,14 @@ class RdfRecords:
             statements.setdefault(predicate, []).append(_Object(*value))
         return statements
 
-    def _is_of_the_model(self, subject: str, statements: _Statements) -> bool:
+    def _is_schema_subject(self, subject: str, statements: _Statements) -> bool:
         catalog = self._catalog
         return (
             subject in catalog.concepts
             or subject in catalog.properties
             or is_built_in(subject)
             or is_language_term(subject)
-            or any(map(_is_said_only_of_terms, statements))
+            or any(map(_is_schema_predicate, statements))
             or any(
                 (is_language_term(iri) and iri not in _TYPES_OF_INDIVIDUALS)
                 or GUFO.Type in catalog.taxonomy.ancestry(iri)
@@ -170,18 +170,7 @@ class RdfRecords:
         unordered = self._lacking_order(types, members)
         if not unordered:
             return Incoming(record, file, line)
-        problems = tuple(
-            (
-                name,
-                BadValueError(
-                    f"{quoted(name)} is ordered, and triples have no order.",
-                    hint="Give its participants as one RDF list, like ( :first :second ), or in "
-                    'JSON as a "@list".',
-                    code="no-order",
-                ),
-            )
-            for name in unordered.values()
-        )
+        problems = tuple((name, _no_order(name)) for name in unordered.values())
         # A plain JSON array has an order, and would be accepted before it was mended.
         as_sets = {predicate: {"@set": members[predicate]} for predicate in unordered}
         return Incoming(record, file, line, problems, {**record, "properties": members | as_sets})
@@ -240,7 +229,7 @@ class RdfRecords:
         return ({"@type": types} if types else {}) | self._members(statements, owners)
 
     def _list_items(self, cell: _Statements) -> list[_Object] | None:
-        """`None` unless this is a well-formed list. One that never ends stops past the limit."""
+        """The items of a well-formed RDF list, or else `None`. A cyclic list stops at the limit."""
         items: list[_Object] = []
         while len(items) <= MAX_VALUES:
             if cell.keys() - {RDF.type} != {RDF.first, RDF.rest}:
@@ -255,30 +244,39 @@ class RdfRecords:
         return items
 
 
+def _no_order(role_name: str) -> BadValueError:
+    return BadValueError(
+        f"{quoted(role_name)} is ordered, and triples have no order.",
+        hint="Give its participants as one RDF list, like ( :first :second ), or in "
+        'JSON as a "@list".',
+        code="no-order",
+    )
+
+
 def _is_instant(statements: _Statements) -> bool:
-    """One that is also of a class of the model is an element in its own right."""
+    """True for a plain time:Instant. One that is also in a class of the model is an element."""
     has_position = not statements.keys().isdisjoint(TIME_POSITIONS)
     return has_position and {*_types(statements)} <= {TIME_INSTANT, *_TYPES_OF_INDIVIDUALS}
 
 
-def _is_said_only_of_terms(predicate: str) -> bool:
+def _is_schema_predicate(predicate: str) -> bool:
     is_axiom = predicate in OWL and predicate not in _OWL_OF_INDIVIDUALS
     return is_axiom or predicate in SH or predicate in _RDFS_OF_TERMS
 
 
 def _types(statements: _Statements) -> list[str]:
-    """Being of an unnamed class, such as a restriction, is an axiom and not a type."""
+    """The subject's named classes. An unnamed one, such as a restriction, is an axiom."""
     objects = statements.get(RDF.type, ())
     return [value.text for value in objects if value.datatype or not is_blank(value.text)]
 
 
-class _Bounded:
+class _RdfText:
     """The text as `RdfDocument` takes it: by lines, or whole if the syntax needs that."""
 
     def __init__(self, text: Text) -> None:
         self._text = text
         self.first_literal_with_crlf: int | None = None
-        """Its line, if the file's own lines end so too, which suggests that all were converted."""
+        """The line of that literal, if the file's first line ends in CRLF too."""
 
     def __iter__(self) -> Iterator[str]:
         is_crlf_file = False

@@ -18,7 +18,7 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def term_text(term: Term) -> str:
-    """As in N-Triples."""
+    """A term as N-Triples writes it."""
     if isinstance(term, str):
         return term if term.startswith("_:") else f"<{term}>"
     text, datatype, language = term
@@ -30,13 +30,13 @@ def term_text(term: Term) -> str:
 
 
 def lines_of(triples: Iterable[Triple], graph: str | None = None) -> Iterator[str]:
-    """As in N-Quads."""
+    """Triples as lines of N-Quads."""
     end = f"<{graph}> .\n" if graph else ".\n"
     return (f"{term_text(s)} <{p}> {term_text(o)} {end}" for s, p, o in triples)
 
 
 def quads_in(lines: Iterable[str]) -> Iterator[ox.Quad]:
-    """Parsed, since pyoxigraph's constructors refuse some IRIs that real files hold."""
+    """Parse the lines, since pyoxigraph's constructors refuse some IRIs that real files hold."""
     return ox.parse("".join(lines), ox.RdfFormat.N_QUADS, lenient=True)
 
 
@@ -47,7 +47,7 @@ def write_rdf(
 
 
 def usable_prefixes(prefixes: Mapping[str, str]) -> dict[str, str]:
-    """Those that pyoxigraph accepts; a model is read more leniently than that."""
+    """The prefixes that pyoxigraph accepts. A model is read more leniently, and may have others."""
     usable: dict[str, str] = {}
     for prefix, iri in prefixes.items():
         with suppress(ValueError):

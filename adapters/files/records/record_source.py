@@ -27,7 +27,7 @@ from .parquet import parquet_table
 from .rdf_records import RdfRecords
 from .rejects import JsonRejects, TableRejects
 from .rows import Line, Rows, TableForm, header_of
-from .table import Table, header_error
+from .table import TableReader, header_error
 from .templates import NOT_A_TABLE, RecordTemplate, TemplatedTable
 from .typed_cells import is_empty
 from .workbooks import workbook_rows
@@ -155,14 +155,14 @@ class RecordSource:
 
     def _table(
         self, name: str, header: Sequence[str], notation: Notation, may_lack_columns: bool = False
-    ) -> Table | TemplatedTable:
+    ) -> TableReader | TemplatedTable:
         if not self._templates:
-            return Table(self._columns, notation, header, name)
+            return TableReader(self._columns, notation, header, name)
         return TemplatedTable(
             self._templates, self._columns, notation, header, name, may_lack_columns
         )
 
-    def _names_stored_element(self, table: Table | TemplatedTable, line: Line) -> bool:
+    def _names_stored_element(self, table: TableReader | TemplatedTable, line: Line) -> bool:
         """By its id, or by all its participants. What a template makes of any row says nothing."""
         constant = [made.record for made in table.records(line._replace(cells=[]))]
         made = (each.record for each in table.records(line.without(self._notation.nulls)))

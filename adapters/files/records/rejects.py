@@ -16,9 +16,9 @@ from ....pinning.ledger.records import REASONS_KEY, Rejection
 from .compression import ENDINGS
 from .delimited import guarded
 from .inputs import TABLE_FORMATS, Input, format_named
-from .json_records import Unsound
+from .json_records import BrokenJson
 from .rows import TableForm
-from .table import Row
+from .table import OriginalRow
 from .typed_cells import is_nan, whole_number
 
 _quoted = partial(json.dumps, ensure_ascii=False)
@@ -29,16 +29,16 @@ class JsonRejects:
         self._stream = stream
 
     def begin_table(self, name: str, form: TableForm) -> None:
-        """Its rows become records, whatever its form."""
+        """Nothing to do: a table's rows are written as records."""
 
     def write(self, rejection: Rejection) -> None:
         given, reasons = rejection.record, [str(fault) for fault in rejection.faults]
-        if isinstance(given, Row):
+        if isinstance(given, OriginalRow):
             given = given.record
         elif hasattr(given, "to_record"):
             given = given.to_record()
-        if isinstance(given, Unsound):
-            # It stays as broken as it was, to be mended in place.
+        if isinstance(given, BrokenJson):
+            # Keep the broken text, so that it can be mended in place.
             text = given.text.strip().replace("\n", " ")
             opening = f'{{"{REASONS_KEY}": {_quoted(reasons)}'
             line = f"{opening}, {text[1:]}" if text.startswith("{") else f"{opening}}} {text}"
@@ -49,7 +49,7 @@ class JsonRejects:
 
 
 class TableRejects:
-    """The input's own columns, so that the options that read it read this too."""
+    """Writes rejected rows with the input's own columns, so that the same options read them."""
 
     def __init__(self, stream: TextIO, has_tabs: bool, decimal: str | None) -> None:
         self._stream = stream
@@ -64,7 +64,7 @@ class TableRejects:
             # Semicolons stay, since they bear on how numbers are read.
             separator = ";" if form.separator == ";" else "\t" if self._has_tabs else ","
             self._form = form._replace(separator=separator)
-            if form.has_mark:
+            if form.has_bom:
                 self._stream.write("\ufeff")
             self._write_row(form.header, REASONS_KEY)
         elif form.header != self._form.header:
@@ -85,7 +85,7 @@ class TableRejects:
 
     def flush(self) -> None:
         if self._pending:
-            cells = [self._text(cell) for cell in cast(Row, self._pending[0].record).cells]
+            cells = [self._text(cell) for cell in cast(OriginalRow, self._pending[0].record).cells]
             self._write_row(cells, " ".join(str(f) for each in self._pending for f in each.faults))
             self._pending = []
 
@@ -113,7 +113,7 @@ class TableRejects:
 def rejects_file(
     path: Path, inputs: Sequence[Input], decimal: str | None, is_dry_run: bool
 ) -> Generator[JsonRejects | TableRejects]:
-    """It takes its name only when the run has ended well, since it may replace an input."""
+    """The file gets its name only if the run succeeds, since it may replace an input."""
     format = format_named(path.suffix) or "jsonl"
     is_table = format in ("csv", "tsv")
     is_packed = path.suffix.lower().removeprefix(".") in ENDINGS
@@ -132,7 +132,7 @@ def rejects_file(
     if any(file.path and path.exists() and path.samefile(file.path) for file in inputs):
         _check_replaceable(path, is_dry_run)
 
-    # A pipe or a device must stay itself, and so must a log that /dev/stdout leads to.
+    # Never replace a pipe, a device, or a log that /dev/stdout leads to. Append to it.
     is_device = path.parent in (Path("/dev"), Path("/dev/fd"))
     is_special = is_device or (path.exists() and not path.is_file())
     target = path if is_special else path.resolve()
@@ -163,7 +163,7 @@ def rejects_file(
 
 
 def _check_replaceable(path: Path, is_dry_run: bool) -> None:
-    """Earlier rejects may be replaced by what is left of them. A source may not."""
+    """An input may be overwritten only if it is itself a file of rejects."""
     with path.open("rb") as stream:
         start = stream.read(2**20).replace(b"\0", b"")
     if is_dry_run or (start.strip() and REASONS_KEY.encode() not in start):
@@ -175,7 +175,7 @@ def _check_replaceable(path: Path, is_dry_run: bool) -> None:
 
 
 def _bytes_text(cell: bytes) -> str:
-    """Text if it is that, and otherwise as PostgreSQL writes bytes."""
+    """Bytes as text if they are printable UTF-8, and otherwise as PostgreSQL writes them."""
     with suppress(UnicodeError):
         if (text := cell.decode()).isprintable():
             return text

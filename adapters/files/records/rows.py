@@ -1,4 +1,4 @@
-"""A table as it comes out of its container, before the model is asked about it."""
+"""A table's header and lines as a file gives them, before they are matched with the model."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -31,7 +31,7 @@ class Line(NamedTuple):
 class TableForm(NamedTuple):
     header: Sequence[str]
     separator: str = ","
-    has_mark: bool = False
+    has_bom: bool = False
 
 
 class Rows(NamedTuple):
@@ -40,7 +40,7 @@ class Rows(NamedTuple):
     lines: Iterable[Line]
 
     def led_by(self, constants: Mapping[str, str | None]) -> "Rows":
-        """With a column for each of these that it lacks, the same in every row."""
+        """Put a constant column in front for each of these names that the table lacks."""
         present = {*map(folded, self.form.header)}
         added = {name: cell for name, cell in constants.items() if folded(name) not in present}
         if not added:
@@ -53,14 +53,14 @@ class Rows(NamedTuple):
 
 
 def header_of(names: Sequence[str]) -> list[str]:
-    """From `--columns`, where a column that is to be dropped has no name."""
+    """The header that `--columns` gives. A column that is to be dropped has an empty name."""
     return [name.strip() or unnamed(at) for at, name in enumerate(names)]
 
 
 def under_given_header(
     header: Sequence[str], lines: Iterator[Line], columns: Columns, file: str
 ) -> Iterator[Line]:
-    """Names that do not fit the first row would put every value in the wrong place."""
+    """Check `--columns` against the first row, since a misfit would misplace every value."""
     if (first := next(lines, None)) is None:
         return lines
     if [folded(str(cell)) for cell in first.cells] == [*map(folded, header)]:

@@ -11,7 +11,7 @@ from ....ontology.layout import Layout
 from ....ontology.names import folded, quoted, suggestion
 from ....pinning.ledger.records import Incoming
 from .cell_reader import CellReader, json_array
-from .columns import TABLE_KEYS, Columns, Heading, fields_by_folded, key_named, unnamed
+from .columns import TABLE_KEYS, Columns, ColumnUse, fields_by_folded, key_named, unnamed
 from .dates import Doubt
 from .notation import Notation
 from .rows import Line
@@ -23,8 +23,8 @@ _COMPLAINTS_LISTED = 50
 _JSON_NUMBER = re.compile(r"\s*[+-]?\d*\.\d*([eE][+-]?\d+)?\s*")
 
 
-class Row(NamedTuple):
-    """A row as a file of rejects needs it: as cells, or as a record with its faulty cells too."""
+class OriginalRow(NamedTuple):
+    """A row for a file of rejects, both as cells and as a record that keeps its faulty cells."""
 
     cells: Sequence[Any]
     record: dict[str, Any]
@@ -40,14 +40,14 @@ class _Target(NamedTuple):
     is_cleared_if_empty: bool = False
 
 
-class _Faulty(NamedTuple):
+class _FaultyCell(NamedTuple):
     target: _Target
     cell: Any
     error: ValueError
 
 
-class Table:
-    """Its rows can be read only if it has no `complaints` about its header."""
+class TableReader:
+    """Turns rows into records. It can do so only if it has no `complaints` about the header."""
 
     def __init__(
         self, columns: Columns, notation: Notation, header: Sequence[str], file: str
@@ -73,21 +73,21 @@ class Table:
         try:
             layout = self._columns.vocabulary.layout(written_type)
         except ValueError:
-            layout = self._columns.catalog.layout()  # The pinner says what is wrong with it.
+            layout = self._columns.catalog.layout()  # Intake will report the bad type.
         record: dict[str, Any] = {"type": written_type}
         faulty = self._fill(record, self._targets(layout), cells)
         if problem:
-            return (Incoming(None, self._file, number, ((None, problem),), Row(cells, record)),)
-        if not faulty:
-            return (Incoming(record, self._file, number, (), Row(cells, record)),)
-        problems = tuple((each.target.name, each.error) for each in faulty)
-        whole = _with_faulty_cells(record, faulty)
-        return (Incoming(record, self._file, number, problems, Row(cells, whole)),)
+            return (
+                Incoming(None, self._file, number, ((None, problem),), OriginalRow(cells, record)),
+            )
+        problems = tuple([(each.target.name, each.error) for each in faulty])
+        whole = _with_faulty_cells(record, faulty) if faulty else record
+        return (Incoming(record, self._file, number, problems, OriginalRow(cells, whole)),)
 
     def _fill(
         self, record: dict[str, Any], targets: list[_Target], cells: Sequence[Any]
-    ) -> list[_Faulty]:
-        faulty: list[_Faulty] = []
+    ) -> list[_FaultyCell]:
+        faulty: list[_FaultyCell] = []
         count = len(cells)
         strays = map(self._stray, range(self._width, count)) if count > self._width else ()
         for target in *targets, *strays:
@@ -97,7 +97,7 @@ class Table:
                 try:
                     _put(record, section, name, read(cell))
                 except ValueError as error:
-                    faulty.append(_Faulty(target, cell, explained(error, name)))
+                    faulty.append(_FaultyCell(target, cell, explained(error, name)))
         if self._columns.is_patch:
             for target in targets:
                 if target.is_cleared_if_empty:
@@ -113,7 +113,7 @@ class Table:
             cell = json_array(cell) or cell.strip()
         return self._columns.type if is_empty(cell) else cell
 
-    def _key(self, heading: Heading, layout: Layout) -> str | None:
+    def _key(self, heading: ColumnUse, layout: Layout) -> str | None:
         return self._operation_keys.get(heading) or key_named(heading.name, layout)
 
     def _complaints(self) -> Iterator[BadValueError]:
@@ -141,7 +141,7 @@ class Table:
                 if is_member and (complaint := self._complaint(heading)):
                     yield complaint
 
-    def _complaint(self, heading: Heading) -> BadValueError | None:
+    def _complaint(self, heading: ColumnUse) -> BadValueError | None:
         layout, name = self._given_layout, heading.name
         try:
             if self._columns.field(layout, name):
@@ -166,7 +166,7 @@ class Table:
     def _targets_for(self, layout: Layout) -> list[_Target]:
         return [self._target(layout, each) for each in self._headings if each != self._type_heading]
 
-    def _target(self, layout: Layout, heading: Heading) -> _Target:
+    def _target(self, layout: Layout, heading: ColumnUse) -> _Target:
         at, _, name = heading
         if name == unnamed(at):
             return self._stray(at)
@@ -178,7 +178,7 @@ class Table:
                 read = CellReader.of_field(field, self._notation, self._doubt(field.name)).read
                 section = "roles" if layout.is_role(field) else "properties"
                 return _Target(at, section, field.name, read, section == "properties")
-        # It is another type's column. The pinner refuses a value in it, and says whose it is.
+        # The column is another type's. Intake refuses a value in it, and names that type.
         read = CellReader(str, self._doubt(name), suspects_nulls=False).read
         return _Target(at, "properties", name, read)
 
@@ -221,7 +221,7 @@ def header_error(where: str, complaints: Sequence[BadValueError]) -> InputError:
     return InputError("\n".join(lines), hint=last.hint, code=last.code)
 
 
-def _with_faulty_cells(record: dict[str, Any], faulty: Sequence[_Faulty]) -> dict[str, Any]:
+def _with_faulty_cells(record: dict[str, Any], faulty: Sequence[_FaultyCell]) -> dict[str, Any]:
     whole = {k: {**v} if k in ("properties", "roles") else v for k, v in record.items()}
     for target, cell, _ in faulty:
         # In JSON, a doubtful 1.234 would pass for a sound number before it was mended.
@@ -234,7 +234,7 @@ def _with_faulty_cells(record: dict[str, Any], faulty: Sequence[_Faulty]) -> dic
 
 
 def _put(record: dict[str, Any], section: str | None, name: str, values: list[Any]) -> None:
-    """Columns with one name add up to a list."""
+    """Add values to a record. Several columns with one name make a list."""
     if not values:
         return
     if section and section not in record:
@@ -245,8 +245,8 @@ def _put(record: dict[str, Any], section: str | None, name: str, values: list[An
     holder[name] = values[0] if len(values) == 1 else values
 
 
-def _operation_keys(headings: Sequence[Heading], layout: Layout) -> dict[Heading, str]:
-    """A table can end and retract too, unless its type has properties of these names."""
+def _operation_keys(headings: Sequence[ColumnUse], layout: Layout) -> dict[ColumnUse, str]:
+    """The columns by which rows end or retract, unless the type has properties of those names."""
     keys = {"operation", "reference", "at"} - fields_by_folded(layout).keys()
     found = {each: folded(each.name) for each in headings if folded(each.name) in keys}
     return found if {"operation", "reference"} <= {*found.values()} else {}

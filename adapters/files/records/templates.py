@@ -13,10 +13,10 @@ from ....pinning.ledger.records import Incoming
 from ...options.feeds import RecordTable
 from ...options.toml import config_error
 from .cell_reader import NULL_MARKERS, doubt_about_name, null_marker
-from .columns import Columns, Heading
+from .columns import Columns, ColumnUse
 from .notation import Notation
 from .rows import Line
-from .table import Row, Table
+from .table import OriginalRow, TableReader
 from .typed_cells import BadCell, is_empty, whole_number
 
 NOT_A_TABLE = BadValueError(
@@ -39,7 +39,7 @@ class _Slot(NamedTuple):
     name: str
     template: object
     is_name: bool
-    """An id or a reference."""
+    """True for an id or a reference."""
 
     @property
     def columns(self) -> list[str]:
@@ -108,44 +108,32 @@ class TemplatedTable:
             self._find(column, headings)
         if not may_lack_columns:
             self.complaints += self.lacking.values()
-        self._tables = [
-            (
-                template,
-                template.columns,
-                Table(
-                    Columns(
-                        columns.vocabulary,
-                        template.type,
-                        {},
-                        columns.doubts,
-                        is_patch=columns.is_patch,
-                    ),
-                    notation,
-                    [slot.name for slot in template.slots],
-                    file,
-                ),
+        self._tables: list[tuple[RecordTemplate, list[str], TableReader]] = []
+        for each in templates:
+            own = Columns(
+                columns.vocabulary, each.type, {}, self._doubts, is_patch=columns.is_patch
             )
-            for template in templates
-        ]
-        self.complaints += (each for *_, table in self._tables for each in table.complaints)
+            table = TableReader(own, notation, [slot.name for slot in each.slots], file)
+            self._tables.append((each, each.columns, table))
+            self.complaints += table.complaints
 
     def records(self, line: Line) -> Iterator[Incoming]:
         number, cells, problem = line
         if not all(map(is_empty, cells[self._width :])):
             problem = problem or _TOO_WIDE
         if problem:
-            yield Incoming(None, self._file, number, ((None, problem),), Row(cells, {}))
+            yield Incoming(None, self._file, number, ((None, problem),), OriginalRow(cells, {}))
             return
         self._doubts.place = self._file, number
         named = {column: cells[at] for column, at in self._places.items() if at < len(cells)}
         for template, columns, table in self._tables:
-            # A row need not have every record: one whose cells are all empty is not there.
+            # A row makes no record from a template whose cells are all empty.
             if not columns or not all(is_empty(named.get(column)) for column in columns):
                 filled = [self._filled(slot, named) for slot in template.slots]
                 for incoming in table.records(Line(number, filled)):
-                    yield incoming._replace(original=Row(cells, incoming.original.record))
+                    yield incoming._replace(original=OriginalRow(cells, incoming.original.record))
 
-    def _find(self, column: str, headings: Sequence[Heading]) -> None:
+    def _find(self, column: str, headings: Sequence[ColumnUse]) -> None:
         found = [each.at for each in headings if each.name == column.strip()] or [
             each.at for each in headings if folded(each.name) == folded(column)
         ]
@@ -178,16 +166,16 @@ class TemplatedTable:
             problem = f"the column {quoted(empty)} is empty, so {quoted(template)} names nothing."
             return BadCell("", BadValueError(problem, hint="Fill it in."))
         if (whole := _PART.fullmatch(template)) and whole[1]:
-            return used[whole[1]]  # As it is, since a typed file's cell need not be text.
+            return used[whole[1]]  # Keep the cell's type, since it need not be text.
         for column, cell in used.items():
             if isinstance(cell, BadCell):
                 return cell
             if isinstance(cell, str):
-                self._question(column, cell, slot.is_name)
+                self._warn_if_doubtful(column, cell, slot.is_name)
         return _PART.sub(lambda part: _text(used[part[1]]) if part[1] else part[0][0], template)
 
-    def _question(self, column: str, cell: str, is_name: bool) -> None:
-        """Once it is joined to other text, the column's reader cannot tell what it was."""
+    def _warn_if_doubtful(self, column: str, cell: str, is_name: bool) -> None:
+        """Check a cell before it is joined to other text, after which its reader could not."""
         if self._suspects_nulls and cell.strip() in NULL_MARKERS:
             self._doubts.of_cell(column, null_marker(cell.strip(), "is stored as text"))
         elif is_name and (doubt := doubt_about_name(cell)):

@@ -1,4 +1,4 @@
-"""What a cell of a typed source can be, beside text and Python's own values."""
+"""Cells from typed sources such as Parquet: missing values, bad cells, and times in any year."""
 
 import math
 from datetime import date, timedelta
@@ -46,7 +46,7 @@ def whole_number(cell: object) -> int | None:
 
 
 def day_text(days_since_1970: int) -> str:
-    """In any year: the calendar repeats itself every 400."""
+    """A date in any year. The calendar repeats itself every 400 years."""
     cycles, days = divmod(days_since_1970, _DAYS_IN_400_YEARS)
     day = date(1970, 1, 1) + timedelta(days)
     year = day.year + 400 * cycles
@@ -54,7 +54,7 @@ def day_text(days_since_1970: int) -> str:
 
 
 def moment_text(nanos_since_1970: int) -> str:
-    """In any year, to the nanosecond, and without an offset."""
+    """A date and time in any year, to the nanosecond, and without an offset."""
     days, nanos = divmod(nanos_since_1970, NANOS_IN_DAY)
     return f"{day_text(days)}T{clock_text(nanos)}"
 

@@ -5,7 +5,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from datetime import datetime, time, timedelta
 from itertools import chain, islice
 from typing import IO, Any, NamedTuple
@@ -14,7 +14,7 @@ from ....ontology.errors import BadValueError, InputError
 from ....ontology.names import folded, quoted, suggestion
 from .columns import Columns
 from .compression import check_expansion
-from .extras import library
+from .extras import as_input_error, library
 from .inputs import Input
 from .rows import LINES_TO_FIND_HEADER_IN, TITLE, Line, Rows, TableForm, under_given_header
 from .typed_cells import NANOS, BadCell, duration_text, is_empty
@@ -32,7 +32,7 @@ _NOT_CALCULATED = BadValueError(
 )
 
 
-class _Merge(NamedTuple):
+class _MergedCell(NamedTuple):
     column: int
     last_row: int
 
@@ -87,7 +87,7 @@ class _Sheet:
 
     def lines(self, least_width: int) -> Iterator[Line]:
         """A merged cell gives its value to each of its rows."""
-        carried: dict[_Merge, Any] = {}
+        carried: dict[_MergedCell, Any] = {}
         with _explained(self._file):
             for number, row in enumerate(self._sheet.iter_rows(), 1):
                 if number > MAX_ROWS:
@@ -103,7 +103,7 @@ class _Sheet:
                     yield Line(number, [found.get(at) for at in range(width)])
 
     def _sheets(self, has_results: bool) -> list[Any]:
-        with warnings.catch_warnings(action="ignore"):  # They are of styles and extensions.
+        with warnings.catch_warnings(action="ignore"):  # These are about styles and extensions.
             book = self._excel.load_workbook(
                 self._stream, read_only=True, data_only=has_results, keep_links=False
             )
@@ -134,15 +134,15 @@ class _Sheet:
             )
         return found[0]
 
-    def _merges_by_first_row(self) -> dict[int, set[_Merge]]:
-        """They are listed after the rows, where openpyxl does not look when it streams."""
-        merges: dict[int, set[_Merge]] = {}
+    def _merges_by_first_row(self) -> dict[int, set[_MergedCell]]:
+        """The XML lists merged cells after the rows, where openpyxl's streaming misses them."""
+        merges: dict[int, set[_MergedCell]] = {}
         with self._sheet._get_source() as source:
             overlap = b""
             while chunk := source.read(2**20):
                 for cells in _MERGED.findall(overlap + chunk):
                     column, first, _, last = self._utils.range_boundaries(cells.decode())
-                    merges.setdefault(first, set()).add(_Merge(column - 1, last))
+                    merges.setdefault(first, set()).add(_MergedCell(column - 1, last))
                 overlap = chunk[-100:]
         return merges
 
@@ -158,10 +158,8 @@ class _Sheet:
         if isinstance(value, str):
             return self._unescape(value)
         if isinstance(value, datetime):
-            is_date = (
-                value.time() == time() and self._kind_of_time(cell.number_format.lower()) == "date"
-            )
-            return value.date() if is_date else value
+            shows_date = self._kind_of_time(cell.number_format.lower()) == "date"
+            return value.date() if shows_date and value.time() == time() else value
         if isinstance(value, time):
             return value.isoformat()
         if isinstance(value, timedelta):
@@ -169,7 +167,7 @@ class _Sheet:
         if type(value) is int and value >= 0 and _PADDED_WITH_ZEROS.fullmatch(cell.number_format):
             return str(value).zfill(len(cell.number_format))  # 7 is shown, and meant, as 007.
         if type(value) is int and abs(value) >= 2**53:
-            return float(value)  # Which is all that a spreadsheet has kept of it.
+            return float(value)  # A spreadsheet keeps such a number only as a float.
         return value
 
     def _has_formula(self, cell: Any) -> bool:
@@ -185,7 +183,7 @@ class _Sheet:
 
 
 def _is_written(cell: Any) -> bool:
-    """openpyxl fills the gaps in a row with a cell that has no place."""
+    """openpyxl fills the gaps in a row with placeholder cells, which have no column."""
     return hasattr(cell, "column")
 
 
@@ -194,13 +192,6 @@ def _has_values(sheet: Any) -> bool:
     return any(cell is not None for row in rows for cell in row)
 
 
-@contextmanager
-def _explained(file: str) -> Generator[None]:
-    try:
-        yield
-    except _BROKEN as error:
-        raise InputError(
-            f"{file}: this cannot be read as a workbook: {error}.",
-            hint="Save it as .xlsx, without a password.",
-            code="bad-workbook",
-        ) from error
+def _explained(file: str) -> AbstractContextManager[None]:
+    problem = f"{file}: this cannot be read as a workbook"
+    return as_input_error(_BROKEN, problem, "Save it as .xlsx, without a password.", "bad-workbook")
