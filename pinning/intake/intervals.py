@@ -28,7 +28,7 @@ class PointProperties:
 
 
 class ValidTime:
-    """A record's `start` and `end`. A missing or bad bound is `None`, and so is 9999-12-31."""
+    """A record's `start` and `end`: `None` if missing or bad, or for an end on 9999-12-31."""
 
     def __init__(
         self,
