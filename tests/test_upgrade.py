@@ -45,7 +45,7 @@ def test_a_format_1_store_reads_unchanged_and_survives_a_killed_upgrade(tmp_path
     with frozen_project(tmp_path) as folder, ontopin.open(folder) as store:
         before = list(store.snapshot()), list(store.log())
         assert (store.verify().problems, store.verify().head_hash) == ((), FORMAT_1_HEAD)
-        again = store.pin_graph(first_load)
+        again = store.pin_graph(first_load, dry_run=True)
         assert (again.unchanged, again.commit, again.warnings) == (2, None, ())
         assert (store.schema_diff(), stored_format(store)) == ([], 1)
         (warning,) = store.revert(2, force=True, dry_run=True).warnings

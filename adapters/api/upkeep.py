@@ -42,7 +42,7 @@ class Upkeep(StoreBase):
     def verify(self, head: str | None = None) -> "Verification":
         """Recompute every hash, compare the live graph with the ledger, and return the problems.
 
-        A live graph that only lags is checked as of the commit that it has reached. It compares a
+        The live graph is checked as of the commit and the time that it has reached. It compares a
         DECIMAL column only to the precision of a double, though the payload exactly. It does not
         look at types that you added to the database.
 
@@ -57,7 +57,7 @@ class Upkeep(StoreBase):
     def catch_up(
         self, *, on_progress: Callable[[int, int], object] | None = None
     ) -> "CatchUpResult":
-        """Bring the live graph level with the ledger, after writes with `defer_graph`.
+        """Bring the live graph up to the present time, and level with writes that deferred it.
 
         It is safe to interrupt, and to run beside other writers.
 

@@ -1,4 +1,4 @@
-"""The live graph in ArcadeDB, changed with no commit."""
+"""The live graph in ArcadeDB: the changes that are no part of a commit, and what is due."""
 
 from operator import itemgetter
 
@@ -16,9 +16,13 @@ from .tables import REPLY_BYTES
 _VERTICES_PER_DELETE = 2_000
 _ATTEMPTS = 5
 _WAS_PINNED = "identity_hash IS NOT NULL AND outE('WAS_GENERATED_BY').size() > 0"
+_ENDING_BETWEEN = """SELECT identity_hash FROM OntologyElement
+    WHERE valid_to > :valid_at AND valid_to <= :moving_to"""
+_BEGINNING_AFTER = "SELECT identity_hash FROM OntologyElement WHERE valid_from > :moving_to"
 # As in a `Statement`, the row is written first, and a division by zero rolls everything back.
 _MOVE_TO_NO_COMMIT = """
-    UPDATE PinLiveGraph SET moves = moves + 1, commit_number = null;
+    UPDATE PinLiveGraph SET moves = moves + 1,
+        commit_number = null, valid_at = null, moving_to = null, moved_through = null;
     LET is_due = SELECT 1 / (CASE WHEN max(moves) = :moves THEN 1 ELSE 0 END) FROM PinLiveGraph"""
 
 
@@ -44,21 +48,25 @@ class ArcadeGraph:
         self._schema.forget()
         return at
 
-    def change(
-        self, change: GraphChange, catalog: Catalog, at: Position, reached: int | None
-    ) -> Position:
-        # If the write before this was ours, so are the types that it made.
-        if at is not self._last_written:
+    def change(self, change: GraphChange, catalog: Catalog) -> None:
+        # If the write before this was ours, the types that we remember are still right.
+        if change.start is not self._last_written:
             self._schema.forget()
         self._schema.upgrade()
         statement = Statement(self._schema.subtypes(catalog))
-        statement.add_graph_alone(change, at, reached)
+        statement.add_graph_alone(change)
         self._client.command("opencypher", statement.text, statement.parameters)
-        moved = self._last_written = at.moved_to(reached)
-        return moved
+        self._last_written = change.end
+
+    def due(self, valid_at: int, moving_to: int, after: str, limit: int) -> list[str]:
+        vertices = _ENDING_BETWEEN if valid_at < moving_to else _BEGINNING_AFTER
+        sql = f"""SELECT identity_hash FROM ({vertices}) WHERE identity_hash > :last
+                  ORDER BY identity_hash LIMIT {limit:d}"""
+        rows = self._query(sql, valid_at=valid_at, moving_to=moving_to, last=after)
+        return [row["identity_hash"] for row in rows]
 
     def _delete(self, type_name: str, at: Position, where: str = "") -> Position:
-        """A transaction holds all that it deletes in memory."""
+        """Delete in batches, because a transaction holds all that it deletes in memory."""
         sql = f"""SELECT @rid, canonical_payload.length() AS bytes FROM {type_name} {where}
                   LIMIT {_VERTICES_PER_DELETE}"""
         while rows := self._query(sql):
@@ -73,6 +81,6 @@ class ArcadeGraph:
         self._client.command("sqlscript", script, {"moves": moved.moves, **parameters})
         return moved
 
-    def _query(self, sql: str) -> list[Row]:
-        """It fails if a rival deletes a vertex that it was about to read."""
-        return retried(lambda: self._client.query(sql), _ATTEMPTS, MissingError)
+    def _query(self, sql: str, **parameters: object) -> list[Row]:
+        """A query fails if a rival deletes a vertex that it was about to read, so it is retried."""
+        return retried(lambda: self._client.query(sql, **parameters), _ATTEMPTS, MissingError)

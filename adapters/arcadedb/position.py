@@ -1,8 +1,9 @@
-"""The one row that says which commit the live graph has reached."""
+"""The one row that says which commit and which valid time the live graph has reached."""
 
 from contextlib import suppress
 
 from ...ontology.errors import ConflictError
+from ...pinning.ledger.entries import FUTURE, bounded
 from ...pinning.ledger.live import Position
 from .client import Client
 from .refusals import MissingError
@@ -35,8 +36,24 @@ def store_position(client: Client) -> None:
                 raise
 
 
+def position_row(position: Position) -> dict[str, object]:
+    """The columns that a change sets. The statement itself counts `moves`."""
+    return {
+        "commit_number": position.commit,
+        "valid_at": bounded(position.valid_at),
+        "moving_to": position.moving_to,
+        "moved_through": position.moved_through or None,
+    }
+
+
 def _stored_position(client: Client) -> Position | None:
     with suppress(MissingError):
-        for row in client.query("SELECT commit_number, moves FROM PinLiveGraph"):
-            return Position(row.get("commit_number"), row["moves"])
+        for row in client.query("SELECT FROM PinLiveGraph"):
+            return Position(
+                row.get("commit_number"),
+                row["moves"],
+                FUTURE if row.get("valid_at") is None else row["valid_at"],
+                row.get("moving_to"),
+                row.get("moved_through") or "",
+            )
     return None

@@ -9,8 +9,9 @@ from typing import TypeAlias
 from ...codegen.schema import COMMIT_PROPERTIES, MARK_PROPERTIES, VERSION_PROPERTIES, VertexType
 from ...ontology.instants import to_micros
 from ...pinning.ledger.commits import Commit
-from ...pinning.ledger.live import Edge, GraphChange, Position, Vertex
+from ...pinning.ledger.live import Edge, GraphChange, Vertex
 from ...pinning.ports.backend import Change
+from .position import position_row
 from .rows import ENTRY_COLUMNS, commit_row, entry_row, mark_row, vertex_row
 
 SubtypeOf: TypeAlias = Callable[[str, str], VertexType]
@@ -34,7 +35,7 @@ class Statement:
         recorded_at = to_micros(commit.recorded_at)
         self._require_previous(commit)
         if change.graph is not None:
-            self._move_position("g.commit_number >= $expected", commit.commit - 1, commit.commit)
+            self._move_position(change.graph)
         self._for_each(
             [commit_row(commit)], f"CREATE (:ProvenanceVertex {_by_position(COMMIT_PROPERTIES)})"
         )
@@ -77,17 +78,19 @@ class Statement:
         if change.graph is not None:
             self._add_graph(change.graph)
 
-    def add_graph_alone(self, change: GraphChange, at: Position, reached: int | None) -> None:
-        self._move_position("g.moves = $expected", at.moves + 1, reached)
+    def add_graph_alone(self, change: GraphChange) -> None:
+        self._move_position(change)
         self._add_graph(change)
 
-    def _move_position(self, condition: str, expected: int, reached: int | None) -> None:
+    def _move_position(self, change: GraphChange) -> None:
         """The row is written before it is tested. Only then does a rival's write conflict."""
-        self.parameters |= {"expected": expected, "reached": reached}
+        row = position_row(change.end)
+        self.parameters |= {"moves": change.start.moves + 1, **row}
+        assignments = ", ".join(f"g.{name} = ${name}" for name in row)
         self._steps += [
             "CALL { OPTIONAL MATCH (g:PinLiveGraph) SET g.moves = g.moves + 1 "
-            f"RETURN 1 / (CASE WHEN {condition} THEN 1 ELSE 0 END) AS is_due }}",
-            "CALL { MATCH (g:PinLiveGraph) SET g.commit_number = $reached RETURN count(*) AS n }",
+            "RETURN 1 / (CASE WHEN g.moves = $moves THEN 1 ELSE 0 END) AS is_due }",
+            f"CALL {{ MATCH (g:PinLiveGraph) SET {assignments} RETURN count(*) AS n }}",
         ]
 
     def _add_graph(self, change: GraphChange) -> None:

@@ -15,11 +15,11 @@ class OutsideStatus(NamedTuple):
     chosen: Endpoint | None
     """The address that a command would use now."""
     problem: str | None
-    """Why there is none."""
+    """Why no address can be used, if that is so."""
 
     @property
     def is_running(self) -> bool:
-        """A server that turns the user down is running all the same."""
+        """A server that refuses this user still counts as running."""
         return any(each.can_serve or each.state is State.REFUSING for each in self.reports)
 
 

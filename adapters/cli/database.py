@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import typer
 
 from ...ontology.errors import BackendError
+from ...ontology.instants import instant_text
 from ...ontology.names import counted
 from ...pinning.gate.results import PinResult, Progress
 from ...pinning.ledger.commits import next_number
@@ -51,7 +52,7 @@ def stop(as_json: JsonOption = False, project: ProjectOption = None) -> None:
 
 @db.command("catch-up", epilog="Example: ontopin db catch-up")
 def catch_up(as_json: JsonOption = False, project: ProjectOption = None) -> None:
-    """Bring the live graph level with the ledger, after writes with --defer-graph."""
+    """Bring the live graph up to the present time, and level with writes that deferred it."""
     with open_store(project) as store, Follower() as follower:
         result = store.catch_up(
             on_progress=lambda done, total: follower(
@@ -111,13 +112,22 @@ def _print_status(project: Project, as_json: bool) -> None:
     ]
     is_usable = is_running and not (outside and outside.problem)
     graph = _graph_status(endpoint) if endpoint and is_usable else None
+    reached, lag, valid_at = graph or (None, 0, None)
     if as_json:
-        reached, lag = graph or (None, None)
-        print_json(fields | {"graph_commit": reached, "graph_lag": lag, "addresses": addresses})
+        print_json(
+            fields
+            | {
+                "graph_commit": reached,
+                "graph_lag": graph and lag,
+                "graph_valid_at": valid_at,
+                "addresses": addresses,
+            }
+        )
     else:
         shown = fields | {
             "running": "yes" if is_running else "no",
-            "live_graph": graph and (describe_lag(*graph) or "level"),
+            "live_graph": graph and (describe_lag(reached, lag) or "level"),
+            "graph_valid_at": valid_at,
         }
         print_table((), ((name, value) for name, value in shown.items() if value is not None))
         if addresses:
@@ -125,8 +135,8 @@ def _print_status(project: Project, as_json: bool) -> None:
             print_table(("address", "state", "detail"), (list(each.values()) for each in addresses))
 
 
-def _graph_status(endpoint: "Endpoint") -> tuple[int | None, int] | None:
-    """The commit that the live graph has reached, and its lag; `None` if no store can be read.
+def _graph_status(endpoint: "Endpoint") -> tuple[int | None, int, str | None] | None:
+    """The live graph's commit, its lag and its valid time; `None` if no store can be read.
 
     Asking the endpoint itself neither starts a local server nor keeps it from going idle.
     """
@@ -138,4 +148,5 @@ def _graph_status(endpoint: "Endpoint") -> tuple[int | None, int] | None:
             position = backend.graph.position()
         except BackendError:
             return None
-    return position.commit, position.lag(last)
+    valid_at = position.moment()
+    return position.commit, position.lag(last), valid_at and instant_text(valid_at)

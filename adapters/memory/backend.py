@@ -5,7 +5,6 @@ from contextlib import AbstractContextManager
 from functools import partial
 from threading import RLock
 
-from ...ontology.errors import ConflictError
 from ...pinning.ports.backend import Change
 from ..erasure.remnants import Remnants
 from .graph import MemoryGraph
@@ -47,9 +46,8 @@ class MemoryBackend:
         if change.erased or change.erased_marks:
             self._remnants.expect()
         with self._lock:
-            number, position = change.commit.commit, self.graph.position()
-            if change.graph is not None and not position.has_reached(number - 1):
-                raise ConflictError(f"the live graph has not reached commit {number - 1}.")
+            if change.graph is not None:
+                self.graph.require(change.graph.start)
             self.ledger.append(change)
             if change.graph is not None:
-                self.graph.change(change.graph, change.catalog, position, reached=number)
+                self.graph.change(change.graph, change.catalog)

@@ -5,6 +5,7 @@ from itertools import groupby
 from operator import attrgetter
 
 from ...ontology.catalog import Catalog
+from ...ontology.instants import to_micros
 from ..gate.committing import ChangeBuilder
 from ..gate.gate import RACES_LOST_BEFORE_GIVING_UP, Gate, LostRaceError
 from ..ledger.commits import Commit
@@ -46,7 +47,8 @@ class Restorer:
         erased = {key: versions for key, versions in marked if versions}
         pasts = self._pasts.take({*added, *erased}, commit.commit - 1)
         histories = self._ledger.histories(erased)
-        builder = ChangeBuilder(self._ledger, catalog)
+        graph = self._gate.committer.graph_after(head, to_micros(commit.recorded_at))
+        builder = ChangeBuilder(self._ledger, catalog, graph)
         for key in sorted(pasts):
             new = added.get(key, [])
             if key in erased:
@@ -54,7 +56,6 @@ class Restorer:
             else:
                 builder.add(pasts[key], new, [None] * len(new))
         if not self._gate.committer.lander(builder.change(head, commit, marks))():
-            self._gate.level_graph()
             raise LostRaceError
         self._pasts.keep({key: past for key, past in pasts.items() if key not in erased})
         return True

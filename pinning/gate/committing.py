@@ -8,9 +8,10 @@ from ...ontology.catalog import Catalog
 from ..ledger.commits import Commit, Heading, commit_after, next_number
 from ..ledger.entries import Entry, History, Link, Revision, content_hash
 from ..ledger.erasures import without_text
-from ..ledger.live import Edge, Vertex, edges_from, edges_of, mentions
+from ..ledger.live import Edge, GraphChange, Vertex, edges_from, edges_of, mentions
 from ..ledger.marks import Mark, erased_texts, erasures
-from ..live_graph.changes import GraphBuilder, with_waiting_edges
+from ..live_graph.catching_up import CatchUp, OnProgress
+from ..live_graph.changes import GraphBuilder, VertexMove
 from ..live_graph.pasts import Past
 from ..ports.backend import Backend, Change
 from ..read.ledger import Ledger
@@ -25,16 +26,35 @@ class Committer:
     def turn(self) -> AbstractContextManager[object]:
         return self._backend.turn()
 
+    def graph_after(
+        self,
+        head: Commit | None,
+        now: int,
+        in_flight: GraphChange | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> GraphBuilder:
+        """Catch the live graph up, and return a builder for the commit after `head`, planned `now`.
+
+        `in_flight` is what `head` does to the graph, if that commit may still be on its way.
+        """
+        if in_flight:
+            start, now = in_flight.end, in_flight.end.valid_at
+        else:
+            catch_up = CatchUp(self._ledger, self._backend, head, now, on_progress)
+            start, now = catch_up.run(self._backend.graph.position(), stores_time=False)
+        return GraphBuilder(self._ledger, start, start.moved_to(next_number(head), now), in_flight)
+
     def change_after(
         self,
         head: Commit | None,
         heading: Heading,
         catalog: Catalog,
         revisions: Sequence[Revision],
-        defers_graph: bool = False,
+        graph: GraphBuilder | None = None,
     ) -> Change:
+        """Without a `graph`, the commit is deferred, and leaves the live graph as it is."""
         number = next_number(head)
-        builder = ChangeBuilder(self._ledger, catalog, defers_graph)
+        builder = ChangeBuilder(self._ledger, catalog, graph)
         for revision in revisions:
             entries = _entries(revision, number, heading.recorded_at) if revision.writes else []
             if erased := erasures(revision.marks):
@@ -46,14 +66,9 @@ class Committer:
         commit = commit_after(head, heading, catalog.schema_version, builder.entries, marks)
         return builder.change(head, commit, marks)
 
-    def lander(self, change: Change, before: Change | None = None) -> Callable[[], bool]:
-        """Do all but the writing now, while `before` may still be on its way. The function that
-        is returned stores the change. It says no if another writer has taken its number, or if
-        the change has a graph and the live graph lags."""
-        if change.graph is not None:
-            in_flight = before and before.graph
-            graph = with_waiting_edges(self._ledger, change.graph, in_flight=in_flight)
-            change = change._replace(graph=graph)
+    def lander(self, change: Change) -> Callable[[], bool]:
+        """Do all but the writing now. The function that is returned stores the change. It returns
+        False if another writer has taken the commit's number, or has changed the live graph."""
         return partial(land, self._backend.ledger, change.commit, self._backend.appender(change))
 
 
@@ -85,14 +100,14 @@ def _entries(revision: Revision, commit: int, recorded_at: int) -> list[Entry]:
 class ChangeBuilder:
     """All that follows from adding entries to histories: index keys, stamps and the live graph."""
 
-    def __init__(self, ledger: Ledger, catalog: Catalog, defers_graph: bool = False) -> None:
+    def __init__(self, ledger: Ledger, catalog: Catalog, graph: GraphBuilder | None) -> None:
         self.entries: list[Entry] = []
         self._ledger = ledger
         self._catalog = catalog
         self._mentions: list[list[str]] = []
         self._superseded: list[tuple[str, int]] = []
         self._erased: list[tuple[Entry, list[str]]] = []
-        self._graph = None if defers_graph else GraphBuilder(ledger)
+        self._graph = graph
 
     def change(self, head: Commit | None, commit: Commit, marks: Sequence[Mark]) -> Change:
         return Change(
@@ -113,7 +128,7 @@ class ChangeBuilder:
     ) -> None:
         """`links` gives those of each added entry, where they have been read already. The entries
         are added to `past`, too."""
-        self._add(self._graph and past.vertex, past, added, links)
+        self._add(self._vertex(past), past, added, links)
 
     def add_erasing(
         self, history: History, added: Sequence[Entry], erased: Collection[int]
@@ -121,7 +136,7 @@ class ChangeBuilder:
         """The `erased` versions, stored or added, lose their text."""
         self._replace([entry for entry in history if entry.version in erased])
         past, added = Past(_with_erasures(history, erased)), _with_erasures(added, erased)
-        self._add(Past(history).vertex, past, added, [None] * len(added))
+        self._add(self._vertex(Past(history)), past, added, [None] * len(added))
 
     def _add(
         self,
@@ -147,7 +162,10 @@ class ChangeBuilder:
             if version < added[0].version:
                 self._superseded.append((added[0].identity_hash, version))
         if self._graph:
-            self._graph.move(before, past.vertex, edges)
+            self._graph.move(VertexMove(before, self._vertex(past)), edges)
+
+    def _vertex(self, past: Past) -> Vertex | None:
+        return self._graph and past.vertex(self._graph.end.valid_at)
 
     def _marks_that_lose_text(self, added: Sequence[Mark]) -> list[Mark]:
         erased = {(mark.identity_hash, topic) for mark in added for topic in erased_texts([mark])}

@@ -102,7 +102,7 @@ class Gate:
 
 
 class LostRaceError(ConflictError):
-    """Another writer took the commit's number, or left the live graph lagging."""
+    """Another writer took the commit's number, or changed the live graph."""
 
     def __init__(self) -> None:
         super().__init__("other writers kept getting in first.", hint="Run this again.")
@@ -159,16 +159,9 @@ class _Passage:
                 with self._gate.committer.turn():
                     for attempt in attempts(RACES_LOST_BEFORE_GIVING_UP, LostRaceError):
                         with attempt:
-                            # A commit is refused on a graph that lags, so none need ask first.
-                            if attempt.num > 1:
-                                self._level_graph()
                             current, prepared = prepared, None
                             prepared = self._commit_next(current, courier)
-        if self._request.last_commit is None:
-            self._level_graph()
-
-    def _level_graph(self) -> None:
-        if not self._request.defers_graph:
+        if self._request.last_commit is None and not self._request.defers_graph:
             self._gate.level_graph(self._request.catching_up)
 
     def _commit_next(
@@ -210,6 +203,10 @@ class _Passage:
         revisions = self._next_batch(skip=len(earlier)) if in_flight else self._next_commit()
         if self._request.names_versions:
             revisions = at_versions(revisions, earlier, self._ledger, self._now)
+        committer, graph = self._gate.committer, None
+        if not self._request.defers_graph:
+            unlanded = in_flight and in_flight.change.graph
+            graph = committer.graph_after(head, self._now, unlanded, self._request.catching_up)
         clock_time = self._ledger.clock_time()
         # So that a small write's undated records start at the very time of its commit.
         if 0 <= clock_time - self._now < _FRESH_PLAN_MICROS:
@@ -223,14 +220,11 @@ class _Passage:
             extract=self._request.extract,
             reverts=self._request.reverts,
         )
-        committer = self._gate.committer
         opening = [] if before else [Revision([], [], marks=self._request.opening_marks)]
         change = committer.change_after(
-            head, heading, self._request.catalog, opening + revisions, self._request.defers_graph
+            head, heading, self._request.catalog, opening + revisions, graph
         )
-        return _Prepared(
-            revisions, change, committer.lander(change, in_flight and in_flight.change)
-        )
+        return _Prepared(revisions, change, committer.lander(change))
 
     def _head_for_model(self) -> Commit | None:
         """The commit to build on, once the writer has been told if its model is not the store's."""

@@ -1,14 +1,14 @@
 """`db rebuild`: the live graph, made again from the ledger."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from ...ontology.errors import ConflictError, InputError
 from ..ledger.batching import batches
 from ..ledger.commits import Frozen, next_number
 from ..ledger.limits import BATCH_ELEMENTS
-from ..ledger.live import GraphChange, Position, Vertex, vertex_by
-from ..live_graph.catching_up import BYTES_PER_STEP, catch_up
+from ..ledger.live import Edge, GraphChange, Position, Vertex
+from ..live_graph.catching_up import BYTES_PER_STEP, catch_up, present
 from ..live_graph.changes import edges_leaving
 from ..ports.backend import Backend, LiveGraph, ReplyLostError
 from ..ports.retrying import retried
@@ -26,7 +26,7 @@ class RebuildResult(Frozen):
 
 
 def rebuild(ledger: Ledger, backend: Backend) -> RebuildResult:
-    """Until it ends, the graph says that it has reached no commit, so any catch-up finishes it."""
+    """Until this ends the graph is at no commit, so any catch-up finishes an interrupted run."""
     if problems := verify(ledger, backend.inspector(), with_graph=False).problems:
         raise InputError(
             f"{problems[0]}. The ledger itself is damaged, so the live graph is left as "
@@ -35,14 +35,9 @@ def rebuild(ledger: Ledger, backend: Backend) -> RebuildResult:
         )
     graph = backend.graph
     with backend.turn():
-        start = retried(
-            lambda: graph.change(GraphChange(), ledger.catalog, graph.position(), reached=None),
-            _ATTEMPTS,
-            ConflictError,
-            ReplyLostError,
-        )
+        start = retried(lambda: _begin(ledger, graph), _ATTEMPTS, ConflictError, ReplyLostError)
         # A writer on another machine does not wait for our turn to end. It starts to catch up
-        # instead, and then so do we, since two who catch up do not undo each other's work.
+        # instead, and then so do we, because two catch-ups never undo each other's work.
         with suppress(ConflictError, ReplyLostError):
             _fill(ledger, graph, graph.clear(start))
         reached = catch_up(ledger, backend).commit
@@ -50,28 +45,35 @@ def rebuild(ledger: Ledger, backend: Backend) -> RebuildResult:
     return RebuildResult(vertices=count, commit=reached)
 
 
+def _begin(ledger: Ledger, graph: LiveGraph) -> Position:
+    """Mark the graph as half rebuilt."""
+    start = graph.position()
+    change = GraphChange(start, start.moved_to(None))
+    graph.change(change, ledger.catalog)
+    return change.end
+
+
 def _fill(ledger: Ledger, graph: LiveGraph, position: Position) -> None:
-    last = next_number(ledger.head()) - 1
-    for change in _changes(ledger, last):
-        position = graph.change(change, ledger.catalog, position, reached=None)
-    graph.change(GraphChange(), ledger.catalog, position, reached=last)
+    head = ledger.head()
+    last, now = next_number(head) - 1, present(ledger, head)
+    full = position.moved_to(last, now)
 
+    def vertices() -> Iterator[Vertex]:
+        return filter(None, map(full.vertex, ledger.scan()))
 
-def _changes(ledger: Ledger, last: int) -> Iterator[GraphChange]:
-    for vertices in batches(
-        _vertices(ledger, last),
-        BATCH_ELEMENTS,
-        BYTES_PER_STEP,
-        lambda vertex: vertex.entry.content.payload.size,
+    def add(created: Sequence[Vertex] = (), edges: Sequence[Edge] = ()) -> Position:
+        change = GraphChange(position, position.moved_to(None), created=created, edges=edges)
+        graph.change(change, ledger.catalog)
+        return change.end
+
+    for batch in batches(
+        vertices(), BATCH_ELEMENTS, BYTES_PER_STEP, lambda vertex: vertex.entry.content.payload.size
     ):
-        yield GraphChange(created=vertices)
-    # An edge is made only if both its ends are there, so these need a pass of their own.
-    edges = (edge for vertex in _vertices(ledger, last) for edge in edges_leaving(ledger, vertex))
-    for load in batches(
+        position = add(created=batch)
+    # An edge is made only if both its ends are there, so the edges need a pass of their own.
+    edges = (edge for vertex in vertices() for edge in edges_leaving(ledger, vertex))
+    for batch in batches(
         edges, BATCH_ELEMENTS, BYTES_PER_STEP, lambda edge: len(edge.source) + len(edge.target)
     ):
-        yield GraphChange(edges=load)
-
-
-def _vertices(ledger: Ledger, last: int) -> Iterator[Vertex]:
-    return filter(None, (vertex_by(history, last) for history in ledger.scan()))
+        position = add(edges=batch)
+    graph.change(GraphChange(position, position.moved_to(last, now)), ledger.catalog)

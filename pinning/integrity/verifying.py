@@ -4,6 +4,8 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
+from functools import cache
 from operator import itemgetter
 
 from pydantic import computed_field, field_serializer
@@ -15,7 +17,7 @@ from ..ledger.batching import batches
 from ..ledger.commits import Commit, Frozen
 from ..ledger.entries import Entry, History
 from ..ledger.identity import HASH, identity_hash
-from ..ledger.live import Edge, StoredVertex, Vertex, edges_of, vertex_by, vertex_properties
+from ..ledger.live import Edge, Position, StoredVertex, Vertex, edges_of, vertex_properties
 from ..ledger.marks import ERASED, erasures
 from ..ledger.timeline import Timeline
 from ..ports.inspection import Damage, Inspector
@@ -26,7 +28,7 @@ _MAX_LISTED_PROBLEMS = 1_000
 _ELEMENTS_PER_READ = 500
 _BYTES_PER_READ = 4 * 2**20
 _ORPHANS_PER_READ = 4
-"""No entry says how large they are, so each may be as large as a record can be."""
+"""A vertex with no entry is of unknown size, so it may be as large as a record can be."""
 
 
 class Verification(Frozen):
@@ -37,13 +39,16 @@ class Verification(Frozen):
     entries: int
     elements: int
     graph_commit: int | None
-    """The last commit that the live graph reflects, as of which it was checked. It is `None` for a
-    graph that is half rebuilt, and so was not."""
+    """The last commit that the live graph reflects, as of which it was checked. It is `None` if the
+    graph is half rebuilt, and so was not checked."""
+    graph_valid_at: datetime | None
+    """The valid time to which the live graph has moved, as of which it was checked. It is `None` if
+    the graph is half rebuilt, or if this release has not written to it yet."""
     graph_lag: int
     """How many commits the live graph lacks. That is no damage."""
     problem_count: int
     problems: tuple[Damage, ...]
-    """The first thousand."""
+    """The first thousand problems."""
 
     @computed_field
     @property
@@ -79,7 +84,8 @@ class _Verifier:
         self._problem_count = 0
         self._has_erasures = False
         self._eras: list[tuple[int, str | None]] = [(0, None)]
-        """Where the schema version changes along the chain. `None` is where commits are lacking."""
+        """Each commit at which the schema version changes. `None` marks missing commits."""
+        self._catalogs_from = cache(self._read_catalogs_from)
 
     def run(self, noted_hash: str | None) -> Verification:
         head: Commit | None = None
@@ -107,21 +113,22 @@ class _Verifier:
             self._report([Damage("erasure", fault)])
         position = self._inspector.graph_position()
         if self._with_graph:
-            self._report(self._lasting(self._position_problems, ["position"]))
+            self._report(self._confirmed(self._position_problems, ["position"]))
         identities = self._inspector.identities()
         for sized in batches(identities, _ELEMENTS_PER_READ, _BYTES_PER_READ, itemgetter(1)):
             keys = [key for key, _ in sized]
             element_count += len(keys)
-            self._report(self._lasting(self._element_problems, keys))
+            self._report(self._confirmed(self._element_problems, keys))
         vertex_iris = self._inspector.vertex_iris() if self._with_graph else ()
         for iris in batches(vertex_iris, _ELEMENTS_PER_READ):
-            self._report(self._lasting(self._orphans, iris))
+            self._report(self._confirmed(self._orphans, iris))
         return Verification(
             head=self._chain.last,
             head_hash=head and head.commit_hash,
             entries=entry_count,
             elements=element_count,
             graph_commit=position.commit,
+            graph_valid_at=position.moment(),
             graph_lag=position.lag(self._chain.last),
             problem_count=self._problem_count,
             problems=tuple(self._problems[:_MAX_LISTED_PROBLEMS]),
@@ -133,10 +140,11 @@ class _Verifier:
             if len(self._problems) < _MAX_LISTED_PROBLEMS:
                 self._problems.append(problem)
 
-    def _lasting(
+    def _confirmed(
         self, check: Callable[[Collection[str]], Iterable[tuple[str, Damage]]], keys: list[str]
     ) -> list[Damage]:
-        """A commit that lands between two reads looks like damage, but not the same way thrice."""
+        """The problems that three checks in a row find. A commit that lands between two reads looks
+        like damage, but only once."""
         suspected: list[tuple[str, Damage]] = list(check(keys))
         for _ in range(2):
             if suspected:
@@ -152,7 +160,7 @@ class _Verifier:
             yield from ((key, Damage("vertex", fault)) for key in keys)
 
     def _element_problems(self, keys: Collection[str]) -> Iterator[tuple[str, Damage]]:
-        reached = self._inspector.graph_position().commit if self._with_graph else None
+        position = self._inspector.graph_position() if self._with_graph else None
         histories: defaultdict[str, History] = defaultdict(list)
         unreadable: set[str] = set()
         entries = self._inspector.entries_of(keys)
@@ -174,8 +182,8 @@ class _Verifier:
         for history in sound:
             yield from ((history[0].identity_hash, p) for p in _history_problems(history))
         yield from self._erasure_problems(sound)
-        if reached is not None:
-            yield from self._graph_problems(sound, reached)
+        if position and position.commit is not None:
+            yield from self._graph_problems(sound, position)
 
     def _erasure_problems(self, histories: list[History]) -> Iterator[tuple[str, Damage]]:
         """A payload's text is absent if, and only if, a commit has marked it as erased."""
@@ -199,20 +207,20 @@ class _Verifier:
             yield entry.identity_hash, Damage("entry", fault, entry.commit, element_of(entry))
 
     def _graph_problems(
-        self, histories: list[History], reached: int
+        self, histories: list[History], position: Position
     ) -> Iterator[tuple[str, Damage]]:
         by_iri = {history[-1].element.ontology_iri: history for history in histories}
-        due = {iri: vertex_by(history, reached) for iri, history in by_iri.items()}
-        due_edges = {iri: self._edges(vertex) for iri, vertex in due.items() if vertex}
+        expected = {iri: position.vertex(history) for iri, history in by_iri.items()}
+        expected_edges = {iri: self._edges(vertex) for iri, vertex in expected.items() if vertex}
         stored = self._inspector.vertices(
-            {iri: self._catalogs(history, due[iri]) for iri, history in by_iri.items()}
+            {iri: self._catalogs(history, expected[iri]) for iri, history in by_iri.items()}
         )
-        targets = {edge.target for edges in due_edges.values() for edge in edges or ()}
+        targets = {edge.target for edges in expected_edges.values() for edge in edges or ()}
         present = self._inspector.in_graph(targets)
         for iri, history in by_iri.items():
-            vertex, (found, edges) = due[iri], stored.get(iri, (None, ()))
+            vertex, (found, edges) = expected[iri], stored.get(iri, (None, ()))
             faults = [("vertex", fault) for fault in _vertex_faults(vertex, found)]
-            if found and (wanted := due_edges.get(iri)) is not None:
+            if found and (wanted := expected_edges.get(iri)) is not None:
                 wanted = [edge for edge in wanted if edge.target in present]
                 faults += (("edge", fault) for fault in _edge_faults(wanted, edges))
             number = (vertex.entry if vertex else history[-1]).commit
@@ -233,19 +241,36 @@ class _Verifier:
         if number > self._chain.last:
             commit = dict(self._inspector.commits(number - 1, 1)).get(number)
             return commit and commit.schema_version
-        return self._eras[bisect_right(self._eras, max(number, 0), key=lambda era: era[0]) - 1][1]
+        return self._eras[self._era(number)][1]
+
+    def _era(self, number: int) -> int:
+        """The index in `_eras` of the run of commits that has this one."""
+        return bisect_right(self._eras, max(number, 0), key=itemgetter(0)) - 1
 
     def _catalog(self, number: int) -> Catalog | None:
         version = self._schema_version(number)
         return self._chain.catalog(version) if version else None
 
     def _catalogs(self, history: History, vertex: Vertex | None) -> list[Catalog]:
-        """A vertex is written by its own commit or a later one, or by a rebuild."""
-        numbers = {e.commit for e in history if vertex and e.version >= vertex.entry.version}
-        return list({self._own_catalog, *filter(None, map(self._catalog, numbers))})
+        """The catalogs that may have given a vertex its columns.
+
+        A rebuild uses the project's. Otherwise a vertex is written by its own commit, or, if the
+        element has other versions, by any later commit or move in time.
+        """
+        found: set[Catalog | None] = {self._own_catalog}
+        if vertex:
+            found.update(
+                self._catalog(e.commit) for e in history if e.version >= vertex.entry.version
+            )
+            if len(history) > 1:
+                found.update(self._catalogs_from(self._era(vertex.entry.commit)))
+        return list(filter(None, found))
+
+    def _read_catalogs_from(self, era: int) -> set[Catalog | None]:
+        return {self._chain.catalog(version) for _, version in self._eras[era:] if version}
 
     def _edges(self, vertex: Vertex) -> list[Edge] | None:
-        """`None` where damage that has been reported hides which they are."""
+        """The vertex's edges, or `None` if damage that is reported elsewhere hides them."""
         entry = vertex.entry
         catalog = self._catalog(entry.commit)
         try:
@@ -275,23 +300,27 @@ def _history_problems(history: History) -> Iterator[Damage]:
             yield Damage("entry", fault, entry.commit, element_of(entry))
 
 
-def _vertex_faults(due: Vertex | None, found: StoredVertex | None) -> Iterator[str]:
-    if due and found:
-        expected = vertex_properties(due)
-        names = [name for name, value in expected.items() if found.properties[name] != value]
+def _vertex_faults(expected: Vertex | None, found: StoredVertex | None) -> Iterator[str]:
+    if expected and found:
+        properties = vertex_properties(expected)
+        names = [name for name, value in properties.items() if found.properties[name] != value]
         names += found.stray_columns
-        if found.generated_by != (due.entry.commit,):
+        if found.generated_by != (expected.entry.commit,):
             names.append("WAS_GENERATED_BY")
         if names:
-            yield f"its live vertex differs from version {due.entry.version} in {', '.join(names)}"
-    elif due:
-        yield f"version {due.entry.version} has no live vertex"
+            version = expected.entry.version
+            yield f"its live vertex differs from version {version} in {', '.join(names)}"
+    elif expected:
+        yield f"version {expected.entry.version} has no live vertex"
     elif found:
         yield "it has a live vertex, though the ledger holds it at no time"
 
 
-def _edge_faults(due: Sequence[Edge], found: Sequence[Edge]) -> Iterator[str]:
-    for edges, others, state in (due, found, "is missing"), (found, due, "is not in the ledger"):
+def _edge_faults(expected: Sequence[Edge], found: Sequence[Edge]) -> Iterator[str]:
+    for edges, others, state in (
+        (expected, found, "is missing"),
+        (found, expected, "is not in the ledger"),
+    ):
         for _, target, name, ordinal in Counter(edges) - Counter(others) if edges else ():
             place = "" if ordinal is None else f"[{ordinal}]"
             yield f"its edge {name}{place} to {target} {state}"

@@ -11,7 +11,7 @@ from .canonical import json_hash
 from .entries import Entry, time_text
 from .marks import Mark
 
-_CLOCK_TOLERANCE = 5 * 60 * 10**6
+CLOCK_TOLERANCE = 5 * 60 * 10**6
 MIGRATE = "migrate"
 """The activity of a migration's commits."""
 BUNDLE_SOURCE = "urn:ontopin:bundle:"
@@ -155,7 +155,7 @@ def next_time(head: Commit | None, clock_time: int) -> int:
 
 def is_ahead(head: Commit, clock_time: int) -> bool:
     """Whether the commit is dated so far ahead that some clock must be wrong."""
-    return to_micros(head.recorded_at) - clock_time > _CLOCK_TOLERANCE
+    return to_micros(head.recorded_at) - clock_time > CLOCK_TOLERANCE
 
 
 def clock_warning(head: Commit) -> str:

@@ -1,10 +1,12 @@
-"""The live graph: a vertex for each element's last stretch, and its edges. The ledger gives it."""
+"""The live graph: a copy of each element's present state, as a vertex with its edges."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
 from typing import Any, NamedTuple, TypeAlias
 
 from ...ontology.catalog import Catalog
-from .entries import Content, Element, Entry, History, Link, bounded
+from .entries import FUTURE, Content, Element, Entry, History, Link, bounded, moment
 from .identity import Binding, identity_hash, relator_alias, version_named
 from .payload import links
 from .timeline import Stretch, Timeline
@@ -15,7 +17,7 @@ _KEY_LENGTH = 16
 
 
 class Edge(NamedTuple):
-    """It is in the graph while both ends are. A role has an ordinal; a property has none."""
+    """A role, which has an ordinal, or a link. The graph has it while both ends have a vertex."""
 
     source: str
     target: str
@@ -24,7 +26,7 @@ class Edge(NamedTuple):
 
 
 class StoredVertex(NamedTuple):
-    """A live vertex as a backend holds it, right or wrong."""
+    """A live vertex as it was read from a backend, which may be damaged."""
 
     ontology_iri: str
     properties: Mapping[str, Any]
@@ -35,9 +37,57 @@ class StoredVertex(NamedTuple):
     """Typed copies that disagree with the vertex's own payload."""
 
 
-class GraphChange(NamedTuple):
-    """Applied in this order. The `unlinked` vertices lose the roles and links that leave them."""
+class Position(NamedTuple):
+    """How far the live graph has come, in commits and in valid time. It is in no hash or bundle.
 
+    For example, a graph at commit 7 and at noon today holds what commit 7 says of noon today.
+    """
+
+    commit: int | None
+    """The last commit that it reflects: 0 before the first, and `None` while it is half rebuilt."""
+    moves: int
+    """How often the graph has been written, so that no position comes twice."""
+    valid_at: int = FUTURE
+    """The valid time that the vertices hold. Formats 1 and 2 stored none, and kept each element's
+    last stretch, which is what a graph holds at the end of time."""
+    moving_to: int | None = None
+    """The valid time that the graph is on its way to, if that takes several transactions."""
+    moved_through: str = ""
+    """The elements with identity hashes up to this one are at `moving_to` already."""
+
+    def has_reached(self, commit: int) -> bool:
+        return self.commit is not None and self.commit >= commit
+
+    def lag(self, last_commit: int) -> int:
+        """The number of commits that the graph lacks."""
+        return max(last_commit - (self.commit or 0), 0)
+
+    def moment(self) -> datetime | None:
+        """`valid_at` for users: `None` if none is stored, or if damage put it off the calendar."""
+        with suppress(OverflowError):
+            return moment(self.valid_at)
+        return None
+
+    def moved_to(self, commit: int | None, valid_at: int = FUTURE) -> "Position":
+        """The position after one more transaction."""
+        return Position(commit, self.moves + 1, valid_at)
+
+    def vertex(self, history: History) -> Vertex | None:
+        """The element's vertex in a graph at this position, which must not be half rebuilt."""
+        valid_at = self.valid_at
+        if self.moving_to is not None and history[0].identity_hash <= self.moved_through:
+            valid_at = self.moving_to
+        return vertex_at(Timeline(e for e in history if self.has_reached(e.commit)), valid_at)
+
+
+class GraphChange(NamedTuple):
+    """One transaction, which is refused unless the graph is at `start`, and leaves it at `end`.
+
+    The other fields are applied in order. The `unlinked` vertices lose the edges that leave them.
+    """
+
+    start: Position
+    end: Position
     removed: Sequence[str] = ()
     unlinked: Sequence[str] = ()
     created: Sequence[Vertex] = ()
@@ -45,29 +95,12 @@ class GraphChange(NamedTuple):
     edges: Sequence[Edge] = ()
 
 
-class Position(NamedTuple):
-    """How far the live graph has come. It is in no hash and no bundle."""
+def vertex_at(timeline: Timeline[Entry], valid_at: int) -> Vertex | None:
+    """The stretch that holds at this time, or else the next one to begin, or else the last one.
 
-    commit: int | None
-    """The last one that it reflects; 0 before the first, and `None` while it is half rebuilt."""
-    moves: int
-    """How often the graph has been written, so that no position comes twice."""
-
-    def has_reached(self, commit: int) -> bool:
-        return self.commit is not None and self.commit >= commit
-
-    def lag(self, last_commit: int) -> int:
-        """In commits."""
-        return max(last_commit - (self.commit or 0), 0)
-
-    def moved_to(self, commit: int | None) -> "Position":
-        return Position(commit, self.moves + 1)
-
-
-def vertex_by(history: History, commit: int | None) -> Vertex | None:
-    """The element's vertex in a graph that has reached this commit; with `None`, the last."""
-    known = history if commit is None else (entry for entry in history if entry.commit <= commit)
-    return Timeline(known).last_starting_before()
+    So time alone changes a vertex only when the vertex's own `valid_to` passes.
+    """
+    return next(timeline.stretches(valid_at), None) or timeline.last_starting_before()
 
 
 def vertex_properties(vertex: Vertex) -> dict[str, Any]:
@@ -107,7 +140,10 @@ def edges_from(source: str, roles: Iterable[Binding], links: Iterable[Link]) -> 
 
 
 def mention_key(name: str) -> str:
-    """For an IRI, the start of its identity hash. A key may, rarely, stand for two names."""
+    """The key under which the ledger indexes the entries that mention an IRI or a relator's id.
+
+    It is the start of a hash, so two names may, rarely, share a key.
+    """
     return identity_hash(name)[:_KEY_LENGTH]
 
 
@@ -123,6 +159,7 @@ def mentions(element: Element, edges: Iterable[Edge], derived_from: Iterable[str
 
 
 def alias_of(element: Element) -> str | None:
+    """The name by which a relator is found from its id alone, without its participants."""
     if element.kind == "relator" and element.object_id is not None:
         return relator_alias(element.object_type, element.object_id)
     return None

@@ -1,1 +1,1 @@
-"""What the ledger's entries mean for the live graph, and bringing a graph that lags level."""
+"""Keeping the live graph level with the ledger and with the clock."""

@@ -1,22 +1,22 @@
-"""Following elements from commit to commit, without laying a long history again for each."""
+"""Following elements from commit to commit, without reading a long history again for each."""
 
 from collections import OrderedDict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from ..ledger.entries import Entry, History
-from ..ledger.live import Vertex
+from ..ledger.live import Vertex, vertex_at
 from ..ledger.timeline import Timeline
 from ..read.ledger import Ledger
 
 LONG_HISTORY = 8
-"""From so many versions on, what was learned of a history is worth keeping."""
+"""A history with at least this many versions is worth keeping in memory."""
 
 _MOST_BYTES_KEPT = 128 * 2**20
 _BYTES_BESIDE_A_PAYLOAD = 1_000
 
 
 class Past:
-    """One element's history, laid."""
+    """One element's timeline up to some commit, to which the entries of later commits are added."""
 
     def __init__(self, history: History) -> None:
         self._timeline = Timeline(history)
@@ -24,9 +24,8 @@ class Past:
         self.version_count = len(history)
         self.size = _size(history)
 
-    @property
-    def vertex(self) -> Vertex | None:
-        return self._timeline.last_starting_before() if self.version_count else None
+    def vertex(self, valid_at: int) -> Vertex | None:
+        return vertex_at(self._timeline, valid_at) if self.version_count else None
 
     def add(self, entries: Sequence[Entry]) -> set[int]:
         """Returns the versions, earlier or among these, that are superseded for the first time."""
@@ -40,7 +39,7 @@ class Past:
 
 
 class Pasts:
-    """For one who goes through consecutive commits. It keeps the long pasts that were used last."""
+    """A cache of the long pasts that were used last, for a pass over consecutive commits."""
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
@@ -48,7 +47,7 @@ class Pasts:
         self._size = 0
 
     def take(self, identity_hashes: Collection[str], by_commit: int) -> dict[str, Past]:
-        """Each as that commit left it. They are kept no longer, since the caller adds to them."""
+        """The pasts as of that commit. They leave the cache, because the caller adds to them."""
         found = {key: self._kept.pop(key) for key in identity_hashes if key in self._kept}
         self._size -= sum(past.size for past in found.values())
         unread = [key for key in identity_hashes if key not in found]

@@ -118,10 +118,10 @@ class StoredLedger(Protocol):
 
 
 class LiveGraph(Protocol):
-    """A projection of the ledger for users' own queries, which knows the commit that it reflects.
+    """A projection of the ledger for users' own queries, which knows its own position.
 
     Each transaction moves that position too. It raises a `ConflictError`, and changes nothing,
-    unless the graph is `at` the position that the caller read or was last given.
+    unless the graph is at the position from which the caller starts.
     """
 
     def position(self) -> Position: ...
@@ -130,10 +130,16 @@ class LiveGraph(Protocol):
         """Remove every vertex. From the first transaction on, the graph reflects no commit."""
         ...
 
-    def change(
-        self, change: GraphChange, catalog: Catalog, at: Position, reached: int | None
-    ) -> Position:
+    def change(self, change: GraphChange, catalog: Catalog) -> None:
         """Change it with no commit, in one transaction."""
+        ...
+
+    def due(self, valid_at: int, moving_to: int, after: str, limit: int) -> list[str]:
+        """In order, the identity hashes past `after` whose vertices may differ at the two times.
+
+        Forwards, those are the vertices that end in between, and an index must find them.
+        Backwards, which is rare, they are the vertices that begin after `moving_to`.
+        """
         ...
 
 
@@ -154,8 +160,8 @@ class Backend(Protocol):
         """Do all that can be done ahead, and return the function that stores the change.
 
         That stores all of it, durably, or none of it. Unless the commit follows the stored head,
-        it raises a `ConflictError`. So it does if the change has a graph, and the live graph has
-        not reached that head.
+        it raises a `ConflictError`. So it does if the change has a graph, and the live graph is
+        not where that starts.
         """
         ...
 

@@ -135,7 +135,8 @@ def test_a_commit_whose_number_is_taken_is_refused_whole(store):
     other = entry.element._replace(ontology_iri="urn:other")
     revision = Revision([], [Write("assert", 0, 1, other, entry.content)])
     committer = store._pinner.gate.committer
-    late = committer.change_after(None, Heading(0, first.provenance), store.catalog, [revision])
+    heading, graph = Heading(0, first.provenance), committer.graph_after(None, 0)
+    late = committer.change_after(None, heading, store.catalog, [revision], graph)
     with pytest.raises(ontopin.ConflictError):
         store._backend.appender(late)()
     assert list(store._backend.ledger.scan()) == [[entry]]

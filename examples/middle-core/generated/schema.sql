@@ -77,15 +77,19 @@ CREATE PROPERTY PinLedgerMark.mark_text IF NOT EXISTS STRING (READONLY true);
 CREATE INDEX IF NOT EXISTS ON PinLedgerMark (identity_hash) NOTUNIQUE;
 CREATE INDEX IF NOT EXISTS ON PinLedgerMark (commit_number) NOTUNIQUE;
 
--- One row: the last commit that the live graph reflects, or null while it is being rebuilt.
+-- One row: the last commit that the live graph reflects, or null while it is being rebuilt, and
+-- the valid time that it holds. On the way to another time, `moved_through` is the last element done.
 -- Whatever writes the graph counts a move here, which is the compare-and-swap between them.
 CREATE VERTEX TYPE PinLiveGraph IF NOT EXISTS;
 CREATE PROPERTY PinLiveGraph.name IF NOT EXISTS STRING;
 CREATE PROPERTY PinLiveGraph.commit_number IF NOT EXISTS LONG;
+CREATE PROPERTY PinLiveGraph.valid_at IF NOT EXISTS LONG;
+CREATE PROPERTY PinLiveGraph.moving_to IF NOT EXISTS LONG;
+CREATE PROPERTY PinLiveGraph.moved_through IF NOT EXISTS STRING;
 CREATE PROPERTY PinLiveGraph.moves IF NOT EXISTS LONG (MANDATORY true, NOTNULL true);
 CREATE INDEX IF NOT EXISTS ON PinLiveGraph (name) UNIQUE;
 
--- The live graph: for each element, the last stretch of its timeline, which may be past or future.
+-- The live graph: for each element, the present stretch of its timeline, or else the next or the last.
 CREATE VERTEX TYPE OntologyElement IF NOT EXISTS;
 CREATE PROPERTY OntologyElement.ontology_iri IF NOT EXISTS STRING;
 CREATE PROPERTY OntologyElement.identity_hash IF NOT EXISTS STRING;
@@ -107,6 +111,7 @@ CREATE INDEX IF NOT EXISTS ON OntologyElement (ontology_iri) UNIQUE;
 CREATE INDEX IF NOT EXISTS ON OntologyElement (content_hash) UNIQUE;
 -- The hash keeps the keys distinct: removing one of many equal keys searches them all.
 CREATE INDEX IF NOT EXISTS ON OntologyElement (object_type, valid_from, valid_to, identity_hash) NOTUNIQUE;
+CREATE INDEX IF NOT EXISTS ON OntologyElement (valid_to, identity_hash) NOTUNIQUE;
 CREATE VERTEX TYPE HyperNode IF NOT EXISTS EXTENDS OntologyElement;
 CREATE VERTEX TYPE HyperEdge IF NOT EXISTS EXTENDS OntologyElement;
 

@@ -11,6 +11,8 @@ import ontopin
 from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.arcadedb.client import Client
 from ontopin.adapters.memory.backend import MemoryBackend
+from ontopin.ontology.instants import to_micros
+from ontopin.pinning.ledger.entries import moment
 from ontopin.pinning.ledger.live import GraphChange
 from ontopin.pinning.live_graph import catching_up
 from support import (
@@ -30,6 +32,7 @@ LINKED = """
 :knows a owl:ObjectProperty . :name a owl:DatatypeProperty .
 """
 WIDER = LINKED + ":likes a owl:ObjectProperty . :age a owl:DatatypeProperty ."
+DATES = ["2020-01-01", "2021-01-01", *(f"2026-{month:02}-01" for month in range(2, 13))]
 
 
 class KilledError(Exception):
@@ -45,6 +48,21 @@ def lag(store):
     result = store.verify()
     assert result.problems == ()
     return result.graph_commit, result.graph_lag
+
+
+def assert_holds_the_present(store):
+    """Judged by `timeline` and `get_live`, which know nothing of the live graph."""
+    now = store._ledger.point().valid
+    for iri, (vertex, _) in graph_of(store).items():
+        stretches = store.timeline(iri)
+        to_come = [s for s in stretches if not s.believed_to or to_micros(s.believed_to) > now]
+        expected = store.get_live(iri) or (to_come[0] if to_come else stretches[-1])
+        found = vertex.properties
+        assert (found["version"], moment(found["valid_from"]), moment(found["valid_to"])) == (
+            expected.version,
+            expected.believed_from,
+            expected.believed_to,
+        )
 
 
 def fall_behind(store):
@@ -109,10 +127,15 @@ def test_a_deferred_write_sends_nothing_about_the_graph(arcade_store, requests):
     assert lag(arcade_store) == (0, 2)
 
 
-def test_an_ordinary_commit_asks_nothing_about_the_position(arcade_store, requests):
+def test_an_ordinary_commit_moves_the_position_in_its_own_statement(arcade_store, clock, requests):
     arcade_store.pin_object(person())
-    (only,) = [text for text in requests if "PinLiveGraph" in text]
-    assert "CREATE (:ProvenanceVertex" in only
+    clock.advance(days=1)
+    requests.clear()
+    arcade_store.pin_object(person(name="Dana B"))
+    read, write = [text for text in requests if "PinLiveGraph" in text]
+    assert "SELECT FROM PinLiveGraph" in read
+    assert "CREATE (:ProvenanceVertex" in write
+    assert arcade_store.verify().graph_valid_at == clock.now
 
 
 def import_again(store, folder):
@@ -143,7 +166,7 @@ WRITES = {
     "sync": lambda store, _: store.sync("reports", [report(owner="lee")]),
     "end": lambda store, _: store.end("Report/r1", "2030-01-01"),
     "retract": lambda store, _: store.retract("Person/lee"),
-    "revert": lambda store, _: store.revert(3),
+    "revert": lambda store, _: store.revert(4),
     "migrate": lambda store, _: store.migrate(),
     "erase": lambda store, _: store.erase("Report/r1", "asked"),
     "import again": import_again,
@@ -154,10 +177,13 @@ WRITES = {
 
 
 @pytest.mark.parametrize("verb", WRITES)
-def test_any_ordinary_write_leaves_the_graph_level(store, verb, tmp_path):
+def test_any_ordinary_write_leaves_the_graph_level_and_in_the_present(store, clock, verb, tmp_path):
+    store.pin_graph([person("ann", "Ann"), person("ann", "Ann B", valid_from="2026-06-01")])
     fall_behind(store)
+    clock.advance(days=200)
     WRITES[verb](store, tmp_path)
     assert lag(store) == (len(list(store.log())), 0)
+    assert_holds_the_present(store)
 
 
 def test_a_dry_run_a_refusal_and_a_deferred_repeat_leave_the_graph_alone(store):
@@ -278,7 +304,7 @@ def test_a_write_from_a_position_that_has_passed_changes_nothing(store):
     store.rebuild()
     assert graph.position().commit == stale.commit
     with pytest.raises(ontopin.ConflictError):
-        graph.change(GraphChange(removed=[DANA]), store.catalog, stale, reached=0)
+        graph.change(GraphChange(stale, stale.moved_to(0), removed=[DANA]), store.catalog)
     with pytest.raises(ontopin.ConflictError):
         graph.clear(stale)
     assert (list(graph_of(store)), lag(store)) == ([DANA], (1, 0))
@@ -318,48 +344,61 @@ def test_writers_that_share_no_lock_leave_each_vertex_and_edge_once(new_backend)
 
 def story(seed):
     """Runs of records, each with its model. Links come before their targets, elements gain a Kind,
-    and some are ended, retracted and revived."""
+    and some are ended, retracted and revived. Many dates lie ahead of the clock."""
     chance = random.Random(seed)
     iris = [f"https://example.org/{n}" for n in range(5)]
 
     def record(iri, model):
-        year = chance.choice([None, "2020-01-01", "2021-01-01", "2022-01-01"])
+        start, end = sorted(chance.sample(DATES, 2))
+        start, end = chance.choice([(None, None), (start, None), (start, end), (start, end)])
         if (roll := chance.random()) < 0.15:
             return {"operation": "retract", "reference": iri}
         if roll < 0.25:
-            return {"operation": "end", "reference": iri, "at": year or "2019-01-01"}
+            return {"operation": "end", "reference": iri, "at": start or "2019-01-01"}
         link = chance.choice(["knows", "likes"]) if model == WIDER else "knows"
         properties = {link: chance.sample(iris, chance.randrange(3)), "name": chance.choice("ab")}
         type = chance.choice(["Agent", "Person"])
-        return {"type": type, "@id": iri, "properties": properties, "valid_from": year}
+        times = {"valid_from": start, "valid_to": end}
+        return {"type": type, "@id": iri, "properties": properties, **times}
 
     for step in range(24):
         model = LINKED if step < 12 else WIDER
         yield model, [record(iri, model) for iri in chance.sample(iris, chance.randint(1, 2))]
 
 
-def play(seed, backend, defers):
-    clock = Clock()
+def play(seed, backend, defers, after_each=lambda store: None):
+    """The clock mostly goes on by weeks, and now and then goes back."""
+    clock, pace = Clock(), random.Random(seed)
     for model, records in story(seed):
-        clock.advance(days=1)
+        clock.advance(days=pace.choice([0, 1, 10, 20, 31, 45, -40]))
         store = ontopin.PinStore(catalog_from(model), backend=backend, clock=clock, agent="tester")
         with suppress(ontopin.RefusedError):
             store.pin_graph(records, revive=True, defer_graph=defers())
-    return store
+            after_each(store)
+    return store, clock
 
 
 def check_against_ordinary_writes(seed, backend, monkeypatch):
-    ordinary = play(seed, MemoryBackend(), lambda: False)
+    ordinary, its_clock = play(seed, MemoryBackend(), lambda: False, assert_holds_the_present)
     chance = random.Random(seed)
     monkeypatch.setattr(catching_up, "BYTES_PER_STEP", chance.choice([1, 20_000, 10**6]))
-    with play(seed, backend, lambda: chance.random() < 0.85) as store:
+    monkeypatch.setattr(catching_up, "_DUE_PER_READ", chance.choice([2, 100]))
+    store, clock = play(seed, backend, lambda: chance.random() < 0.85)
+    with store:
         assert list(store.log()) == list(ordinary.log())
         assert len(list(store.log())) > 8
         lag(store)
-        store.catch_up()
-        assert lag(store)[1] == 0
-        assert graph_of(store) == graph_of(ordinary)
+        for days in 0, 60, -200, 400:
+            for each, its in (store, clock), (ordinary, its_clock):
+                its.advance(days=days)
+                each.catch_up()
+                assert lag(each)[1] == 0
+            assert_holds_the_present(store)
+            assert graph_of(store) == graph_of(ordinary)
+        clock.advance(days=-350)
         store.rebuild()
+        its_clock.advance(days=-350)
+        ordinary.catch_up()
         assert graph_of(store) == graph_of(ordinary)
 
 
