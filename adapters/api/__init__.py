@@ -1,6 +1,6 @@
 """The store that users hold. Each of its methods hands its work to the core or an adapter.
 
-What only some methods need is imported inside them, so that `ontopin get` starts quickly.
+A module that only some methods need is imported inside them, so that `ontopin get` starts quickly.
 """
 
 from ...pinning.read.ledger import Ledger
@@ -35,5 +35,5 @@ class PinStore(Writing, Reading, Upkeep):
 
 
 def ledger_of(store: PinStore) -> Ledger:
-    """For the adapters that present a store, and so read more than its verbs give."""
+    """The store's ledger, for adapters such as the explorer that need more than the verbs give."""
     return store._ledger  # pyright: ignore[reportPrivateUsage]

@@ -11,7 +11,7 @@ from ...pinning.ledger.elements import BelievedElement, PinnedElement
 from ...pinning.read import states
 from ...pinning.read.blame import Blame, blame
 from ...pinning.read.differences import Difference, diff
-from ...pinning.read.lineage import MAX_STEPS, Lineage, lineage
+from ...pinning.read.lineage import Lineage, lineage
 from ..files.frames.snapshot import Snapshot
 from ..options.calls import checked
 from ..options.reads import (
@@ -23,14 +23,7 @@ from ..options.reads import (
     SnapshotOptions,
     SparqlOptions,
 )
-from ..options.values import (
-    NAME,
-    BinaryOutput,
-    CommitOrTime,
-    Limit,
-    Reference,
-    SnapshotFormat,
-)
+from ..options.values import NAME, BinaryOutput, CommitOrTime, Limit, Reference, SnapshotFormat
 from .base import StoreBase
 
 if TYPE_CHECKING:
@@ -107,7 +100,7 @@ class Reading(StoreBase):
         A patch, revert or migration that only carried a value over is not credited with it.
 
         Args:
-            reference: As for `get`.
+            reference: The element.
 
         Raises:
             NotFoundError: The element is absent then.
@@ -231,7 +224,7 @@ class Reading(StoreBase):
         Upstream of a version are its agent, its sources, what it was derived from and, for a
         relator, its participants. Downstream are the versions derived from it and the relators that
         bind it. A step's `status` says whether a later version has changed, ended, retracted or
-        migrated it.
+        migrated it. The result is `truncated` if there were more steps than `limit`.
 
         Args:
             reference: An element, or the IRI of a version, a source or an agent. An agent's IRI is
@@ -240,14 +233,7 @@ class Reading(StoreBase):
         Raises:
             NotFoundError: The store knew of no such thing by then.
         """
-        return lineage(
-            self._ledger,
-            reference,
-            direction=options.get("direction", "both"),
-            depth=options.get("depth"),
-            known_at=options.get("known_at"),
-            limit=options.get("limit", MAX_STEPS),
-        )
+        return lineage(self._ledger, reference, **options)
 
     @checked
     def diff(

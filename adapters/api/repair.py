@@ -83,10 +83,10 @@ class Repair:
 
     @checked
     def audit(self, *, limit: Count = _LISTED) -> Audit:
-        """Class each group of records by what its originals prove. A repair changes no class.
+        """Classify each group of records by what its originals prove. A repair changes no class.
 
         Args:
-            limit: The most groups to list in each class. The counts are always whole.
+            limit: The most groups to list in each class. The counts always cover every group.
         """
         return audit(self._ledger(), limit)
 

@@ -46,7 +46,7 @@ class Writing(StoreBase):
         Raises:
             RefusedError: Records were refused. Its `faults` say where and why.
         """
-        # The sources are read last, since the caller may learn them while it yields the records.
+        # The stamp is made last, because the caller may add sources while it yields the records.
         return self._pinner.pin(records, run_settings(options), lambda: self._stamp("pin", options))
 
     @checked
@@ -93,17 +93,12 @@ class Writing(StoreBase):
             RefusedError: Records were refused. Its `faults` give each one's file and line.
             InputError: A file cannot be read.
         """
-        from ..files.records.reading import pin_inputs
+        from ..files.records.record_source import pin_inputs
 
         return pin_inputs(self._pinner, files, options, self._stamp("pin", options))
 
     @checked
-    def sync(
-        self,
-        feed: str,
-        *inputs: ExtractPart,
-        **options: Unpack[SyncOptions],
-    ) -> FeedResult:
+    def sync(self, feed: str, *inputs: ExtractPart, **options: Unpack[SyncOptions]) -> FeedResult:
         """Load all that a feed knows as of a time, and end what it held before and now lacks.
 
         Extracts may come in any order, and one for the same time replaces the first. An unchanged
@@ -117,7 +112,7 @@ class Writing(StoreBase):
             RefusedError: Records were refused, or the extract would end too many elements.
             InputError: There is no input, or a file cannot be read.
         """
-        from ..files.records.reading import pin_inputs
+        from ..files.records.record_source import pin_inputs
         from ..options.feeds import feed_named
 
         if not inputs:

@@ -6,13 +6,7 @@ import typer
 
 from ...pinning.gate.results import PinResult
 from ..options.writes import RevertOptions, WithdrawOptions
-from .options import (
-    JsonOption,
-    ProjectOption,
-    ReferenceArgument,
-    open_store,
-    with_options,
-)
+from .options import JsonOption, ProjectOption, ReferenceArgument, open_store, with_options
 from .output import print_result, printable, say
 
 app = typer.Typer()
@@ -81,5 +75,5 @@ def _list_dependents(result: PinResult, as_json: bool, dry_run: bool) -> None:
         show(f"{verb} {printable(dependent.name)}")
 
 
-def _report(result: PinResult, as_json: bool, done: str, needless: str) -> None:
-    print_result(result, as_json, heading=done if result.updated or result.commit else needless)
+def _report(result: PinResult, as_json: bool, done: str, no_change: str) -> None:
+    print_result(result, as_json, heading=done if result.updated or result.commit else no_change)

@@ -13,7 +13,6 @@ from . import (
     demo,
     erasing,
     memory,
-    migrating,
     modeling,
     pinning,
     questions,
@@ -25,7 +24,7 @@ from . import (
     validating,
 )
 from .options import ProjectOption
-from .output import logged_warnings_said, say
+from .output import printing_logged_warnings, say
 
 REFUSED = 1
 BACKEND_UNAVAILABLE = 3
@@ -35,7 +34,7 @@ INTERRUPTED = 130
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
-            with logged_warnings_said():
+            with printing_logged_warnings():
                 return super().invoke(ctx)
         except OntopinError as error:
             say(str(error))
@@ -43,7 +42,7 @@ class _Commands(TyperGroup):
                 BACKEND_UNAVAILABLE if isinstance(error, BackendError) else REFUSED
             ) from error
         except BrokenPipeError:
-            raise  # The reader has had enough, which Typer takes quietly.
+            raise  # The program that reads our output has stopped. Typer then exits quietly.
         except OSError as error:
             say(f"{error.filename}: {error.strerror}." if error.filename else str(error))
             raise typer.Exit(REFUSED) from error
@@ -64,7 +63,6 @@ app = typer.Typer(
 for module in (
     demo,
     modeling,
-    migrating,
     checking,
     pinning,
     amending,

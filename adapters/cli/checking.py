@@ -24,10 +24,10 @@ _FilesArgument = Annotated[
 ]
 
 
-class _Model(NamedTuple):
+class _ModelFiles(NamedTuple):
     files: list[Path]
     root: Path
-    """Findings name their files from here."""
+    """Findings give their files' paths relative to this folder."""
     namespace: str | None = None
     severities: Mapping[str, str] = {}
 
@@ -65,8 +65,8 @@ def check(
         raise typer.Exit(1)
 
 
-def _models(files: list[Path], folder: Path | None) -> Iterator[_Model]:
-    """pre-commit names only the files that changed, and those can break the others."""
+def _models(files: list[Path], folder: Path | None) -> Iterator[_ModelFiles]:
+    """A project is checked whole: pre-commit names only changed files, which can break others."""
     root = Path.cwd()
     loose = list(dict.fromkeys(file.resolve() for file in files))
     if folder or not files:
@@ -82,12 +82,12 @@ def _models(files: list[Path], folder: Path | None) -> Iterator[_Model]:
             loose = [file for file in loose if file not in own]
             yield model
     if loose:
-        yield _Model(loose, root)
+        yield _ModelFiles(loose, root)
 
 
-def _model_of(project: Project, root: Path) -> _Model:
+def _model_of(project: Project, root: Path) -> _ModelFiles:
     config = project.config
-    return _Model(project.model_files(), root, config.namespace, config.check)
+    return _ModelFiles(project.model_files(), root, config.namespace, config.check)
 
 
 def _project_above(file: Path) -> Project | None:

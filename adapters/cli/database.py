@@ -80,7 +80,7 @@ def rebuild(as_json: JsonOption = False, project: ProjectOption = None) -> None:
 
 
 def describe_lag(reached: int | None, lag: int) -> str | None:
-    """What the live graph does, if it is not level."""
+    """The end of the sentence "The live graph ...", or `None` if the graph is up to date."""
     if reached is None:
         return "is half rebuilt"
     return f"lags by {counted(lag, 'commit')}, at commit {reached}" if lag else None

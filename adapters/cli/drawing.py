@@ -83,7 +83,7 @@ def _title(step: LineageStep) -> str:
 
 
 def _used(step: LineageStep) -> str:
-    """Which of the parent's versions was used, unless it is the one shown and still stands."""
+    """A note of the parent's version that was used. It is empty for the current one shown."""
     used = version_named(step.used or "")
     if used is None:
         return ""

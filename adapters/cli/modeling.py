@@ -1,15 +1,16 @@
-"""Commands for the modeler: `init`, `generate` and `schema diff`."""
+"""Commands for the modeler: `init`, `generate`, `schema diff` and `migrate`."""
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
 from ...ontology.names import counted, local_name, printable
+from ..options.writes import MigrateOptions
 from ..project.project import Project
-from .options import JsonOption, ProjectOption, mention_errors, open_store
-from .output import print_json_lines, print_table, say, with_remainder
+from .options import JsonOption, ProjectOption, mention_errors, open_store, with_options
+from .output import print_json_lines, print_result, print_table, say, with_remainder
 
 if TYPE_CHECKING:
     from ...pinning.migration.tally import SchemaChange
@@ -19,6 +20,7 @@ schema = typer.Typer(help="The model and the store.", no_args_is_help=True)
 app.add_typer(schema, name="schema")
 
 _DIFF_LINES = 40
+_ELEMENTS_SHOWN_PER_STEP = 3
 
 
 @app.command(epilog="Example: ontopin init staff --ontology staff.ttl --shapes staff.shapes.ttl")
@@ -81,11 +83,11 @@ def generate(
         raise typer.Exit(1)
 
 
-def _print_drift(held: str, wanted: str) -> None:
+def _print_drift(stored: str, wanted: str) -> None:
     from difflib import unified_diff
     from itertools import islice
 
-    lines = unified_diff(held.split("\n"), wanted.split("\n"), n=0, lineterm="")
+    lines = unified_diff(stored.split("\n"), wanted.split("\n"), n=0, lineterm="")
     header_lines = 2
     for line in islice(lines, header_lines, header_lines + _DIFF_LINES):
         print(f"  {printable(line)}")
@@ -114,7 +116,7 @@ def schema_diff(
         rows = (
             ("" if number else change.impact, *row)
             for change in changes
-            for number, row in enumerate(change_rows(change))
+            for number, row in enumerate(_change_rows(change))
         )
         print_table(("impact", "subject", "change, and the stored elements that it touches"), rows)
     impacts = {change.impact for change in changes if change.element_count}
@@ -124,7 +126,33 @@ def schema_diff(
         raise typer.Exit(1)
 
 
-def change_rows(change: "SchemaChange", most_elements: int | None = None) -> list[tuple[str, str]]:
+@app.command(epilog="Example: ontopin migrate --with split.py --dry-run")
+@with_options
+def migrate(
+    script: Annotated[
+        Path | None,
+        typer.Option(
+            "--with", metavar="FILE.py", help="Its migrate(record) gives each record's new ones."
+        ),
+    ] = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
+    **options: Unpack[MigrateOptions],
+) -> None:
+    """Rewrite, as new versions, all that the model now reads differently. The history stays."""
+    with open_store(project) as store:
+        result = store.migrate(script, **options)
+    if result.steps and not as_json:
+        rows = (
+            row for step in result.steps for row in _change_rows(step, _ELEMENTS_SHOWN_PER_STEP)
+        )
+        print_table(("subject", "step, and the elements that it touches"), rows)
+    heading = "Would migrate" if options.get("dry_run") else "Migrated"
+    has_work = result.created or result.updated or result.commit
+    print_result(result, as_json, heading if has_work else "Nothing to migrate")
+
+
+def _change_rows(change: "SchemaChange", most_elements: int | None = None) -> list[tuple[str, str]]:
     count = f" ({counted(change.element_count, 'element')})" if change.element_count else ""
     details = with_remainder(change.elements[:most_elements], change.element_count)
     if change.suggestion:

@@ -87,7 +87,7 @@ def display_names(store: PinStore) -> DisplayNames:
 
 
 def mention_errors(error_count: int) -> None:
-    """Half of real ontologies break a rule, so a command that needs the model goes on."""
+    """Warn of the model's errors. They do not stop a command, since many ontologies have some."""
     if error_count:
         errors = counted(error_count, "error")
         warn(f"the model has {errors}; going on anyway. `ontopin check` lists them.")

@@ -24,7 +24,7 @@ def say(message: str) -> None:
 
 
 def warn(message: object) -> None:
-    """Said once by a command, though it may be both logged and part of a result."""
+    """Print a warning once per command, even if it is both logged and part of a result."""
     if (text := f"warning: {message}") not in _warnings_said:
         _warnings_said.add(text)
         say(text)
@@ -41,8 +41,8 @@ class _WarningHandler(logging.Handler):
 
 
 @contextmanager
-def logged_warnings_said() -> Generator[None]:
-    """For the length of one command."""
+def printing_logged_warnings() -> Generator[None]:
+    """Print the warnings that ontopin logs during one command."""
     logger, handler = logging.getLogger("ontopin"), _WarningHandler()
     _warnings_said.clear()
     logger.addHandler(handler)
@@ -67,7 +67,7 @@ def print_json_lines(items: Iterable[BaseModel | Mapping[str, object]]) -> None:
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Streams. Columns are sized by the first rows, and nothing is cut short."""
+    """Print rows as they come. Columns are sized by the first rows, and nothing is cut short."""
     from rich.cells import cell_len
 
     lines = ([_cell(value) for value in row] for row in chain([header] if header else [], rows))
@@ -94,15 +94,14 @@ def print_result(result: PinResult, as_json: bool, heading: str | None = None) -
 
 
 def summary(result: PinResult) -> str:
-    """It starts with counts of elements, which the caller is to say."""
+    """Such as "2 created, 0 updated, 1 unchanged; commit 7". The caller adds "elements"."""
     counts = (
         f"{result.created:,} created, {result.updated:,} updated, {result.unchanged:,} unchanged"
     )
     if isinstance(result, FeedResult):
         counts += f", {result.ended:,} ended"
     rejected = f"; records: {result.rejected:,} rejected" if result.rejected else ""
-    outcome = f"commit {result.commit}" if result.commit else "nothing written"
-    return f"{counts}{rejected}; {outcome}"
+    return f"{counts}{rejected}; {written(result.commit)}"
 
 
 def written(commit: int | None) -> str:

@@ -11,12 +11,7 @@ from ...pinning.gate.results import PinResult
 from ...pinning.ledger.records import Rejection
 from ..api import PinStore
 from ..options.writes import FileOptions, SyncOptions
-from .options import (
-    JsonOption,
-    ProjectOption,
-    open_store,
-    with_options,
-)
+from .options import JsonOption, ProjectOption, open_store, with_options
 from .output import print_json, print_result, say, summary
 from .progress import Follower
 

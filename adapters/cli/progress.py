@@ -1,4 +1,4 @@
-"""Follows a run: a bar on a terminal, nothing in a log, and always what has been committed."""
+"""Progress bars. They appear only on a terminal, never in a log."""
 
 import sys
 import time
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Follower:
-    """Pass it as `on_progress`."""
+    """An `on_progress` that draws a run's bar, and keeps what was committed in `result`."""
 
     def __init__(self) -> None:
         self.result = PinResult()
@@ -48,7 +48,7 @@ class Follower:
 
 @contextmanager
 def share_shown(description: str) -> Generator[Callable[[float], None] | None]:
-    """Gives a function to tell how much is done, from 0 to 1. The bar appears at its first call."""
+    """Yield a function that takes the share done, from 0 to 1. Its first call starts the bar."""
     with ExitStack() as stack:
 
         @cache

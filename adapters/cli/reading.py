@@ -256,6 +256,6 @@ def values(element: PinnedElement, names: DisplayNames) -> str:
 
 
 def _targets_of(element: PinnedElement) -> Iterator[str]:
-    """What `members` will ask for the names of."""
+    """The IRIs whose display names `members` will need."""
     yield from (role.participant for role in element.roles)
     yield from iris_in(value for encoded in element.properties.values() for value in each(encoded))

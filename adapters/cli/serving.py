@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from ..options.reads import QUERY_SECONDS
 from ..project.project import Project
 from .options import ProjectOption, mention_errors
 from .output import is_our_warning
@@ -29,7 +30,7 @@ def serve(
     ] = None,
     query_timeout: Annotated[
         float, typer.Option(min=0.1, max=86_400, metavar="SECONDS", help="For a SPARQL query.")
-    ] = 30,
+    ] = QUERY_SECONDS,
     project: ProjectOption = None,
 ) -> None:
     """Serve the HTTP API, the SPARQL endpoint and the explorer, until interrupted."""
@@ -44,7 +45,7 @@ def serve(
         mention_errors(found.model.error_count)
         server = server_for(create_app(followed, token=token, query_seconds=query_timeout))
         log = logging.StreamHandler()
-        log.addFilter(lambda record: not is_our_warning(record))  # Those are said already.
+        log.addFilter(lambda record: not is_our_warning(record))  # Those are printed already.
         logging.basicConfig(format="%(asctime)s %(message)s", handlers=[log])
         logging.getLogger("uvicorn.access").setLevel(logging.INFO)
         # So that a service manager's stop also closes the store and its query workers.

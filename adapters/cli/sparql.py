@@ -83,7 +83,7 @@ def sparql(
 
 
 def _query_text(argument: str) -> str:
-    """The argument itself, unless it names a file."""
+    """The query in standard input or in the file that the argument names, or else the argument."""
     # Path.exists would raise for a query that is too long to be a file's name.
     is_path = "{" not in argument and bool(argument) and os.path.exists(argument)  # noqa: PTH110
     is_named = argument in named_queries()

@@ -75,14 +75,7 @@ class _ViolationCounts:
 def _print_table(violations: "Iterator[Violation]") -> None:
     if first := next(violations, None):
         rows = (
-            (
-                v.severity,
-                v.rule,
-                v.name,
-                when(v.valid_from),
-                when(v.valid_to),
-                v.message,
-            )
+            (v.severity, v.rule, v.name, when(v.valid_from), when(v.valid_to), v.message)
             for v in chain([first], violations)
         )
         print_table(("severity", "rule", "element", "from", "to", "message"), rows)

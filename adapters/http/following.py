@@ -59,7 +59,7 @@ class FollowedProject:
 
     def _adopt(self, project: Project) -> None:
         store = project.store_on(self._backend, agent=self._agent)
-        ledger_of(store).head()  # It refuses another namespace.
+        ledger_of(store).head()  # This raises if the namespace has changed.
         # Requests may still be using the old store. Its query workers end when it is collected.
         self.store, self.problem = store, None
 

@@ -20,7 +20,7 @@ from .problems import RefusedRequestError
 @dataclass
 class Service:
     store: PinStore
-    """Another takes its place when the project's model changes."""
+    """It is replaced when the project's model changes."""
     query_seconds: float
     model_problem: str | None = None
     """Why the store's model is not the one in the project's files."""
@@ -73,9 +73,9 @@ async def _client_gone(request: Request) -> AsyncIterator[Event]:
 
 
 ClientGone = Annotated[Event, Depends(_client_gone, scope="function")]
-"""Set when the client hangs up. Name it after the body, since it drops what is left of that."""
+"""Set when the client hangs up. Declare it after the body, since it discards unread bytes."""
 Store = Annotated[PinStore, Depends(_store)]
-# Slow work waits for its turn without a thread. Name the body first, so an upload holds no turn.
+# Slow work waits for its turn without a thread. Declare the body first: an upload needs no turn.
 WritingStore = Annotated[PinStore, Depends(_writing_store, scope="function")]
 QueryingStore = Annotated[PinStore, Depends(_querying_store, scope="function")]
 

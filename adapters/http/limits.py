@@ -3,14 +3,13 @@
 MAX_BODY_BYTES = 16 * 2**20
 MAX_QUERY_BYTES = 2**20
 MAX_HEAD_BYTES = 64 * 2**10
-"""Of the request line and headers, and so of a query sent by GET."""
+"""The limit on the request line and headers, and therefore on a query sent by GET."""
 
 MAX_RECORDS = 20_000
 
 DEFAULT_PAGE_ITEMS = 100
 MAX_PAGE_ITEMS = 10_000
 MAX_PAGE_BYTES = 16 * 2**20
-QUERY_SECONDS = 30.0
 
 WRITES_AT_ONCE = 4
 QUERIES_AT_ONCE = 8

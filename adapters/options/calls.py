@@ -1,12 +1,13 @@
 """Public Python functions: pydantic checks each argument against its annotation."""
 
 import inspect
+import json
 import re
 import textwrap
 from collections.abc import Callable, Iterable
 from functools import cache, wraps
 from itertools import chain, repeat
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, Literal, ParamSpec, TypeVar, cast, get_origin
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
@@ -86,11 +87,20 @@ def texts_in(given: Iterable[object], name: str) -> list[str]:
 
 
 def _with_options(docstring: str, options: Iterable[DeclaredOption]) -> str:
-    entries = "".join(
-        _entry(each.name, each.option.in_python or each.option.help) for each in options
-    )
+    entries = "".join(_entry(each.name, _explanation(each)) for each in options)
     docstring, count = _ARGS_SECTION.subn(lambda section: section[0] + entries, docstring)
     return docstring if count else f"{docstring}\n\nArgs:{entries}"
+
+
+def _explanation(declared: DeclaredOption) -> str:
+    """The help, and what the command line would show beside it."""
+    option = declared.option
+    if option.in_python:
+        return option.in_python
+    text = option.help
+    if option.is_repeatable or get_origin(declared.typed_as) is Literal:
+        text += f" Give {in_words(declared.annotation)}."
+    return text if option.default is None else f"{text} By default, {json.dumps(option.default)}."
 
 
 @cache  # Most options are shared by several methods.

@@ -53,7 +53,7 @@ class Option:
 class Expected:
     """The words that end "Give ..." in an error, where the type's own name would not help."""
 
-    words: str
+    words: str | None = None
     _: KW_ONLY
     in_toml: str | None = None
     test: Callable[[Any], bool] | None = None
@@ -68,7 +68,7 @@ class Expected:
 
     def _tested(self, value: object) -> object:
         if self.test and not self.test(value):
-            raise ValueError(f"expected {self.words}")
+            raise ValueError("the value is of the wrong kind")
         return value
 
 
@@ -130,7 +130,7 @@ _TOML_WORDS = {**_PYTHON_WORDS, str: "text in quotes", bool: "true or false", Ma
 
 def in_words(annotation: Any, *, in_toml: bool = False) -> str:
     """What a value must be, such as "text, or a list" or "a whole number, 0 or more"."""
-    if expected := note_in(annotation, Expected):
+    if (expected := note_in(annotation, Expected)) and expected.words:
         return (in_toml and expected.in_toml) or expected.words
     words = _TOML_WORDS if in_toml else _PYTHON_WORDS
     described: list[str] = []

@@ -23,10 +23,7 @@ class KnownOptions(Options, total=False):
     known_at: Annotated[
         _KnownAt,
         Option(
-            "Leave out what was recorded later. By default, now.",
-            "TIME|COMMIT",
-            in_python="A time or a commit's number. What was recorded later is left out.",
-            in_http="A time or commit number: leave out what was recorded later.",
+            "Leave out what was recorded after this time or commit. By default, now.", "TIME|COMMIT"
         ),
     ]
 
@@ -57,43 +54,20 @@ class LineageOptions(KnownOptions, total=False):
     direction: Annotated[
         Literal["upstream", "downstream", "both"],
         NAME,
-        Option(
-            "Which way to look.",
-            in_python='"upstream", "downstream" or, by default, "both".',
-            default="both",
-        ),
+        Option("Which way to look.", default="both"),
     ]
     depth: Annotated[Limit, Option("At most this many steps away.", "N")]
-    limit: Annotated[
-        Count,
-        Option(
-            "At most this many steps in all.",
-            "N",
-            in_python=f"The most steps in all, {MAX_STEPS:,} by default. The result says whether "
-            "it was `truncated`.",
-            default=MAX_STEPS,
-        ),
-    ]
+    limit: Annotated[Count, Option("At most this many steps in all.", "N", default=MAX_STEPS)]
 
 
 class DiffOptions(Options, total=False):
     type: Annotated[
-        str | None,
-        Option(
-            "Only this type and its subtypes.",
-            "TYPE",
-            in_python="Only elements that are instances of this class, before or after.",
-        ),
+        str | None, Option("Only elements of this type or a subtype, before or after.", "TYPE")
     ]
     axis: Annotated[
         Axis,
         NAME,
-        Option(
-            "Compare what was known at two times, or the world at two times.",
-            in_python='"known", the default, compares what was known at the two times. "valid" '
-            "compares the world at those times.",
-            default="known",
-        ),
+        Option("Compare what was known at two times, or the world at two times.", default="known"),
     ]
     valid_at: Annotated[
         _Time, Option("On the known axis, only this time in the world. By default, all.", "TIME")
@@ -131,23 +105,15 @@ class SparqlOptions(PointOptions, total=False):
     parameters: Annotated[
         Mapping[str, object] | None,
         Option(
-            "A parameter of a named query.",
+            "A named query's parameters, each with its value.",
             "NAME=VALUE",
-            in_python="The values of a named query's parameters, by name.",
             flag="--param",
             is_repeatable=True,
             parse=_named_values,
         ),
     ]
     timeout: Annotated[
-        Timeout,
-        Option(
-            "Stop the query after this long.",
-            "SECONDS",
-            in_python="The seconds that the query may take, apart from building its cache. By "
-            f"default, {QUERY_SECONDS}.",
-            default=QUERY_SECONDS,
-        ),
+        Timeout, Option("Stop the query after this many seconds.", "SECONDS", default=QUERY_SECONDS)
     ]
     cancel: Annotated[
         Event | None,

@@ -48,10 +48,10 @@ def _as_flag(value: object) -> object:
     return bool(value) if value in (False, True) else value
 
 
-UNCHECKED = Expected("anything", test=lambda _: True)
+UNCHECKED = Expected(test=lambda _: True)
 TIME = Expected("a date, an aware datetime, or their text")
 COMMIT_OR_TIME = Expected("a commit's number or a time")
-NAME = Expected("text", test=lambda value: isinstance(value, str))
+NAME = Expected(test=lambda value: isinstance(value, str))
 """For one of a few names, where the verb itself explains a wrong one."""
 RECORDS = Expected(
     "a list or other iterable of records; `pin` takes a data frame", test=_is_records

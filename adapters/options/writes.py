@@ -10,6 +10,7 @@ from datetime import tzinfo
 from typing import Annotated, Literal
 
 from annotated_types import Ge
+from pydantic import Field
 
 from ...pinning.gate.results import Progress
 from ...pinning.ledger.commits import Source
@@ -41,15 +42,10 @@ class AgentOptions(Options, total=False):
 
 class _SourceOptions(Options, total=False):
     sources: Annotated[
-        Source | str | Iterable[Source | str] | None,
+        str | Source | list[Source | str] | Iterable[Source | str] | None,
+        Field(union_mode="left_to_right"),  # Or JSON's text would be read as an iterable.
         Expected("an IRI, a Source or a list of them"),
-        Option(
-            "What it rests on.",
-            "IRI",
-            in_python="What the write rests on, each an IRI or a `Source`.",
-            flag="--source",
-            is_repeatable=True,
-        ),
+        Option("What the write rests on.", "IRI", flag="--source", is_repeatable=True),
     ]
 
 
@@ -91,14 +87,7 @@ class WithdrawOptions(AmendOptions, total=False):
 
 
 class RevertOptions(AmendOptions, total=False):
-    force: Annotated[
-        Flag,
-        Option(
-            "Restore even over what later commits have said.",
-            in_python="Restore even where a later commit has changed the same element and valid "
-            "time.",
-        ),
-    ]
+    force: Annotated[Flag, Option("Restore even over what later commits have said.")]
 
 
 class MigrateOptions(AmendOptions, total=False):
@@ -121,11 +110,7 @@ class TimeZoneOptions(Options, total=False):
     timezone: Annotated[
         tzinfo | str | None,
         Expected("a tzinfo, or a name like Europe/Paris", in_toml="text in quotes"),
-        Option(
-            "For times without an offset, like Europe/Paris.",
-            "ZONE",
-            in_python="The zone of times that have no offset, as a `tzinfo` or a name.",
-        ),
+        Option("For times without an offset, like Europe/Paris.", "ZONE"),
     ]
 
 
@@ -239,7 +224,7 @@ class ReadingOptions(Options, total=False):
         Literal["s", "ms", "us", "ns"] | None,
         Option("The unit of times that are numbers since 1970.", "s|ms|us|ns"),
     ]
-    decimal: Annotated[str | None, Option("A table's decimal mark.", ".|,")]
+    decimal: Annotated[str | None, Option("A table's decimal mark: a point or a comma.", ".|,")]
     encoding: Annotated[
         str | None, Option("The text's encoding, like cp1252. By default, UTF-8.", "NAME")
     ]

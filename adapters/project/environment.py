@@ -31,7 +31,7 @@ class Settings(BaseSettings):
     ontopin_db_memory: Annotated[str, Field(pattern=r"^[0-9]+[mMgG]$")] = "2g"
 
     def outside_endpoints(self) -> list[Endpoint]:
-        """One for each address. With none, the project uses its local server."""
+        """An endpoint for each address in ARCADEDB_URL. Without any, the local server is used."""
         if self.arcadedb_url is None:
             return []
         urls = _addresses_in(self.arcadedb_url)
@@ -48,7 +48,7 @@ class Settings(BaseSettings):
 
 
 def _addresses_in(text: str) -> list[str]:
-    """A bad one may hold a password, so the error gives only its place."""
+    """A bad address may hold a password, so the error gives only its position in the list."""
     written = [part.strip() for part in text.split(",") if part.strip()] or [""]
     urls: list[str] = []
     for place, address in enumerate(written, 1):

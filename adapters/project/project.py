@@ -96,7 +96,7 @@ class Project:
 
     @cached_property
     def model(self) -> LoadedModel:
-        """From a cache, for as long as the model's files and ontopin's own stay the same."""
+        """The model, from a cache that holds until its files or ontopin's own code change."""
         cache, key = self.state_folder / "catalog.json", self._fingerprint()
         with suppress(OSError, ValueError):
             # The first line is parsed only when a query asks for the model's triples.
@@ -161,7 +161,7 @@ class Project:
         return endpoints[0] if endpoints else self.local_server()
 
     def _files_of(self, setting: str, names: tuple[str, ...] | None) -> Iterator[Path]:
-        """Without the setting, the files are in the folder of its name, if there is one."""
+        """The files that `ontology` or `shapes` names. By default, those in the folder so named."""
         for name in (setting,) if names is None else names:
             path = self.root / name
             if path.is_dir():

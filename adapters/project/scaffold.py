@@ -27,7 +27,7 @@ def create_project(
     shapes: Sequence[Path] = (),
     namespace: str | None = None,
 ) -> Project:
-    """By default from the bundled model. A model that does not load leaves nothing behind."""
+    """Make a project, by default of the bundled model. If it does not load, write nothing."""
     if (root / CONFIG_NAME).exists():
         raise ModelError(
             f"{root} is already a project.",

@@ -11,9 +11,9 @@ from ..explorer import commit_pages, element_page, list_pages, model_pages, over
 from ..explorer.pages import is_page, problem_page
 from ..http.following import FollowedProject, FollowModel
 from ..http.inputs import Service
-from ..http.limits import QUERY_SECONDS
 from ..http.problems import EXPECTED, PROBLEM_RESPONSES, problem_response
 from ..http.routes import reading, sparql, validating, writing
+from ..options.reads import QUERY_SECONDS
 from .guard import Guard
 
 
@@ -43,7 +43,7 @@ def create_app(
     app.mount("/static", StaticFiles(directory=Path(__file__).parents[1] / "explorer" / "static"))
     for kind in EXPECTED:
         app.add_exception_handler(kind, _answer_error)
-    app.add_middleware(Guard, token, _explained)
+    app.add_middleware(Guard, token, _error_response)
     if token is not None:
         described = app.openapi()
         described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -52,8 +52,8 @@ def create_app(
 
 
 async def _answer_error(request: Request, error: Exception) -> Response:
-    return _explained(request, error)
+    return _error_response(request, error)
 
 
-def _explained(request: Request, error: Exception) -> Response:
+def _error_response(request: Request, error: Exception) -> Response:
     return problem_page(request, error) if is_page(request) else problem_response(error)

@@ -34,10 +34,13 @@ class Guard:
     """Turns a request away before any route, or any of its body, is read."""
 
     def __init__(
-        self, app: ASGIApp, token: str | None, explained: Callable[[Request, Exception], Response]
+        self,
+        app: ASGIApp,
+        token: str | None,
+        error_response: Callable[[Request, Exception], Response],
     ) -> None:
         self._app = app
-        self._explained = explained
+        self._error_response = error_response
         self._token_hash = None if token is None else sha256(token.encode()).digest()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -51,7 +54,7 @@ class Guard:
 
         request = Request(scope)
         refusal = self._refusal(request)
-        answer = self._explained(request, refusal) if refusal else self._app
+        answer = self._error_response(request, refusal) if refusal else self._app
         return await answer(scope, receive, send_with_headers)
 
     def _refusal(self, request: Request) -> RefusedRequestError | None:
@@ -63,7 +66,7 @@ class Guard:
                 "without a token, the service answers only as 127.0.0.1 or localhost.",
                 hint="Use one of those names, or start it with --token-file.",
             )
-        # With a token too, since a browser adds a remembered password to any page's request.
+        # This applies with a token too: a browser adds a remembered password to any page's request.
         if _is_from_another_origin(headers) and not _is_a_followed_link(request):
             return RefusedRequestError(
                 403,
@@ -93,7 +96,7 @@ def _is_from_another_origin(headers: Headers) -> bool:
 
 
 def _is_a_followed_link(request: Request) -> bool:
-    """A person clicked through to a page of its own, which the page that they left cannot read."""
+    """True if a person clicked a link. The page that held the link cannot read the answer."""
     fetch = [request.headers.get(f"sec-fetch-{name}") for name in ("mode", "dest", "user")]
     return request.method == "GET" and fetch == ["navigate", "document", "?1"]
 

@@ -1,4 +1,4 @@
-"""How a run of records is to go."""
+"""The settings of a run of records, and of the feed that it syncs."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -13,9 +13,9 @@ from ..ledger.records import Rejection
 class FeedSettings:
     name: str
     as_of: int | None = None
-    """By default, now."""
+    """When the extract was taken. By default, now."""
     max_ended: int | None = None
-    """By default, half of what the feed holds."""
+    """The most elements that the extract may end. By default, half of the feed's."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +24,7 @@ class RunSettings:
     patch: bool = False
     inclusive_end: bool = False
     feed: FeedSettings | None = None
-    """If the records are an extract."""
+    """Set if the records are an extract of a feed."""
     dry_run: bool = False
     defer_graph: bool = False
     strict: bool | None = None
@@ -34,4 +34,4 @@ class RunSettings:
     on_reject: Callable[[Rejection], object] | None = None
     on_progress: Callable[[Progress], object] | None = None
     hints: Mapping[str, str] = field(default_factory=dict[str, str])
-    """By a fault's code, advice that suits this verb better than the usual."""
+    """For a fault's code, a hint that replaces the usual one in this run."""

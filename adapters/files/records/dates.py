@@ -119,12 +119,6 @@ class Dates:
         self._pattern = None if format is None else _DatePattern(format)
         self._century_from = century_from
         self._epoch = epoch
-        if epoch is not None and epoch not in NANOS:
-            raise InputError(
-                f"--epoch cannot be {quoted(epoch)}.",
-                hint=f"Choose from: {', '.join(NANOS)}.",
-                code="bad-option",
-            )
         if century_from is not None and not 1000 <= century_from <= 9900:
             raise InputError(
                 f"--century-from cannot be {century_from}.",

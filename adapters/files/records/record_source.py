@@ -1,17 +1,21 @@
-"""The records of a run, from each of its inputs by the reader of its format."""
+"""`store.pin` and `store.sync`: each input goes to the reader of its format, in one run."""
 
+import os
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ....ontology.errors import Fault, InputError, explained, place
-from ....pinning.ledger.records import Record, several
+from ....pinning.gate.results import PinResult
+from ....pinning.ledger.commits import ProvenanceStamp
+from ....pinning.ledger.records import Record, Rejection, several
 from ....pinning.pinner import Pinner
 from ...options.feeds import Feed
-from ...options.values import DataFrame
-from ...options.writes import FileOptions
+from ...options.values import DataFrame, ExtractPart
+from ...options.writes import FileOptions, run_settings
 from .arrow_cells import ArrowTable
 from .columns import Columns, is_index, unnamed
 from .data_frames import frame_table
@@ -19,13 +23,14 @@ from .dates import Dates
 from .delimited import DelimitedFile
 from .doubts import Doubts
 from .flat_json import FlatJson
+from .folders import inputs_at
 from .footers import Footers
 from .inputs import RDF_FORMATS, Input
 from .json_records import JsonDocument, json_lines
 from .notation import Notation
 from .parquet import parquet_table
 from .rdf_records import RdfRecords
-from .rejects import JsonRejects, TableRejects
+from .rejects import JsonRejects, TableRejects, rejects_file
 from .rows import Line, Rows, TableForm, header_of
 from .table import TableReader, header_error
 from .templates import NOT_A_TABLE, RecordTemplate, TemplatedTable
@@ -33,10 +38,56 @@ from .typed_cells import is_empty
 from .workbooks import workbook_rows
 
 _FORMATS_WITH_LOOSE_LINES = ("csv", "tsv", "xlsx")
-"""Those that may lack a header, or have lines that are no rows."""
+"""The formats that may lack a header, or have lines such as titles and totals."""
+
+
+def pin_inputs(
+    pinner: Pinner,
+    given: Sequence[ExtractPart],
+    options: FileOptions,
+    provenance: ProvenanceStamp,
+    feed: Feed | None = None,
+) -> PinResult:
+    """Pin the inputs as one run. The files, with their hashes, lead the provenance's sources."""
+    paths = [each for each in given if isinstance(each, str | os.PathLike)]
+    frames = [each for each in given if isinstance(each, DataFrame)]
+    in_memory = [each for each in given if not isinstance(each, str | os.PathLike | DataFrame)]
+    files = [
+        file
+        for path in dict.fromkeys(paths)
+        for file in inputs_at(path, options.get("format"), options.get("encoding"))
+    ]
+    source = RecordSource(pinner, options, feed)
+    settings = replace(run_settings(options), feed=feed and feed.settings)
+    with ExitStack() as stack:
+        if path := options.get("rejects"):
+            if in_memory and Path(path).suffix.lower() in (".csv", ".tsv"):
+                raise InputError(
+                    f"{path}: only a table's rejects can be a table.",
+                    hint="End the name in .jsonl.",
+                    code="bad-rejects",
+                )
+            rejects = source.rejects = stack.enter_context(
+                rejects_file(Path(path), files, options.get("decimal"), settings.dry_run)
+            )
+
+            def on_reject(rejection: Rejection) -> None:
+                rejects.write(rejection)
+                if also := options.get("on_reject"):
+                    also(rejection)
+
+            settings = replace(settings, on_reject=on_reject)
+        result = pinner.pin(
+            stack.enter_context(closing(source.records(files, frames, in_memory))),
+            settings,
+            lambda: provenance.with_sources(first=(file.source for file in files)),
+        )
+    return result.model_copy(update={"warnings": (*source.remarks, *result.warnings)})
 
 
 class RecordSource:
+    """Turns the inputs of one run into records, and collects the warnings in `remarks`."""
+
     def __init__(self, pinner: Pinner, options: FileOptions, feed: Feed | None) -> None:
         self.remarks: list[Fault] = [*feed.warnings] if feed else []
         self.rejects: JsonRejects | TableRejects | None = None
@@ -135,7 +186,7 @@ class RecordSource:
     ) -> Iterator[Record]:
         if not rows.form.header:
             return
-        if has_footers and not constants:  # A part file is a program's, and has none.
+        if has_footers and not constants:  # A program wrote a part file, so it has no footers.
             footers = Footers(
                 name,
                 len(rows.form.header),
@@ -163,7 +214,10 @@ class RecordSource:
         )
 
     def _names_stored_element(self, table: TableReader | TemplatedTable, line: Line) -> bool:
-        """By its id, or by all its participants. What a template makes of any row says nothing."""
+        """True if the line names a stored element, by its id or by all its participants.
+
+        A record that the templates would also make of an empty line does not count.
+        """
         constant = [made.record for made in table.records(line._replace(cells=[]))]
         made = (each.record for each in table.records(line.without(self._notation.nulls)))
         return any(self._is_stored(record) for record in made if record and record not in constant)

@@ -33,7 +33,7 @@ def page(
     limit: int,
     resume: Callable[[_Item, int], dict[str, object]],
 ) -> Response:
-    """`resume` gives the parameters that go on from the page's last item and its length."""
+    """One page. `resume` takes its last item and length, and gives the next page's parameters."""
     encoded: list[bytes] = []
     size = 0
     last: _Item | None = None

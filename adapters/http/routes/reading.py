@@ -49,12 +49,12 @@ class SliceAsKnown(Slice, parameters_of(KnownOptions)):
     pass
 
 
-class Comparison(Slice, parameters_of(DiffOptions)):
+class DiffPage(Slice, parameters_of(DiffOptions)):
     start: TypedTime = Field(alias="from", description="A commit number or a time.", examples=["1"])
     end: TypedTime = Field(alias="to", description="A commit number or a time.", examples=["2"])
 
 
-class Tracing(parameters_of(LineageOptions)):
+class LineageParameters(parameters_of(LineageOptions)):
     limit: Limit = MAX_PAGE_ITEMS
 
 
@@ -122,14 +122,14 @@ def timeline(
 
 @router.get("/pins/{identity_hash}/lineage")
 def lineage(
-    identity_hash: IdentityHash, asked: Annotated[Tracing, Query()], store: Store
+    identity_hash: IdentityHash, asked: Annotated[LineageParameters, Query()], store: Store
 ) -> Lineage:
     """What an element rests on, and what was built on it."""
     return store.lineage(identity_hash, **asked.keywords())
 
 
 @router.get("/diff", response_model=list[Difference], responses=PAGED)
-def diff(request: Request, asked: Annotated[Comparison, Query()], store: Store) -> Response:
+def diff(request: Request, asked: Annotated[DiffPage, Query()], store: Store) -> Response:
     """What changed between two commits or times, down to the property and role."""
     differences = store.diff(asked.start or "", asked.end or "", **asked.keywords())
     return sliced(request, differences, asked)

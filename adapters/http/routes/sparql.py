@@ -12,15 +12,7 @@ from ....ontology.names import folded, quoted
 from ...api import PinStore
 from ...sparql import results
 from ...sparql.span import Every
-from ..inputs import (
-    ClientGone,
-    QueryBody,
-    QueryingStore,
-    form_of,
-    media_type,
-    service_of,
-    text_of,
-)
+from ..inputs import ClientGone, QueryBody, QueryingStore, form_of, media_type, service_of, text_of
 from ..parameters import typed_time
 from ..problems import Problem
 
@@ -160,7 +152,7 @@ def _checked(parameters: list[tuple[str, str]]) -> dict[str, str]:
 
 
 def _negotiated(accept: str, offered: Sequence[str]) -> str:
-    """By quality, then by how exactly it was named, then in the order offered."""
+    """Choose a media type by its quality, then by how exactly it is named, then by our order."""
     qualities: dict[str, float] = {}
     for item in accept.lower().split(","):
         quality = _QUALITY.search(item)

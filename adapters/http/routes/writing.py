@@ -146,7 +146,7 @@ def end(
     store: WritingStore,
 ) -> Counts:
     """Say that an element stopped being true at a time."""
-    _refuse_any(body)
+    _refuse_body(body)
     result = store.end(identity_hash, options.at or "", **options.keywords())
     return Counts(**_counts(result))
 
@@ -159,7 +159,7 @@ def retract(
     store: WritingStore,
 ) -> Counts:
     """Say that an element was never true. Its history stays."""
-    _refuse_any(body)
+    _refuse_body(body)
     result = store.retract(identity_hash, **options.keywords())
     return Counts(**_counts(result))
 
@@ -199,7 +199,7 @@ def _document(body: bytes, content_type: str) -> Document:
         ) from error
 
 
-def _refuse_any(body: bytes) -> None:
-    """An agent or source that was sent there would be missing from the ledger for good."""
+def _refuse_body(body: bytes) -> None:
+    """An agent or source in the body would be ignored, and so be missing from the ledger."""
     if body.strip() not in (b"", b"{}"):
         raise InputError("this route takes no body.", hint="Put its parameters in the URL.")
