@@ -39,7 +39,10 @@ class StoredCommit(NamedTuple):
 
 
 def link_problems(commit: Commit, previous: Commit | None) -> Iterator[str]:
-    """`previous` is `None` for the first commit, and where it is not at hand."""
+    """What is wrong with a commit's own hash, or with its link to the commit before it.
+
+    `previous` is `None` for the first commit, and when that commit is not available.
+    """
     if commit.sealed() != commit:
         yield "its agent, activity, sources, time or hashes are not those that it was sealed with"
     if commit.commit == 1 and commit.previous_hash is not None:
@@ -68,7 +71,7 @@ def marks_problem(commit: Commit, marks: Sequence[Mark]) -> str | None:
 
 
 def why_unreadable(entry: Entry) -> str | None:
-    """Why no other check can read the entry, if that is so."""
+    """The damage that keeps the other checks from reading this entry, or `None` if it has none."""
     try:
         _entry_adapter().validate_python(entry, strict=True)
         for bound in entry.valid_from, entry.valid_to:
@@ -106,7 +109,7 @@ def element_of(entry: Entry) -> str:
 
 
 class Chain:
-    """The commits that the store had when this was made, read afresh and past any cache."""
+    """Reads and checks the commits that the store has now, without using any cache."""
 
     def __init__(self, ledger: Ledger, inspector: Inspector) -> None:
         self._ledger = ledger
@@ -115,7 +118,7 @@ class Chain:
         self.catalog = lru_cache(maxsize=16)(self._read_catalog)
 
     def commits(self, after: int = 0) -> Iterator[StoredCommit]:
-        """In order. A run of missing commits is given as one."""
+        """The commits in order. Consecutive missing commits are reported as one."""
         previous: Commit | None = None
         while after < self.last and (page := self.inspector.commits(after, _COMMITS_PER_READ)):
             for number, commit in page:
@@ -134,7 +137,7 @@ class Chain:
                 after, previous = number, commit
 
     def _read_catalog(self, schema_version: str) -> Catalog | None:
-        """`None` if it is missing or was edited."""
+        """The stored catalog, or `None` if it is missing or was edited."""
         document = self.inspector.catalog_document(schema_version)
         if not isinstance(document, str) or sha256(document) != schema_version:
             return None
@@ -151,7 +154,7 @@ class Chain:
         for row in stored:
             if not (fault := why_unreadable(row.entry)):
                 entries.append(row.entry)
-                fault = hash_problem(row.entry) or _filing_problem(row, commit, catalog)
+                fault = hash_problem(row.entry) or _index_problem(row, commit, catalog)
             if fault:
                 problems.append(Damage("entry", fault, number, element_of(row.entry)))
         entries.sort(key=lambda entry: entry.key)
@@ -162,7 +165,7 @@ class Chain:
                 problems.append(edit)
             elif len(entries) != commit.entry_count:
                 faults.append(f"it recorded {commit.entry_count} entries and has {len(entries)}")
-            elif not problems and not _is_sealed_over(commit, entries):
+            elif not problems and not _has_entries_hash(commit, entries):
                 faults.append("its entries are not those that it was sealed with")
         problems += (_commit_problem(fault, number, entries) for fault in faults)
         is_first_use = commit and not (
@@ -180,7 +183,8 @@ class Chain:
         )
 
 
-def _filing_problem(row: StoredEntry, commit: Commit | None, catalog: Catalog | None) -> str | None:
+def _index_problem(row: StoredEntry, commit: Commit | None, catalog: Catalog | None) -> str | None:
+    """What is wrong with the columns that no hash covers, and by which the entry is found."""
     entry = row.entry
     if commit and entry.recorded_at != to_micros(commit.recorded_at):
         return f"the recorded_at of version {entry.version} is not its commit's"
@@ -196,8 +200,8 @@ def _filing_problem(row: StoredEntry, commit: Commit | None, catalog: Catalog | 
     return None
 
 
-def _is_sealed_over(commit: Commit, entries: Sequence[Entry]) -> bool:
-    # By key alone, since a forged twin of an entry could not be compared field by field.
+def _has_entries_hash(commit: Commit, entries: Sequence[Entry]) -> bool:
+    # Two entries with one key are damage, whatever hash they give.
     is_distinct = len({entry.key for entry in entries}) == len(entries)
     return is_distinct and entries_hash(entries) == commit.entries_hash
 
@@ -211,19 +215,22 @@ def _commit_problem(fault: str, number: int, entries: Sequence[Entry]) -> Damage
 
 
 def _find_edit(commit: Commit, entries: list[Entry], catalog: Catalog | None) -> Damage | None:
-    """One hash covers all of a commit's entries, so try which single edit, undone, gives it."""
-    if not entries or _is_sealed_over(commit, entries):
+    """Name the entry that was edited, if a single edit explains why the commit's hash is wrong.
+
+    One hash covers all of a commit's entries, so this undoes each likely edit until the hash fits.
+    """
+    if not entries or _has_entries_hash(commit, entries):
         return None
     is_one_too_many = len(entries) == commit.entry_count + 1
     trials = (
         (at, fault, originals)
         for at, entry in enumerate(entries)
         for fault, originals in (
-            [("was inserted later", [])] if is_one_too_many else _undone(entry, catalog)
+            [("was inserted later", [])] if is_one_too_many else _likely_edits(entry, catalog)
         )
     )
     for at, fault, originals in islice(trials, _ENTRIES_HASHED_TO_FIND_AN_EDIT // len(entries)):
-        if _is_sealed_over(commit, [*entries[:at], *originals, *entries[at + 1 :]]):
+        if _has_entries_hash(commit, [*entries[:at], *originals, *entries[at + 1 :]]):
             entry = entries[at]
             return Damage(
                 "entry", f"version {entry.version} {fault}", commit.commit, element_of(entry)
@@ -231,7 +238,8 @@ def _find_edit(commit: Commit, entries: list[Entry], catalog: Catalog | None) ->
     return None
 
 
-def _undone(entry: Entry, catalog: Catalog | None) -> Iterator[tuple[str, list[Entry]]]:
+def _likely_edits(entry: Entry, catalog: Catalog | None) -> Iterator[tuple[str, list[Entry]]]:
+    """Each edit that may have been made, with the entry as it would have been before."""
     if entry.origin:
         yield "was given an origin later", [entry._replace(origin=None)]
     for iri in entry.derived_from:

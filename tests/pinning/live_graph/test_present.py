@@ -8,11 +8,22 @@ import pytest
 
 import ontopin
 from ontopin.adapters.arcadedb import graph as arcade_graph
+from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.ontology.instants import to_micros
 from ontopin.pinning.ledger.entries import moment
 from ontopin.pinning.live_graph import catching_up
 from ontopin.pinning.live_graph.changes import graph_change, vertex_moves
-from support import ROOT, Clock, day, employment, live_graph, organization, person, report
+from support import (
+    ROOT,
+    Clock,
+    catalog_from,
+    day,
+    employment,
+    live_graph,
+    organization,
+    person,
+    report,
+)
 from support.frozen import frozen_project
 
 (MANUAL_SQL,) = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/storage.md").read_text(), re.DOTALL)
@@ -64,6 +75,43 @@ def test_an_absent_element_has_its_next_interval_or_else_its_last(store, clock):
         store.catch_up()
         assert held(store) == {"dana": in_graph}
         assert bool(store.get_live("Person/dana")) == is_present
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda store: store.end("Person/lee", "2026-02-01"),
+        lambda store: store.retract("Person/lee"),
+        lambda store: store.erase("Person/lee", "asked"),
+    ],
+    ids=["end", "retract", "erase"],
+)
+def test_a_repeated_write_commits_nothing_and_still_moves_the_graph(memory_store, clock, write):
+    memory_store.pin_graph([*renamed_in_june("dana"), person("lee", "Lee")])
+    write(memory_store)
+    clock.advance(days=200)
+    write(memory_store)
+    assert (held(memory_store)["dana"], len(list(memory_store.log()))) == ("new", 2)
+
+
+def test_a_vertex_that_moved_under_one_model_verifies_under_the_next(new_database, clock):
+    database = new_database()
+
+    def opened(*names):
+        properties = "".join(
+            f":{name} a owl:DatatypeProperty ; rdfs:domain :Person ." for name in names
+        )
+        catalog = catalog_from(f":Person a gufo:Kind . {properties}")
+        return ontopin.PinStore(catalog, backend=ArcadeBackend(database), clock=clock)
+
+    with opened("name") as store:
+        store.pin_graph(renamed_in_june("dana"))
+    with opened("title") as store:
+        store.pin_object({"type": "Person", "id": "lee"})
+        clock.advance(days=200)
+        store.catch_up()
+    with opened("name") as store:
+        assert held(store) == {"dana": "new"}
 
 
 def test_edges_move_with_their_vertex(store, clock):
