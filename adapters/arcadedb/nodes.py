@@ -11,7 +11,7 @@ from threading import Thread
 
 from ...ontology.errors import BackendError
 from .endpoint import Endpoint, OutsideServer
-from .probing import Identity, Report, State, probe
+from .probing import Identity, Report, ServerState, probe
 from .refusals import CHECK_THE_NODES, NotNowError, UnreachableError
 from .watching import seconds_of_silence
 
@@ -39,7 +39,7 @@ class Nodes(OutsideServer):
 
     def _warn_of_unknown(self, chosen: Report, reports: Sequence[Report]) -> None:
         unknown = [each.endpoint.url for each in reports if each.endpoint.url not in self._known]
-        if unknown and chosen.state is State.SINGLE and not self._has_warned:
+        if unknown and chosen.state is ServerState.SINGLE and not self._has_warned:
             self._has_warned = True
             logging.getLogger("ontopin").warning(
                 "ARCADEDB_URL: using %s, which is in no cluster. There is no answer from %s, so "
@@ -53,10 +53,12 @@ def survey(endpoints: Sequence[Endpoint]) -> list[Report]:
     """Asks all at once. Once a leader has answered, a node that is lost holds nobody up long."""
     seconds = seconds_of_silence(has_spares=True)
     asked = {_ask(each, seconds): each for each in endpoints}
-    if any(answer.result().state is State.LEADER for answer in as_completed(asked)):
+    if any(answer.result().state is ServerState.LEADER for answer in as_completed(asked)):
         wait(asked, _SECONDS_AFTER_THE_LEADER)
     return [
-        answer.result() if answer.done() else Report(endpoint, State.SILENT, "it does not answer")
+        answer.result()
+        if answer.done()
+        else Report(endpoint, ServerState.SILENT, "it does not answer")
         for answer, endpoint in asked.items()
     ]
 
@@ -79,18 +81,19 @@ def best(reports: Sequence[Report], last_used: Endpoint | None) -> Report:
     """The leader spares each request a hop. Otherwise, the one that has just failed comes last."""
     if usable := [report for report in reports if report.can_serve]:
         return min(
-            usable, key=lambda each: (each.state is not State.LEADER, each.endpoint == last_used)
+            usable,
+            key=lambda each: (each.state is not ServerState.LEADER, each.endpoint == last_used),
         )
     states = {report.state for report in reports}
     summary = "; ".join(f"{report.endpoint.url}: {report.state}" for report in reports)
-    if State.NO_LEADER in states:
+    if ServerState.NO_LEADER in states:
         raise NotNowError(f"the ArcadeDB cluster has no leader ({summary}).", hint=CHECK_THE_NODES)
     problem = f"cannot reach ArcadeDB at any address ({summary})."
     hint = "Check that it runs, and ARCADEDB_URL."
     # A silent one has had its time. Asking again would only multiply the wait.
-    if State.SILENT in states and State.NOT_READY not in states:
+    if ServerState.SILENT in states and ServerState.NOT_READY not in states:
         raise BackendError(problem, hint=hint, code="timeout")
-    raise (NotNowError if State.NOT_READY in states else UnreachableError)(problem, hint=hint)
+    raise (NotNowError if ServerState.NOT_READY in states else UnreachableError)(problem, hint=hint)
 
 
 class KnownServers:

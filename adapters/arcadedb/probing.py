@@ -15,7 +15,7 @@ _CONNECT_SECONDS = 5
 _PROCESS_HEADER = "X-ArcadeDB-Replay-Protection"
 
 
-class State(StrEnum):
+class ServerState(StrEnum):
     SINGLE = "single"
     LEADER = "leader"
     FOLLOWER = "follower"
@@ -47,7 +47,7 @@ class Identity(NamedTuple):
 
 class Report(NamedTuple):
     endpoint: Endpoint
-    state: State
+    state: ServerState
     detail: str
     identity: Identity | None = None
     process: str | None = None
@@ -57,7 +57,7 @@ class Report(NamedTuple):
 
     @property
     def can_serve(self) -> bool:
-        return self.state in (State.SINGLE, State.LEADER, State.FOLLOWER)
+        return self.state in (ServerState.SINGLE, ServerState.LEADER, ServerState.FOLLOWER)
 
 
 def probe(endpoint: Endpoint, seconds: float) -> Report:
@@ -69,13 +69,13 @@ def probe(endpoint: Endpoint, seconds: float) -> Report:
             response = http.get("/api/v1/server", params={"mode": "cluster"}, auth=auth)
             report = report_of(endpoint, response)
             # A node that is starting answers as a single server, until it has joined.
-            if report.state is State.SINGLE and http.get("/api/v1/ready").status_code != 204:
-                return Report(endpoint, State.NOT_READY, "it is starting or stopping")
+            if report.state is ServerState.SINGLE and http.get("/api/v1/ready").status_code != 204:
+                return Report(endpoint, ServerState.NOT_READY, "it is starting or stopping")
             return report
     except httpx.TimeoutException:
-        return Report(endpoint, State.SILENT, "it does not answer")
+        return Report(endpoint, ServerState.SILENT, "it does not answer")
     except httpx.RequestError as error:
-        return Report(endpoint, State.DOWN, str(error) or type(error).__name__)
+        return Report(endpoint, ServerState.DOWN, str(error) or type(error).__name__)
 
 
 def report_of(endpoint: Endpoint, response: httpx.Response) -> Report:
@@ -83,7 +83,7 @@ def report_of(endpoint: Endpoint, response: httpx.Response) -> Report:
     if status in (401, 403):
         return _refusing(endpoint, refusal(endpoint, response))
     if status >= httpx.codes.INTERNAL_SERVER_ERROR:
-        state = State.DOWN if status in (502, 504) else State.NOT_READY
+        state = ServerState.DOWN if status in (502, 504) else ServerState.NOT_READY
         return Report(endpoint, state, f"it answers {status}")
     try:
         return _described(endpoint, response.json(), response.headers.get(_PROCESS_HEADER))
@@ -96,19 +96,21 @@ def _described(endpoint: Endpoint, said: dict[str, Any], process: str | None) ->
     if "ha" not in said:
         # An older server has no id, and so is never taken for the one at another address.
         identity = Identity(None, said.get("instanceId", endpoint.url))
-        return Report(endpoint, State.SINGLE, f"ArcadeDB {version}, {identity}", identity, process)
+        return Report(
+            endpoint, ServerState.SINGLE, f"ArcadeDB {version}, {identity}", identity, process
+        )
     cluster = said["ha"]
     network, leader = cluster["network"], cluster.get("leader")
     peers = tuple(sorted(peer["id"] for peer in network.get("replicas", ())))
     identity = Identity(cluster["clusterName"], network["localPeerId"], peers)
     if network["isLeader"]:
-        state = State.LEADER
+        state = ServerState.LEADER
     elif leader:
-        state = State.FOLLOWER
+        state = ServerState.FOLLOWER
     else:
-        state = State.NO_LEADER
+        state = ServerState.NO_LEADER
     return Report(endpoint, state, f"ArcadeDB {version}, {identity}", identity, process, leader)
 
 
 def _refusing(endpoint: Endpoint, error: OntopinError) -> Report:
-    return Report(endpoint, State.REFUSING, str(error), error=error)
+    return Report(endpoint, ServerState.REFUSING, str(error), error=error)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...ontology.errors import OntopinError
 from .endpoint import Endpoint
 from .nodes import KnownServers, best, survey
-from .probing import Report, State
+from .probing import Report, ServerState
 
 
 class OutsideStatus(NamedTuple):
@@ -20,7 +20,7 @@ class OutsideStatus(NamedTuple):
     @property
     def is_running(self) -> bool:
         """A server that refuses this user still counts as running."""
-        return any(each.can_serve or each.state is State.REFUSING for each in self.reports)
+        return any(each.can_serve or each.state is ServerState.REFUSING for each in self.reports)
 
 
 def outside_status(endpoints: Sequence[Endpoint], state_folder: Path) -> OutsideStatus:

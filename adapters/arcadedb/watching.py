@@ -17,7 +17,7 @@ import httpx
 from ...ontology.errors import BackendError
 from ...pinning.ports.backend import ReplyLostError
 from .endpoint import Endpoint
-from .probing import Report, State, probe
+from .probing import Report, ServerState, probe
 from .refusals import CHECK_THE_NODES, NoQuorumError, SilentError
 
 _SECONDS_BETWEEN_PROBES = 2
@@ -49,11 +49,11 @@ class Watch:
             raise ReplyLostError(
                 f"ArcadeDB at {url} changed its leader during a request.", hint="Run this again."
             )
-        if report.state is State.NO_LEADER:
+        if report.state is ServerState.NO_LEADER:
             if now - self._last_well >= _SECONDS_WITHOUT_A_LEADER:
                 raise NoQuorumError(f"ArcadeDB at {url} has no leader.", hint=CHECK_THE_NODES)
         # A server that is stopping in order takes no connection, but may still send its reply.
-        elif report.state in (State.SILENT, State.DOWN):
+        elif report.state in (ServerState.SILENT, ServerState.DOWN):
             if now - self._last_well >= self._seconds:
                 raise SilentError(
                     f"ArcadeDB at {url} has not answered for {self._seconds:g} seconds.",

@@ -12,9 +12,8 @@ from pydantic import Field
 from ...ontology.errors import Fault, InputError, ModelError
 from ...ontology.instants import instant_text, to_micros
 from ...ontology.names import local_name
-from ..checks.erased import ERASED_VALUES
 from ..checks.model_changes import differences
-from ..checks.objections import Objection
+from ..checks.objections import ERASED_VALUES, Objection
 from ..erasure.planning import with_their_erasures
 from ..gate.gate import Gate
 from ..gate.request import Request, SingleCommit

@@ -1,118 +1,88 @@
-"""Planned entries against the model, their own histories, their targets and their neighbours."""
+"""What the gate asks: which of these planned entries may not be committed, and why."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 
 from ...ontology.catalog import Catalog
-from ..ledger.display import display_name
-from ..ledger.entries import Revision, Write
+from ..ledger.entries import Revision
 from ..ledger.identity import identity_hash
-from ..ledger.limits import MAX_COMMIT_BYTES
-from ..ledger.payload import describe
-from ..ledger.records import Sighting
-from ..ledger.timeline import timeline_after
 from ..read.ledger import Ledger
-from .affected import Affected
-from .content import participants_of
-from .directory import Directory
-from .erased import returning_values
+from .comparing import Charge, WorldComparison
+from .directory import Directory, Sightings
 from .findings import period
-from .holders import Holders
-from .introducing import Blame, Comparison
-from .judging import Rules
 from .objections import Objection
-from .succession import change_of_kind, replaced_events, undeclared_transitions
-from .targets import Targets
+from .rulebook import Rulebook
+from .rules.rule import Proposal
+from .value_index import ValueIndex
 from .world import Overlay, World
 
 
 class Checker:
-    """It remembers what it reads, so one serves only until the store or the plans change."""
+    """Runs the rules on the plans of one write. It caches what it reads, so make another when
+    the store or the plans change."""
 
     def __init__(
         self,
         ledger: Ledger,
-        rules: Rules,
+        rules: Rulebook,
         plans: Overlay,
-        holders: Holders,
+        values: ValueIndex,
         now: int,
         *,
         written_under: Catalog,
-        sightings: Callable[[Collection[str]], Mapping[str, Sighting]],
+        sightings: Sightings,
         is_strict: bool = False,
     ) -> None:
         """`written_under` is the catalog that the planned payloads must be read with."""
-        self._ledger = ledger
-        self._catalog = ledger.catalog
-        self._written_under = written_under
         self._rules = rules
-        self._validators = rules.validators
-        self._plans = plans
-        self._holders = holders
+        self._values = values
         self._sightings = sightings
-        self._now = now
         self._is_strict = is_strict
-        self._world = World(ledger, holders, plans, written_under=written_under)
-        self._comparison = Comparison(
-            rules, _affected(rules), plans, self._world, World(ledger, holders)
+        self._world = World(ledger, values, plans, written_under=written_under, sightings=sightings)
+        before = World(ledger, values, sightings=sightings)
+        self._comparison = WorldComparison(rules, plans, self._world, before)
+        directory = Directory(
+            ledger, lambda keys: {key: r.writes for key, r in plans.get(keys).items()}, sightings
         )
-        self._targets = Targets(
-            Directory(ledger, self._planned_writes, sightings), self._validators, self._world
-        )
+        self._proposal = Proposal((), self._world, ledger, directory, now, is_strict)
 
     def check(self, revisions: Sequence[Revision]) -> list[Objection]:
-        """The refusals, and each way in which the graph would newly break its model.
-
-        Those block only a strict write. One that a refusal tells of already is left out.
-        """
+        """The faults in the records themselves, and each way in which the graph would newly break
+        its model. A record that is refused for itself is not also blamed for the graph."""
         revisions = [revision for revision in revisions if revision.writes]
-        blames = self.blames(revisions)
-        refusals = self.refusals(revisions)
-        found = [*refusals, *self._untold(blames, refusals)]
-        for revision in revisions:
-            if revision.history:
-                replaced = replaced_events(revision, self._catalog)
-                found += (objection._replace(blocks=self._is_strict) for objection in replaced)
-        return found
+        charges = self._without_knock_ons(self.blames(revisions))
+        found = self._rules.objections(self._proposal._replace(revisions=revisions))
+        found += (own for finding, _ in charges if (own := finding.objection) and own.blocks)
+        refused = {objection.write.element for objection in found if objection.blocks}
+        return found + [self._objection(c) for c in charges if c.write.element not in refused]
 
-    def blames(self, revisions: Sequence[Revision]) -> list[Blame]:
-        self._holders.catch_up(revisions)
-        return list(self._comparison.blames(revisions))
+    def blames(self, revisions: Sequence[Revision]) -> list[Charge]:
+        self._values.catch_up(revisions)
+        return list(self._comparison.charges(revisions))
 
-    def refusals(self, revisions: Sequence[Revision]) -> list[Objection]:
-        """What blocks any write, with the warnings that are found on the way."""
-        revisions = [revision for revision in revisions if revision.writes]
-        assertions = [w for r in revisions for w in r.writes if w.operation == "assert"]
-        found = [o for revision in revisions for o in self._within_its_history(revision)]
-        unchecked = (w for w in assertions if not (w.is_validated or w.content.payload.is_erased))
-        found += (o for write in unchecked for o in self._own(write))
-        self._targets.load(assertions)
-        found += (o for write in assertions for o in self._targets.objections(write))
-        if self._catalog.delegated_shapes:
-            found += (o for revision in revisions for o in self._delegated(revision))
-        return found
+    def record_faults(self, revisions: Sequence[Revision]) -> list[Objection]:
+        """What these records would be refused for in themselves, whatever is stored under their
+        own names."""
+        lives = [self._world.life_of([], revision.writes) for revision in revisions]
+        self._world.expect(lives)
+        found = self._rules.objections(self._proposal._replace(revisions=revisions))
+        for life in lives:
+            findings = self._rules.findings(life, self._world, occasion="record alone")
+            found += (finding.objection for finding in findings if finding.objection)
+        return [objection for objection in found if objection.blocks]
 
-    def _untold(self, blames: list[Blame], told: list[Objection]) -> Iterator[Objection]:
-        refused = {o.write.element.ontology_iri for o in told if o.blocks}
-        warnings = {(o.write.element.ontology_iri, o.field, o.code) for o in told}
-        # A faulty record stops the whole run, and what refers to it is not at fault for that.
-        others = {identity_hash(iri) for finding, _ in blames for iri in finding.others}
+    def _without_knock_ons(self, charges: list[Charge]) -> list[Charge]:
+        """A faulty record stops the whole run, so what refers to it is not faulted for that."""
+        others = {identity_hash(iri) for finding, _ in charges for iri in finding.others}
         faulty = {key for key, seen in self._sightings(others).items() if not seen.is_left_out}
-        for blame in blames:
-            objection = self._objection(blame)
-            finding, culprit = blame.finding, blame.write.element.ontology_iri
-            code = "dangling-link" if finding.rule == "range" else finding.rule
-            is_repeat = finding.element == culprit and (culprit, objection.field, code) in warnings
-            is_excused = culprit in refused or not faulty.isdisjoint(
-                map(identity_hash, finding.others)
-            )
-            if not is_excused and (objection.blocks or not is_repeat):
-                yield objection
+        return [c for c in charges if faulty.isdisjoint(map(identity_hash, c.finding.others))]
 
-    def _objection(self, blame: Blame) -> Objection:
-        finding, write = blame
+    def _objection(self, charge: Charge) -> Objection:
+        finding, write = charge
+        blocks = self._is_strict and finding.severity == "violation"
+        if finding.objection and not blocks:
+            return finding.objection
         is_own = finding.element == write.element.ontology_iri
-        layout = self._catalog.layout(*write.content.types)
+        layout = self._rules.catalog.layout(*write.content.types)
         name, when = self._world.name(finding.element), period(finding.start, finding.end)
         return Objection(
             write,
@@ -122,56 +92,5 @@ class Checker:
             else f"it puts {name} at fault {when}: {finding.problem}",
             finding.hint,
             layout.name_of(finding.path) if is_own and finding.path else None,
-            blocks=self._is_strict and finding.severity == "violation",
+            blocks,
         )
-
-    def _planned_writes(self, identity_hashes: Collection[str]) -> dict[str, Sequence[Write]]:
-        return {key: revision.writes for key, revision in self._plans.get(identity_hashes).items()}
-
-    def _within_its_history(self, revision: Revision) -> Iterator[Objection]:
-        if len(revision.history) + len(revision.writes) == 1:
-            return
-        if len(revision.writes) > 1 and revision.size > MAX_COMMIT_BYTES:
-            name = display_name(revision.writes[0], self._catalog.namespace)
-            limit = MAX_COMMIT_BYTES // 2**20
-            problem = f"{name}: its new versions are past the {limit} MiB of a commit."
-            for write in revision.writes:
-                yield Objection(write, "too-large", problem, "Pin fewer at once.")
-        yield from returning_values(revision, self._ledger)
-        yield from change_of_kind(revision, self._catalog)
-        yield from undeclared_transitions(revision, self._catalog)
-
-    def _own(self, write: Write) -> Iterator[Objection]:
-        node = describe(write.content, self._written_under)
-        for flaw in self._validators.flaws(node, participants_of(write.content)):
-            yield Objection(write, flaw.code, flaw.message, None, flaw.field, flaw.blocks)
-
-    def _delegated(self, revision: Revision) -> Iterator[Objection]:
-        """Each new version among the elements of its own time, or of now if it holds now."""
-        validator, whole = self._validators.delegated, self._rules.all_delegated
-        timeline = timeline_after(revision)
-        for write in revision.writes:
-            iri, node = write.element.ontology_iri, describe(write.content, self._written_under)
-            stretch = timeline.at(write.valid_from)
-            if not (stretch and validator.may_apply(iri, node)):
-                continue
-            time = max(stretch.start, min(self._now, stretch.end - 1))
-            sound = self._world.life(iri).known_sound if whole is self._rules.delegated else ()
-            if not any(start <= time < end for start, end in sound):
-                view = whole.view(self._world, time, absent="nearest")
-                violations = validator.check(iri, node, view.graph)
-                plain = self._validators.without_equivalence.delegated if violations else validator
-                if plain is not validator:
-                    faults = plain.check(iri, node, plain.view(view.neighbours))
-                    sources = {(v.source, v.component, v.path) for v in faults}
-                    violations = [
-                        v for v in violations if (v.source, v.component, v.path) in sources
-                    ]
-                for violation in violations:
-                    layout = self._catalog.layout(*node.types)
-                    field = violation.path and layout.name_of(violation.path)
-                    blocks = violation.severity == "violation"
-                    yield Objection(write, "shape", violation.message, None, field, blocks)
-
-
-_affected = lru_cache(maxsize=8)(Affected)

@@ -1,4 +1,4 @@
-"""What one element's own values must satisfy, whatever its neighbours are."""
+"""What a record's own values and roles must satisfy, whatever its neighbours are."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -7,11 +7,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from ...ontology.catalog import Catalog
 from ...ontology.constraints import Severity
+from ...ontology.errors import BadValueError
+from ...ontology.fields import Field
 from ...ontology.layout import Layout
+from ...ontology.names import local_name
+from ...ontology.taxonomy import Taxonomy
 from ...ontology.terms import Node, OrderedList, Value
-from ...shapes.compiled import CompiledValidator
+from ...ontology.vocabulary import GUFO, is_built_in
+from ...shapes.compiled import CompiledValidator, count_complaint
+from ...shapes.inverse_counts import InverseCount, split_inverse_counts
 from ..ledger.entries import Content
-from .binding import miscounted
 
 if TYPE_CHECKING:
     from ...shapes.delegated import DelegatedValidator
@@ -19,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class Flaw(NamedTuple):
+    """A fault in a record's own values, such as a missing name."""
+
     code: str
     message: str
     field: str | None
@@ -46,7 +53,7 @@ class Validators:
 
     @cached_property
     def without_equivalence(self) -> "Validators":
-        """What only an equivalence of classes shows is a matter of conformance, not of a record."""
+        """A fault that shows only through equivalent classes is the graph's, not the record's."""
         concepts = self.catalog.concepts
         if not any(concept.equivalents for concept in concepts.values()):
             return self
@@ -59,13 +66,19 @@ class Validators:
 
         return Reach(self.catalog)
 
+    @cached_property
+    def split_inverse_counts(self) -> tuple[list[InverseCount], "Validators"]:
+        """The shapes that only count an element's referrers, and the validators of the rest."""
+        counts, rest = split_inverse_counts(self.catalog)
+        return counts, Validators(rest) if counts else self
+
     def flaws(
         self,
         node: Node,
         participants: Mapping[str, Sequence[str]],
         unreadable: Collection[str | None] = (),
     ) -> Iterator[Flaw]:
-        """A field that could not be read is not faulted again for being absent."""
+        """The `unreadable` fields have been faulted already, so their absence is passed over."""
         layout = self.catalog.layout(*node.types)
         for described in node, *nested_in(node):
             own = layout if described is node else self.catalog.layout(*described.types)
@@ -81,7 +94,7 @@ class Validators:
                         violation.component,
                     )
         if layout.roles and not unreadable:
-            for role, complaint in miscounted(layout, participants, self.catalog.taxonomy):
+            for role, complaint in _miscounted_roles(layout, participants, self.catalog.taxonomy):
                 yield Flaw("cardinality", complaint, role)
 
     def _compile(self, layout: Layout) -> CompiledValidator:
@@ -108,3 +121,89 @@ def _collect_nodes(values: Sequence[Value], found: list[Node]) -> None:
             found += [*nested_in(value), value]
         elif type(value) is OrderedList:
             _collect_nodes(value.items, found)
+
+
+def fits(classes: Sequence[str], ancestry: frozenset[str], taxonomy: Taxonomy) -> bool:
+    """True if such an element can be bound as one of the classes. Many classes do not say which
+    of gUFO's they specialise, so a range from gUFO is met by whatever could be in it."""
+    return not classes or any(
+        taxonomy.could_be(ancestry, iri) if is_built_in(iri) else taxonomy.can_play(ancestry, iri)
+        for iri in classes
+    )
+
+
+def role_for(
+    layout: Layout, participant: str, ancestries: Sequence[frozenset[str]], taxonomy: Taxonomy
+) -> Field:
+    """The one role that a bare gufo:mediates can mean: the narrowest that the participant fits.
+
+    A participant that changes class is judged by the first of its ancestries that fits a role.
+    """
+
+    def fitted_by(ancestry: frozenset[str]) -> list[Field]:
+        return [role for role in layout.roles.values() if fits(role.ranges, ancestry, taxonomy)]
+
+    ancestry = next(filter(fitted_by, ancestries), ancestries[0])
+    fitting = fitted_by(ancestry)
+    stated = [role for role in fitting if not ancestry.isdisjoint(role.ranges)] or fitting
+    narrowest = [
+        role
+        for role in stated
+        if not any(
+            _is_within(r, role, taxonomy) and not _is_within(role, r, taxonomy) for r in stated
+        )
+    ]
+    if len(narrowest) == 1:
+        return narrowest[0]
+    if narrowest:
+        names = " and ".join(role.name for role in narrowest)
+        raise BadValueError(
+            f"{participant} fits the roles {names}.", hint="Name its role, or type it as one."
+        )
+    wanted = sorted({local_name(iri) for role in layout.roles.values() for iri in role.ranges})
+    raise ValueError(f"{participant} fits no role. The participants are: {', '.join(wanted)}.")
+
+
+def _miscounted_roles(
+    layout: Layout, participants: Mapping[str, Sequence[str]], taxonomy: Taxonomy
+) -> Iterator[tuple[str | None, str]]:
+    """Each role with too few or too many participants, unless a shape says the same."""
+    is_short = False
+    together = (
+        [layout.participants] if layout.participants and "mediates" not in layout.roles else []
+    )
+    for role in *layout.roles.values(), *together:
+        count = len(
+            {
+                iri
+                for name, iris in participants.items()
+                if role in together or _counts_towards(layout.roles[name], role, taxonomy)
+                for iri in iris
+            }
+        )
+        is_short |= count < role.min_count
+        shapes = [shape for shape in role.shapes if shape.severity == "violation"]
+        least = 0 if any(s.min_count == role.min_count for s in shapes) else role.min_count
+        most = None if any(s.max_count == role.max_count for s in shapes) else role.max_count
+        if complaint := count_complaint(layout.name, role.name, count, least, most):
+            yield role.name, complaint
+    stated = [
+        role for role in layout.roles.values() if role.property.domains and role.max_count != 0
+    ]
+    if len(stated) > 1 and sum(map(len, participants.values())) < 2 and not is_short:
+        names = ", ".join(name for name in layout.roles if name not in participants)
+        yield (
+            None,
+            f"{layout.name} is a relator, so it needs two participants. Add one of: {names}.",
+        )
+
+
+def _counts_towards(bound: Field, role: Field, taxonomy: Taxonomy) -> bool:
+    if role.property.iri == GUFO.mediates:
+        return bound is role or _is_within(bound, role, taxonomy)
+    return bound.property.is_under(role.property.iri)
+
+
+def _is_within(inner: Field, outer: Field, taxonomy: Taxonomy) -> bool:
+    covered = (not taxonomy.ancestry(iri).isdisjoint(outer.ranges) for iri in inner.ranges)
+    return not outer.ranges or (bool(inner.ranges) and all(covered))

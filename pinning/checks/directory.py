@@ -1,36 +1,35 @@
 """Which elements exist, in the store or in what is about to be written, and what they are."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
-from ..ledger.display import display_name
 from ..ledger.entries import Element, History, Write
-from ..ledger.erasures import erased_retraction
-from ..ledger.identity import identity_hash, short_reference
+from ..ledger.identity import identity_hash
 from ..ledger.records import Claim, Sighting
 from ..ledger.timeline import Timeline
 from ..read.ledger import Ledger
 
 _CACHED_ELEMENTS = 100_000
 
+Sightings: TypeAlias = Callable[[Collection[str]], Mapping[str, Sighting]]
+"""By identity hash, the elements that a run names but could not plan."""
+Absence: TypeAlias = Literal["unpinned", "rejected", "retracted", "erased", "undone"]
+"""Why an element exists at no time. One that is undone was ended for all time, as by a revert."""
+
 
 class Known(NamedTuple):
+    """What the store and the run say of one element, such as "a Person, new in this run"."""
+
     element: Element
     types: tuple[str, ...]
-    """Those of its latest state."""
+    """The types of its latest state."""
     ancestry: frozenset[str]
     """Every class that it is in at any valid time."""
     status: Literal["pinned", "upcoming", "faulty", "rejected", "retracted", "undone"]
-    """One that is undone was ended for all time, as by a revert of its creation."""
     """A faulty record stops the whole run. A rejected one is left out of a run that goes on."""
     version_count: int
     successive_types: tuple[tuple[str, ...], ...]
     """The different types that it has at different times, the latest first."""
-    is_erased: bool
-
-    @property
-    def changes_class(self) -> bool:
-        return len(self.successive_types) > 1
 
     @property
     def is_withdrawn(self) -> bool:
@@ -44,31 +43,20 @@ class Directory:
         self,
         ledger: Ledger,
         upcoming: Callable[[Collection[str]], Mapping[str, Sequence[Claim | Write]]],
-        sightings: Callable[[Collection[str]], Mapping[str, Sighting]],
+        sightings: Sightings,
     ) -> None:
         self._ledger = ledger
         self._upcoming = upcoming
         self._sightings = sightings
         self._known: dict[str, Known | None] = {}
-        self._relator_names: dict[str, str] = {}
         self._ancestries: dict[frozenset[str], frozenset[str]] = {}
-
-    def display_name(self, iri: str) -> str:
-        """With no lookup of its own, since it is asked for every link."""
-        namespace = self._ledger.catalog.namespace
-        return self._relator_names.get(iri) or short_reference(iri, namespace)
 
     def load(self, identity_hashes: Iterable[str]) -> None:
         if len(self._known) > _CACHED_ELEMENTS:
             self._known.clear()
-            self._relator_names.clear()
         if missing := {key for key in identity_hashes if key not in self._known}:
             histories = self._ledger.histories(missing)
             upcoming, sighted = self._upcoming(missing), self._sightings(missing)
-            for first, *_ in *histories.values(), *filter(None, upcoming.values()):
-                if first.content.roles:
-                    name = display_name(first, self._ledger.catalog.namespace)
-                    self._relator_names[first.element.ontology_iri] = name
             for key in missing:
                 self._known[key] = self._merged(
                     histories.get(key, []), upcoming.get(key, ()), sighted.get(key)
@@ -105,10 +93,18 @@ class Directory:
         ancestry = self._ledger.catalog.taxonomy.ancestry_of_all(types)
         ancestry = self._ancestries.setdefault(ancestry, ancestry)
         successive = tuple(dict.fromkeys(state.content.types for state in reversed(states)))
-        count, is_erased = len(history) + len(upcoming), erased_retraction(history) is not None
-        return Known(element, latest, ancestry, status, count, successive, is_erased)
+        return Known(element, latest, ancestry, status, len(history) + len(upcoming), successive)
 
 
-def not_pinned(name: str) -> tuple[str, str]:
-    """The problem, and its hint."""
-    return f"{name} is neither pinned nor in this run.", "Pin it first, or mend the reference."
+def complaint_about_absent(name: str, absence: Absence) -> tuple[str, str]:
+    """The problem, and its hint, for a record that cannot do without the element."""
+    return {
+        "unpinned": (
+            f"{name} is neither pinned nor in this run.",
+            "Pin it first, or mend the reference.",
+        ),
+        "rejected": (f"it depends on {name}, which was rejected.", "Mend that record."),
+        "retracted": (f"{name} was retracted.", "Pin it again with --revive first."),
+        "erased": (f"{name} was erased.", "Take what refers to it out of the input."),
+        "undone": (f"{name} holds at no time.", "Pin it again first."),
+    }[absence]

@@ -6,20 +6,24 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from ...ontology.constraints import Severity
+from ...shapes.compiled import ShapeViolation
 from ..ledger.entries import FUTURE, PAST, time_text
-from ..ledger.spans import outside, union
+from ..ledger.spans import Interval, outside, union
+from .objections import Objection
 
 MOST_OTHERS = 10
 
 
 class Finding(NamedTuple):
+    """For example: by the rule "cardinality", person/ann has two marriages from 2005 to 2010."""
+
     rule: str
     element: str
     start: int
     end: int
     problem: str
     path: str | None = None
-    """The property that it is about."""
+    """The IRI of the property at fault."""
     others: tuple[str, ...] = ()
     """A few of the other elements that are involved."""
     hint: str | None = None
@@ -27,20 +31,29 @@ class Finding(NamedTuple):
     component: str | None = None
     """SHACL's name for the constraint, if it is a shape's."""
     about: Hashable = None
-    """What tells it from the element's other findings, if its wording can change."""
+    """What identifies it among the element's findings, if `problem` can change its wording."""
     excess: int = 0
-    """By how many a count is out. To add to that is a new fault, and to lessen it is not."""
+    """By how many a count is out. Raising this is a new fault, and lowering it is not."""
+    objection: Objection | None = None
+    """If the fault lies in one planned record, what that record is told. One that blocks makes
+    the record wrong in itself, so that no setting lets it in."""
 
     @property
     def identity(self) -> Hashable:
         return self.rule, self.element, self.path, self.about or self.problem
 
 
+def shape_finding(violation: ShapeViolation, iri: str, when: Interval, *others: str) -> Finding:
+    finding = Finding("shape", iri, *when, violation.message, violation.path, others[:MOST_OTHERS])
+    return finding._replace(severity=violation.severity, component=violation.component)
+
+
 def joined(findings: Iterable[Finding]) -> list[Finding]:
-    """Each over the longest intervals for which it holds, earliest first."""
+    """The findings with their adjoining intervals merged, earliest first."""
     groups: defaultdict[Hashable, list[Finding]] = defaultdict(list)
     for finding in findings:
-        groups[finding.identity, finding.problem].append(finding)
+        record = finding.objection and id(finding.objection.write)
+        groups[finding.identity, finding.problem, record].append(finding)
     whole = [finding for group in groups.values() for finding in _merged(group)]
     return sorted(whole, key=lambda finding: (finding.start, finding.rule, finding.problem))
 
@@ -70,7 +83,7 @@ def period(start: int, end: int) -> str:
 
 
 def latest_arrivals(present: dict[Any, int]) -> tuple[str, ...]:
-    """The elements to name, of those in one piece of a sweep."""
+    """The last few elements to enter a piece of a sweep, which a message names."""
     iris = (item for item in reversed(present) if isinstance(item, str))
     return tuple(sorted(islice(iris, MOST_OTHERS)))
 

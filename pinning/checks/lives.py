@@ -6,12 +6,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from itertools import pairwise
+from typing import NamedTuple, cast
 
 from ...ontology.catalog import Catalog
 from ...ontology.instants import read_instant, to_micros
 from ...ontology.layout import Layout
-from ...ontology.terms import Node, OrderedList, Value
+from ...ontology.terms import Node, OrderedList, Triple, Value, triples_of
 from ...ontology.vocabulary import GUFO, XSD
 from ..ledger.contents import in_names_of
 from ..ledger.entries import FUTURE, PAST, Entry, Write
@@ -19,17 +20,18 @@ from ..ledger.payload import describe, links
 from ..ledger.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
 from ..ledger.spans import Interval, Spans, union
 from ..read.playing import possible_classes
+from .directory import Absence
 from .situated import classes_open_to
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Form:
-    """What many states have in common. It is enough to tell which rules can bear on them."""
+class StateForm:
+    """What many states share, such as being a Person with a name. Rules are chosen by this."""
 
     layout: Layout
     """Under the current model."""
     properties: frozenset[str]
-    """Those that have a value."""
+    """The properties that have a value."""
     is_flat: bool
     """Whether the payload holds only bare values, written under the current model."""
     may_link: bool
@@ -39,7 +41,7 @@ class Form:
     """The further classes that a situation could put it in."""
 
     def possible_classes(self, catalog: Catalog) -> frozenset[str]:
-        """Those that it is in, and those that being bound or a situation could put it in."""
+        """Its classes, and those that being bound or a situation could put it in."""
         return possible_classes(catalog, self.layout) | self.situational
 
 
@@ -58,7 +60,7 @@ class Tie(NamedTuple):
 
 
 class State:
-    """One stretch of a life. Its payload is decoded only if a rule asks."""
+    """One stretch of a life, such as Kim as a Child. Its payload is decoded only on demand."""
 
     def __init__(
         self, start: int, end: int, entry: Entry | Write, written_under: Catalog, catalog: Catalog
@@ -70,6 +72,8 @@ class State:
         self.start = start
         self.end = end
         self.entry = entry
+        self.planned = entry if isinstance(entry, Write) else None
+        """The entry, if it is not stored yet."""
         self._written_under = written_under
         self._catalog = catalog
         content = entry.content
@@ -103,14 +107,17 @@ class State:
                 yield first, first + DAY_MICROS - 1 if position.datatype == XSD.date else first
 
     def _ties(self) -> list[Tie]:
-        entry, layout = self.entry, self.layout
-        content = entry.content
+        content, layout = self.entry.content, self.layout
         written = self._written_under.layout(*content.types)
         if not self.form.is_flat:
-            own = {p: v for p, v in self.node.values.items() if p not in _bound(written)}
+            own = {
+                p: v
+                for p, v in self.node.values.items()
+                if p not in _participant_properties(written)
+            }
             found = list(self._ties_in(own, layout, is_nested=False))
         else:
-            known = entry.links if isinstance(entry, Write) else None
+            known = self.planned.links if self.planned else None
             if known is None:
                 known = links(content.payload.values(), content.types, self._written_under)
             found = [Tie(written.field(k).property.iri, target, layout) for _, k, target in known]
@@ -135,19 +142,24 @@ class State:
 
 
 class Life:
-    """The states of one element, in order. One that was retracted has none."""
+    """One element's states in order, such as Kim as a Child until 2008, and then as an Adult."""
 
-    def __init__(self, iri: str, states: list[State], is_pinned: bool) -> None:
+    def __init__(self, iri: str, states: list[State], absence: Absence = "unpinned") -> None:
         self.iri = iri
         self.states = states
-        self.is_pinned = is_pinned
-        """Whether it has a history or a plan, even if nothing of that is believed."""
-        self.known_sound: list[Interval] = []
-        """When pySHACL has passed it, so that a write need not ask twice."""
+        self.absence: Absence = absence
+        """Why it has no states, if it has none."""
+        self.passed_by_pyshacl: list[Interval] = []
+        """The intervals over which it is known to meet its shapes, so they are not run twice."""
 
     @cached_property
     def presence(self) -> Spans:
         return union((state.start, state.end) for state in self.states)
+
+    @cached_property
+    def ancestry(self) -> frozenset[str]:
+        """Every class that it is pinned in at any time."""
+        return frozenset[str]().union(*(state.layout.ancestry for state in self.states))
 
     @cached_property
     def stays_true(self) -> bool:
@@ -178,8 +190,68 @@ class Life:
         return states[first : bisect_right(states, end - 1, key=lambda state: state.start)]
 
 
-def _bound(layout: Layout) -> set[str]:
-    """The properties under which a description lists the participants."""
+class StateChange(NamedTuple):
+    """What a write changes over one interval. Ending Kim in 2020 has no `after` from then on."""
+
+    iri: str
+    start: int
+    end: int
+    before: State | None
+    after: State | None
+    write: Write
+    is_whole_life: bool = False
+    """Whether the element is new, and has no other state."""
+
+    @property
+    def states(self) -> tuple[State | None, State | None]:
+        return self.before, self.after
+
+    @property
+    def stays_true(self) -> bool:
+        return any(state and state.form.stays_true for state in self.states)
+
+    @property
+    def alters_outline(self) -> bool:
+        """True if referrers can tell: the element's presence or types change, or an event does."""
+        before, after = self.before, self.after
+        return not (before and after and before.layout is after.layout) or after.form.stays_true
+
+    def ties(self) -> Collection[Tie]:
+        """The ties that come or go. A tie names its layout, so they all do if that changes."""
+        if self.before and self.after:
+            return self.before.tie_set ^ self.after.tie_set
+        state = self.before or self.after
+        return state.ties if state else ()
+
+    def triples(self) -> set[Triple]:
+        """The triples that come or go."""
+        before, after = (
+            {*triples_of(self.iri, state.node)} if state else set[Triple]() for state in self.states
+        )
+        return before ^ after
+
+
+def changes_between(
+    before: Life | None, after: Life, writes: Sequence[Write]
+) -> Iterator[StateChange]:
+    """`before` is `None` for an element that is new."""
+    if before is None:
+        for state in after.states:
+            write, is_whole_life = cast(Write, state.entry), len(after.states) == 1
+            yield StateChange(after.iri, state.start, state.end, None, state, write, is_whole_life)
+        return
+    cuts = sorted({time for s in (*before.states, *after.states) for time in (s.start, s.end)})
+    for start, end in pairwise(cuts):
+        old, new = before.at(start)[0], after.at(start)[0]
+        if (old and old.entry.content) != (new and new.entry.content):
+            if new and isinstance(new.entry, Write):
+                write = new.entry
+            else:
+                write = next(w for w in reversed(writes) if w.valid_from <= start < w.valid_to)
+            yield StateChange(after.iri, start, end, old, new, write)
+
+
+def _participant_properties(layout: Layout) -> set[str]:
     iris = {role.property.iri for role in layout.roles.values()}
     return iris | {GUFO.mediates} if iris else iris
 
@@ -192,14 +264,14 @@ def _form(
     keys: tuple[str, ...],
     role_names: Collection[str],
     is_flat: bool,
-) -> Form:
+) -> StateForm:
     layout, written = catalog.layout(*types), written_under.layout(*types)
     fields = [*map(written.field, keys), *filter(None, map(written.roles.get, role_names))]
     properties = {field.property.iri for field in fields}
     if role_names:
         properties.add(GUFO.mediates)
     is_flat = is_flat and written_under is catalog
-    return Form(
+    return StateForm(
         layout,
         frozenset(properties),
         is_flat,

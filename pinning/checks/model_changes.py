@@ -19,6 +19,8 @@ Impact: TypeAlias = Literal["additive", "tightening", "migration", "identity-bre
 
 
 class ModelChange(NamedTuple):
+    """For example, "tightening" for Person, because the required property "ssn" is new."""
+
     impact: Impact
     subject: str
     """The IRI of a class, a property or a prefix; or the namespace, for what touches all."""
@@ -113,7 +115,7 @@ def _identity(catalog: Catalog, layout: Layout) -> dict[str, str]:
 _Stated: TypeAlias = Mapping[str, Callable[[Any], Iterable[object]]]
 """For each kind of axiom, what a class or a property states of it."""
 
-# The axioms that no layout shows. Each can fault a graph, if only by what it entails.
+# The axioms that no layout shows. Adding any of them can put stored elements at fault.
 _OF_CLASSES: _Stated = {
     "owl:equivalentClass": lambda concept: concept.equivalents,
     "owl:oneOf": lambda concept: [concept.one_of],

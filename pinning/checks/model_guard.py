@@ -11,7 +11,7 @@ from .model_changes import ModelChange, differences
 
 
 def refuse_broken_identity(ledger: Ledger, head: Commit) -> None:
-    """Under such a catalog the same record would name another element, and history would fork."""
+    """Refuse a model under which a stored element would get another IRI, forking its history."""
     if head.schema_version == ledger.catalog.schema_version:
         return
     old, current = ledger.catalog_version(head.schema_version), ledger.catalog.renames.current
@@ -35,7 +35,7 @@ def refuse_broken_identity(ledger: Ledger, head: Commit) -> None:
 class Adoption:
     """A store adopts a model when it first writes under it, and when it is migrated to it.
 
-    A write under a model that it had before changes nothing, so each such write is told.
+    A write under an earlier model does not adopt that again, so every such write is doubted.
     """
 
     def __init__(self, ledger: Ledger) -> None:
@@ -52,7 +52,7 @@ class Adoption:
             yield fault_of(problem, hint, "unfinished-migration")
 
     def outdated(self, head: Commit) -> Fault | None:
-        if (commit := self._left_in(head)) is None:
+        if (commit := self._commit_that_replaced_our_model(head)) is None:
             return None
         return fault_of(
             f"the store has left this model: commit {commit.commit}, by {commit.provenance.agent}, "
@@ -61,9 +61,9 @@ class Adoption:
             "outdated-model",
         )
 
-    def _left_in(self, head: Commit) -> Commit | None:
+    def _commit_that_replaced_our_model(self, head: Commit) -> Commit | None:
         known = self._known
-        commit = known[1] if known and _changes_nothing(known[0], head) else self._look_up()
+        commit = known[1] if known and _keeps_the_model(known[0], head) else self._look_up()
         self._known = head, commit
         return commit
 
@@ -78,7 +78,7 @@ class Adoption:
         return turns[-1] if is_other else None
 
 
-def _changes_nothing(seen: Commit, head: Commit) -> bool:
+def _keeps_the_model(seen: Commit, head: Commit) -> bool:
     follows = head.previous_hash == seen.commit_hash and head.schema_version == seen.schema_version
     return head == seen or (follows and head.provenance.activity != MIGRATE)
 

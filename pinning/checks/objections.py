@@ -5,9 +5,13 @@ from typing import NamedTuple
 from ...ontology.errors import BadValueError
 from ..ledger.entries import Write
 
+ERASED_VALUES = "erased"
+ERASED_TARGET = "erased-target"
+
 
 class Objection(NamedTuple):
-    """`code` names the rule. One that does not block is passed on as a warning."""
+    """For example, `code` "not-pinned" for a Job whose employee is unknown. An objection that
+    does not block is passed on as a warning."""
 
     write: Write
     code: str

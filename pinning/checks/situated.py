@@ -16,7 +16,7 @@ _SITUATION = "urn:situation"
 
 
 class Instantiation(NamedTuple):
-    """Whatever stands in the situation is in these classes, between its begin and end points."""
+    """For example: whoever stands in this situation is a Student from 2001 until 2005."""
 
     classes: frozenset[str]
     begin: int
@@ -40,19 +40,19 @@ def spellings(catalog: Catalog) -> Spellings:
 
 
 def names_a_class(catalog: Catalog, properties: frozenset[str]) -> bool:
-    """Whether what has these properties is such a situation."""
+    """True if an element with these properties is a situation of temporary instantiation."""
     grounds = catalog.entailment.grounds(GUFO.concernsNonRigidType)
     return any(ground.property in properties for ground in grounds)
 
 
 def classes_open_to(catalog: Catalog, layout: Layout, properties: frozenset[str]) -> frozenset[str]:
-    """Those that a situation could put an element in. None, if nothing can tie it to one."""
+    """The further classes that a situation could put such an element in."""
     taxonomy, (own, theirs) = catalog.taxonomy, spellings(catalog)
     if own.isdisjoint(properties) and not (theirs and layout.kind != "perdurant"):
         return frozenset()
     contingent = (c.iri for c in catalog.domain_concepts if taxonomy.stereotype(c.iri) not in RIGID)
     kinds = {*taxonomy.kinds(layout.classes)}
-    # One that is disjoint with a Phase that it is pinned in counts, so that the clash is found.
+    # A class that is disjoint with the element's Phase is included, so that the clash is found.
     rigid = taxonomy.ancestry_of_all(kinds) if kinds else layout.ancestry
     possible = [iri for iri in contingent if taxonomy.could_be(rigid, iri)]
     return taxonomy.entailed(possible) - layout.classes

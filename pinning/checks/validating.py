@@ -8,13 +8,13 @@ from pydantic import AwareDatetime
 
 from ..ledger.batching import batches
 from ..ledger.commits import Frozen
-from ..ledger.entries import History, moment
+from ..ledger.entries import moment
 from ..ledger.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
 from ..ports.index import Index
 from ..read.ledger import Ledger
 from .findings import Finding
-from .holders import Holders
-from .judging import Rules
+from .rulebook import Rulebook
+from .value_index import ValueIndex, history_size
 from .world import World
 
 
@@ -41,7 +41,7 @@ class Violation(Frozen):
 
 def validate(
     ledger: Ledger,
-    rules: Rules,
+    rules: Rulebook,
     new_index: Callable[[], AbstractContextManager[Index]],
     known_at: int,
     valid_at: int | None,
@@ -49,9 +49,9 @@ def validate(
 ) -> Iterator[Violation]:
     """In the order of the elements' identity hashes."""
     done = 0
-    with Holders(ledger, new_index) as holders:
-        world = World(ledger, holders, known_at=known_at)
-        for histories in batches(ledger.scan(), BATCH_ELEMENTS, MAX_COMMIT_BYTES, _size):
+    with ValueIndex(ledger, new_index) as values:
+        world = World(ledger, values, known_at=known_at)
+        for histories in batches(ledger.scan(), BATCH_ELEMENTS, MAX_COMMIT_BYTES, history_size):
             lives = world.adopt((history, ()) for history in histories)
             if valid_at is not None:
                 lives = [life for life in lives if life.at(valid_at)[0]]
@@ -63,10 +63,6 @@ def validate(
             done += len(histories)
             if on_progress:
                 on_progress(done)
-
-
-def _size(history: History) -> int:
-    return sum(len(entry.content.payload.text) for entry in history)
 
 
 def _violation(finding: Finding, world: World) -> Violation:

@@ -13,15 +13,17 @@ from ...ontology.terms import Node, Value
 from ..ledger.batching import batches
 from ..ledger.display import display_name, is_named_by_digest
 from ..ledger.entries import FUTURE, PAST, Entry, History, Revision, Write
+from ..ledger.erasures import erased_retraction
 from ..ledger.identity import identity_hash, short_reference
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.spans import Interval, Spans, outside, union, within
 from ..ledger.timeline import Timeline, known_by
 from ..read.ledger import Ledger
 from ..read.playing import playable_roles, roles_offered, roles_played
-from .holders import Holders
+from .directory import Sightings
 from .lives import Life, State, Tie
 from .situated import STANDS_IN, instantiation
+from .value_index import ValueIndex
 
 _REMEMBERED_LIVES = 30_000
 _REMEMBERED_REFERRALS = 300_000
@@ -31,7 +33,7 @@ _Answer = TypeVar("_Answer")
 
 
 class Overlay(Protocol):
-    """Plans, as far as a world reads them."""
+    """The part of `Plans` that a world reads."""
 
     def get(self, identity_hashes: Collection[str]) -> dict[str, Revision]: ...
 
@@ -58,24 +60,27 @@ class Standing(NamedTuple):
 
 
 class World:
-    """It remembers some of what it reads, so one serves only until the store or plans change."""
+    """The graph as the rules read it: `life(ann)` gives Ann's states, and `referrals(ann)` the
+    marriages that bind her. It caches, so make another when the store or the plans change."""
 
     def __init__(
         self,
         ledger: Ledger,
-        holders: Holders,
+        values: ValueIndex,
         plans: Overlay | None = None,
         *,
         written_under: Catalog | None = None,
         known_at: int = FUTURE,
+        sightings: Sightings = lambda _: {},
     ) -> None:
         """`written_under` is the catalog that the planned payloads must be read with."""
         self.catalog = ledger.catalog
-        self.holders = holders
+        self.values = values
         self._ledger = ledger
         self._plans = plans
-        self._written_under = written_under or ledger.catalog
+        self.written_under = written_under or ledger.catalog
         self._known_at = known_at
+        self._sightings = sightings
         self.is_store_empty = ledger.head_of_any_namespace() is None
         self._lives: dict[str, Life] = {}
         self._adopted: list[Life] = []
@@ -92,26 +97,26 @@ class World:
             return display_name(states[-1].entry, namespace)
         return short_reference(iri, namespace)
 
-    def is_ours(self, life: Life) -> bool:
-        """Whether the store answers for it. Of an IRI from elsewhere, nothing is known."""
-        return life.is_pinned or life.iri.startswith(f"{self.catalog.namespace}:")
-
     def life(self, iri: str) -> Life:
         if iri not in self._lives:
             self.load([iri])
         return self._lives[iri]
 
     def load(self, iris: Iterable[str]) -> None:
-        """Read many at once, ahead of being asked for each."""
+        """Read these lives in one lookup, so that `life` finds them cached."""
         if missing := {identity_hash(iri): iri for iri in iris if iri not in self._lives}:
             self._make_room()
             found = self._read(missing)
-            self._lives |= {iri: Life(iri, [], is_pinned=False) for iri in missing.values()}
+            self._lives |= {iri: Life(iri, []) for iri in missing.values()}
             self._lives |= {life.iri: life for life in found}
+            absent = [key for key, iri in missing.items() if not self._lives[iri].states]
+            for key, sighting in self._sightings(absent).items() if absent else ():
+                if sighting.is_left_out:
+                    self._lives[missing[key]].absence = "rejected"
 
     def adopt(self, elements: Iterable[tuple[History, Sequence[Write]]]) -> list[Life]:
-        """The lives of elements whose histories and plans are at hand. They take the place of
-        those adopted before, since most of those are never asked for again."""
+        """Cache the lives of elements that the caller has read already. The batch adopted before
+        is dropped, since few of its elements are asked for again."""
         for life in self._adopted:
             self._lives.pop(life.iri, None)
         self._make_room()
@@ -119,22 +124,18 @@ class World:
         self._lives |= {life.iri: life for life in self._adopted}
         return self._adopted
 
-    def was_retracted(self, iri: str) -> bool:
-        """Otherwise one with no states was ended for all time, as by a revert of its creation."""
-        key = identity_hash(iri)
-        planned = self._plans.get([key]) if self._plans else {}
-        writes = planned[key].writes if key in planned else ()
-        entries = writes or known_by(self._ledger.history(key), self._known_at)
-        return bool(entries) and entries[-1].operation == "retract"
-
     def life_of(self, history: History, writes: Sequence[Write] = ()) -> Life:
         iri = (writes or history)[0].element.ontology_iri
         entries: Sequence[Entry | Write]
         entries = [*known_by(history, self._known_at), *writes] if history else writes
         if len(entries) == 1 and (only := entries[0]).operation == "assert":
-            return Life(iri, [self._state(only.valid_from, only.valid_to, only)], is_pinned=True)
-        stretches = Timeline(entries).stretches()
-        return Life(iri, [self._state(*stretch) for stretch in stretches], bool(entries))
+            return Life(iri, [self._state(only.valid_from, only.valid_to, only)])
+        life = Life(iri, [self._state(*stretch) for stretch in Timeline(entries).stretches()])
+        if entries and entries[-1].operation == "retract":
+            life.absence = "erased" if erased_retraction(history) else "retracted"
+        elif entries:
+            life.absence = "undone"
+        return life
 
     def everything(self) -> Iterator[Life]:
         unseen = set(self._plans.identities()) if self._plans else set[str]()
@@ -146,9 +147,9 @@ class World:
             yield from self._laid_over(keys, {})
 
     def expect(self, lives: Sequence[Life], witnesses: Sequence[Life] = ()) -> None:
-        """These are about to be judged. What is asked about one is then read for its like too.
+        """Prepare to check these, so that the referrers of those with one layout are read together.
 
-        `witnesses` are at hand, and may settle a question without reading all the referrers.
+        `witnesses` are lives in memory. Their ties may show that a minimum is met, with no lookup.
         """
         self._expected = lives
         if witnesses is not self._witnesses:
@@ -168,18 +169,17 @@ class World:
             self.load_referrals([iri, *self._expected_like(iri)])
         return self._referrals[iri]
 
-    def has_referrals(self, iri: str) -> bool:
-        """Whether they have been read."""
+    def has_loaded_referrals(self, iri: str) -> bool:
         return iri in self._referrals
 
     def witnessed_referrals(self, iri: str) -> list[Referral]:
-        """Some of them, which cost nothing to read."""
+        """The ties to this IRI from the witnesses alone, which need no lookup."""
         if self._witnessed is None:
             self._witnessed = _referrals_by_target(self._witnesses)
         return self._witnessed.get(iri, [])
 
     def load_referrals(self, iris: Sequence[str]) -> None:
-        """Those of the first, and of as many of the others as fit."""
+        """Read the referrals of the first IRI, and of as many of the others as memory allows."""
         if self._referral_count > _REMEMBERED_REFERRALS:
             self._referrals, self._referral_count = {}, 0
         wanted = [iri for iri in dict.fromkeys(iris) if iri not in self._referrals]
@@ -264,7 +264,7 @@ class World:
     def bindings(
         self, referrals: Iterable[Referral], layout: Layout, roles: frozenset[str]
     ) -> Iterator[Referral]:
-        """Those that put such an element in one of these Roles."""
+        """The referrals that put an element with this layout in one of these Roles."""
         for referral in referrals:
             if name := referral.tie.role:
                 played = roles_played(self.catalog, referral.tie.layout, name, layout.ancestry)
@@ -287,7 +287,7 @@ class World:
         return False, (since, played[index][0] if index < len(played) else FUTURE)
 
     def known_from(self, state: State) -> int:
-        """An unbounded start is unknown, so it is taken to be when all that it refers to began."""
+        """An unbounded start means unknown, so it is taken to be when the last target began."""
         if state.start != PAST:
             return state.start
         lives = [self.life(tie.target) for tie in state.ties]
@@ -327,7 +327,7 @@ class World:
 
     def _state(self, start: int, end: int, entry: Entry | Write) -> State:
         is_stored = isinstance(entry, Entry)
-        written_under = self._ledger.catalog_of(entry) if is_stored else self._written_under
+        written_under = self._ledger.catalog_of(entry) if is_stored else self.written_under
         return State(start, end, entry, written_under, self.catalog)
 
     def _make_room(self) -> None:
@@ -353,7 +353,7 @@ def roles_under(catalog: Catalog, layout: Layout, iri: str) -> frozenset[str]:
 
 
 def roles_offered_by(catalog: Catalog, tie: Tie) -> frozenset[str]:
-    """For a plain link, none."""
+    """The Roles that a binding may put its target in. A plain link has none."""
     return roles_offered(catalog, tie.layout, tie.role) if tie.role else frozenset()
 
 

@@ -3,8 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
-from ..checks.erased import ERASED_TARGET, ERASED_VALUES
-from ..checks.objections import Objection
+from ..checks.objections import ERASED_TARGET, ERASED_VALUES, Objection
 from ..ledger.identity import identity_hash
 from ..ledger.records import Claim
 

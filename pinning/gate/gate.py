@@ -10,9 +10,9 @@ from ...ontology.errors import ConflictError, Fault, RefusedError
 from ..checks.checking import Checker
 from ..checks.content import Validators
 from ..checks.findings import Finding
-from ..checks.holders import Holders
-from ..checks.judging import Rules
 from ..checks.model_guard import Adoption, refuse_broken_identity
+from ..checks.rulebook import Rulebook
+from ..checks.value_index import ValueIndex
 from ..checks.world import Overlay
 from ..ledger.batching import batches
 from ..ledger.commits import (
@@ -55,7 +55,7 @@ class Gate:
     ) -> None:
         self.ledger = ledger
         self.validators = Validators(ledger.catalog)
-        self.rules = Rules(self.validators)
+        self.rules = Rulebook(self.validators)
         self.adoption = Adoption(ledger)
         self.committer = Committer(ledger, backend)
         self.new_plans = new_plans
@@ -84,7 +84,7 @@ class Gate:
         catch_up(self.ledger, self._backend, on_progress)
 
     def write(self, request: Request, provenance: ProvenanceStamp, dry_run: bool = False) -> None:
-        with self.new_plans() as plans, Holders(self.ledger, self.new_index, plans) as holders:
+        with self.new_plans() as plans, ValueIndex(self.ledger, self.new_index, plans) as holders:
             passage = _Passage(self, request, plans, holders, provenance)
             passage.plan_and_check()
             if dry_run:
@@ -124,7 +124,7 @@ class _Passage:
         gate: Gate,
         request: Request,
         plans: Plans,
-        holders: Holders,
+        holders: ValueIndex,
         provenance: ProvenanceStamp,
     ) -> None:
         self._gate = gate

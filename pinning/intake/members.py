@@ -8,7 +8,7 @@ from ...ontology.fields import Field
 from ...ontology.layout import Layout
 from ...ontology.terms import Node, Value
 from ...ontology.vocabulary import GUFO
-from ..checks.binding import role_for
+from ..checks.content import role_for
 from ..ledger.identity import Binding, bind, short_reference
 from ..ledger.limits import MAX_PARTICIPANTS
 from ..ledger.records import several

@@ -7,7 +7,7 @@ from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError
 from ...ontology.fields import Field
 from ...ontology.names import quoted
-from ..checks.directory import Directory, Known, not_pinned
+from ..checks.directory import Directory, Known, complaint_about_absent
 from ..ledger.entries import Element
 from ..ledger.identity import identity_hash, short_reference
 from ..ledger.live import alias_of
@@ -170,7 +170,7 @@ def certain_iri(readings: Readings, text: str) -> str | None:
 
 
 def _not_pinned(name: str) -> BadValueError:
-    problem, hint = not_pinned(name)
+    problem, hint = complaint_about_absent(name, "unpinned")
     return BadValueError(problem, hint=hint, code="not-pinned")
 
 

@@ -12,8 +12,8 @@ from ...ontology.errors import Fault
 from ...ontology.instants import to_micros
 from ...ontology.names import folded, local_name, namespace_of
 from ..checks.checking import Checker
-from ..checks.holders import Holders
 from ..checks.model_changes import Impact, ModelChange, differences
+from ..checks.value_index import ValueIndex
 from ..intake.staging import Stager
 from ..ledger.display import display_name
 from ..ledger.elements import record_roles
@@ -121,7 +121,7 @@ def _failures(pinner: Pinner, records: Iterator[Incoming], now: int) -> Iterator
     with (
         pinner.new_stage() as stage,
         pinner.gate.new_plans() as no_plans,
-        Holders(ledger, pinner.gate.new_index) as holders,
+        ValueIndex(ledger, pinner.gate.new_index) as holders,
     ):
         stager = Stager(ledger, stage, pinner.drafter, None, lambda _: None, keep_records=True)
         deque(stager.stage(records), maxlen=0)
@@ -137,11 +137,10 @@ def _failures(pinner: Pinner, records: Iterator[Incoming], now: int) -> Iterator
         for batch in stage.in_order():
             claims = {claim.position: claim for group in batch.values() for claim in group}
             revisions = [Revision([], [first_write(claim)]) for claim in claims.values()]
-            for objection in checker.refusals(revisions):
-                if objection.blocks:
-                    claim = claims[objection.write.position or 0]
-                    fault = claim.incoming.fault(objection.as_error(), objection.field)
-                    stage.reject(claim.position, claim.incoming.record, [fault])
+            for objection in checker.record_faults(revisions):
+                claim = claims[objection.write.position or 0]
+                fault = claim.incoming.fault(objection.as_error(), objection.field)
+                stage.reject(claim.position, claim.incoming.record, [fault])
         yield from stage.take_rejections()
 
 

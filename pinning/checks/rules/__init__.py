@@ -1,1 +1,1 @@
-"""What the graph must satisfy at every valid time. `validate` and the write gate share these."""
+"""The rules. `Rulebook` finds each subclass of `GraphRule` or `WriteRule` in this folder."""

@@ -2,10 +2,12 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
-from ....ontology.concepts import Restriction, ValueSet
+from ....ontology.catalog import Catalog
+from ....ontology.concepts import Property, Restriction, ValueSet
 from ....ontology.entailment import Direction
 from ....ontology.layout import Layout
 from ....ontology.literals import INTEGER_RANGES
@@ -13,19 +15,20 @@ from ....ontology.names import local_name, with_article
 from ....ontology.terms import Literal
 from ....ontology.vocabulary import GUFO, XSD, is_built_in
 from ....shapes.ranges import range_complaint
+from ...ledger.identity import Binding
 from ...ledger.spans import ALWAYS, Interval, Spans, outside, sweep, union, within
-from ..binding import fits
-from ..content import Validators
-from ..derived import derivations, derived_values
+from ...read.material import sides
+from ..content import Validators, fits
 from ..findings import Finding, latest_arrivals
-from ..lives import Form, Life, State
+from ..lives import Life, State, StateForm
+from ..objections import Objection
 from ..world import World, stated_as
-from .rule import Rule, any_of, name_in, periods
+from .rule import GraphRule, Reads, any_of, name_in, periods
 
 
-class _Bound(NamedTuple):
+class _CountLimit(NamedTuple):
     owner: str | None
-    """The class whose instances it holds for. With none, it holds for everything."""
+    """The class whose instances are limited, or `None` for all elements."""
     restriction: Restriction
     is_minimum: bool
 
@@ -33,21 +36,28 @@ class _Bound(NamedTuple):
     def direction(self) -> Direction:
         return Direction(self.restriction.property, self.restriction.inverse)
 
+    @property
+    def limit(self) -> str:
+        least, most = self.restriction.min_count, self.restriction.max_count
+        return f"at least {least}" if self.is_minimum else f"at most {most}"
+
     def excess(self, count: int) -> int:
-        """By how many the count is out. What may be nothing but some classes counts strangers."""
+        """By how many the count is out. `owl:allValuesFrom` allows 0 values of other classes."""
         if self.is_minimum:
             return self.restriction.min_count - count
         return count - (self.restriction.max_count or 0)
 
 
-class Counts(Rule):
+class Cardinalities(GraphRule):
+    can_refuse_a_record = True
+
     def __init__(self, validators: Validators) -> None:
         super().__init__(validators)
         self._bounds = cache(self._find_bounds)
         properties = self.catalog.properties.values()
         self._single_valued = [
             *(Restriction(property=p.iri, max_count=1) for p in properties if p.functional),
-            # Where only the holders state it, that is a matter of uniqueness.
+            # `Uniqueness` checks those that only their subjects state.
             *(
                 Restriction(property=p.iri, inverse=True, max_count=1)
                 for p in properties
@@ -55,33 +65,27 @@ class Counts(Rule):
             ),
         ]
 
-    def watched(self) -> set[str]:
-        """The properties that are counted at their targets."""
-        return {iri for d in self._directions() for iri in stated_as(self.catalog, d)[1]}
+    def reads(self) -> Reads:
+        catalog = self.catalog
+        stated = (r for concept in catalog.domain_concepts for r in concept.restrictions)
+        restrictions = [*stated, *self._single_valued]
+        directions = {Direction(r.property, r.inverse) for r in restrictions}
+        derived = (each.relation for d in directions for each in _derivations(catalog, d))
+        return Reads(
+            targets=True,
+            referrers={iri for d in directions for iri in stated_as(catalog, d)[1]},
+            own_classes={c.iri for c in catalog.concepts.values() if c.restrictions},
+            neighbour_classes={
+                iri
+                for restriction in restrictions
+                if restriction.max_count is not None and not self._is_role(restriction)
+                if not _derivations(catalog, Direction(restriction.property))
+                for iri in restriction.classes
+            },
+            relators={iri for relation in derived for iri in relation.derived_from},
+        )
 
-    def watched_relators(self) -> set[str]:
-        """The classes of relators from which a relation that is counted is derived."""
-        found = (each for d in self._directions() for each in derivations(self.catalog, d))
-        return {iri for derivation in found for iri in derivation.relation.derived_from}
-
-    def watched_classes(self) -> set[str]:
-        """Those that a maximum counts among the values that are stated, however they are in it."""
-        return {
-            iri
-            for restriction in self._restrictions()
-            if restriction.max_count is not None and not self._is_role(restriction)
-            if not derivations(self.catalog, Direction(restriction.property))
-            for iri in restriction.classes
-        }
-
-    def _restrictions(self) -> list[Restriction]:
-        stated = (r for concept in self.catalog.domain_concepts for r in concept.restrictions)
-        return [*stated, *self._single_valued]
-
-    def _directions(self) -> set[Direction]:
-        return {Direction(r.property, r.inverse) for r in self._restrictions()}
-
-    def bears_on(self, form: Form) -> bool:
+    def applies_to(self, form: StateForm) -> bool:
         return bool(self._bounds(form))
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
@@ -90,7 +94,7 @@ class Counts(Rule):
                 yield from self._unmet(life, form.layout, bound, world, when)
 
     def _unmet(
-        self, life: Life, layout: Layout, bound: _Bound, world: World, when: Interval
+        self, life: Life, layout: Layout, bound: _CountLimit, world: World, when: Interval
     ) -> Iterator[Finding]:
         if bound.is_minimum:
             # One new relator is enough to show that its participant has at least one.
@@ -115,10 +119,36 @@ class Counts(Rule):
                         others,
                         about=bound,
                         excess=excess,
+                        objection=self._misfilled_role(life.at(first)[0], bound, world),
                     )
 
+    def _misfilled_role(
+        self, state: State | None, bound: _CountLimit, world: World
+    ) -> Objection | None:
+        """A new relator is wrong in itself if the count is out whenever its participants exist."""
+        if not (state and state.planned):
+            return None
+        wanted, roles = bound.restriction, state.layout.roles.values()
+        role = next((role for role in roles if wanted in role.qualified), None)
+        lives = {world.life(tie.target) for tie in state.ties if role and tie.role == role.name}
+        if role is None or not all(life.states for life in lives):
+            return None
+
+        def is_out(ancestries: list[frozenset[str]]) -> bool:
+            fitting = sum(fits(wanted.classes, each, self.taxonomy) for each in ancestries)
+            stated = sum(not each.isdisjoint(wanted.classes) for each in ancestries)
+            return bound.excess(fitting if bound.is_minimum else stated) > 0
+
+        then = [(life.during(state.start, state.end) or life.states)[-1] for life in lives]
+        if is_out([life.ancestry for life in lives]) and is_out([s.layout.ancestry for s in then]):
+            verb = "must" if bound.is_minimum else "may"
+            problem = f"{bound.limit} {verb} be {any_of(wanted.classes)}."
+            problem = f'{state.layout.name} "{role.name}": {problem}'
+            return Objection(state.planned, "cardinality", problem, None, role.name)
+        return None
+
     def _counted(
-        self, life: Life, bound: _Bound, world: World, *, only_witnessed: bool
+        self, life: Life, bound: _CountLimit, world: World, *, only_witnessed: bool
     ) -> Iterator[tuple[int, int, Hashable]]:
         restriction = bound.restriction
         sets = restriction.value_sets or [ValueSet(iri=iri) for iri in restriction.classes]
@@ -136,14 +166,14 @@ class Counts(Rule):
         yield from self._derived(life, bound, world, only_witnessed=only_witnessed)
 
     def _derived(
-        self, life: Life, bound: _Bound, world: World, *, only_witnessed: bool
+        self, life: Life, bound: _CountLimit, world: World, *, only_witnessed: bool
     ) -> Iterator[tuple[int, int, str]]:
         """A partner that the relator puts in the class is counted without reading its referrers."""
         wanted = bound.restriction.classes
-        for derivation in derivations(self.catalog, bound.direction):
+        for derivation in _derivations(self.catalog, bound.direction):
             classes = [self.taxonomy.entailed([iri]) for iri in derivation.value_classes]
             is_in_class = bool(classes) and not any(c.isdisjoint(wanted) for c in classes)
-            values = derived_values(world, life, derivation, only_witnessed=only_witnessed)
+            values = _derived_values(world, life, derivation, only_witnessed=only_witnessed)
             for start, end, iri in values:
                 partner = world.life(iri)
                 if is_in_class and not bound.restriction.only:
@@ -155,11 +185,10 @@ class Counts(Rule):
                 yield from ((first, last, iri) for first, last in spans)
 
     def _while_counted(
-        self, life: Life, other: Life, bound: _Bound, world: World, when: Interval
+        self, life: Life, other: Life, bound: _CountLimit, world: World, when: Interval
     ) -> Spans:
-        """What could be in the class meets a minimum. Only what is in it breaks a maximum.
-
-        That a value is not there at all is for `Links` to say.
+        """When the other element counts. To meet a minimum, it is enough that it could be in the
+        class. To break a maximum, it must be in it. `Links` reports one that never exists.
         """
         classes, only = bound.restriction.classes, bound.restriction.only
 
@@ -181,7 +210,7 @@ class Counts(Rule):
             return union(span for iri in classes for span in world.in_class(other, iri, *when))
         return within([(s.start, s.end) for s in other.during(*when) if counts(s)], *when)
 
-    def _find_bounds(self, form: Form) -> list[_Bound]:
+    def _find_bounds(self, form: StateForm) -> list[_CountLimit]:
         layout, concepts = form.layout, self.catalog.concepts
         classes = form.possible_classes(self.catalog)
         stated: list[tuple[str | None, Restriction]] = [
@@ -191,7 +220,7 @@ class Counts(Rule):
             for restriction in concepts[iri].restrictions
         ]
         stated += ((None, restriction) for restriction in self._single_valued)
-        bounds: list[_Bound] = []
+        bounds: list[_CountLimit] = []
         for owner, restriction in stated:
             direction = Direction(restriction.property, restriction.inverse)
             own, theirs = stated_as(self.catalog, direction)
@@ -199,26 +228,27 @@ class Counts(Rule):
             # `Links` and `Properties` judge its own values, by the classes that it is pinned in.
             is_by_role = may_have and owner not in layout.classes
             if restriction.only and (is_by_role or (theirs and restriction.classes)):
-                bounds.append(_Bound(owner, replace(restriction, max_count=0), is_minimum=False))
+                bounds.append(
+                    _CountLimit(owner, replace(restriction, max_count=0), is_minimum=False)
+                )
             restriction = replace(restriction, only=False)
             if restriction.min_count and (theirs or self._is_role(restriction)):
-                bounds.append(_Bound(owner, restriction, is_minimum=True))
+                bounds.append(_CountLimit(owner, restriction, is_minimum=True))
             if restriction.max_count is not None and may_have:
-                bounds.append(_Bound(owner, restriction, is_minimum=False))
-        return [bound for bound in bounds if not self._is_held_elsewhere(form, bound)]
+                bounds.append(_CountLimit(owner, restriction, is_minimum=False))
+        return [bound for bound in bounds if not self._is_checked_by_own_shapes(form, bound)]
 
     def _comes_from_others(self, direction: Direction) -> bool:
         """Whether a referrer, or a relator, can give an element such a value."""
         _, theirs = stated_as(self.catalog, direction)
-        return bool(theirs or derivations(self.catalog, direction))
+        return bool(theirs or _derivations(self.catalog, direction))
 
     def _is_role(self, restriction: Restriction) -> bool:
-        """Of an element's own values only participants are required. Others may be unknown."""
+        """A minimum on own values holds only for participants, since others may be unknown."""
         prop = self.catalog.properties.get(restriction.property)
         return prop is not None and prop.is_under(GUFO.mediates)
 
-    def _is_held_elsewhere(self, form: Form, bound: _Bound) -> bool:
-        """Whether `OwnShapes` says the same."""
+    def _is_checked_by_own_shapes(self, form: StateForm, bound: _CountLimit) -> bool:
         layout, restriction = form.layout, bound.restriction
         own, _ = stated_as(self.catalog, bound.direction)
         is_inherited = bound.owner is None or bound.owner in layout.ancestry
@@ -240,7 +270,7 @@ def _as_value(literal: Literal) -> Literal:
     return literal
 
 
-def _problem(layout: Layout, bound: _Bound, count: int, names: list[str]) -> str:
+def _problem(layout: Layout, bound: _CountLimit, count: int, names: list[str]) -> str:
     restriction = bound.restriction
     owner = local_name(bound.owner) if bound.owner else layout.name
     name = name_in(layout, restriction.property)
@@ -250,8 +280,7 @@ def _problem(layout: Layout, bound: _Bound, count: int, names: list[str]) -> str
             return f'it has a value for "{name}" that {with_article(owner)} may not have{listed}.'
         wanted = any_of(restriction.classes)
         return f'{with_article(owner)} may be related by "{name}" only to {wanted}{listed}.'
-    amount = restriction.min_count if bound.is_minimum else restriction.max_count
-    limit = f"{'at least' if bound.is_minimum else 'at most'} {amount}"
+    limit = bound.limit
     what = " or ".join(map(local_name, restriction.classes))
     if restriction.inverse:
         asked = f'be the "{name}" of {limit} {what or "element"}'
@@ -262,3 +291,67 @@ def _problem(layout: Layout, bound: _Bound, count: int, names: list[str]) -> str
     else:
         asked = f'have {limit} {what or "value"} for "{name}"'
     return f"{with_article(owner)} must {asked}, and it has {count or 'none'}{listed}."
+
+
+class _MaterialRelation(NamedTuple):
+    """Such as `worksAt`, which a person has to a firm because a Job binds them both."""
+
+    relation: Property
+    is_subject: bool
+    """Whether the element is at the relation's domain, and its value at the range."""
+
+    @property
+    def value_classes(self) -> tuple[str, ...]:
+        """Each partner is in one of these."""
+        return self.relation.ranges if self.is_subject else self.relation.domains
+
+
+@lru_cache(maxsize=4096)
+def _derivations(catalog: Catalog, direction: Direction) -> list[_MaterialRelation]:
+    """The material relations that give an element such a value."""
+    return [
+        _MaterialRelation(relation, ground.inverse == direction.inverse)
+        for ground in catalog.entailment.grounds(direction.property)
+        if (relation := catalog.properties.get(ground.property)) and relation.derived_from
+    ]
+
+
+def _derived_values(
+    world: World, life: Life, derivation: _MaterialRelation, *, only_witnessed: bool
+) -> Iterator[tuple[int, int, str]]:
+    """Each partner, and when. An absent one is included, since `Links` reports its absence."""
+    read = world.witnessed_referrals if only_witnessed else world.referrals
+    relators = {
+        (referral.source, referral.start): None
+        for referral in read(life.iri)
+        if not referral.tie.layout.classes.isdisjoint(derivation.relation.derived_from)
+    }
+    world.load(iri for iri, _ in relators)
+    states = [state for iri, start in relators if (state := world.life(iri).at(start)[0])]
+    world.load(tie.target for state in states for tie in state.ties)
+    for state in states:
+        yield from _partners(world, life.iri, state, derivation)
+
+
+def _partners(
+    world: World, iri: str, relator: State, derivation: _MaterialRelation
+) -> Iterator[tuple[int, int, str]]:
+    lives = {binding: world.life(binding.participant) for binding in relator.entry.content.roles}
+    changes = {
+        state.start
+        for life in lives.values()
+        for state in life.during(relator.start, relator.end)
+        if state.start > relator.start
+    }
+    for start, end in pairwise([relator.start, *sorted(changes), relator.end]):
+        layouts: dict[Binding, Layout] = {
+            binding: (life.at(start)[0] or life.states[0]).layout
+            for binding, life in lives.items()
+            if life.states
+        }
+        found = sides(world.catalog, derivation.relation, relator.layout, layouts)
+        for own in (binding for binding in layouts if binding.participant == iri):
+            for other in layouts:
+                pair = (own, other) if derivation.is_subject else (other, own)
+                if found.are_linked(*pair):
+                    yield start, end, other.participant

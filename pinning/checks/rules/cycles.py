@@ -1,7 +1,7 @@
 """Relations that may not return to their start: at once, in two steps, or in any number."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -10,27 +10,26 @@ from ....ontology.entailment import Direction
 from ....ontology.vocabulary import GUFO
 from ...ledger.entries import FUTURE, PAST
 from ...ledger.spans import Interval, Spans, outside, union
-from ..components import Components
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding
-from ..lives import Form, Life
+from ..lives import Life, StateForm
 from ..world import World, stated_as
-from .rule import Rule, name_in
+from .rule import GraphRule, Reads, name_in
 
 
 class _Relation(NamedTuple):
     property: str
     rule: str
     longest_loop: int | None
-    """In steps, of those that are forbidden."""
+    """The most steps in a forbidden loop, or `None` if all loops are forbidden."""
 
 
-class _Step(NamedTuple):
+class _WalkStep(NamedTuple):
     iri: str
     start: int
     end: int
     length: int
-    previous: "_Step | None"
+    previous: "_WalkStep | None"
 
 
 class _Ring(NamedTuple):
@@ -39,7 +38,7 @@ class _Ring(NamedTuple):
     """When all its steps hold."""
 
 
-class Cycles(Rule):
+class Cycles(GraphRule):
     def __init__(self, validators: Validators) -> None:
         super().__init__(validators)
         stated = list(filter(None, map(_relation, self.catalog.properties.values())))
@@ -56,7 +55,12 @@ class Cycles(Rule):
         ]
         self._relations_of = cache(self._find_relations)
 
-    def bears_on(self, form: Form) -> bool:
+    def reads(self) -> Reads:
+        """A step that closes a loop puts its own element at fault, so the rest is not declared."""
+        directions = (Direction(relation.property) for relation in self._relations)
+        return Reads(referrers={iri for d in directions for iri in stated_as(self.catalog, d)[1]})
+
+    def applies_to(self, form: StateForm) -> bool:
         return bool(self._relations_of(form))
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
@@ -67,8 +71,8 @@ class Cycles(Rule):
             else:
                 yield from self._loops_of_any_length(life, relation, world)
 
-    def _find_relations(self, form: Form) -> list[_Relation]:
-        """Of a loop's elements, it is enough to ask those that state a step of it."""
+    def _find_relations(self, form: StateForm) -> list[_Relation]:
+        """It is enough to check the elements that state a step of a loop."""
         return [
             relation
             for relation in self._relations
@@ -79,7 +83,7 @@ class Cycles(Rule):
             )
         ]
 
-    def _may_bind_a_relator(self, form: Form) -> bool:
+    def _may_bind_a_relator(self, form: StateForm) -> bool:
         roles = form.layout.roles.values()
         ranges = [self.taxonomy.ancestry(iri) for role in roles for iri in role.ranges]
         is_open = not roles or not all(role.ranges for role in roles)
@@ -105,7 +109,7 @@ class Cycles(Rule):
         def successors(iri: str) -> list[str]:
             return [to for _, _, to in self._steps(iri, relation, world)]
 
-        members = world.remembered(relation, lambda: Components(successors)).of(life.iri)
+        members = world.remembered(relation, lambda: _Components(successors)).of(life.iri)
         if len(members) == 1 and life.iri not in successors(life.iri):
             return
         ring = world.remembered((relation, members), lambda: self._ring(members, relation, world))
@@ -119,7 +123,7 @@ class Cycles(Rule):
         yield from (_finding(life, relation, others, when, world) for when in ring.closed)
 
     def _ring(self, members: frozenset[str], relation: _Relation, world: World) -> _Ring | None:
-        """If each of them leads to just one of the others."""
+        """The members as a ring, if each leads to exactly one of the others."""
         following: dict[str, str] = {}
         broken: Spans = []
         for iri in members:
@@ -135,7 +139,7 @@ class Cycles(Rule):
     ) -> Iterator[Finding]:
         """Breadth first. Each step narrows the time to when all the steps so far hold."""
         reached: dict[str, Spans] = {}
-        pending = deque([_Step(life.iri, PAST, FUTURE, 0, None)])
+        pending = deque([_WalkStep(life.iri, PAST, FUTURE, 0, None)])
         while pending:
             step = pending.popleft()
             for first, last, iri in self._steps(step.iri, relation, world):
@@ -150,7 +154,50 @@ class Cycles(Rule):
                         way = _way_to(step)
                         yield from (_finding(life, relation, way, when, world) for when in fresh)
                     else:
-                        pending += (_Step(iri, *when, step.length + 1, step) for when in fresh)
+                        pending += (_WalkStep(iri, *when, step.length + 1, step) for when in fresh)
+
+
+class _Components:
+    """The strongly connected components of a graph. Each node is walked only once."""
+
+    def __init__(self, successors: Callable[[str], Iterable[str]]) -> None:
+        self._successors = successors
+        self._found: dict[str, frozenset[str]] = {}
+
+    def of(self, node: str) -> frozenset[str]:
+        """The nodes that it leads to and that lead back to it, and itself."""
+        if node not in self._found:
+            self._walk(node)
+        return self._found[node]
+
+    def _walk(self, start: str) -> None:
+        """Depth first. A step back to an open node joins all that were opened since."""
+        opened: list[str] = []
+        places: dict[str, int] = {}
+        component_starts: list[int] = []
+        path: list[tuple[str, Iterator[str]]] = []
+
+        def enter(node: str) -> None:
+            places[node] = len(opened)
+            opened.append(node)
+            component_starts.append(places[node])
+            path.append((node, iter(self._successors(node))))
+
+        enter(start)
+        while path:
+            node, successors = path[-1]
+            following = next((other for other in successors if other not in self._found), None)
+            if following is None:
+                path.pop()
+                if component_starts[-1] == places[node]:
+                    members = frozenset(opened[component_starts.pop() :])
+                    del opened[places[node] :]
+                    self._found |= dict.fromkeys(members, members)
+            elif following in places:
+                while component_starts[-1] > places[following]:
+                    component_starts.pop()
+            else:
+                enter(following)
 
 
 def _relation(prop: Property) -> _Relation | None:
@@ -161,7 +208,7 @@ def _relation(prop: Property) -> _Relation | None:
     return _Relation(prop.iri, "irreflexive", 1) if prop.irreflexive else None
 
 
-def _way_to(last: _Step) -> list[str]:
+def _way_to(last: _WalkStep) -> list[str]:
     through: list[str] = []
     while last.previous:
         through.append(last.iri)

@@ -1,4 +1,4 @@
-"""What UFO says of a whole life: rigid classes are kept, and an aspect needs what it is of."""
+"""What UFO says of a whole life: rigid classes are kept, and an aspect needs its bearer."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -11,15 +11,15 @@ from ...ledger.entries import PAST
 from ...ledger.spans import Interval, outside, union
 from ..content import Validators
 from ..findings import Finding
-from ..lives import Form, Life
+from ..lives import Life, StateForm
 from ..world import World, stated_as
-from .rule import Rule
+from .rule import GraphRule, Reads
 
 _INHERES_IN = Direction(GUFO.inheresIn)
 _MEDIATES = Direction(GUFO.mediates)
 
 
-class Rigidity(Rule):
+class Rigidity(GraphRule):
     """More may be learnt later, so a Dog may come to be called a Poodle. It then stays one."""
 
     can_fault_a_new_version = False
@@ -28,7 +28,10 @@ class Rigidity(Rule):
         super().__init__(validators)
         self._rigid = cache(self._rigid_classes)
 
-    def bears_on(self, form: Form) -> bool:
+    def reads(self) -> Reads:
+        return Reads()
+
+    def applies_to(self, form: StateForm) -> bool:
         return bool(self._rigid(form.layout))
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
@@ -54,10 +57,14 @@ class Rigidity(Rule):
         return {iri for iri in classes if stereotype(iri) in RIGID}
 
 
-class Bearers(Rule):
-    """An aspect has one bearer for life. Where it names that itself, `Links` looks for it."""
+class Bearers(GraphRule):
+    """An aspect has one bearer for life. `Links` checks the presence of a bearer that it names."""
 
-    def bears_on(self, form: Form) -> bool:
+    def reads(self) -> Reads:
+        _, bears = stated_as(self.catalog, _INHERES_IN)
+        return Reads(targets=True, referrers=bears, referrer_lives=bears)
+
+    def applies_to(self, form: StateForm) -> bool:
         own, theirs = stated_as(self.catalog, _INHERES_IN)
         may_be_borne = bool(theirs) and self.taxonomy.could_be(form.layout.ancestry, GUFO.Aspect)
         return may_be_borne or not own.isdisjoint(form.properties)
@@ -90,10 +97,13 @@ class Bearers(Rule):
         return [(s.start, s.end) for s in life.states if not own.isdisjoint(s.form.properties)]
 
 
-class Mediation(Rule):
-    """A relator binds somebody."""
+class Mediation(GraphRule):
+    """A relator has at least one participant."""
 
-    def bears_on(self, form: Form) -> bool:
+    def reads(self) -> Reads:
+        return Reads(referrers=stated_as(self.catalog, _MEDIATES)[1])
+
+    def applies_to(self, form: StateForm) -> bool:
         return form.layout.kind == "relator" and GUFO.mediates not in form.properties
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:

@@ -1,8 +1,5 @@
-"""To be bound in a Role is to be in that class, with its shapes and what it is disjoint with.
-
-The same goes for the classes that an element is in by a situation, and for those that it or a
-nested value is in by equivalence.
-"""
+"""An element that is bound in a Role must meet that class's shapes and disjointness. So must one
+that is in a class by a situation or by equivalence."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,33 +9,42 @@ from itertools import combinations
 from ....ontology.layout import Layout
 from ....ontology.names import local_name, with_article
 from ....ontology.terms import Node
-from ....shapes.compiled import CompiledValidator, ShapeViolation
+from ....shapes.compiled import CompiledValidator
 from ...ledger.spans import Interval, outside, within
 from ..content import Validators, nested_in
-from ..findings import MOST_OTHERS, Finding
-from ..lives import Form, Life, State, Tie
+from ..findings import MOST_OTHERS, Finding, shape_finding
+from ..lives import Life, State, StateForm, Tie
 from ..world import World, roles_under
-from .rule import Rule
+from .rule import GraphRule, Reads, classes_asked_of_links
 
 
-class PlayedRoles(Rule):
-    """Whether an element would be at fault in a Role is asked first, since that reads nothing."""
+class PlayedRoles(GraphRule):
+    """It first asks whether the element would fail in a Role, since that needs no referrers."""
 
     def __init__(self, validators: Validators) -> None:
         super().__init__(validators)
-        self._shaped = cache(self._find_shaped)
-        self._rivals = cache(self._find_rivals)
-        self._gained = cache(self._find_gained)
+        self._possible_shapes = cache(self._find_possible_shapes)
+        self._disjoint_pairs = cache(self._find_disjoint_pairs)
+        self._gained_shapes = cache(self._find_gained_shapes)
         self._has_equivalents = any(c.equivalents for c in self.catalog.concepts.values())
 
-    def bears_on(self, form: Form) -> bool:
+    def reads(self) -> Reads:
+        shaped = (iri for shape in self.catalog.shapes for iri in shape.classes)
+        disjoint = (c.iri for c in self.catalog.concepts.values() if c.disjoint_sets)
+        return Reads(
+            targets=True,
+            own_classes={*shaped, *disjoint},
+            target_classes=classes_asked_of_links(self.catalog),
+        )
+
+    def applies_to(self, form: StateForm) -> bool:
         may_nest = self._has_equivalents and not form.is_flat
-        return may_nest or bool(self._shaped(form) or self._rivals(form))
+        return may_nest or bool(self._possible_shapes(form) or self._disjoint_pairs(form))
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
         for state in life.during(*window):
             when = max(window[0], state.start), min(window[1], state.end)
-            for iri, validator in self._shaped(state.form).items():
+            for iri, validator in self._possible_shapes(state.form).items():
                 node = Node((*state.node.types, iri), state.node.values)
                 ties = [tie for tie in state.ties if not tie.is_nested]
                 for finding in self._unmet(life, state, node, ties, validator, world, when):
@@ -48,7 +54,7 @@ class PlayedRoles(Rule):
                         yield finding._replace(start=start, end=end, others=others)
             if self._has_equivalents and not state.form.is_flat:
                 yield from self._of_nested_values(life, state, world, when)
-            for one, other in self._rivals(state.form):
+            for one, other in self._disjoint_pairs(state.form):
                 both = " and ".join(with_article(local_name(iri)) for iri in (one, other))
                 for first, last in world.in_class(life, one, *when):
                     for span in world.in_class(life, other, first, last):
@@ -75,7 +81,7 @@ class PlayedRoles(Rule):
                 for value in values
                 if isinstance(value, str)
             ]
-            for iri, validator in self._gained(layout, layout.classes).items():
+            for iri, validator in self._gained_shapes(layout, layout.classes).items():
                 typed = Node((*node.types, iri), node.values)
                 yield from self._unmet(life, state, typed, ties, validator, world, when)
 
@@ -89,20 +95,7 @@ class PlayedRoles(Rule):
         world: World,
         when: Interval,
     ) -> Iterator[Finding]:
-        def finding(violation: ShapeViolation, start: int, end: int, *others: str) -> Finding:
-            return Finding(
-                "shape",
-                life.iri,
-                start,
-                end,
-                violation.message,
-                violation.path,
-                others,
-                severity=violation.severity,
-                component=violation.component,
-            )
-
-        yield from (finding(violation, *when) for violation in validator.check(node))
+        yield from (shape_finding(each, life.iri, when) for each in validator.check(node))
         known = max(when[0], world.known_from(state)), when[1]
         for tie in ties:
             target, name = world.life(tie.target), world.name(tie.target)
@@ -110,7 +103,7 @@ class PlayedRoles(Rule):
             for wanted in sorted(validator.classes_wanted(tie.property) - declared):
                 for violation in validator.check_link(tie.property, name, wanted.__ne__):
                     for span in outside(world.in_class(target, wanted, *known), *known):
-                        yield finding(violation, *span, tie.target)
+                        yield shape_finding(violation, life.iri, span, tie.target)
 
     def _binders(
         self, life: Life, state: State, iri: str, world: World, when: Interval
@@ -131,11 +124,13 @@ class PlayedRoles(Rule):
             )
         return sorted(found)[:MOST_OTHERS]
 
-    def _find_shaped(self, form: Form) -> dict[str, CompiledValidator]:
-        return self._gained(form.layout, form.possible_classes(self.catalog))
+    def _find_possible_shapes(self, form: StateForm) -> dict[str, CompiledValidator]:
+        return self._gained_shapes(form.layout, form.possible_classes(self.catalog))
 
-    def _find_gained(self, layout: Layout, classes: frozenset[str]) -> dict[str, CompiledValidator]:
-        """By class, the shapes that are gained by being in these as well."""
+    def _find_gained_shapes(
+        self, layout: Layout, classes: frozenset[str]
+    ) -> dict[str, CompiledValidator]:
+        """For each of the classes, the shapes that such an element would gain by being in it."""
         gained = classes - layout.ancestry
         found: dict[str, CompiledValidator] = {}
         for iri in sorted(gained):
@@ -146,7 +141,7 @@ class PlayedRoles(Rule):
                 found[iri] = CompiledValidator(only_these, self.taxonomy, only_shapes=True)
         return found
 
-    def _find_rivals(self, form: Form) -> list[tuple[str, str]]:
+    def _find_disjoint_pairs(self, form: StateForm) -> list[tuple[str, str]]:
         layout = form.layout
         gained = form.possible_classes(self.catalog) - layout.classes
         classes = sorted(self.catalog.concepts.keys() & (gained | layout.classes))

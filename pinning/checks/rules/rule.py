@@ -1,46 +1,83 @@
-"""What a rule is."""
+"""The two kinds of rule. To add one, define a subclass in any file of this folder."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
+from typing import TYPE_CHECKING, NamedTuple
 
+from ....ontology.catalog import Catalog
 from ....ontology.layout import Layout
 from ....ontology.names import local_name, snake_case, with_article
-from ....ontology.vocabulary import is_built_in
+from ....ontology.vocabulary import GUFO, is_built_in
+from ...ledger.entries import Revision
 from ...ledger.spans import Interval, union, within
+from ...read.ledger import Ledger
 from ..content import Validators
+from ..directory import Directory
 from ..findings import Finding
-from ..lives import Form, Life
+from ..lives import Life, StateForm
+from ..objections import Objection
 from ..world import World
 
+if TYPE_CHECKING:
+    from ....shapes.reach import Reach
 
-class Rule(ABC):
-    """One is made for each catalog, and may keep what it works out from that."""
 
-    can_fault_a_new_version = True
-    """If not, it is spared an element whose whole life is one planned version."""
-    can_be_broken_by_a_write = True
-    """If not, whatever it would find after a write was there before."""
+class Reads(NamedTuple):
+    """What a rule reads beyond the element's own states. A write that changes any of this has
+    the element checked again.
+
+    For example, a rule that a firm has at most 50 jobs declares `Reads(referrers=[employer])`.
+    A new job then has its firm checked, although the firm itself was not written.
+
+    A rule need not declare a read that always puts the changed element at fault too. When two
+    people share a key, the write is caught at the one that it changes.
+    """
+
+    targets: bool = False
+    """When the elements that it links to or binds are present, and their types."""
+    referrers: Collection[str] = ()
+    """The links and bindings that other elements have to it, by these properties."""
+    referrer_lives: Collection[str] = ()
+    """When the elements that refer to it by these properties are present."""
+    own_classes: Collection[str] = ()
+    """Whether it is in these classes by playing a Role."""
+    target_classes: Collection[str] = ()
+    """Whether the targets of its plain links go on playing a Role that puts them in these."""
+    neighbour_classes: Collection[str] = ()
+    """Whether what it links to, and what links to it, is in these classes in any way."""
+    relators: Collection[str] = ()
+    """The other participants of the relators that bind it, if those are of these classes."""
+    shape_paths: "Reach | None" = None
+    """Whatever lies along the paths of these shapes."""
+
+
+class Proposal(NamedTuple):
+    """A batch of planned revisions, and what a `WriteRule` may consult about them."""
+
+    revisions: Sequence[Revision]
+    world: World
+    """The store with all the plans laid over it."""
+    ledger: Ledger
+    directory: Directory
+    now: int
+    is_strict: bool
+
+
+class _Rule:
+    """Each rule is made once for a catalog, so it may cache what it works out from that."""
 
     def __init__(self, validators: Validators) -> None:
         self.validators = validators
         self.catalog = validators.catalog
         self.taxonomy = validators.catalog.taxonomy
 
-    @abstractmethod
-    def bears_on(self, form: Form) -> bool:
-        """Asked once for each form. An element with no such state is not shown to the rule."""
-
-    @abstractmethod
-    def findings(self, life: Life, world: World, window: Interval) -> Iterable[Finding]:
-        """All that hold within the window. It may give others too."""
-
     def leaves_open(self, layout: Layout, iri: str) -> bool:
-        """Whether the model says too little to fault such an element for not stating the class.
+        """True if the model says too little to fault such an element for not stating the class.
 
-        That is so of a class of gUFO's or from outside, of an element with only such classes, and
-        of a subclass with no stereotype, which may well be a role.
+        That holds for a class from gUFO or another vocabulary, for an element that has only such
+        classes, and for a subclass with no stereotype, which may be meant as a role.
         """
         taxonomy, concepts = self.taxonomy, self.catalog.concepts
 
@@ -56,17 +93,58 @@ class Rule(ABC):
         return may_be_a_role and bool(parents) and parents <= layout.classes
 
 
-def periods(life: Life, world: World, window: Interval) -> Iterator[tuple[Form, Interval]]:
-    """The life within the window, from when it is known, and cut only where its form changes."""
+class GraphRule(_Rule, ABC):
+    """A rule that the graph must satisfy at every valid time.
+
+    `validate` runs it on every element. A write runs it on the elements that `reads` says it can
+    affect, with and without its plans, and reports the difference. `Mediation` is a short example.
+    """
+
+    can_fault_a_new_version = True
+    """If false, the rule is skipped for an element whose whole life is one planned version."""
+    can_be_broken_by_a_write = True
+    """If false, only `validate` runs the rule."""
+    can_refuse_a_record = False
+    """True if some of its findings carry an `objection` that blocks."""
+
+    @abstractmethod
+    def reads(self) -> Reads: ...
+
+    @abstractmethod
+    def applies_to(self, form: StateForm) -> bool:
+        """The rule is run on an element only if this is true of one of its states."""
+
+    @abstractmethod
+    def findings(self, life: Life, world: World, window: Interval) -> Iterable[Finding]:
+        """Every finding that holds within the window. Those outside it may be given too."""
+
+
+class WriteRule(_Rule, ABC):
+    """A rule about the act of writing, such as that an erased value is never written again."""
+
+    @abstractmethod
+    def objections(self, proposal: Proposal) -> Iterable[Objection]: ...
+
+
+def periods(life: Life, world: World, window: Interval) -> Iterator[tuple[StateForm, Interval]]:
+    """The life within the window, from its known start, and cut only where its form changes."""
     for form, states in groupby(life.during(*window), key=attrgetter("form")):
         for when in within(union((world.known_from(s), s.end) for s in states), *window):
             yield form, when
 
 
+def classes_asked_of_links(catalog: Catalog) -> set[str]:
+    """Each `sh:class` that a compiled shape puts on a plain link."""
+    roles = {iri for iri, prop in catalog.properties.items() if prop.is_under(GUFO.mediates)}
+    constraints = (each for shape in catalog.shapes for each in shape.properties)
+    return {iri for each in constraints if each.path not in roles for iri in each.classes}
+
+
 def name_in(layout: Layout, iri: str) -> str:
-    """A property, as records write it."""
+    """A property's name, as records write it."""
     return layout.name_of(iri) if iri in layout.by_iri else snake_case(local_name(iri))
 
 
 def any_of(classes: Iterable[str]) -> str:
+    """Such as "a Person or Firm"."""
     return with_article(" or ".join(map(local_name, classes)))

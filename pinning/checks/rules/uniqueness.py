@@ -14,20 +14,20 @@ from ...ledger.spans import Interval, Spans, sweep, union, within
 from ...read.instances import object_types_of
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding, latest_arrivals
-from ..holders import Marking
-from ..lives import Form, Life, State
+from ..lives import Life, State, StateForm
+from ..value_index import Marking
 from ..world import World, stated_as
-from .rule import Rule, name_in
+from .rule import GraphRule, Reads, name_in
 
 
 class _Key(NamedTuple):
     properties: tuple[str, ...]
     classes: tuple[str, ...]
-    """It tells apart the instances of these; with none, all elements."""
+    """The key is unique among the instances of these; with none, among all elements."""
 
 
 class _Clashes:
-    """When some values have more than one holder. A placeholder may have thousands."""
+    """When one key value has several holders. A value such as "n/a" may have thousands."""
 
     def __init__(self, holdings: Iterable[tuple[int, int, str]]) -> None:
         pieces = [(s, e, latest_arrivals(held)) for s, e, held in sweep(holdings) if len(held) > 1]
@@ -35,7 +35,7 @@ class _Clashes:
         self._pieces = pieces
 
     def others(self, iri: str, start: int, end: int) -> tuple[str, ...]:
-        """A few of those that hold them with this element."""
+        """A few of the elements that share the value with this one."""
         first = bisect_right(self._pieces, start, key=lambda piece: piece[1])
         pieces = self._pieces[first : first + MOST_OTHERS]
         holders = {holder for since, _, held in pieces if since < end for holder in held}
@@ -45,7 +45,7 @@ class _Clashes:
 _NO_CLASHES = _Clashes(())
 
 
-class Uniqueness(Rule):
+class Uniqueness(GraphRule):
     def __init__(self, validators: Validators) -> None:
         super().__init__(validators)
         catalog = self.catalog
@@ -59,7 +59,11 @@ class Uniqueness(Rule):
         self._keys_of = cache(self._find_keys)
         self._marking = cache(self._make_marking)
 
-    def bears_on(self, form: Form) -> bool:
+    def reads(self) -> Reads:
+        """An element that comes to share a key is at fault itself, so no others are declared."""
+        return Reads(own_classes={iri for key in self._keys for iri in key.classes})
+
+    def applies_to(self, form: StateForm) -> bool:
         return bool(self._keys_of(form))
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
@@ -85,7 +89,7 @@ class Uniqueness(Rule):
         if len(values) == 1 and isinstance(values[0], str):
             candidates = {referral.source for referral in world.referrals(values[0])}
         else:
-            candidates = world.holders.of(self._marking(key), [repr(values)]) | {asker}
+            candidates = world.values.of(self._marking(key), [repr(values)]) | {asker}
         if len(candidates) < 2:
             return _NO_CLASHES
         world.load(candidates)
@@ -98,7 +102,7 @@ class Uniqueness(Rule):
         )
 
     def _while_keyed(self, key: _Key, life: Life, state: State, world: World) -> Spans:
-        """A Role's key tells apart those that play it, for as long as they do."""
+        """A Role's key binds an element only while it plays the Role."""
         if not key.classes:
             return [(state.start, state.end)]
         spans = (world.in_class(life, iri, state.start, state.end) for iri in key.classes)
@@ -123,7 +127,7 @@ class Uniqueness(Rule):
     def _stated_as(self, iri: str) -> frozenset[str]:
         return stated_as(self.catalog, Direction(iri))[0]
 
-    def _find_keys(self, form: Form) -> list[_Key]:
+    def _find_keys(self, form: StateForm) -> list[_Key]:
         classes = form.possible_classes(self.catalog)
         return [
             key

@@ -11,50 +11,59 @@ from ....ontology.terms import Literal, Node, Value
 from ....ontology.vocabulary import GUFO, XSD, is_built_in
 from ....shapes.ranges import range_complaint
 from ....shapes.value_tests import shown
-from ...ledger.entries import Entry
+from ...ledger.payload import describe
 from ...ledger.points import BEGIN_POINTS, END_POINTS
 from ...ledger.spans import Interval, outside, union
 from ..content import Validators, nested_in, participants_of
 from ..findings import Finding
-from ..lives import Form, Life, State
+from ..lives import Life, State, StateForm
+from ..objections import Objection
 from ..world import World
-from .rule import Rule, any_of, name_in
+from .rule import GraphRule, Proposal, Reads, WriteRule, any_of, name_in
 
 
-class OwnShapes(Rule):
-    """What every write is refused for. Stored versions may be older than the model, or merged."""
+class OwnShapes(GraphRule, WriteRule):
+    """A new record that fails these is refused. A stored one may be older than the model."""
 
     can_be_broken_by_a_write = False
 
-    def bears_on(self, form: Form) -> bool:
+    def reads(self) -> Reads:
+        return Reads()
+
+    def applies_to(self, form: StateForm) -> bool:
         return True
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
         for state in life.during(*window):
-            if isinstance(state.entry, Entry) and not state.entry.content.payload.is_erased:
+            if not (state.planned or state.entry.content.payload.is_erased):
                 yield from self._of_state(life.iri, state)
+
+    def objections(self, proposal: Proposal) -> Iterator[Objection]:
+        for write in (write for revision in proposal.revisions for write in revision.writes):
+            content = write.content
+            if write.operation == "assert" and not (
+                write.is_validated or content.payload.is_erased
+            ):
+                node = describe(content, proposal.world.written_under)
+                for flaw in self.validators.flaws(node, participants_of(content)):
+                    yield Objection(write, flaw.code, flaw.message, None, flaw.field, flaw.blocks)
 
     def _of_state(self, iri: str, state: State) -> Iterator[Finding]:
         layout = state.layout
         participants = participants_of(state.entry.content)
         known = {name: iris for name, iris in participants.items() if name in layout.roles}
         for flaw in self.validators.flaws(state.node, known):
-            yield Finding(
-                flaw.code,
-                iri,
-                state.start,
-                state.end,
-                flaw.message,
-                flaw.path,
-                severity=flaw.severity,
-                component=flaw.component,
-            )
+            finding = Finding(flaw.code, iri, state.start, state.end, flaw.message, flaw.path)
+            yield finding._replace(severity=flaw.severity, component=flaw.component)
 
 
-class Classes(Rule):
+class Classes(GraphRule):
     """Disjoint classes, and those whose instances are listed."""
 
-    def bears_on(self, form: Form) -> bool:
+    def reads(self) -> Reads:
+        return Reads()
+
+    def applies_to(self, form: StateForm) -> bool:
         return bool(self._disjoint(form.layout) or self._enumerations(form.layout))
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
@@ -69,7 +78,7 @@ class Classes(Rule):
                     yield Finding("one-of", *when, problem)
 
     def _disjoint(self, layout: Layout) -> tuple[str, str] | None:
-        """A class that is unsound by itself is for `check` to report."""
+        """A class that contradicts itself is left to `ontopin check`."""
         pair = self.taxonomy.disjoint_pair(layout.classes)
         if pair and any({*pair} <= self.taxonomy.entailed([iri]) for iri in layout.types):
             return None
@@ -80,20 +89,27 @@ class Classes(Rule):
         return {c.iri: c.one_of for c in concepts if c and c.one_of is not None}
 
 
-class Properties(Rule):
-    """Domains, and the ranges of all but links. It does not matter how a property was spelt."""
+class Properties(GraphRule):
+    """Domains, and the ranges of all but links. A property may be given by name or by IRI."""
 
     def __init__(self, validators: Validators) -> None:
         super().__init__(validators)
         self._unmet_domains = cache(self._find_unmet_domains)
         self._ranges = cache(self._find_ranges)
 
-    def bears_on(self, form: Form) -> bool:
+    def reads(self) -> Reads:
+        """The range of a property is the domain of its inverse."""
+        properties = self.catalog.properties.values()
+        domains = (iri for prop in properties for iri in prop.domains)
+        ranges = (iri for p in properties if p.inverses or p.symmetric for iri in p.ranges)
+        return Reads(own_classes={*domains, *ranges})
+
+    def applies_to(self, form: StateForm) -> bool:
         layout = form.layout
         return not form.is_flat or any(
             self._is_misspelt(iri)
             or self._unmet_domains(layout, iri)
-            or self._may_stray(layout, iri)
+            or self._may_be_out_of_range(layout, iri)
             for iri in form.properties
         )
 
@@ -130,7 +146,7 @@ class Properties(Rule):
             return "must be a plain value"
 
         def is_in(wanted: str) -> bool:
-            """A link's target is for another rule to judge."""
+            """`Links` judges the target of a link."""
             if not isinstance(value, Node):
                 return True
             return self.taxonomy.could_be(self.catalog.layout(*value.types).ancestry, wanted)
@@ -177,8 +193,8 @@ class Properties(Rule):
         ]
         return [d for d in unmet if not all(map(is_built_in, d))] or unmet[:1]
 
-    def _may_stray(self, layout: Layout, iri: str) -> bool:
-        """Whether a bare value can be out of range. Most are converted to it as they are read."""
+    def _may_be_out_of_range(self, layout: Layout, iri: str) -> bool:
+        """Most bare values cannot be, since they are converted to their range when read."""
         field, prop = layout.by_iri.get(iri), self.catalog.properties.get(iri)
         if field is None or (prop and prop.takes == ("data" if field.is_link else "links")):
             return prop is not None
@@ -209,10 +225,13 @@ class Properties(Rule):
         return ValueSet(iri=iri, one_of=concept.one_of if concept else None)
 
 
-class Points(Rule):
+class BeginAndEnd(GraphRule):
     """Nothing ends before it begins."""
 
-    def bears_on(self, form: Form) -> bool:
+    def reads(self) -> Reads:
+        return Reads()
+
+    def applies_to(self, form: StateForm) -> bool:
         declared = filter(None, map(self.catalog.properties.get, form.properties))
         return any(prop.is_under(point) for prop in declared for point in END_POINTS)
 

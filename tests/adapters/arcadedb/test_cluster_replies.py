@@ -13,7 +13,7 @@ import pytest
 from ontopin import BackendError, ConflictError
 from ontopin.adapters.arcadedb.endpoint import Endpoint
 from ontopin.adapters.arcadedb.nodes import KnownServers, best
-from ontopin.adapters.arcadedb.probing import Report, State, report_of
+from ontopin.adapters.arcadedb.probing import Report, ServerState, report_of
 from ontopin.adapters.arcadedb.refusals import (
     MissingError,
     NoQuorumError,
@@ -157,7 +157,7 @@ def node(name, leader="a", members="abc", cluster="arcadedb", host=None):
     return report_of(at(host), httpx.Response(200, json=said, headers=headers))
 
 
-def lost(host, state=State.DOWN):
+def lost(host, state=ServerState.DOWN):
     return Report(at(host), state, "")
 
 
@@ -169,7 +169,7 @@ def test_the_leader_is_preferred_and_then_a_node_that_has_not_just_failed():
 
 def test_with_no_leader_the_error_gives_each_address():
     with pytest.raises(NotNowError) as raised:
-        best([lost("a"), node("b", leader=None), lost("c", State.SILENT)], None)
+        best([lost("a"), node("b", leader=None), lost("c", ServerState.SILENT)], None)
     assert raised.value.problem == (
         "the ArcadeDB cluster has no leader "
         "(http://a: down; http://b: no-leader; http://c: silent)."
@@ -193,10 +193,13 @@ def test_a_node_of_another_cluster_is_refused(stranger):
 @pytest.mark.parametrize(
     ("response", "state"),
     [
-        (httpx.Response(503, json={"error": "Server is installing a snapshot"}), State.NOT_READY),
-        (httpx.Response(502, text="Bad Gateway"), State.DOWN),
-        (httpx.Response(200, text="<html>"), State.REFUSING),
-        (httpx.Response(404, json=[]), State.REFUSING),
+        (
+            httpx.Response(503, json={"error": "Server is installing a snapshot"}),
+            ServerState.NOT_READY,
+        ),
+        (httpx.Response(502, text="Bad Gateway"), ServerState.DOWN),
+        (httpx.Response(200, text="<html>"), ServerState.REFUSING),
+        (httpx.Response(404, json=[]), ServerState.REFUSING),
     ],
 )
 def test_an_address_that_does_not_say_what_it_is_is_not_used(response, state):

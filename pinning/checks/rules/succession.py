@@ -3,17 +3,40 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ...ontology.catalog import Catalog
-from ...ontology.layout import Layout
-from ...ontology.names import local_name, with_article
-from ..ledger.display import display_name
-from ..ledger.entries import FUTURE, Revision, Write, time_text
-from ..ledger.timeline import Timeline, ends_all_time, timeline_after
-from .objections import Objection
+from ....ontology.catalog import Catalog
+from ....ontology.layout import Layout
+from ....ontology.names import local_name, with_article
+from ...ledger.display import display_name
+from ...ledger.entries import FUTURE, Revision, Write, time_text
+from ...ledger.limits import MAX_COMMIT_BYTES
+from ...ledger.timeline import Timeline, ends_all_time, timeline_after
+from ..objections import Objection
+from .rule import Proposal, WriteRule
 
 
-def change_of_kind(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
-    """An element that had no Kind may gain one, and from then on it has that one."""
+class Succession(WriteRule):
+    def objections(self, proposal: Proposal) -> Iterator[Objection]:
+        for revision in proposal.revisions:
+            if revision.history or len(revision.writes) > 1:
+                yield from _too_large(revision, self.catalog)
+                yield from _change_of_kind(revision, self.catalog)
+                yield from _undeclared_transitions(revision, self.catalog)
+            if revision.history:
+                replaced = _replaced_events(revision, self.catalog)
+                yield from (each._replace(blocks=proposal.is_strict) for each in replaced)
+
+
+def _too_large(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
+    """The new versions of one element go into one commit."""
+    if len(revision.writes) > 1 and revision.size > MAX_COMMIT_BYTES:
+        name, limit = _name(revision.writes[0], catalog), MAX_COMMIT_BYTES // 2**20
+        problem = f"{name}: its new versions are past the {limit} MiB of a commit."
+        for write in revision.writes:
+            yield Objection(write, "too-large", problem, "Pin fewer at once.")
+
+
+def _change_of_kind(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
+    """An element that had no Kind may gain one, and must then keep it."""
     held: Layout | None = None
     held_since = FUTURE
     for span in *revision.history, *revision.writes:
@@ -39,8 +62,8 @@ def change_of_kind(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
             held, held_since = held or layout, min(held_since, span.valid_from)
 
 
-def replaced_events(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
-    """Two kinds of event may share an id space, and one of them is no correction of the other.
+def _replaced_events(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
+    """Two kinds of event may share an id space, but one must not replace the other.
 
     Once the first is wholly replaced the graph conforms, so only the write can tell.
     """
@@ -63,7 +86,7 @@ def replaced_events(revision: Revision, catalog: Catalog) -> Iterator[Objection]
                     return
 
 
-def undeclared_transitions(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
+def _undeclared_transitions(revision: Revision, catalog: Catalog) -> Iterator[Objection]:
     """Every change of state that the writes make along valid time must be declared."""
     lifecycle = catalog.layout(*revision.writes[0].content.types).lifecycle
     if lifecycle is None:

@@ -2,25 +2,30 @@
 
 from collections.abc import Iterator
 
-from ..ledger.contents import as_once_written, values_now, values_of
-from ..ledger.display import display_name
-from ..ledger.entries import Entry, Revision, Write
-from ..ledger.erasures import erasure_against
-from ..ledger.marks import erasures
-from ..read.ledger import Ledger
-from .objections import Objection
-
-ERASED_VALUES = "erased"
-ERASED_TARGET = "erased-target"
+from ...ledger.contents import as_once_written, values_now, values_of
+from ...ledger.display import display_name
+from ...ledger.entries import Entry, Revision, Write
+from ...ledger.erasures import erasure_against
+from ...ledger.marks import erasures
+from ...read.ledger import Ledger
+from ..objections import ERASED_VALUES, Objection
+from .rule import Proposal, WriteRule
 
 
-def returning_values(revision: Revision, ledger: Ledger) -> Iterator[Objection]:
+class ErasedValues(WriteRule):
+    def objections(self, proposal: Proposal) -> Iterator[Objection]:
+        for revision in proposal.revisions:
+            if revision.history:
+                yield from _returning_values(revision, proposal.ledger)
+
+
+def _returning_values(revision: Revision, ledger: Ledger) -> Iterator[Objection]:
     erased = [entry for entry in revision.history if entry.content.payload.is_erased]
     if not erased:
         return
     marked = erasures(revision.marks)
     for version, write in enumerate(revision.writes, len(revision.history) + 1):
-        entry = erasure_against(erased, write) or _erased_in_other_words(erased, write, ledger)
+        entry = erasure_against(erased, write) or _erased_under_older_model(erased, write, ledger)
         if entry and entry.operation == "retract":
             problem = "it was erased, and cannot be pinned again."
             hint = "Take it out of the input. If it has really come back, give it a new id."
@@ -40,7 +45,7 @@ def returning_values(revision: Revision, ledger: Ledger) -> Iterator[Objection]:
 def _unrecognisable(
     revision: Revision, write: Write, erased: list[Entry], ledger: Ledger
 ) -> Iterator[Objection]:
-    """Only the hash of all the erased values together is left, so any new one may be among them."""
+    """Warn of new values. Only one hash of all the erased ones is left, so these may be some."""
     if write.operation != "assert" or write.position is None:
         return
     catalog = ledger.catalog
@@ -64,7 +69,7 @@ def _unrecognisable(
         yield Objection(write, "may-be-erased", problem, hint, blocks=False)
 
 
-def _erased_in_other_words(erased: list[Entry], write: Write, ledger: Ledger) -> Entry | None:
+def _erased_under_older_model(erased: list[Entry], write: Write, ledger: Ledger) -> Entry | None:
     """After a rename, or a change of datatype, the same values have another hash."""
     if write.operation != "assert" or write.content.payload.is_erased:
         return None

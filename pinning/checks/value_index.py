@@ -16,19 +16,19 @@ from .lives import State
 
 
 class Marking(NamedTuple):
-    """A way to file elements: under each of the marks that a state bears."""
+    """One way to index elements, such as by their key. `marks` gives a state's index terms."""
 
     name: str
     marks: Callable[[State], Iterable[str]]
     object_types: frozenset[str] | None = None
-    """If it is known, those of the only elements that can bear a mark."""
+    """If given, only elements of these object types need to be indexed."""
 
 
-class Holders:
-    """It files every version and every plan, and forgets none, so its answers are candidates.
+class ValueIndex:
+    """Answers questions such as "who has ever had the ssn 123?" with candidates to check.
 
-    That lets one serve a whole write, however often its plans change. The store is read whole
-    only the first time that a rule asks, and after that only its new commits are.
+    It indexes every version and plan and removes none, so it stays valid when plans change. The
+    store is read whole the first time that a rule asks. After that, only new commits are read.
     """
 
     def __init__(
@@ -63,7 +63,7 @@ class Holders:
             self._file_commits_after(self._last_filed, markings)
 
     def committed(self, commit: Commit) -> None:
-        """Our own commit holds only plans, which are filed already, unless it is a merge's."""
+        """The plans in our own commit are indexed already, unless they were of another model."""
         is_of_our_model = commit.schema_version == self._ledger.catalog.schema_version
         if is_of_our_model and commit.commit == self._last_filed + 1:
             self._advance(commit, self._markings.values())
@@ -80,7 +80,10 @@ class Holders:
             number, _ = reached
         else:
             for histories in batches(
-                ledger.scan("", marking.object_types), BATCH_ELEMENTS, MAX_COMMIT_BYTES, _size
+                ledger.scan("", marking.object_types),
+                BATCH_ELEMENTS,
+                MAX_COMMIT_BYTES,
+                history_size,
             ):
                 self._file((entry for history in histories for entry in history), [marking])
             number = next_number(head) - 1
@@ -116,5 +119,5 @@ class Holders:
         self._index.add(filings)
 
 
-def _size(history: History) -> int:
+def history_size(history: History) -> int:
     return sum(entry.content.payload.size for entry in history)

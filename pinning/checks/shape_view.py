@@ -10,8 +10,8 @@ from ...ontology.vocabulary import RDF
 from ..ledger.entries import FUTURE, PAST
 from ..ledger.spans import Interval
 from ..read.playing import playable_roles
-from .holders import Marking
-from .lives import Form, Life, State
+from .lives import Life, State, StateForm
+from .value_index import Marking
 from .world import World
 
 Absent: TypeAlias = OneOf["unseen", "ended", "nearest"]
@@ -19,10 +19,8 @@ Absent: TypeAlias = OneOf["unseen", "ended", "nearest"]
 
 
 class Neighbours:
-    """A `Neighbourhood` that notes for how long all that it has told stays true.
-
-    So a shape is run once for each change in what it reads, and not for each change in the store.
-    """
+    """A `Neighbourhood` that narrows `since` and `until` to when all its answers hold. A shape is
+    then run once for each change in what it reads, and not for each change in the store."""
 
     def __init__(
         self, world: World, valid_at: int, classes: set[str] | None, absent: Absent
@@ -106,8 +104,8 @@ class Neighbours:
         self.since, self.until = max(self.since, interval[0]), min(self.until, interval[1])
 
 
-def contingent_classes(catalog: Catalog, form: Form) -> list[str]:
-    """Those that being bound, or a situation, could put such an element in."""
+def contingent_classes(catalog: Catalog, form: StateForm) -> list[str]:
+    """The classes that being bound, or a situation, could put such an element in."""
     return sorted({*playable_roles(catalog, form.layout), *form.situational})
 
 
@@ -125,6 +123,6 @@ def holders_of(world: World, predicate: str, value: Literal) -> set[str]:
                 if stated == predicate and isinstance(held, Literal):
                     yield repr(held)
 
-    found = world.holders.of(Marking(predicate, marks), [repr(value)])
+    found = world.values.of(Marking(predicate, marks), [repr(value)])
     world.load(found)
     return found

@@ -8,13 +8,12 @@ from ...ontology.vocabulary import RDF
 from ...shapes.reach import ANY_PROPERTY, ANYWHERE, FOCUS, Reach, Step
 from ..ledger.entries import FUTURE
 from ..ledger.spans import Interval
-from .changes import Change
-from .lives import Tie
-from .neighbours import holders_of, is_asked_about
+from .lives import StateChange, Tie
+from .shape_view import holders_of, is_asked_about
 from .world import World, roles_offered_by
 
 
-class Readers:
+class ShapeReaders:
     """From the triples that change, back along what the shapes read, to their focus nodes."""
 
     def __init__(self, reach: Reach, world: World) -> None:
@@ -24,8 +23,8 @@ class Readers:
         for step in reach.steps:
             self._steps_to[step.target].append(step)
 
-    def of(self, change: Change) -> Iterator[tuple[str | None, Interval]]:
-        """`None` stands for every element."""
+    def of(self, change: StateChange) -> Iterator[tuple[str | None, Interval]]:
+        """Each focus node that reads the change, and when. `None` stands for every element."""
         # An event sees what has ended in its last state, so a change lasts through an absence.
         state, (_, until) = self._world.life(change.iri).at(min(change.end, FUTURE - 1))
         window = change.start, change.end if state else until
@@ -43,7 +42,7 @@ class Readers:
                 seen |= fresh
                 pending += fresh
 
-    def _readers(self, change: Change) -> Iterator[tuple[Term, int]]:
+    def _readers(self, change: StateChange) -> Iterator[tuple[Term, int]]:
         """Each node, and place, at which a step reads something that changed."""
         triples = change.triples()
         is_coming_or_going = not (change.before and change.after)
@@ -68,12 +67,12 @@ class Readers:
                     node = value if step.inverse else subject
                     yield change.iri if is_blank(node) else node, step.source
 
-    def _was_pinned(self, change: Change) -> bool:
-        """If so, an event may now see another of its states."""
+    def _was_pinned(self, change: StateChange) -> bool:
+        """If the element has other states, an event may now see a different one."""
         return change.before is not None or len(self._world.life(change.iri).states) > 1
 
     def _back(self, node: Term, step: Step) -> Iterator[Term]:
-        """The nodes from which the step leads to this one. A nested value goes by its element."""
+        """The nodes from which the step leads to this one. Elements stand for their values."""
         world = self._world
         if step.property is None or step.source == ANYWHERE:
             yield node
