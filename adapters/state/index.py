@@ -35,7 +35,7 @@ class IndexFile:
         folder.mkdir(parents=True, exist_ok=True)
         self._remove_other_models(folder)
         try:
-            with closing(sqlite3.connect(folder / self._name, _PATIENCE_SECONDS)) as db:
+            with closing(sqlite3.connect(folder / self._name, timeout=_PATIENCE_SECONDS)) as db:
                 db.executescript(_SCHEMA)
                 yield SqliteIndex(db)
         except sqlite3.DatabaseError as error:
