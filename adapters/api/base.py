@@ -28,12 +28,17 @@ if TYPE_CHECKING:
     from ...pinning.pinner import Pinner
     from ..sparql.engine import Engine
 
+# pydantic would first build a schema for all that a Catalog holds, and slow every command.
+_CATALOG = Expected(
+    "a Catalog, from load_catalog", test=lambda value: isinstance(value, Catalog | None)
+)
+
 
 class StoreBase:
     @checked
     def __init__(
         self,
-        catalog: Annotated[Catalog | None, Expected("a Catalog, from load_catalog")] = None,
+        catalog: Annotated[Catalog | None, _CATALOG] = None,
         *,
         backend: Annotated[Backend | None, UNCHECKED] = None,
         clock: Clock | None = None,

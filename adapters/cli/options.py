@@ -1,7 +1,7 @@
 """The arguments and options that several commands share."""
 
 from collections.abc import Callable
-from functools import wraps
+from functools import cache, wraps
 from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
@@ -56,6 +56,7 @@ def with_options(command: _Command) -> _Command:
     return run
 
 
+@cache  # Most options are shared by several commands.
 def _parameter(declared: DeclaredOption) -> Parameter:
     option = declared.option
     flag = typer.Option(
