@@ -126,6 +126,8 @@ class Property:
     symmetric: bool = False
     transitive: bool = False
     ordered: bool = False
+    closed: bool = False
+    """`pin:closed`: a value that is not stated is absent, so minimum cardinalities are enforced."""
     derived_from: tuple[str, ...] = ()
     """The classes named by `gufo:isDerivedFrom`."""
 
@@ -133,6 +135,11 @@ class Property:
     def acyclic(self) -> bool:
         """True if a chain of this property may not return to its start, as with part-of."""
         return self.is_under(GUFO.isProperPartOf) or (self.transitive and self.irreflexive)
+
+    @property
+    def has_enforced_minimums(self) -> bool:
+        """In OWL a missing value is only unknown. A relator's participants are all known."""
+        return self.closed or self.is_under(GUFO.mediates)
 
     def is_under(self, iri: str) -> bool:
         return iri == self.iri or iri in self.ancestors

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple, cast
 
 import orjson
 
@@ -11,15 +12,49 @@ from .errors import InputError, ModelError, place
 from .terms import Literal, Term, Triple, is_blank
 from .vocabulary import RDF
 
-EXPORT_GUFO = (
-    "Export an OntoUML model to gUFO as Turtle, with the OntoUML plugin for Visual Paradigm, "
-    "ontouml-js or Tonto, and use that file."
+EXPORT_ONTOUML = (
+    "Export an OntoUML model to JSON, with the OntoUML plugin for Visual Paradigm or with Tonto, "
+    "and use that file."
 )
-_ONTOUML_SUFFIXES = {
-    ".json": "OntoUML JSON (JSON-LD ends in .jsonld)",
-    ".tonto": "Tonto",
-    ".vpp": "a Visual Paradigm project",
-}
+_UNREAD_SUFFIXES = {".tonto": "Tonto", ".vpp": "a Visual Paradigm project"}
+
+
+class ExportSettings(NamedTuple):
+    """How a model's OntoUML exports are read."""
+
+    encoding: str | None = None
+    base: str | None = None
+    """Starts the IRIs of their terms. By default, each makes one from its model's name."""
+
+
+class Origin(NamedTuple):
+    """Where a subject is first described."""
+
+    file: str | None = None
+    line: int | None = None
+    element: str | None = None
+    """In an OntoUML export, such as `the class "Account" in the package "Banking"`."""
+
+
+class Remark(NamedTuple):
+    """A finding for `check` that was made while an export was converted."""
+
+    rule: str
+    subject: str
+    message: str
+
+
+class Conversion(NamedTuple):
+    """An OntoUML export as gUFO."""
+
+    base: str
+    turtle: str
+
+
+def is_ontouml(json: object) -> bool:
+    """True if parsed JSON is an OntoUML project, or a package of one."""
+    type = cast(dict[str, object], json).get("type") if isinstance(json, dict) else None
+    return type in ("Project", "Package", "Model")
 
 
 class Graph:
@@ -29,18 +64,20 @@ class Graph:
         self.prefixes: dict[str, str] = {}
         self._about: dict[str, dict[str, set[Term]]] = {}
         self._subjects: defaultdict[str, set[str]] = defaultdict(set)
-        self._places: dict[str, tuple[str, int | None]] = {}
+        self._places: dict[str, Origin] = {}
+        self.remarks: list[Remark] = []
+        self.conversions: list[Conversion] = []
         for triple in triples:
             self.add(*triple)
 
     def read(self, path: Path, name: str | None = None) -> None:
-        """Add a file. A prefix keeps the meaning that it was first given."""
+        """Add an RDF file. A prefix keeps the meaning that it was first given."""
         from .parsing import RdfDocument, open_text
 
-        if path.suffix.lower() in _ONTOUML_SUFFIXES:
+        if unread := _UNREAD_SUFFIXES.get(path.suffix.lower()):
             raise ModelError(
-                f"{name or path}: ontopin reads RDF, not {_ONTOUML_SUFFIXES[path.suffix.lower()]}.",
-                hint=EXPORT_GUFO,
+                f"{name or path}: ontopin reads RDF and OntoUML JSON, not {unread}.",
+                hint=EXPORT_ONTOUML,
                 code="not-gufo",
             )
         try:
@@ -49,7 +86,7 @@ class Graph:
                 for subject, predicate, value, _ in document:
                     self.add(subject, predicate, value)
                     if subject not in self._places:
-                        self._places[subject] = document.name, document.line_of(subject)
+                        self.locate(subject, Origin(document.name, document.line_of(subject)))
         except InputError as error:
             raise ModelError(error.problem, hint=error.hint, code=error.code) from error
         self.prefixes = document.prefixes | self.prefixes
@@ -108,9 +145,18 @@ class Graph:
         heads = self.nodes(subject, predicate)
         return sorted([m for m in self.members(head) if isinstance(m, str)] for head in heads)
 
+    def locate(self, subject: str, origin: Origin) -> None:
+        """A subject keeps its first origin, unless it turns out to be drawn in a diagram."""
+        known = self._places.get(subject)
+        if known is None or (origin.element and not known.element):
+            self._places[subject] = origin
+
+    def origin_of(self, subject: str) -> Origin:
+        return self._places.get(subject, Origin())
+
     def place_of(self, subject: str) -> tuple[str | None, int | None]:
         """The file and line where the subject is first described."""
-        return self._places.get(subject, (None, None))
+        return self.origin_of(subject)[:2]
 
     def position_of(self, subject: str) -> tuple[str, int, str]:
         """A key that sorts subjects in the order in which the files describe them."""

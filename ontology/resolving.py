@@ -297,6 +297,7 @@ class _Resolver:
             symmetric=OWL.SymmetricProperty in own_types,
             transitive=OWL.TransitiveProperty in own_types,
             ordered=graph.flag(iri, PIN.ordered),
+            closed=graph.flag(iri, PIN.closed),
             derived_from=tuple(graph.iris(iri, GUFO.isDerivedFrom)),
         )
 

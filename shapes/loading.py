@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from ..ontology.catalog import Catalog
 from ..ontology.errors import ModelError
-from ..ontology.graph import Graph
+from ..ontology.graph import ExportSettings, Graph
 from ..ontology.names import is_iri, namespace_of, quoted
 from ..ontology.resolving import resolve
 from .splitting import with_shapes
@@ -20,19 +20,26 @@ BUNDLED_ONTOLOGY = Path(__file__).parents[1] / "ontology" / "middle-core.ttl"
 BUNDLED_SHAPES = Path(__file__).with_name("middle-core.shapes.ttl")
 
 
-def load_catalog(*files: str | os.PathLike[str], namespace: str | None = None) -> Catalog:
+def load_catalog(
+    *files: str | os.PathLike[str],
+    namespace: str | None = None,
+    encoding: str | None = None,
+    base: str | None = None,
+) -> Catalog:
     """Read ontology and shape files as one model, for `PinStore`.
 
     The catalog's `namespace` and `schema_version` are public.
 
     Args:
-        files: The paths of RDF files, in any order.
+        files: The paths of RDF files and OntoUML JSON exports, in any order.
         namespace: Starts the IRI of every element. By default, it is made from the ontology's IRI.
+        encoding: The encoding of the OntoUML exports. By default, UTF-8.
+        base: Starts the IRIs of an export's terms. By default, it is made from the model's name.
 
     Raises:
         ModelError: A file cannot be read, or the namespace is not an IRI.
     """
-    return catalog_of(read_model(map(Path, files)), namespace)
+    return catalog_of(read_model(map(Path, files), None, ExportSettings(encoding, base)), namespace)
 
 
 @cache
@@ -40,11 +47,19 @@ def bundled_catalog() -> Catalog:
     return load_catalog(BUNDLED_ONTOLOGY, BUNDLED_SHAPES, namespace=BUNDLED_NAMESPACE)
 
 
-def read_model(files: Iterable[Path], root: Path | None = None) -> Graph:
+def read_model(
+    files: Iterable[Path], root: Path | None = None, settings: ExportSettings | None = None
+) -> Graph:
     """The triples of all the files, whose places are named relative to `root`."""
     graph = Graph()
     for path in files:
-        graph.read(path, os.path.relpath(path, root) if root else None)
+        name = os.path.relpath(path, root) if root else str(path)
+        if path.suffix.lower() == ".json":
+            from ..ontology.ontouml.conversion import add_export
+
+            add_export(graph, path, name, settings or ExportSettings())
+        else:
+            graph.read(path, name)
     return graph
 
 

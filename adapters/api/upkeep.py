@@ -67,7 +67,9 @@ class Upkeep(StoreBase):
         Raises:
             ConflictError: The graph is damaged, and needs `rebuild`.
         """
-        return self._pinner.gate.catch_up(self._stamp("db catch-up", {}), on_progress)
+        from ...pinning.live_graph.catching_up import catch_up
+
+        return catch_up(self._ledger, self._backend, on_progress)
 
     def rebuild(self) -> "RebuildResult":
         """Make the live graph again from the ledger, with the typed columns of the current model.
@@ -79,8 +81,7 @@ class Upkeep(StoreBase):
         """
         from ...pinning.integrity.rebuilding import rebuild
 
-        turn = self._pinner.gate.turn(self._stamp("db rebuild", {}))
-        return rebuild(self._ledger, self._backend.inspector(), turn)
+        return rebuild(self._ledger, self._backend)
 
     @checked
     def export_bundle(self, file: FilePath, since: int = 0) -> "ExportResult":

@@ -8,7 +8,8 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from ...ontology.names import printable
+from ...ontology.graph import ExportSettings
+from ...ontology.names import counted, printable
 from ..project.project import CONFIG_NAME, Project
 from .options import JsonOption, ProjectOption
 from .output import print_json_lines
@@ -22,6 +23,10 @@ _FilesArgument = Annotated[
         help="A project's file stands for its whole model. Other files make one model together.",
     ),
 ]
+EncodingOption = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="The encoding of OntoUML exports. By default, UTF-8."),
+]
 
 
 class _ModelFiles(NamedTuple):
@@ -30,11 +35,15 @@ class _ModelFiles(NamedTuple):
     """Findings give their files' paths relative to this folder."""
     namespace: str | None = None
     severities: Mapping[str, str] = {}
+    exports: ExportSettings = ExportSettings()
 
 
 @app.command(epilog="Example: ontopin check ontology/staff.ttl")
 def check(
-    files: _FilesArgument = None, as_json: JsonOption = False, project: ProjectOption = None
+    files: _FilesArgument = None,
+    encoding: EncodingOption = None,
+    as_json: JsonOption = False,
+    project: ProjectOption = None,
 ) -> None:
     """Hold the model to OWL's and UFO's rules, and its shapes to its ontology. Errors exit 1.
 
@@ -47,7 +56,8 @@ def check(
     findings: list[ModelFinding] = []
     class_count = 0
     for model in _models(files or [], project):
-        graph = read_model(model.files, model.root)
+        exports = model.exports._replace(encoding=encoding) if encoding else model.exports
+        graph = read_model(model.files, model.root, exports)
         catalog = catalog_of(graph, model.namespace)
         findings += rules.check(catalog, graph, model.severities)
         class_count += len(catalog.domain_concepts)
@@ -58,9 +68,9 @@ def check(
         # Errors come last, where a long list of warnings cannot push them off the screen.
         for finding in sorted(findings, key=lambda finding: finding.severity == "error"):
             print(printable(str(finding)))
-        classes = _counted(class_count, "class", "classes")
-        errors = _counted(counts["error"], "error", "errors")
-        print(f"Checked {classes}: {errors}, {_counted(counts['warning'], 'warning', 'warnings')}.")
+        classes = counted(class_count, "class", "classes")
+        errors = counted(counts["error"], "error")
+        print(f"Checked {classes}: {errors}, {counted(counts['warning'], 'warning')}.")
     if counts["error"]:
         raise typer.Exit(1)
 
@@ -87,13 +97,11 @@ def _models(files: list[Path], folder: Path | None) -> Iterator[_ModelFiles]:
 
 def _model_of(project: Project, root: Path) -> _ModelFiles:
     config = project.config
-    return _ModelFiles(project.model_files(), root, config.namespace, config.check)
+    return _ModelFiles(
+        project.model_files(), root, config.namespace, config.check, project.export_settings
+    )
 
 
 def _project_above(file: Path) -> Project | None:
     folders = (file.parent.resolve() / file.name).parents
     return next((Project(f) for f in folders if (f / CONFIG_NAME).is_file()), None)
-
-
-def _counted(count: int, one: str, several: str) -> str:
-    return f"{count:,} {one if count == 1 else several}"

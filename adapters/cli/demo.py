@@ -29,7 +29,7 @@ def demo(
     """Make a project, reload a source, catch a violation, and ask questions across time."""
     from ...shapes.loading import BUNDLED_NAMESPACE
     from ..demo.audits import DECISION
-    from ..project.scaffold import create_project, drifted, write_generated
+    from ..project.scaffold import create_project, drifted, write_files
 
     project = Project.find(folder) if (folder / CONFIG_NAME).exists() else create_project(folder)
     if project.config.namespace != BUNDLED_NAMESPACE:
@@ -38,8 +38,8 @@ def demo(
             hint="Give the demo a new folder.",
             code="project-exists",
         )
-    catalog = project.model.catalog
-    write_generated(drifted(project, catalog))
+    catalog, graph = project.read_model()
+    write_files(drifted(project, catalog, graph))
     name = printable(str(folder))
     print(
         f"{len(catalog.domain_concepts)} gUFO classes in {name}/ontology "

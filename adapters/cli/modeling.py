@@ -9,6 +9,7 @@ import typer
 from ...ontology.names import counted, local_name, printable
 from ..options.writes import MigrateOptions
 from ..project.project import Project
+from .checking import EncodingOption
 from .options import JsonOption, ProjectOption, mention_errors, open_store, with_options
 from .output import print_json_lines, print_result, print_table, say, with_remainder
 
@@ -28,7 +29,9 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the project goes.")],
     ontology: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="An ontology to copy in. May be given again."),
+        typer.Option(
+            metavar="FILE", help="A gUFO ontology or an OntoUML export. May be given again."
+        ),
     ] = None,
     shapes: Annotated[
         list[Path] | None,
@@ -40,11 +43,12 @@ def init(
             metavar="IRI", help="Starts every element's IRI. By default, from the ontology's."
         ),
     ] = None,
+    encoding: EncodingOption = None,
 ) -> None:
     """Make a project. With no ontology, it starts from the bundled model."""
     from ..project.scaffold import create_project
 
-    project = create_project(folder, ontology or (), shapes or (), namespace)
+    project = create_project(folder, ontology or (), shapes or (), namespace, encoding)
     print(
         f"Made the project {printable(str(folder))}, with the namespace {project.config.namespace}."
     )
@@ -58,15 +62,18 @@ def generate(
     ] = False,
     project: ProjectOption = None,
 ) -> None:
-    """Write generated/: the stereotype map, DDL, pydantic models, JSON Schema and reference."""
-    from ..project.scaffold import drifted, write_generated
+    """Write generated/: the stereotype map, DDL, pydantic models, JSON Schema and reference.
+
+    For an OntoUML model, also write it as gUFO, in Turtle.
+    """
+    from ..project.scaffold import drifted, write_files
 
     found = Project.find(project)
-    catalog, error_count = found.checked_model()
-    mention_errors(error_count)
-    files = drifted(found, catalog)
+    catalog, graph = found.read_model()
+    mention_errors(found.error_count(catalog, graph))
+    files = drifted(found, catalog, graph)
     if not check:
-        write_generated(files)
+        write_files(files)
     for path, text in files.items():
         name = os.path.relpath(path, found.root)
         if not check:

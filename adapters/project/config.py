@@ -53,6 +53,12 @@ class ProjectConfig(ConfigTable):
         description="a list of paths",
         examples=['shapes = ["model/staff.shapes.ttl"]'],
     )
+    encoding: str | None = Field(
+        default=None, description="text in quotes", examples=['encoding = "cp1252"']
+    )
+    base: str | None = Field(
+        default=None, description="text in quotes", examples=['base = "https://example.org/bank#"']
+    )
     strict: StrictBool = Field(default=False, description="true or false")
     check: dict[str, Literal["error", "warning", "off"]] = Field(
         default={}, description="a table, [check]"

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,7 +13,7 @@ import orjson
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import ModelError
-from ...ontology.graph import EXPORT_GUFO, Graph
+from ...ontology.graph import EXPORT_ONTOUML, ExportSettings, Graph, is_ontouml
 from ...ontology.vocabulary import RDF_MEDIA_TYPES
 from ...pinning.ports.backend import Backend
 from ...pinning.read.ledger import Clock
@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from .environment import Settings
 
 CONFIG_NAME = "ontopin.toml"
+_MODEL_CODE = ("ontology/*.*", "ontology/*/*.py", "shapes/*.*", "shapes/*/*.py")
 # Protégé keeps this list of imports beside an ontology. It is XML, but not RDF.
-_MODEL_CODE = ("ontology/*.*", "ontology/check/*.py", "shapes/*.*", "shapes/check/*.py")
 _PROTEGE_CATALOG = "catalog-v001.xml"
 
 
@@ -79,20 +79,23 @@ class Project:
         if not files:
             raise ModelError(
                 f"{self.root} has no model.",
-                hint=f"Put a .ttl file in its ontology folder. {EXPORT_GUFO}",
+                hint=f"Put a .ttl file in its ontology folder. {EXPORT_ONTOUML}",
             )
         return files
 
+    @property
+    def export_settings(self) -> ExportSettings:
+        return ExportSettings(self.config.encoding, self.config.base)
+
     def read_model(self) -> "tuple[Catalog, Graph]":
-        graph = loading.read_model(self.model_files(), self.root)
+        graph = loading.read_model(self.model_files(), self.root, self.export_settings)
         return loading.catalog_of(graph, self.config.namespace), graph
 
-    def checked_model(self) -> LoadedModel:
+    def error_count(self, catalog: Catalog, graph: Graph) -> int:
         from ...shapes.check.rules import check
 
-        catalog, graph = self.read_model()
         findings = check(catalog, graph, self.config.check)
-        return LoadedModel(catalog, sum(finding.severity == "error" for finding in findings))
+        return sum(finding.severity == "error" for finding in findings)
 
     @cached_property
     def model(self) -> LoadedModel:
@@ -104,11 +107,12 @@ class Project:
             cached_key, document, prefixes, error_count = orjson.loads(summary)
             if cached_key == key:
                 return LoadedModel(Catalog.from_document(document, prefixes, source), error_count)
-        catalog, error_count = model = self.checked_model()
+        catalog, graph = self.read_model()
+        error_count = self.error_count(catalog, graph)
         with suppress(OSError):
             summary = orjson.dumps([key, catalog.document, catalog.prefixes, error_count])
             cache.write_bytes(catalog.source + b"\n" + summary)
-        return model
+        return LoadedModel(catalog, error_count)
 
     @cached_property
     def settings(self) -> "Settings":
@@ -142,15 +146,15 @@ class Project:
             cache_folder=cache_folder,
             feeds=self.config.feeds,
             strict=self.config.strict,
-            wait_seconds=self.settings.ontopin_wait_seconds,
         )
 
     def database(self) -> Backend:
         from ..arcadedb.backend import ArcadeBackend
-        from ..state.locks import set_up_lock
+        from ..state.turns import Turnstile
 
         folder = self.state_folder
-        return ArcadeBackend(self._server(), partial(set_up_lock, folder), state_folder=folder)
+        turns = Turnstile(folder).turn, Turnstile(folder, "set-up").turn
+        return ArcadeBackend(self._server(), *turns, state_folder=folder)
 
     def _server(self) -> "Server":
         endpoints = self.settings.outside_endpoints()
@@ -186,6 +190,11 @@ class Project:
 
 
 def _is_model_file(path: Path) -> bool:
+    if path.suffix.lower() == ".json" and path.is_file():
+        try:
+            return is_ontouml(orjson.loads(path.read_bytes()))
+        except orjson.JSONDecodeError:
+            return True  # It may be an export in another encoding. Its reader says what is wrong.
     is_rdf = path.suffix.lower() in RDF_MEDIA_TYPES and path.name != _PROTEGE_CATALOG
     return is_rdf and path.is_file()
 

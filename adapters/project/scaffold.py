@@ -9,13 +9,22 @@ from pathlib import Path
 from ...codegen.files import generate
 from ...ontology.catalog import Catalog
 from ...ontology.errors import ModelError
-from ...shapes.loading import BUNDLED_NAMESPACE, BUNDLED_ONTOLOGY, BUNDLED_SHAPES, load_catalog
+from ...ontology.graph import ExportSettings, Graph
+from ...shapes.loading import (
+    BUNDLED_NAMESPACE,
+    BUNDLED_ONTOLOGY,
+    BUNDLED_SHAPES,
+    catalog_of,
+    read_model,
+)
 from .project import CONFIG_NAME, Project
 
-_CONFIG = """\
-# Starts the IRI of every element, so it cannot change once something is pinned.
-namespace = {namespace}
-
+_COMMENTS = {
+    "namespace": "Starts the IRI of every element, so it cannot change once something is pinned.",
+    "base": "Starts the IRIs of the OntoUML model's classes and properties.",
+    "encoding": "The encoding of the OntoUML export.",
+}
+_CHECK_TABLE = """\
 # Give a rule of `ontopin check` another severity: "error", "warning" or "off".
 [check]
 """
@@ -26,6 +35,7 @@ def create_project(
     ontology: Sequence[Path] = (),
     shapes: Sequence[Path] = (),
     namespace: str | None = None,
+    encoding: str | None = None,
 ) -> Project:
     """Make a project, by default of the bundled model. If it does not load, write nothing."""
     if (root / CONFIG_NAME).exists():
@@ -37,13 +47,16 @@ def create_project(
     if not ontology:
         ontology, shapes = [BUNDLED_ONTOLOGY], [BUNDLED_SHAPES, *shapes]
         namespace = namespace or BUNDLED_NAMESPACE
-    catalog = load_catalog(*ontology, *shapes, namespace=namespace)
+    graph = read_model([*ontology, *shapes], None, ExportSettings(encoding))
+    catalog = catalog_of(graph, namespace)
     for folder, files in (root / "ontology", ontology), (root / "shapes", shapes):
         folder.mkdir(parents=True, exist_ok=True)
         for file in files:
             if not file.resolve().is_relative_to(folder.resolve()):
                 shutil.copyfile(file, _unused(folder / file.name))
-    config = _CONFIG.format(namespace=json.dumps(catalog.namespace, ensure_ascii=False))
+    # With the base written down, the IRIs stay when the Visual Paradigm project is renamed.
+    base = graph.conversions[0].base if len(graph.conversions) == 1 else None
+    config = _config(namespace=catalog.namespace, base=base, encoding=encoding)
     (root / CONFIG_NAME).write_text(config, encoding="utf-8")
     with (root / ".gitignore").open("a") as ignored:
         if ignored.tell():
@@ -52,9 +65,19 @@ def create_project(
     return Project(root.resolve())
 
 
-def drifted(project: Project, catalog: Catalog) -> dict[Path, str]:
+def _config(**settings: str | None) -> str:
+    lines = (
+        f"# {_COMMENTS[name]}\n{name} = {json.dumps(value, ensure_ascii=False)}\n\n"
+        for name, value in settings.items()
+        if value is not None
+    )
+    return "".join(lines) + _CHECK_TABLE
+
+
+def drifted(project: Project, catalog: Catalog, graph: Graph) -> dict[Path, str]:
     """The generated files that are missing or differ, with what they should hold."""
-    wanted = {project.root / "generated" / name: text for name, text in generate(catalog).items()}
+    files = generate(catalog, [conversion.turtle for conversion in graph.conversions])
+    wanted = {project.root / "generated" / name: text for name, text in files.items()}
     return {
         path: text
         for path, text in wanted.items()
@@ -62,7 +85,7 @@ def drifted(project: Project, catalog: Catalog) -> dict[Path, str]:
     }
 
 
-def write_generated(files: dict[Path, str]) -> None:
+def write_files(files: dict[Path, str]) -> None:
     for path, text in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8", newline="\n")

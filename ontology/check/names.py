@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ..catalog import Catalog
-from ..graph import EXPORT_GUFO, Graph
+from ..graph import EXPORT_ONTOUML, Graph
 from ..names import folded, local_name, namespace_of, suggestion
 from ..resolving import built_in_graph
 from ..terms import is_blank
@@ -149,10 +149,13 @@ def _unloaded_import(_: Catalog, model: Graph) -> Problems:
 def _not_gufo(catalog: Catalog, model: Graph) -> Problems:
     typed = (s for s, iri in model.pairs(RDF.type) if str(iri).startswith(_ONTOUML))
     if described := min(typed, key=model.position_of, default=None):
-        yield described, f"This is in the OntoUML vocabulary, which is not gUFO. {EXPORT_GUFO}"
+        yield described, f"This is the OntoUML vocabulary, which is not gUFO. {EXPORT_ONTOUML}"
     elif not catalog.domain_concepts:
         first = min((subject for subject, _, _ in model), key=model.position_of, default="model")
-        yield first, f"No file declares a class. Write one, like :Person a gufo:Kind. {EXPORT_GUFO}"
+        yield (
+            first,
+            f"No file declares a class. Write one, like :Person a gufo:Kind. {EXPORT_ONTOUML}",
+        )
 
 
 def _unloaded_parent(catalog: Catalog, _: Graph) -> Problems:

@@ -54,10 +54,11 @@ def findings(
     ]
     has_blanks = any(is_blank(node) for _, _, node, _ in problems)
     parents = _parents_of_blanks(model) if has_blanks else {}
-    found = {
-        ModelFinding(name, level, _named(node, parents), message, *model.place_of(node))
-        for name, level, node, message in problems
-    }
+    found: set[ModelFinding] = set()
+    for name, level, node, message in problems:
+        file, line, element = model.origin_of(node)
+        located = f"At {element}: {message}" if element else message
+        found.add(ModelFinding(name, level, _named(node, parents), located, file, line))
     return sorted(found, key=lambda f: (f.file or "", f.line or 0, f.subject, f.rule, f.message))
 
 

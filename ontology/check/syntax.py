@@ -5,7 +5,7 @@ from ..graph import Graph
 from ..magnitudes import comparable
 from ..names import local_name, quoted
 from ..terms import Literal, Term
-from ..vocabulary import OWL, RDF, RDFS, SH, XSD
+from ..vocabulary import GUFO, OWL, RDF, RDFS, SH, XSD
 from .names import (
     LIST_CLASSES,
     LIST_PROPERTIES,
@@ -115,6 +115,10 @@ def _terms_of_the_wrong_sort(catalog: Catalog, model: Graph) -> Problems:
     for subject, predicate, term in *class_uses(model), *uses(model, _ONLY_CLASSES):
         if term in XSD and predicate in (RDFS.domain, *_ONLY_CLASSES):
             yield subject, f"{term_name(predicate)} takes a class, and {_is_a(term, 'datatype')}"
+        elif predicate == GUFO.isDerivedFrom and subject in classes and term in properties:
+            turned = f"{local_name(term)} gufo:isDerivedFrom {local_name(subject)}"
+            problem = "gufo:isDerivedFrom runs from a relation to a class."
+            yield subject, f"{problem} It is the wrong way round: write {turned}."
         elif term in properties:
             yield subject, f"{term_name(predicate)} takes a class, and {_is_a(term, 'property')}"
     for subject, predicate, term in property_uses(model):

@@ -1,8 +1,7 @@
 """`db rebuild`: the live graph, made again from the ledger."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, suppress
-from typing import Protocol
+from contextlib import suppress
 
 from ...ontology.errors import ConflictError, InputError
 from ..ledger.batching import batches
@@ -11,8 +10,7 @@ from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.live import Edge, GraphChange, Position, Vertex
 from ..live_graph.catching_up import BYTES_PER_STEP, catch_up, present
 from ..live_graph.changes import edges_leaving
-from ..ports.backend import LiveGraph, ReplyLostError
-from ..ports.inspection import Inspector
+from ..ports.backend import Backend, LiveGraph, ReplyLostError
 from ..ports.retrying import retried
 from ..read.ledger import Ledger
 from .verifying import verify
@@ -27,29 +25,23 @@ class RebuildResult(Frozen):
     commit: int | None
 
 
-class _WriterInTurn(Protocol):
-    ledger: Ledger
-    graph: LiveGraph
-
-
-def rebuild(
-    ledger: Ledger, inspector: Inspector, turn: AbstractContextManager[_WriterInTurn]
-) -> RebuildResult:
+def rebuild(ledger: Ledger, backend: Backend) -> RebuildResult:
     """Until this ends the graph is at no commit, so any catch-up finishes an interrupted run."""
-    if problems := verify(ledger, inspector, with_graph=False).problems:
+    if problems := verify(ledger, backend.inspector(), with_graph=False).problems:
         raise InputError(
             f"{problems[0]}. The ledger itself is damaged, so the live graph is left as "
             "evidence. `ontopin verify` lists all the damage.",
             hint="Import a backup into an empty store.",
         )
-    with turn as writer:
-        ledger, graph = writer.ledger, writer.graph
+    graph = backend.graph
+    with backend.turn():
         start = retried(lambda: _begin(ledger, graph), _ATTEMPTS, ConflictError, ReplyLostError)
-        # After a lost reply or a restart of the database, catching up goes on from where it is.
+        # A writer on another machine does not wait for our turn to end. It starts to catch up
+        # instead, and then so do we, because two catch-ups never undo each other's work.
         with suppress(ConflictError, ReplyLostError):
             _fill(ledger, graph, graph.clear(start))
-        reached = catch_up(ledger, graph).commit
-        count = sum(1 for _ in inspector.vertex_iris())
+        reached = catch_up(ledger, backend).commit
+        count = sum(1 for _ in backend.inspector().vertex_iris())
     return RebuildResult(vertices=count, commit=reached)
 
 

@@ -8,7 +8,7 @@ from ...ontology.check.rule import Problems
 from ...ontology.graph import Graph
 from ...ontology.names import local_name
 from ...ontology.terms import Term, is_blank
-from ...ontology.vocabulary import GUFO, OWL, RDF, RDFS, XSD, is_built_in
+from ...ontology.vocabulary import OWL, RDF, RDFS, XSD, is_built_in
 from ..ranges import FACETS
 
 _Finder = Callable[[Catalog, Graph], Iterable[str]]
@@ -43,9 +43,10 @@ def _minimums(catalog: Catalog, _: Graph) -> Iterator[str]:
     for concept in catalog.domain_concepts:
         for bound in concept.restrictions:
             prop = catalog.properties.get(bound.property)
-            is_role = prop is not None and prop.is_under(GUFO.mediates)
-            if bound.min_count and not (bound.inverse or is_role):
-                yield concept.iri
+            if bound.min_count and not (bound.inverse or (prop and prop.has_enforced_minimums)):
+                field = catalog.layout(concept.iri).by_iri.get(bound.property)
+                if field is None or field.min_count < bound.min_count:  # No shape demands it.
+                    yield concept.iri
 
 
 def _coverings(_: Catalog, model: Graph) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from ...ontology.catalog import Catalog
+from ...ontology.check.conversion import CONVERSION_RULES
 from ...ontology.check.hierarchy import HIERARCHY_RULES
 from ...ontology.check.logic import LOGIC_RULES
 from ...ontology.check.names import NAME_RULES, unknown_terms
@@ -98,6 +99,7 @@ RULES = (
     *NAME_RULES,
     *SYNTAX_RULES,
     *LOGIC_RULES,
+    *CONVERSION_RULES,
     ModelRule("impossible-constraint", "error", impossible_constraints),
     ModelRule("not-enforced", "warning", not_enforced),
     ModelRule("shape-target-missing", "error", _missing_target),

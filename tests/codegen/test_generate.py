@@ -149,3 +149,30 @@ def test_real_ontology_generates_imports_and_has_its_asserted_stereotypes(slug):
     models = imported(output["models.py"])
     assert all(getattr(models, entry["model"])._type == iri for iri, entry in entries.items())
     assert jsonschema_rs.meta.is_valid(json.loads(output["records.schema.json"]))
+
+
+def test_reference_gives_disjointness_derivations_enumerations_and_opposite_ends(tmp_path):
+    model = """
+    :Person a gufo:Kind . :Firm a gufo:Kind ; owl:disjointWith :Person .
+    :Spouse a gufo:Role ; rdfs:subClassOf :Person ,
+        [ owl:onProperty [ owl:inverseOf :spouse ] ; owl:someValuesFrom :Marriage ] ,
+        [ owl:onProperty [ owl:inverseOf :spouse ] ; owl:onClass :Marriage ;
+          owl:maxQualifiedCardinality 2 ] ,
+        [ owl:onProperty :marriedTo ; owl:minCardinality 1 ] .
+    :Marriage a gufo:Kind ; rdfs:subClassOf gufo:Relator .
+    :spouse rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Marriage ; rdfs:range :Spouse .
+    :marriedTo rdfs:domain :Spouse ; rdfs:range :Spouse ; gufo:isDerivedFrom :Marriage ;
+        pin:closed true .
+    :Rite a owl:Class ; owl:oneOf ( :civil :church ) .
+    :rite rdfs:domain :Marriage ; rdfs:range :Rite .
+    :size rdfs:domain :Firm ; rdfs:range [ a rdfs:Datatype ; owl:oneOf ( "big" "small" ) ] .
+    """
+    page = generated(tmp_path, model)["reference.md"]
+    section = {text.partition("\n")[0]: text for text in page.split("\n## ")}
+    assert "- Disjoint with: [Firm](#firm)" in section["Person"]
+    assert "- Derived from it: `married_to`" in section["Marriage"]
+    assert "derived from [Marriage](#marriage) | 1..\\* |" in section["Spouse"]
+    assert "| `spouse` | [Marriage](#marriage) | 1..2 |" in section["Spouse"]
+    assert "- Values: `church`, `civil`" in section["Rite"]
+    assert "one of `church`, `civil`" in section["Marriage"]
+    assert "one of `big`, `small`" in section["Firm"]

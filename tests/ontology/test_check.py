@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import rdflib
 
+from ontopin.ontology.check.conversion import CONVERSION_RULES
 from ontopin.ontology.errors import ModelError
 from ontopin.shapes.check.rules import RULES, check
 from ontopin.shapes.loading import BUNDLED_ONTOLOGY, BUNDLED_SHAPES, catalog_of, read_model
@@ -271,14 +272,15 @@ def test_rule_finds_its_fault_and_accepts_the_mend(tmp_path, rule, model, broken
 
 
 def test_every_rule_has_a_case():
-    assert {case[0] for case in CASES} == {rule.name for rule in RULES}
+    """Turtle cannot break the rules on OntoUML, whose cases are in tests/ontology/ontouml."""
+    assert {case[0] for case in CASES} == {r.name for r in RULES if r not in CONVERSION_RULES}
 
 
 def test_the_docs_list_every_rule_with_its_severity():
     page = (Path(__file__).parents[2] / "docs" / "checking.md").read_text(encoding="utf-8")
     listed = [
         (name, severity)
-        for cells in re.findall(r"^\| \w+ \| (`.*) \| (`.*) \|$", page, re.MULTILINE)
+        for cells in re.findall(r"^\| \w+ \|( `.*|) \| (`.*) \|$", page, re.MULTILINE)
         for severity, cell in zip(("error", "warning"), cells, strict=True)
         for name in re.findall(r"`(.*?)`", cell)
     ]

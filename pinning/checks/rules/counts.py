@@ -232,7 +232,8 @@ class Cardinalities(GraphRule):
                     _CountLimit(owner, replace(restriction, max_count=0), is_minimum=False)
                 )
             restriction = replace(restriction, only=False)
-            if restriction.min_count and (theirs or self._is_role(restriction)):
+            prop = self.catalog.properties.get(restriction.property)
+            if restriction.min_count and (theirs or (prop and prop.has_enforced_minimums)):
                 bounds.append(_CountLimit(owner, restriction, is_minimum=True))
             if restriction.max_count is not None and may_have:
                 bounds.append(_CountLimit(owner, restriction, is_minimum=False))
@@ -244,7 +245,6 @@ class Cardinalities(GraphRule):
         return bool(theirs or _derivations(self.catalog, direction))
 
     def _is_role(self, restriction: Restriction) -> bool:
-        """A minimum on own values holds only for participants, since others may be unknown."""
         prop = self.catalog.properties.get(restriction.property)
         return prop is not None and prop.is_under(GUFO.mediates)
 

@@ -87,7 +87,7 @@ def test_model_that_is_not_gufo_is_told_to_export_it(folder, name, text):
     (folder / name).write_text(text)
     result = ontopin_process("check", name)
     assert result.returncode != 0
-    assert "Export an OntoUML model to gUFO" in result.stdout + result.stderr
+    assert "Export an OntoUML model to JSON" in result.stdout + result.stderr
 
 
 def test_generate_goes_on_despite_errors_and_says_so_in_one_line(cli, folder):
@@ -115,3 +115,10 @@ def test_generate_check_fails_before_the_first_generate(cli, folder):
 
 def test_generated_files_of_the_bundled_model_are_current(cli):
     cli("generate", "--check", "--project", ROOT / "examples" / "middle-core")
+
+
+def test_a_reversed_derivation_is_the_wrong_way_round(cli, folder):
+    reversed = ":worksAt a owl:ObjectProperty . :Person gufo:isDerivedFrom :worksAt ."
+    written(folder / "ontology", reversed, "more.ttl")
+    (finding,) = cli.lines("check", status=1)
+    assert "the wrong way round: write worksAt gufo:isDerivedFrom Person." in finding["message"]
