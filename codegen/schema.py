@@ -74,6 +74,7 @@ _OWN_TYPES = {
     for name in (
         *("OntologyElement", "HyperNode", "HyperEdge", "ProvenanceVertex"),
         *("PinLedgerEntry", "PinLedgerMark", "PinCatalog", "PinFormat", "PinLiveGraph"),
+        *("PinRun", "PinLease"),
     )
 }
 _LONGEST_NAME_BYTES = 100

@@ -1,7 +1,8 @@
 """From records to the gate: what the verbs that pin have in common."""
 
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Generator, Iterable
+from contextlib import AbstractContextManager, contextmanager
+from copy import copy
 from functools import cached_property
 
 from .feeds.syncing import Sync
@@ -30,6 +31,16 @@ class Pinner:
         self.ledger = gate.ledger
         self.new_stage = new_stage
         self._consequences = consequences
+
+    @contextmanager
+    def one_run(
+        self, provenance: ProvenanceStamp, has_more: Callable[[], bool]
+    ) -> Generator["Pinner"]:
+        """Gives a pinner whose writes are all one run, as `Gate.one_run` says."""
+        with self.gate.one_run(provenance, has_more) as gate:
+            inside = copy(self)
+            inside.gate, inside.ledger = gate, gate.ledger
+            yield inside
 
     @cached_property
     def drafter(self) -> Drafter:

@@ -17,11 +17,15 @@ from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.arcadedb.server import LocalServer
 from ontopin.adapters.cli import app
 from ontopin.adapters.memory.backend import MemoryBackend
-from support import NAMESPACE, STAFF, Clock, staff_catalog
+from support import NAMESPACE, STAFF, Clock, empty_database, staff_catalog
 from support.serving import running
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kills", type=int, default=6, help="How many kills test_kills.py makes.")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -60,12 +64,7 @@ class Databases:
         return endpoint
 
     def give_back(self, endpoint):
-        backend = ArcadeBackend(endpoint)
-        backend.graph.clear(backend.graph.position())
-        types = "PinLedgerEntry", "PinLedgerMark", "ProvenanceVertex", "PinCatalog"
-        wipe = ";".join(f"DELETE FROM {name}" for name in types)
-        backend.client.command("sqlscript", f"{wipe}; UPDATE PinLiveGraph SET commit_number = 0")
-        backend.close()
+        empty_database(endpoint)
         self._idle.append(endpoint)
 
 

@@ -25,12 +25,13 @@ class PinStore(Writing, Reading, Upkeep):
         cache_folder: Where it keeps indexes and query caches. By default, they are temporary.
         feeds: The `[feeds]` table of ontopin.toml, as a dict.
         strict: Refuse writes that make the graph break its model, instead of warning.
+        wait_seconds: How long a write waits while other writers have their turn.
 
     Raises:
         InputError: An argument cannot be used.
         ModelError: The model does not fit what is stored, as when its namespace is another.
-        ConflictError: Other writers kept getting in first.
-        BackendError: The database is unreachable, or turned the request down.
+        BackendError: The database is unreachable, turned the request down, or stayed busy with
+            another writer. Then its `code` is "busy".
     """
 
 

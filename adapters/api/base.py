@@ -14,6 +14,7 @@ from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError
 from ...pinning.ledger.commits import ProvenanceStamp, Source
 from ...pinning.ledger.entries import History
+from ...pinning.ledger.limits import WAIT_SECONDS
 from ...pinning.ports.backend import Backend
 from ...pinning.read.display_names import find_by_participants
 from ...pinning.read.ledger import Clock, Ledger
@@ -21,7 +22,7 @@ from ...pinning.read.migrations import find_by_former_type
 from ..memory.backend import MemoryBackend
 from ..options.calls import checked
 from ..options.declaring import Expected
-from ..options.values import UNCHECKED, FilePath, Flag, source_of
+from ..options.values import UNCHECKED, FilePath, Flag, SecondsToWait, source_of
 from ..options.writes import Attribution
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class StoreBase:
         cache_folder: FilePath | None = None,
         feeds: Mapping[str, object] | None = None,
         strict: Flag = False,
+        wait_seconds: SecondsToWait = WAIT_SECONDS,
     ) -> None:
         if catalog is None:
             from ...shapes.loading import bundled_catalog
@@ -58,6 +60,7 @@ class StoreBase:
         self._cache_folder = None if cache_folder is None else Path(cache_folder)
         self._feeds = feeds or {}
         self._is_strict = bool(strict)
+        self._wait_seconds = wait_seconds
         self._engine: Engine | None = None
         self._engine_lock = Lock()
 
@@ -84,16 +87,27 @@ class StoreBase:
 
         index = IndexFile(self._cache_folder, self.catalog.schema_version)
         gate = Gate(
-            self._ledger, self._backend, temporary_plans, index.open, is_strict=self._is_strict
+            self._ledger,
+            self._backend,
+            temporary_plans,
+            index.open,
+            is_strict=self._is_strict,
+            wait_seconds=self._wait_seconds,
         )
         return Pinner(gate, temporary_stage, carried_over)
 
     def _remove_erased_copies(self) -> None:
+        from ...pinning.gate.turns import BusyError
         from ..erasure.copies import remove_copies
 
         if self._engine:
             self._engine.drop_erased_text()
-        remove_copies(self._ledger, self._backend, self._cache_folder)
+        try:
+            with self._pinner.gate.turn(self._stamp("erase", {})):
+                remove_copies(self._ledger, self._backend, self._cache_folder)
+        except BusyError as error:
+            problem = f"the erasure is stored, but its text may still be in files: {error.problem}"
+            raise BusyError(problem, hint=error.hint) from error
 
     def _stamp(self, default_activity: str, attribution: Attribution) -> ProvenanceStamp:
         sources = attribution.get("sources") or ()

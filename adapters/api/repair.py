@@ -57,7 +57,6 @@ class Repair:
 
         An adopted id with new values corrects that record. Values that it has had before change
         nothing, so an old file undoes no correction, and a withdrawn record stays as it is.
-        Withdrawals are committed last, so run an interrupted adoption again before you plan.
 
         Args:
             records: A file, "-" for standard input, or dicts. An id may have 300 characters, and a
@@ -112,12 +111,11 @@ class Repair:
     def apply(
         self, file: FilePath, *, limit: Count = _LISTED, **options: Unpack[Attribution]
     ) -> RepairResult:
-        """Add the successors that a plan proposes, or those that an interrupted run left out.
+        """Add the successors that a plan proposes.
 
         Each distinct original becomes one successor, derived from the old record, which stays. It
         is valid from its earliest original, or since ever if one has no time. If the record was
-        withdrawn, so is the successor with exactly its text. A group is written whole or not at
-        all.
+        withdrawn, so is the successor with exactly its text.
 
         Args:
             file: The plan. Lines may have been deleted from it, but not changed.

@@ -67,9 +67,7 @@ class Upkeep(StoreBase):
         Raises:
             ConflictError: The graph is damaged, and needs `rebuild`.
         """
-        from ...pinning.live_graph.catching_up import catch_up
-
-        return catch_up(self._ledger, self._backend, on_progress)
+        return self._pinner.gate.catch_up(self._stamp("db catch-up", {}), on_progress)
 
     def rebuild(self) -> "RebuildResult":
         """Make the live graph again from the ledger, with the typed columns of the current model.
@@ -81,7 +79,8 @@ class Upkeep(StoreBase):
         """
         from ...pinning.integrity.rebuilding import rebuild
 
-        return rebuild(self._ledger, self._backend)
+        turn = self._pinner.gate.turn(self._stamp("db rebuild", {}))
+        return rebuild(self._ledger, self._backend.inspector(), turn)
 
     @checked
     def export_bundle(self, file: FilePath, since: int = 0) -> "ExportResult":

@@ -1,9 +1,13 @@
 """A ledger and a live graph in one ArcadeDB database, so that one transaction changes both."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
+from ...ontology.instants import to_micros
+from ...pinning.ledger.commits import Commit
+from ...pinning.ledger.entries import Entry
+from ...pinning.ledger.marks import Mark
 from ...pinning.ports.backend import Change
 from ...pinning.ports.inspection import Inspector
 from ..erasure.remnants import Remnants
@@ -11,45 +15,71 @@ from .client import Client
 from .endpoint import Server
 from .graph import ArcadeGraph
 from .ledger import ArcadeLedger
-from .schema import Schema, Turn
+from .run_row import REQUIRE_TURN
+from .schema import Lock, Schema
 from .statement import Statement
+from .turns import ArcadeTurns
+
+# With `+ 0`, the planner cannot choose an index that would read all of a commit's rows.
+_REMOVE_ELEMENTS = f"""{REQUIRE_TURN};
+    DELETE FROM PinLedgerEntry WHERE identity_hash IN :keys AND commit_number + 0 = :number;
+    DELETE FROM PinLedgerMark WHERE identity_hash IN :keys AND commit_number + 0 = :number;
+    UPDATE PinLedgerEntry SET superseded_at = null
+        WHERE identity_hash IN :keys AND superseded_at + 0 = :time"""
+_REMOVE_COMMIT = f"""{REQUIRE_TURN};
+    DELETE FROM ProvenanceVertex WHERE commit_number = :number;
+    LET user = SELECT commit_number FROM ProvenanceVertex
+        WHERE commit_number < :number AND schema_version = :catalog
+        ORDER BY commit_number DESC LIMIT 1;
+    IF ($user.size() = 0) {{ DELETE FROM PinCatalog WHERE schema_version = :catalog; }}"""
 
 
 class ArcadeBackend:
-    """Connects at its first use."""
+    """It connects at its first use."""
 
     def __init__(
-        self,
-        server: Server,
-        turn: Turn = nullcontext,
-        set_up_turn: Turn = nullcontext,
-        state_folder: Path | None = None,
+        self, server: Server, set_up_lock: Lock = nullcontext, state_folder: Path | None = None
     ) -> None:
         self._remnants = Remnants(state_folder)
         self.client = Client(server)
-        self._turn = turn
-        self._schema = Schema(self.client, set_up_turn)
+        self._schema = Schema(self.client, set_up_lock)
         self.ledger = ArcadeLedger(self.client, self._schema)
         self.graph = ArcadeGraph(self.client, self._schema)
+        self.turns = ArcadeTurns(self.client, self._schema)
 
     def create(self) -> None:
         self._schema.create()
 
-    def appender(self, change: Change) -> Callable[[], None]:
+    def appender(self, change: Change, token: str) -> Callable[[], None]:
         self._schema.prepare_for(change.commit)
         statement = Statement(self._schema.subtypes(change.catalog))
+        statement.require_turn(token)
         statement.add_commit(change)
-        send = self.client.prepared("opencypher", statement.text, statement.parameters)
+        return self.client.prepared("opencypher", statement.text, statement.parameters)
 
-        def append() -> None:
-            if change.erased or change.erased_marks:
-                self._remnants.expect()
-            send()
+    def remove_elements(self, commit: Commit, identity_hashes: Sequence[str], token: str) -> None:
+        time = to_micros(commit.recorded_at)
+        self.client.repeatable_script(
+            _REMOVE_ELEMENTS, token=token, keys=identity_hashes, number=commit.commit, time=time
+        )
 
-        return append
+    def remove_commit(self, commit: Commit, token: str) -> None:
+        self.client.repeatable_script(
+            _REMOVE_COMMIT, token=token, number=commit.commit, catalog=commit.schema_version
+        )
 
-    def turn(self) -> AbstractContextManager[object]:
-        return self._turn()
+    def replace_entries(self, entries: Sequence[tuple[Entry, Sequence[str]]], token: str) -> None:
+        self._remove_text(lambda statement: statement.replace_entries(entries), token)
+
+    def replace_marks(self, marks: Sequence[Mark], token: str) -> None:
+        self._remove_text(lambda statement: statement.replace_marks(marks), token)
+
+    def _remove_text(self, add_steps: Callable[[Statement], None], token: str) -> None:
+        self._remnants.expect()
+        statement = Statement()
+        statement.require_turn(token)
+        add_steps(statement)
+        self.client.command("opencypher", statement.text, statement.parameters)
 
     def has_remnants(self) -> bool:
         return self._remnants.are_expected()
@@ -65,7 +95,7 @@ class ArcadeBackend:
 
         self._schema.forget()
         self._schema.ensure()
-        return ArcadeInspector(self.client, self._schema, self.ledger, self._turn, self._remnants)
+        return ArcadeInspector(self.client, self._schema, self.ledger, self._remnants)
 
     def close(self) -> None:
         self.client.close()

@@ -3,7 +3,7 @@
 import json
 import secrets
 from collections import deque
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import chain
@@ -16,7 +16,7 @@ import orjson
 
 from ...ontology.errors import BackendError, ConflictError
 from ...pinning.ledger.batching import batches
-from ...pinning.ports.backend import ReplyLostError, RestartedError
+from ...pinning.ports.backend import NoAnswerError, ReplyLostError, RestartedError
 from ...pinning.ports.retrying import retried
 from .channel import Channel
 from .endpoint import Endpoint, Server
@@ -69,7 +69,11 @@ class Client:
         return rows
 
     def query_keys(
-        self, sql: str, keys: Collection[str] | Collection[int], enough: int | None = None
+        self,
+        sql: str,
+        keys: Collection[str] | Collection[int],
+        enough: int | None = None,
+        **parameters: object,
     ) -> list[Row]:
         """The rows for any number of `:keys`. A reply has a bounded number, or only one key's.
 
@@ -78,7 +82,7 @@ class Client:
         rows: list[Row] = []
         chunks = deque(batches(sorted(set(keys)), KEYS_PER_QUERY))
         while chunks:
-            found = self._rows_of(sql, chunks[0], enough)
+            found = self._rows_of(sql, {**parameters, "keys": chunks[0]}, enough)
             if found is None:
                 chunks = deque(batches(chain.from_iterable(chunks), len(chunks[0]) // 2))
             else:
@@ -114,6 +118,11 @@ class Client:
 
         return lambda: self._resent(send, is_repeatable=False)
 
+    def repeatable_script(self, script: str, **parameters: object) -> list[Row]:
+        """One transaction that does no harm when it runs twice. Returns its last rows."""
+        body = {"language": "sqlscript", "command": script, "params": parameters}
+        return self._result("command", body)
+
     def maintain(self, sql: str) -> None:
         """A command that does no harm when it runs twice, and takes as long as the store is big."""
         self._repeat("command", {"language": "sql", "command": sql}, _TIMEOUT_OF_MAINTENANCE)
@@ -137,14 +146,16 @@ class Client:
         if connection:
             connection.http.close()
 
-    def _rows_of(self, sql: str, keys: Sequence[object], enough: int | None) -> list[Row] | None:
+    def _rows_of(
+        self, sql: str, parameters: Mapping[str, Any], enough: int | None
+    ) -> list[Row] | None:
         """`None` if it takes fewer keys at a time."""
         most = _LARGEST_LIMIT if enough is None else min(enough, _LARGEST_LIMIT)
-        if len(keys) == 1:
-            read = partial(self.query, f"{sql} LIMIT {most:d}", keys=keys)
+        if len(parameters["keys"]) == 1:
+            read = partial(self.query, f"{sql} LIMIT {most:d}", **parameters)
             return retried(read, _ATTEMPTS, MissingError)
         try:
-            rows = self.query(f"{sql} LIMIT {min(most, _ROWS_PER_REPLY):d}", keys=keys)
+            rows = self.query(f"{sql} LIMIT {min(most, _ROWS_PER_REPLY):d}", **parameters)
         except MissingError:
             # A commit deleted a record that it was about to read. A shorter query can fit between
             # two commits of a busy writer.
@@ -159,8 +170,11 @@ class Client:
             "params": parameters,
             "limit": -1,
         }
+        return self._result("query", body)
+
+    def _result(self, route: str, body: Mapping[str, object]) -> list[Row]:
         try:
-            answer = _decoded(self._repeat("query", body))
+            answer = _decoded(self._repeat(route, body))
             rows = answer["result"]
         except (ValueError, TypeError, KeyError) as error:
             raise not_arcadedb(self.endpoint) from error
@@ -247,7 +261,7 @@ class Client:
             return ReplyLostError(problem, hint=hint)
         can_turn_elsewhere = self.server.has_spares and not was_sent
         if isinstance(error, httpx.TimeoutException) and not can_turn_elsewhere:
-            return BackendError(problem, hint=hint, code="timeout")
+            return NoAnswerError(problem, hint=hint, code="timeout")
         return UnreachableError(problem, hint=hint)
 
     def _connect(self) -> _Connection:

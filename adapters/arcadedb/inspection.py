@@ -3,7 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from itertools import groupby, product
@@ -20,6 +20,7 @@ from ...pinning.ledger.commits import Commit
 from ...pinning.ledger.entries import Entry
 from ...pinning.ledger.live import Edge, Position, StoredVertex
 from ...pinning.ledger.marks import Mark
+from ...pinning.ports.backend import EVERY_COMMIT
 from ...pinning.ports.inspection import Damage, StoredEntry
 from ...pinning.ports.retrying import retried
 from ..erasure.remnants import Remnants
@@ -28,7 +29,8 @@ from .ledger import COMMITS_AFTER, ArcadeLedger
 from .position import last_commit, read_position
 from .refusals import MissingError
 from .rows import ENTRY_COLUMNS, column_values, read_commit, read_entry, read_mark
-from .schema import Schema, Turn
+from .run_row import FIRST_FORMAT_WITH_RUN_ROW
+from .schema import Schema
 from .tables import COMMITS, ENTRIES, ENTRIES_WITH_MENTIONS, MARKS, Cells, Table
 
 _SELECT_EDGES = """
@@ -59,22 +61,29 @@ class ArcadeInspector:
         client: Client,
         schema: Schema,
         ledger: ArcadeLedger,
-        turn: Turn,
         remnants: Remnants,
     ) -> None:
         self.has_remnants = remnants.are_expected
         self._client = client
         self._schema = schema
-        self._turn = turn
         self.catalog_document = ledger.catalog_document
         self._subtype = lru_cache(maxsize=4096)(vertex_type)
 
-    def at_rest(self) -> AbstractContextManager[object]:
+    def pause(self) -> None:
         time.sleep(_SETTLING_SECONDS)
-        return self._turn()
 
     def last_commit(self) -> int:
         return retried(lambda: last_commit(self._client), _ATTEMPTS, MissingError)
+
+    def published(self) -> tuple[int, int | None]:
+        last = self.last_commit()
+        run = self._run_row()
+        if run is None:
+            return last, None
+        sql = """SELECT commit_number FROM ProvenanceVertex WHERE commit_number <= :most
+                 ORDER BY commit_number DESC LIMIT 1"""
+        rows = self._query(sql, most=run["published"])
+        return max(rows[0]["commit_number"], 0) if rows else 0, run.get("erasing_after")
 
     def graph_position(self) -> Position:
         return read_position(self._client)
@@ -142,6 +151,7 @@ class ArcadeInspector:
         return found
 
     def unfiled(self) -> Iterator[Damage]:
+        yield from self._commits_of_no_run()
         yield from self._marks_of_no_commit()
         for check, type_name, condition, key in _UNFILED:
             sql = f"SELECT @rid, commit_number, ontology_iri FROM {type_name} WHERE {condition}"
@@ -154,11 +164,24 @@ class ArcadeInspector:
                     str(iri) if iri else None,
                 )
 
+    def _run_row(self) -> Row | None:
+        has_row = self._schema.has_format(FIRST_FORMAT_WITH_RUN_ROW)
+        return next(iter(self._query("SELECT FROM PinRun")), None) if has_row else None
+
+    def _commits_of_no_run(self) -> Iterator[Damage]:
+        """Readers do not see an unpublished commit, so only a run under way may have any."""
+        run, last = self._run_row(), self.last_commit()
+        if run and not run.get("token") and last > run["published"] and self._run_row() == run:
+            fault = "it is stored, but readers do not see it, and no run is writing it"
+            yield Damage("commit", fault, run["published"] + 1)
+
     def _marks_of_no_commit(self) -> Iterator[Damage]:
+        run = self._run_row()
         sql = f"""SELECT @rid, commit_number FROM PinLedgerMark
                   WHERE {_NUMBERLESS} OR commit_number > :last LIMIT {_MOST_LISTED}"""
         rows = self._query(sql, last=self.last_commit()) if self._schema.has_marks() else []
-        last = self.last_commit()  # Others may have committed since.
+        # Others may have committed since, or have removed a commit together with its marks.
+        last = self.last_commit() if self._run_row() == run else EVERY_COMMIT
         for row in rows:
             if type(number := row.get("commit_number")) is not int or not 0 < number <= last:
                 yield Damage("mark", f"the PinLedgerMark {row['@rid']} is of no commit")

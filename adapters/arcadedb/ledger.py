@@ -7,24 +7,35 @@ from itertools import groupby
 from operator import attrgetter
 from typing import TypeVar
 
+from ...ontology.errors import BackendError
 from ...pinning.ledger.commits import MIGRATE, Commit
-from ...pinning.ledger.entries import FUTURE, Entry, Fingerprint, History
-from ...pinning.ledger.marks import ERASED, Mark
+from ...pinning.ledger.entries import Entry, Fingerprint, History
+from ...pinning.ledger.marks import ERASED, ERASED_TEXT, Mark
+from ...pinning.ports.backend import EVERY_COMMIT, Horizon
 from ...pinning.ports.retrying import attempts
 from .client import Client, Row
 from .rows import FINGERPRINT_COLUMNS, read_commit, read_entry, read_fingerprint, read_mark
+from .run_row import FIRST_FORMAT_WITH_RUN_ROW
 from .schema import Schema
 from .tables import COMMITS, ENTRIES, MARKS, Cells, Table, key_of
 
 COMMITS_AFTER = COMMITS.where("commit_number > :number ORDER BY commit_number LIMIT :most")
 
-_HEAD_AND_HISTORY = f"""SELECT expand(unionAll($head, $history)) LET
-    $head = ({COMMITS.select}, true AS is_head FROM {COMMITS.name}
-        WHERE commit_number <= :most ORDER BY commit_number DESC LIMIT 1),
-    $history = ({ENTRIES.where("identity_hash = :key")})"""
-
+# With `+ 0`, the planner cannot prefer the index of commit numbers to that of the other condition.
+_BY_COMMIT = "commit_number + 0 <= :by_commit"
+_HISTORIES = ENTRIES.where(f"identity_hash IN :keys AND {_BY_COMMIT}")
 _FINGERPRINTS = f"""SELECT [{", ".join(FINGERPRINT_COLUMNS)}] AS r FROM PinLedgerEntry
-    WHERE identity_hash IN :keys"""
+    WHERE identity_hash IN :keys AND {_BY_COMMIT}"""
+
+# The subqueries run in this order, so the rows of a commit are read after it was published.
+_HORIZON_PARTS = f"""
+    $run = (SELECT published, erasing_after FROM PinRun),
+    $head = ({COMMITS.select}, $run[0].erasing_after AS erasing_after, true AS is_head
+        FROM {COMMITS.name}
+        WHERE commit_number <= $run[0].published ORDER BY commit_number DESC LIMIT 1)"""
+_HORIZON = f"SELECT expand($head) LET {_HORIZON_PARTS}"
+_HORIZON_AND_HISTORY = f"""SELECT expand(unionAll($head, $history)) LET {_HORIZON_PARTS},
+    $history = ({ENTRIES.where("identity_hash = :key")})"""
 
 _Item = TypeVar("_Item")
 
@@ -34,7 +45,7 @@ _MOST_PAGE_ROWS = 5_000
 
 
 class _PartlyVisibleError(Exception):
-    """A reader can see a commit an instant before it sees each of its rows."""
+    """While an erasure replaces a row, a reader may see neither the old one nor the new one."""
 
 
 class ArcadeLedger:
@@ -42,11 +53,48 @@ class ArcadeLedger:
         self._client = client
         self._schema = schema
 
-    def head(self, recorded_by: int | None = None) -> Commit | None:
+    def horizon(self) -> Horizon:
+        return self._horizon_of_old_format() or self._schema.read(
+            lambda: self._horizon_in(self._client.query(_HORIZON))
+        )
+
+    def horizon_and_history(self, identity_hash: str) -> tuple[Horizon, History]:
+        def read() -> tuple[Horizon, History]:
+            rows = self._client.query(_HORIZON_AND_HISTORY, key=identity_hash)
+            histories = self._histories_in([row for row in rows if "is_head" not in row])
+            return self._horizon_in(rows), next(histories, list[Entry]())
+
+        if horizon := self._horizon_of_old_format():
+            return horizon, self.histories([identity_hash]).get(identity_hash, [])
+        return self._schema.read(read)
+
+    def _horizon_of_old_format(self) -> Horizon | None:
+        """Such a store shows every commit. Its format is read last, since a writer upgrades it
+        before it stores a commit that must not be seen."""
+        if self._schema.known_format() >= FIRST_FORMAT_WITH_RUN_ROW:
+            return None
+        head = self._last_commit_by("commit_number", EVERY_COMMIT)
+        return None if self._schema.has_format(FIRST_FORMAT_WITH_RUN_ROW) else Horizon(head)
+
+    def _horizon_in(self, rows: Sequence[Row]) -> Horizon:
+        if heads := [row for row in rows if "is_head" in row]:
+            (cells,) = COMMITS.whole(self._client, heads)
+            return Horizon(read_commit(cells), heads[0].get("erasing_after"))
+        if not self._client.query("SELECT published FROM PinRun"):
+            raise BackendError(
+                "the row of PinRun, which says which commits are published, is missing.",
+                hint="Run `ontopin db rebuild`, which publishes every stored commit.",
+                code="damaged",
+            )
+        return Horizon(None)
+
+    def head_at(self, time: int) -> Commit | None:
+        return self._last_commit_by("recorded_at", time)
+
+    def _last_commit_by(self, column: str, most: int) -> Commit | None:
         # With a condition, the planner reads the index backwards and nothing else.
-        column = "commit_number" if recorded_by is None else "recorded_at"
         sql = COMMITS.where(f"{column} <= :most ORDER BY {column} DESC LIMIT 1")
-        rows = self._cells(COMMITS, sql, most=FUTURE if recorded_by is None else recorded_by)
+        rows = self._cells(COMMITS, sql, most=most)
         return read_commit(rows[0]) if rows else None
 
     def commits(self, after: int, limit: int) -> list[Commit]:
@@ -54,14 +102,16 @@ class ArcadeLedger:
         # A user's resultSetLimit takes the place of the query's own.
         return [read_commit(row) for row in rows[:limit]]
 
-    def model_turns(self) -> list[int]:
+    def model_turns(self, by_commit: int = EVERY_COMMIT) -> list[int]:
         # Most stores have one catalog, and are spared the reading of every commit.
         if (count := len(self._query("SELECT schema_version FROM PinCatalog LIMIT 2"))) < 2:
-            return [1] if count else []
-        firsts = """SELECT schema_version, min(commit_number) AS turn FROM ProvenanceVertex
-                    GROUP BY schema_version"""
-        last = "SELECT max(commit_number) AS turn FROM ProvenanceVertex WHERE activity = :activity"
-        rows = [*self._query(firsts), *self._query(last, activity=MIGRATE)]
+            return [1] if count and by_commit else []
+        commits = f"FROM ProvenanceVertex WHERE {_BY_COMMIT}"
+        sql = f"SELECT schema_version, min(commit_number) AS turn {commits} GROUP BY schema_version"
+        rows = self._query(sql, by_commit=by_commit)
+        if len(rows) > 1:
+            sql = f"SELECT max(commit_number) AS turn {commits} AND activity = :activity"
+            rows += self._query(sql, by_commit=by_commit, activity=MIGRATE)
         return sorted({row["turn"] for row in rows if row.get("turn")})
 
     def catalog_document(self, schema_version: str) -> str | None:
@@ -79,64 +129,63 @@ class ArcadeLedger:
         sql = MARKS.where("commit_number IN :keys")
         numbers = [commit.commit for commit in commits]
         count = sum(commit.mark_count for commit in commits)
-        return self._marks(_all(count, lambda: self._query_keys(sql, numbers)))
+        return _all(count, lambda: self._marks(lambda: self._client.query_keys(sql, numbers)))
 
-    def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]:
-        def read() -> list[Row]:
-            sql = MARKS.where("identity_hash IN :keys")
-            return self._client.query_keys(sql, identity_hashes) if self._schema.has_marks() else []
+    def marks_of(
+        self, identity_hashes: Collection[str], by_commit: int = EVERY_COMMIT
+    ) -> list[Mark]:
+        sql = MARKS.where(f"identity_hash IN :keys AND {_BY_COMMIT}")
+        return self._marks(
+            lambda: self._client.query_keys(sql, identity_hashes, by_commit=by_commit)
+        )
 
-        return self._marks(self._schema.read(read))
+    def erasures(self, after: int, by_commit: int = EVERY_COMMIT) -> list[Mark]:
+        topics = f"topic LIKE '{ERASED}%' OR topic LIKE '{ERASED_TEXT}%'"
+        sql = MARKS.where(f"commit_number > :number AND {_BY_COMMIT} AND ({topics})")
+        return self._marks(lambda: self._client.query(sql, number=after, by_commit=by_commit))
 
-    def erasures(self, after: int) -> list[Mark]:
-        def read() -> list[Row]:
-            sql = MARKS.where(f"commit_number > :number AND topic LIKE '{ERASED}%'")
-            return self._client.query(sql, number=after) if self._schema.has_marks() else []
-
-        return self._marks(self._schema.read(read))
-
-    def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
+    def histories(
+        self, identity_hashes: Collection[str], by_commit: int = EVERY_COMMIT
+    ) -> dict[str, History]:
         def read() -> dict[str, History]:
-            rows = self._client.query_keys(ENTRIES.where("identity_hash IN :keys"), identity_hashes)
+            rows = self._client.query_keys(_HISTORIES, identity_hashes, by_commit=by_commit)
             histories = self._histories_in(sorted(rows, key=key_of))
             return {history[0].identity_hash: history for history in histories}
 
         return self._schema.read(read)
 
-    def head_and_history(self, identity_hash: str) -> tuple[Commit | None, History]:
-        def read() -> tuple[Commit | None, History]:
-            rows = self._client.query(_HEAD_AND_HISTORY, most=FUTURE, key=identity_hash)
-            heads = COMMITS.whole(self._client, [row for row in rows if "is_head" in row])
-            histories = self._histories_in([row for row in rows if "is_head" not in row])
-            return next(map(read_commit, heads), None), next(histories, list[Entry]())
-
-        return self._schema.read(read)
-
-    def fingerprints(self, identity_hashes: Collection[str]) -> dict[str, Fingerprint]:
+    def fingerprints(
+        self, identity_hashes: Collection[str], by_commit: int = EVERY_COMMIT
+    ) -> dict[str, Fingerprint]:
         last: dict[str, Fingerprint] = {}
-        for row in self._query_keys(_FINGERPRINTS, identity_hashes):
+        for row in self._query_keys(_FINGERPRINTS, identity_hashes, by_commit=by_commit):
             key, found = read_fingerprint(row["r"])
             if key not in last or last[key].version < found.version:
                 last[key] = found
         return last
 
     def scan(
-        self, after: str = "", object_types: Collection[str] | None = None
+        self,
+        after: str = "",
+        object_types: Collection[str] | None = None,
+        by_commit: int = EVERY_COMMIT,
     ) -> Iterator[History]:
         of_types = "" if object_types is None else "AND object_type IN :types"
         # Only in this form, and with this ORDER BY, does the planner walk an index and not sort.
-        which = f"identity_hash > :last {of_types} ORDER BY identity_hash LIMIT :most"
+        which = (
+            f"identity_hash > :last AND {_BY_COMMIT} {of_types} ORDER BY identity_hash LIMIT :most"
+        )
         sql = f"{ENTRIES.select} FROM (SELECT FROM PinLedgerEntry WHERE {which})"
         types = list(object_types or ())
 
         def page(last: str, most: int) -> tuple[list[Row], str | None]:
             """The rows of whole histories, and the last one's key if more may follow."""
-            rows = self._query(sql, types=types, last=last, most=most)
+            rows = self._query(sql, types=types, last=last, most=most, by_commit=by_commit)
             if len(rows) < most:
                 return rows, None
             # The page may have ended inside its last history.
             last = key_of(rows[-1])
-            rest = self._query(ENTRIES.where("identity_hash = :key"), key=last)
+            rest = self._query_keys(_HISTORIES, [last], by_commit=by_commit)
             return [row for row in rows if key_of(row) != last] + rest, last
 
         most = _FIRST_PAGE_ROWS
@@ -151,14 +200,11 @@ class ArcadeLedger:
         yield from self._histories_in(rows)
 
     def mentioning(
-        self, keys: Collection[str], enough: int | None = None, by_commit: int | None = None
+        self, keys: Collection[str], enough: int | None = None, by_commit: int = EVERY_COMMIT
     ) -> set[str]:
-        entries = "PinLedgerEntry WHERE mentions CONTAINSANY :keys"
-        if by_commit is not None:
-            # As a subquery, so that the planner cannot choose the index of commit numbers.
-            entries = f"(SELECT FROM {entries}) WHERE commit_number <= {by_commit:d}"
-        sql = f"SELECT DISTINCT identity_hash FROM {entries}"
-        rows = self._schema.read(lambda: self._client.query_keys(sql, keys, enough))
+        sql = f"""SELECT DISTINCT identity_hash FROM PinLedgerEntry
+                  WHERE mentions CONTAINSANY :keys AND {_BY_COMMIT}"""
+        rows = self._query_keys(sql, keys, enough, by_commit=by_commit)
         return {row["identity_hash"] for row in rows}
 
     def _histories_in(self, rows: Sequence[Row]) -> Iterator[History]:
@@ -168,9 +214,12 @@ class ArcadeLedger:
         for _, history in groupby(entries, attrgetter("identity_hash")):
             yield sorted(history, key=by_version)
 
-    def _marks(self, rows: Sequence[Row]) -> list[Mark]:
-        marks = map(read_mark, MARKS.whole(self._client, rows))
-        return sorted(marks, key=attrgetter("commit", "key"))
+    def _marks(self, query: Callable[[], list[Row]]) -> list[Mark]:
+        def read() -> list[Mark]:
+            rows = query() if self._schema.has_marks() else []
+            return list(map(read_mark, MARKS.whole(self._client, rows)))
+
+        return sorted(self._schema.read(read), key=attrgetter("commit", "key"))
 
     def _cells(self, table: Table, sql: str, **parameters: object) -> list[Cells]:
         client = self._client
@@ -179,8 +228,14 @@ class ArcadeLedger:
     def _query(self, sql: str, **parameters: object) -> list[Row]:
         return self._schema.read(lambda: self._client.query(sql, **parameters))
 
-    def _query_keys(self, sql: str, keys: Collection[str] | Collection[int]) -> list[Row]:
-        return self._schema.read(lambda: self._client.query_keys(sql, keys))
+    def _query_keys(
+        self,
+        sql: str,
+        keys: Collection[str] | Collection[int],
+        enough: int | None = None,
+        **parameters: object,
+    ) -> list[Row]:
+        return self._schema.read(lambda: self._client.query_keys(sql, keys, enough, **parameters))
 
 
 def _all(count: int, read: Callable[[], list[_Item]]) -> list[_Item]:

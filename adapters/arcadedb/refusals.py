@@ -8,7 +8,7 @@ from typing import NamedTuple
 import httpx
 
 from ...ontology.errors import BackendError, ConflictError, OntopinError
-from ...pinning.ports.backend import ReplyLostError
+from ...pinning.ports.backend import NoAnswerError, ReplyLostError, TooLargeError
 from .endpoint import Endpoint
 
 CHECK_THE_NODES = (
@@ -18,7 +18,7 @@ CHECK_THE_NODES = (
 
 _LONGEST_DETAIL = 300
 _CONFLICTS = (
-    # A commit's statement divides by zero unless it follows the stored head.
+    # A commit divides by zero unless its writer has the turn and it follows the head.
     "ArithmeticErrorException",
     "ConcurrentModificationException",
     "ReplicatedPageConflictException",
@@ -56,13 +56,13 @@ class RebuildingError(BackendError):
     code = "rebuilding"
 
 
-class UnreachableError(BackendError):
+class UnreachableError(NoAnswerError):
     """Nothing has changed, so the request can be sent again."""
 
     code = "unreachable"
 
 
-class NotNowError(BackendError):
+class NotNowError(NoAnswerError):
     """Nothing has changed, and the cause should pass, as an election does."""
 
     code = "unavailable"
@@ -151,10 +151,10 @@ def _for_the_operator(endpoint: Endpoint, reply: _Reply, detail: str) -> Backend
 
 def _of_a_cluster(endpoint: Endpoint, reply: _Reply, message: str) -> BackendError | None:
     if reply.exception == "ReplicatedEntryTooLargeException":
-        return BackendError(
+        return TooLargeError(
             f"ArcadeDB at {endpoint.url} cannot replicate a transaction this large.",
-            hint="Use a smaller --batch-size, or raise arcadedb.ha.appendBufferSize and "
-            "arcadedb.ha.writeBufferSize on every node.",
+            hint="Raise arcadedb.ha.appendBufferSize and arcadedb.ha.writeBufferSize on every "
+            "node, or store less of one element at once.",
             code="too-large-to-replicate",
         )
     if reply.exception == "ServerIsNotTheLeaderException":
@@ -175,6 +175,9 @@ def _of_any_server(reply: _Reply, message: str) -> OntopinError:
         return RebuildingError(message, hint="An erasure is being finished. Run this again.")
     if reply.exception in _BUSY or reply.summary.startswith(_INSTALLING_SNAPSHOT):
         return NotNowError(message, hint="Run this again.")
+    if reply.status == 413:
+        hint = "Raise the size of request that the server, and any proxy before it, accepts."
+        return TooLargeError(message, hint=hint)
     if reply.status == 409 or reply.exception in _CONFLICTS:
         return ConflictError(message)
     if reply.status in (502, 503, 504):

@@ -18,20 +18,23 @@ from ...pinning.ports.retrying import retried
 from .client import Client, Row
 from .position import store_position
 from .refusals import MissingError
+from .run_row import store_run_rows
 from .statement import SubtypeOf
 
-Turn: TypeAlias = Callable[[], AbstractContextManager[object]]
+Lock: TypeAlias = Callable[[], AbstractContextManager[object]]
 
 _Result = TypeVar("_Result")
 
 _ATTEMPTS = 8
+_FIRST_FORMAT_WITH_MARKS = 2
+_SINGLE_ROW_TYPES = {"PinLiveGraph", "PinRun", "PinLease"}
 
 
 class Schema:
-    def __init__(self, client: Client, turn: Turn) -> None:
-        """`turn` is not the writers' own: a commit's thread may get here while that is held."""
+    def __init__(self, client: Client, set_up_lock: Lock) -> None:
+        """`set_up_lock` keeps a project's processes from making the same types at once."""
         self._client = client
-        self._turn = turn
+        self._set_up_lock = set_up_lock
         self._version: int | None = None
         self._last_prepared: str | None = None
         self.subtypes = lru_cache(maxsize=1)(self._subtypes)
@@ -57,27 +60,41 @@ class Schema:
 
     def create(self) -> None:
         """Make the database and the store, if they are not there."""
-        with self._turn():
+        with self._set_up_lock():
             if not self._read_version():
                 self._set_up()
 
     def mend(self) -> None:
         """Make whatever is missing, such as an index whose rebuilding was cut short."""
-        with self._turn():
+        with self._set_up_lock():
             self._set_up()
 
     def read(self, query: Callable[[], _Result]) -> _Result:
+        """Ask again if the database was replaced, or if a writer removed a row that the query
+        was about to read."""
+
+        def attempt() -> _Result:
+            self.ensure()
+            try:
+                return query()
+            except MissingError:
+                self.forget()
+                raise
+
+        return retried(attempt, _ATTEMPTS, MissingError)
+
+    def known_format(self) -> int:
+        """The store's format when it was last read. A writer may have upgraded it since."""
         self.ensure()
-        with suppress(MissingError):
-            return query()
-        self.forget()
-        self.ensure()
-        return query()
+        return self._version or 0
+
+    def has_format(self, version: int) -> bool:
+        """Whether the store has this format or a later one now."""
+        return self.known_format() >= version or (self._read_version() or 0) >= version
 
     def has_marks(self) -> bool:
         """A store of format 1 has none, until a writer upgrades it, which may be at any moment."""
-        self.ensure()
-        return self._version == FORMAT_VERSION or self._read_version() == FORMAT_VERSION
+        return self.has_format(_FIRST_FORMAT_WITH_MARKS)
 
     def prepare_for(self, commit: Commit) -> None:
         # A commit lands only on the one before it. If that was ours, so are the types it made.
@@ -88,13 +105,13 @@ class Schema:
 
     def upgrade(self) -> None:
         """Before any write, be it only to the live graph."""
-        if not (self.has_marks() and self._has_position()):
-            # Format 2 only adds types and properties, so to upgrade is to set up again.
-            with self._turn():
+        if not (self.has_format(FORMAT_VERSION) and self._has_single_rows()):
+            # Each format only adds types and properties, so to upgrade is to set up again.
+            with self._set_up_lock():
                 self._set_up()
 
-    def _has_position(self) -> bool:
-        return any(row["name"] == "PinLiveGraph" and row["records"] for row in self.stored_types())
+    def _has_single_rows(self) -> bool:
+        return {row["name"] for row in self.stored_types() if row["records"]} >= _SINGLE_ROW_TYPES
 
     def _read_version(self) -> int | None:
         try:
@@ -123,6 +140,7 @@ class Schema:
             with suppress(ConflictError):
                 self._client.create_database()
         self._alter("sqlscript", schema_ddl([]))
+        retried(partial(store_run_rows, self._client), _ATTEMPTS, ConflictError, ReplyLostError)
         mark = (
             "UPDATE PinFormat SET format_version = :version UPSERT WHERE format_version = :version"
         )

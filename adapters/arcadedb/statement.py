@@ -9,7 +9,9 @@ from typing import TypeAlias
 from ...codegen.schema import COMMIT_PROPERTIES, MARK_PROPERTIES, VERSION_PROPERTIES, VertexType
 from ...ontology.instants import to_micros
 from ...pinning.ledger.commits import Commit
+from ...pinning.ledger.entries import Entry
 from ...pinning.ledger.live import Edge, GraphChange, Vertex
+from ...pinning.ledger.marks import Mark
 from ...pinning.ports.backend import Change
 from .position import position_row
 from .rows import ENTRY_COLUMNS, commit_row, entry_row, mark_row, vertex_row
@@ -21,7 +23,8 @@ SubtypeOf: TypeAlias = Callable[[str, str], VertexType]
 class Statement:
     """Each step is a subquery that runs once, whatever the steps before it matched."""
 
-    def __init__(self, subtype_of: SubtypeOf) -> None:
+    def __init__(self, subtype_of: SubtypeOf | None = None) -> None:
+        """`subtype_of` is needed only to write live vertices."""
         self.parameters: dict[str, object] = {}
         self._subtype_of = subtype_of
         self._steps: list[str] = []
@@ -29,6 +32,13 @@ class Statement:
     @property
     def text(self) -> str:
         return "\n".join([*self._steps, "RETURN 1 AS done"])
+
+    def require_turn(self, token: str) -> None:
+        """The row is written before it is tested. Only then does a change of turn conflict."""
+        self._steps.append(
+            "CALL { OPTIONAL MATCH (t:PinRun) SET t.moves = t.moves + 1 RETURN 1 / "
+            f"(CASE WHEN t.token = {self._parameter(token)} THEN 1 ELSE 0 END) AS has_turn }}"
+        )
 
     def add_commit(self, change: Change) -> None:
         commit = change.commit
@@ -45,19 +55,7 @@ class Statement:
                 "OPTIONAL MATCH (c:PinCatalog {schema_version: r.hash}) WITH r, c WHERE c IS NULL "
                 "CREATE (:PinCatalog {schema_version: r.hash, catalog_json: r.document})",
             )
-        # A row's properties are read-only, so one that loses its text is deleted and made again.
-        self._for_each(
-            [entry.key for entry, _ in change.erased],
-            _with_fields(
-                ["identity_hash", "version"],
-                "MATCH (e:PinLedgerEntry {identity_hash: $identity_hash, version: $version}) "
-                "DETACH DELETE e",
-            ),
-        )
-        self._for_each(
-            [*starmap(entry_row, change.erased), *map(entry_row, change.entries, change.mentions)],
-            f"CREATE (:PinLedgerEntry {_by_position([*ENTRY_COLUMNS, 'mentions'])})",
-        )
+        self._add_entries(list(map(entry_row, change.entries, change.mentions)))
         self._for_each(
             [[*key, recorded_at] for key in change.superseded],
             _with_fields(
@@ -66,17 +64,37 @@ class Statement:
                 "SET e.superseded_at = $recorded_at",
             ),
         )
+        self._add_marks(change.marks)
+        if change.graph is not None:
+            self._add_graph(change.graph)
+
+    def replace_entries(self, entries: Sequence[tuple[Entry, Sequence[str]]]) -> None:
+        """A row's properties are read-only, so one that loses its text is deleted and made anew."""
         self._for_each(
-            [(mark.identity_hash, mark.topic, mark.commit) for mark in change.erased_marks],
+            [entry.key for entry, _ in entries],
+            _with_fields(
+                ["identity_hash", "version"],
+                "MATCH (e:PinLedgerEntry {identity_hash: $identity_hash, version: $version}) "
+                "DETACH DELETE e",
+            ),
+        )
+        self._add_entries(list(starmap(entry_row, entries)))
+
+    def replace_marks(self, marks: Sequence[Mark]) -> None:
+        self._for_each(
+            [(mark.identity_hash, mark.topic, mark.commit) for mark in marks],
             "MATCH (m:PinLedgerMark {identity_hash: r[0]}) "
             "WHERE m.topic = r[1] AND m.commit_number = r[2] DETACH DELETE m",
         )
-        self._for_each(
-            list(map(mark_row, [*change.erased_marks, *change.marks])),
-            f"CREATE (:PinLedgerMark {_by_position(MARK_PROPERTIES)})",
-        )
-        if change.graph is not None:
-            self._add_graph(change.graph)
+        self._add_marks(marks)
+
+    def _add_marks(self, marks: Sequence[Mark]) -> None:
+        columns = _by_position(MARK_PROPERTIES)
+        self._for_each(list(map(mark_row, marks)), f"CREATE (:PinLedgerMark {columns})")
+
+    def _add_entries(self, rows: Sequence[object]) -> None:
+        columns = _by_position([*ENTRY_COLUMNS, "mentions"])
+        self._for_each(rows, f"CREATE (:PinLedgerEntry {columns})")
 
     def add_graph_alone(self, change: GraphChange) -> None:
         self._move_position(change)
@@ -147,6 +165,7 @@ class Statement:
         for vertex in vertices:
             groups[vertex.entry.element.object_type, vertex.entry.element.kind].append(vertex)
         for home, group in groups.items():
+            assert self._subtype_of
             subtype = self._subtype_of(*home)
             names = [*VERSION_PROPERTIES, *(column.name for column in subtype.columns.values())]
             rows = [vertex_row(vertex, subtype) for vertex in group]

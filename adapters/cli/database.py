@@ -9,7 +9,6 @@ from ...ontology.errors import BackendError
 from ...ontology.instants import instant_text
 from ...ontology.names import counted
 from ...pinning.gate.results import PinResult, Progress
-from ...pinning.ledger.commits import next_number
 from ..project.project import Project
 from .options import JsonOption, ProjectOption, open_store
 from .output import print_json, print_table
@@ -144,9 +143,14 @@ def _graph_status(endpoint: "Endpoint") -> tuple[int | None, int, str | None] | 
 
     with closing(ArcadeBackend(endpoint)) as backend:
         try:
-            last = next_number(backend.ledger.head()) - 1
+            last = backend.ledger.horizon().last_commit
             position = backend.graph.position()
         except BackendError:
             return None
     valid_at = position.moment()
-    return position.commit, position.lag(last), valid_at and instant_text(valid_at)
+    # The graph may also hold a part of a run that is not published yet.
+    return (
+        position.commit and min(position.commit, last),
+        position.lag(last),
+        valid_at and instant_text(valid_at),
+    )

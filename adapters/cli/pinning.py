@@ -89,11 +89,11 @@ def _load(
         _report_refusal(follower.result, as_json)
         raise typer.Exit(1) from error
     except KeyboardInterrupt:
-        say(f"Interrupted. {_committed(follower.result)} Run it again to finish.")
+        say(f"Interrupted. {_committed(follower.result)}")
         raise
     except (OntopinError, OSError):
         if follower.result.commit:
-            say(f"Stopped. {_committed(follower.result)} Run it again to finish.")
+            say(_committed(follower.result))
         raise
 
     for fault in first_faults:
@@ -109,7 +109,7 @@ def _load(
 def _report_refusal(result: PinResult, as_json: bool) -> None:
     if result.rejected:
         say(
-            f"{_records(result.rejected)} refused. {_committed(result)} "
+            f"{_records(result.rejected)} refused. Nothing was committed. "
             "To store the others, add --rejects FILE."
         )
     if as_json:
@@ -118,7 +118,7 @@ def _report_refusal(result: PinResult, as_json: bool) -> None:
 
 def _committed(result: PinResult) -> str:
     return (
-        f"Elements committed so far: {summary(result)}."
+        f"The whole run was stored: {summary(result)}."
         if result.commit
         else "Nothing was committed."
     )

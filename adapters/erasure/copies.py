@@ -10,8 +10,7 @@ from .journals import forget_erased_everywhere
 
 def remove_copies(ledger: Ledger, backend: Backend, state_folder: Path | None) -> None:
     """Until this has run to its end, the backend knows that there may be remnants."""
-    with backend.turn():
-        if state_folder:
-            discard_views(state_folder / "sparql")
-            forget_erased_everywhere(state_folder, ledger)
-        backend.wipe()
+    if state_folder:
+        discard_views(state_folder / "sparql")
+        forget_erased_everywhere(state_folder, ledger)
+    backend.wipe()

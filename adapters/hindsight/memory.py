@@ -138,6 +138,7 @@ class AgentMemory:
                 f"limit cannot be {limit}.", hint=f"Give a number from 1 to {MAX_MEMORIES}."
             )
         ledger = ledger_of(self.store)
+        ledger.head()
         subjects = [ledger.find(reference) for reference in texts_in(about, "about")]
         elements = {history[-1].element for history in subjects}
         scope = {
@@ -178,6 +179,7 @@ class AgentMemory:
             NotFoundError: It was never pinned.
         """
         ledger = ledger_of(self.store)
+        ledger.head()
         identity = ledger.find(reference)[0].identity_hash
         with open_journal(self._folder, self.client) as journal:
             row = journal.row(identity) if journal.cursor().is_in(ledger) else None

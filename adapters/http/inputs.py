@@ -1,5 +1,6 @@
 """What routes take from a request: the store, a turn at it, and the body."""
 
+import time
 from asyncio import CancelledError, Semaphore, create_task
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,6 +13,7 @@ from fastapi import Depends, Request
 from starlette.requests import ClientDisconnect
 
 from ...ontology.errors import InputError
+from ...pinning.gate.turns import wait_limit
 from ..api import PinStore
 from . import limits
 from .problems import RefusedRequestError
@@ -48,7 +50,10 @@ async def _turn(queue: Semaphore) -> AsyncGenerator[None]:
 
 
 async def _writing_store(request: Request) -> AsyncIterator[PinStore]:
+    deadline = time.monotonic() + limits.WAIT_SECONDS
     async with _turn(service_of(request).writes):
+        # Each request has a context of its own, which its thread is given too.
+        wait_limit.set(max(round(deadline - time.monotonic()), 1))
         yield service_of(request).store
 
 

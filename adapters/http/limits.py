@@ -10,6 +10,8 @@ MAX_RECORDS = 20_000
 DEFAULT_PAGE_ITEMS = 100
 MAX_PAGE_ITEMS = 10_000
 MAX_PAGE_BYTES = 16 * 2**20
+WAIT_SECONDS = 30
+"""How long a write waits for other writers. It is also how long the client is told to pause."""
 
 WRITES_AT_ONCE = 4
 QUERIES_AT_ONCE = 8

@@ -19,7 +19,9 @@ from ...ontology.errors import (
     RefusedError,
 )
 from ...ontology.names import counted
+from ...pinning.gate.turns import BusyError
 from ..sparql.results import QueryTimeoutError
+from .limits import WAIT_SECONDS
 
 EXPECTED = (OntopinError, HTTPException, RequestValidationError)
 
@@ -89,7 +91,10 @@ class Problem(BaseModel):
 
 PROBLEM_RESPONSES: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "The request was refused, and nothing was stored."},
-    503: {"model": Problem, "description": "The database is unavailable."},
+    503: {
+        "model": Problem,
+        "description": "The database is unavailable, or busy with another writer.",
+    },
 }
 
 
@@ -110,6 +115,9 @@ def explain(error: Exception) -> tuple[int, Problem]:
             hint=error.hint,
             faults=list(map(RecordFault.of, error.faults)),
         )
+    if isinstance(error, BusyError):
+        # The hint names the other writer's machine, and a setting that only the operator has.
+        return 503, Problem.of(BusyError(error.problem, hint="Send this again later."))
     if isinstance(error, BackendError):
         # The message names the database's address, user and password file: not a client's business.
         _log.error("%s", error)
@@ -123,6 +131,8 @@ def explain(error: Exception) -> tuple[int, Problem]:
 def problem_response(error: Exception) -> Response:
     status, problem = explain(error)
     headers = error.headers if isinstance(error, HTTPException) else None
+    if isinstance(error, BusyError):
+        headers = {"Retry-After": str(WAIT_SECONDS)}
     return Response(problem.model_dump_json(), status, headers, "application/json")
 
 

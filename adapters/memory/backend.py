@@ -1,33 +1,51 @@
 """A ledger and a live graph behind one lock, so that a commit changes both at once."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Sequence
 from functools import partial
 from threading import RLock
 
+from ...pinning.ledger.commits import Commit
+from ...pinning.ledger.entries import Entry
+from ...pinning.ledger.marks import Mark
 from ...pinning.ports.backend import Change
 from ..erasure.remnants import Remnants
 from .graph import MemoryGraph
 from .inspection import MemoryInspector
 from .ledger import MemoryLedger
+from .turns import MemoryTurns
 
 
 class MemoryBackend:
     def __init__(self) -> None:
         self._lock = RLock()
-        self._turn = RLock()
         self._remnants = Remnants()
         self.ledger = MemoryLedger(self._lock)
         self.graph = MemoryGraph(self._lock)
+        self.turns = MemoryTurns(self._lock, self.ledger)
 
     def create(self) -> None:
         """It is there from the start."""
 
-    def appender(self, change: Change) -> Callable[[], None]:
-        return partial(self._append, change)
+    def appender(self, change: Change, token: str) -> Callable[[], None]:
+        return partial(self._append, change, token)
 
-    def turn(self) -> AbstractContextManager[object]:
-        return self._turn
+    def remove_elements(self, commit: Commit, identity_hashes: Sequence[str], token: str) -> None:
+        with self.turns.held_by(token):
+            self.ledger.remove_elements(commit, identity_hashes)
+
+    def remove_commit(self, commit: Commit, token: str) -> None:
+        with self.turns.held_by(token):
+            self.ledger.remove_last_commit()
+
+    def replace_entries(self, entries: Sequence[tuple[Entry, Sequence[str]]], token: str) -> None:
+        self._remnants.expect()
+        with self.turns.held_by(token):
+            self.ledger.replace_entries(entries)
+
+    def replace_marks(self, marks: Sequence[Mark], token: str) -> None:
+        self._remnants.expect()
+        with self.turns.held_by(token):
+            self.ledger.replace_marks(marks)
 
     def has_remnants(self) -> bool:
         return self._remnants.are_expected()
@@ -37,15 +55,13 @@ class MemoryBackend:
             pass  # It has no files.
 
     def inspector(self) -> MemoryInspector:
-        return MemoryInspector(self.ledger, self.graph, self._turn, self._remnants)
+        return MemoryInspector(self.ledger, self.graph, self._remnants)
 
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _append(self, change: Change) -> None:
-        if change.erased or change.erased_marks:
-            self._remnants.expect()
-        with self._lock:
+    def _append(self, change: Change, token: str) -> None:
+        with self.turns.held_by(token):
             if change.graph is not None:
                 self.graph.require(change.graph.start)
             self.ledger.append(change)

@@ -1,10 +1,9 @@
 """The inspection port on the memory backend."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 
 from ...ontology.catalog import Catalog
-from ...pinning.ledger.commits import Commit, next_number
+from ...pinning.ledger.commits import Commit
 from ...pinning.ledger.entries import Entry
 from ...pinning.ledger.live import Edge, StoredVertex
 from ...pinning.ledger.marks import Mark
@@ -19,23 +18,25 @@ class MemoryInspector:
         self,
         ledger: MemoryLedger,
         graph: MemoryGraph,
-        turn: AbstractContextManager[object],
         remnants: Remnants,
     ) -> None:
         self.has_remnants = remnants.are_expected
         self.graph_position = graph.position
         self._ledger = ledger
         self._graph = graph
-        self._turn = turn
 
-    def at_rest(self) -> AbstractContextManager[object]:
-        return self._turn
+    def pause(self) -> None:
+        """A transaction's rows appear all at once."""
 
     def catalog_document(self, schema_version: str) -> object:
         return self._ledger.catalog_document(schema_version)
 
     def last_commit(self) -> int:
-        return next_number(self._ledger.head()) - 1
+        return self._ledger.last_commit()
+
+    def published(self) -> tuple[int, int | None]:
+        horizon = self._ledger.horizon()
+        return horizon.last_commit, horizon.erasing_after
 
     def commits(self, after: int, limit: int) -> list[tuple[int, Commit | None]]:
         return [(commit.commit, commit) for commit in self._ledger.commits(after, limit)]

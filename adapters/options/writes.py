@@ -21,7 +21,7 @@ from ...pinning.read.ledger import Time
 from .declaring import Expected, Option, Options
 from .values import TIME, FilePath, Flag, Limit, time_zone
 
-_BatchSize = Annotated[int | None, Ge(1), Expected("at least 1, or None for one commit")]
+_BatchSize = Annotated[int | None, Ge(1), Expected("at least 1, or None for as many as fit")]
 
 
 class AgentOptions(Options, total=False):
@@ -140,8 +140,8 @@ class RunOptions(DryRunOptions, PinOptions, total=False):
         Option(
             "The most elements in a commit.",
             "N",
-            in_python="The most changed elements in a commit: 1,000 by default, or `None` for one "
-            "atomic commit. In a strict run, records that need each other share a commit.",
+            in_python="The most changed elements in a commit: 1,000 by default, or `None` for as "
+            "many as fit. Either way, the run is stored whole or not at all.",
             default=BATCH_ELEMENTS,
         ),
     ]

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ...ontology.errors import BackendError
+from ...pinning.ledger.limits import WAIT_SECONDS
 from ..arcadedb.endpoint import Endpoint
 from ..arcadedb.server import DATABASE
 
@@ -29,6 +30,7 @@ class Settings(BaseSettings):
     arcadedb_database: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]*$")] = DATABASE
     ontopin_db_idle_seconds: Annotated[float, Field(gt=0)] = 600
     ontopin_db_memory: Annotated[str, Field(pattern=r"^[0-9]+[mMgG]$")] = "2g"
+    ontopin_wait_seconds: Annotated[float, Field(ge=0)] = WAIT_SECONDS
 
     def outside_endpoints(self) -> list[Endpoint]:
         """An endpoint for each address in ARCADEDB_URL. Without any, the local server is used."""
@@ -70,6 +72,7 @@ _EXAMPLES = {
     "arcadedb_database": "a name of letters, digits, - and _",
     "ontopin_db_idle_seconds": "a number above 0",
     "ontopin_db_memory": "like 512m or 4g",
+    "ontopin_wait_seconds": "a number of seconds, from 0 up",
 }
 
 

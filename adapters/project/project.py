@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -146,15 +146,15 @@ class Project:
             cache_folder=cache_folder,
             feeds=self.config.feeds,
             strict=self.config.strict,
+            wait_seconds=self.settings.ontopin_wait_seconds,
         )
 
     def database(self) -> Backend:
         from ..arcadedb.backend import ArcadeBackend
-        from ..state.turns import Turnstile
+        from ..state.locks import set_up_lock
 
         folder = self.state_folder
-        turns = Turnstile(folder).turn, Turnstile(folder, "set-up").turn
-        return ArcadeBackend(self._server(), *turns, state_folder=folder)
+        return ArcadeBackend(self._server(), partial(set_up_lock, folder), state_folder=folder)
 
     def _server(self) -> "Server":
         endpoints = self.settings.outside_endpoints()

@@ -41,11 +41,8 @@ def temporary_plans() -> Generator["SqlitePlans"]:
 
 
 class SqlitePlans:
-    """A committed plan keeps its row, so that its element cannot be queued a second time."""
-
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
-        self._last_committed_place = 0
         self._count = 0
         self._has_mentions = False
 
@@ -53,31 +50,28 @@ class SqlitePlans:
         return self._count
 
     def put(self, revisions: Sequence[Revision]) -> None:
-        done = self._last_committed_place
         planned = [revision for revision in revisions if not revision.is_empty]
         if self._count and len(planned) < len(revisions):
             emptied = listed([r.identity_hash for r in revisions if r.is_empty])
-            delete = f"DELETE FROM plans WHERE +place > ? AND identity {ANY_OF}"
-            self._count -= self._db.execute(delete, [done, emptied]).rowcount
+            delete = f"DELETE FROM plans WHERE identity {ANY_OF}"
+            self._count -= self._db.execute(delete, [emptied]).rowcount
         rows = [(r.size + _replaced_size(r), _packed(r), r.identity_hash) for r in planned]
         insert = "INSERT OR IGNORE INTO plans (size, body, identity) VALUES (?, ?, ?)"
         added = self._db.executemany(insert, rows).rowcount if rows else 0
         self._count += added
         if added < len(rows):
-            update = "UPDATE plans SET size = ?, body = ? WHERE identity = ? AND +place > ?"
-            self._db.executemany(update, [(*row, done) for row in rows])
+            self._db.executemany("UPDATE plans SET size = ?, body = ? WHERE identity = ?", rows)
         if self._has_mentions:
             self._index_mentions(planned)
 
     def get(self, identity_hashes: Collection[str]) -> dict[str, Revision]:
-        query = f"SELECT identity, body FROM plans WHERE +place > ? AND identity {ANY_OF}"
-        rows = self._db.execute(query, [self._last_committed_place, listed(identity_hashes)])
+        query = f"SELECT identity, body FROM plans WHERE identity {ANY_OF}"
+        rows = self._db.execute(query, [listed(identity_hashes)])
         return {identity: _unpacked(identity, body) for identity, body in rows}
 
     def identities(self, mentioning: str | None = None) -> Iterable[str]:
         if mentioning is None:
-            query = "SELECT identity FROM plans WHERE place > ?"
-            rows = self._db.execute(query, [self._last_committed_place])
+            rows = self._db.execute("SELECT identity FROM plans ORDER BY place")
         else:
             # Most writes never ask, so they do not pay for the index.
             if not self._has_mentions:
@@ -96,26 +90,19 @@ class SqlitePlans:
             (first, _), (last, _) = batch[0], batch[-1]
             yield [_unpacked(*row) for row in self._db.execute(query, [first, last])]
 
-    def pop(self, identity_hashes: Sequence[str]) -> None:
-        query = "SELECT place, identity FROM plans WHERE place > ? ORDER BY place LIMIT ?"
-        front = self._db.execute(query, [self._last_committed_place, len(identity_hashes)])
-        others = set(identity_hashes)
-        for place, identity in front.fetchall():
-            if identity not in others:
-                break
-            others.remove(identity)
-            self._last_committed_place = place
-        move = "UPDATE plans SET place = (SELECT min(place) - 1 FROM plans) WHERE identity = ?"
-        self._db.executemany(move, [(identity,) for identity in others])
-        self._count -= len(identity_hashes)
+    def pop(self, count: int) -> None:
+        front = "SELECT place FROM plans ORDER BY place LIMIT ?"
+        self._count -= self._db.execute(
+            f"DELETE FROM plans WHERE place IN ({front})", [count]
+        ).rowcount
 
     def clear(self) -> None:
-        self._db.execute("DELETE FROM plans WHERE place > ?", [self._last_committed_place])
+        self._db.execute("DELETE FROM plans")
         self._count = 0
 
     def _places_and_sizes(self, skip: int) -> Iterator[tuple[int, int]]:
         query = "SELECT place, size FROM plans WHERE place > ? ORDER BY place LIMIT ? OFFSET ?"
-        last = self._last_committed_place
+        last = 0
         while rows := self._db.execute(query, [last, _ROWS_AT_ONCE, skip]).fetchall():
             yield from rows
             (last, _), skip = rows[-1], 0

@@ -13,10 +13,11 @@ from ...ontology.errors import Fault, InputError, ModelError
 from ...ontology.instants import instant_text, to_micros
 from ...ontology.names import local_name
 from ..checks.model_changes import differences
+from ..checks.model_guard import refuse_broken_identity
 from ..checks.objections import ERASED_VALUES, Objection
 from ..erasure.planning import with_their_erasures
 from ..gate.gate import Gate
-from ..gate.request import Request, SingleCommit
+from ..gate.request import SingleCommit
 from ..ledger.canonical import canonical_json
 from ..ledger.commits import Commit, Frozen, ProvenanceStamp, next_number
 from ..ledger.elements import Origin
@@ -25,6 +26,7 @@ from ..ledger.erasures import without_text
 from ..ledger.identity import version_named
 from ..ledger.limits import MAX_LISTED_WARNINGS
 from ..ledger.marks import ERASED, Mark, erasures
+from ..live_graph.catching_up import catch_up
 from ..live_graph.pasts import LONG_HISTORY
 from .bundles import Bundle
 from .merging import Birth, Clash, Merge, Reason, TracedEntry
@@ -82,11 +84,6 @@ class _Merging(SingleCommit):
         super().checked(revisions, [o._replace(blocks=o.code == ERASED_VALUES) for o in objections])
 
 
-class _ChangeOfCatalog(SingleCommit):
-    def needs_commit(self, provenance: ProvenanceStamp) -> bool:
-        return True
-
-
 class _Plan(NamedTuple):
     revisions: list[Revision]
     added: int
@@ -97,13 +94,13 @@ class Import:
     def __init__(self, gate: Gate, bundle: Bundle, name: str) -> None:
         self._ledger = gate.ledger
         self._gate = gate
-        self._restorer = Restorer(gate)
         self._bundle = bundle
         self._name = name
         self._numbers = range(bundle.extent.since + 1, bundle.extent.head + 1)
         self._origin = lru_cache(maxsize=4096)(Origin.model_validate_json)
         self._added = self._erased = 0
-        self._last_commit: int | None = None
+        self._has_more = False
+        """Whether another commit must follow the one that is being merged."""
         self._conflicts: list[ImportConflict] = []
         self._conflict_count = 0
         self._warnings: list[Fault] = []
@@ -113,34 +110,41 @@ class Import:
         self._refuse_other_models()
         if not self._bundle.extent.since:
             self._gate.ensure_store()
-        self._refuse_missing_past()
-        self._gate.head()
-        shared = bisect_left(
-            self._numbers, True, key=lambda n: not self._has(self._their_commit(n))
-        )
-        while shared < len(self._numbers) and self._restore(
-            self._their_commit(self._numbers[shared])
-        ):
-            shared += 1
-        if to_merge := self._numbers[shared:]:
-            self._refuse_breaking_our_elements(to_merge)
-            for number in to_merge:
-                self._merge(self._their_commit(number), provenance)
-            self._return_to_our_catalog(provenance)
-        if self._last_commit is None:
-            self._gate.level_graph()
-        head = self._ledger.head()
+        with self._gate.one_run(provenance, lambda: self._has_more) as self._gate:
+            self._ledger = self._gate.ledger
+            is_merge = self._take_in(provenance)
+        head, last = self._gate.open_run.head, self._gate.open_run.last_commit
         return ImportResult(
-            mode="merge" if to_merge else "restore",
+            mode="merge" if is_merge else "restore",
             added=self._added,
             skipped=sum(self._their_commit(n).entry_count for n in self._numbers) - self._added,
             erased=self._erased,
-            commit=self._last_commit,
+            commit=last and last.commit,
             head_hash=head and head.commit_hash,
             conflict_count=self._conflict_count,
             conflicts=tuple(self._conflicts),
             warnings=tuple(self._warnings),
         )
+
+    def _take_in(self, provenance: ProvenanceStamp) -> bool:
+        """Returns whether the histories have diverged, so that the bundle had to be merged."""
+        self._refuse_missing_past()
+        if head := self._ledger.head():
+            refuse_broken_identity(self._ledger, head)
+        shared = bisect_left(
+            self._numbers, True, key=lambda n: not self._has(self._their_commit(n))
+        )
+        new = self._numbers[shared:]
+        if new and self._their_commit(new[0]).previous_hash != (head and head.commit_hash):
+            self._merge_all(new, provenance)
+            return True
+        run = self._gate.open_run
+        restorer = Restorer(run)
+        for number in new:
+            self._restore(self._their_commit(number), restorer)
+        if not new:
+            catch_up(run.ledger, run.graph)
+        return False
 
     def _their_commit(self, number: int) -> Commit:
         return self._bundle.commit(number)
@@ -233,17 +237,21 @@ class Import:
             for key in keys
         }
 
-    def _restore(self, commit: Commit) -> bool:
-        """Store the commit unchanged. Returns false if our history has diverged from theirs."""
+    def _restore(self, commit: Commit, restorer: Restorer) -> None:
         entries = self._bundle.entries(commit.commit)
         marks = self._bundle.marks(commit.commit)
-        catalog = self._bundle.catalog(commit.schema_version)
-        if not self._restorer.restore(commit, entries, marks, catalog):
-            return False
+        restorer.restore(commit, entries, marks, self._bundle.catalog(commit.schema_version))
         self._erased += _erased_elements(marks).total()
         self._added += len(entries)
-        self._last_commit = commit.commit
-        return True
+
+    def _merge_all(self, numbers: range, provenance: ProvenanceStamp) -> None:
+        """The run ends on our own catalog, since the next change of model is compared with the
+        head's. If their last commit has another, the gate finishes the run with an empty commit."""
+        self._refuse_breaking_our_elements(numbers)
+        for commit in map(self._their_commit, numbers):
+            is_ours = commit.schema_version == self._ledger.catalog.schema_version
+            self._has_more = commit.commit < numbers[-1] or not is_ours
+            self._merge(commit, provenance)
 
     def _merge(self, commit: Commit, provenance: ProvenanceStamp) -> None:
         plans: list[_Plan] = []
@@ -252,31 +260,14 @@ class Import:
             plans.append(self._plan(commit))
             return plans[-1].revisions
 
-        self._write(_Merging(self._bundle.catalog(commit.schema_version), plan), provenance)
+        request = _Merging(self._bundle.catalog(commit.schema_version), plan)
+        self._gate.write(request, provenance)
+        self._warnings += request.warnings[: MAX_LISTED_WARNINGS - len(self._warnings)]
         revisions, added, conflicts = plans[-1]
         self._erased += sum(len(erasures(revision.marks)) for revision in revisions)
         self._added += added
         self._conflict_count += len(conflicts)
         self._conflicts += conflicts[: MAX_LISTED_WARNINGS - len(self._conflicts)]
-
-    def _return_to_our_catalog(self, provenance: ProvenanceStamp) -> None:
-        """End a merge on our own catalog, since the next change of model is compared with the
-        head's.
-
-        The head's source shows whether this bundle's import wrote it, even in a run that was
-        killed.
-        """
-        catalog, head = self._ledger.catalog, self._ledger.head()
-        if head is None or head.schema_version == catalog.schema_version:
-            return
-        if provenance.sources[-1] in head.provenance.sources:
-            self._write(_ChangeOfCatalog(catalog, lambda _now: []), provenance)
-
-    def _write(self, request: Request, provenance: ProvenanceStamp) -> None:
-        self._gate.write(request, provenance)
-        if request.last_commit:
-            self._last_commit = request.last_commit.commit
-        self._warnings += request.warnings[: MAX_LISTED_WARNINGS - len(self._warnings)]
 
     def _plan(self, commit: Commit) -> _Plan:
         entries = self._bundle.entries(commit.commit)

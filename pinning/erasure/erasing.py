@@ -10,13 +10,11 @@ from ...ontology.names import printable
 from ..checks.objections import Objection
 from ..gate.gate import Gate
 from ..gate.request import Request
-from ..ledger.batching import batches
 from ..ledger.commits import Frozen, ProvenanceStamp
 from ..ledger.contents import values_of
 from ..ledger.entries import Entry, History, Revision
 from ..ledger.erasures import erasure_mark
 from ..ledger.identity import version_named
-from ..ledger.limits import MAX_COMMIT_BYTES
 from ..ledger.live import edges_of
 from ..ledger.timeline import Timeline, is_retracted
 from ..read.differences import in_batches
@@ -68,25 +66,21 @@ def erase(
     history = _only_history(ledger, reference)
     hashes = _payload_hashes(history, reference, version)
     result = _preview(ledger, history, hashes)
-    versions: list[int] = []
-    while not dry_run:
-        step = _Step(ledger, history[0].identity_hash, hashes, reason)
-        gate.write(step, provenance)
-        if step.last_commit is None:
-            break
-        versions += step.versions
-        outcome = {
-            "erased": len(versions),
-            "versions": tuple(versions),
-            "commit": step.last_commit.commit,
-            "warnings": (*result.warnings, *step.warnings),
-        }
-        result = result.model_copy(update=outcome)
-    return result
+    if dry_run:
+        return result
+    request = _Erasure(ledger, history[0].identity_hash, hashes, reason)
+    gate.write(request, provenance)
+    outcome = {
+        "erased": len(request.versions),
+        "versions": tuple(request.versions),
+        "commit": request.last_commit and request.last_commit.commit,
+        "warnings": (*result.warnings, *request.warnings),
+    }
+    return result.model_copy(update=outcome)
 
 
-class _Step(Request):
-    """One commit. The database holds all that it removes in memory, so that is bounded."""
+class _Erasure(Request):
+    """It only marks the versions. The gate removes their text once the run is published."""
 
     strict = False
 
@@ -102,9 +96,7 @@ class _Step(Request):
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
         history = self._ledger.history(self._key)
-        due = with_text(history, self._hashes)
-        loads = batches(due, None, MAX_COMMIT_BYTES, lambda entry: entry.content.payload.size)
-        self.versions = [entry.version for entry in next(loads, list[Entry]())]
+        self.versions = [entry.version for entry in with_text(history, self._hashes)]
         marks = [erasure_mark(self._key, version, self._reason) for version in self.versions]
         is_whole = self._hashes is None
         revision = final_retraction(history, self._reason) if is_whole else Revision(history, [])

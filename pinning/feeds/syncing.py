@@ -41,7 +41,6 @@ class Sync(Run):
         feed: FeedSettings,
     ) -> None:
         super().__init__(ledger, stage, settings, consequences)
-        self.is_atomic = False
         self._feed = feed
         self._feed_key = identity_hash(feed_iri(ledger.catalog.namespace, feed.name))
         no_log = LedgerFeedLog(ledger, [])
@@ -92,8 +91,6 @@ class Sync(Run):
             self.warn(fault_of(problem, "Sync that feed again.", "patch-missing"))
 
     def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
-        if self._feed_key in identity_hashes:
-            return None  # Another extract has come, and may stand before or after this one.
         self._remarks.forget(identity_hashes)
         claims = self._stage.claims(identity_hashes)
         marks = self._ledger.marks_of(identity_hashes)

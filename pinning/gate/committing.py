@@ -1,30 +1,24 @@
 """Turning planned entries into the rows of a commit."""
 
-from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager
-from functools import partial
+from collections.abc import Collection, Sequence
 
 from ...ontology.catalog import Catalog
 from ..ledger.commits import Commit, Heading, commit_after, next_number
 from ..ledger.entries import Entry, History, Link, Revision, content_hash
 from ..ledger.erasures import without_text
 from ..ledger.live import Edge, GraphChange, Vertex, edges_from, edges_of, mentions
-from ..ledger.marks import Mark, erased_texts, erasures
+from ..ledger.marks import Mark, erasures
 from ..live_graph.catching_up import CatchUp, OnProgress
 from ..live_graph.changes import GraphBuilder, VertexMove
 from ..live_graph.pasts import Past
-from ..ports.backend import Backend, Change
+from ..ports.backend import Change, LiveGraph
 from ..read.ledger import Ledger
-from .landing import land
 
 
 class Committer:
-    def __init__(self, ledger: Ledger, backend: Backend) -> None:
+    def __init__(self, ledger: Ledger, graph: LiveGraph) -> None:
         self._ledger = ledger
-        self._backend = backend
-
-    def turn(self) -> AbstractContextManager[object]:
-        return self._backend.turn()
+        self._graph = graph
 
     def graph_after(
         self,
@@ -40,8 +34,8 @@ class Committer:
         if in_flight:
             start, now = in_flight.end, in_flight.end.valid_at
         else:
-            catch_up = CatchUp(self._ledger, self._backend, head, now, on_progress)
-            start, now = catch_up.run(self._backend.graph.position(), stores_time=False)
+            catch_up = CatchUp(self._ledger, self._graph, head, now, on_progress)
+            start, now = catch_up.run(self._graph.position(), stores_time=False)
         return GraphBuilder(self._ledger, start, start.moved_to(next_number(head), now), in_flight)
 
     def change_after(
@@ -54,7 +48,7 @@ class Committer:
     ) -> Change:
         """Without a `graph`, the commit is deferred, and leaves the live graph as it is."""
         number = next_number(head)
-        builder = ChangeBuilder(self._ledger, catalog, graph)
+        builder = ChangeBuilder(catalog, graph)
         for revision in revisions:
             entries = _entries(revision, number, heading.recorded_at) if revision.writes else []
             if erased := erasures(revision.marks):
@@ -65,11 +59,6 @@ class Committer:
         marks = [mark._replace(commit=number) for r in revisions for mark in r.marks]
         commit = commit_after(head, heading, catalog.schema_version, builder.entries, marks)
         return builder.change(head, commit, marks)
-
-    def lander(self, change: Change) -> Callable[[], bool]:
-        """Do all but the writing now. The function that is returned stores the change. It returns
-        False if another writer has taken the commit's number, or has changed the live graph."""
-        return partial(land, self._backend.ledger, change.commit, self._backend.appender(change))
 
 
 def _entries(revision: Revision, commit: int, recorded_at: int) -> list[Entry]:
@@ -100,13 +89,11 @@ def _entries(revision: Revision, commit: int, recorded_at: int) -> list[Entry]:
 class ChangeBuilder:
     """All that follows from adding entries to histories: index keys, stamps and the live graph."""
 
-    def __init__(self, ledger: Ledger, catalog: Catalog, graph: GraphBuilder | None) -> None:
+    def __init__(self, catalog: Catalog, graph: GraphBuilder | None) -> None:
         self.entries: list[Entry] = []
-        self._ledger = ledger
         self._catalog = catalog
         self._mentions: list[list[str]] = []
         self._superseded: list[tuple[str, int]] = []
-        self._erased: list[tuple[Entry, list[str]]] = []
         self._graph = graph
 
     def change(self, head: Commit | None, commit: Commit, marks: Sequence[Mark]) -> Change:
@@ -118,8 +105,6 @@ class ChangeBuilder:
             mentions=self._mentions,
             superseded=self._superseded,
             marks=marks,
-            erased=self._erased,
-            erased_marks=self._marks_that_lose_text(marks),
             graph=self._graph and self._graph.change(),
         )
 
@@ -133,8 +118,8 @@ class ChangeBuilder:
     def add_erasing(
         self, history: History, added: Sequence[Entry], erased: Collection[int]
     ) -> None:
-        """The `erased` versions, stored or added, lose their text."""
-        self._replace([entry for entry in history if entry.version in erased])
+        """The `erased` versions, stored or added, lose their text in the live graph. The stored
+        entries keep theirs until the run is published."""
         past, added = Past(_with_erasures(history, erased)), _with_erasures(added, erased)
         self._add(self._vertex(Past(history)), past, added, [None] * len(added))
 
@@ -166,24 +151,6 @@ class ChangeBuilder:
 
     def _vertex(self, past: Past) -> Vertex | None:
         return self._graph and past.vertex(self._graph.end.valid_at)
-
-    def _marks_that_lose_text(self, added: Sequence[Mark]) -> list[Mark]:
-        erased = {(mark.identity_hash, topic) for mark in added for topic in erased_texts([mark])}
-        stored = self._ledger.marks_as_written({key for key, _ in erased}).values()
-        return [
-            mark._replace(text=None)
-            for marks in stored
-            for mark in marks
-            if mark.text is not None and (mark.identity_hash, mark.topic) in erased
-        ]
-
-    def _replace(self, stored: Sequence[Entry]) -> None:
-        """Their links go with their text, so they are filed under fewer keys."""
-        for entry in stored:
-            if not entry.content.payload.is_erased:
-                edges = edges_from(entry.element.ontology_iri, entry.content.roles, ())
-                keys = mentions(entry.element, edges, entry.derived_from)
-                self._erased.append((entry._replace(content=without_text(entry.content)), keys))
 
 
 def _with_erasures(entries: Sequence[Entry], erased: Collection[int]) -> list[Entry]:

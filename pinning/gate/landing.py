@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...ontology.errors import BackendError, ConflictError
+from ...ontology.errors import ConflictError
 from ..ledger.commits import Commit
 from ..ports.backend import ReplyLostError, RestartedError, StoredLedger
 from ..ports.retrying import attempts, retried
@@ -13,22 +13,18 @@ _CONFLICTS_WHILE_IN_DOUBT = 8
 _LONGEST_PAUSE_SECONDS = 2
 
 
-def land(ledger: StoredLedger, commit: Commit, append: Callable[[], None]) -> bool:
-    """Returns whether it was stored. If not, it never will be, and may be planned again."""
+def land(ledger: StoredLedger, commit: Commit, append: Callable[[], None]) -> None:
+    """Raises a `ConflictError` if the commit was not stored, and may be prepared again."""
     try:
         append()
     except ConflictError:
-        return _is_stored(ledger, commit)
+        if not _is_stored(ledger, commit):
+            raise
     except ReplyLostError:
-        try:
-            return _settle(ledger, commit, append)
-        except (BackendError, ConflictError) as error:
-            raise ReplyLostError(
-                f"commit {commit.commit} may or may not have been stored: {error.problem}",
-                hint=error.hint or "Run this again.",
-                code=error.code,
-            ) from error
-    return True
+        if not _settle(ledger, commit, append):
+            raise ConflictError(
+                f"the database lost commit {commit.commit}.", hint="Run this again."
+            ) from None
 
 
 def _is_stored(ledger: StoredLedger, commit: Commit) -> bool:

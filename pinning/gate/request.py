@@ -15,14 +15,16 @@ from ..ledger.records import Sighting
 
 
 class Request(ABC):
-    """It plans revisions, and hears what becomes of them.
+    """A request plans revisions, and is told what becomes of them.
 
-    As it stands it is one commit, which any blocking objection refuses.
+    The gate calls `plan` in the writer's turn, then `checked`, `withdraw_faulty` and `conclude`,
+    and then `committed` for each commit. Those commits have consecutive numbers, and each element
+    is in only one of them. Readers see all of them or none. Unless a subclass decides otherwise,
+    any blocking objection refuses the request.
     """
 
-    is_atomic = True
     batch_size: int | None = None
-    """If it is not atomic, the most elements in a commit. Their bytes are always bounded."""
+    """The most elements in a commit. A commit's bytes are always bounded."""
     names_versions = False
     """Whether an element in `derived_from` is to be stored as the version that holds."""
     strict: bool | None = None
@@ -40,6 +42,7 @@ class Request(ABC):
         self.catalog = catalog
         """The one that its payloads are written under."""
         self.last_commit: Commit | None = None
+        """It is `None` until the request's last commit is stored."""
         self._warnings: dict[Fault, None] = {}
         self._faults: list[Fault] = []
         self._fault_count = 0
@@ -50,14 +53,14 @@ class Request(ABC):
 
     @abstractmethod
     def plan(self, now: int) -> Iterable[Sequence[Revision]]:
-        """All that is still to be written, from the store as it is, a batch at a time."""
+        """Work out all that is to be written, from the store as it is, a batch at a time."""
 
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
         """Whether it is committed even if it changes no element."""
         return False
 
     def replan(self, identity_hashes: Collection[str], now: int) -> Sequence[Revision] | None:
-        """The plans of these elements afresh; `None` if the others' may have changed too."""
+        """Plan again the elements that `withdraw_faulty` named. With `None`, all are planned."""
         return None
 
     def sightings(self, identity_hashes: Collection[str]) -> Mapping[str, Sighting]:
@@ -76,13 +79,16 @@ class Request(ABC):
         return ()
 
     def conclude(self) -> None:
-        """The checks are over. Nothing more is committed if this raises."""
+        """The checks are over. If this raises, nothing is committed."""
         if self._fault_count:
             raise RefusedError(self._faults, self._fault_count)
 
     def committed(self, revisions: Sequence[Revision], commit: Commit | None, left: int) -> None:
-        """`commit` is `None` in a dry run. `left` counts the revisions that are still to come."""
-        self.last_commit = commit
+        """`commit` is `None` in a dry run. `left` counts the revisions that are still to come.
+
+        Until `left` is 0, the run may yet be taken back.
+        """
+        self.last_commit = None if left else commit
 
     def catching_up(self, done: int, total: int) -> None:  # noqa: B027
         """The live graph lagged, and has now taken in so many of the entries that it lacked."""

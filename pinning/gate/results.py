@@ -47,4 +47,4 @@ class Progress(NamedTuple):
     done: int
     total: int | None
     result: PinResult
-    """What has been committed so far."""
+    """The counts so far. Its `commit` is set only once the whole run is stored."""

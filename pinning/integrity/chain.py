@@ -14,6 +14,7 @@ from ...ontology.names import local_name
 from ..ledger.canonical import sha256
 from ..ledger.commits import Commit, entries_hash, marks_hash
 from ..ledger.entries import RULE_VERSION, Entry, Payload, content_hash, moment
+from ..ledger.erased_text import ErasedText
 from ..ledger.identity import identity_hash, version_named
 from ..ledger.live import edges_of, mentions
 from ..ledger.marks import Mark, erasures
@@ -109,12 +110,20 @@ def element_of(entry: Entry) -> str:
 
 
 class Chain:
-    """Reads and checks the commits that the store has now, without using any cache."""
+    """Reads and checks the commits that are published now, without using any cache."""
 
     def __init__(self, ledger: Ledger, inspector: Inspector) -> None:
         self._ledger = ledger
         self.inspector = inspector
-        self.last = self.inspector.last_commit()
+        self.last, erasing_after = inspector.published()
+        self.settled = self.last if erasing_after is None else erasing_after
+        """The text that later commits erase may still be stored."""
+        marks = (
+            []
+            if erasing_after is None
+            else ledger.viewpoint.stored.erasures(erasing_after, self.last)
+        )
+        self._erased = ErasedText(marks)
         self.catalog = lru_cache(maxsize=16)(self._read_catalog)
 
     def commits(self, after: int = 0) -> Iterator[StoredCommit]:
@@ -130,10 +139,10 @@ class Chain:
                     yield StoredCommit(after + 1, None, [], [], [missing])
                     previous = None
                 stored = self._read(number, commit, previous)
-                if stored.problems and number == self.last:
-                    with self.inspector.at_rest():
-                        stored = self._read(number, commit, previous)
-                yield stored
+                yield stored._replace(
+                    entries=self._erased.entries(stored.entries),
+                    marks=self._erased.marks(stored.marks),
+                )
                 after, previous = number, commit
 
     def _read_catalog(self, schema_version: str) -> Catalog | None:

@@ -1,7 +1,8 @@
 """`db rebuild`: the live graph, made again from the ledger."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
+from typing import Protocol
 
 from ...ontology.errors import ConflictError, InputError
 from ..ledger.batching import batches
@@ -10,7 +11,8 @@ from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.live import Edge, GraphChange, Position, Vertex
 from ..live_graph.catching_up import BYTES_PER_STEP, catch_up, present
 from ..live_graph.changes import edges_leaving
-from ..ports.backend import Backend, LiveGraph, ReplyLostError
+from ..ports.backend import LiveGraph, ReplyLostError
+from ..ports.inspection import Inspector
 from ..ports.retrying import retried
 from ..read.ledger import Ledger
 from .verifying import verify
@@ -25,23 +27,29 @@ class RebuildResult(Frozen):
     commit: int | None
 
 
-def rebuild(ledger: Ledger, backend: Backend) -> RebuildResult:
+class _WriterInTurn(Protocol):
+    ledger: Ledger
+    graph: LiveGraph
+
+
+def rebuild(
+    ledger: Ledger, inspector: Inspector, turn: AbstractContextManager[_WriterInTurn]
+) -> RebuildResult:
     """Until this ends the graph is at no commit, so any catch-up finishes an interrupted run."""
-    if problems := verify(ledger, backend.inspector(), with_graph=False).problems:
+    if problems := verify(ledger, inspector, with_graph=False).problems:
         raise InputError(
             f"{problems[0]}. The ledger itself is damaged, so the live graph is left as "
             "evidence. `ontopin verify` lists all the damage.",
             hint="Import a backup into an empty store.",
         )
-    graph = backend.graph
-    with backend.turn():
+    with turn as writer:
+        ledger, graph = writer.ledger, writer.graph
         start = retried(lambda: _begin(ledger, graph), _ATTEMPTS, ConflictError, ReplyLostError)
-        # A writer on another machine does not wait for our turn to end. It starts to catch up
-        # instead, and then so do we, because two catch-ups never undo each other's work.
+        # After a lost reply or a restart of the database, catching up goes on from where it is.
         with suppress(ConflictError, ReplyLostError):
             _fill(ledger, graph, graph.clear(start))
-        reached = catch_up(ledger, backend).commit
-        count = sum(1 for _ in backend.inspector().vertex_iris())
+        reached = catch_up(ledger, graph).commit
+        count = sum(1 for _ in inspector.vertex_iris())
     return RebuildResult(vertices=count, commit=reached)
 
 

@@ -1,5 +1,6 @@
 """`verify`: the chain of commits, then each element's history, vertex and edges."""
 
+import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -16,14 +17,16 @@ from ...ontology.names import quoted
 from ..ledger.batching import batches
 from ..ledger.commits import Commit, Frozen
 from ..ledger.entries import Entry, History
+from ..ledger.erased_text import ErasedText
 from ..ledger.identity import HASH, identity_hash
 from ..ledger.live import Edge, Position, StoredVertex, Vertex, edges_of, vertex_properties
-from ..ledger.marks import ERASED, erasures
+from ..ledger.marks import ERASED, Mark, erasures
 from ..ledger.timeline import Timeline
 from ..ports.inspection import Damage, Inspector
 from ..read.ledger import Ledger
 from .chain import UNREADABLE, Chain, element_of, why_unreadable
 
+_ERASURE_TOPIC = re.compile(f"{ERASED}[0-9]{{1,10}}")
 _MAX_LISTED_PROBLEMS = 1_000
 _ELEMENTS_PER_READ = 500
 _BYTES_PER_READ = 4 * 2**20
@@ -93,6 +96,7 @@ class _Verifier:
         for number, head, entries, marks, problems in self._chain.commits():
             self._report(problems)
             entry_count += len(entries)
+            element_count += sum(entry.version == 1 for entry in entries)
             self._has_erasures |= bool(erasures(marks))
             if (version := head and head.schema_version) != self._eras[-1][1]:
                 self._eras.append((number, version))
@@ -105,7 +109,8 @@ class _Verifier:
         self._report(
             p for p in self._inspector.unfiled() if self._with_graph or p.check != "vertex"
         )
-        if self._with_graph and self._inspector.has_remnants():
+        is_erasing = self._chain.settled < self._chain.last or self._inspector.has_remnants()
+        if self._with_graph and is_erasing:
             fault = (
                 "an erasure is not finished, so its text may still be in files. If it was cut "
                 "short, run the same `erase` or `import` again"
@@ -117,7 +122,6 @@ class _Verifier:
         identities = self._inspector.identities()
         for sized in batches(identities, _ELEMENTS_PER_READ, _BYTES_PER_READ, itemgetter(1)):
             keys = [key for key, _ in sized]
-            element_count += len(keys)
             self._report(self._confirmed(self._element_problems, keys))
         vertex_iris = self._inspector.vertex_iris() if self._with_graph else ()
         for iris in batches(vertex_iris, _ELEMENTS_PER_READ):
@@ -127,7 +131,7 @@ class _Verifier:
             head_hash=head and head.commit_hash,
             entries=entry_count,
             elements=element_count,
-            graph_commit=position.commit,
+            graph_commit=position.commit and min(position.commit, self._chain.last),
             graph_valid_at=position.moment(),
             graph_lag=position.lag(self._chain.last),
             problem_count=self._problem_count,
@@ -148,8 +152,8 @@ class _Verifier:
         suspected: list[tuple[str, Damage]] = list(check(keys))
         for _ in range(2):
             if suspected:
-                with self._inspector.at_rest():
-                    again = set(check({key for key, _ in suspected}))
+                self._inspector.pause()
+                again = set(check({key for key, _ in suspected}))
                 suspected = [found for found in suspected if found in again]
         return [problem for _, problem in suspected]
 
@@ -181,16 +185,31 @@ class _Verifier:
         ]
         for history in sound:
             yield from ((history[0].identity_hash, p) for p in _history_problems(history))
-        yield from self._erasure_problems(sound)
+        marks = self._marks_of_erasure(sound, last)
+        yield from self._erasure_problems(sound, marks)
         if position and position.commit is not None:
-            yield from self._graph_problems(sound, position)
+            # The graph loses erased text with the commit, and the ledger only after the run.
+            settled = self._chain.settled
+            erased = ErasedText(
+                m for m in marks if m.commit > settled and position.has_reached(m.commit)
+            )
+            yield from self._graph_problems(list(map(erased.entries, sound)), position)
 
-    def _erasure_problems(self, histories: list[History]) -> Iterator[tuple[str, Damage]]:
+    def _marks_of_erasure(self, histories: list[History], last: int) -> list[Mark]:
+        """Most stores have none, and are spared the reading of their marks."""
+        lacks_text = any(e.content.payload.is_erased for history in histories for e in history)
+        if not (self._has_erasures or lacks_text or last > self._chain.last):
+            return []
+        marks = self._inspector.marks_of({history[0].identity_hash for history in histories})
+        return [
+            m for m in marks if type(m.commit) is int and _ERASURE_TOPIC.fullmatch(str(m.topic))
+        ]
+
+    def _erasure_problems(
+        self, histories: list[History], marks: Sequence[Mark]
+    ) -> Iterator[tuple[str, Damage]]:
         """A payload's text is absent if, and only if, a commit has marked it as erased."""
         entries = [entry for history in histories for entry in history]
-        if not (self._has_erasures or any(entry.content.payload.is_erased for entry in entries)):
-            return
-        marks = self._inspector.marks_of({entry.identity_hash for entry in entries})
         marked = {(mark.identity_hash, mark.topic): mark.commit for mark in marks}
         for entry in entries:
             number = marked.get((entry.identity_hash, f"{ERASED}{entry.version}"))
@@ -198,7 +217,11 @@ class _Verifier:
                 fault = (
                     f"the payload of version {entry.version} was removed, and no commit erased it"
                 )
-            elif number is not None and not entry.content.payload.is_erased:
+            elif (
+                number is not None
+                and number <= self._chain.settled
+                and not entry.content.payload.is_erased
+            ):
                 fault = (
                     f"commit {number} erased version {entry.version}, whose payload is still there"
                 )

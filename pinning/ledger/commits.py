@@ -69,7 +69,7 @@ class Commit(Frozen):
     run: int = Field(default_factory=lambda fields: fields.get("commit", 0))
     """The number of the first commit of its run."""
     finishes_run: bool = True
-    """A run that has no such commit was cut short, or is still going."""
+    """A run that has no such commit was cut short by the release that wrote format 2."""
     extract: Extract | None = None
     reverts: int | None = None
     """The run that this one takes back."""

@@ -19,3 +19,6 @@ MAX_LISTED_WARNINGS = 1_000
 
 BATCH_ELEMENTS = 1_000
 """How many elements are read, checked or, by default, committed at once."""
+
+WAIT_SECONDS = 600.0
+"""How long a writer waits for its turn, by default."""

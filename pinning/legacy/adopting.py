@@ -14,7 +14,7 @@ from ..ledger.batching import batches
 from ..ledger.commits import ProvenanceStamp
 from ..ledger.entries import FUTURE, PAST, History, Revision
 from ..ledger.identity import identity_hash, require_whole_characters
-from ..ledger.limits import MAX_LISTED_WARNINGS
+from ..ledger.limits import BATCH_ELEMENTS, MAX_LISTED_WARNINGS
 from ..ledger.records import Incoming
 from ..pinner import Pinner
 from ..pins.settings import RunSettings
@@ -156,16 +156,18 @@ class LegacyAdoption:
 
     def run(self, records: Iterable[object], stamp: Callable[[], ProvenanceStamp]) -> PinResult:
         """`stamp` is called once the records are read, when a stream's hash is known."""
-        result = self._pinner.pin(self._to_pin(records), _SETTINGS, stamp)
-        last = result.commit
-        for batch in batches(self._withdrawals, 1_000):
-            commit = self._pinner.gate.commit(partial(self._withdraw, batch), stamp())
-            last = commit.commit if commit else last
+        self._pinner.gate.ensure_store()
+        # What is news depends on the store, so even the reading is done in the writer's turn.
+        with self._pinner.one_run(stamp(), lambda: bool(self._withdrawals)) as self._pinner:
+            result = self._pinner.pin(self._to_pin(records), _SETTINGS, stamp)
+            for batch in batches(list(self._withdrawals), BATCH_ELEMENTS):
+                self._pinner.gate.commit(partial(self._withdraw, batch), stamp())
+        last = self._pinner.gate.open_run.last_commit
         return PinResult(
             created=result.created,
             updated=result.updated + self._newly_withdrawn,
             unchanged=result.unchanged + self._passed_over,
-            commit=last,
+            commit=last and last.commit,
             warnings=(*self._warnings, *result.warnings),
         )
 
@@ -209,5 +211,6 @@ class LegacyAdoption:
         return False
 
     def _withdraw(self, keys: list[str], _now: int) -> list[Revision]:
+        since = {key: self._withdrawals.pop(key) for key in keys}
         histories = self._pinner.ledger.histories(keys)
-        return [Revision(h, withdrawing(h, self._withdrawals[key])) for key, h in histories.items()]
+        return [Revision(h, withdrawing(h, since[key])) for key, h in histories.items()]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import chain, pairwise
 from typing import NamedTuple, get_args
 
 from ...ontology.errors import ConflictError, InputError, NotFoundError
@@ -13,6 +14,7 @@ from ..ledger.entries import History, Revision
 from ..ledger.identity import identity_hash
 from ..ledger.limits import MAX_COMMIT_BYTES
 from ..ledger.timeline import is_retracted
+from ..live_graph.catching_up import catch_up
 from ..pinner import Pinner
 from ..read.ledger import Ledger
 from .groups import GroupRepair, Splitter, all_groups, drafted, groups_of
@@ -126,19 +128,21 @@ class Application:
         self, lines: Callable[[], Iterable[PlanLine]], provenance: ProvenanceStamp, limit: int
     ) -> RepairResult:
         """`lines` is read twice: nothing is written until all of them have been checked."""
-        self._check_header()
         tally = RepairTally(limit)
-        last: int | None = None
-        for batch in batches(lines(), GROUPS_AT_ONCE) if self._has_work(lines(), tally) else ():
-            self._has_more = True
-            while self._has_more:
-                commit = self._pinner.gate.commit(partial(self._next_commit, batch), provenance)
-                last = commit.commit if commit else last
-                for step in self._in_flight:
-                    tally.add_writes(step)
-        if last is None:
-            self._pinner.gate.level_graph()
-        return tally.result(self._iri, last)
+        following: list[PlanLine] = []
+        with self._pinner.one_run(provenance, lambda: self._has_more or bool(following)) as pinner:
+            self._pinner, self._ledger, run = pinner, pinner.ledger, pinner.gate.open_run
+            self._check_header()
+            due = batches(lines() if self._has_work(lines(), tally) else (), GROUPS_AT_ONCE)
+            for batch, following in pairwise(chain(due, [list[PlanLine]()])):  # noqa: B007
+                self._has_more = True
+                while self._has_more:
+                    pinner.gate.commit(partial(self._next_commit, batch), provenance)
+                    for step in self._in_flight:
+                        tally.add_writes(step)
+            if run.last_commit is None:
+                catch_up(run.ledger, run.graph)
+        return tally.result(self._iri, run.last_commit and run.last_commit.commit)
 
     def _check_header(self) -> None:
         header, ledger = self._header, self._ledger
@@ -172,7 +176,6 @@ class Application:
         return has_work
 
     def _next_commit(self, batch: Sequence[PlanLine], _now: int) -> list[Revision]:
-        """The gate calls this again after a rival commit, so these checks are always current."""
         own_history = self._own_history()
         steps = {
             line.group.hash: _check(line, step)

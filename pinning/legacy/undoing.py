@@ -1,6 +1,6 @@
 """`repair undo`: takes a repair back with new entries, and keeps what others have written since."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
 from functools import partial
 
@@ -37,19 +37,22 @@ class Undoing:
         self._left: Sequence[str] = ()
 
     def run(self, provenance: ProvenanceStamp, limit: int) -> UndoResult:
-        write = self._pinner.gate.commit
-        # Retract the repair first, so that an apply that is still running stops at its next commit.
-        last = write(self._retraction, provenance)
         counts: Counter[str] = Counter()
         kept: list[str] = []
-        keys = sorted(self._ledger.identities_mentioning([self._repair]))
-        for batch in batches(keys, GROUPS_AT_ONCE):
-            self._left = batch
-            while self._left:
-                last = write(partial(self._next_commit, self._left), provenance) or last
+        due = deque[list[str]]()
+        with self._pinner.one_run(provenance, lambda: bool(due or self._left)) as pinner:
+            self._ledger = pinner.ledger
+            due += batches(
+                sorted(self._ledger.identities_mentioning([self._repair])), GROUPS_AT_ONCE
+            )
+            pinner.gate.commit(self._retraction, provenance)
+            while due or self._left:
+                keys = self._left or due.popleft()
+                pinner.gate.commit(partial(self._next_commit, keys), provenance)
                 counts.update(outcome for outcome, _ in self._outcomes)
                 kept += [iri for outcome, iri in self._outcomes if outcome == "kept"]
                 del kept[limit:]
+        last = pinner.gate.open_run.last_commit
         return UndoResult(
             plan=self._repair,
             retracted=counts["retracted"],

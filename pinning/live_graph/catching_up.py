@@ -18,7 +18,7 @@ from ..ledger.commits import CLOCK_TOLERANCE, Commit, Frozen, next_number
 from ..ledger.entries import PAST
 from ..ledger.limits import BATCH_ELEMENTS, BYTES_PER_EDGE, MAX_COMMIT_BYTES
 from ..ledger.live import GraphChange, Position
-from ..ports.backend import Backend, ReplyLostError
+from ..ports.backend import LiveGraph, ReplyLostError
 from ..ports.retrying import retried
 from ..read.ledger import Ledger
 from .changes import VertexMove, edges_leaving, graph_change, vertex_moves
@@ -52,13 +52,13 @@ class LevelGraph(NamedTuple):
 
 
 def catch_up(
-    ledger: Ledger, backend: Backend, on_progress: OnProgress | None = None
+    ledger: Ledger, graph: LiveGraph, on_progress: OnProgress | None = None
 ) -> CatchUpResult:
     """Bring the graph to the present time, and at least to the commit that is now the last."""
     head = ledger.head()
     last = next_number(head) - 1
-    position = backend.graph.position()
-    CatchUp(ledger, backend, head, on_progress=on_progress).run(position, stores_time=bool(head))
+    position = graph.position()
+    CatchUp(ledger, graph, head, on_progress=on_progress).run(position, stores_time=bool(head))
     return CatchUpResult(commits=position.lag(last), commit=last or None)
 
 
@@ -89,13 +89,13 @@ class CatchUp:
     def __init__(
         self,
         ledger: Ledger,
-        backend: Backend,
+        graph: LiveGraph,
         head: Commit | None,
         planned_at: int = PAST,
         on_progress: OnProgress | None = None,
     ) -> None:
         self._ledger = ledger
-        self._backend = backend
+        self._graph = graph
         self._head = head
         self._last = next_number(head) - 1
         self._planned_at = planned_at
@@ -109,7 +109,7 @@ class CatchUp:
         def attempt() -> LevelGraph | None:
             nonlocal is_retry, position
             # An attempt counts only while the graph stands still, since a rival's step is progress.
-            if is_retry and (current := self._backend.graph.position()) != position:
+            if is_retry and (current := self._graph.position()) != position:
                 is_retry, position = False, current
                 return None
             is_retry = True
@@ -130,9 +130,8 @@ class CatchUp:
 
     def _advance(self, position: Position, stores_time: bool) -> LevelGraph:
         if position.commit is None:
-            with self._backend.turn():
-                empty = self._backend.graph.clear(position)
-                position = self._write(GraphChange(empty, empty.moved_to(0)))
+            empty = self._graph.clear(position)
+            position = self._write(GraphChange(empty, empty.moved_to(0)))
         if position.moving_to is not None:
             position = self._move_in_time(position, position.moving_to)
         now = present(self._ledger, self._head, self._planned_at, position.valid_at)
@@ -147,8 +146,7 @@ class CatchUp:
 
     def _write(self, change: GraphChange, catalog: Catalog | None = None) -> Position:
         """The catalog gives the typed columns of the vertices."""
-        with self._backend.turn():
-            self._backend.graph.change(change, catalog or self._ledger.catalog)
+        self._graph.change(change, catalog or self._ledger.catalog)
         return change.end
 
     def _move_in_time(self, position: Position, valid_at: int) -> Position:
@@ -170,7 +168,7 @@ class CatchUp:
 
     def _due_moves(self, start: Position, end: Position) -> Iterator[tuple[str, VertexMove]]:
         after = start.moved_through
-        while keys := self._backend.graph.due(start.valid_at, end.valid_at, after, _DUE_PER_READ):
+        while keys := self._graph.due(start.valid_at, end.valid_at, after, _DUE_PER_READ):
             yield from vertex_moves(self._ledger, keys, start, end)
             if len(keys) < _DUE_PER_READ:
                 return

@@ -1,10 +1,9 @@
 """`migrate`: writes a new version of each believed stretch that the model now reads differently.
 
 An element *moves* if it gets another IRI: it is retracted, and a *successor* takes its place.
-Successors are committed first, so a killed run loses nothing and the next run can finish the work.
 """
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack
 
 from pydantic import Field
@@ -49,25 +48,19 @@ def migrate(
     strict: bool | None,
     dry_run: bool,
 ) -> MigrationResult:
-    head = pinner.ledger.head()
-    if head is None:
+    if pinner.ledger.head() is None:
         return MigrationResult()
-    outdated = pinner.gate.adoption.outdated(head)
-    if outdated and not back:
-        problem = "the store has left this model, so migrating would take it back."
-        raise ModelError(problem, hint=outdated.hint, code=outdated.code)
     sources = (*provenance.sources, script.source) if script else provenance.sources
     # This activity tells later reads, such as `blame`, that these versions only carry values over.
     provenance = provenance.model_copy(update={"activity": MIGRATE, "sources": sources})
     with ExitStack() as scratch:
-        migration = _Migration(pinner, script, scratch, new_successors, outdated is not None)
+        migration = _Migration(pinner, script, scratch, new_successors, back)
         migration.strict = strict
         pinner.gate.write(migration, provenance, dry_run)
     return migration.result()
 
 
 class _Migration(Request):
-    is_atomic = False
     batch_size = BATCH_ELEMENTS
     changes_model = True
 
@@ -77,7 +70,7 @@ class _Migration(Request):
         script: Script | None,
         scratch: ExitStack,
         new_successors: Callable[[], AbstractContextManager[Successors]],
-        is_going_back: bool,
+        may_go_back: bool,
     ) -> None:
         super().__init__(pinner.ledger.catalog)
         self._pinner = pinner
@@ -85,7 +78,8 @@ class _Migration(Request):
         self._script = script
         self._scratch = scratch
         self._new_successors = new_successors
-        self._is_going_back = is_going_back
+        self._may_go_back = may_go_back
+        self._is_going_back = False
         self._tally = ChangeTally()
         self._element_count = self._created_count = self._updated_count = 0
         self._feeds: set[str] = set()
@@ -93,7 +87,11 @@ class _Migration(Request):
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
         gate, scratch = self._pinner.gate, self._scratch
-        scratch.close()
+        if (head := self._ledger.head()) and (outdated := gate.adoption.outdated(head)):
+            if not self._may_go_back:
+                problem = "the store has left this model, so migrating would take it back."
+                raise ModelError(problem, hint=outdated.hint, code=outdated.code)
+            self._is_going_back = True
         self._drafts = drafts = scratch.enter_context(gate.new_plans())
         self._moves = Moves(self._ledger, drafts, scratch.enter_context(self._new_successors()))
         drafting = Drafting(self._pinner, self._script, drafts, self._tally)
@@ -114,15 +112,8 @@ class _Migration(Request):
                 due = [draft for draft in rest if bool(successor_of(draft)) == are_moved]
                 yield self._revise_in_place(due)
 
-    def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
-        """Plan again after a rival commit, unless that commit cannot affect the migration."""
-        if self._moves.has_any or self._script or self._drafts.get(identity_hashes):
-            self._tally = ChangeTally()
-            return None
-        return []
-
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
-        """An empty commit is needed to adopt the model, or to close a run that was killed."""
+        """An empty commit adopts the model, or closes a run that format 2 left open."""
         head, last = self._ledger.head(), self._last_migration
         is_other_model = head is not None and head.schema_version != self.catalog.schema_version
         return self._is_going_back or is_other_model or bool(last and not last.finishes_run)
@@ -146,7 +137,7 @@ class _Migration(Request):
         )
 
     def _histories(self) -> Iterator[History]:
-        """Scan the store, and on the way take up the moves that a killed run left unfinished."""
+        """Scan the store, and on the way take up the moves of a run that format 2 left open."""
         settled = 0
         for commit in self._ledger.commits():
             if commit.provenance.activity == MIGRATE:

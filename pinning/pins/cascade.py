@@ -1,10 +1,9 @@
 """What cannot exist without an element goes with it: its relators, its aspects, and theirs."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ...ontology.entailment import Direction
-from ...ontology.errors import InputError
 from ...ontology.vocabulary import GUFO
 from ..checks.lives import State
 from ..checks.rules.links import DEPENDENCE
@@ -13,7 +12,6 @@ from ..gate.results import Dependent, PinResult
 from ..ledger.display import display_name
 from ..ledger.entries import FUTURE, PAST, Content, Entry, History, Operation, Revision, Write
 from ..ledger.identity import identity_hash
-from ..ledger.limits import MAX_COMMIT_BYTES
 from ..ledger.spans import Interval, Spans, union, within
 from ..ledger.timeline import Timeline, timeline_after
 from ..ports.stage import Stage
@@ -23,7 +21,7 @@ from .settings import RunSettings
 
 
 class CascadingRun(Run):
-    """The end or retraction of one element, in one commit with those of its dependents.
+    """The end or retraction of one element, in one run with those of its dependents.
 
     It finds them even if the element had gone already, so it also mends an earlier withdrawal.
     """
@@ -34,9 +32,6 @@ class CascadingRun(Run):
         super().__init__(ledger, stage, replace(settings, batch_size=None), consequences)
         self._dependents: list[Revision] = []
 
-    def replan(self, identity_hashes: Collection[str], now: int) -> None:
-        """A rival may have added a dependent, so all is planned again."""
-
     def finish(self) -> PinResult:
         dependents = tuple(map(self._listed, self._dependents))
         return super().finish().model_copy(update={"dependents": dependents})
@@ -46,12 +41,6 @@ class CascadingRun(Run):
         ((claim,),), withdrawn = batch.values(), revisions[0]
         at = claim.valid_from if claim.operation == "end" else None
         self._dependents = _Cascade(self._ledger, withdrawn).dependents(at)
-        if sum(revision.size for revision in self._dependents) > MAX_COMMIT_BYTES:
-            raise InputError(
-                f"its {len(self._dependents):,} dependents do not fit in one commit.",
-                hint="End or retract some of them first, as records in a file.",
-                code="too-large",
-            )
         return [*revisions, *self._dependents]
 
     def _listed(self, revision: Revision) -> Dependent:

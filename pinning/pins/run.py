@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
-from ...ontology.errors import BadValueError, InputError, place
+from ...ontology.errors import BadValueError, place
 from ..checks.objections import Objection
 from ..gate.request import Request
 from ..gate.results import Phase, PinResult, Progress
@@ -15,7 +15,6 @@ from ..intake.staging import Stager
 from ..ledger.commits import Commit
 from ..ledger.contents import is_read_otherwise
 from ..ledger.entries import Fingerprint, History, Revision, Write
-from ..ledger.limits import MAX_COMMIT_BYTES
 from ..ledger.marks import Marks
 from ..ledger.records import Claim, Record, Sighting
 from ..ledger.timeline import is_unpinned
@@ -57,7 +56,6 @@ class Run(Request):
     ) -> None:
         super().__init__(ledger.catalog)
         self.batch_size = settings.batch_size
-        self.is_atomic = settings.batch_size is None
         self.strict = settings.strict
         self.defers_graph = settings.defer_graph
         self._ledger = ledger
@@ -92,16 +90,8 @@ class Run(Request):
         self._nameless_count = stager.nameless_count
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
-        size = 0
         for batch, stored in self._looked_up(self._stage.in_order()):
             revisions = self._revisions(batch, stored, now)
-            size += sum(revision.size for revision in revisions) if self.is_atomic else 0
-            if size > MAX_COMMIT_BYTES:
-                raise InputError(
-                    f"these records are past the {MAX_COMMIT_BYTES // 2**20} MiB of one commit.",
-                    hint="Pin fewer at once.",
-                    code="too-large",
-                )
             self._count_checked(sum(revision.is_empty for revision in revisions))
             yield revisions
 
@@ -143,7 +133,7 @@ class Run(Request):
                 self._settings.on_reject(rejection)
             else:
                 self.refuse(rejection.faults)
-        if self._counts["rejected"] and not self.last_commit:
+        if self._counts["rejected"]:
             self._report("checking", self._element_count)
         super().conclude()
 

@@ -1,7 +1,6 @@
 """The ports that a database implements. It stores; every rule is in the core."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from ...ontology.catalog import Catalog
@@ -11,11 +10,19 @@ from ..ledger.entries import Entry, Fingerprint, History
 from ..ledger.live import GraphChange, Position
 from ..ledger.marks import Mark
 from .inspection import Inspector
+from .turns import Turns
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+
+EVERY_COMMIT = 2**62
+"""As `by_commit`, it leaves no commit out."""
 
 
-class ReplyLostError(BackendError):
+class NoAnswerError(BackendError):
+    """The database cannot be reached or cannot serve now, so another request would fail too."""
+
+
+class ReplyLostError(NoAnswerError):
     """The connection dropped, so the write may or may not have happened."""
 
     code = "reply-lost"
@@ -27,10 +34,29 @@ class RestartedError(ConflictError):
     code = "restarted"
 
 
+class TooLargeError(BackendError):
+    """The server refused a transaction for its size, and stored none of it."""
+
+    code = "too-large-to-store"
+
+
 class NoStoreError(BackendError):
     """Nothing has made the store yet, and a read does not."""
 
     code = "no-store"
+
+
+class Horizon(NamedTuple):
+    """How much of the stored ledger readers may see."""
+
+    head: Commit | None
+    """The last published commit. Any later ones belong to a run that has not finished."""
+    erasing_after: int | None = None
+    """If it is set, the commits after this one have erased text that may still be stored."""
+
+    @property
+    def last_commit(self) -> int:
+        return self.head.commit if self.head else 0
 
 
 class Change(NamedTuple):
@@ -46,26 +72,27 @@ class Change(NamedTuple):
     superseded: Sequence[tuple[str, int]]
     """The identity hash and version of each stored entry to stamp with the commit's time."""
     marks: Sequence[Mark]
-    erased: Sequence[tuple[Entry, Sequence[str]]]
-    """Each takes the place of the stored entry that had its text, and is filed under these keys."""
-    erased_marks: Sequence[Mark]
-    """Each takes the place of the stored mark that had its text."""
     graph: GraphChange | None
     """`None` if the commit is deferred: the graph and its position stay as they are."""
 
 
 class StoredLedger(Protocol):
-    """The commits with their entries and marks, which are the truth."""
+    """The commits with their entries and marks, whether or not they are published.
 
-    def head(self, recorded_by: int | None = None) -> Commit | None:
-        """The last commit, or the last one by this time."""
+    A method that takes `by_commit` leaves out all that later commits added.
+    """
+
+    def horizon(self) -> Horizon: ...
+
+    def head_at(self, time: int) -> Commit | None:
+        """The last commit that was recorded by this time."""
         ...
 
     def commits(self, after: int, limit: int) -> list[Commit]:
         """In order of their numbers."""
         ...
 
-    def model_turns(self) -> list[int]:
+    def model_turns(self, by_commit: int = EVERY_COMMIT) -> list[int]:
         """In order, the number of each catalog's first commit. If there are several catalogs,
         that of the last migration's last commit too."""
         ...
@@ -73,34 +100,40 @@ class StoredLedger(Protocol):
     def catalog_document(self, schema_version: str) -> str | None: ...
 
     def entries(self, commit: Commit) -> list[Entry]:
-        """By identity hash and version. It waits, if a new commit is not yet wholly visible."""
+        """By identity hash and version. It waits, if an erasure is replacing one of them."""
         ...
 
-    def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
+    def histories(
+        self, identity_hashes: Collection[str], by_commit: int = EVERY_COMMIT
+    ) -> dict[str, History]:
         """For those of the elements that have any."""
         ...
 
-    def head_and_history(self, identity_hash: str) -> tuple[Commit | None, History]:
-        """`head` and then one history, which may be empty, for the price of one request."""
+    def horizon_and_history(self, identity_hash: str) -> tuple[Horizon, History]:
+        """`horizon` and then one history, which may be empty, for the price of one request."""
         ...
 
-    def fingerprints(self, identity_hashes: Collection[str]) -> dict[str, Fingerprint]:
+    def fingerprints(
+        self, identity_hashes: Collection[str], by_commit: int = EVERY_COMMIT
+    ) -> dict[str, Fingerprint]:
         """That of the last entry, for those of the elements that have any."""
         ...
 
     def scan(
-        self, after: str = "", object_types: Collection[str] | None = None
+        self,
+        after: str = "",
+        object_types: Collection[str] | None = None,
+        by_commit: int = EVERY_COMMIT,
     ) -> Iterator[History]:
         """Every history past this identity hash, in their order, without holding them all."""
         ...
 
     def mentioning(
-        self, keys: Collection[str], enough: int | None = None, by_commit: int | None = None
+        self, keys: Collection[str], enough: int | None = None, by_commit: int = EVERY_COMMIT
     ) -> set[str]:
         """The identity hashes of the elements with an entry stored under any of these keys.
 
-        It may stop at any `enough` of them. If it gives fewer, those are all. With `by_commit`,
-        the entries of later commits do not count.
+        It may stop at any `enough` of them. If it gives fewer, those are all.
         """
         ...
 
@@ -108,12 +141,14 @@ class StoredLedger(Protocol):
         """By commit and key. It waits as `entries` does."""
         ...
 
-    def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]:
+    def marks_of(
+        self, identity_hashes: Collection[str], by_commit: int = EVERY_COMMIT
+    ) -> list[Mark]:
         """By commit and key."""
         ...
 
-    def erasures(self, after: int) -> list[Mark]:
-        """The marks of erasure in the commits after this one, by commit and key."""
+    def erasures(self, after: int, by_commit: int = EVERY_COMMIT) -> list[Mark]:
+        """The marks that erase versions or texts in the commits after this one, by commit."""
         ...
 
 
@@ -144,7 +179,11 @@ class LiveGraph(Protocol):
 
 
 class Backend(Protocol):
-    """A ledger and its live graph. Every method may be called from any thread."""
+    """A ledger and its live graph. Every method may be called from any thread.
+
+    A method that takes a `token` is one transaction. It raises a `ConflictError`, and changes
+    nothing, unless that token has the turn.
+    """
 
     @property
     def ledger(self) -> StoredLedger: ...
@@ -152,11 +191,14 @@ class Backend(Protocol):
     @property
     def graph(self) -> LiveGraph: ...
 
+    @property
+    def turns(self) -> Turns: ...
+
     def create(self) -> None:
         """Make the store if there is none. Until then, reads may raise a `NoStoreError`."""
         ...
 
-    def appender(self, change: Change) -> Callable[[], None]:
+    def appender(self, change: Change, token: str) -> Callable[[], None]:
         """Do all that can be done ahead, and return the function that stores the change.
 
         That stores all of it, durably, or none of it. Unless the commit follows the stored head,
@@ -165,12 +207,25 @@ class Backend(Protocol):
         """
         ...
 
-    def turn(self) -> AbstractContextManager[object]:
-        """Wait in line with the writers nearby. This is for fairness; safety needs no lock."""
+    def remove_elements(self, commit: Commit, identity_hashes: Sequence[str], token: str) -> None:
+        """Take back what the last commit says of these elements: its entries, its marks, and the
+        `superseded_at` that it stamped on earlier entries."""
+        ...
+
+    def remove_commit(self, commit: Commit, token: str) -> None:
+        """Remove the last commit once it is empty, and its catalog if no other commit uses it."""
+        ...
+
+    def replace_entries(self, entries: Sequence[tuple[Entry, Sequence[str]]], token: str) -> None:
+        """Put each entry in the place of the one that had its text, and file it under its keys."""
+        ...
+
+    def replace_marks(self, marks: Sequence[Mark], token: str) -> None:
+        """Put each mark in the place of the one that had its text."""
         ...
 
     def has_remnants(self) -> bool:
-        """Whether a commit from here has erased text, and `wipe` has not run to its end since."""
+        """Whether text was removed from here, and `wipe` has not run to its end since."""
         ...
 
     def wipe(self) -> None:

@@ -1,7 +1,6 @@
 """The port through which a store is read without being trusted, and what may be found there."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from typing import NamedTuple, Protocol
 
 from ...ontology.catalog import Catalog
@@ -35,14 +34,18 @@ class StoredEntry(NamedTuple):
 class Inspector(Protocol):
     """No method fails on a damaged row."""
 
-    def at_rest(self) -> AbstractContextManager[object]:
-        """Within this, no commit of a nearby writer is half visible. For a second look."""
+    def pause(self) -> None:
+        """Wait before a second look, since a transaction's rows do not all appear at once."""
         ...
 
     def catalog_document(self, schema_version: str) -> object: ...
 
     def last_commit(self) -> int:
-        """The highest number in use, or 0."""
+        """The highest number in use, or 0. That commit may not be published yet."""
+        ...
+
+    def published(self) -> tuple[int, int | None]:
+        """The `last_commit` and the `erasing_after` of the readers' `Horizon`."""
         ...
 
     def commits(self, after: int, limit: int) -> list[tuple[int, Commit | None]]:

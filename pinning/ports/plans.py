@@ -12,8 +12,7 @@ class Plans(Protocol):
     def __len__(self) -> int: ...
 
     def put(self, revisions: Sequence[Revision]) -> None:
-        """Each replaces its element's plan, unless that has been committed. An empty one leaves
-        the element with none."""
+        """Each replaces its element's plan. An empty one leaves the element with none."""
         ...
 
     def get(self, identity_hashes: Collection[str]) -> dict[str, Revision]: ...
@@ -28,8 +27,8 @@ class Plans(Protocol):
         """From the front of the queue, past the first `skip`."""
         ...
 
-    def pop(self, identity_hashes: Sequence[str]) -> None:
-        """These have been committed: some from the front, in order, and then any others."""
+    def pop(self, count: int) -> None:
+        """Take so many from the front, because they have been committed."""
         ...
 
     def clear(self) -> None: ...

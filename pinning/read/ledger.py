@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from datetime import date, datetime
 from functools import lru_cache
-from threading import Lock
 from typing import Any, NamedTuple, TypeAlias
 
 import orjson
@@ -27,20 +27,17 @@ from ..ledger.entries import FUTURE, PAST, Entry, Fingerprint, History, moment
 from ..ledger.holdings import with_properties_renamed
 from ..ledger.identity import identity_hash, version_named
 from ..ledger.live import alias_of, mention_key
-from ..ledger.marks import Mark, Marks, erasures
+from ..ledger.marks import ERASED, Mark, Marks, erasures
 from ..ledger.timeline import Stretch, believed
-from ..ports.backend import StoredLedger
-from ..ports.retrying import retried
+from ..ports.backend import EVERY_COMMIT, StoredLedger
+from .commit_cache import COMMITS_PER_READ
 from .references import Readings, References
+from .visible import Published, VisibleLedger, Viewpoint
 
 Clock: TypeAlias = Callable[[], datetime]
 Time: TypeAlias = datetime | date | str
 KnownAt: TypeAlias = Time | int
 """A time, or a commit's number."""
-
-_COMMITS_PER_READ = 200
-_CACHED_COMMITS = 50_000
-_ATTEMPTS = 3
 
 _log = logging.getLogger("ontopin")
 
@@ -67,8 +64,11 @@ def bad_argument(error: BadValueError) -> InputError:
 
 
 class Ledger:
-    """Every read goes through this. Each verb starts with `head` or `point`, which notice when
-    the stored history is no longer the one whose commits are cached."""
+    """Every read goes through this, and sees only the runs that have been published.
+
+    Each verb starts with `head` or `point`. They find out what has been published since the last
+    verb, and notice if the store has been replaced by another history.
+    """
 
     def __init__(
         self,
@@ -81,14 +81,19 @@ class Ledger:
         self.catalog = catalog
         self.references = References(catalog)
         self.catalog_version = lru_cache(maxsize=64)(self._read_catalog)
-        self._stored = stored
+        self.viewpoint: Viewpoint = Published(stored)
         self._clock = clock
         self._find_elsewhere = find_elsewhere
-        self._commits: dict[int, Commit] = {}
         self._has_warned_of_clock = False
-        self._newest: Commit | None = None
-        """While the store has this commit, it has all the cached ones, which come before it."""
-        self._cache_lock = Lock()
+
+    def seen_from(self, viewpoint: Viewpoint) -> "Ledger":
+        ledger = copy(self)
+        ledger.viewpoint = viewpoint
+        return ledger
+
+    @property
+    def _visible(self) -> VisibleLedger:
+        return self.viewpoint.visible
 
     def head(self) -> Commit | None:
         """The last commit."""
@@ -97,21 +102,15 @@ class Ledger:
         return head
 
     def head_of_any_namespace(self) -> Commit | None:
-        head = self._stored.head()
-        self._note_head(head)
-        return head
-
-    def _note_head(self, head: Commit | None) -> None:
-        with self._cache_lock:
-            self._remember([head] if head else [])
+        return self.viewpoint.look().horizon.head
 
     def head_at(self, known_at: int) -> Commit | None:
-        """The last commit by this time."""
-        return self._stored.head(known_at)
+        """The last commit by this time, which a `Point` gives."""
+        return self._visible.head_at(known_at)
 
     def has(self, number: int, commit_hash: str | None) -> bool:
         """Whether this very commit is in the store now."""
-        found = self._stored.commits(number - 1, 1)
+        found = self.viewpoint.reaching(number).commits(number - 1, 1)
         return any(commit.commit_hash == commit_hash for commit in found)
 
     def clock_time(self) -> int:
@@ -131,8 +130,8 @@ class Ledger:
     ) -> tuple[Point, History]:
         """`point` and then `find`. For most references, it asks the backend only once."""
         if iri := self._certain_iri(reference):
-            head, history = self._stored.head_and_history(identity_hash(iri))
-            self._note_head(head)
+            visible, history = self.viewpoint.look_with_history(identity_hash(iri))
+            head = visible.horizon.head
             self._refuse_other_namespace(head)
         else:
             head, history = self.head(), None
@@ -152,7 +151,7 @@ class Ledger:
         known_at_name: str,
     ) -> Point:
         last = to_micros(head.recorded_at) if head else PAST
-        known = min(last, self._known_time(known_at, known_at_name))
+        known = last if known_at is None else min(last, self._known_time(known_at, known_at_name))
         if valid_at is not None:
             return Point(micros(valid_at, "valid_at"), known)
         clock_time = self.clock_time()
@@ -166,14 +165,14 @@ class Ledger:
 
     def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
         """For those of the elements that have any."""
-        return self._stored.histories(identity_hashes) if identity_hashes else {}
+        return self._visible.histories(identity_hashes) if identity_hashes else {}
 
     def history(self, identity_hash: str) -> History:
         return self.histories([identity_hash]).get(identity_hash, [])
 
     def fingerprints(self, identity_hashes: Collection[str]) -> dict[str, Fingerprint]:
         """That of the last entry, for those of the elements that have any."""
-        return self._stored.fingerprints(identity_hashes) if identity_hashes else {}
+        return self._visible.fingerprints(identity_hashes) if identity_hashes else {}
 
     def scan(
         self, after: str = "", object_types: Collection[str] | None = None
@@ -183,41 +182,36 @@ class Ledger:
             object_types = {
                 n for each in object_types for n in self.catalog.object_types_ever(each)
             }
-        return self._stored.scan(after, object_types)
+        return self._visible.scan(after, object_types)
 
-    def _known_time(self, known_at: KnownAt | None, name: str) -> int:
+    def _known_time(self, known_at: KnownAt, name: str) -> int:
         if isinstance(known_at, str) and known_at.strip().isdecimal() and len(known_at) < 19:
             known_at = int(known_at)
         if isinstance(known_at, int):
-            return to_micros(self.commit(known_at).recorded_at) if known_at else PAST
-        return FUTURE if known_at is None else micros(known_at, name)
+            commit = self.commit(known_at) if known_at else None
+            known = to_micros(commit.recorded_at) if commit else PAST
+        else:
+            commit = self.head_at(known := micros(known_at, name))
+        first = commit and self._start_of_run_around(commit)
+        return to_micros(first.recorded_at) - 1 if first else known
+
+    def _start_of_run_around(self, commit: Commit) -> Commit | None:
+        """The first commit of its run, if no reader ever saw the store as this commit left it.
+
+        Format 2 showed each commit as it landed. Its runs that were cut short, or that another
+        writer came between, are read as they were seen then.
+        """
+        if commit.finishes_run:
+            return None
+        run = self.run_of(commit)
+        is_whole = run[-1].finishes_run and len(run) == run[-1].commit - commit.run + 1
+        return run[0] if is_whole else None
 
     def commit(self, number: int) -> Commit:
-        if found := self._commits.get(number):
-            return found
-        # Neighbours are read too, since a scan soon asks for them.
-        page = self._stored.commits(
-            (number - 1) // _COMMITS_PER_READ * _COMMITS_PER_READ, _COMMITS_PER_READ
-        )
-        if found := next((commit for commit in page if commit.commit == number), None):
-            with self._cache_lock:
-                self._remember(page)
+        if found := self.viewpoint.commit(number):
             return found
         last = next_number(self.head()) - 1
         raise NotFoundError(f"there is no commit {number}. The last is {last}.")
-
-    def _remember(self, just_read: Sequence[Commit]) -> None:
-        """Cache consecutive commits, having dropped those of any other history."""
-        newest = self._newest
-        is_same_history = newest is None or (
-            any(newest.commit_hash in (c.commit_hash, c.previous_hash) for c in just_read)
-            or self.has(newest.commit, newest.commit_hash)
-        )
-        if not is_same_history or len(self._commits) > _CACHED_COMMITS:
-            self._commits, self._newest = {}, None
-        self._commits.update({commit.commit: commit for commit in just_read})
-        if just_read and next_number(self._newest) <= just_read[-1].commit:
-            self._newest = just_read[-1]
 
     def _refuse_other_namespace(self, head: Commit | None) -> None:
         if head is None or head.schema_version == self.catalog.schema_version:
@@ -233,12 +227,12 @@ class Ledger:
             )
 
     def commits(self, after: int = 0) -> Iterator[Commit]:
-        while page := self._stored.commits(after, _COMMITS_PER_READ):
+        while page := self.viewpoint.reaching(after + 1).commits(after, COMMITS_PER_READ):
             yield from page
             after = page[-1].commit
 
     def entries(self, commit: Commit) -> list[Entry]:
-        entries = self._stored.entries(commit)
+        entries = self._visible.entries(commit)
         if len(entries) == commit.entry_count:
             return entries
         raise BackendError(
@@ -254,7 +248,7 @@ class Ledger:
     def marks_in(self, commits: Sequence[Commit]) -> list[Mark]:
         """By commit and key."""
         commits = [commit for commit in commits if commit.mark_count]
-        marks = self._stored.marks_in(commits) if commits else []
+        marks = self._visible.marks_in(commits) if commits else []
         if len(marks) != sum(commit.mark_count for commit in commits):
             raise BackendError(
                 f"some marks of commit {commits[0].commit} or later are missing or were added.",
@@ -271,19 +265,18 @@ class Ledger:
 
     def marks_as_written(self, identity_hashes: Collection[str]) -> dict[str, Marks]:
         found: dict[str, Marks] = {}
-        for mark in self._stored.marks_of(identity_hashes) if identity_hashes else ():
+        for mark in self._visible.marks_of(identity_hashes) if identity_hashes else ():
             found.setdefault(mark.identity_hash, []).append(mark)
         return found
 
     def erasures(self, after: int = 0) -> list[Mark]:
-        """The marks of erasure in the commits after this one, by commit and key."""
-        return self._stored.erasures(after)
+        """The marks that erase versions in the commits after this one, by commit and key."""
+        return [mark for mark in self._visible.erasures(after) if mark.topic.startswith(ERASED)]
 
     def erasure_of(self, entry: Entry) -> Erasure | None:
         if not entry.content.payload.is_erased:
             return None
-        # A reader can see a commit's rows an instant before it sees its marks.
-        mark = retried(lambda: self._erasure_mark(entry), _ATTEMPTS, BackendError)
+        mark = self._erasure_mark(entry)
         commit = self.commit(mark.commit)
         return Erasure(
             commit=commit.commit,
@@ -294,18 +287,20 @@ class Ledger:
         )
 
     def _erasure_mark(self, entry: Entry) -> Mark:
-        if mark := erasures(self._stored.marks_of([entry.identity_hash])).get(entry.version):
-            return mark
+        # The erasure may have been published since this read began.
+        for visible in lambda: self._visible, self.viewpoint.look:
+            if mark := erasures(visible().marks_of([entry.identity_hash])).get(entry.version):
+                return mark
         raise BackendError(
             f"{entry.element.ontology_iri}: the payload of version {entry.version} is missing, "
             "and no commit erased it.",
-            hint="If an import was cut short, run it again. Otherwise run `ontopin verify`.",
+            hint="Run `ontopin verify`.",
             code="damaged",
         )
 
     def run_of(self, commit: Commit) -> list[Commit]:
-        """The commits of its run. If the last does not finish the run, it is unfinished."""
-        last = next_number(self._newest) - 1
+        """The commits of its run. If the last does not finish the run, format 2 cut it short."""
+        last = self._visible.last_commit
         found: list[Commit] = []
         for other in map(self.commit, range(commit.run, max(last, commit.commit) + 1)):
             if other.run == commit.run:
@@ -316,8 +311,8 @@ class Ledger:
 
     def model_turns(self) -> list[Commit]:
         """The first commit under each catalog, and the last of a migration, in order."""
-        numbers = self._stored.model_turns()
-        return [commit for number in numbers for commit in self._stored.commits(number - 1, 1)]
+        visible = self._visible
+        return [commit for n in visible.model_turns() for commit in visible.commits(n - 1, 1)]
 
     def catalog_of(self, entry: Entry | Fingerprint) -> Catalog:
         """The one that the entry was pinned with, which its payload must be read under."""
@@ -326,7 +321,7 @@ class Ledger:
     def _read_catalog(self, schema_version: str) -> Catalog:
         if schema_version == self.catalog.schema_version:
             return self.catalog
-        document = self._stored.catalog_document(schema_version)
+        document = self.viewpoint.stored.catalog_document(schema_version)
         if document is None:
             raise BackendError(
                 f"the catalog {schema_version} is missing.", hint="Run `ontopin verify`."
@@ -378,7 +373,8 @@ class Ledger:
     ) -> set[str]:
         """It may stop at any `enough` of them. If it gives fewer, those are all."""
         keys = set(map(mention_key, names))
-        return self._stored.mentioning(keys, enough, by_commit) if keys else set()
+        last = EVERY_COMMIT if by_commit is None else by_commit
+        return self._visible.mentioning(keys, enough, last) if keys else set()
 
     def element(self, entry: Entry, known_at: int = FUTURE) -> PinnedElement:
         return PinnedElement.model_validate(self._fields(entry, known_at))

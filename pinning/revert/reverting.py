@@ -24,8 +24,6 @@ from .reversal import Reversal
 
 
 class Revert(Request):
-    is_atomic = False
-
     def __init__(self, ledger: Ledger, number: int, *, force: bool, strict: bool | None) -> None:
         super().__init__(ledger.catalog)
         self.strict = strict
@@ -54,9 +52,6 @@ class Revert(Request):
                 revisions = self._revisions(keys)
                 self._element_count += sum(bool(revision.history) for revision in revisions)
                 yield revisions
-
-    def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision]:
-        return self._revisions(identity_hashes)
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
         """What a migration replaced is put back, though today's model may no longer allow it."""

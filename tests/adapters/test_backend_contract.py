@@ -6,9 +6,13 @@ import pytest
 
 import ontopin
 from ontopin.ontology.instants import to_micros
+from ontopin.pinning.gate.committing import Committer
 from ontopin.pinning.ledger.commits import Heading
-from ontopin.pinning.ledger.entries import Fingerprint, Revision, Write
+from ontopin.pinning.ledger.entries import FUTURE, Fingerprint, Revision, Write
+from ontopin.pinning.ledger.erasures import without_text
 from ontopin.pinning.ledger.live import mention_key
+from ontopin.pinning.ports.backend import Horizon
+from ontopin.pinning.ports.turns import Writer
 from support import (
     catalog_from,
     day,
@@ -34,6 +38,11 @@ LINKED = """
 :Agent a gufo:Category . :Person a gufo:Kind ; rdfs:subClassOf :Agent .
 :knows a owl:ObjectProperty .
 """
+
+
+def take_turn(store, token="ours"):
+    store._backend.turns.take(Writer(token, "tester", "pin"), 0, None)
+    return token
 
 
 def vertices(store):
@@ -134,17 +143,17 @@ def test_a_commit_whose_number_is_taken_is_refused_whole(store):
     (entry,) = store._backend.ledger.entries(first)
     other = entry.element._replace(ontology_iri="urn:other")
     revision = Revision([], [Write("assert", 0, 1, other, entry.content)])
-    committer = store._pinner.gate.committer
+    committer = Committer(store._ledger, store._backend.graph)
     heading, graph = Heading(0, first.provenance), committer.graph_after(None, 0)
     late = committer.change_after(None, heading, store.catalog, [revision], graph)
     with pytest.raises(ontopin.ConflictError):
-        store._backend.appender(late)()
+        store._backend.appender(late, take_turn(store))()
     assert list(store._backend.ledger.scan()) == [[entry]]
     assert len(vertices(store)) == 1
 
 
 def test_the_head_is_found_by_time(store, clock):
-    assert store._backend.ledger.head() is None
+    assert store._backend.ledger.head_at(FUTURE) is None
     for name in "AB":
         store.pin_object(person(name=name))
         clock.advance(days=1)
@@ -153,9 +162,9 @@ def test_the_head_is_found_by_time(store, clock):
         to_micros(first.recorded_at) - 1,
         to_micros(second.recorded_at) - 1,
         to_micros(second.recorded_at),
-        None,
+        FUTURE,
     ]
-    assert list(map(store._backend.ledger.head, times)) == [None, first, second, second]
+    assert list(map(store._backend.ledger.head_at, times)) == [None, first, second, second]
 
 
 def test_the_catalog_of_each_commit_is_kept(store):
@@ -178,13 +187,13 @@ def test_what_mentions_an_element_is_found(store):
 
 def test_the_head_and_a_history_are_the_same_read_together_as_apart(store):
     ledger = store._backend.ledger
-    assert ledger.head_and_history("0" * 64) == (None, [])
+    assert ledger.horizon_and_history("0" * 64) == (Horizon(None), [])
     store.pin_object(person())
     # Rows this heavy take a request of their own.
     store.pin_object(person(name="D" * 5_000), sources=["urn:x:" + "s" * 1_500 + n for n in "123"])
     key = store.get("Person/dana").identity_hash
-    assert ledger.head_and_history(key) == (ledger.head(), ledger.histories([key])[key])
-    assert ledger.head_and_history("0" * 64) == (ledger.head(), [])
+    assert ledger.horizon_and_history(key) == (ledger.horizon(), ledger.histories([key])[key])
+    assert ledger.horizon_and_history("0" * 64) == (ledger.horizon(), [])
 
 
 def test_a_fingerprint_is_that_of_the_last_entry(store):
@@ -262,9 +271,35 @@ def test_a_commit_is_refused_unless_it_follows_the_stored_head(store, own_commit
     elsewhere = ontopin.PinStore(store.catalog)
     changes = []
     appender = elsewhere._backend.appender
-    monkeypatch.setattr(elsewhere._backend, "appender", lambda c: changes.append(c) or appender(c))
+    monkeypatch.setattr(
+        elsewhere._backend, "appender", lambda c, token: changes.append(c) or appender(c, token)
+    )
     elsewhere.pin_graph([person("a"), person("b")], batch_size=1)
     store.pin_graph(map(person, range(own_commits)))
     with pytest.raises(ontopin.ConflictError):
-        store._backend.appender(changes[1])()
-    assert len(list(store.log())) == len(list(store.snapshot())) == own_commits
+        store._backend.appender(changes[1]._replace(graph=None), take_turn(store))()
+    assert store._backend.inspector().last_commit() == own_commits
+
+
+def test_nothing_is_stored_or_removed_without_the_turn(store):
+    store.pin_object(person())
+    backend, (first,) = store._backend, store.log()
+    (entry,) = backend.ledger.entries(first)
+    heading = Heading(entry.recorded_at + 1, first.provenance)
+    change = Committer(store._ledger, backend.graph).change_after(first, heading, store.catalog, [])
+    erased = entry._replace(content=without_text(entry.content))
+    take_turn(store)
+    for transaction in (
+        backend.appender(change, "theirs"),
+        lambda: backend.remove_elements(first, [entry.identity_hash], "theirs"),
+        lambda: backend.remove_commit(first, "theirs"),
+        lambda: backend.replace_entries([(erased, [])], "theirs"),
+        lambda: backend.replace_marks([], "theirs"),
+    ):
+        with pytest.raises(ontopin.ConflictError):
+            transaction()
+    assert not backend.turns.publish("theirs", 0, None)
+    assert (list(store.log()), list(backend.ledger.scan())) == ([first], [[entry]])
+    backend.appender(change, "ours")()
+    assert backend.turns.publish("ours", 2, None)
+    assert list(store.log()) == [first, change.commit]

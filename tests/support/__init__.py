@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 import ontopin
+from ontopin.adapters.arcadedb.backend import ArcadeBackend
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
@@ -102,6 +103,20 @@ def live_graph(store):
     """Each live vertex, with the edges that leave it."""
     inspector = store._backend.inspector()
     return list(inspector.vertices(dict.fromkeys(inspector.vertex_iris(), ())).values())
+
+
+def empty_database(endpoint):
+    backend = ArcadeBackend(endpoint)
+    backend.graph.clear(backend.graph.position())
+    backend.client.command(
+        "sqlscript",
+        """DELETE FROM PinLedgerEntry; DELETE FROM PinLedgerMark;
+        DELETE FROM ProvenanceVertex; DELETE FROM PinCatalog;
+        UPDATE PinLiveGraph SET commit_number = 0;
+        UPDATE PinRun SET published = 0, erasing_after = null, token = null;
+        UPDATE PinLease SET token = null, next_token = null""",
+    )
+    backend.close()
 
 
 def files_with(folder, *texts):

@@ -138,7 +138,8 @@ def diff(request: Request, asked: Annotated[DiffPage, Query()], store: Store) ->
 @router.get("/identity")
 def identity(asked: Annotated[Naming, Query()], store: Store) -> Identity:
     """The IRI and identity hash of the element that a reference names."""
-    return Identity.of(ledger_of(store).find(asked.reference)[0].element.ontology_iri)
+    history = ledger_of(store).find(asked.reference, ledger_of(store).point().valid)
+    return Identity.of(history[0].element.ontology_iri)
 
 
 @router.get("/commits", response_model=list[Commit], responses=PAGED)

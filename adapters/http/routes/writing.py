@@ -118,7 +118,7 @@ _DOCUMENT_BODY = {
 
 @router.post("", openapi_extra={"requestBody": _RECORDS_BODY})
 def pin(options: Annotated[Pinning, Query()], body: Body, store: WritingStore) -> Counts:
-    """Pin a list of records in one commit. If any is refused, none is stored."""
+    """Pin a list of records in one run. If any is refused, none is stored."""
     result = store.pin_graph(_records(body), batch_size=None, **options.keywords())
     return Counts(**_counts(result))
 

@@ -10,7 +10,7 @@ CREATE PROPERTY PinCatalog.schema_version IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY PinCatalog.catalog_json IF NOT EXISTS STRING (READONLY true);
 CREATE INDEX IF NOT EXISTS ON PinCatalog (schema_version) UNIQUE;
 
--- One commit. Its unique number is the compare-and-swap between writers.
+-- One commit.
 CREATE VERTEX TYPE ProvenanceVertex IF NOT EXISTS;
 CREATE PROPERTY ProvenanceVertex.commit_number IF NOT EXISTS LONG (READONLY true);
 CREATE PROPERTY ProvenanceVertex.recorded_at IF NOT EXISTS LONG (READONLY true);
@@ -76,6 +76,29 @@ CREATE PROPERTY PinLedgerMark.commit_number IF NOT EXISTS LONG (READONLY true);
 CREATE PROPERTY PinLedgerMark.mark_text IF NOT EXISTS STRING (READONLY true);
 CREATE INDEX IF NOT EXISTS ON PinLedgerMark (identity_hash) NOTUNIQUE;
 CREATE INDEX IF NOT EXISTS ON PinLedgerMark (commit_number) NOTUNIQUE;
+
+-- One row: the last published commit. Later ones belong to the unfinished run that has the token.
+-- Whatever writes the ledger counts a move here and then tests the token, which shuts out others.
+CREATE VERTEX TYPE PinRun IF NOT EXISTS;
+CREATE PROPERTY PinRun.name IF NOT EXISTS STRING;
+CREATE PROPERTY PinRun.published IF NOT EXISTS LONG (MANDATORY true, NOTNULL true);
+CREATE PROPERTY PinRun.erasing_after IF NOT EXISTS LONG;
+CREATE PROPERTY PinRun.token IF NOT EXISTS STRING;
+CREATE PROPERTY PinRun.moves IF NOT EXISTS LONG (MANDATORY true, NOTNULL true);
+CREATE INDEX IF NOT EXISTS ON PinRun (name) UNIQUE;
+
+-- One row: the writer whose turn it is, and the one that comes next. Times are milliseconds.
+-- It is apart from PinRun so that renewing the lease does not conflict with a commit.
+CREATE DOCUMENT TYPE PinLease IF NOT EXISTS;
+CREATE PROPERTY PinLease.name IF NOT EXISTS STRING;
+CREATE PROPERTY PinLease.token IF NOT EXISTS STRING;
+CREATE PROPERTY PinLease.writer IF NOT EXISTS STRING;
+CREATE PROPERTY PinLease.taken_at IF NOT EXISTS LONG;
+CREATE PROPERTY PinLease.renewed_at IF NOT EXISTS LONG;
+CREATE PROPERTY PinLease.next_token IF NOT EXISTS STRING;
+CREATE PROPERTY PinLease.next_asked_at IF NOT EXISTS LONG;
+CREATE PROPERTY PinLease.moves IF NOT EXISTS LONG (MANDATORY true, NOTNULL true);
+CREATE INDEX IF NOT EXISTS ON PinLease (name) UNIQUE;
 
 -- One row: the last commit that the live graph reflects, or null while it is being rebuilt, and
 -- the valid time that it holds. On the way to another time, `moved_through` is the last element done.

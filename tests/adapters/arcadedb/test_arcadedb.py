@@ -103,16 +103,16 @@ def test_the_ledger_is_read_only(arcade_store, client):
 
 def test_a_newer_format_is_refused_by_name(new_database):
     endpoint = new_database()
-    ArcadeBackend(endpoint).ledger.head()
+    ArcadeBackend(endpoint).ledger.horizon()
     client = Client(endpoint)
-    client.command("sql", "UPDATE PinFormat SET format_version = 3")
+    client.command("sql", "UPDATE PinFormat SET format_version = 4")
     try:
         with pytest.raises(
-            ontopin.BackendError, match="has format 3, and this ontopin reads up to format 2"
+            ontopin.BackendError, match="has format 4, and this ontopin reads up to format 3"
         ):
-            ArcadeBackend(endpoint).ledger.head()
+            ArcadeBackend(endpoint).ledger.horizon()
     finally:
-        client.command("sql", "UPDATE PinFormat SET format_version = 2")
+        client.command("sql", "UPDATE PinFormat SET format_version = 3")
 
 
 @pytest.mark.slow

@@ -24,7 +24,7 @@ from ontopin.adapters.arcadedb.refusals import (
 )
 from ontopin.adapters.arcadedb.resending import resent
 from ontopin.adapters.arcadedb.watching import Watch
-from ontopin.pinning.ports.backend import ReplyLostError
+from ontopin.pinning.ports.backend import ReplyLostError, TooLargeError
 from support.relay import shorten_waits
 
 
@@ -72,7 +72,7 @@ REPLIES = [
     (503, body("ReplicatedPageConflictException"), ConflictError),
     (503, body("ReplicatedSchemaConflictException"), ConflictError),
     (404, body("DatabaseNotAvailableException", "Database not found"), MissingError),
-    (500, body("ReplicatedEntryTooLargeException"), BackendError),
+    (500, body("ReplicatedEntryTooLargeException"), TooLargeError),
     (403, body("SecurityException", "Security error"), BackendError),
 ]
 
@@ -99,7 +99,7 @@ def test_a_quote_that_cannot_be_read_leaves_the_outcome_unknown():
 
 
 def test_an_entry_too_large_to_replicate_says_what_to_change():
-    assert "--batch-size" in str(read(500, body("ReplicatedEntryTooLargeException")))
+    assert "appendBufferSize" in str(read(500, body("ReplicatedEntryTooLargeException")))
 
 
 def sends(errors, **options):

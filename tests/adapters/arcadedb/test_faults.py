@@ -15,7 +15,8 @@ import pytest
 
 import ontopin
 from ontopin.adapters.project.project import Project
-from support import person
+from ontopin.pinning.gate import turns
+from support import live_graph, person
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -56,7 +57,8 @@ def finish(process):
 
 
 def wait_for_commits(store, count):
-    wait_until(lambda: list(store.log(after=count - 1, limit=1)))
+    """They need not be published. Returns those that are."""
+    wait_until(lambda: store._backend.ledger.commits(count - 1, 1))
     return list(store.log())
 
 
@@ -68,28 +70,29 @@ def assert_everyone_once(store):
     assert store.verify().ok
 
 
-def test_after_kill_9_of_the_client_a_second_run_finishes_the_job(project, start, cli):
+def test_after_kill_9_of_the_client_a_second_run_starts_at_once(project, start, cli, monkeypatch):
     people = write_people(project / "people.jsonl")
     with ontopin.open(project) as store:
         client = start("pin", people, "--batch-size", 2)
-        acknowledged = wait_for_commits(store, 3)
+        monkeypatch.setenv("ONTOPIN_WAIT_SECONDS", "0")
+        assert wait_for_commits(store, 3) == []
         client.kill()
         client.wait()
         again = cli.json("pin", people)
-        assert 0 < again["created"] == PEOPLE - again["unchanged"] < PEOPLE
-        assert list(store.log(limit=len(acknowledged))) == acknowledged
+        assert (again["created"], again["commit"]) == (PEOPLE, 1)
         assert_everyone_once(store)
 
 
-def test_ctrl_c_says_what_was_committed(project, start):
+def test_ctrl_c_takes_the_run_back(project, start):
     with ontopin.open(project) as store:
         client = start("pin", write_people(project / "people.jsonl"), "--batch-size", 1)
         wait_for_commits(store, 3)
         client.send_signal(signal.SIGINT)
         _, said = client.communicate(timeout=120)
         assert client.returncode == 130
-        assert f"{len(list(store.snapshot()))} created" in said
+        assert said.endswith("Interrupted. Nothing was committed.\n")
         assert "Traceback" not in said
+        assert (store._backend.ledger.commits(0, 1), live_graph(store)) == ([], [])
 
 
 def test_one_project_survives_a_crowd_a_killed_server_and_stale_files(staff_folder, start, cli):
@@ -162,7 +165,7 @@ def test_one_project_survives_a_crowd_a_killed_server_and_stale_files(staff_fold
     # Files left by a crash, naming a process that is not ours, are passed over.
     cli("db", "stop")
     assert not psutil.pid_exists(running)
-    for name in "server.pid", "start.lock", "write.lock":
+    for name in "server.pid", "start.lock", "set-up.lock":
         (state / name).write_text(str(psutil.Process().pid))
     (state / "password").unlink()
     assert cli.json("db", "status")["running"] is False
@@ -177,24 +180,19 @@ def test_the_server_stops_by_itself_when_nobody_uses_it(staff_folder, monkeypatc
     wait_until(lambda: server.process() is None)
 
 
-def test_no_writer_waits_for_another_to_finish(project, start):
-    with ontopin.open(project, agent="small") as store:
-        long_run = start(
-            "pin",
-            write_people(project / "people.jsonl"),
-            "--batch-size",
-            2,
-            "--json",
-            "--agent",
-            "long",
-        )
-        wait_for_commits(store, 2)
-        store.pin_graph([person(f"x{n}") for n in range(5)], batch_size=1)
-        wait_for_commits(store, len(list(store.log())) + 1)
-        agents = "".join(commit.provenance.agent[0] for commit in store.log())
-    assert agents.endswith("l")
-    assert "sl" in agents.rstrip("l"), "the long run also got turns in between"
-    assert long_run.returncode is None
+def test_a_process_that_is_frozen_past_its_lease_and_resumed_harms_nothing(
+    project, start, monkeypatch
+):
+    with ontopin.open(project) as store:
+        frozen = start("pin", write_people(project / "people.jsonl", "Frozen"), "--batch-size", 2)
+        wait_for_commits(store, 3)
+        frozen.send_signal(signal.SIGSTOP)
+        monkeypatch.setattr(turns, "LEASE_SECONDS", 0.5)
+        assert store.pin(write_people(project / "others.jsonl")).created == PEOPLE
+        frozen.send_signal(signal.SIGCONT)
+        _, said = frozen.communicate(timeout=120)
+        assert (frozen.returncode, "another writer took its turn" in said) == (3, True)
+        assert_everyone_once(store)
 
 
 class LossyProxy(BaseHTTPRequestHandler):

@@ -12,6 +12,7 @@ from dataclasses import replace
 from itertools import count
 from threading import Barrier, Timer
 
+import httpx
 import pytest
 
 import ontopin
@@ -125,6 +126,16 @@ def test_a_run_goes_on_at_the_next_address(use, new_relay, monkeypatch, caplog, 
     assert "cannot check" not in caplog.text
 
 
+def test_a_commit_that_a_proxy_refuses_for_its_size_is_split(use, new_relay):
+    relay = new_relay()
+    use(relay.url)
+    with ontopin.open() as store:
+        store.pin_object(person(0, "x" * 1_000))  # This commit also holds the model.
+        relay.intercept = lambda body, send: httpx.Response(413) if len(body) > 30_000 else send()
+        assert store.pin_graph(person(n, "x" * 1_000) for n in range(20)).commit > 2
+        assert_everyone_once(store, 20)
+
+
 def test_the_only_address_is_given_up_when_it_freezes(use, new_relay, cli, monkeypatch):
     shorten_waits(monkeypatch, 0.3)
     relay = new_relay()
@@ -154,17 +165,19 @@ def test_a_slow_request_is_not_cut_while_its_server_shows_signs_of_life(
     assert len(commits) == 1
 
 
-def test_writers_that_share_no_lock_cannot_together_break_a_constraint(outside_database, new_relay):
+def test_writers_that_come_at_the_same_moment_cannot_together_break_a_constraint(
+    outside_database, new_relay
+):
     catalog = catalog_from(
         """:Seat a gufo:Kind .
         :code a owl:FunctionalProperty, owl:InverseFunctionalProperty ;
             rdfs:domain :Seat ; rdfs:range xsd:string ."""
     )
-    both_have_checked = Barrier(2, timeout=60)
+    both_ask_for_the_turn = Barrier(2, timeout=60)
 
     def wait_for_the_other(body, pass_on):
-        if is_commit(body) and next(arrivals) <= 2:
-            both_have_checked.wait()
+        if b"UPDATE PinLease" in body and next(arrivals) <= 2:
+            both_ask_for_the_turn.wait()
         return pass_on()
 
     def claim(name):

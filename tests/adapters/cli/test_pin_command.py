@@ -94,21 +94,27 @@ def test_wrong_usage_has_status_2(in_memory, cli, option):
     assert option[0] in cli("pin", "-", *option, status=2).stderr
 
 
-def test_ctrl_c_says_what_was_committed(project, cli, monkeypatch):
+@pytest.mark.parametrize(
+    ("created", "said", "again"),
+    [
+        (2, "Nothing was committed.", {"created": 6, "commit": 1}),
+        (6, "The whole run was stored: 6 created", {"unchanged": 6}),
+    ],
+)
+def test_ctrl_c_says_whether_the_run_was_stored(project, cli, monkeypatch, created, said, again):
     follow = Follower.__call__
 
     def interrupt(self, progress):
-        is_first = not self.result.commit
         follow(self, progress)
-        if is_first and progress.result.commit:
+        if progress.result.created == created:
             raise KeyboardInterrupt
 
     file = saved("a.jsonl", *(person(f"p{n}") for n in range(6)))
     with monkeypatch.context() as patch:
         patch.setattr(Follower, "__call__", interrupt)
-        said = cli("pin", file, "--batch-size", 2, status=130).stderr
-    assert said.startswith("Interrupted. Elements committed so far: 2 created")
-    assert cli.json("pin", file) == counts(created=4, unchanged=2, commit=2)
+        stderr = cli("pin", file, "--batch-size", 2, status=130).stderr
+    assert stderr.startswith(f"Interrupted. {said}")
+    assert cli.json("pin", file) == counts(**again)
 
 
 def test_a_terminal_gets_a_bar_with_the_rate(in_memory):

@@ -7,6 +7,7 @@ import pytest
 import ontopin
 from support import staff_catalog
 from support.manual import run_page
+from support.runs import cut_short_in_format_2
 
 RECORDS = [
     {"type": "Person", "id": "{Staff no}", "properties": {"name": "{Given} {Family}"}},
@@ -109,15 +110,11 @@ def test_end_and_retract_say_what_they_did_and_a_table_can_do_both(project, cli)
     assert cli("retract", "Person/kim").stdout.startswith("Person/kim was already retracted; ")
 
 
-def test_the_log_shows_a_run_that_was_cut_short(project, cli):
-    def stop(progress):
-        if progress.result.commit:
-            raise KeyboardInterrupt
-
+def test_the_log_shows_a_run_that_format_2_cut_short(project, cli):
     people = [{"type": "Person", "id": n, "properties": {"name": "X"}} for n in range(3)]
     with ontopin.open() as store:
-        with pytest.raises(KeyboardInterrupt):
-            store.pin_graph(people, batch_size=1, on_progress=stop)
+        with cut_short_in_format_2(1):
+            store.pin_graph(people, batch_size=1)
         store.pin_graph(people, batch_size=1)
     _, first, second, third = cli("log").stdout.splitlines()
     assert [line.partition("run ")[2] for line in (first, second, third)] == [

@@ -125,7 +125,7 @@ def test_a_query_after_a_small_commit_reads_only_what_it_touched(cached, tmp_pat
     backend, read = cached._backend, set()
     histories = backend.ledger.histories
     monkeypatch.setattr(
-        backend.ledger, "histories", lambda keys: read.update(keys) or histories(keys)
+        backend.ledger, "histories", lambda keys, last: read.update(keys) or histories(keys, last)
     )
     with new_store(backend=backend, cache_folder=tmp_path) as reopened:
         assert "dana" in column(reopened, "SELECT ?who { ?who :worksFor [ :name 'Globex Inc' ] }")

@@ -96,7 +96,7 @@ def test_an_export_that_an_erasure_overtakes_is_refused(world, monkeypatch):
     store.pin_object(person(name=SECRET))
     inspector = store._backend.inspector()
     store.erase("Person/dana", reason="Leak")
-    monkeypatch.setattr(inspector, "last_commit", lambda: 1)
+    monkeypatch.setattr(inspector, "published", lambda: (1, None))
     monkeypatch.setattr(store._backend, "inspector", lambda: inspector)
     with pytest.raises(ontopin.InputError, match="export again"):
         store.export_bundle(world.file)

@@ -10,6 +10,7 @@ from support import (
 )
 from support.exchange import everything
 from support.manual import run_page
+from support.runs import stopped_after
 
 
 def test_restore_gives_the_same_history_and_the_same_bundle(full, store, world, tmp_path):
@@ -48,19 +49,11 @@ def test_export_since_a_commit_that_is_not_there_is_refused(full, world):
         full.export_bundle(world.file, since=6)
 
 
-def test_restore_that_was_cut_short_resumes(full, store, world, monkeypatch):
-    append = store._backend.appender
-
-    def append_two(change):
-        if change.commit.commit == 3:
-            raise KeyboardInterrupt
-        return append(change)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(store._backend, "appender", append_two)
-        with pytest.raises(KeyboardInterrupt):
-            world.send(full, store)
-    assert world.send(full, store).skipped == 5
+def test_restore_that_was_cut_short_leaves_nothing(full, store, world):
+    with stopped_after(2):
+        world.send(full, store)
+    assert everything(store) == []
+    assert world.send(full, store).skipped == 0
     assert everything(store) == everything(full)
 
 
@@ -83,7 +76,7 @@ def test_file_that_changes_after_its_check_does_not_reach_the_store(full, world,
     monkeypatch.setattr(
         copy._backend,
         "appender",
-        lambda change: (world.file.write_text(""), append(change))[1],
+        lambda *arguments: (world.file.write_text(""), append(*arguments))[1],
     )
     world.send(full, copy)
     assert everything(copy) == everything(full)

@@ -20,7 +20,9 @@ UNIQUE = """:Unique sh:targetClass :Firm ; sh:sparql [ sh:select
 def counting_reads(store, monkeypatch):
     ledger, read = store._backend.ledger, set()
     histories = ledger.histories
-    monkeypatch.setattr(ledger, "histories", lambda keys: read.update(keys) or histories(keys))
+    monkeypatch.setattr(
+        ledger, "histories", lambda keys, last: read.update(keys) or histories(keys, last)
+    )
     return read
 
 

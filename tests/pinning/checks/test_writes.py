@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 import ontopin
 from support import refusal
 from support.family import element, family_store, faults, marriage, relator, year
+from support.runs import after_commits, rival
 from support.speed import examples
 
 ADULTS = [element("Adult", id, 1980) for id in ("ann", "bob", "cy", "dee")]
@@ -48,7 +49,7 @@ def test_the_record_that_causes_a_violation_is_the_one_turned_away():
     assert (result.updated, faults(store)) == (2, [])
 
 
-def test_the_store_conforms_after_each_commit_of_a_strict_run():
+def test_no_commit_number_shows_a_part_of_a_strict_run():
     store = family_store()
     store.pin_graph([element("Adult", "x", 2000, ssn="1"), element("Adult", "y", 2000, ssn="2")])
     records = [
@@ -78,15 +79,11 @@ def test_two_strict_writers_cannot_break_a_constraint_between_them(new_backend, 
     backend = new_backend()
     with family_store(backend=backend) as store:
         store.pin_graph(ADULTS)
-        pending = [theirs]
-
-        def interrupt(progress):
-            if progress.phase == "committing" and pending:
-                family_store(backend=backend).pin_object(pending.pop(), strict=True)
-
-        records = [element("Adult", "first", ssn="0"), ours]
-        with pytest.raises(ontopin.RefusedError, match="record 2"):
-            store.pin_graph(records, strict=True, batch_size=1, on_progress=interrupt)
+        other = family_store(backend=backend)
+        with rival(lambda: other.pin_object(theirs, strict=True)) as start, after_commits(1, start):
+            store.pin_graph([element("Adult", "first", ssn="0"), ours], strict=True, batch_size=1)
+        with pytest.raises(ontopin.RefusedError):
+            start.result()
         assert faults(store) == []
 
 

@@ -5,7 +5,7 @@ import io
 import pytest
 
 import ontopin
-from ontopin.pinning.erasure import erasing
+from ontopin.pinning.gate import removal
 from support import employment, live_graph, organization, person, refusal, report
 from support.drinks import codes, new_store, row, seat, timeline
 
@@ -132,12 +132,16 @@ def test_a_strict_store_erases_a_participant_and_warns():
     assert "seat/1" in store.erase("Person/dana", **WHY).warnings[0].message
 
 
-def test_more_than_a_commit_can_hold_is_erased_in_several(monkeypatch):
-    monkeypatch.setattr(erasing, "MAX_COMMIT_BYTES", 35)
-    store = new_store()
+def test_more_than_a_transaction_can_hold_is_erased_in_several(monkeypatch):
+    monkeypatch.setattr(removal, "MAX_COMMIT_BYTES", 35)
+    store, loads = new_store(), []
+    replace = store._backend.replace_entries
+    monkeypatch.setattr(
+        store._backend, "replace_entries", lambda e, t: (loads.append(len(e)), replace(e, t))
+    )
     store.pin_graph(row(f"no {year}"[-5:], year) for year in range(2020, 2025))
     result = store.erase("Person/dana", **WHY)
-    assert (result.versions, result.commit) == ((1, 2, 3, 4, 5), 4)
+    assert (result.versions, result.commit, loads) == ((1, 2, 3, 4, 5), 2, [2, 2, 1])
     assert store.verify().ok
 
 

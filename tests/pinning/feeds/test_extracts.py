@@ -5,6 +5,7 @@ import pytest
 import ontopin
 from support import catalog_from
 from support.drinks import codes, date_of, merged, new_store, row, seat, timeline
+from support.runs import after_commits, cut_short_in_format_2, rival
 
 STAYERS = [row("water", id=f"stayer{n}") for n in range(3)]
 
@@ -145,37 +146,24 @@ def test_an_extract_is_one_commit_if_it_fits(store):
     assert store.sync("hr", [row("milk", id=n) for n in range(50, 1_150)]).commit == 2
 
 
-def test_an_extract_that_was_cut_short_is_finished_by_running_it_again(drinks):
-    def stop(progress):
-        if progress.result.commit == 3:
-            raise KeyboardInterrupt
-
+def test_an_extract_that_format_2_cut_short_is_finished_by_running_it_again(drinks):
     sync(drinks, 2020, row("tea"))
     rows = [row("milk", id=n) for n in range(4)]
-    with pytest.raises(KeyboardInterrupt):
-        sync(drinks, 2021, *rows, batch_size=1, on_progress=stop)
+    with cut_short_in_format_2(2):
+        sync(drinks, 2021, *rows, batch_size=1)
     assert [(c.run, c.finishes_run) for c in drinks.log(1)] == [(2, False), (2, False)]
     result = sync(drinks, 2021, *rows)
     assert (result.created, result.ended) == (2, 1)
     assert sync(drinks, 2021, *rows).commit is None
 
 
-@pytest.mark.parametrize("phase", ["checking", "committing"])
 @pytest.mark.parametrize(("ours", "theirs"), [(2021, 2022), (2022, 2021)])
-def test_two_extracts_side_by_side_give_the_timeline_of_one_after_the_other(
-    store, phase, ours, theirs
-):
-    rival = new_store(store._backend)
+def test_two_extracts_side_by_side_give_the_timeline_of_one_after_the_other(store, ours, theirs):
+    other = new_store(store._backend)
     extracts = {2021: [row("tea", id=n) for n in "abc"], 2022: [row("milk", id=n) for n in "bcd"]}
-    pending = [lambda: sync(rival, theirs, *extracts[theirs])]
     sync(store, 2020)
-    sync(
-        store,
-        ours,
-        *extracts[ours],
-        batch_size=1,
-        on_progress=lambda progress: progress.phase == phase and pending and pending.pop()(),
-    )
+    with rival(lambda: sync(other, theirs, *extracts[theirs])) as start, after_commits(1, start):
+        sync(store, ours, *extracts[ours], batch_size=1)
     both = [("tea", 2021, 2022), ("milk", 2022, None)]
     assert [timeline(store, f"Person/{id}") for id in "abcd"] == [both[:1], both, both, both[1:]]
 

@@ -1,22 +1,9 @@
-"""What holds for every write, when other writers or another history get in its way."""
-
-import pytest
+"""What holds for every write: how it is planned, and that it follows the stored history."""
 
 import ontopin
 from ontopin.adapters.memory.backend import MemoryBackend
 from ontopin.pinning.pins import run
-from support import catalog_from, employment, organization, person, staff_catalog
-
-
-@pytest.fixture
-def rival(store, clock):
-    return ontopin.PinStore(staff_catalog(), backend=store._backend, clock=clock, agent="rival")
-
-
-def after(phase, action):
-    """An `on_progress` that acts once, the first time that this phase is reported."""
-    pending = [action]
-    return lambda progress: progress.phase == phase and pending and pending.pop()()
+from support import catalog_from, person, staff_catalog
 
 
 def test_each_element_is_planned_once(memory_store, monkeypatch):
@@ -33,22 +20,6 @@ def test_commits_are_filled_with_what_changes(store):
         [person(n, "New" if n % 4 == 0 else "Dana") for n in range(9)], batch_size=3
     )
     assert (result.updated, result.unchanged, result.commit) == (3, 6, 2)
-
-
-def test_what_a_rival_changes_after_the_plan_is_planned_again(store, rival):
-    store.pin_object(person(valid_from="2020-01-01"))
-    change = after("checking", lambda: rival.pin_object(person(name="X", valid_from="2020-01-01")))
-    result = store.pin_graph([person(valid_from="2020-01-01"), person("lee")], on_progress=change)
-    assert (result.created, result.updated, result.unchanged) == (1, 1, 0)
-    assert [v.properties["name"] for v in store.history("Person/dana")] == ["Dana", "X", "Dana"]
-
-
-def test_a_batch_is_checked_again_once_a_rival_has_written(store, rival):
-    store.pin_object(organization())
-    retract = after("committing", lambda: rival.retract("Organization/globex"))
-    with pytest.raises(ontopin.RefusedError, match="organization/globex was retracted"):
-        store.pin_graph([person(), employment()], batch_size=1, on_progress=retract)
-    assert [element.object_id for element in store.snapshot()] == ["dana"]
 
 
 def test_an_open_store_notices_that_its_history_was_replaced(new_backend, clock, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 import ontopin
 from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from support import catalog_from, employment, organization, person, report, staff_catalog
+from support.runs import rival
 
 DANA = "urn:test:Person/person/dana"
 LEE = "urn:test:Person/person/lee"
@@ -233,6 +234,7 @@ def test_deleted_commit_is_named_with_its_element(vandal):
 def test_inserted_commit_is_named(vandal):
     (row,) = vandal.rows("ProvenanceVertex", "commit_number = 6")
     vandal.insert("ProvenanceVertex", row | {"commit_number": 7})
+    vandal.sql("UPDATE PinRun SET published = 7")
     assert "does not follow" in vandal.found("commit", 7, None)
 
 
@@ -409,21 +411,29 @@ def test_writers_cause_no_false_alarm(store):
 
 
 @pytest.mark.parametrize("defer_graph", [False, True])
-def test_rebuild_takes_in_a_commit_that_lands_meanwhile(store, monkeypatch, defer_graph):
+def test_a_write_waits_for_a_rebuild(store, monkeypatch, defer_graph):
     fill(store)
-    graph = store._backend.graph
-    change = graph.change
-
-    def change_then_write(*arguments, **keywords):
-        monkeypatch.undo()
-        position = change(*arguments, **keywords)
-        store.pin_graph([person("new"), report(owner="new")], defer_graph=defer_graph)
-        return position
-
-    monkeypatch.setattr(graph, "change", change_then_write)
-    assert store.rebuild().model_dump() == {"vertices": 6, "commit": 7}
+    change, records = store._backend.graph.change, [person("new"), report(owner="new")]
+    with rival(lambda: store.pin_graph(records, defer_graph=defer_graph)) as start:
+        monkeypatch.setattr(store._backend.graph, "change", lambda *a: (change(*a), start()))
+        assert store.rebuild().model_dump() == {"vertices": 5, "commit": 6}
     result = store.verify()
-    assert (result.problems, result.graph_commit) == ((), 7)
+    assert (result.problems, result.head, result.graph_lag) == ((), 7, int(defer_graph))
+
+
+def test_a_commit_that_is_kept_from_readers_by_no_run_is_found(vandal):
+    vandal.sql("UPDATE PinRun SET published = 5")
+    assert "readers do not see it" in messages(vandal.store.verify(), "commit", 6, None)
+    vandal.store.catch_up()
+    assert (vandal.store.verify().problems, vandal.store.verify().head) == ((), 6)
+
+
+def test_a_store_that_has_lost_its_row_of_published_commits_says_how_to_mend_that(vandal):
+    vandal.sql("DELETE FROM PinRun; DELETE FROM PinLease")
+    with pytest.raises(ontopin.BackendError, match="Run `ontopin db rebuild`"):
+        vandal.store.log()
+    vandal.store.rebuild()
+    assert len(list(vandal.store.log())) == 6
 
 
 def test_command_names_the_damage_and_exits_1_until_a_rebuild(project, cli):

@@ -1,7 +1,7 @@
 """Planning, applying and undoing a repair: nothing is invented, lost or revived."""
 
 import json
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
@@ -25,6 +25,7 @@ from support.legacy_corpus import (
     successor,
 )
 from support.manual import run_page
+from support.runs import after_commits, cut_short_in_format_2, rival
 from support.speed import examples
 
 OLD = "urn:ontopin:legacy:m1"
@@ -48,19 +49,6 @@ def correct(store, iri, **values):
     element = store.get(iri)
     properties = element.properties | values
     store.pin_object({"@id": iri, "type": element.types, "properties": properties})
-
-
-def before_next_append(store, action):
-    """A writer that shares no lock gets in between this one's reading and its writing."""
-    backend = store._backend
-    backend.turn = nullcontext
-
-    def appender(change):
-        del backend.appender
-        action()
-        return backend.appender(change)
-
-    backend.appender = appender
 
 
 def test_corpus_goes_through_every_step(store, new_backend, clock, plan, tmp_path):
@@ -176,22 +164,12 @@ def test_applying_again_writes_nothing_even_after_later_changes(memory_store, pl
     assert (again.commit, again.created, live_texts(memory_store)) == (None, 0, [SAFE])
 
 
-def test_interrupted_apply_is_resumed(memory_store, plan, monkeypatch):
+def test_an_apply_that_format_2_cut_short_is_resumed(memory_store, plan, monkeypatch):
     monkeypatch.setattr(repair_plans, "MAX_COMMIT_BYTES", 1)
     memory_store.repair.adopt(collapsed(id, SAFE, FORCED, fields=[id]) for id in "abc")
     memory_store.repair.plan(plan)
-    backend = memory_store._backend
-    append = backend.appender
-
-    def failing(change):
-        if change.commit.commit == 3:
-            raise ontopin.BackendError("the server has gone")
-        return append(change)
-
-    backend.appender = failing
-    with pytest.raises(ontopin.BackendError):
+    with cut_short_in_format_2(1):
         memory_store.repair.apply(plan)
-    del backend.appender
     assert memory_store.repair.apply(plan).created == 4
     assert [e.version for e in memory_store.snapshot("pin:ExactText")] == [1] * 6
 
@@ -213,12 +191,13 @@ def test_unrelated_writes_leave_a_plan_fresh(memory_store, plan):
         lambda store: store.repair.pin_text(FORCED, fields=FIELDS),
     ],
 )
-def test_write_between_check_and_commit_is_a_conflict(store, plan, change):
+def test_a_write_that_an_apply_waits_for_is_a_conflict(store, plan, change):
     store.repair.adopt([BOTH])
     store.repair.plan(plan)
-    before_next_append(store, lambda: change(store))
+    with rival(lambda: store.repair.apply(plan)) as start, after_commits(1, start):
+        change(store)
     with pytest.raises(ontopin.ConflictError, match="stale"):
-        store.repair.apply(plan)
+        start.result()
     assert not store.repair.resolve("m1").successors
 
 

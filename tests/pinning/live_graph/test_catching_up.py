@@ -3,7 +3,7 @@
 import json
 import random
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -311,9 +311,8 @@ def test_a_write_from_a_position_that_has_passed_changes_nothing(store):
 
 
 @pytest.mark.usefixtures("a_step_for_each_commit")
-def test_writers_that_share_no_lock_leave_each_vertex_and_edge_once(new_backend):
+def test_writers_and_catch_ups_side_by_side_leave_each_vertex_and_edge_once(new_backend):
     first = new_backend()
-    first.turn = nullcontext
 
     def connect():
         is_remote = isinstance(first, ArcadeBackend)

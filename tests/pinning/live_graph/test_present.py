@@ -25,6 +25,7 @@ from support import (
     report,
 )
 from support.frozen import frozen_project
+from support.runs import after_commits, rival
 
 (MANUAL_SQL,) = re.findall(r"```sql\n(.*?)```", (ROOT / "docs/storage.md").read_text(), re.DOTALL)
 
@@ -182,18 +183,16 @@ def test_a_move_that_is_cut_short_verifies_and_the_next_write_finishes_it(
     assert held(store) == {"a": "newest", "b": "newest", "c": "new"}
 
 
-def test_a_commit_is_planned_again_if_a_rival_moves_the_graph_first(store, clock, monkeypatch):
+def test_a_catch_up_waits_for_a_commit_that_was_planned_before_midnight(store, clock):
     store.pin_graph(renamed_in_june("dana"))
     clock.now = datetime(2026, 5, 31, 23, 59, tzinfo=UTC)
-    appender = store._backend.appender
 
-    def after_a_rival(change):
+    def catch_up_at_midnight():
         clock.now = day("2026-06-01")
         store.catch_up()
-        return appender(change)
 
-    monkeypatch.setattr(store._backend, "appender", after_a_rival)
-    store.pin_object(person(name="mended", valid_from="2020-01-01", valid_to="2026-06-01"))
+    with rival(catch_up_at_midnight) as start, after_commits(1, start):
+        store.pin_object(person(name="mended", valid_from="2020-01-01", valid_to="2026-06-01"))
     assert held(store) == {"dana": "new"}
 
 

@@ -9,6 +9,7 @@ from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.memory.backend import MemoryBackend
 from ontopin.pinning.migration import migrating
 from support import PREFIXES, Clock, catalog_from, day, refusal
+from support.runs import after_commits, cut_short_in_format_2, rival
 
 MODEL = """
 :Person a gufo:Kind . :Firm a gufo:Kind .
@@ -289,7 +290,9 @@ def test_a_kind_is_split_and_all_that_refers_to_it_follows(on_each_backend):
 
 
 @pytest.mark.parametrize("commits_landed", range(1, 9))
-def test_a_migration_that_was_killed_finishes_when_run_again(stores, monkeypatch, commits_landed):
+def test_a_migration_that_format_2_cut_short_finishes_when_run_again(
+    stores, monkeypatch, commits_landed
+):
     script = stores.script(
         SPLITTING
         + "    if record['type'] == 'Person':\n        record['properties']['name'] += '!'\n"
@@ -298,16 +301,9 @@ def test_a_migration_that_was_killed_finishes_when_run_again(stores, monkeypatch
     whole().pin_graph(RECORDS)
     whole(SPLIT).migrate(script)
 
-    def dying(self, revisions, commit, left):
-        self.last_commit = commit
-        if commit.commit > commits_landed:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patched:
+    with monkeypatch.context() as patched, cut_short_in_format_2(commits_landed):
         patched.setattr(migrating._Migration, "batch_size", 1)
-        patched.setattr(migrating._Migration, "committed", dying)
-        with pytest.raises(KeyboardInterrupt):
-            stores(SPLIT).migrate(script)
+        stores(SPLIT).migrate(script)
     assert "has not finished" in refusal(stores(SPLIT), person("cy", "Cy"), strict=True)
     stores(SPLIT).migrate(script)
     assert beliefs(stores(SPLIT)) == beliefs(whole(SPLIT))
@@ -453,17 +449,10 @@ def test_a_store_can_be_read_and_validated_under_a_rename_that_is_not_declared(s
         assert any(change.element_count for change in new.schema_diff())
 
 
-def test_a_migration_takes_in_what_a_rival_writes_meanwhile(stores, monkeypatch):
-    conclude, rivals = migrating._Migration.checked, [person("bob", "Rival", since="2024-01-01")]
-
-    def interrupted(self, *arguments):
-        conclude(self, *arguments)
-        if rivals:
-            stores().pin_graph([rivals.pop()])
-
-    monkeypatch.setattr(migrating._Migration, "checked", interrupted)
+def test_a_migration_takes_in_the_write_that_it_waited_for(stores):
     new = stores(CHANGES["property"])
-    new.migrate()
+    with rival(new.migrate) as start, after_commits(1, start):
+        stores().pin_graph([person("bob", "Rival", since="2024-01-01")])
     assert [e.properties["label"] for e in new.timeline("Person/bob")] == ["Bob", "Rival"]
 
 

@@ -159,26 +159,6 @@ def test_the_change_feed_goes_on_from_a_cursor(store):
     ]
 
 
-def test_an_atomic_run_past_the_size_of_a_commit_is_refused(memory_store):
-    with pytest.raises(ontopin.InputError, match="16 MiB of one commit"):
-        memory_store.pin_graph([person(n, "x" * 3_000_000) for n in range(6)], batch_size=None)
-
-
-def test_ctrl_c_leaves_the_progress_telling_what_was_committed(memory_store):
-    reports = []
-
-    def interrupt_once(progress):
-        reports.append(progress)
-        if progress.result.created == 2:
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        memory_store.pin_graph(
-            [person(n) for n in range(5)], batch_size=1, on_progress=interrupt_once
-        )
-    assert reports[-1].result.created == len(list(memory_store.snapshot())) < 5
-
-
 def test_a_full_temporary_folder_is_one_clear_error(memory_store, monkeypatch):
     monkeypatch.setattr(stage, "_SCHEMA", stage._SCHEMA + "PRAGMA max_page_count = 30;")
     with pytest.raises(ontopin.BackendError, match="name another with TMPDIR"):
