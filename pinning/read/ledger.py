@@ -32,7 +32,7 @@ from ..ledger.timeline import Stretch, believed
 from ..ports.backend import EVERY_COMMIT, StoredLedger
 from .commit_cache import COMMITS_PER_READ
 from .references import Readings, References
-from .visible import Published, VisibleLedger, Viewpoint
+from .visible import Published, Viewpoint, VisibleLedger
 
 Clock: TypeAlias = Callable[[], datetime]
 Time: TypeAlias = datetime | date | str
