@@ -100,8 +100,10 @@ def summary(result: PinResult) -> str:
     )
     if isinstance(result, FeedResult):
         counts += f", {result.ended:,} ended"
-    rejected = f"; records: {result.rejected:,} rejected" if result.rejected else ""
-    return f"{counts}{rejected}; {written(result.commit)}"
+    left_out = {"rejected": result.rejected, "skipped as zero-length": result.skipped}
+    if records := ", ".join(f"{count:,} {fate}" for fate, count in left_out.items() if count):
+        counts += f"; records: {records}"
+    return f"{counts}; {written(result.commit)}"
 
 
 def written(commit: int | None) -> str:

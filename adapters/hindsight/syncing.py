@@ -106,13 +106,8 @@ class BankSync:
     def _choose_start(self, full: bool) -> None:
         if not full:
             self._refuse_other_history()
-        expected, held = self._journal.count_sent(), self._client.count_documents()
-        resend = full or (expected > 0 and held == 0)
-        if held < expected and not resend:
-            self._client.on_warning(
-                f"the bank holds {held:,} of the {expected:,} documents that were sent. "
-                "`ontopin hindsight sync --full` puts them back."
-            )
+        # If documents are missing, all go again. Hindsight skips the texts that it holds already.
+        resend = self._client.count_documents() < self._journal.count_sent() or full
         book = self._documents.book
         config_hash = json_hash(
             [book.prefix, list(map(list, book.recipes)), self._ledger.catalog.schema_version]

@@ -208,9 +208,39 @@ class ReadingOptions(Options, total=False):
         str | Sequence[str] | None,
         Option("A cell that stands for no value.", "TEXT", is_repeatable=True),
     ]
-    backslash_escapes: Annotated[Flag, Option(r"Read \t, \n and \N as psql and MySQL do.")]
+    verbatim: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "A column whose cells mean just what they say, such as NULL or an id like 1.0.",
+            "COLUMN",
+            is_repeatable=True,
+        ),
+    ]
+    trim: Annotated[Flag, Option("Remove the white space around each cell.")]
+    header_line: Annotated[
+        int | None, Ge(1), Option("The line of a table's header. Those above are skipped.", "N")
+    ]
+    totals: Annotated[
+        Literal["skip", "keep"] | None,
+        Option("What to do with rows that look like totals or notes.", "skip|keep"),
+    ]
+    quotes: Annotated[
+        Flag,
+        Option("Whether quotes enclose a cell, or are a part of it.", flag="--quotes/--no-quotes"),
+    ]
+    backslash_escapes: Annotated[
+        Flag,
+        Option(
+            r"Whether to read \t, \n and \N as psql and MySQL do.",
+            flag="--backslash-escapes/--no-backslash-escapes",
+        ),
+    ]
     inclusive_end: Annotated[
-        Flag, Option("valid_to is the last day or moment on which a record holds.")
+        Flag,
+        Option(
+            "Whether valid_to is the last day or moment on which a record holds.",
+            flag="--inclusive-end/--no-inclusive-end",
+        ),
     ]
     date_format: Annotated[
         str | None, Option("A table's dates, like DD/MM/YYYY HH:mm or %m/%d/%y.", "PATTERN")
@@ -218,7 +248,7 @@ class ReadingOptions(Options, total=False):
     century_from: Annotated[
         int | None,
         Expected("a year, like 1930"),
-        Option("The earliest year of two digits. By default, 1969.", "YEAR"),
+        Option("The earliest year that two digits stand for.", "YEAR"),
     ]
     epoch: Annotated[
         Literal["s", "ms", "us", "ns"] | None,
@@ -268,7 +298,7 @@ def run_settings(options: RunOptions | WithdrawOptions | PinOptions) -> RunSetti
     return RunSettings(
         revive=bool(options.get("revive")),
         patch=bool(options.get("patch")),
-        inclusive_end=bool(options.get("inclusive_end")),
+        inclusive_end=options.get("inclusive_end"),
         dry_run=bool(options.get("dry_run")),
         defer_graph=bool(options.get("defer_graph")),
         strict=options.get("strict"),

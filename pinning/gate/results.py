@@ -24,6 +24,8 @@ class PinResult(Frozen):
     updated: int = 0
     unchanged: int = 0
     rejected: int = 0
+    skipped: int = Field(default=0, exclude_if=lambda count: not count)
+    """Records that held for no time, since another record of their element starts at their end."""
     commit: int | None = None
     warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
     """The first thousand of SHACL's Warning and Info results, and of ontopin's own doubts."""

@@ -57,6 +57,8 @@ class Draft:
         self.element: Element | None = None
         self.types: tuple[str, ...] = ()
         self.payload_bytes = 0
+        self.empty_at: int | None = None
+        """The record's start, if it ends at that same time. That is one of its `faults`."""
         self._drafter = drafter
         self._catalog = drafter.catalog
         self._incoming = incoming
@@ -177,7 +179,8 @@ class Draft:
         )
         for key, problem in interval.problems:
             self._fault(problem, key)
-        self.warnings += (self._incoming.fault(doubt, key) for key, doubt in interval.doubts)
+        if interval.start == interval.end:
+            self.empty_at = interval.start
         return interval.start, interval.end
 
     def _derived_from(self, raw: object) -> tuple[str, ...]:
@@ -205,6 +208,8 @@ class Draft:
         bindings: tuple[Binding, ...],
     ) -> None:
         """Set `element`, unless its identity depends on a value that is faulty or unresolved."""
+        if any(field == "id" for field, _ in self._incoming.problems):
+            return
         object_id = given_id(record.get("id"))
         iri = None if record.get("@id") is None else self._reader.iri(record["@id"])
         if iri and object_id:

@@ -40,7 +40,7 @@ class ValidTime:
         is_end_inclusive: bool = False,
     ) -> None:
         self.problems: list[tuple[str, BadValueError]] = []
-        self.doubts: list[tuple[str, str]] = []
+        self._record = record
         self._zone = zone
         # An event or situation stays true once it is over, so its end point sets no valid_to.
         stays_true = layout.kind == "perdurant" or GUFO.Situation in layout.ancestry
@@ -79,12 +79,16 @@ class ValidTime:
     ) -> Literal | None:
         given = [value for iri in properties if iri in values for value in values[iri]]
         found = next((position for value in given for position in positions(value)), None)
-        if given and found is None:
-            doubt = (
-                f"its time:Instant has no time:inXSDDateTimeStamp or time:inXSDDate here, so it "
-                f"sets no {key}. Give the instant one, or give the record a {key}."
+        # A stored element that is pinned back has the key, with null for no bound.
+        if given and found is None and key not in self._record:
+            unbounded = date.min if key == "valid_from" else date.max
+            error = BadValueError(
+                "its time:Instant has no time:inXSDDateTimeStamp or time:inXSDDate here, so its "
+                f"{key} is unknown.",
+                hint=f"Give the instant one, or give the record a {key}: {unbounded} for no bound.",
+                code="undated-instant",
             )
-            self.doubts.append((key, doubt))
+            self.problems.append((key, error))
         return found
 
     def _bound(self, key: str, written: object) -> int | None:

@@ -4,7 +4,9 @@ An IRI is made from the original names of its classes and properties, so a renam
 it.
 """
 
+import re
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError
@@ -26,13 +28,17 @@ from ..ledger.identity import (
 from ..ledger.limits import MAX_NAME_LENGTH
 from ..ledger.payload import each
 
+_BLANK = re.compile(r"[\s\u200b\ufeff]*")
+
 
 def given_id(raw: object) -> str | None:
     if raw is None:
         return None
     if type(raw) is int and raw.bit_length() <= 256:
         return str(raw)
-    if not isinstance(raw, str) or not 0 < len(raw) <= MAX_NAME_LENGTH:
+    if _is_blank(raw):
+        raise _blank_identity('its "id"')
+    if not isinstance(raw, str) or len(raw) > MAX_NAME_LENGTH:
         raise ValueError(
             f'an "id" is text of 1 to {MAX_NAME_LENGTH:,} characters, or a whole number.'
         )
@@ -162,11 +168,28 @@ def _id_from_key(
         values[name] = [b.participant for b in bindings if b.role_name == name] or None
     if missing := [name for name in names if values.get(name) is None]:
         raise ValueError(f"{layout.name} needs {' and '.join(missing)}, to derive its id from.")
+    if blank := [name for name in names if any(map(_is_blank, each(values[name])))]:
+        raise _blank_identity(f"the key {quoted(blank[0])} of {layout.name}")
     if not renames:
         return json_hash({name: values[name] for name in names})
     fields = (layout.by_iri[iri] for iri in layout.key)
     return json_hash(
         {renames.names(f)[0]: _as_first_named(renames, f, values[f.name]) for f in fields}
+    )
+
+
+def _is_blank(value: object) -> bool:
+    """True for text that shows nothing, with or without a language or a datatype."""
+    if isinstance(value, dict):
+        value = cast("dict[str, object]", value).get("@value")
+    return isinstance(value, str) and bool(_BLANK.fullmatch(value))
+
+
+def _blank_identity(subject: str) -> BadValueError:
+    return BadValueError(
+        f"{subject} is blank, so all such records would be one element.",
+        hint="Fill it in.",
+        code="blank-identity",
     )
 
 

@@ -28,6 +28,7 @@ class OperationDraft:
     """A `Draft` for an end or a retraction. An end's time becomes the claim's `valid_from`."""
 
     payload_bytes = 0
+    empty_at = None
 
     def __init__(self, incoming: Incoming, resolver: Resolver, zone: tzinfo | None) -> None:
         self.faults = [incoming.fault(message, field) for field, message in incoming.problems]

@@ -179,7 +179,7 @@ class _Precedent:
             for key, field in self._points.items()
         }
         interval = ValidTime(record, values, self._layout, drafter.points, zone, is_end_inclusive)
-        if interval.problems or interval.doubts:
+        if interval.problems:
             raise _NeedsDraftError
         return interval.start, interval.end
 

@@ -32,10 +32,13 @@ class Stager:
         *,
         keep_records: bool,
         is_patch: bool = False,
-        is_end_inclusive: bool = False,
+        is_end_inclusive: bool | None = None,
         as_of: int | None = None,
     ) -> None:
-        """With `keep_records`, each record is kept as given, to hand back if it is rejected."""
+        """With `keep_records`, each record is kept as given, to hand back if it is rejected.
+
+        If `is_end_inclusive` is `None`, rows whose ends look inclusive are refused.
+        """
         self._ledger = ledger
         self._stage = stage
         self._drafter = drafter
@@ -43,17 +46,20 @@ class Stager:
         self._warn = warn
         self._keep_records = keep_records
         self._is_patch = is_patch
-        self._is_end_inclusive = is_end_inclusive
+        self._is_end_inclusive = bool(is_end_inclusive)
         self._gaps = GapDetector(is_end_inclusive)
-        self._precedents = Precedents(drafter, ledger.references, zone, is_end_inclusive)
+        self._precedents = Precedents(drafter, ledger.references, zone, self._is_end_inclusive)
         self._as_of = as_of
         self.nameless_count = 0
         """How many records were rejected before their element could be identified."""
+        self.skipped_count = 0
+        """How many records held for no time, because another of their element starts then."""
         self._claims: list[Claim] = []
         self._sightings: list[Sighting] = []
         self._postponed: list[Waiting] = []
         self._buffered_bytes = 0
         self._waiting_count = 0
+        self._are_all_claims_staged = False
 
     def stage(self, records: Iterable[Record]) -> Iterator[int]:
         """Read the records onto the stage, and yield the count so far from time to time."""
@@ -75,19 +81,24 @@ class Stager:
         is_last_round = False
         while self._waiting_count:
             waited, self._waiting_count = self._waiting_count, 0
-            for batch in self._stage.take_postponed():
-                lookup = Lookup(self._ledger, self._stage, self._as_of)
-                lookup.load(
-                    (key for waiting in batch for key in waiting.hashes),
-                    [alias for waiting in batch for alias in waiting.aliases],
-                )
-                for waiting in batch:
-                    self._draft(waiting.position, waiting.incoming, lookup, is_last_round)
-                self._flush()
+            self._draft_postponed(is_last_round)
             is_last_round = self._waiting_count == waited
             yield count
-        if warning := self._gaps.warning():
-            self._warn(warning)
+        # Only records with an empty interval are still postponed.
+        self._are_all_claims_staged = True
+        self._draft_postponed(is_last_round=True)
+        self._gaps.check(self._warn)
+
+    def _draft_postponed(self, is_last_round: bool) -> None:
+        for batch in self._stage.take_postponed():
+            lookup = Lookup(self._ledger, self._stage, self._as_of)
+            lookup.load(
+                (key for waiting in batch for key in waiting.hashes),
+                [alias for waiting in batch for alias in waiting.aliases],
+            )
+            for waiting in batch:
+                self._draft(waiting.position, waiting.incoming, lookup, is_last_round)
+            self._flush()
 
     def _draft(
         self, position: int, incoming: Incoming, lookup: Lookup | None, is_last_round: bool
@@ -105,13 +116,19 @@ class Stager:
                 self._is_end_inclusive,
             )
         claim = draft.claim(position)
+        if draft.empty_at is not None and draft.element and not resolver.is_waiting:
+            if not (lookup and self._are_all_claims_staged):
+                self._postpone(position, incoming, resolver, draft.payload_bytes)
+                return
+            # A temporal table exports a row that was replaced at the moment when it was written.
+            if lookup.has_record_starting(draft.element, draft.empty_at):
+                self.skipped_count += 1
+                return
         if claim is None and draft.element:
             is_left_out = self._keep_records and not resolver.is_waiting
             self._sightings.append(Sighting(draft.element, draft.types, is_left_out))
         if resolver.is_waiting:
-            hashes, aliases = tuple(resolver.hashes), tuple(resolver.aliases)
-            self._postponed.append(Waiting(position, _safe_to_keep(incoming), hashes, aliases))
-            self._buffered_bytes += draft.payload_bytes
+            self._postpone(position, incoming, resolver, draft.payload_bytes)
             self._waiting_count += 1
             return
         if draft.faults:
@@ -124,6 +141,11 @@ class Stager:
             self.nameless_count += 1
         for warning in draft.warnings:
             self._warn(warning)
+
+    def _postpone(self, position: int, incoming: Incoming, resolver: Resolver, size: int) -> None:
+        hashes, aliases = tuple(resolver.hashes), tuple(resolver.aliases)
+        self._postponed.append(Waiting(position, _safe_to_keep(incoming), hashes, aliases))
+        self._buffered_bytes += size
 
     def _accept(self, claim: Claim, incoming: Incoming) -> None:
         """Stage a claim, even one that breaks a shape, so that the gate's checks see it too."""

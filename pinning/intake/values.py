@@ -1,13 +1,14 @@
 """Reads a record's properties, as a caller wrote them, into canonical values."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import tzinfo
 from typing import Any, cast
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError
 from ...ontology.fields import Field
+from ...ontology.layout import Layout
 from ...ontology.literals import TEXTS, canonical, natural, reader
 from ...ontology.names import is_iri, local_name, quoted
 from ...ontology.terms import Literal, Node, OrderedList, Value
@@ -123,7 +124,7 @@ class ValueReader:
                 self._value(item, LIST_ITEM, depth) for item in self._counted(raw["@list"])
             )
             return OrderedList(items) if items else RDF.nil
-        layout = self._vocabulary.layout(raw.get("@type"))
+        layout = self._nested_layout(raw, field)
         values: dict[str, list[Value]] = {}
         for key in raw.keys() - {"@type"}:
             member = self._vocabulary.field(layout, key)
@@ -136,6 +137,30 @@ class ValueReader:
             if found := self.values(raw[key], member, depth):
                 values[member.property.iri] = found
         return Node(layout.types, values)
+
+    def _nested_layout(self, raw: Mapping[str, Any], field: Field) -> Layout:
+        """A value with no "@type" takes its property's range, if its names or a shape need that.
+
+        Otherwise it stays untyped, since a type would change the hash that it has always had.
+        """
+        given = self._vocabulary.layout(raw.get("@type"))
+        if given.types:
+            return given
+        names = raw.keys() - {"@type"}
+        ranges = [self._catalog.layout(iri) for iri in field.ranges]
+        if self._has_fields(given, names):
+            is_demanded = any(s.classes and s.severity == "violation" for s in field.shapes)
+            if not (is_demanded and field.ranges == field.property.ranges):
+                return given
+        if len(ranges) > 1:
+            ranges = [layout for layout in ranges if self._has_fields(layout, names)]
+        return ranges[0] if len(ranges) == 1 else given
+
+    def _has_fields(self, layout: Layout, names: Iterable[str]) -> bool:
+        try:
+            return all(self._vocabulary.field(layout, name) for name in names)
+        except ValueError:
+            return False
 
     def _literal(self, raw: Mapping[str, Any], field: Field) -> Value:
         if raw.keys() - {"@value", "@type", "@language"} or {"@type", "@language"} <= raw.keys():

@@ -5,7 +5,7 @@ from datetime import tzinfo
 from functools import partial
 from typing import Any, NamedTuple, cast
 
-from ...ontology.errors import BadValueError, Fault, explained
+from ...ontology.errors import BadValueError, explained
 from ...ontology.instants import instant_text, read_instant, to_micros
 from ...ontology.names import quoted, suggestion
 from ...ontology.vocabulary import PIN
@@ -14,7 +14,7 @@ from ..ledger.batching import batches
 from ..ledger.commits import ProvenanceStamp
 from ..ledger.entries import FUTURE, PAST, History, Revision
 from ..ledger.identity import identity_hash, require_whole_characters
-from ..ledger.limits import BATCH_ELEMENTS, MAX_LISTED_WARNINGS
+from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.records import Incoming
 from ..pinner import Pinner
 from ..pins.settings import RunSettings
@@ -150,7 +150,6 @@ class LegacyAdoption:
         self._pinner = pinner
         self._zone = zone
         self._withdrawals: dict[str, int] = {}
-        self._warnings: list[Fault] = []
         self._passed_over = 0
         self._newly_withdrawn = 0
 
@@ -168,7 +167,7 @@ class LegacyAdoption:
             updated=result.updated + self._newly_withdrawn,
             unchanged=result.unchanged + self._passed_over,
             commit=last and last.commit,
-            warnings=(*self._warnings, *result.warnings),
+            warnings=result.warnings,
         )
 
     def _to_pin(self, records: Iterable[object]) -> Iterator[Incoming]:
@@ -185,12 +184,14 @@ class LegacyAdoption:
                     yield line._replace(record=None, problems=((None, str(error)),))
             stored = self._pinner.ledger.histories([identity_hash(a.iri) for _, a in read])
             for line, adoptee in read:
-                if self._should_pin(line, adoptee, stored.get(identity_hash(adoptee.iri), [])):
-                    yield line._replace(
-                        record=adoptee.values.to_record(adoptee.iri, PIN.LegacyRecord)
-                    )
+                try:
+                    if self._should_pin(adoptee, stored.get(identity_hash(adoptee.iri), [])):
+                        record = adoptee.values.to_record(adoptee.iri, PIN.LegacyRecord)
+                        yield line._replace(record=record)
+                except BadValueError as error:
+                    yield line._replace(record=None, problems=((None, error),))
 
-    def _should_pin(self, line: Incoming, adoptee: _Adoptee, history: History) -> bool:
+    def _should_pin(self, adoptee: _Adoptee, history: History) -> bool:
         """True if the line has new values to pin. Any withdrawal is noted, to be written later."""
         since = adoptee.withdrawn_since
         # Do not repeat a withdrawal that is in the history, since the record may have been revived.
@@ -203,9 +204,12 @@ class LegacyAdoption:
         if not any(values_in(self._pinner.ledger, entry) == adoptee.values for entry in history):
             if withdrawal_of(history) is None:
                 return True
-            if len(self._warnings) < MAX_LISTED_WARNINGS:
-                problem = f"{adoptee.iri} is withdrawn, so this line's new values are left out."
-                self._warnings.append(line.fault(problem))
+            raise BadValueError(
+                f"{adoptee.iri} is withdrawn, so it cannot take this line's new values.",
+                hint="Remove the line. If an end or retract withdrew it by mistake, undo that with "
+                "`ontopin revert`.",
+                code="withdrawn",
+            )
         self._newly_withdrawn += is_withdrawing
         self._passed_over += not is_withdrawing
         return False

@@ -88,6 +88,7 @@ class Run(Request):
             self._report("reading", None)
         self._element_count = self._stage.element_count()
         self._nameless_count = stager.nameless_count
+        self._counts["skipped"] = stager.skipped_count
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
         for batch, stored in self._looked_up(self._stage.in_order()):
@@ -280,8 +281,7 @@ class Run(Request):
         return PinResult.model_construct(**self._result_fields())
 
     def _result_fields(self) -> dict[str, Any]:
-        counts = {
-            name: self._counts[name] for name in ("created", "updated", "unchanged", "rejected")
-        }
+        names = "created", "updated", "unchanged", "rejected", "skipped"
+        counts = {name: self._counts[name] for name in names}
         commit = self.last_commit and self.last_commit.commit
         return {**counts, "commit": commit, "warnings": self.warnings}

@@ -22,7 +22,7 @@ class FeedSettings:
 class RunSettings:
     revive: bool = False
     patch: bool = False
-    inclusive_end: bool = False
+    inclusive_end: bool | None = None
     feed: FeedSettings | None = None
     """Set if the records are an extract of a feed."""
     dry_run: bool = False

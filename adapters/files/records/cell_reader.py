@@ -3,8 +3,6 @@
 import ast
 import base64
 import re
-import shlex
-import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,23 +14,17 @@ from ....ontology.errors import BadValueError
 from ....ontology.fields import Field
 from ....ontology.literals import DURATIONS, FLOATS, INSTANTS, TEXTS
 from ....ontology.names import quoted
+from ....ontology.terms import Literal
 from ....ontology.vocabulary import XSD
-from .dates import Doubt
+from .doubts import NULL_MARKERS, Doubts, null_hint
 from .json_records import Decoder
 from .notation import Notation
+from .number_formats import Formatted
 from .typed_cells import BadCell, is_nan, whole_number
-
-NULL_MARKERS = frozenset(
-    {"NULL", "null", "Null", "(null)", "<null>", "[NULL]", "\\N"}
-    | {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "None"}
-    | {"#VALUE!", "#REF!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"}
-)
 
 _TIMES = frozenset({*INSTANTS, *DURATIONS, XSD.date})
 _PYTHON_TEXT = r"""(?:'(?:[^'\\]|\\[\\'nrt])*+'|"(?:[^"\\]|\\[\\nrt])*+")"""
 _PYTHON_LIST = re.compile(rf"\[{_PYTHON_TEXT}(?:,?\s+{_PYTHON_TEXT})*+\]")
-_SQL_LIST = re.compile(r"\[[^][]*\]|\{[^{}:]*\}")
-_ID_THAT_WAS_A_FLOAT = re.compile(r"\d+\.0|\d(\.\d+)?[eE]\+\d\d", re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,43 +32,46 @@ class CellReader:
     """Reads one column's cells: in a column of dates, "3 Mar 2024" gives `["2024-03-03"]`."""
 
     spell: Callable[[str], str]
-    doubt: Doubt
-    suspects_nulls: bool
+    doubts: Doubts
     datatype: str | None = None
     is_name: bool = False
     """True for an id or a reference."""
     wants_digits: bool = False
     """True if a whole number from a typed source stands for its digits, as in an id or a year."""
+    wants_shown_text: bool = False
+    """True if a workbook's number or date stands for the text that its format shows."""
     is_text: bool = False
     may_be_several: bool = False
+    choices: frozenset[str] = frozenset()
+    """The texts that the model lists as values, so that "None" among them is in no doubt."""
 
     @classmethod
-    def of_key(cls, key: str, notation: Notation, doubt: Doubt) -> Self:
-        suspects_nulls = "" not in notation.nulls
+    def of_key(cls, key: str, notation: Notation, doubts: Doubts) -> Self:
         if key in ("valid_from", "valid_to", "at"):
-            spell = partial(notation.dates.bound, key, doubt)
-            return cls(spell, doubt, suspects_nulls, XSD.dateTime)
+            return cls(partial(notation.dates.bound, key), doubts, XSD.dateTime)
         return cls(
             str.strip if key in ("state", "operation") else str,
-            doubt,
-            suspects_nulls,
+            doubts,
             is_name=key == "id",
             wants_digits=True,
+            wants_shown_text=True,
             may_be_several=key == "derived_from",
         )
 
     @classmethod
-    def of_field(cls, field: Field, notation: Notation, doubt: Doubt) -> Self:
+    def of_field(cls, field: Field, notation: Notation, doubts: Doubts) -> Self:
         is_text = not field.is_link and field.datatype in (None, *TEXTS)
+        wants_text = field.is_link or field.datatype in TEXTS
         return cls(
-            notation.speller(field.datatype, doubt),
-            doubt,
-            "" not in notation.nulls,
+            notation.speller(field.datatype),
+            doubts,
             field.datatype,
             is_name=field.is_link,
-            wants_digits=field.is_link or field.datatype in (*TEXTS, XSD.gYear, XSD.boolean),
+            wants_digits=wants_text or field.datatype in (XSD.gYear, XSD.boolean),
+            wants_shown_text=wants_text,
             is_text=is_text,
-            may_be_several=not is_text or field.max_count != 1,
+            may_be_several=not is_text or (field.max_count != 1 and not doubts.is_verbatim),
+            choices=frozenset(c.lexical for c in field.choices() or () if isinstance(c, Literal)),
         )
 
     def read(self, cell: Any) -> list[Any]:
@@ -86,23 +81,35 @@ class CellReader:
             self._check_null_marker(trimmed)
         elif self.may_be_several and cell[0] in "[{" and (items := self._list(cell)) is not None:
             return items
-        elif self.is_name and (doubt := doubt_about_name(cell)):
-            self.doubt(doubt)
+        elif self.is_name:
+            self.doubts.check_name(cell)
         return [] if cell.isspace() and not self.is_text else [self.spell(cell)]
+
+    def unformatted(self, cell: Any) -> Any:
+        """A workbook's cell as its value or, if the column needs text, as what it shows."""
+        if not isinstance(cell, Formatted):
+            return cell
+        is_text = self.wants_shown_text or (self.datatype is None and cell.is_code())
+        return cell.text() if is_text else cell.value
 
     def _typed_items(self, cell: Any) -> list[Any]:
         if isinstance(cell, BadCell):
             raise cell.error
+        if isinstance(cell, Formatted):
+            return self.read(plain) if (plain := self.unformatted(cell)) != "" else []
         items = cast("list[Any]", cell) if isinstance(cell, list) else [cell]
         return [self._typed(item) for item in items if not self._is_missing(item)]
 
     def _check_null_marker(self, marker: str) -> None:
-        if self.datatype in FLOATS and marker == "NaN":
+        if marker in self.choices or (self.datatype in FLOATS and marker == "NaN"):
             return
         if self.datatype not in (None, *TEXTS):
-            raise null_marker(marker, "is not a value of this column")
-        if self.suspects_nulls:
-            self.doubt(null_marker(marker, "is stored as text"))
+            raise BadValueError(
+                f"{quoted(marker)} is not a value of this column.",
+                hint=null_hint(marker),
+                code="null-marker",
+            )
+        self.doubts.check_null_marker(marker)
 
     def _list(self, cell: str) -> list[Any] | None:
         items = json_array(cell)
@@ -112,17 +119,9 @@ class CellReader:
         if not self.is_text:
             return items
         # In a column of text, "[1]" is more likely a footnote than a list.
-        if items and all(isinstance(item, str | dict) for item in items):
+        if items is not None and all(isinstance(item, str | dict) for item in items):
             return items
-        if _SQL_LIST.fullmatch(cell):
-            self.doubt(
-                BadValueError(
-                    f"{quoted(cell)} is stored as one text.",
-                    hint='If it is a list, export it as JSON, like ["a", "b"], and an empty one '
-                    "as an empty cell.",
-                    code="list-as-text",
-                )
-            )
+        self.doubts.check_is_no_list(cell)
         return None
 
     def _is_missing(self, value: object) -> bool:
@@ -162,34 +161,6 @@ class CellReader:
                 hint="Give its property the range xsd:hexBinary or xsd:base64Binary.",
                 code="bad-cell",
             ) from None
-
-
-def null_marker(marker: str, outcome: str) -> BadValueError:
-    return BadValueError(
-        f"{quoted(marker)} {outcome}.",
-        hint=f"If it stands for no value, add --null {shlex.quote(marker)}.",
-        code="null-marker",
-    )
-
-
-def doubt_about_name(cell: str) -> BadValueError | None:
-    """Warn of an id or reference that an export may have altered. Ids are matched exactly."""
-    if _ID_THAT_WAS_A_FLOAT.fullmatch(cell):
-        return BadValueError(
-            f"{quoted(cell)} is kept as it is written, but looks like a whole number that a data "
-            "frame or a spreadsheet has rewritten.",
-            hint="If it is, save the column as text or as integers.",
-            code="id-as-float",
-        )
-    is_padded = cell.strip() not in (cell, "")
-    if is_padded or not unicodedata.is_normalized("NFC", cell):
-        flaw = "space around it" if is_padded else "an accent that is a character of its own"
-        return BadValueError(
-            f"{quoted(cell)} has {flaw}, and so names another element than it seems to.",
-            hint="If that is not meant, trim or normalise the column where it is exported.",
-            code="unseen-characters",
-        )
-    return None
 
 
 def json_array(cell: str) -> list[Any] | None:

@@ -1,17 +1,18 @@
 """The columns of a run's tables, and the names of the model that they stand for."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from difflib import get_close_matches
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
-from ....ontology.errors import BadValueError, Fault, fault_of
+from ....ontology.errors import BadValueError, Fault, InputError, fault_of
 from ....ontology.fields import Field
 from ....ontology.layout import Layout
 from ....ontology.names import folded, is_iri, local_name, quoted
 from ....ontology.vocabulary import GUFO
 from ....pinning.intake.vocabulary import Vocabulary
 from ....pinning.ledger.records import KEYS
-from .doubts import Doubts
+from .skipped import Skipped
 
 TABLE_KEYS = [key for key in KEYS if key not in ("properties", "roles")]
 
@@ -27,14 +28,14 @@ class ColumnUse(NamedTuple):
 
 
 class Columns:
-    """What the tables of one run share: the model's names, `--type`, `--map`, and the doubts."""
+    """What the tables of one run share: the model's names, `--type`, `--map`, and the warnings."""
 
     def __init__(
         self,
         vocabulary: Vocabulary,
         type: str | None,
         renamed: Mapping[str, str | Sequence[str] | None],
-        doubts: Doubts,
+        skipped: Skipped,
         *,
         is_patch: bool = False,
         also_known: Sequence[str] = (),
@@ -43,9 +44,10 @@ class Columns:
         self.is_patch = is_patch
         self.catalog = vocabulary.catalog
         self.vocabulary = vocabulary
-        self.doubts = doubts
+        self.skipped = skipped
         self._renamed = {column: _names_in(given) for column, given in renamed.items()}
         self._unmatched = dict.fromkeys(renamed)
+        self._not_renamed: dict[str, str] = {}
         self._always_known = {*map(folded, (*renamed, *also_known)), *_KEY_BY_FOLDED} - {""}
 
     def headings(self, header: Sequence[str]) -> list[ColumnUse]:
@@ -61,6 +63,8 @@ class Columns:
             for at in found:
                 mapped.setdefault(at, []).extend(names)
                 self._unmatched.pop(column, None)
+        if self._unmatched:
+            self._not_renamed |= {folded(c): c for at, c in enumerate(written) if at not in mapped}
         return [
             ColumnUse(at, text, name)
             for at, text in enumerate(written)
@@ -99,7 +103,17 @@ class Columns:
             )
         return found[0] if found else None
 
-    def remarks(self) -> list[Fault]:
+    def unused_renamings(self) -> list[Fault]:
+        """Warn of each column in `--map` that no table has. Refuse one that seems misspelt."""
+        for column in self._unmatched:
+            others = self._not_renamed.keys() - {*map(folded, self._renamed[column])}
+            if close := get_close_matches(folded(column), others, n=1, cutoff=0.75):
+                raise InputError(
+                    f"--map: no column is named {quoted(column)}.",
+                    hint=f"Did you mean {quoted(self._not_renamed[close[0]])}? If not, leave it "
+                    "out of --map.",
+                    code="missing-column",
+                )
         return [
             fault_of(f"--map: no column is named {quoted(column)}.", None, "missing-column")
             for column in self._unmatched

@@ -1,7 +1,6 @@
 """Rewrites dates, times and durations, as tables write them, in ISO 8601."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -10,12 +9,13 @@ from ....ontology.errors import BadValueError, InputError
 from ....ontology.names import quoted
 from .typed_cells import NANOS, NANOS_IN_DAY, duration_text, moment_text
 
-Doubt = Callable[[BadValueError], None]
-
-_CENTURY_FROM = 1969
 _LONGEST = 100
+_NAME_THE_CENTURY = "Name the earliest year with --century-from, like --century-from 1950."
 
-_MONTHS = "january february march april may june july august september october november december"
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
 _DATES = [
     re.compile(pattern, re.ASCII | re.IGNORECASE)
     for pattern in (
@@ -126,29 +126,29 @@ class Dates:
                 code="bad-option",
             )
 
-    def bound(self, key: str, doubt: Doubt, cell: str) -> str:
+    def bound(self, key: str, cell: str) -> str:
         """Read a bound. "infinity" becomes 9999-12-31 or 0001-01-01, which stand for no bound."""
         if key in _OPEN_BOUND and _OPEN_BOUND[key].match(cell.strip()):
             return (date.min if key == "valid_from" else date.max).isoformat()
-        return self.instant(doubt, cell)
+        return self.instant(cell)
 
-    def date(self, doubt: Doubt, cell: str) -> str:
+    def date(self, cell: str) -> str:
         """Spreadsheets and data frames write a date as its midnight."""
-        return _MIDNIGHT.sub("", self.instant(doubt, cell))
+        return _MIDNIGHT.sub("", self.instant(cell))
 
-    def instant(self, doubt: Doubt, cell: str) -> str:
+    def instant(self, cell: str) -> str:
         if not self._pattern and _NEEDS_NO_RESPELLING.fullmatch(cell):
             return cell
         text = cell.strip()
         if len(text) > _LONGEST:
             return cell
-        if whole := self._by_pattern(doubt, text):
+        if whole := self._by_pattern(text):
             return whole
         if self._epoch and _NUMBER.fullmatch(text):
             text = f"{moment_text(self._nanos(text))}Z"
         _check_on_calendar(text)
         clock = _CLOCK.search(text)
-        day = self._day(doubt, text[: clock.start()] if clock else text)
+        day = self._day(text[: clock.start()] if clock else text)
         if day is None:
             return cell
         return f"{day}T{_time_of(clock)}" if clock else day
@@ -172,8 +172,8 @@ class Dates:
             raise _mere_number(number)
         return round(Decimal(number) * NANOS[self._epoch])
 
-    def _day(self, doubt: Doubt, text: str) -> str | None:
-        if day := self._by_pattern(doubt, text):
+    def _day(self, text: str) -> str | None:
+        if day := self._by_pattern(text):
             return day
         text = _WEEKDAY.sub("", text)
         for pattern in _DATES:
@@ -181,7 +181,7 @@ class Dates:
                 return f"{found['year']}-{month:0>2}-{found['day']:0>2}"
         if _NUMBER.fullmatch(text):
             raise _mere_number(text)
-        if not _DOUBTFUL_DATE.fullmatch(text):
+        if not (doubtful := _DOUBTFUL_DATE.fullmatch(text)):
             return None
         if self._pattern:
             raise BadValueError(
@@ -189,30 +189,28 @@ class Dates:
                 hint="Mend the cell, or the pattern.",
                 code="bad-time",
             )
+        needs_century = len(doubtful[3]) == 2 and self._century_from is None
         raise BadValueError(
             f"{quoted(text)} is a date that countries write in different orders.",
-            hint="Name the order with --date-format, like DD/MM/YYYY, MM/DD/YY or DD-MON-YY.",
+            hint="Name the order with --date-format, like DD/MM/YYYY, MM/DD/YY or DD-MON-YY. "
+            + (_NAME_THE_CENTURY if needs_century else ""),
             code="ambiguous-date",
         )
 
-    def _by_pattern(self, doubt: Doubt, text: str) -> str | None:
+    def _by_pattern(self, text: str) -> str | None:
         if not (self._pattern and (found := self._pattern.read(text))):
             return None
         moment, tells_the_time = found
         written = (moment if tells_the_time else moment.date()).isoformat()
         if not self._pattern.has_short_year:
             return written
-        first = self._century_from or _CENTURY_FROM
-        year = first + (moment.year - first) % 100
-        if self._century_from is None:
-            doubt(
-                BadValueError(
-                    f"{quoted(text)} has a year of two digits, and is read as {year}.",
-                    hint=f"Such years are taken to be from {first} to {first + 99}. Name the "
-                    "earliest with --century-from, like 1930.",
-                    code="two-digit-year",
-                )
+        if (first := self._century_from) is None:
+            raise BadValueError(
+                f"{quoted(text)} has a year of two digits, which could be in any century.",
+                hint=_NAME_THE_CENTURY,
+                code="two-digit-year",
             )
+        year = first + (moment.year - first) % 100
         return f"{year}-{written.partition('-')[2]}"
 
 
@@ -255,7 +253,7 @@ def _check_on_calendar(text: str) -> None:
 def _month(written: str) -> str | None:
     if written.isdigit():
         return written
-    names = enumerate(_MONTHS.split(), 1)
+    names = enumerate(MONTHS, 1)
     return next((str(number) for number, name in names if name.startswith(written.lower())), None)
 
 

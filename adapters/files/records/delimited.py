@@ -18,7 +18,17 @@ from ....pinning.ledger.records import REASONS_KEY
 from .columns import Columns
 from .footers import is_ruler
 from .inputs import MAX_RECORD_TEXT, TOO_LONG, Text, stopped_at
-from .rows import LINES_TO_FIND_HEADER_IN, TITLE, Line, Rows, TableForm, fits, under_given_header
+from .rows import (
+    LINES_TO_FIND_HEADER_IN,
+    Dialect,
+    Line,
+    Rows,
+    TableForm,
+    fits,
+    no_header_at,
+    under_given_header,
+    under_own_header,
+)
 
 _BOX_BAR = "\u2502"
 _END_OF_COPY = "\\."
@@ -29,18 +39,24 @@ _RULER_WITH_GAPS = re.compile(r"-+( +-+)+\s*")
 _NEGATIVE_NUMBER = re.compile(r"-[\d.,]+")
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
 _LIKELY_ESCAPE = re.compile(r"\\[tnr\\]")
+_ONLY_ESCAPES = re.compile(r"(?:[^\\]|\\[tnrbfv0ZN\\\t\r\n])*+")
 _ESCAPED = dict(zip("tnrbfv0Z", "\t\n\r\b\f\v\0\x1a", strict=True))
 
 _OPEN_QUOTE = BadValueError(
     "a cell that opens with a quote does not end with one.",
     hint='Close it, and write a quote inside it as "". If the file writes \\", add '
-    "--backslash-escapes.",
+    "--backslash-escapes. If its quotes are plain text, add --no-quotes.",
     code="open-quote",
 )
-_ESCAPES_KEPT = BadValueError(
-    "a backslash in this row is stored as it is written.",
+_QUOTES_IN_DOUBT = BadValueError(
+    "the quotes that open in this row could enclose one cell, or be the text of several.",
+    hint="If they are plain text, add --no-quotes. If they enclose a cell, add --quotes.",
+    code="ambiguous-quotes",
+)
+_ESCAPES_IN_DOUBT = BadValueError(
+    "a backslash in this row could be text, or an escape.",
     hint="If \\n and \\t stand for a line break and a tab, as from psql's COPY or MySQL, add "
-    "--backslash-escapes.",
+    "--backslash-escapes. If they are text, add --no-backslash-escapes.",
     code="backslash",
 )
 
@@ -68,37 +84,36 @@ class _Guess(NamedTuple):
 
 
 class DelimitedFile:
-    def __init__(
-        self,
-        text: Text,
-        format: str,
-        columns: Columns,
-        given_header: Sequence[str] | None,
-        has_escapes: bool,
-    ) -> None:
+    def __init__(self, text: Text, format: str, columns: Columns, dialect: Dialect) -> None:
         csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_TEXT))
         self._text = text
         self._columns = columns
         self._rest = iter(text)
-        self._first_lines = top = _first_lines(self._rest)
-        # A file of rejects has a header and plain quoting, whatever its source had.
-        self._is_rejects_file = bool(top) and REASONS_KEY in top[0]
-        self._given_header = None if self._is_rejects_file else given_header
-        self._has_escapes = has_escapes and not self._is_rejects_file
+        top = _first_lines(self._rest)
+        if top and REASONS_KEY in top[0]:
+            # A file of rejects has a header and plain quoting, whatever its source had.
+            dialect = Dialect(None, None, None, has_quotes=True, has_escapes=False)
+        self._dialect = dialect
         separators = f"\t,;|{_BOX_BAR}" if format == "tsv" else f",;\t|{_BOX_BAR}"
         if top and (named := _SEPARATOR_LINE.fullmatch(top[0])) and named[1] not in "\"'\r\\":
             separators, top[0] = named[1], "\n"
-        if self._given_header:
-            self._guess = _Guess(_separator_for(self._given_header, top, separators))
+        self._lines_skipped = (dialect.header_line or 1) - 1
+        if self._lines_skipped:
+            self._rest = islice(chain(top, self._rest), self._lines_skipped, None)
+            top = _first_lines(self._rest)
+        self._first_lines = top
+        if dialect.header:
+            self._guess = _Guess(_separator_for(dialect.header, top, separators))
         else:
+            guesses = (g for separator in separators for g in _guesses(top, separator, columns))
             self._guess = max(
-                (guess for separator in separators for guess in _guesses(top, separator, columns)),
+                (guess for guess in guesses if not (dialect.header_line and guess.lines_above)),
                 key=lambda guess: (guess.names_known, guess.width),
                 default=_Guess(separators[0]),
             )
 
     def rows(self) -> Rows:
-        name, guess = self._text.name, self._guess
+        name, guess, dialect = self._text.name, self._guess, self._dialect
         if guess.names_known < 2 and any(map(_RULER_WITH_GAPS.fullmatch, self._first_lines[:3])):
             raise InputError(
                 f"{name}: its columns are lined up with spaces, and have no separator.",
@@ -106,65 +121,97 @@ class DelimitedFile:
                 code="wrong-format",
             )
         lines = self._read(chain(self._first_lines[guess.lines_above :], self._rest))
-        if header := self._given_header:
+        if header := dialect.header:
             form = TableForm(header, guess.separator, self._text.has_bom)
             return Rows(form, None, under_given_header(header, lines, self._columns, name))
-        number, header, problem = next(lines, Line(1, []))
+        number, header, problem = first = next(lines, Line(0, []))
         if problem:
             raise stopped_at(place(name, number), problem)
-        above = self._first_lines[: guess.lines_above]
-        if any(line.strip(f" \r\n{guess.separator}") and not is_ruler(line) for line in above):
-            self._columns.doubts.of_row(name, number, TITLE)
+        if dialect.header_line not in (None, number):
+            raise no_header_at(name, self._lines_skipped + 1)
+        lines = under_own_header([*self._lines_above()], first, lines, self._columns, name)
         names = [folded(cell) for cell in header]
         reasons_at = names.index(folded(REASONS_KEY)) if folded(REASONS_KEY) in names else None
         form = TableForm(_without_reasons(header, reasons_at), guess.separator, self._text.has_bom)
         return Rows(form, number, _body(lines, header, reasons_at))
 
+    def _lines_above(self) -> Iterator[Line]:
+        above = self._first_lines[: self._guess.lines_above]
+        reader = csv.reader(above, delimiter=self._guess.separator)
+        for cells in reader:
+            if any(map(str.strip, cells)) and not is_ruler(" ".join(cells)):
+                yield Line(reader.line_num, cells)
+
     def _read(self, lines: Iterable[str]) -> Iterator[Line]:
-        name, guess = self._text.name, self._guess
-        start, length, latest = guess.lines_above + 1, 0, ""
+        name, guess, dialect = self._text.name, self._guess, self._dialect
+        start, length = self._lines_skipped + guess.lines_above + 1, 0
+        written: list[str] = []  # The lines of the row that is being read.
         has_tabs = guess.separator == "\t"
-        may_have_escapes = has_tabs and not self._is_rejects_file
+        suspects_escapes = has_tabs and dialect.has_escapes is None
 
         def measured() -> Iterator[str]:
-            nonlocal length, latest
-            for latest in lines:
-                if (length := length + len(latest)) >= MAX_RECORD_TEXT:
+            nonlocal length
+            for line in lines:
+                written.append(line)
+                if (length := length + len(line)) >= MAX_RECORD_TEXT:
                     raise InputError(
                         f"{place(name, start)}: {TOO_LONG}",
                         hint="Is a closing quote missing?",
                         code="too-long",
                     )
-                if self._has_escapes:
-                    yield _with_plain_escapes(latest)
-                    continue
-                if may_have_escapes and _LIKELY_ESCAPE.search(latest):
-                    self._columns.doubts.of_row(name, start, _ESCAPES_KEPT)
-                yield latest
+                if suspects_escapes and _may_have_escapes(line):
+                    raise stopped_at(place(name, start), _ESCAPES_IN_DOUBT)
+                yield _with_plain_escapes(line) if dialect.has_escapes else line
 
-        has_no_quoting = guess.is_aligned or (self._has_escapes and has_tabs)
+        has_quotes = dialect.has_quotes
+        if has_quotes is None:
+            has_quotes = not (guess.is_aligned or (dialect.has_escapes and has_tabs))
+        # CSV has a standard for quotes. Many programs write tabs and bars with no quoting at all.
+        suspects_quotes = has_quotes and not dialect.has_quotes and guess.separator in "\t|"
         reader = csv.reader(
             measured(),
             delimiter=guess.separator,
             quotechar=guess.quote,
             skipinitialspace=guess.is_spaced,
-            escapechar="\\" if self._has_escapes else None,
-            quoting=csv.QUOTE_NONE if has_no_quoting else csv.QUOTE_MINIMAL,
+            escapechar="\\" if dialect.has_escapes else None,
+            quoting=csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE,
             strict=True,
         )
+        width = len(dialect.header or ())
         while True:
             try:
                 cells = next(reader, None)
                 if cells is None:
                     return
                 if any(map(str.strip, cells)):
+                    if suspects_quotes and _may_be_unquoted(written, cells, guess.separator, width):
+                        raise stopped_at(place(name, start), _QUOTES_IN_DOUBT)
+                    width = width or len(cells)
                     yield Line(start, [*map(str.strip, cells)] if guess.is_aligned else cells)
             except csv.Error as error:
-                if guess.lines_above + reader.line_num > start:
+                if len(written) > 1:
                     # There is no telling where the next row starts.
                     raise stopped_at(place(name, start), _OPEN_QUOTE) from error
-                yield Line(start, latest.rstrip("\r\n").split(guess.separator), _OPEN_QUOTE)
-            start, length = guess.lines_above + reader.line_num + 1, 0
+                yield Line(start, written[0].rstrip("\r\n").split(guess.separator), _OPEN_QUOTE)
+            start, length = start + len(written), 0
+            written.clear()
+
+
+def _may_have_escapes(line: str) -> bool:
+    """False for a line such as `C:\\Users\\tom`, since no program escapes a "U"."""
+    return bool(_LIKELY_ESCAPE.search(line) and _ONLY_ESCAPES.fullmatch(line))
+
+
+def _may_be_unquoted(
+    written: Sequence[str], cells: Sequence[str], separator: str, width: int
+) -> bool:
+    """True if the row's lines also make sense with their quotes as text, as in `Pipe 5"`."""
+    if len(written) == 1:
+        return len(cells) < width == written[0].count(separator) + 1
+    if width == 1:
+        return True
+    holds_rows = any(separator in cell and ("\n" in cell or "\r" in cell) for cell in cells)
+    return holds_rows and all(separator in line for line in written if line.strip())
 
 
 def _body(lines: Iterable[Line], header: Sequence[str], reasons_at: int | None) -> Iterator[Line]:

@@ -8,6 +8,7 @@ from ....ontology.errors import BadValueError, InputError, place
 from ....pinning.intake.staging import DUMP_KEYS
 from ....pinning.ledger.records import KEYS, REASONS_KEY, Incoming
 from .inputs import stopped_at
+from .notation import Notation
 from .rows import Line
 from .table import TableReader
 from .templates import NOT_A_TABLE, TemplatedTable
@@ -30,7 +31,7 @@ class FlatJson:
         self,
         table_of: Callable[[str, Sequence[str]], TableReader | TemplatedTable],
         type: str | None,
-        nulls: frozenset[str],
+        notation: Notation,
         *,
         wants_only_rows: bool,
         expects_rows: bool,
@@ -38,7 +39,7 @@ class FlatJson:
         """`expects_rows` is true if the run has an option or a folder that applies only to rows."""
         self._table_of = lru_cache(maxsize=256)(table_of)
         self._type = type
-        self._nulls = nulls
+        self._notation = notation
         self._wants_only_rows = wants_only_rows
         self._expects_rows = expects_rows
         self._never_given: dict[str, InputError] | None = None
@@ -93,7 +94,7 @@ class FlatJson:
             problems = tuple((None, complaint) for complaint in complaints)
             yield Incoming(None, file, number, problems, incoming.as_given)
             return
-        for made in table.records(Line(number, [*cells.values()]).without(self._nulls)):
+        for made in table.records(Line(number, [*cells.values()]).cleaned(self._notation)):
             if incoming.problems:
                 problems = (*incoming.problems, *made.problems)
                 made = made._replace(problems=problems, original=incoming.original)

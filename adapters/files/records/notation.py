@@ -11,9 +11,9 @@ from functools import partial
 
 from ....ontology.errors import BadValueError, InputError
 from ....ontology.literals import DURATIONS, FLOATS, INSTANTS, INTEGER_RANGES, NUMBERS
-from ....ontology.names import quoted
+from ....ontology.names import folded, quoted
 from ....ontology.vocabulary import XSD
-from .dates import Dates, Doubt, time_of_day
+from .dates import Dates, time_of_day
 
 _TRUTH = {
     **dict.fromkeys(["yes", "y", "t", "1.0"], "true"),
@@ -43,7 +43,15 @@ class Notation:
     dates: Dates
     decimal: str | None = None
     nulls: frozenset[str] = frozenset()
-    """The texts that stand for no value. If "" is among them, no others get a warning."""
+    """The texts that stand for no value. If "" is among them, all others are real text."""
+    verbatim: frozenset[str] = frozenset()
+    """The folded names of the columns whose cells mean just what they say."""
+    is_padded: bool = False
+    """True if the white space around a cell is no part of it."""
+    has_own_null: bool = False
+    """True for a format such as JSON or Parquet, in which "NULL" can only be text."""
+    has_formats: bool = False
+    """True for a workbook, whose numbers and dates come with the formats that show them."""
     has_semicolons: bool = False
     """Spreadsheets separate cells with semicolons where the decimal mark is a comma."""
 
@@ -53,16 +61,19 @@ class Notation:
                 f'--decimal is "." or ",", not {quoted(self.decimal)}.', code="bad-option"
             )
 
-    def speller(self, datatype: str | None, doubt: Doubt) -> Callable[[str], str]:
+    def is_verbatim(self, *names: str) -> bool:
+        return not self.verbatim.isdisjoint(map(folded, names))
+
+    def speller(self, datatype: str | None) -> Callable[[str], str]:
         """Text, and whatever has no datatype, stays exactly as it is written."""
         if datatype in NUMBERS:
             return partial(self._number, datatype)
         if datatype in INSTANTS:
-            return partial(self.dates.instant, doubt)
+            return self.dates.instant
         if datatype in DURATIONS:
             return self.dates.duration
         others: dict[str | None, Callable[[str], str]] = {
-            XSD.date: partial(self.dates.date, doubt),
+            XSD.date: self.dates.date,
             XSD.time: time_of_day,
             XSD.boolean: lambda cell: _TRUTH.get(cell.strip().lower(), cell),
             XSD.gYear: lambda cell: cell.removesuffix(".0"),

@@ -139,17 +139,19 @@ class RdfRecords:
         return statements
 
     def _is_schema_subject(self, subject: str, statements: _Statements) -> bool:
-        catalog = self._catalog
+        catalog, types = self._catalog, _types(statements)
+        # An instance of one of the model's classes is a record, whatever else is said of it.
+        is_instance = not catalog.concepts.keys().isdisjoint(types)
         return (
             subject in catalog.concepts
             or subject in catalog.properties
             or is_built_in(subject)
             or is_language_term(subject)
-            or any(map(_is_schema_predicate, statements))
+            or (not is_instance and any(map(_is_schema_predicate, statements)))
             or any(
                 (is_language_term(iri) and iri not in _TYPES_OF_INDIVIDUALS)
                 or GUFO.Type in catalog.taxonomy.ancestry(iri)
-                for iri in _types(statements)
+                for iri in types
             )
         )
 

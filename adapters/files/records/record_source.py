@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ....ontology.errors import Fault, InputError, explained, place
+from ....ontology.names import folded
 from ....pinning.gate.results import PinResult
 from ....pinning.ledger.commits import ProvenanceStamp
 from ....pinning.ledger.records import Record, Rejection, several
@@ -21,7 +22,6 @@ from .columns import Columns, is_index, unnamed
 from .data_frames import frame_table
 from .dates import Dates
 from .delimited import DelimitedFile
-from .doubts import Doubts
 from .flat_json import FlatJson
 from .folders import inputs_at
 from .footers import Footers
@@ -31,7 +31,8 @@ from .notation import Notation
 from .parquet import parquet_table
 from .rdf_records import RdfRecords
 from .rejects import JsonRejects, TableRejects, rejects_file
-from .rows import Line, Rows, TableForm, header_of
+from .rows import Dialect, Line, Rows, TableForm, header_of
+from .skipped import Skipped
 from .table import TableReader, header_error
 from .templates import NOT_A_TABLE, RecordTemplate, TemplatedTable
 from .typed_cells import is_empty
@@ -100,13 +101,25 @@ class RecordSource:
             else []
         )
         names = _column_names(options.get("columns"))
-        self._given_header = header_of(names) if names else None
+        if names and options.get("header_line"):
+            raise InputError(
+                "--columns is for a table with no header, and --header-line says that it has one.",
+                hint="Leave out one of them.",
+                code="bad-option",
+            )
+        self._dialect = Dialect(
+            header_of(names) if names else None,
+            options.get("header_line"),
+            options.get("sheet"),
+            options.get("quotes"),
+            options.get("backslash_escapes"),
+        )
         nameless = {unnamed(at): None for at, name in enumerate(names) if not name.strip()}
         self._columns = Columns(
             vocabulary,
             options.get("type"),
             {**nameless, **(options.get("map") or {})},
-            Doubts(),
+            Skipped(),
             is_patch=bool(options.get("patch")),
             also_known=[column for template in self._templates for column in template.columns],
         )
@@ -114,6 +127,8 @@ class RecordSource:
             Dates(options.get("date_format"), options.get("century_from"), options.get("epoch")),
             options.get("decimal"),
             frozenset(text.strip() for text in several(options.get("null"))),
+            frozenset(map(folded, several(options.get("verbatim")))),
+            is_padded=bool(options.get("trim")),
         )
         try:
             vocabulary.layout(options.get("type"))
@@ -135,14 +150,15 @@ class RecordSource:
         for number, frame in enumerate(frames, 1):
             name = "<frame>" if len(frames) == 1 else f"<frame {number}>"
             with frame_table(frame, name, self._columns.recognises) as table:
-                yield from self._records_of(name, _numbered(table), {})
+                yield from self._records_of(name, "frame", _numbered(table), {})
+        in_json = replace(self._notation, has_own_null=True)
         json = FlatJson(
-            partial(self._table, notation=self._notation, may_lack_columns=True),
+            partial(self._table, notation=in_json, may_lack_columns=True),
             self._columns.type,
-            self._notation.nulls,
+            in_json,
             wants_only_rows=bool(self._templates),
             expects_rows=any(file.partition for file in files)
-            or any(self._options.get(name) for name in ("date_format", "epoch", "null")),
+            or any(self._options.get(name) for name in ("date_format", "epoch", "null", "trim")),
         )
         with closing(RdfRecords(self._vocabulary.catalog)) as rdf:
             for file in files:
@@ -157,10 +173,10 @@ class RecordSource:
             json.check_columns_were_given()
             yield from rdf
             self.remarks += rdf.remarks()
-        self.remarks += [*self._columns.remarks(), *self._columns.doubts.warnings()]
+        self.remarks += [*self._columns.unused_renamings(), *self._columns.skipped.warnings()]
 
     def _check_header_can_be_given(self, formats: set[str]) -> None:
-        if self._given_header and formats.isdisjoint(_FORMATS_WITH_LOOSE_LINES):
+        if self._dialect.header and formats.isdisjoint(_FORMATS_WITH_LOOSE_LINES):
             raise InputError(
                 "--columns is for CSV or a workbook with no header, and this input has its names.",
                 hint="Rename its columns with --map.",
@@ -168,41 +184,47 @@ class RecordSource:
             )
 
     def _table_file(self, file: Input) -> Iterator[Record]:
-        columns, header = self._columns, self._given_header
-        if file.format == "parquet":
-            with parquet_table(file, columns.recognises) as table:
-                yield from self._records_of(file.name, _numbered(table), file.partition)
-        elif file.format == "xlsx":
-            with workbook_rows(file, self._options.get("sheet"), columns, header) as rows:
-                yield from self._records_of(file.name, rows, file.partition, has_footers=True)
-        else:
-            has_escapes = bool(self._options.get("backslash_escapes"))
-            with file.text(newline="") as text:
-                rows = DelimitedFile(text, file.format, columns, header, has_escapes).rows()
-                yield from self._records_of(file.name, rows, file.partition, has_footers=True)
+        columns, dialect = self._columns, self._dialect
+        with ExitStack() as stack:
+            if file.format == "parquet":
+                rows = _numbered(stack.enter_context(parquet_table(file, columns.recognises)))
+            elif file.format == "xlsx":
+                rows = stack.enter_context(workbook_rows(file, columns, dialect))
+            else:
+                text = stack.enter_context(file.text(newline=""))
+                rows = DelimitedFile(text, file.format, columns, dialect).rows()
+            yield from self._records_of(file.name, file.format, rows, file.partition)
 
     def _records_of(
-        self, name: str, rows: Rows, constants: Mapping[str, str | None], has_footers: bool = False
+        self, name: str, format: str, rows: Rows, constants: Mapping[str, str | None]
     ) -> Iterator[Record]:
         if not rows.form.header:
             return
-        if has_footers and not constants:  # A program wrote a part file, so it has no footers.
+        is_loose = format in _FORMATS_WITH_LOOSE_LINES
+        notation = replace(
+            self._notation,
+            has_own_null=not is_loose,
+            has_formats=format == "xlsx",
+            has_semicolons=rows.form.separator == ";",
+        )
+        if is_loose and not constants:  # A program wrote a part file, so it has no footers.
             footers = Footers(
                 name,
                 len(rows.form.header),
-                self._columns.doubts,
+                notation,
+                self._columns.skipped,
                 lambda line: self._names_stored_element(table, line),
+                self._options.get("totals"),
             )
             rows = rows._replace(lines=footers.removed_from(rows.lines))
         form, header_line, lines = rows.led_by(constants)
         if self.rejects:
             self.rejects.begin_table(name, form)
-        notation = replace(self._notation, has_semicolons=form.separator == ";")
         table = self._table(name, form.header, notation)
         if table.complaints:
             raise header_error(place(name, header_line), table.complaints)
         for line in lines:
-            yield from table.records(line.without(notation.nulls))
+            yield from table.records(line.cleaned(notation))
 
     def _table(
         self, name: str, header: Sequence[str], notation: Notation, may_lack_columns: bool = False
@@ -219,7 +241,7 @@ class RecordSource:
         A record that the templates would also make of an empty line does not count.
         """
         constant = [made.record for made in table.records(line._replace(cells=[]))]
-        made = (each.record for each in table.records(line.without(self._notation.nulls)))
+        made = (each.record for each in table.records(line.cleaned(self._notation)))
         return any(self._is_stored(record) for record in made if record and record not in constant)
 
     def _is_stored(self, record: Mapping[str, Any]) -> bool:

@@ -1,19 +1,34 @@
 """A table's header and lines as a file gives them, before they are matched with the model."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ....ontology.errors import BadValueError, InputError, place
 from ....ontology.names import folded
 from .columns import Columns, unnamed
+from .notation import Notation
 from .typed_cells import BadCell, is_empty
 
 LINES_TO_FIND_HEADER_IN = 50
 
-TITLE = BadValueError(
+_TITLE = BadValueError(
     "this is taken for the header. The lines above it are passed over.", code="title-rows"
 )
+_DIGIT = re.compile(r"\d")
+_FIGURE = re.compile(r"\W*\d[\d\W]*")
+_LABEL = re.compile(r"\s*#|.*:(\s|$)")
+
+
+class Dialect(NamedTuple):
+    """What the user has said of a table's layout. Whatever is `None` is found from the file."""
+
+    header: Sequence[str] | None
+    header_line: int | None
+    sheet: str | None
+    has_quotes: bool | None
+    has_escapes: bool | None
 
 
 class Line(NamedTuple):
@@ -22,10 +37,14 @@ class Line(NamedTuple):
     """Text or, from a typed source, Python's own values."""
     problem: BadValueError | None = None
 
-    def without(self, nulls: frozenset[str]) -> "Line":
-        if not nulls:
-            return self
-        return self._replace(cells=[None if _is_among(c, nulls) else c for c in self.cells])
+    def cleaned(self, notation: Notation) -> "Line":
+        """The line after `--trim` and `--null`."""
+        cells = self.cells
+        if notation.is_padded:
+            cells = [cell.strip() if isinstance(cell, str) else cell for cell in cells]
+        if notation.nulls:
+            cells = [None if _is_among(cell, notation.nulls) else cell for cell in cells]
+        return self if cells is self.cells else self._replace(cells=cells)
 
 
 class TableForm(NamedTuple):
@@ -79,6 +98,52 @@ def under_given_header(
             code="bad-columns",
         )
     return chain([first], lines)
+
+
+def under_own_header(
+    above: Sequence[Line], header: Line, lines: Iterator[Line], columns: Columns, file: str
+) -> Iterator[Line]:
+    """Pass over titles, but refuse what may be a row, as when `sort` has moved the header down."""
+    if not above:
+        return lines
+    first = [*islice(lines, 1)]
+    below = first[0].cells if first else ()
+    if above[-1].number == header.number - 1 and _could_be_row(
+        above[-1].cells, header.cells, below
+    ):
+        raise InputError(
+            f"{place(file, above[-1].number)}: this line is above the header, and could be a title "
+            "or a row.",
+            hint=f"If it is a title, add --header-line {header.number}. If it is a row, move the "
+            "header to the top.",
+            code="title-rows",
+        )
+    columns.skipped.note(file, header.number, _TITLE)
+    return chain(first, lines)
+
+
+def _could_be_row(cells: Sequence[Any], header: Sequence[Any], first_row: Sequence[Any]) -> bool:
+    """False for a title, a line such as "Exported: May", or the names of groups of columns."""
+    filled = {at: str(cell).strip() for at, cell in enumerate(cells) if not is_empty(cell)}
+    label = next(iter(filled.values()))
+    if _LABEL.match(label) or max(filled) >= len(header):
+        return False
+    if any(
+        _FIGURE.fullmatch(str(cell)) and at in filled and not _DIGIT.search(filled[at])
+        for at, cell in enumerate(first_row)
+        if at > 0
+    ):
+        return False
+    width = sum(not is_empty(cell) for cell in header)
+    return " " not in label if width == 1 else 2 * len({*filled.values()}) > width
+
+
+def no_header_at(file: str, line: int) -> InputError:
+    return InputError(
+        f"{place(file, line)}: this line is empty, so it cannot be the header.",
+        hint="Check --header-line.",
+        code="bad-option",
+    )
 
 
 def fits(cells: Sequence[Any], header: Sequence[str]) -> bool:

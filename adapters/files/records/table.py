@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
 from ....ontology.errors import BadValueError, InputError, explained
@@ -12,14 +13,20 @@ from ....ontology.names import folded, quoted, suggestion
 from ....pinning.ledger.records import Incoming
 from .cell_reader import CellReader, json_array
 from .columns import TABLE_KEYS, Columns, ColumnUse, fields_by_folded, key_named, unnamed
-from .dates import Doubt
+from .doubts import DoubtError, Doubts
 from .notation import Notation
+from .number_formats import Formatted
 from .rows import Line
 from .typed_cells import BadCell, is_empty
 
 MAX_COLUMNS = 16_384
 
 _COMPLAINTS_LISTED = 50
+_INDEX = BadValueError(
+    "column 1 has no heading and holds numbers, so it is passed over as a data frame's index.",
+    hint='Drop it with --map "column 1=", or use it with --map "column 1=id".',
+    code="index-column",
+)
 _JSON_NUMBER = re.compile(r"\s*[+-]?\d*\.\d*([eE][+-]?\d+)?\s*")
 
 
@@ -37,6 +44,7 @@ class _Target(NamedTuple):
     section: str | None
     name: str
     read: Callable[[Any], list[Any]]
+    unformatted: Callable[[Any], Any] = str
     is_cleared_if_empty: bool = False
 
 
@@ -56,6 +64,7 @@ class TableReader:
         self._notation = notation
         self._file = file
         self._width = len(header)
+        self._line_number: int | None = None
         self._targets = lru_cache(maxsize=1024)(self._targets_for)
         self._given_layout = layout = columns.vocabulary.layout(columns.type)
         self._headings = columns.headings(header) if len(header) <= MAX_COLUMNS else []
@@ -68,19 +77,22 @@ class TableReader:
     def records(self, line: Line) -> tuple[Incoming]:
         """The row's one record."""
         number, cells, problem = line
-        self._columns.doubts.place = self._file, number
+        self._line_number = number
         written_type = self._type(cells)
         try:
             layout = self._columns.vocabulary.layout(written_type)
         except ValueError:
             layout = self._columns.catalog.layout()  # Intake will report the bad type.
         record: dict[str, Any] = {"type": written_type}
-        faulty = self._fill(record, self._targets(layout), cells)
+        targets = self._targets(layout)
+        faulty = self._fill(record, targets, cells)
+        if self._notation.has_formats:
+            cells = _unformatted(cells, targets)
         if problem:
             return (
                 Incoming(None, self._file, number, ((None, problem),), OriginalRow(cells, record)),
             )
-        problems = tuple([(each.target.name, each.error) for each in faulty])
+        problems = tuple([(t.name, explained(error, t.name)) for t, _, error in faulty])
         whole = _with_faulty_cells(record, faulty) if faulty else record
         return (Incoming(record, self._file, number, problems, OriginalRow(cells, whole)),)
 
@@ -91,13 +103,13 @@ class TableReader:
         count = len(cells)
         strays = map(self._stray, range(self._width, count)) if count > self._width else ()
         for target in *targets, *strays:
-            at, section, name, read, _ = target
+            at, section, name, read, _, _ = target
             cell = cells[at] if at < count else None
             if cell is not None and cell != "":
                 try:
                     _put(record, section, name, read(cell))
                 except ValueError as error:
-                    faulty.append(_FaultyCell(target, cell, explained(error, name)))
+                    faulty.append(_FaultyCell(target, cell, error))
         if self._columns.is_patch:
             for target in targets:
                 if target.is_cleared_if_empty:
@@ -167,23 +179,25 @@ class TableReader:
         return [self._target(layout, each) for each in self._headings if each != self._type_heading]
 
     def _target(self, layout: Layout, heading: ColumnUse) -> _Target:
-        at, _, name = heading
+        at, written, name = heading
         if name == unnamed(at):
             return self._stray(at)
+        notation = self._notation
         if key := self._key(heading, layout):
-            read = CellReader.of_key(key, self._notation, self._doubt(key)).read
-            return _Target(at, None, key, read)
+            reader = CellReader.of_key(key, notation, Doubts.about(notation, key, written))
+            if key == "state" and layout.lifecycle:
+                reader = replace(reader, choices=frozenset(layout.lifecycle.states))
+            return _Target(at, None, key, reader.read, reader.unformatted)
         with suppress(ValueError):
             if field := self._columns.field(layout, name):
-                read = CellReader.of_field(field, self._notation, self._doubt(field.name)).read
+                doubts = Doubts.about(notation, field.name, written, name)
+                reader = CellReader.of_field(field, notation, doubts)
                 section = "roles" if layout.is_role(field) else "properties"
-                return _Target(at, section, field.name, read, section == "properties")
+                is_cleared = section == "properties"
+                return _Target(at, section, field.name, reader.read, reader.unformatted, is_cleared)
         # The column is another type's. Intake refuses a value in it, and names that type.
-        read = CellReader(str, self._doubt(name), suspects_nulls=False).read
-        return _Target(at, "properties", name, read)
-
-    def _doubt(self, column: str) -> Doubt:
-        return partial(self._columns.doubts.of_cell, column)
+        reader = CellReader(str, Doubts(name, suspects_nulls=False, is_verbatim=True))
+        return _Target(at, "properties", name, reader.read, reader.unformatted)
 
     def _stray(self, at: int) -> _Target:
         name = unnamed(at)
@@ -192,14 +206,7 @@ class TableReader:
             if is_empty(cell):
                 return []
             if at == 0 and str(cell).isdigit():
-                self._doubt(name)(
-                    BadValueError(
-                        "it has no heading and holds numbers, so it is passed over as a data "
-                        "frame's index.",
-                        hint=f'Drop it with --map "{name}=", or use it with --map "{name}=id".',
-                        code="index-column",
-                    )
-                )
+                self._columns.skipped.note(self._file, self._line_number, _INDEX)
                 return []
             raise BadValueError(
                 f"{quoted(cell)} is under no heading.",
@@ -223,14 +230,25 @@ def header_error(where: str, complaints: Sequence[BadValueError]) -> InputError:
 
 def _with_faulty_cells(record: dict[str, Any], faulty: Sequence[_FaultyCell]) -> dict[str, Any]:
     whole = {k: {**v} if k in ("properties", "roles") else v for k, v in record.items()}
-    for target, cell, _ in faulty:
+    for target, cell, error in faulty:
         # In JSON, a doubtful 1.234 would pass for a sound number before it was mended.
-        if _JSON_NUMBER.fullmatch(str(cell)):
+        if _JSON_NUMBER.fullmatch(str(cell)) and not isinstance(error, DoubtError):
             cell = f"{cell}?"
-        # An object in place of a cell that gave no value keeps the record refused.
-        value = {"unreadable": cell.text} if isinstance(cell, BadCell) else cell
-        _put(whole, target.section, target.name, [value])
+        # An object in place of a cell that JSON would take for text keeps the record refused.
+        elif isinstance(cell, BadCell | Formatted) or isinstance(error, DoubtError):
+            cell = {"unreadable": str(cell)}
+        _put(whole, target.section, target.name, [cell])
     return whole
+
+
+def _unformatted(cells: Sequence[Any], targets: Sequence[_Target]) -> list[Any]:
+    """A workbook's cells as they were read, so that a table of rejects gives the same values."""
+    plain = [cell.value if isinstance(cell, Formatted) else cell for cell in cells]
+    for target in targets:
+        with suppress(IndexError, ValueError):
+            if isinstance(cell := cells[target.at], Formatted):
+                plain[target.at] = target.unformatted(cell)
+    return plain
 
 
 def _put(record: dict[str, Any], section: str | None, name: str, values: list[Any]) -> None:

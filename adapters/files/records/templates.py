@@ -2,19 +2,23 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, time
 from typing import Any, NamedTuple, cast
 
 from ....ontology.errors import BadValueError, explained
+from ....ontology.literals import TEXTS
 from ....ontology.names import folded, quoted, suggestion
 from ....ontology.vocabulary import GUFO
 from ....pinning.intake.vocabulary import Vocabulary
 from ....pinning.ledger.records import Incoming
 from ...options.feeds import RecordTable
 from ...options.toml import config_error
-from .cell_reader import NULL_MARKERS, doubt_about_name, null_marker
 from .columns import Columns, ColumnUse
+from .doubts import NULL_MARKERS, Doubts
 from .notation import Notation
+from .number_formats import Formatted
 from .rows import Line
 from .table import OriginalRow, TableReader
 from .typed_cells import BadCell, is_empty, whole_number
@@ -40,6 +44,7 @@ class _Slot(NamedTuple):
     template: object
     is_name: bool
     """True for an id or a reference."""
+    is_text: bool = False
 
     @property
     def columns(self) -> list[str]:
@@ -65,7 +70,7 @@ class RecordTemplate:
                     # By IRI, since a property may share its name with a key such as "state".
                     iri = field.property.iri
                     heading = field.name if iri == GUFO.mediates else iri
-                    named.append(_Slot(heading, template, field.is_link))
+                    named.append(_Slot(heading, template, field.is_link, field.datatype in TEXTS))
         except ValueError as error:
             reason = explained(error)
             raise config_error(f"feeds.{feed}.records", reason.problem, reason.hint) from error
@@ -100,20 +105,30 @@ class TemplatedTable:
         """The columns that the templates name and the header does not."""
         self._file = file
         self._width = len(header)
-        self._doubts = columns.doubts
-        self._suspects_nulls = "" not in notation.nulls
+        self._notation = notation
+        self._doubts: dict[str, Doubts] = {}
         self._places: dict[str, int] = {}
+        self._text_columns = {
+            column
+            for template in templates
+            for slot in template.slots
+            if slot.is_name or slot.is_text
+            for column in slot.columns
+        }
         headings = columns.headings(header)
         for column in dict.fromkeys(c for template in templates for c in template.columns):
             self._find(column, headings)
+            self._doubts[column] = Doubts.about(notation, column)
         if not may_lack_columns:
             self.complaints += self.lacking.values()
         self._tables: list[tuple[RecordTemplate, list[str], TableReader]] = []
         for each in templates:
             own = Columns(
-                columns.vocabulary, each.type, {}, self._doubts, is_patch=columns.is_patch
+                columns.vocabulary, each.type, {}, columns.skipped, is_patch=columns.is_patch
             )
-            table = TableReader(own, notation, [slot.name for slot in each.slots], file)
+            settled = {folded(s.name) for s in each.slots if notation.is_verbatim(*s.columns)}
+            own_notation = replace(notation, verbatim=notation.verbatim | settled)
+            table = TableReader(own, own_notation, [slot.name for slot in each.slots], file)
             self._tables.append((each, each.columns, table))
             self.complaints += table.complaints
 
@@ -121,17 +136,17 @@ class TemplatedTable:
         number, cells, problem = line
         if not all(map(is_empty, cells[self._width :])):
             problem = problem or _TOO_WIDE
+        plain = self._unformatted(cells) if self._notation.has_formats else cells
         if problem:
-            yield Incoming(None, self._file, number, ((None, problem),), OriginalRow(cells, {}))
+            yield Incoming(None, self._file, number, ((None, problem),), OriginalRow(plain, {}))
             return
-        self._doubts.place = self._file, number
         named = {column: cells[at] for column, at in self._places.items() if at < len(cells)}
         for template, columns, table in self._tables:
             # A row makes no record from a template whose cells are all empty.
             if not columns or not all(is_empty(named.get(column)) for column in columns):
                 filled = [self._filled(slot, named) for slot in template.slots]
                 for incoming in table.records(Line(number, filled)):
-                    yield incoming._replace(original=OriginalRow(cells, incoming.original.record))
+                    yield incoming._replace(original=OriginalRow(plain, incoming.original.record))
 
     def _find(self, column: str, headings: Sequence[ColumnUse]) -> None:
         found = [each.at for each in headings if each.name == column.strip()] or [
@@ -167,19 +182,36 @@ class TemplatedTable:
             return BadCell("", BadValueError(problem, hint="Fill it in."))
         if (whole := _PART.fullmatch(template)) and whole[1]:
             return used[whole[1]]  # Keep the cell's type, since it need not be text.
+        texts: dict[str, str] = {}
         for column, cell in used.items():
             if isinstance(cell, BadCell):
                 return cell
-            if isinstance(cell, str):
-                self._warn_if_doubtful(column, cell, slot.is_name)
-        return _PART.sub(lambda part: _text(used[part[1]]) if part[1] else part[0][0], template)
+            try:
+                texts[column] = self._joinable(column, cell, slot)
+            except BadValueError as error:
+                return BadCell(str(cell), error)
+        return _PART.sub(lambda part: texts[part[1]] if part[1] else part[0][0], template)
 
-    def _warn_if_doubtful(self, column: str, cell: str, is_name: bool) -> None:
+    def _joinable(self, column: str, cell: Any, slot: _Slot) -> str:
         """Check a cell before it is joined to other text, after which its reader could not."""
-        if self._suspects_nulls and cell.strip() in NULL_MARKERS:
-            self._doubts.of_cell(column, null_marker(cell.strip(), "is stored as text"))
-        elif is_name and (doubt := doubt_about_name(cell)):
-            self._doubts.of_cell(column, doubt)
+        if isinstance(cell, Formatted):
+            # A date stays in ISO 8601, so that an id which is made of it does not follow a style.
+            is_shown = (slot.is_name or slot.is_text) and isinstance(cell.value, int | float)
+            cell = cell.text() if is_shown else cell.value
+        if isinstance(cell, str) and cell.strip() in NULL_MARKERS:
+            self._doubts[column].check_null_marker(cell.strip())
+        elif isinstance(cell, str) and slot.is_name:
+            self._doubts[column].check_name(cell)
+        return _text(cell)
+
+    def _unformatted(self, cells: Sequence[Any]) -> list[Any]:
+        """A workbook's cells as they were read, so that its rejects give the same values."""
+        plain = [cell.value if isinstance(cell, Formatted) else cell for cell in cells]
+        for column in self._text_columns & self._places.keys():
+            with suppress(IndexError, ValueError):
+                if isinstance(cell := cells[self._places[column]], Formatted):
+                    plain[self._places[column]] = cell.text()
+        return plain
 
 
 def _several(given: Any) -> Sequence[object]:

@@ -25,6 +25,17 @@ class BadCell(NamedTuple):
         return self.text
 
 
+NOT_CALCULATED = BadCell(
+    "#NOT CALCULATED",
+    BadValueError(
+        "this cell has a formula whose result was never calculated.",
+        hint="Open the workbook in a spreadsheet, recalculate it and save it, or have the program "
+        "write values.",
+        code="not-calculated",
+    ),
+)
+
+
 def is_nan(cell: object) -> bool:
     return isinstance(cell, float) and math.isnan(cell)
 

@@ -58,6 +58,7 @@ class Counts(BaseModel):
     updated: int
     unchanged: int
     rejected: int
+    skipped: int = Field(default=0, exclude_if=lambda count: not count)
     commit: int | None
     warnings: list[RecordFault] = Field(default=[], exclude_if=lambda warnings: not warnings)
     dependents: list[Dependent] = Field(default=[], exclude_if=lambda dependents: not dependents)

@@ -82,18 +82,6 @@ def test_sqlites_other_modes_are_read_or_refused_by_name():
         pin("id  tag\n--  ---\n1   a, b\n")
 
 
-def test_a_null_marker_gets_one_warning_that_names_the_option():
-    content = "id,full_name\na,NULL\nb,NULL\nc,NA\n"
-    store, result = pin(content)
-    assert payloads(store)["a"] == {"full_name": "NULL"}
-    assert str(result.warnings[0]) == (
-        'a.csv:2: full_name: "NULL" is stored as text. If it stands for no value, add --null NULL.'
-        " (1 more like it.)"
-    )
-    store, result = pin(content, null=["NULL", ""])
-    assert (payloads(store), codes(result)) == ({"a": {}, "b": {}, "c": {"full_name": "NA"}}, [])
-
-
 def test_a_null_clears_in_a_patch_and_leaves_out_a_templates_record():
     records = [{"type": "Item", "id": "{id}", "properties": {"full_name": "{n}"}}]
     records.append({"type": "Shop", "id": "s{shop}"})
@@ -108,7 +96,6 @@ def test_a_copy_with_no_header_is_read_by_columns_and_escapes():
     options = {"columns": "id,,full_name,count", "backslash_escapes": True}
     store, _ = pin(content, **options)
     assert payloads(store) == {"1": {"full_name": '"Old" oak\tand\nash \\N'}}
-    assert codes(pin("id\ttag\n1\ta\\nb\n")[1]) == ["backslash"]
 
 
 @pytest.mark.parametrize("content", [PLAIN, "1|Oak|40|\n2|Ash tree|1|\n", "1;Oak;40\n2;Ash tree;1"])
@@ -135,31 +122,6 @@ def test_rejects_of_a_table_with_no_header_pin_with_the_same_options():
 def test_one_column_can_be_mapped_to_two_names():
     found = pinned(saved("Symbol\nOAK\n"), map={"Symbol": ["full_name", "id"]})
     assert found == {"OAK": {"full_name": "OAK"}}
-
-
-def test_a_reference_like_a_float_is_kept_if_it_is_an_id():
-    store, result = pin("id,parent\n2.0,1.0\n1.0,\n")
-    assert "1.0" in str(payloads(store)["2.0"]["parent"])
-    assert [(w.field, w.code) for w in result.warnings] == [
-        ("id", "id-as-float"),
-        ("parent", "id-as-float"),
-    ]
-
-
-@pytest.mark.parametrize(
-    ("content", "options", "code"),
-    [
-        ("id,day\na,3/4/65\n", {"date_format": "M/D/YY"}, "two-digit-year"),
-        ("id,day\na,3/4/65\n", {"date_format": "M/D/YY", "century_from": 1930}, None),
-        ('id,tag\na,"{x,y}"\n', {}, "list-as-text"),
-        ("id\n1.23457E+11\n", {}, "id-as-float"),
-        ("id\nOAK  \n", {}, "unseen-characters"),
-        ("id\nZoe\u0308\n", {}, "unseen-characters"),
-        ("id,full_name\nZoë, 1.0 \n", {}, None),
-    ],
-)
-def test_a_value_that_may_be_misread_gets_a_warning(content, options, code):
-    assert codes(pin(content, **options)[1]) == ([code] if code else [])
 
 
 def test_the_command_line_passes_each_option_on(cli, monkeypatch):

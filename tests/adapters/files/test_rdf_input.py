@@ -54,6 +54,10 @@ def test_the_model_is_passed_over_with_a_count(pin):
     assert str(result.warnings[0]).startswith("passed over 8 of the RDF subjects")
 
 
+def test_an_individual_with_an_axiom_is_still_a_record(pin):
+    assert pin(":a a :Runner ; :age 3 ; owl:priorVersion :b .").created == 1
+
+
 def test_literals_links_blank_nodes_and_lists_are_all_kept(pin, club):
     pin(""":a a :Runner ; <urn:said> "hi"@EN ; <urn:year> "2024"^^xsd:gYear ; <urn:knows> :b ;
            <urn:twin> [ a :Runner ; :age 3 ] ; <urn:laps> ( 2 1 [ <urn:n> "x" ] ) .""")

@@ -61,6 +61,7 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(content):
         ("full_name", '[""a""]', {}, '["a"]'),
         ("tag", '[""b"", ""a""]', {}, ["a", "b"]),
         ("tag", "[1]", {}, "[1]"),
+        ("tag", "[]", {}, None),
         ("tag", "[draft] a, b", {}, "[draft] a, b"),
         ("price", "[2.50, 1]", {}, ["1", "2.5"]),
         ("price", " ", {}, None),
@@ -82,7 +83,7 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(content):
         ("day", "March 4th, 2024", {}, "2024-03-04"),
         ("day", "2024-03-04 00:00:00", {}, "2024-03-04"),
         ("day", "03/04/2024", {"date_format": "dd/mm/yyyy"}, "2024-04-03"),
-        ("day", "3/4/24", {"date_format": "%m/%d/%y"}, "2024-03-04"),
+        ("day", "3/4/24", {"date_format": "%m/%d/%y", "century_from": 1969}, "2024-03-04"),
         ("day", "2024-03-04", {"date_format": "DD/MM/YYYY"}, "2024-03-04"),
         ("seen", "2024/03/04 12:05 AM UTC", {}, "2024-03-04T00:05:00Z"),
         ("seen", "2024-03-04T09:30:00.123456789+01:00", {}, "2024-03-04T08:30:00.123456789Z"),
@@ -103,15 +104,19 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(content):
         ("keeps", "1 year 2 mons 00:00:01.5", {}, "P1Y2MT1.5S"),
         ("keeps", "90000", {"epoch": "ms"}, "PT1M30S"),
         ("day", "Monday, March 4, 2024", {}, "2024-03-04"),
-        ("day", "04-MAR-24", {"date_format": "DD-MON-YY"}, "2024-03-04"),
-        ("day", "3/4/65", {"date_format": "M/D/YY"}, "2065-03-04"),
+        ("day", "04-MAR-24", {"date_format": "DD-MON-YY", "century_from": 1969}, "2024-03-04"),
         ("day", "3/4/65", {"date_format": "M/D/YY", "century_from": 1930}, "1965-03-04"),
         ("day", "3/4/29", {"date_format": "M/D/YY", "century_from": 1930}, "2029-03-04"),
         ("day", "03/04/2024", {"date_format": "DD/MM/YYYY HH:mm"}, "2024-04-03"),
         ("day", "-86400", {"epoch": "s"}, "1969-12-31"),
         ("seen", "1709544600123", {"epoch": "ms"}, "2024-03-04T09:30:00.123Z"),
         *(
-            ("seen", written, {"date_format": pattern, "timezone": "UTC"}, "2024-04-03T13:05:00Z")
+            (
+                "seen",
+                written,
+                {"date_format": pattern, "timezone": "UTC", "century_from": 1969},
+                "2024-04-03T13:05:00Z",
+            )
             for pattern, written in {
                 "DD/MM/YYYY HH:mm": "03/04/2024 13:05",
                 "dd/MM/yyyy HH:mm": "03/04/2024 13:05:00",
@@ -138,7 +143,7 @@ def test_a_cell_gives_its_value(column, written, options, value):
         ("price", "1,2,3", {}, "not a number"),
         ("day", "03/04/2024", {}, "--date-format"),
         ("day", "25/04/2024", {}, "--date-format"),
-        ("valid_from", "03.04.24 10:00", {}, "--date-format"),
+        ("valid_from", "03.04.24 10:00", {}, "--date-format.*--century-from"),
         ("day", "04/25/2024", {"date_format": "DD/MM/YYYY"}, "does not fit"),
         ("day", "2024/02/30", {}, "not on the calendar"),
         ("day", "45355", {}, "not a date.*--epoch"),
@@ -168,7 +173,7 @@ def test_a_doubtful_cell_is_one_fault_that_names_the_cause(column, written, opti
 def test_an_iso_time_is_spelt_as_it_would_be_with_a_space_before_it(day, clock):
     def spelt(written):
         try:
-            return Dates(None, None, None).instant(pytest.fail, written)
+            return Dates(None, None, None).instant(written)
         except ValueError as error:
             return str(error)
 
@@ -188,14 +193,16 @@ def test_map_tells_apart_columns_that_differ_only_in_punctuation():
     assert read("id,Price $,Price €\na,1,2\n", map={"Price $": None}) == {"a": {"price": "2"}}
 
 
-def test_lines_above_the_header_are_not_passed_over_in_silence(memory_store):
-    (warning,) = memory_store.pin(saved("a,A\nid,name\nz,Z\n"), type="Person").warnings
+def test_a_title_is_not_passed_over_in_silence(memory_store):
+    (warning,) = memory_store.pin(saved("Staff\nid,name\nz,Z\n"), type="Person").warnings
     assert str(warning).startswith("a.csv:2: this is taken for the header.")
 
 
-def test_a_map_that_matches_no_column_gets_a_warning(memory_store):
-    result = memory_store.pin(saved("id,name\na,A\n"), type="Person", map={"nmae": None})
-    assert [str(w) for w in result.warnings] == ['--map: no column is named "nmae".']
+def test_a_map_that_matches_no_column_is_refused_if_it_seems_misspelt(memory_store):
+    result = memory_store.pin(saved("id,name\na,A\n"), type="Person", map={"Desk": None})
+    assert [str(w) for w in result.warnings] == ['--map: no column is named "Desk".']
+    with pytest.raises(ontopin.InputError, match=r'"nmae"\. Did you mean "name"'):
+        memory_store.pin("a.csv", type="Person", map={"nmae": None})
 
 
 def test_an_unknown_column_is_one_error_with_a_suggestion():

@@ -133,14 +133,13 @@ def test_emptied_bank_is_filled_again(memory, pins, server):
     assert counts(memory.sync()) == (1, 0, 0)
 
 
-def test_missing_documents_are_mentioned_and_put_back_by_full(memory, pins, server, warnings):
+def test_missing_documents_are_put_back(memory, pins, server):
     pins.pin_graph([decision("a", "A"), decision("b", "B")])
     memory.sync()
     server.documents.popitem()
     memory.sync()
-    assert "holds 1 of the 2" in warnings[0]
-    memory.sync(full=True)
     assert server.texts() == ["A", "B"]
+    assert counts(memory.sync()) == (0, 0, 0)
 
 
 def test_one_sync_runs_at_a_time(memory, tmp_path):

@@ -17,7 +17,8 @@ from ontopin.adapters.options.writes import ReadingOptions, SyncOptions
 def test_a_reading_option_reaches_every_interface(option):
     commands = typer.main.get_command(app).commands
     for verb in "pin", "sync":
-        assert [option.flag] in [parameter.opts for parameter in commands[verb].params]
+        flags = [each.opts + each.secondary_opts for each in commands[verb].params]
+        assert option.flag.split("/") in flags
         assert f"\n    {option.name}: " in getattr(ontopin.PinStore, verb).__doc__
     with pytest.raises(ontopin.ModelError, match=rf"\[feeds.hr\]: {option.name} (must|cannot) be"):
         feed_named("hr", {"hr": {option.name: 1.5}}, {})

@@ -18,12 +18,15 @@ def pin(tmp_path):
     return pin
 
 
-def test_rows_meet_with_the_option_and_are_questioned_without_it(pin):
+def test_rows_meet_with_the_option_and_are_refused_until_it_is_settled(pin):
     store, result = pin(ROWS, inclusive_end=True)
     assert intervals(store, "a") == [("2023-01-01", "2023-05-30"), ("2023-05-30", None)]
     assert codes(result) == []
-    (warning,) = pin(ROWS)[1].warnings
-    assert (warning.line, warning.code) == (2, "inclusive-end")
+    with pytest.raises(ontopin.RefusedError) as refused:
+        pin(ROWS, on_reject=print)
+    assert [(fault.line, fault.code) for fault in refused.value.faults] == [(2, "inclusive-end")]
+    store, _ = pin(ROWS, inclusive_end=False)
+    assert intervals(store, "a") == [("2023-01-01", "2023-05-29"), ("2023-05-30", None)]
     assert codes(pin(ROWS.replace("05-29", "05-30"))[1]) == []
 
 
@@ -40,8 +43,21 @@ def test_one_persons_successive_relators_are_questioned_too(memory_store, tmp_pa
         for each in (person(), organization("a"), organization("b"))
     )
     jobs = "employee,employer,valid_from,valid_to\ndana,a,2020-01-01,2020-12-31\ndana,b,2021-01-01,"
-    result = memory_store.pin(saved(jobs, tmp_path / "a.csv"), type="Employment")
-    assert "inclusive-end" in codes(result)
+    with pytest.raises(ontopin.RefusedError, match="--no-inclusive-end"):
+        memory_store.pin(saved(jobs, tmp_path / "a.csv"), type="Employment")
+
+
+def test_a_successor_is_found_far_down_the_file(pin, monkeypatch):
+    monkeypatch.setattr("ontopin.pinning.intake.gaps._MOST_WATCHED", 8)
+    header, first, second = ROWS.splitlines(keepends=True)
+    others = "".join(f"other{n},1,2023-02-01,\n" for n in range(20))
+    with pytest.raises(ontopin.RefusedError, match="--inclusive-end"):
+        pin(header + first + others + second)
+
+
+def test_a_chance_gap_among_rows_that_meet_is_no_reason_to_refuse(pin):
+    meeting = "".join(f"{n},1,2023-01-01,2023-02-01\n{n},2,2023-02-01,\n" for n in "xy")
+    assert pin(ROWS + meeting)[1].created == 3
 
 
 @pytest.mark.parametrize(

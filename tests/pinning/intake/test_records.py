@@ -336,3 +336,54 @@ def test_nesting_up_to_the_limit_is_kept(store):
     assert store.pin_object(someone(extra=nested(limits.MAX_NESTING))).properties[
         "extra"
     ] == nested(limits.MAX_NESTING)
+
+
+KEYED = """
+:Part a gufo:Kind ; rdfs:subClassOf gufo:Object ; owl:hasKey ( :maker :code ) .
+:maker a owl:DatatypeProperty . :code a owl:DatatypeProperty ; rdfs:range xsd:string .
+"""
+
+
+@pytest.mark.parametrize("blank", ["", " \t", "\u00a0", "\u200b"])
+def test_a_blank_key_or_id_is_refused(store, blank):
+    parts = ontopin.PinStore(catalog_from(KEYED))
+    sound = {"type": "Part", "properties": {"maker": "m", "code": "c"}}
+    for code in blank, {"@value": blank, "@language": "en"}, ["c", blank]:
+        faulty = {"type": "Part", "properties": {"maker": "m", "code": code}}
+        assert 'record 2: the key "code" of Part is blank' in refusal(parts, sound, faulty)
+    assert 'its "id" is blank' in refusal(store, {"type": "Person", "id": blank})
+
+
+ADDRESSES = """
+:Person a gufo:Kind ; rdfs:subClassOf gufo:Object .
+:Address a owl:Class . :Spot a owl:Class . :Box a owl:Class .
+:home a owl:ObjectProperty ; rdfs:range :Address .
+:office a owl:ObjectProperty ; rdfs:range :Address .
+:post a owl:ObjectProperty ; rdfs:range [ owl:unionOf ( :Box :Address ) ] .
+:spot a owl:ObjectProperty ; rdfs:domain :Address ; rdfs:range :Spot .
+:floor a owl:DatatypeProperty ; rdfs:domain :Address ; rdfs:range xsd:integer .
+:height a owl:DatatypeProperty ; rdfs:domain :Spot ; rdfs:range xsd:decimal .
+:note a owl:DatatypeProperty .
+:Shape sh:targetClass :Person ; sh:property [ sh:path :office ; sh:class :Address ] .
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "untyped", "typed"),
+    [
+        ("home", {"floor": "3"}, {"floor": 3}),
+        ("home", {"spot": {"height": 1.5}}, {"spot": {"@type": "Spot", "height": 1.5}}),
+        ("post", {"floor": 3}, {"floor": 3}),
+        ("office", {"note": "x"}, {"note": "x"}),
+    ],
+)
+def test_a_nested_value_takes_the_type_that_its_range_gives(name, untyped, typed):
+    store = ontopin.PinStore(catalog_from(ADDRESSES))
+    store.pin_object(someone(**{name: {"@type": "Address", **typed}}))
+    assert store.pin_graph([someone(**{name: untyped})]).unchanged == 1
+
+
+def test_a_nested_value_that_needs_no_type_keeps_its_hash_and_a_typo_names_the_range():
+    store = ontopin.PinStore(catalog_from(ADDRESSES))
+    assert store.pin_object(someone(home={"note": "x"})).properties == {"home": {"note": "x"}}
+    assert 'Address has no property "flor"' in refusal(store, someone(home={"flor": 3}))

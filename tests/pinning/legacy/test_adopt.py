@@ -86,11 +86,13 @@ def test_old_file_undoes_no_correction_and_revives_nothing(memory_store, repair)
     assert [e.properties["text"] for e in memory_store.snapshot()] == [FORCED]
 
 
-def test_new_values_for_a_withdrawn_record_are_left_out_with_a_warning(memory_store, repair):
-    repair.adopt([collapsed("m1", SAFE, withdrawn=True)])
-    result = repair.adopt([collapsed("m1", SAFE, FORCED)])
-    assert result.commit is None
-    assert "is withdrawn" in result.warnings[0].message
+def test_new_values_for_a_withdrawn_record_are_refused_until_it_is_back(memory_store, repair):
+    repair.adopt([collapsed("m1", SAFE)])
+    withdrawal = memory_store.retract("m1").commit
+    with pytest.raises(ontopin.RefusedError, match=r"is withdrawn.*`ontopin revert`"):
+        repair.adopt([collapsed("m1", SAFE, FORCED)])
+    memory_store.revert(withdrawal)
+    assert repair.adopt([collapsed("m1", SAFE, FORCED)]).updated == 1
 
 
 def test_withdrawn_records_are_retracted_or_ended_once(memory_store, repair):

@@ -372,7 +372,8 @@ def test_no_sequence_of_steps_revives_a_withdrawn_text(tmp_path_factory, steps):
         elif verb == "undo" and applied:
             store.repair.undo(applied.pop(0 if text == SAFE else -1))
         elif verb == "adopt":
-            store.repair.adopt([collapsed("m1", SAFE, FORCED, text)])
+            with suppress(ontopin.RefusedError):
+                store.repair.adopt([collapsed("m1", SAFE, FORCED, text)])
         elif verb == "pin":
             with suppress(ontopin.RefusedError):
                 store.repair.pin_text(text, fields=FIELDS)

@@ -259,6 +259,9 @@ def test_a_time_instant_is_a_begin_or_end_point_whether_it_is_blank_or_named(tmp
         :g a :Fly ; gufo:hasBeginPoint :unknown ."""
     )
     store = ontopin.PinStore(catalog_from(FLIES))
+    with pytest.raises(ontopin.RefusedError, match="give the record a valid_from: 0001-01-01"):
+        store.pin(file)
+    file.write_text(file.read_text() + ' :g pin:validFrom "0001-01-01" .')
     result = store.pin(file)
     (fly,) = store.history("https://example.org/test#f")
     assert (result.created, fly.valid_from, fly.valid_to) == (
@@ -266,4 +269,4 @@ def test_a_time_instant_is_a_begin_or_end_point_whether_it_is_blank_or_named(tmp
         day("2024-05-01"),
         day("2024-05-03"),
     )
-    assert ["sets no valid_from" in warning.message for warning in result.warnings] == [True]
+    assert store.pin_graph(store.snapshot(all_time=True)).unchanged == 2
