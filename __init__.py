@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from .pinning.bundles.importing import ImportConflict, ImportResult
     from .pinning.checks.validating import Violation
     from .pinning.erasure.erasing import EraseResult
+    from .pinning.feeds.reports import Conflict, FeedSummary, OtherValue
     from .pinning.integrity.rebuilding import RebuildResult
     from .pinning.integrity.verifying import Verification
     from .pinning.live_graph.catching_up import CatchUpResult
@@ -58,6 +59,7 @@ __all__ = [
     "Catalog",
     "CatchUpResult",
     "Commit",
+    "Conflict",
     "ConflictError",
     "Damage",
     "Difference",
@@ -67,6 +69,7 @@ __all__ = [
     "Extract",
     "Fault",
     "FeedResult",
+    "FeedSummary",
     "ImportConflict",
     "ImportResult",
     "InputError",
@@ -78,6 +81,7 @@ __all__ = [
     "NotFoundError",
     "OntopinError",
     "Origin",
+    "OtherValue",
     "PinResult",
     "PinStore",
     "PinnedElement",
@@ -106,6 +110,9 @@ __all__ = [
 _LATE_MODULES = {"hindsight": ".adapters.hindsight", "repair": ".adapters.api.repair"}
 _LATE_NAMES = {
     "CatchUpResult": ".pinning.live_graph.catching_up",
+    "Conflict": ".pinning.feeds.reports",
+    "FeedSummary": ".pinning.feeds.reports",
+    "OtherValue": ".pinning.feeds.reports",
     "EraseResult": ".pinning.erasure.erasing",
     "ExportResult": ".pinning.bundles.bundles",
     "ImportConflict": ".pinning.bundles.importing",

@@ -1,10 +1,14 @@
-"""What a feed's first, unchanged and slightly changed extracts each add to a bundle.
+"""What a feed costs: in a bundle, on disk beside the last release, and as it grows old.
 
-Run as `python benchmarks/sync.py [--rows 100000]`. benchmarks/store has the speed of `sync`.
+Run as `python benchmarks/sync.py [--rows 100000] [--only bundle|disk|age]`. benchmarks/store has
+the speed of `sync`.
 """
 
 import argparse
+import statistics
 import sys
+import time
+from datetime import date, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -12,7 +16,11 @@ from typing import NamedTuple
 import ontopin
 
 sys.path.insert(0, str(Path(__file__).with_name("store")))
-from workload import ONTOLOGY, SHAPES, expect
+from project import THIS_ENVIRONMENT, fresh_project, install_release
+from workload import ONTOLOGY, SHAPES, expect, report, write_lines
+
+LAST_RELEASE = "71381fb"
+EXTRACTS = 300
 
 
 class Extract(NamedTuple):
@@ -27,7 +35,8 @@ class Extract(NamedTuple):
             yield {"type": "Person", "id": str(number), "properties": {"name": name}}
 
 
-def measure(size, bundle):
+def bundle_bytes(size, folder):
+    bundle = folder / "bundle.jsonl"
     hundredth = size // 100
     extracts = {
         "The first": Extract(range(size), created=size),
@@ -40,7 +49,7 @@ def measure(size, bundle):
         ),
     }
     print(f"| Extract of {size:,} rows | Added to a bundle |\n|---|---|")
-    bundle_bytes = 0
+    before = 0
     with ontopin.PinStore(ontopin.load_catalog(ONTOLOGY, SHAPES, namespace="urn:bench")) as store:
         for day, (name, extract) in enumerate(extracts.items(), 1):
             result = store.sync("hr", extract.records(), as_of=f"2024-01-0{day}")
@@ -49,15 +58,53 @@ def measure(size, bundle):
                 (extract.created, len(extract.renamed), extract.ended),
             )
             store.export_bundle(bundle)
-            print(f"| {name} | {bundle.stat().st_size - bundle_bytes:,} bytes |")
-            bundle_bytes = bundle.stat().st_size
+            print(f"| {name} | {bundle.stat().st_size - before:,} bytes |")
+            before = bundle.stat().st_size
+
+
+def disk_bytes(size, folder):
+    install_release(folder / "release", LAST_RELEASE)
+    extract = write_lines(folder / "reports.jsonl", map(report, range(size)))
+    sizes = []
+    for environment in folder / "release", THIS_ENVIRONMENT:
+        with fresh_project(environment) as project:
+            project.write("sync", "reports", extract, "--as-of", "2024-01-01", created=size)
+            sizes.append(project.database_bytes())
+    print(
+        f"A first extract of {size:,} Reports takes {sizes[1] / 1e6:.0f} MB of database, "
+        f"{sizes[1] / sizes[0]:.3f} times as much as in release {LAST_RELEASE}."
+    )
+
+
+def seconds_by_age(size, _):
+    """Each extract changes another hundredth of the rows, so the feed's marks grow fourfold."""
+    size, seconds = size // 20, []
+    with fresh_project(THIS_ENVIRONMENT) as project, ontopin.open(project.folder) as store:
+        for day in range(EXTRACTS + 2):
+            records = [
+                {"type": "Person", "id": str(n), "properties": {"name": f"v{(day + n) // 100}"}}
+                for n in range(size)
+            ]
+            start = time.perf_counter()
+            result = store.sync("hr", records, as_of=date(2024, 1, 1) + timedelta(day))
+            seconds.append(time.perf_counter() - start)
+            expect((result.created, result.updated), (0, size // 100) if day else (size, 0))
+    young, old = (statistics.median(seconds[n - 3 : n + 2]) for n in (30, EXTRACTS))
+    print(
+        f"Of {size:,} rows, extract 30 takes {young:.2f} s and extract {EXTRACTS} takes "
+        f"{old:.2f} s, {old / young:.2f} times as long. Each is the median of five around it."
+    )
 
 
 def main():
+    measures = {"bundle": bundle_bytes, "disk": disk_bytes, "age": seconds_by_age}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
+    parser.add_argument("--only", choices=measures)
+    arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
-        measure(parser.parse_args().rows, Path(folder, "bundle.jsonl"))
+        for name in [arguments.only] if arguments.only else measures:
+            measures[name](arguments.rows, Path(folder))
 
 
 if __name__ == "__main__":

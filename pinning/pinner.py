@@ -1,10 +1,11 @@
 """From records to the gate: what the verbs that pin have in common."""
 
 from collections.abc import Callable, Generator, Iterable
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from copy import copy
 from functools import cached_property
 
+from .feeds.pinning import Pinning
 from .feeds.syncing import Sync
 from .gate.gate import Gate
 from .gate.results import PinResult
@@ -14,9 +15,9 @@ from .ledger.elements import PinnedElement
 from .ledger.entries import Entry, time_text
 from .ledger.records import Claim, Incoming, Record
 from .ledger.timeline import Timeline
-from .pins.cascade import CascadingRun
-from .pins.run import Consequences, Run
+from .pins.run import Consequences
 from .pins.settings import RunSettings
+from .ports.members import Members
 from .ports.stage import Stage
 
 
@@ -25,11 +26,13 @@ class Pinner:
         self,
         gate: Gate,
         new_stage: Callable[[], AbstractContextManager[Stage]],
+        open_members: Callable[[], AbstractContextManager[Members]],
         consequences: Consequences,
     ) -> None:
         self.gate = gate
         self.ledger = gate.ledger
         self.new_stage = new_stage
+        self.open_members = open_members
         self._consequences = consequences
 
     @contextmanager
@@ -102,12 +105,14 @@ class Pinner:
             self.ledger.head()
         else:
             self.gate.ensure_store()
-        if settings.feed:
-            run = Sync(self.ledger, stage, settings, self._consequences, settings.feed)
-        elif settings.cascade:
-            run = CascadingRun(self.ledger, stage, settings, self._consequences)
-        else:
-            run = Run(self.ledger, stage, settings, self._consequences)
-        run.read(records, self.drafter)
-        self.gate.write(run, stamp(), settings.dry_run)
+        with ExitStack() as held:
+            given = self.ledger, stage, settings, self._consequences
+            if settings.feed:
+                members = held.enter_context(self.open_members())
+                run = Sync(*given, settings.feed, members, self.gate.validators)
+            else:
+                run = Pinning(*given)
+            run.read(records, self.drafter)
+            run.cite(provenance := stamp())
+            self.gate.write(run, provenance, settings.dry_run)
         return run.finish()

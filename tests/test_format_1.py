@@ -39,7 +39,8 @@ def test_bundle_restores_to_its_head_hash_and_its_reads(restored):
 
 def test_bundle_is_written_again_as_it_was(restored, tmp_path):
     restored.export_bundle(tmp_path / "again.jsonl")
-    assert json_lines(tmp_path / "again.jsonl") == json_lines(BUNDLE)
+    header, *lines = json_lines(BUNDLE)
+    assert json_lines(tmp_path / "again.jsonl") == [header | {"format_version": 3}, *lines]
 
 
 def test_records_still_name_the_elements_of_the_bundle(catalog):

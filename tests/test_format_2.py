@@ -46,7 +46,8 @@ def test_a_format_2_store_reads_as_it_did_and_its_marks_still_hold(store, tmp_pa
             # A later release may add fields.
             assert item.model_dump(mode="json", include=set(expected)) == expected
     store.export_bundle(tmp_path / "again.jsonl")
-    assert json_lines(tmp_path / "again.jsonl") == json_lines(BUNDLE)
+    header, *lines = json_lines(BUNDLE)
+    assert json_lines(tmp_path / "again.jsonl") == [header | {"format_version": 3}, *lines]
 
     store.pin_object(person("dana", "Dee", valid_from="2021-01-01"))
     assert store.get("Person/dana", valid_at="2022-06-01").properties == {"name": "Dana"}
@@ -56,3 +57,33 @@ def test_a_format_2_store_reads_as_it_did_and_its_marks_still_hold(store, tmp_pa
     assert store.get_live("Person/ann").properties["address"] == "ann@example.org"
     with pytest.raises(ontopin.OntopinError, match="erased"):
         store.pin_object(person("gone", "Back"))
+
+
+def test_a_format_2_stores_feeds_go_on(store):
+    def believed():
+        return sorted(element.content_hash for element in store.snapshot(all_time=True))
+
+    before, ann = believed(), person("ann", "Ann")
+    assert [(feed.name, feed.extracts) for feed in store.feeds()] == [
+        ("loans", 1),
+        ("mail", 1),
+        ("members", 2),
+    ]
+    last = store.feeds()[-1].as_of
+    assert store.sync("members", [ann], as_of=last).commit is None
+    assert store.sync("members", [ann], as_of="2025-06-01").unchanged == 1
+    store.prefer("members", "mail")
+    assert (believed(), store.conflicts()) == (before, [])
+    assert [line.feed for line in store.blame("Person/ann")] == ["mail", "members"]
+
+    assert store.sync("members", [person("ann", "Anna")], as_of=last).updated == 1
+    # The patch may have hidden a value of the other feed, which format 2 did not keep.
+    with pytest.raises(ontopin.RefusedError, match="revert --feed mail"):
+        store.sync("mail", [], as_of=store.feeds()[1].as_of, patch=True, max_ended=1)
+    with pytest.raises(ontopin.RefusedError, match="revert --feed members"):
+        store.revert(4)
+    assert store.sync("members", [], as_of="2025-07-01", max_ended=1).ended == 1
+    store.revert(feed="members")
+    store.sync("members", [person("ann", "Anne")], as_of=last)
+    assert store.get("Person/ann").properties == {"address": "ann@example.org", "name": "Anne"}
+    assert store.verify().problems == ()

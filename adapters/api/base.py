@@ -83,18 +83,18 @@ class StoreBase:
         from ...pinning.pinner import Pinner
         from ..spools.plans import temporary_plans
         from ..spools.stage import temporary_stage
-        from ..state.index import IndexFile
+        from ..state.indexes import IndexFiles
 
-        index = IndexFile(self._cache_folder, self.catalog.schema_version)
+        indexes = IndexFiles(self._cache_folder, self.catalog.schema_version)
         gate = Gate(
             self._ledger,
             self._backend,
             temporary_plans,
-            index.open,
+            indexes.open_values,
             is_strict=self._is_strict,
             wait_seconds=self._wait_seconds,
         )
-        return Pinner(gate, temporary_stage, carried_over)
+        return Pinner(gate, temporary_stage, indexes.open_members, carried_over)
 
     def _remove_erased_copies(self) -> None:
         from ...pinning.gate.turns import BusyError

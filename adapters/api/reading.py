@@ -9,13 +9,14 @@ from ...ontology.errors import NotFoundError
 from ...pinning.ledger.commits import Commit
 from ...pinning.ledger.elements import BelievedElement, PinnedElement
 from ...pinning.read import states
-from ...pinning.read.blame import Blame, blame
+from ...pinning.read.blame import Blame
 from ...pinning.read.differences import Difference, diff
 from ...pinning.read.lineage import Lineage, lineage
 from ..files.frames.snapshot import Snapshot
 from ..options.calls import checked
 from ..options.reads import (
     QUERY_SECONDS,
+    BlameOptions,
     DiffOptions,
     KnownOptions,
     LineageOptions,
@@ -27,6 +28,7 @@ from ..options.values import NAME, BinaryOutput, CommitOrTime, Limit, Reference,
 from .base import StoreBase
 
 if TYPE_CHECKING:
+    from ...pinning.feeds.reports import Conflict, FeedSummary
     from ..sparql.named import NamedQuery
     from ..sparql.results import QueryResult
 
@@ -94,10 +96,11 @@ class Reading(StoreBase):
         return states.timeline(self._ledger, reference, options.get("known_at"))
 
     @checked
-    def blame(self, reference: Reference, **options: Unpack[PointOptions]) -> list[Blame]:
-        """Return each of an element's values, with the version that first said it.
+    def blame(self, reference: Reference, **options: Unpack[BlameOptions]) -> list[Blame]:
+        """Return each of an element's values, with who first said it, in which file and line.
 
-        A patch, revert or migration that only carried a value over is not credited with it.
+        A patch, revert or migration that only carried a value over is not credited with it, and
+        nor is an extract that has been replaced or reverted.
 
         Args:
             reference: The element.
@@ -105,7 +108,26 @@ class Reading(StoreBase):
         Raises:
             NotFoundError: The element is absent then.
         """
-        return blame(self._ledger, reference, options.get("valid_at"), options.get("known_at"))
+        from ...pinning.feeds.blaming import blame
+
+        times = options.get("valid_at"), options.get("known_at")
+        return blame(self._ledger, reference, *times, bool(options.get("all")))
+
+    def feeds(self) -> "list[FeedSummary]":
+        """Return each feed that has an extract, in the order of their names."""
+        from ...pinning.feeds.reports import feeds
+
+        with self._pinner.open_members() as members:
+            return feeds(self._ledger, members)
+
+    @checked
+    def conflicts(self, **options: Unpack[PointOptions]) -> "list[Conflict]":
+        """Return each value that holds against another feed's, and each correction by hand."""
+        from ...pinning.feeds.reports import conflicts
+
+        point = self._ledger.point(options.get("valid_at"), options.get("known_at"))
+        with self._pinner.open_members() as members:
+            return list(conflicts(self._ledger, members, point))
 
     @checked
     def snapshot(

@@ -1,21 +1,24 @@
 """The store's methods that add versions."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Unpack, cast
 
 from ...ontology.errors import InputError
 from ...pinning.gate.results import FeedResult, PinResult
 from ...pinning.ledger.elements import PinnedElement
 from ...pinning.ledger.records import Record
-from ...pinning.read.ledger import micros
+from ...pinning.read.ledger import Ledger, micros
 from ..options.calls import checked
 from ..options.values import RECORDS, ExtractPart, FileOrFrame, FilePath, OneRecord, Reference, Time
 from ..options.writes import (
+    AmendOptions,
     EraseOptions,
     FileOptions,
     MigrateOptions,
     PinOptions,
+    PreferOptions,
     RevertOptions,
     RunOptions,
     SyncOptions,
@@ -26,7 +29,9 @@ from .base import StoreBase
 
 if TYPE_CHECKING:
     from ...pinning.erasure.erasing import EraseResult
+    from ...pinning.feeds.requests import Refolding
     from ...pinning.migration.migrating import MigrationResult
+    from ...pinning.ports.members import Members
     from .repair import Repair
 
 
@@ -109,7 +114,8 @@ class Writing(StoreBase):
             inputs: Paths, data frames, or iterables of records. Together they are the extract.
 
         Raises:
-            RefusedError: Records were refused, or the extract would end too many elements.
+            RefusedError: Records were refused, the extract seems to be cut short, or it disagrees
+                with another feed and no preference settles that.
             InputError: There is no input, or a file cannot be read.
         """
         from ..files.records.record_source import pin_inputs
@@ -157,8 +163,32 @@ class Writing(StoreBase):
         return self._pinner.withdraw(reference, None, settings, provenance)
 
     @checked
-    def revert(self, commit: int, **options: Unpack[RevertOptions]) -> PinResult:
-        """Restore what held before a run, with a new commit.
+    def prefer(self, *feeds: str, **options: Unpack[PreferOptions]) -> PinResult:
+        """Say which feed to trust where feeds give different values, and apply that to all time.
+
+        Preferences add up. Where two contradict each other, one for a property wins over one for
+        all properties, and otherwise the later wins. A correction by hand still comes first.
+
+        Args:
+            feeds: Two or more names, the most trusted first. They need not have been synced yet.
+
+        Raises:
+            InputError: A feed is named twice, or the model has no such property.
+            RefusedError: An element would then break the model.
+        """
+        from ...pinning.feeds.preferences import preference_of
+        from ...pinning.feeds.requests import Preferring
+        from ..options.feeds import check_feed_name
+
+        for feed in feeds:
+            check_feed_name(feed, self._feeds)
+        preference = preference_of(feeds, options.get("property"), self.catalog)
+        self._pinner.gate.ensure_store()
+        return self._refold(partial(Preferring, preference=preference), "prefer", options)
+
+    @checked
+    def revert(self, commit: int | None = None, **options: Unpack[RevertOptions]) -> PinResult:
+        """Take back a run, or all that a feed ever said, with a new commit.
 
         What the run created can be pinned again without `revive`. What a reverted import brought
         stays out if that bundle is imported again, so revert the revert to have it back. Erased
@@ -168,15 +198,35 @@ class Writing(StoreBase):
             commit: The number of any commit of the run.
 
         Raises:
-            NotFoundError: There is no such commit.
-            RefusedError: A later commit is in the way, or a strict write would break the model.
+            NotFoundError: There is no such commit or feed.
+            RefusedError: A later commit is in the way, or the graph would break its model.
         """
+        from ...pinning.feeds.requests import FeedWithdrawal
         from ...pinning.revert.reverting import Revert
 
-        force = bool(options.get("force"))
-        request = Revert(self._ledger, commit, force=force, strict=options.get("strict"))
-        provenance = self._stamp("revert", options)
-        self._pinner.gate.write(request, provenance, bool(options.get("dry_run")))
+        feed, force = options.get("feed"), bool(options.get("force"))
+        if commit is not None and feed is None:
+            return self._refold(partial(Revert, number=commit, force=force), "revert", options)
+        if feed is not None and commit is None:
+            return self._refold(partial(FeedWithdrawal, feed=feed), "revert", options)
+        raise InputError(
+            "a revert is of one run or of one feed.",
+            hint="Give either a commit's number or --feed NAME.",
+            code="bad-argument",
+        )
+
+    def _refold(
+        self,
+        new_request: "Callable[[Ledger, Members], Refolding]",
+        verb: str,
+        options: AmendOptions,
+    ) -> PinResult:
+        with self._pinner.open_members() as members:
+            request = new_request(self._ledger, members)
+            if not request.changes_model:
+                request.strict = options.get("strict")
+            provenance = self._stamp(verb, options)
+            self._pinner.gate.write(request, provenance, bool(options.get("dry_run")))
         return request.result()
 
     @checked

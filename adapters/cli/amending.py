@@ -29,7 +29,7 @@ def end(
     with open_store(project) as store:
         result = store.end(reference, at, **options)
     dry_run = bool(options.get("dry_run"))
-    _list_dependents(result, as_json, dry_run)
+    list_dependents(result, as_json, dry_run)
     done = f"{'Would end' if dry_run else 'Ended'} {reference} at {at}"
     _report(result, as_json, done, f"{reference} had already ended")
 
@@ -46,7 +46,7 @@ def retract(
     with open_store(project) as store:
         result = store.retract(reference, **options)
     dry_run = bool(options.get("dry_run"))
-    _list_dependents(result, as_json, dry_run)
+    list_dependents(result, as_json, dry_run)
     done = f"{'Would retract' if dry_run else 'Retracted'} {reference}"
     _report(result, as_json, done, f"{reference} was already retracted")
 
@@ -54,21 +54,23 @@ def retract(
 @app.command(epilog="Example: ontopin revert 42 --dry-run")
 @with_options
 def revert(
-    commit: Annotated[int, typer.Argument(metavar="COMMIT", help="Any commit of the run.")],
+    commit: Annotated[
+        int | None, typer.Argument(metavar="[COMMIT]", help="Any commit of the run.")
+    ] = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
     **options: Unpack[RevertOptions],
 ) -> None:
-    """Restore what was believed before a commit's run, with a new commit. Its history stays."""
+    """Take back a commit's run, or all that a feed said, with a new commit. History stays."""
     with open_store(project) as store:
         result = store.revert(commit, **options)
     dry_run = bool(options.get("dry_run"))
-    run = f"the run of commit {commit}"
+    run = f"the feed {options.get('feed')}" if commit is None else f"the run of commit {commit}"
     done = f"{'Would revert' if dry_run else 'Reverted'} {run}"
     _report(result, as_json, done, f"Nothing is left to revert of {run}")
 
 
-def _list_dependents(result: PinResult, as_json: bool, dry_run: bool) -> None:
+def list_dependents(result: PinResult, as_json: bool, dry_run: bool) -> None:
     show = say if as_json else print
     for dependent in result.dependents:
         verb = f"would {dependent.operation}" if dry_run else _DONE[dependent.operation]

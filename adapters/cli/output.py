@@ -10,7 +10,7 @@ from itertools import chain, islice
 import orjson
 from pydantic import BaseModel
 
-from ...ontology.instants import shortest_instant_text
+from ...ontology.instants import instant_text, shortest_instant_text
 from ...ontology.names import printable
 from ...pinning.gate.results import FeedResult, PinResult
 
@@ -91,6 +91,8 @@ def print_result(result: PinResult, as_json: bool, heading: str | None = None) -
     else:
         start = f"{printable(heading)}; " if heading else ""
         print(f"{start}elements: {summary(result)}")
+    if isinstance(result, FeedResult) and result.as_of:
+        say(f"The extract is as of {instant_text(result.as_of)}.")
 
 
 def summary(result: PinResult) -> str:
@@ -104,6 +106,9 @@ def summary(result: PinResult) -> str:
     if records := ", ".join(f"{count:,} {fate}" for fate, count in left_out.items() if count):
         counts += f"; records: {records}"
     return f"{counts}; {written(result.commit)}"
+        counts += f", {result.overruled:,} overruled" if result.overruled else ""
+    rejected = f"; records: {result.rejected:,} rejected" if result.rejected else ""
+    return f"{counts}{rejected}; {written(result.commit)}"
 
 
 def written(commit: int | None) -> str:

@@ -11,6 +11,7 @@ from ...pinning.gate.results import PinResult
 from ...pinning.ledger.records import Rejection
 from ..api import PinStore
 from ..options.writes import FileOptions, SyncOptions
+from .amending import list_dependents
 from .options import JsonOption, ProjectOption, open_store, with_options
 from .output import print_json, print_result, say, summary
 from .progress import Follower
@@ -100,6 +101,7 @@ def _load(
         say(str(fault))
     if options.get("dry_run"):
         say("This is a dry run: the counts are what would be stored.")
+    list_dependents(result, as_json, bool(options.get("dry_run")))
     print_result(result, as_json)
     if result.rejected:
         say(f"{_records(result.rejected)} rejected. {advice_on_rejects}")

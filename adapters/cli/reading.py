@@ -7,15 +7,17 @@ from typing import Annotated, Literal, Unpack
 
 import typer
 
+from ...ontology.errors import place
 from ...ontology.names import cut, local_name
 from ...pinning.ledger.commits import Commit, Source
 from ...pinning.ledger.elements import BelievedElement, PinnedElement
 from ...pinning.ledger.payload import each
+from ...pinning.read.blame import Blame
 from ...pinning.read.differences import ValueChange, changes_by_version
 from ...pinning.read.display_names import DisplayNames
 from ...pinning.read.ledger import Ledger
 from ..api import ledger_of
-from ..options.reads import KnownOptions, PointOptions, SnapshotOptions
+from ..options.reads import BlameOptions, KnownOptions, PointOptions, SnapshotOptions
 from .changes import change_text, iris_in, iris_in_changes, print_changes, value_text
 from .options import (
     JsonOption,
@@ -166,19 +168,29 @@ def blame(
     reference: ReferenceArgument,
     as_json: JsonOption = False,
     project: ProjectOption = None,
-    **options: Unpack[PointOptions],
+    **options: Unpack[BlameOptions],
 ) -> None:
-    """Show, for each of an element's values, who first said it."""
+    """Show, for each of an element's values, who first said it, in which file and line."""
     with open_store(project) as store:
         lines = store.blame(reference, **options)
         if as_json:
             return print_json_lines(lines)
         names = display_names(store)
-        rows = (
-            (b.name, value_text(b.value, names), b.version, b.commit, b.agent, _iris(b.sources))
-            for b in names.loading(lines, lambda line: iris_in([line.value]))
-        )
-        return print_table(("name", "value", "version", "commit", "agent", "sources"), rows)
+        header = "name", "value", "version", "commit", "agent", "feed", "sources", "outcome"
+        width = len(header) if options.get("all") else -1
+
+        def row(line: Blame) -> tuple[object, ...]:
+            said = line.name, value_text(line.value, names), line.version, line.commit, line.agent
+            return *said, line.feed, _places(line), line.outcome
+
+        rows = map(row, names.loading(lines, lambda line: iris_in([line.value])))
+        return print_table(header[:width], (cells[:width] for cells in rows))
+
+
+def _places(line: Blame) -> str:
+    """The file has the row's number after it, as in an error."""
+    iris = (place(s.iri, line.line if s.iri == line.file else None) for s in line.sources)
+    return " ".join(iris)
 
 
 @app.command(epilog="Example: ontopin log --after 41 --json")

@@ -1,9 +1,9 @@
 """A feed's name and settings, from ontopin.toml and from the call."""
 
 from collections.abc import Mapping
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, cast
+from typing import Annotated, Any, Literal, NamedTuple, cast
 
 from pydantic import Field, StrictBool
 
@@ -17,6 +17,7 @@ from .values import time_zone
 from .writes import FeedOptions, SyncOptions
 
 MAX_NAME_LENGTH = 200
+_DAY_MICROS = 86_400 * 10**6
 
 
 _Template = str | StrictBool | int | float | date
@@ -70,7 +71,7 @@ class Feed(NamedTuple):
 
 
 def feed_named(name: str, declared: Mapping[str, Any], given: SyncOptions) -> Feed:
-    _check_name(name, declared)
+    check_feed_name(name, declared)
     table = read_table(FeedTable, declared.get(name, {}), "feeds", name)
     defaults = {key: value for key, value in table if key != "records"}
     layers = [*defaults.items(), *given.items()]
@@ -80,11 +81,20 @@ def feed_named(name: str, declared: Mapping[str, Any], given: SyncOptions) -> Fe
         raise InputError(
             f"the feed {name} makes its records by templates.", hint="Leave out --type."
         )
-    settings = FeedSettings(name=name, as_of=_as_of(options), max_ended=options.get("max_ended"))
+    as_of = _time(options, "as_of")
+    settings = FeedSettings(
+        name=name,
+        as_of=as_of,
+        day_ends=as_of + _DAY_MICROS
+        if as_of is not None and _is_date(options.get("as_of"))
+        else None,
+        since=_time(options, "since"),
+        max_ended=options.get("max_ended"),
+    )
     return Feed(settings, options, table.records, _misspelling_warnings(name, declared))
 
 
-def _check_name(name: str, declared: Mapping[str, Any]) -> None:
+def check_feed_name(name: str, declared: Mapping[str, Any]) -> None:
     if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable() and name == name.strip()):
         raise InputError(
             f"{quoted(name)} cannot be a feed's name.",
@@ -97,19 +107,24 @@ def _check_name(name: str, declared: Mapping[str, Any]) -> None:
         )
 
 
-def _as_of(options: SyncOptions) -> int | None:
-    if (written := options.get("as_of")) is None:
+def _time(options: SyncOptions, name: Literal["as_of", "since"]) -> int | None:
+    if (written := options.get(name)) is None:
         return None
     try:
-        as_of = to_micros(read_instant(written, time_zone(options.get("timezone"))))
+        time = to_micros(read_instant(written, time_zone(options.get("timezone"))))
     except ValueError as error:
-        reason = explained(error, "as_of")
+        reason = explained(error, name)
         raise InputError(reason.problem, hint=reason.hint, code=reason.code) from error
-    if not FIRST_DAY_ENDS <= as_of < LAST_DAY_BEGINS:
+    if not FIRST_DAY_ENDS <= time < LAST_DAY_BEGINS:
         raise InputError(
-            f"as_of: {quoted(written)} stands for no time.", hint="Give that of the extract."
+            f"{name}: {quoted(written)} stands for no time.", hint="Give that of the extract."
         )
-    return as_of
+    return time
+
+
+def _is_date(written: object) -> bool:
+    """True if it has no time of day."""
+    return ":" not in written if isinstance(written, str) else not isinstance(written, datetime)
 
 
 def _misspelling_warnings(name: str, declared: Mapping[str, Any]) -> tuple[Fault, ...]:

@@ -29,11 +29,15 @@ class KnownOptions(Options, total=False):
 
 
 class PointOptions(KnownOptions, total=False):
-    """For `get` and `blame`."""
+    """For `get` and `conflicts`."""
 
     valid_at: Annotated[
         _Time, Option("The time in the world. By default, now.", "TIME", example="2024-01-31")
     ]
+
+
+class BlameOptions(PointOptions, total=False):
+    all: Annotated[Flag, Option("Add what each other source said, whether it agrees or lost.")]
 
 
 class SnapshotOptions(PointOptions, total=False):

@@ -73,20 +73,32 @@ class AmendOptions(DryRunOptions, WriteOptions):
     """What every verb that amends stored elements takes."""
 
 
-class WithdrawOptions(AmendOptions, total=False):
-    """For `end` and `retract`."""
-
+class _CascadeOptions(Options, total=False):
     cascade: Annotated[
         Flag,
         Option(
-            "Take along the relators and aspects that depend on it.",
-            in_python="Take along the relators and aspects that depend on the element, and theirs, "
-            "even if the element has gone already. The result lists them as `dependents`.",
+            "Take along the relators and aspects that depend on what goes.",
+            in_python="Take along the relators and aspects that depend on what goes, and theirs. "
+            "The result lists them as `dependents`. With `end` and `retract`, this works even if "
+            "the element has gone already.",
         ),
     ]
 
 
+class WithdrawOptions(_CascadeOptions, AmendOptions):
+    """For `end` and `retract`."""
+
+
+class PreferOptions(AmendOptions, total=False):
+    property: Annotated[
+        str | None, Option("Only for this property. By default, for all of them.", "NAME")
+    ]
+
+
 class RevertOptions(AmendOptions, total=False):
+    feed: Annotated[
+        str | None, Option("In place of a commit: withdraw all that this feed ever said.", "NAME")
+    ]
     force: Annotated[Flag, Option("Restore even over what later commits have said.")]
 
 
@@ -276,7 +288,7 @@ class FileOptions(ReadingOptions, _RejectsOptions, RunOptions):
     """For `pin`."""
 
 
-class FeedOptions(ReadingOptions, _RecordOptions, total=False):
+class FeedOptions(ReadingOptions, _RecordOptions, _CascadeOptions, total=False):
     """The options of `sync` that `[feeds.NAME]` can keep."""
 
     max_ended: Annotated[
@@ -287,6 +299,13 @@ class FeedOptions(ReadingOptions, _RecordOptions, total=False):
 class SyncOptions(FeedOptions, FileOptions, total=False):
     as_of: Annotated[
         Time | None, TIME, Option("When the extract was taken. By default, now.", "TIME")
+    ]
+    since: Annotated[
+        Time | None,
+        TIME,
+        Option(
+            "The extract speaks only of valid time from then, as a rolling window does.", "TIME"
+        ),
     ]
     batch_size: Annotated[
         _BatchSize, Option("The most elements in a commit. By default, as many as fit.", "N")

@@ -11,6 +11,7 @@ from ...pinning.ledger.elements import Origin
 from ...pinning.ledger.entries import Entry, History, moment
 from ...pinning.ledger.identity import VersionName
 from ...pinning.ledger.timeline import Timeline
+from ...pinning.read.citing import rows_cited_by
 from ...pinning.read.ledger import Ledger
 from ...pinning.read.lineage import agent_iri
 
@@ -66,6 +67,15 @@ class Provenance:
             (PIN.contentHash, Literal(entry.content_hash)),
             (PIN.payload, Literal(payload.text) if has_text else None),
         )
+        for number, row in enumerate(rows_cited_by(self._ledger, entry), 1):
+            yield name.iri, PIN.fromRow, (iri := f"{name.iri}/row/{number}")
+            yield from _about(
+                iri,
+                (PIN.readIn, _commit_iri(namespace, row.commit)),
+                (PIN.file, row.file),
+                (PIN.line, None if row.line is None else _integer(row.line)),
+                *((PIN.gave, each) for each in row.names or () if not each.startswith("@")),
+            )
         if erasure := self._ledger.erasure_of(entry):
             self._agents.add(erasure.agent)
             yield from _about(

@@ -35,8 +35,8 @@ CREATE TABLE needs (target TEXT, identity TEXT);
 CREATE TABLE links (target TEXT, identity TEXT);
 CREATE TABLE aliases (alias TEXT, identity TEXT, PRIMARY KEY (alias, identity)) WITHOUT ROWID;
 CREATE TABLE sightings (identity TEXT PRIMARY KEY, is_left_out INTEGER, body BLOB);
-CREATE TABLE holdings (identity TEXT, at INTEGER, is_held INTEGER, UNIQUE (identity, at));
 CREATE TABLE remarks (identity TEXT, code TEXT, body BLOB, UNIQUE (identity, code));
+CREATE INDEX remarks_by_code ON remarks (code);
 CREATE TABLE postponed (turn INTEGER PRIMARY KEY AUTOINCREMENT, body BLOB);
 CREATE TABLE rejections (position INTEGER, record BLOB, faults BLOB);
 CREATE TABLE to_remove (position INTEGER PRIMARY KEY);
@@ -172,21 +172,11 @@ class SqliteStage:
                     WHERE alias {ANY_OF} AND is_left_out"""
         return self._aliases_among(aliases, query)
 
-    def hold(self, changes: Iterable[tuple[str, int, bool | None]], as_of: int) -> int:
-        run = self._db.execute
-        run("DELETE FROM holdings")
-        self._db.executemany("REPLACE INTO holdings VALUES (?, ?, ?)", changes)
-        run("DELETE FROM holdings WHERE is_held IS NULL OR at > ?", [as_of])
-        run("""DELETE FROM holdings AS h
-               WHERE at < (SELECT max(at) FROM holdings WHERE identity = h.identity)""")
-        run("DELETE FROM holdings WHERE NOT is_held")
-        return run("SELECT count(*) FROM holdings").fetchone()[0]
-
-    def held_without_claims(self) -> Iterator[str]:
+    def without_claims(self, identity_hashes: Collection[str]) -> list[str]:
         self._index_claims()
-        query = """SELECT identity FROM holdings AS h
-                   WHERE NOT EXISTS (SELECT 1 FROM claims WHERE identity = h.identity)"""
-        return (identity for (identity,) in self._db.execute(query))
+        query = """SELECT value FROM json_each(?)
+                   WHERE NOT EXISTS (SELECT 1 FROM claims WHERE identity = value)"""
+        return [identity for (identity,) in self._db.execute(query, [listed(identity_hashes)])]
 
     def remark(self, remarks: Sequence[tuple[str, Fault]]) -> None:
         rows = ((identity, fault.code, pickled(fault)) for identity, fault in remarks)
@@ -194,6 +184,9 @@ class SqliteStage:
 
     def forget_remarks(self, identity_hashes: Collection[str]) -> None:
         self._db.execute(f"DELETE FROM remarks WHERE identity {ANY_OF}", [listed(identity_hashes)])
+
+    def remark_count(self, code: str) -> int:
+        return self._db.execute("SELECT count(*) FROM remarks WHERE code = ?", [code]).fetchone()[0]
 
     def remarks(self, most_examples: int) -> Iterator[tuple[int, list[Fault]]]:
         first = "SELECT body FROM remarks WHERE code = ? ORDER BY rowid LIMIT ?"

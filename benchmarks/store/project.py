@@ -18,11 +18,11 @@ RELEASE = "66bd1b3"
 THIS_ENVIRONMENT = Path(sys.prefix)
 
 
-def install_release(environment: Path) -> None:
+def install_release(environment: Path, release: str = RELEASE) -> None:
     """From this repository's history, for this Python, unless it is there already."""
     if (environment / "bin" / "ontopin").exists():
         return
-    source = f"git+{CHECKOUT.as_uri()}@{RELEASE}"
+    source = f"git+{CHECKOUT.as_uri()}@{release}"
     run(["uv", "venv", "--python", sys.executable, environment], CHECKOUT)
     run(["uv", "pip", "install", "--compile-bytecode", "--python", environment, source], CHECKOUT)
 

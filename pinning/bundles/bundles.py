@@ -1,20 +1,25 @@
 """What `export` puts in a bundle, and what `import` needs from one, apart from the file format."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import takewhile
+from contextlib import suppress
 from typing import Protocol
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError, NotFoundError
-from ...ontology.names import is_iri
+from ...ontology.names import is_iri, quoted
+from ..feeds.extracts import Extracts
+from ..feeds.preferences import Preferences
+from ..feeds.sources import SOURCE_TOPICS, rows_in
 from ..integrity.chain import UNREADABLE, Chain, hash_problem, why_unreadable
 from ..ledger.canonical import canonical_json
+from ..ledger.citations import citations_of
 from ..ledger.commits import Commit, Frozen
 from ..ledger.elements import Origin
 from ..ledger.entries import FUTURE, PAST, Content, Entry, History
 from ..ledger.erasures import without_text
+from ..ledger.identity import HASH
 from ..ledger.live import edges_of, mentions
-from ..ledger.marks import ERASED, Mark
+from ..ledger.marks import ERASED, PREFERENCE, Mark, missing_texts
 from ..ledger.payload import describe
 from ..ports.inspection import Inspector
 from ..read.ledger import Ledger
@@ -82,14 +87,6 @@ class Export:
             head_hash=self._hash_of(chain.last),
         )
 
-    @property
-    def is_plain(self) -> bool:
-        """True if format 1 can hold these commits. An erasure has a mark, and so is not plain."""
-        commits = takewhile(
-            lambda c: c.commit <= self.extent.head, self._ledger.commits(self.extent.since)
-        )
-        return all(commit.is_plain for commit in commits)
-
     def __iter__(self) -> Iterator[tuple[Commit, Catalog, Sequence[Entry], Sequence[Mark]]]:
         """Verify each commit, since a backup that cannot be restored is worse than an error."""
         unexplained: set[tuple[str, str]] = set()
@@ -102,6 +99,7 @@ class Export:
                 )
             erased = (entry for entry in entries if entry.content.payload.is_erased)
             unexplained.update((e.identity_hash, f"{ERASED}{e.version}") for e in erased)
+            unexplained.update(missing_texts(marks))
             unexplained.difference_update((mark.identity_hash, mark.topic) for mark in marks)
             yield commit, catalog, entries, marks
         if unexplained:
@@ -147,4 +145,19 @@ def entry_fault(entry: Entry, catalog: Catalog) -> str | None:
             Origin.model_validate_json(entry.origin, strict=True)
     except ValueError:
         return f"the origin of {version} cannot be read"
-    return None
+    with suppress(*UNREADABLE):
+        if all(0 < citation.commit <= entry.commit for citation in citations_of(entry)):
+            return None
+    return f"the citations of {version} cannot be read"
+
+
+def mark_fault(mark: Mark, catalog: Catalog) -> str | None:
+    """Likewise, a mark from outside must be one that a fold can read."""
+    with suppress(*UNREADABLE):
+        Extracts([mark])
+        Preferences([mark] if mark.topic == PREFERENCE else [], catalog)
+        rows = rows_in(mark) if mark.topic.startswith(SOURCE_TOPICS) else ()
+        commits = (number for row in rows for number in (row.written_in, row.citation.commit))
+        if HASH.fullmatch(mark.identity_hash) and all(0 < n <= mark.commit for n in commits):
+            return None
+    return f"its mark of the topic {quoted(mark.topic)} cannot be read"

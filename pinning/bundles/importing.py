@@ -16,9 +16,13 @@ from ..checks.model_changes import differences
 from ..checks.model_guard import refuse_broken_identity
 from ..checks.objections import ERASED_VALUES, Objection
 from ..erasure.planning import with_their_erasures
+from ..erasure.statements import with_statements_erased
+from ..feeds.folding import Folder
+from ..feeds.keeping import kept
 from ..gate.gate import Gate
 from ..gate.request import SingleCommit
 from ..ledger.canonical import canonical_json
+from ..ledger.citations import citations_of, citations_text
 from ..ledger.commits import Commit, Frozen, ProvenanceStamp, next_number
 from ..ledger.elements import Origin
 from ..ledger.entries import Entry, History, Revision, Write
@@ -300,16 +304,22 @@ class Import:
                 used = tuple(
                     sorted({self._our_version_iri(i, theirs, merges) for i in e.derived_from})
                 )
-                yield Write(
-                    e.operation, e.valid_from, e.valid_to, e.element, e.content, used, e.origin
-                )
+                # A citation of another commit would name the wrong one in this store.
+                cited = (c._replace(commit=0) for c in citations_of(e) if c.commit == e.commit)
+                write = Write(e.operation, e.valid_from, e.valid_to, e.element, e.content, used)
+                yield write._replace(origin=e.origin, citations=citations_text(cited))
+
+        marks = self._ledger.marks_as_written(keys)
+        folder = Folder(self._ledger, catalog=self._bundle.catalog(commit.schema_version))
 
         def revision(key: str) -> Revision:
             planned = Revision(ours.get(key, []), list(writes(key)), key)
+            planned = kept(planned, marks.get(key, []), folder, "until-news")
             if not (reasons := self._bundle.erasures(key)):
                 return planned
             merged, their = ([t.entry for t in each] for each in (merges[key].ours, theirs[key]))
-            return with_their_erasures(planned, merged, their, reasons, is_due=key in erased)
+            planned = with_their_erasures(planned, merged, their, reasons, is_due=key in erased)
+            return with_statements_erased(planned, marks.get(key, []), self._ledger)
 
         return _Plan([revision(key) for key in sorted(keys)], added, conflicts)
 

@@ -8,19 +8,21 @@ from pydantic import Field
 from ...ontology.errors import Fault, InputError, NotFoundError, fault_of
 from ...ontology.names import printable
 from ..checks.objections import Objection
+from ..feeds.sources import Sources
 from ..gate.gate import Gate
 from ..gate.request import Request
 from ..ledger.commits import Frozen, ProvenanceStamp
 from ..ledger.contents import values_of
-from ..ledger.entries import Entry, History, Revision
+from ..ledger.entries import FUTURE, PAST, Content, Entry, History, Revision, Write
 from ..ledger.erasures import erasure_mark
-from ..ledger.identity import version_named
+from ..ledger.identity import identity_hash, version_named
 from ..ledger.live import edges_of
 from ..ledger.timeline import Timeline, is_retracted
 from ..read.differences import in_batches
 from ..read.ledger import Ledger, ambiguity, bad_argument
 from ..read.migrations import history_before_migration
 from .planning import final_retraction, with_text
+from .statements import with_statements_erased
 
 _LONGEST_REASON = 1_000
 
@@ -28,19 +30,19 @@ _LONGEST_REASON = 1_000
 class EraseResult(Frozen):
     """`erased` counts the versions that lost their values. `commit` is the last one written."""
 
-    erased: int
-    commit: int | None
+    erased: int = 0
+    commit: int | None = None
     element: str
-    versions: tuple[int, ...]
+    versions: tuple[int, ...] = ()
     retracted: bool
     """Whether the element had to be retracted first."""
-    still_believed: tuple[int, ...]
+    still_believed: tuple[int, ...] = ()
     """The erased versions that go on holding for some valid time, with no values."""
-    sharing_values: tuple[int, ...]
+    sharing_values: tuple[int, ...] = ()
     """The element's other versions that have some of the erased values, and keep them."""
-    derived: tuple[str, ...]
+    derived: tuple[str, ...] = ()
     """The elements with a version that derives from what is erased. They are left as they are."""
-    referring: tuple[str, ...]
+    referring: tuple[str, ...] = ()
     """Likewise, those with a version that binds or links to the element."""
     warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
 
@@ -63,12 +65,17 @@ def erase(
         )
     ledger = gate.ledger
     ledger.head()
-    history = _only_history(ledger, reference)
-    hashes = _payload_hashes(history, reference, version)
-    result = _preview(ledger, history, hashes)
+    try:
+        history = _only_history(ledger, reference)
+        hashes = _payload_hashes(history, reference, version)
+        result = _preview(ledger, history, hashes)
+    except NotFoundError:
+        if version is not None or not (waiting := _only_patched(ledger, reference)):
+            raise
+        hashes, result = None, EraseResult(element=waiting.element.ontology_iri, retracted=True)
     if dry_run:
         return result
-    request = _Erasure(ledger, history[0].identity_hash, hashes, reason)
+    request = _Erasure(ledger, identity_hash(result.element), hashes, reason)
     gate.write(request, provenance)
     outcome = {
         "erased": len(request.versions),
@@ -98,9 +105,15 @@ class _Erasure(Request):
         history = self._ledger.history(self._key)
         self.versions = [entry.version for entry in with_text(history, self._hashes)]
         marks = [erasure_mark(self._key, version, self._reason) for version in self.versions]
-        is_whole = self._hashes is None
-        revision = final_retraction(history, self._reason) if is_whole else Revision(history, [])
-        yield [revision._replace(marks=[*marks, *revision.marks])]
+        revision = Revision(history, [], self._key)
+        if not history and (waiting := _retraction_of_patched(self._ledger, self._key)):
+            first = erasure_mark(self._key, 1, self._reason)
+            revision = revision._replace(writes=[waiting], marks=[first])
+        elif self._hashes is None:
+            revision = final_retraction(history, self._reason)
+        revision = revision._replace(marks=[*marks, *revision.marks])
+        stored = self._ledger.marks_as_written([self._key]).get(self._key, [])
+        yield [with_statements_erased(revision, stored, self._ledger)]
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
         """Nothing in the model stands in the way of an erasure."""
@@ -117,6 +130,24 @@ def _only_history(ledger: Ledger, reference: str) -> History:
     if len(found) > 1:
         raise bad_argument(ambiguity(reference, [h[-1].element.ontology_iri for h in found]))
     return ledger.find(reference)
+
+
+def _only_patched(ledger: Ledger, reference: str) -> Write | None:
+    """An element that no extract has made present has no version, but its rows are stored."""
+    with suppress(ValueError):
+        if iri := ledger.references.readings(reference).certain:
+            return _retraction_of_patched(ledger, identity_hash(iri))
+    return None
+
+
+def _retraction_of_patched(ledger: Ledger, key: str) -> Write | None:
+    marks = ledger.marks_as_written([key]).get(key, [])
+    for mark in marks:
+        # A statement that was withdrawn has left its text too, so each is read by itself.
+        sources = Sources(ledger, ledger.catalog, key, [], [mark])
+        if subject := sources.subject():
+            return Write("retract", PAST, FUTURE, subject.element, Content(subject.content.types))
+    return None
 
 
 def _payload_hashes(history: History, reference: str, version: int | None) -> set[str] | None:

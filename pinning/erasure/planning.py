@@ -48,6 +48,8 @@ def with_their_erasures(
     if is_due and merged and whole is not None:
         marked = {entry.version: whole for entry in with_text(merged, None)} | marked
         last = final_retraction(merged, whole)
-        revision = revision._replace(writes=[*revision.writes, *last.writes], marks=last.marks)
+        revision = revision._replace(
+            writes=[*revision.writes, *last.writes], marks=[*revision.marks, *last.marks]
+        )
     marks = [erasure_mark(revision.identity_hash, *each) for each in sorted(marked.items())]
     return revision._replace(marks=[*marks, *revision.marks])

@@ -33,6 +33,16 @@ class ErasedRows:
                 warn(objection._replace(hint=_HINT))
         return [objection for objection in objections if _key(objection) not in self._unplanned]
 
+    def has(self, key: str) -> bool:
+        return key in self._positions
+
+    def leave_out(self, row: Claim) -> bool:
+        """Returns whether it had not been left out already."""
+        positions = self._positions[row.identity_hash]
+        is_new = row.position not in positions
+        positions.add(row.position)
+        return is_new
+
     def newly_left_out(self) -> set[str]:
         """The elements that have to be planned again."""
         keys, self._unplanned = self._unplanned, set()

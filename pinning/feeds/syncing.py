@@ -1,37 +1,47 @@
 """`sync`: a run whose records are all that a feed knows as of a time."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
-from ...ontology.errors import RefusedError, fault_of
-from ...ontology.instants import from_micros, to_micros
-from ..checks.objections import Objection
+from ...ontology.errors import fault_of
+from ...ontology.instants import from_micros
+from ..checks.content import Validators
+from ..checks.objections import ERASED_VALUES, Objection
 from ..gate.results import FeedResult
 from ..ledger.batching import batches
-from ..ledger.commits import Commit, Extract, ProvenanceStamp
-from ..ledger.display import display_name
-from ..ledger.entries import FUTURE, Fingerprint, Revision, time_text
-from ..ledger.holdings import DROPPED, Holdings, feeds_in
-from ..ledger.identity import feed_iri, identity_hash
+from ..ledger.commits import Extract, ProvenanceStamp
+from ..ledger.contents import is_read_otherwise
+from ..ledger.entries import Revision
+from ..ledger.erasures import erased_retraction
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.live import alias_of
-from ..ledger.marks import EXTRACT, FEED, Mark, Marks, standing
 from ..ledger.records import Claim
-from ..pins.element import ElementPlan, PlanError
+from ..pins.disagreements import removed_values
+from ..pins.element import ElementPlan, Remark
+from ..pins.remarks import OVERRULED
 from ..pins.run import Batch, Consequences, Run, Stored
 from ..pins.settings import FeedSettings, RunSettings
+from ..ports.members import Member, Members
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
+from .correcting import Edit, add_corrections
 from .erased_rows import ErasedRows
-from .extracts import ExtractPlan
-from .feed_log import LedgerFeedLog
-from .placement import Placement
-
-_MARKS_PER_READ = 50_000
-_TIMES_LISTED = 5
-_DAY_MICROS = 86_400 * 10**6
+from .folding import Folder
+from .format_2 import refuse_inexact_replacement
+from .guard import Guard
+from .members import catch_up
+from .placing import place
+from .refolding import Refolder
+from .row_times import HeldRow
+from .rows import Row
+from .sources import Sources
+from .statements import Statement
+from .stating import statement_of, with_earlier_rows
 
 
 class Sync(Run):
+    """It stores the statements that changed, and folds those elements again. An ordinary extract,
+    a late one and one that replaces another all take this path."""
+
     def __init__(
         self,
         ledger: Ledger,
@@ -39,150 +49,88 @@ class Sync(Run):
         settings: RunSettings,
         consequences: Consequences,
         feed: FeedSettings,
+        members: Members,
+        validators: Validators,
     ) -> None:
         super().__init__(ledger, stage, settings, consequences)
         self._feed = feed
-        self._feed_key = identity_hash(feed_iri(ledger.catalog.namespace, feed.name))
-        no_log = LedgerFeedLog(ledger, [])
-        self._placement = Placement(feed.name, feed.as_of or 0, FUTURE, False, no_log)
-        self._same_time: Commit | None = None
-        """The first commit of the extract that this one replaces."""
-        self._is_misremembered = False
-        self._lost_extracts: set[int] = set()
-        self._missed_feeds: set[str] = set()
-        self._has_extracts = False
+        self._members = members
+        self._validators = validators
         self._sighted: set[str] = set()
+        """The elements of the batch in hand that have a rejected row."""
         self._erased_rows = ErasedRows()
 
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
         """An unchanged extract records that it was seen, unless this very one has been."""
-        first = self._same_time
-        if (
-            first is None
-            or first.provenance.sources != provenance.sources
-            or self._is_misremembered
-        ):
-            return True
-        return not self._ledger.run_of(first)[-1].finishes_run
+        return not self._placement.is_repeat
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
-        feed_marks = self._ledger.marks_of([self._feed_key]).get(self._feed_key, [])
-        self._has_extracts = bool(feed_marks)
-        self._place(feed_marks, now)
-        held_count = self._stage.hold(self._holding_changes(feed_marks), self._placement.as_of)
+        catch_up(self._members, self._ledger)
+        before = Folder(self._ledger)
+        self._placement = placement = place(self._feed, before, self._sources, now)
+        self.extract = Extract(feed=self._feed.name, as_of=from_micros(placement.as_of))
+        self.opening_marks = [placement.mark]
+        after = Folder(self._ledger, planned=self.opening_marks)
+        self._refolder = Refolder(before, after, self.warn)
+        self._guard = Guard(self._feed, self._settings.patch, self.catalog)
         yield from super().plan(now)
-        if (count := self._nameless_count) and held_count:
+
+    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
+        """The source may go on sending what was erased, and the rest must still get in."""
+        others = self._erased_rows.note(objections, lambda o: self.warn(self.fault_of(o)))
+        super().checked(revisions, self._refolder.with_feeds_named(others))
+
+    def withdraw_faulty(self) -> set[str]:
+        left_out = self._erased_rows.newly_left_out()
+        return super().withdraw_faulty() | left_out | self._stage.dependents(left_out)
+
+    def conclude(self) -> None:
+        self._refolder.refuse_disagreements()
+        super().conclude()
+
+    def _batches(self) -> Iterator[Batch]:
+        """The rows, and then the elements that the feed has spoken of and that have none."""
+        yield from super()._batches()
+        for keys in batches(self._members_to_fold(), BATCH_ELEMENTS):
+            if missing := self._stage.without_claims(keys):
+                yield {key: [] for key in missing}
+
+    def _members_to_fold(self) -> Iterator[str]:
+        for key, member in self._members.all_of(self._feed.name, self._placement.as_of):
+            is_held = member.said is not None and member.said.digest is not None
+            self._guard.held_count += is_held
+            if is_held or self._placement.may_change(member):
+                yield key
+
+    def _all_planned(self) -> None:
+        if (count := self._nameless_count) and self._guard.held_count:
             rows = f"{count:,} rejected row{'' if count == 1 else 's'}"
             problem = (
                 f"nothing is ended, shortened or cleared, since {rows} could be of any element."
             )
             hint = "Mend the input, and sync it again with the same --as-of."
             self.warn(fault_of(problem, hint, "nothing-ended"))
-            return
-        ended_count = 0
-        for batch, stored in self._looked_up(self._leavers()):
-            revisions = self._revisions(batch, stored, now)
-            ended_count += sum(bool(revision.writes) for revision in revisions)
-            yield revisions
-        self._refuse_too_many_ends(ended_count, held_count)
-        self._warn_of_lost_extracts()
-        for feed in sorted(self._missed_feeds):
-            problem = f"elements that were absent are back, without what the feed {feed} patches."
-            self.warn(fault_of(problem, "Sync that feed again.", "patch-missing"))
+        self._refolder.refuse_disagreements()
+        self._guard.refuse_if_cut_short()
 
-    def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
-        self._remarks.forget(identity_hashes)
-        claims = self._stage.claims(identity_hashes)
-        marks = self._ledger.marks_of(identity_hashes)
-        members = (key for key in marks if self._feed.name in feeds_in(marks[key]))
-        batch = {key: list[Claim]() for key in members} | claims
-        dropped = [Revision([], [], key) for key in identity_hashes if key not in batch]
-        return [
-            *dropped,
-            *self._revisions(batch, Stored(self._ledger.histories(batch), marks), now),
-        ]
+    def _known_unchanged(self, batch: Batch) -> set[str]:
+        """Rows that say what they said last time are most of a nightly extract."""
+        members = self._members.some_of(self._feed.name, self._placement.as_of, batch)
+        return {key for key, member in members.items() if self._repeats(batch[key], member)}
 
-    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
-        """The source may go on sending what was erased, and the rest must still get in."""
-        others = self._erased_rows.note(objections, lambda o: self.warn(self.fault_of(o)))
-        super().checked(revisions, others)
-
-    def withdraw_faulty(self) -> set[str]:
-        left_out = self._erased_rows.newly_left_out()
-        return super().withdraw_faulty() | left_out | self._stage.dependents(left_out)
-
-    def _place(self, feed_marks: Sequence[Mark], now: int) -> None:
-        """With no time given, the extract is as of when it is first planned."""
-        feed, extracts = self._feed, standing(feed_marks)
-        if self.extract is None:
-            as_of = now if feed.as_of is None else feed.as_of
-            self.extract = Extract(feed=feed.name, as_of=from_micros(as_of))
-            # Its value differs from that of an extract which it replaces, so a revert marks it too.
-            self.opening_marks = [Mark(self._feed_key, EXTRACT, as_of, time_text(now))]
-            if as_of > now + _DAY_MICROS:
-                problem = f"this extract is as of {time_text(as_of)}, which is still to come."
-                hint = "Until then, the feed's other extracts count as late. Check --as-of."
-                self.warn(fault_of(problem, hint, "future-extract"))
-        as_of = to_micros(self.extract.as_of)
-        until = next((mark.at for mark in extracts if mark.at > as_of), FUTURE)
-        same_time = next((mark for mark in extracts if mark.at == as_of), None)
-        log = LedgerFeedLog(self._ledger, feed_marks)
-        self._placement = Placement(feed.name, as_of, until, bool(same_time), log)
-        self._same_time = same_time and self._ledger.commit(same_time.commit)
-
-    def _holding_changes(
-        self, feed_marks: Sequence[Mark]
-    ) -> Iterator[tuple[str, int, bool | None]]:
-        """Every run that marks a feed's elements marks the feed too, which leads to them."""
-        ledger, topic = self._ledger, FEED + self._feed.name
-        runs = {commit.run: commit for commit in (ledger.commit(m.commit) for m in feed_marks)}
-        commits = sorted(
-            (commit for any_commit in runs.values() for commit in ledger.run_of(any_commit)),
-            key=lambda commit: commit.commit,
-        )
-        for some in batches(commits, BATCH_ELEMENTS, _MARKS_PER_READ, lambda c: c.mark_count):
-            for mark in ledger.marks_in(some):
-                if mark.topic == topic:
-                    is_held = None if mark.value is None else mark.value != DROPPED
-                    yield mark.identity_hash, mark.at, is_held
-
-    def _leavers(self) -> Iterator[Batch]:
-        for keys in batches(self._stage.held_without_claims(), BATCH_ELEMENTS):
-            yield {key: [] for key in keys}
-
-    def _refuse_too_many_ends(self, ended_count: int, held_count: int) -> None:
-        most = self._feed.max_ended
-        if ended_count > (held_count // 2 if most is None else most):
-            verb = "clear" if self._settings.patch else "end"
-            limit = "more than half" if most is None else f"more than --max-ended {most}"
-            fault = fault_of(
-                f"this extract would {verb} {ended_count:,} of the {held_count:,} elements that "
-                f"the feed {self._feed.name} holds, which is {limit}. Nothing was written.",
-                f"Check that the input is whole. If it is, add --max-ended {ended_count}.",
-                "too-many-ended",
-            )
-            raise RefusedError([fault])
-
-    def _look_up(self, batch: Batch) -> Stored:
-        last_entries = self._ledger.fingerprints(batch)
-        # A late extract can hold an element that it leaves no entry for.
-        marks = self._ledger.marks_of(batch if self._has_extracts else last_entries)
-        unchanged = {
-            key
-            for key, claim, last in self._likely_repeats(batch, last_entries)
-            if self._is_repeat(claim, last, marks.get(key, []))
-        }
-        return Stored(self._ledger.histories(last_entries.keys() - unchanged), marks, unchanged)
-
-    def _is_repeat(self, claim: Claim, last: Fingerprint, marks: Marks) -> bool:
-        """An undated row that says what it said last time is most of a nightly extract."""
-        as_of, key = self._placement.as_of, claim.identity_hash
-        is_plain = claim.is_undated and claim.patched is None and len(marks) == 1
-        covers = last.valid_from <= as_of and last.valid_to == self._placement.until == FUTURE
-        if not (is_plain and covers and last.asserts(key, claim.content)):
+    def _repeats(self, claims: list[Claim], member: Member) -> bool:
+        said, ledger = member.said, self._ledger
+        if not (claims and said and said.digest) or self._placement.may_change(member):
             return False
-        holding = Holdings(key, self._feed.name, marks).at(as_of)
-        return holding is not None and not holding.is_dated and holding.patched is None
+        if any(claim.operation != "assert" for claim in claims):
+            return False
+        if said.digest != statement_of(claims, None).digest:
+            return False
+        earlier = ledger.catalog_version(ledger.commit(said.written_in).schema_version)
+        return not any(is_read_otherwise(c.content, earlier, self.catalog) for c in claims)
+
+    def _look_up(self, batch: Batch, unchanged: Container[str]) -> Stored:
+        return self._read(batch, unchanged)
 
     def _revisions(self, batch: Batch, stored: Stored, now: int) -> list[Revision]:
         sighted = self._stage.sightings(batch)
@@ -197,48 +145,109 @@ class Sync(Run):
         self._sighted |= {key for key, alias in aliases.items() if alias in doubtful}
         return super()._revisions(batch, stored, now)
 
-    def _first_revision(self, key: str, claims: list[Claim]) -> None:
-        """A new element's plan depends on the feed's other extracts too."""
+    def _first_revision(self, key: str, claims: list[Claim]) -> Revision | None:
+        """Nearly all of a first load is one whole row, which needs no fold."""
+        if len(claims) != 1 or self._settings.patch or self._erased_rows.has(key):
+            return None
+        placement, (claim,) = self._placement, claims
+        if claim.operation != "assert" or placement.next_extract or self._feed.since:
+            return None
+        return placement.first_revision(claim, self._citation(claim))
 
     def _plan_element(
         self, plan: ElementPlan, claims: list[Claim], now: int, has_rejected: bool
     ) -> None:
-        if operations := [claim for claim in claims if claim.operation != "assert"]:
-            problem = "an extract holds rows, and this is an operation."
-            hint = "Leave the element's row out, or give this record to `pin`."
-            raise PlanError("operation-in-extract", problem, hint, *operations)
-        kept = self._erased_rows.kept(plan.identity_hash, claims)
-        if kept is None:
+        sources = self._refolder.sources(plan)
+        was_held, as_of = sources.is_held, self._placement.as_of
+        rows = self._without_erased(plan, sources, claims)
+        if rows is None:
             return
-        claims, has_rejected = kept, has_rejected or len(kept) < len(claims)
-        if claims and not self._settings.revive:
-            plan.refuse_if_retracted(claims)
-        is_doubtful = has_rejected or self._nameless_count or plan.identity_hash in self._sighted
-        extract = ExtractPlan(
-            plan, claims, self._placement, self._catalogs, has_all_rows=not is_doubtful
-        )
-        extract.run()
-        self._is_misremembered |= extract.needs_commit
-        self._lost_extracts.update(extract.lost_extracts)
-        self._missed_feeds |= extract.missed_feeds
-        if extract.lacks_erased_version():
-            name = display_name(plan.history[-1], self.catalog.namespace)
-            problem = f"{name} is left absent where an erased version of it would hold again."
-            self.warn(fault_of(problem, "Pin what held then, if you may.", "erased-version"))
+        if rows and not self._settings.revive:
+            plan.refuse_if_retracted(rows)
+        if rows:
+            sources.name = rows[0].element.ontology_iri, rows[0].element.object_id
+        statements = sources.statements[self._feed.name]
+        held_before = self._refolder.before.held_rows(sources, self._feed.name)
+        earlier = statements.at(as_of)
+        statement = statement_of(rows, self._citation, self._validators)
+        if has_rejected or len(rows) < len(claims) or self._is_doubtful(plan.identity_hash):
+            statement = with_earlier_rows(statement, earlier, held_before)
+        if self._is_news(statement, earlier, sources, bool(rows)):
+            statements.set(as_of, statement, self._placement.next_extract)
+        if not (was_held or sources.is_held):
+            if self._cascade:
+                self._cascade.end_dependent(plan)
+            return
+        is_dependent = self._correct_for_cascade(plan, sources)
+        self._refolder.refold(plan, sources, rows, revive=bool(rows) and self._settings.revive)
+        if self._cascade and is_dependent and plan.writes:
+            self._cascade.list_dependent(plan)
+        if self._placement.replaces_format_2:
+            if not plan.writes:
+                return
+            feed, extracts = self._feed.name, self._refolder.before.extracts(self._feed.name)
+            if plan.history:
+                refuse_inexact_replacement(sources, plan.marks, feed, earlier, statement, extracts)
+        for mark in sources.marks(plan.writes):
+            plan.mark(mark)
+        held_after = self._refolder.after.held_rows(sources, self._feed.name)
+        if plan.writes and plan.history:
+            seen_until = self._placement.last_seen
+            self._guard.note(sources, earlier, statement, held_before, held_after, seen_until)
+            plan.remarks += removed_values(plan, rows, self._catalogs)
+        elif rows and not plan.writes:
+            plan.remarks += self._remarks_on_idle_rows(plan, rows, statement, held_after)
 
-    def _warn_of_lost_extracts(self) -> None:
-        times = [time_text(as_of) or "" for as_of in sorted(self._lost_extracts)]
-        if not times:
-            return
-        problem = (
-            "dated rows of the extract that this replaces had overruled earlier extracts, whose "
-            "rows were not stored and now decide."
+    def _is_doubtful(self, key: str) -> bool:
+        """True if a rejected row may have been of this element."""
+        return bool(self._nameless_count) or key in self._sighted
+
+    def _is_news(
+        self, statement: Statement, earlier: Statement, sources: Sources, has_rows: bool
+    ) -> bool:
+        """The same rows are stored again if they were first said by an extract that this one
+        replaces, since they must not name its file, or if today's model reads them otherwise."""
+        if not statement.says_the_same_as(earlier):
+            return True
+        placement = self._placement
+        is_first_here = sources.statements[self._feed.name].is_first_said_at(placement.as_of)
+        pairs = zip(statement.rows, earlier.rows, strict=True)
+        return (has_rows and is_first_here and not placement.is_repeat) or any(
+            sources.is_read_otherwise(old) and not new.written_in for new, old in pairs
         )
-        if len(times) > _TIMES_LISTED:
-            hint = f"Sync again those as of {times[0]} to {times[-1]}."
-        else:
-            hint = f"Sync again what is as of {', '.join(times)}."
-        self.warn(fault_of(problem, hint, "extract-needed"))
+
+    def _without_erased(
+        self, plan: ElementPlan, sources: Sources, claims: list[Claim]
+    ) -> list[Claim] | None:
+        """`None` if the element is to be left just as it is."""
+        is_gone = erased_retraction(plan.history) is not None
+        for claim in claims:
+            if is_gone or sources.texts.was_erased(claim.content.payload):
+                what = "it was erased" if is_gone else "these values were erased"
+                if self._erased_rows.leave_out(claim):
+                    hint = "It is left out. Remove it at the source too."
+                    self.warn(self._fault_at(claim, f"{what}.", hint, ERASED_VALUES))
+        return self._erased_rows.kept(plan.identity_hash, claims)
+
+    def _correct_for_cascade(self, plan: ElementPlan, sources: Sources) -> bool:
+        """A dependent that a feed still has is ended as if by hand. Returns whether it is one."""
+        count = len(sources.corrections)
+        if gone := self._cascade and self._cascade.gone.get(plan.identity_hash):
+            row = Row(plan.history[-1].content)
+            edits = (Edit(start, end, row, None) for start, end in gone)
+            add_corrections(sources, self._refolder.after.fold(sources), edits, self.catalog)
+        return len(sources.corrections) > count
+
+    def _remarks_on_idle_rows(
+        self, plan: ElementPlan, rows: list[Claim], statement: Statement, held: Sequence[HeldRow]
+    ) -> Iterator[Remark]:
+        sayings = {row.saying for row in statement.rows}
+        holding = [each for each in held if each.row.saying in sayings]
+        if self._placement.next_extract and not holding:
+            yield Remark(OVERRULED, "a later extract overrules its row.", rows[0])
+        elif statement.is_patch and not any(any(plan.timeline.stretches(*h[:2])) for h in holding):
+            problem = "it is absent for all of this patch's time, so the values wait for it."
+            yield Remark("patch-of-absent", problem, rows[0])
 
     def _also_affected_by(self, withdrawn: Sequence[Claim]) -> set[str]:
         aliases = {alias for claim in withdrawn if (alias := alias_of(claim.element))}
@@ -247,11 +256,17 @@ class Sync(Run):
     def _outcome(self, revision: Revision) -> str:
         outcome = super()._outcome(revision)
         has_left = all(write.position is None for write in revision.writes)
-        is_ended = any(write.operation == "end" for write in revision.writes)
+        is_ended = any(write.operation != "assert" for write in revision.writes)
         return "ended" if has_left and is_ended else outcome
 
     def _unchanged_count(self) -> int:
-        return super()._unchanged_count() - self._erased_rows.element_count
+        left_out = self._erased_rows.element_count + self._remarks.count(OVERRULED)
+        return super()._unchanged_count() - left_out
 
     def _result(self) -> FeedResult:
-        return FeedResult.model_construct(**self._result_fields(), ended=self._counts["ended"])
+        return FeedResult.model_construct(
+            **self._result_fields(),
+            ended=self._counts["ended"],
+            overruled=self._remarks.count(OVERRULED),
+            as_of=self.extract and self.extract.as_of,
+        )

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from ...ontology.errors import Fault
 from ..ledger.commits import Frozen
@@ -37,6 +37,10 @@ class FeedResult(PinResult):
     """`ended` counts the elements that the feed held and this extract lacks."""
 
     ended: int = 0
+    overruled: int = 0
+    """The elements whose rows were stored, but hold at no time because of a later extract."""
+    as_of: AwareDatetime | None = None
+    """The time that the extract was filed under."""
 
 
 class Progress(NamedTuple):

@@ -17,7 +17,7 @@ from ..ledger.entries import RULE_VERSION, Entry, Payload, content_hash, moment
 from ..ledger.erased_text import ErasedText
 from ..ledger.identity import identity_hash, version_named
 from ..ledger.live import edges_of, mentions
-from ..ledger.marks import Mark, erasures
+from ..ledger.marks import TEXT, Mark, erasures
 from ..ports.inspection import Damage, Inspector, StoredEntry
 from ..read.ledger import Ledger
 
@@ -63,6 +63,8 @@ def marks_problem(commit: Commit, marks: Sequence[Mark]) -> str | None:
         _marks_adapter().validate_python(list(marks), strict=True)
         if not all(0 < version < 2**31 for version in erasures(marks)):
             return "one of its marks erases no version"
+        if any(m.text is not None and m.topic != TEXT + sha256(m.text) for m in marks):
+            return "the text of one of its marks was edited"
         is_distinct = len({mark.key for mark in marks}) == len(marks)
         if is_distinct and marks_hash(marks) == commit.marks_hash:
             return None

@@ -20,7 +20,7 @@ from ..ledger.entries import Entry, History
 from ..ledger.erased_text import ErasedText
 from ..ledger.identity import HASH, identity_hash
 from ..ledger.live import Edge, Position, StoredVertex, Vertex, edges_of, vertex_properties
-from ..ledger.marks import ERASED, Mark, erasures
+from ..ledger.marks import ERASED, Mark, erased_texts, erasures, missing_texts
 from ..ledger.timeline import Timeline
 from ..ports.inspection import Damage, Inspector
 from ..read.ledger import Ledger
@@ -93,7 +93,12 @@ class _Verifier:
     def run(self, noted_hash: str | None) -> Verification:
         head: Commit | None = None
         entry_count = element_count = 0
+        missing: dict[tuple[str, str], int] = {}
         for number, head, entries, marks, problems in self._chain.commits():
+            missing |= dict.fromkeys(missing_texts(marks), number)
+            for mark in marks if missing else ():
+                missing.pop((mark.identity_hash, mark.topic), None)
+            self._report(self._texts_still_there(marks, number))
             self._report(problems)
             entry_count += len(entries)
             element_count += sum(entry.version == 1 for entry in entries)
@@ -102,6 +107,8 @@ class _Verifier:
                 self._eras.append((number, version))
             if head and head.commit_hash == noted_hash:
                 noted_hash = None
+        fault = "the text of one of its marks was removed, and no commit erased it"
+        self._report(Damage("mark", fault, number) for number in sorted(set(missing.values())))
         if noted_hash:
             fault = f"no commit has the hash {noted_hash}: history was cut short or rewritten"
             self._problems.insert(0, Damage("head", fault))
@@ -194,6 +201,15 @@ class _Verifier:
                 m for m in marks if m.commit > settled and position.has_reached(m.commit)
             )
             yield from self._graph_problems(list(map(erased.entries, sound)), position)
+
+    def _texts_still_there(self, marks: Sequence[Mark], number: int) -> Iterator[Damage]:
+        """The gate removes erased text only after the run, which settles it."""
+        erased = {(mark.identity_hash, topic) for mark in marks for topic in erased_texts([mark])}
+        if erased and number <= self._chain.settled:
+            for mark in self._inspector.marks_of({key for key, _ in erased}):
+                if mark.text is not None and (mark.identity_hash, mark.topic) in erased:
+                    fault = f"commit {number} erased a text that is still there"
+                    yield Damage("mark", fault, mark.commit)
 
     def _marks_of_erasure(self, histories: list[History], last: int) -> list[Mark]:
         """Most stores have none, and are spared the reading of their marks."""

@@ -5,7 +5,7 @@ and `None` withdraws it. The constants below are the topics, or the starts of to
 marks are of the IRI `{namespace}:feed:{name}`. docs/storage.md gives the form of each value.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, TypeAlias
 
 CONFIRMED = "confirmed"
@@ -61,7 +61,26 @@ def erasures(marks: Iterable[Mark]) -> dict[int, Mark]:
     return {int(mark.topic.removeprefix(ERASED)): mark for mark in reversed(list(erased))}
 
 
+def missing_texts(marks: Iterable[Mark]) -> list[tuple[str, str]]:
+    """For each `TEXT` mark with no text, its element and the topic of the mark that must have
+    erased it."""
+    missing = (mark for mark in marks if mark.topic.startswith(TEXT) and mark.text is None)
+    return [(m.identity_hash, ERASED_TEXT + m.topic.removeprefix(TEXT)) for m in missing]
+
+
 def erased_texts(marks: Iterable[Mark]) -> set[str]:
     """The topics of the `TEXT` marks that lose their text by these marks."""
     erasing = (mark for mark in marks if mark.topic.startswith(ERASED_TEXT))
     return {TEXT + mark.topic.removeprefix(ERASED_TEXT) for mark in erasing}
+
+
+def with_properties_renamed(marks: Marks, current: Callable[[str], str]) -> Marks:
+    """A patch's confirmation names its property by the IRI that it had at the time."""
+
+    def renamed(mark: Mark) -> Mark:
+        topic, _, iri = mark.topic.partition(":")
+        is_of_property = topic == CONFIRMED and iri
+        return mark._replace(topic=f"{CONFIRMED}:{current(iri)}") if is_of_property else mark
+
+    # If one commit withdraws a mark under one name and sets it under another, it stands.
+    return sorted(map(renamed, marks), key=lambda mark: (mark.commit, mark.value is not None))

@@ -23,6 +23,8 @@ REASONS_KEY = "rejected_because"
 
 STATE = "@state"
 """Stands for the lifecycle state among the properties that a patch names."""
+ROLE = "@role:"
+"""With a role's name after it, it stands for that role's participants in the same way."""
 
 SEVERAL = (list, tuple, set, frozenset)
 

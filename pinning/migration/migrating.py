@@ -10,15 +10,17 @@ from pydantic import Field
 
 from ...ontology.errors import ModelError, fault_of
 from ..checks.model_changes import ModelChange
+from ..feeds.folding import Folder
+from ..feeds.format_2 import feeds_of
+from ..feeds.keeping import inherited, kept, withdrawn
 from ..gate.request import Request
 from ..gate.results import PinResult
 from ..ledger.commits import MIGRATE, Commit, ProvenanceStamp
 from ..ledger.display import display_name
 from ..ledger.entries import History, Revision, Write, time_text
-from ..ledger.holdings import feeds_in
-from ..ledger.identity import feed_iri, identity_hash
+from ..ledger.identity import identity_hash
 from ..ledger.limits import BATCH_ELEMENTS
-from ..ledger.marks import FEED, Mark, Marks, standing
+from ..ledger.marks import Mark, Marks, standing
 from ..ledger.timeline import Timeline, is_retracted, moved_to
 from ..pinner import Pinner
 from ..pins.element import ElementPlan, Span, within
@@ -92,6 +94,7 @@ class _Migration(Request):
                 problem = "the store has left this model, so migrating would take it back."
                 raise ModelError(problem, hint=outdated.hint, code=outdated.code)
             self._is_going_back = True
+        self._folder = Folder(self._ledger)
         self._drafts = drafts = scratch.enter_context(gate.new_plans())
         self._moves = Moves(self._ledger, drafts, scratch.enter_context(self._new_successors()))
         drafting = Drafting(self._pinner, self._script, drafts, self._tally)
@@ -103,7 +106,7 @@ class _Migration(Request):
         arrivals = scratch.enter_context(gate.new_plans())
         for batch in in_batches(drafts):
             self._collect_arrivals(batch, arrivals)
-        self._mark_feeds()
+        self._warn_of_feeds()
         yield from map(self._revise_arrivals, in_batches(arrivals))
         for are_moved in False, True:
             for batch in in_batches(drafts):
@@ -167,17 +170,23 @@ class _Migration(Request):
         marks = self._ledger.marks_of(moved)
         for source, (draft, successor) in moved.items():
             held = found[key := identity_hash(successor)]
-            inherited = self._inherited(draft.history, marks.get(source, []), key)
-            found[key] = held._replace(marks=[*held.marks, *inherited])
+            taken = self._inherited(draft.history, marks.get(source, []), held)
+            found[key] = held._replace(marks=[*held.marks, *taken])
             self._note_move(draft.history, held.writes[0])
         arrivals.put(list(found.values()))
 
-    def _inherited(self, history: History, marks: Marks, successor: str) -> list[Mark]:
-        """The marks that a successor takes over: its predecessor's feeds and confirmations."""
-        holdings = _holdings(marks)
-        self._feeds |= feeds_in(holdings)
-        confirmed = ElementPlan(history[0].identity_hash, history, marks).confirmations
-        return [mark._replace(identity_hash=successor) for mark in (*holdings, *confirmed)]
+    def _inherited(self, history: History, marks: Marks, successor: Revision) -> list[Mark]:
+        """The marks that a successor takes over: its predecessor's sources and confirmations."""
+        key = history[0].identity_hash
+        confirmed = ElementPlan(key, history, marks).confirmations
+        taken = [mark._replace(identity_hash=successor.identity_hash) for mark in confirmed]
+        if not (feeds := feeds_of(standing(marks))):
+            return taken
+        self._feeds |= feeds
+        return [
+            *taken,
+            *inherited(self._folder.sources(key, history, marks), successor, self._folder),
+        ]
 
     def _note_move(self, history: History, successor: Write) -> None:
         namespace = self.catalog.namespace
@@ -189,11 +198,7 @@ class _Migration(Request):
             problem = "a part of its life was erased, and its successor is absent for that time."
             self.warn(fault_of(problem, None, "erased", name))
 
-    def _mark_feeds(self) -> None:
-        """Mark each feed too, since a sync finds a feed's elements through the runs that did."""
-        keys = [identity_hash(feed_iri(self.catalog.namespace, feed)) for feed in self._feeds]
-        extracts = map(standing, self._ledger.marks_of(keys).values())
-        self.opening_marks = [marks[-1] for marks in extracts if marks]
+    def _warn_of_feeds(self) -> None:
         for feed in sorted(self._feeds):
             problem = f"the feed {feed} now holds the successors of elements that moved."
             hint = "Make its rows give the new types and ids. A sync with the old ones is refused."
@@ -212,7 +217,7 @@ class _Migration(Request):
             self._rewrite(plan, _own_writes(drafts[key]) if key in drafts else [], arrival.writes)
             for mark in arrival.marks:
                 plan.mark(mark)
-            revisions.append(plan.revision())
+            revisions.append(self._revision(plan))
         return revisions
 
     def _revise_in_place(self, drafts: Sequence[Revision]) -> list[Revision]:
@@ -224,11 +229,15 @@ class _Migration(Request):
             if successor := successor_of(draft):
                 for write in retraction(plan.history):
                     plan.force(write._replace(derived_from=(successor,)))
-                for mark in _holdings(plan.marks):
-                    plan.mark(mark._replace(value=None))
+                for mark in withdrawn(plan.marks):
+                    plan.mark(mark)
             else:
                 self._rewrite(plan, _own_writes(draft), [])
-        return [plan.revision() for plan in plans]
+        return list(map(self._revision, plans))
+
+    def _revision(self, plan: ElementPlan) -> Revision:
+        """A feed that goes on saying the old values must not bring them back."""
+        return kept(plan.revision(), plan.marks, self._folder, "wherever-unchanged")
 
     def _rewrite(self, plan: ElementPlan, own: Sequence[Write], arrived: Sequence[Write]) -> None:
         sketch = plan.timeline.copy()
@@ -270,10 +279,6 @@ class _Migration(Request):
 def _own_writes(draft: Revision) -> list[Write]:
     own = draft.history[0].element.ontology_iri
     return [write for write in draft.writes if write.element.ontology_iri == own]
-
-
-def _holdings(marks: Marks) -> Marks:
-    return [mark for mark in standing(marks) if mark.topic.startswith(FEED)]
 
 
 def _includes(one: Write, other: Write) -> bool:

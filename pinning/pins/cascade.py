@@ -1,81 +1,88 @@
 """What cannot exist without an element goes with it: its relators, its aspects, and theirs."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 
 from ...ontology.entailment import Direction
 from ...ontology.vocabulary import GUFO
 from ..checks.lives import State
 from ..checks.rules.links import DEPENDENCE
 from ..checks.world import stated_as
-from ..gate.results import Dependent, PinResult
+from ..gate.results import Dependent
 from ..ledger.display import display_name
-from ..ledger.entries import FUTURE, PAST, Content, Entry, History, Operation, Revision, Write
+from ..ledger.entries import FUTURE, PAST, History
 from ..ledger.identity import identity_hash
-from ..ledger.spans import Interval, Spans, union, within
-from ..ledger.timeline import Timeline, timeline_after
-from ..ports.stage import Stage
+from ..ledger.records import Claim
+from ..ledger.spans import Spans, outside, union, within
+from ..ledger.timeline import Timeline
 from ..read.ledger import Ledger
-from .run import Batch, Consequences, Run, Stored
-from .settings import RunSettings
+from .element import ElementPlan
+from .withdrawals import retraction
 
 
-class CascadingRun(Run):
-    """The end or retraction of one element, in one run with those of its dependents.
+class Cascade:
+    """A run tells it of each plan, and then plans again the dependents that it finds."""
 
-    It finds them even if the element had gone already, so it also mends an earlier withdrawal.
-    """
-
-    def __init__(
-        self, ledger: Ledger, stage: Stage, settings: RunSettings, consequences: Consequences
-    ) -> None:
-        super().__init__(ledger, stage, replace(settings, batch_size=None), consequences)
-        self._dependents: list[Revision] = []
-
-    def finish(self) -> PinResult:
-        dependents = tuple(map(self._listed, self._dependents))
-        return super().finish().model_copy(update={"dependents": dependents})
-
-    def _revisions(self, batch: Batch, stored: Stored, now: int) -> list[Revision]:
-        revisions = super()._revisions(batch, stored, now)
-        ((claim,),), withdrawn = batch.values(), revisions[0]
-        at = claim.valid_from if claim.operation == "end" else None
-        self._dependents = _Cascade(self._ledger, withdrawn).dependents(at)
-        return [*revisions, *self._dependents]
-
-    def _listed(self, revision: Revision) -> Dependent:
-        first = revision.history[0]
-        return Dependent(
-            ontology_iri=first.element.ontology_iri,
-            name=display_name(first, self.catalog.namespace),
-            operation=revision.writes[0].operation,
-        )
-
-
-class _Cascade:
-    def __init__(self, ledger: Ledger, withdrawn: Revision) -> None:
+    def __init__(self, ledger: Ledger, may_retract: bool) -> None:
+        """With `may_retract`, a dependent that is left with no time at all was never true."""
+        self.gone: dict[str, Spans] = {}
+        """When each dependent must be absent, by identity hash."""
+        self.dependents: dict[str, Dependent] = {}
         self._ledger = ledger
-        self._withdrawn = withdrawn
-        self._root = withdrawn.history[0].element.ontology_iri
+        self._may_retract = may_retract
         stated = [stated_as(ledger.catalog, Direction(iri)) for iri in DEPENDENCE]
         self._depends_on = {iri for own, _ in stated for iri in own}
         self._bears = stated_as(ledger.catalog, Direction(GUFO.inheresIn))[1]
-        self._histories: dict[str, History] = {self._root: withdrawn.history}
-        self._gone: dict[str, Spans] = {}
+        self._absences: dict[str, Spans] = {}
+        self._histories: dict[str, History] = {}
 
-    def dependents(self, at: int | None) -> list[Revision]:
-        """A level at a time, so that a level costs one lookup."""
-        level = {self._root: [_absence(timeline_after(self._withdrawn), at)]}
+    def note(self, plan: ElementPlan, claims: Sequence[Claim]) -> None:
+        """An end counts even if the element had gone already, so it mends an earlier end too."""
+        operations = (claim for claim in claims if claim.operation != "assert")
+        ended = [
+            (PAST, FUTURE) if c.valid_from is None else (c.valid_from, c.valid_from + 1)
+            for c in operations
+        ]
+        ended = union(
+            [*ended, *((w.valid_from, w.valid_to) for w in plan.writes if w.operation != "assert")]
+        )
+        gaps = outside(union(held[:2] for held in plan.timeline.stretches()), PAST, FUTURE)
+        if plan.history and (absences := [gap for gap in gaps if within(ended, *gap)]):
+            iri = plan.history[0].element.ontology_iri
+            self._absences[iri], self._histories[iri] = absences, plan.history
+
+    def follow(self) -> list[str]:
+        """Find the dependents, a level at a time, and return their identity hashes."""
+        level = self._absences
         while level:
             losses: dict[str, Spans] = {}
             for history, spans in self._losses(level):
-                iri = history[0].element.ontology_iri
-                gone = union([*self._gone.get(iri, []), *spans])
-                if iri != self._root and gone != self._gone.get(iri, []):
+                iri, key = history[0].element.ontology_iri, history[0].identity_hash
+                gone = union([*self.gone.get(key, []), *spans])
+                if gone != self.gone.get(key, []):
                     self._histories[iri] = history
-                    self._gone[iri] = losses[iri] = gone
+                    self.gone[key] = losses[iri] = gone
             level = losses
-        return [_withdrawal(self._histories[iri], gone) for iri, gone in sorted(self._gone.items())]
+        return sorted(self.gone)
+
+    def end_dependent(self, plan: ElementPlan) -> None:
+        """Add to the plan of a dependent what the cascade calls for."""
+        count = len(plan.writes)
+        for interval in self.gone.get(plan.identity_hash, ()):
+            plan.clear(*interval)
+        if len(plan.writes) == count:
+            return
+        if self._may_retract and plan.timeline.last_starting_before() is None:
+            plan.drop_writes()
+            plan.force(*retraction(plan.history))
+        self.list_dependent(plan)
+
+    def list_dependent(self, plan: ElementPlan) -> None:
+        first = plan.history[0]
+        self.dependents[first.element.ontology_iri] = Dependent(
+            ontology_iri=first.element.ontology_iri,
+            name=display_name(first, self._ledger.catalog.namespace),
+            operation="retract" if plan.writes[-1].operation == "retract" else "end",
+        )
 
     def _losses(self, gone: dict[str, Spans]) -> Iterator[tuple[History, Spans]]:
         """Each dependent of these, and when it goes with them."""
@@ -100,27 +107,3 @@ class _Cascade:
         ledger = self._ledger
         for start, end, entry in Timeline(history).stretches():
             yield State(start, end, entry, ledger.catalog_of(entry), ledger.catalog)
-
-
-def _absence(timeline: Timeline[Entry | Write], at: int | None) -> Interval:
-    """All of the absence that the time lies in."""
-    if at is None:
-        return PAST, FUTURE
-    if timeline.at(at):
-        return at, at
-    before = timeline.last_starting_before(at)
-    return before.end if before else PAST, timeline.next_change(at)
-
-
-def _withdrawal(history: History, gone: Spans) -> Revision:
-    """One that would be left with no time at all was never true."""
-    last = history[-1]
-
-    def revision(operation: Operation, spans: Spans) -> Revision:
-        content = Content(last.content.types)
-        writes = [Write(operation, start, end, last.element, content) for start, end in spans]
-        return Revision(history, writes, last.identity_hash)
-
-    ended = revision("end", gone)
-    is_left = timeline_after(ended).last_starting_before() is not None
-    return ended if is_left else revision("retract", [(PAST, FUTURE)])

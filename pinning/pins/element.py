@@ -1,8 +1,9 @@
 """One element while it is being planned: its timeline, and what has been added so far."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Container, Iterator, Mapping
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Collection, Container, Iterator, Mapping
+from operator import attrgetter
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError
@@ -20,19 +21,24 @@ from ..ledger.entries import (
     Write,
 )
 from ..ledger.erasures import erased_retraction
+from ..ledger.identity import identity_hash, version_named
 from ..ledger.marks import CONFIRMED, Mark, Marks, standing
 from ..ledger.records import Claim
 from ..ledger.timeline import Stretch, Timeline, is_retracted, moved_to
 
 Span: TypeAlias = Entry | Write
+_Laid = TypeVar("_Laid", bound=Span)
 
 
 class PlanError(BadValueError):
     """These claims cannot be applied."""
 
-    def __init__(self, code: str, problem: str, hint: str | None, *claims: Claim) -> None:
+    def __init__(
+        self, code: str, problem: str, hint: str | None, *claims: Claim, field: str | None = None
+    ) -> None:
         super().__init__(problem, hint=hint, code=code)
         self.claims = claims
+        self.field = field
 
 
 class Remark(NamedTuple):
@@ -64,10 +70,23 @@ class Catalogs(NamedTuple):
 
 
 class ElementPlan:
+    """The entries and marks that a run will add to one element.
+
+    For example, Dana is stored with tea from 2020, and a record gives juice from 2023. `stored` has
+    the one stretch of tea. After `add`, `writes` has the juice, and `timeline` has both.
+    """
+
     def __init__(
-        self, identity_hash: str, history: History, marks: Marks, outdated: Container[int] = ()
+        self,
+        identity_hash: str,
+        history: History,
+        marks: Marks,
+        outdated: Container[int] = (),
+        derivation_of: Callable[[Entry], tuple[str, ...]] = attrgetter("derived_from"),
     ) -> None:
+        """`derivation_of` gives what an entry's record named, where a migration has copied it."""
         self._outdated = outdated
+        self._derivation_of = derivation_of
         self.identity_hash = identity_hash
         self.history = history
         self.marks = marks
@@ -102,11 +121,22 @@ class ElementPlan:
                 return True
             if isinstance(stretch.entry, Entry) and stretch.entry.version in self._outdated:
                 return True
+            if write.derived_from and not derives_alike(
+                write.derived_from, self.used(stretch.entry)
+            ):
+                return True
             reached = stretch.end
         return reached < write.valid_to
 
+    def used(self, span: Span) -> tuple[str, ...]:
+        """What the record of an entry, stored or planned, said that it derives from."""
+        return self._derivation_of(span) if isinstance(span, Entry) else span.derived_from
+
+    def drop_writes(self) -> None:
+        self.writes, self.timeline = [], self.stored.copy()
+
     def add(self, write: Write) -> None:
-        """Unless it would change nothing."""
+        """Add a write, unless it would change nothing."""
         if self.changes(write):
             self.force(write)
 
@@ -125,14 +155,13 @@ class ElementPlan:
             return write
         return write._replace(valid_to=following.end)
 
-    def adopt(self, sketch: Timeline[Span], join_at: int | None = None) -> None:
+    def adopt(self, sketch: Timeline[Span]) -> None:
         """Add the least that makes the timeline this one, which is a copy with writes laid on."""
         planned = {id(write) for write in self.writes}
         for start, end, holder in sketch.pieces():
             if isinstance(holder, Write) and id(holder) not in planned:
                 if holder.operation == "assert":
-                    piece = holder._replace(valid_from=start, valid_to=end)
-                    self.add(self.joined(piece) if end == join_at else piece)
+                    self.add(holder._replace(valid_from=start, valid_to=end))
                 else:
                     self.clear(start, end, holder.position)
 
@@ -178,6 +207,22 @@ def confirmations(timeline: Timeline[Span], marks: Marks) -> Marks:
     return [mark for mark in standing(marks) if mark.topic.startswith(CONFIRMED) and stands(mark)]
 
 
+def believed_timeline(history: History) -> Timeline[Entry]:
+    return Timeline(_without_stand_in_bounds(history))
+
+
+def derives_alike(given: Collection[str], stored: Collection[str]) -> bool:
+    """True if they name the same sources. A source that is given as an element is stored as one
+    of its versions, and any version of it will do."""
+    keys = {identity_hash(iri): iri for iri in given}
+
+    def as_given(iri: str) -> str:
+        version = None if iri in given else version_named(iri)
+        return keys.get(version.identity_hash, iri) if version else iri
+
+    return set(map(as_given, stored)) == set(given)
+
+
 def ending(span: Span | Claim, start: int, end: int, position: int | None = None) -> Write:
     return Write("end", start, end, span.element, Content(span.content.types), position=position)
 
@@ -196,7 +241,7 @@ def asserting(claim: Claim, start: int, end: int) -> Write:
     )
 
 
-def within(timeline: Timeline[Span], start: int, end: int) -> list[Stretch[Span]]:
+def within(timeline: Timeline[_Laid], start: int, end: int) -> list[Stretch[_Laid]]:
     """The stretches in an interval, cut to fit it."""
     found = timeline.stretches(start, end) if start < end else ()
     return [Stretch(max(start, held.start), min(end, held.end), held.entry) for held in found]

@@ -4,28 +4,40 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 
+from ...ontology.catalog import Catalog
 from ...ontology.names import local_name
-from ...ontology.terms import Value
 from ..ledger.contents import values_of, with_values, without
 from ..ledger.entries import FUTURE, NO_VALUES, PAST, Write
+from ..ledger.identity import identity_hash, version_named
 from ..ledger.marks import CONFIRMED
 from ..ledger.records import STATE, Claim
 from ..ledger.timeline import Cover, Stretch, Timeline
-from .element import Catalogs, ElementPlan, PlanError, Remark, Span, asserting, within
+from .element import (
+    Catalogs,
+    ElementPlan,
+    PlanError,
+    Remark,
+    Span,
+    asserting,
+    derives_alike,
+    within,
+)
 from .whole_records import bound, clash
 
 _SAID = "said"
+_REST = "@rest"
+"""Stands for what every patch gives beside its properties: its classes and its derivation."""
 
 
 def add_patches(plan: ElementPlan, claims: Sequence[Claim], now: int, catalogs: Catalogs) -> None:
     """With no valid_to, each property is set until it next changes or was said again, just as a
     whole record holds until the next change. An element that has no stretch at all is created."""
-    refuse_clashes(claims, catalogs)
+    refuse_clashes(claims, catalogs.current)
     sketch = plan.timeline.copy()
     is_new = sketch.last_starting_before() is None
     if is_new:
         for claim in claims:
-            sketch.lay(bare(claim, bound(claim.valid_from, PAST), bound(claim.valid_to, FUTURE)))
+            sketch.lay(_bare(claim, bound(claim.valid_from, PAST), bound(claim.valid_to, FUTURE)))
     said_again: list[tuple[str, int]] = []
     overridden: list[tuple[str, int, int]] = []
     starts = {
@@ -36,8 +48,9 @@ def add_patches(plan: ElementPlan, claims: Sequence[Claim], now: int, catalogs: 
         start = starts[claim.position]
         for piece in pairwise(sorted({start, *ends.values()})):
             named = [iri for iri, end in ends.items() if end > piece[0]]
-            patch(sketch, *piece, claim, named, catalogs)
-        remark_if_absent(plan, sketch, claim, start, bound(claim.valid_to, FUTURE))
+            _patch(plan, sketch, *piece, claim, named, catalogs)
+        del ends[_REST]
+        _remark_if_absent(plan, sketch, claim, start, bound(claim.valid_to, FUTURE))
         overridden += ((iri, start, end) for iri, end in ends.items())
         if claim.valid_from is not None:
             said_again += ((iri, start) for iri in ends)
@@ -53,50 +66,53 @@ def add_patches(plan: ElementPlan, claims: Sequence[Claim], now: int, catalogs: 
             plan.confirm(_topic(iri), time, _SAID)
 
 
-def patch(
+def _patch(
+    plan: ElementPlan,
     sketch: Timeline[Span],
     start: int,
     end: int,
-    claim: Claim | None,
+    claim: Claim,
     named: Collection[str],
     catalogs: Catalogs,
 ) -> None:
     """In every stretch of the interval, the named properties become the claim's, or are cleared."""
     catalog = catalogs.current
-    said = values_of(claim.content, catalog).items() if claim else ()
+    said = values_of(claim.content, catalog).items()
     given = {iri: values for iri, values in said if iri in named}
     for stretch in within(sketch, start, end):
         old = stretch.entry
         old_values = catalogs.values(old)
         values = without(old_values, named) | given
-        content = with_values(old.content, values, catalog, *(claim.content.types if claim else ()))
-        if claim:
-            _refuse_disjoint(content.types, old, claim, catalogs)
-            if STATE in named:
-                content = content._replace(state=claim.content.state)
-            if claim.content.roles:
-                roles = {binding.role_name for binding in claim.content.roles}
-                kept = [binding for binding in content.roles if binding.role_name not in roles]
-                content = content._replace(roles=tuple(sorted([*kept, *claim.content.roles])))
+        content = with_values(old.content, values, catalog, *claim.content.types)
+        _refuse_disjoint(content.types, old, claim, catalogs)
+        if STATE in named:
+            content = content._replace(state=claim.content.state)
+        if claim.content.roles:
+            roles = {binding.role_name for binding in claim.content.roles}
+            kept = [binding for binding in content.roles if binding.role_name not in roles]
+            content = content._replace(roles=tuple(sorted([*kept, *claim.content.roles])))
+        sources = _with_sources(plan.used(old), claim.derived_from)
         # Under a newer model the same values may be written otherwise, which is no change.
-        if values == old_values and content._replace(payload=old.content.payload) == old.content:
-            continue
-        sources = {*old.derived_from, *(claim.derived_from if claim else ())}
-        position = claim.position if claim else old.position if isinstance(old, Write) else None
-        sketch.lay(
-            Write(
-                "assert",
-                stretch.start,
-                stretch.end,
-                claim.element if claim and content.types != old.content.types else old.element,
-                content,
-                tuple(sorted(sources)),
-                position=position,
-            )
+        is_same = (
+            values == old_values and content._replace(payload=old.content.payload) == old.content
         )
+        if not (is_same and derives_alike(sources, plan.used(old))):
+            element = old.element if content.types == old.content.types else claim.element
+            bounds = stretch.start, stretch.end
+            sketch.lay(Write("assert", *bounds, element, content, sources, position=claim.position))
 
 
-def bare(claim: Claim, start: int, end: int) -> Write:
+def _with_sources(old: Collection[str], given: Collection[str]) -> tuple[str, ...]:
+    """A source that the patch names takes the place of any other version of that element."""
+
+    def element(iri: str) -> str:
+        return version.identity_hash if (version := version_named(iri)) else identity_hash(iri)
+
+    named = set(map(element, given))
+    return tuple(sorted({*given, *(iri for iri in old if element(iri) not in named)}))
+
+
+def _bare(claim: Claim, start: int, end: int) -> Write:
     """The claim's element with no properties, for patches to fill in."""
     content = claim.content._replace(payload=NO_VALUES)
     return asserting(claim._replace(content=content, links=()), start, end)
@@ -117,7 +133,7 @@ def keep_confirmations(plan: ElementPlan, overridden: Sequence[tuple[str, int, i
             plan.confirm(mark.topic, mark.at, mark.value)
 
 
-def remark_if_absent(
+def _remark_if_absent(
     plan: ElementPlan, sketch: Timeline[Span], claim: Claim, start: int, end: int
 ) -> None:
     if not any(sketch.stretches(start, end)):
@@ -125,11 +141,11 @@ def remark_if_absent(
         plan.remarks.append(Remark("patch-of-absent", problem, claim))
 
 
-def refuse_clashes(claims: Sequence[Claim], catalogs: Catalogs) -> None:
+def refuse_clashes(claims: Sequence[Claim], catalog: Catalog) -> None:
     """Patches may overlap, unless they give one property different values for the same time."""
     said: dict[str, list[tuple[Claim, object]]] = {}
     for claim in sorted(claims, key=lambda claim: bound(claim.valid_from, PAST)):
-        values = values_of(claim.content, catalogs.current)
+        values = values_of(claim.content, catalog)
         for iri in claim.patched or ():
             value = claim.content.state if iri == STATE else values.get(iri)
             said.setdefault(iri, []).append((claim, value))
@@ -172,7 +188,7 @@ def _ends(
     set_again: dict[str, int] = {}
     for claim in reversed(ordered):
         start, ends = starts[claim.position], dict[str, int]()
-        for iri in claim.patched or ():
+        for iri in *(claim.patched or ()), _REST:
             if claim.valid_to is None:
                 stop = min(set_again.get(iri, FUTURE), plan.next_confirmation(_topic(iri), start))
                 ends[iri] = _next_change(plan, iri, start, stop, catalogs)
@@ -194,8 +210,10 @@ def _topic(iri: str) -> str:
     return f"{CONFIRMED}:{iri}"
 
 
-def _value(stretch: Stretch[Span], iri: str, catalogs: Catalogs) -> list[Value] | str | None:
+def _value(stretch: Stretch[Span], iri: str, catalogs: Catalogs) -> object:
     entry = stretch.entry
+    if iri == _REST:
+        return entry.content.types
     return entry.content.state if iri == STATE else catalogs.values(entry).get(iri)
 
 

@@ -14,6 +14,8 @@ from .disagreements import DIFFERS, REMOVES
 from .element import Remark
 
 SECOND_RELATOR = "second-relator"
+OVERRULED = "overruled"
+"""A result gives the count of these, so they are no warnings."""
 
 _EXAMPLES = 5
 _SUMMARIES = {
@@ -49,8 +51,14 @@ class Remarks:
     def forget(self, identity_hashes: Collection[str]) -> None:
         self._stage.forget_remarks(identity_hashes)
 
+    def count(self, code: str) -> int:
+        """Of the elements that have a remark with this code."""
+        return self._stage.remark_count(code)
+
     def warnings(self) -> Iterator[Fault]:
         for count, examples in self._stage.remarks(_EXAMPLES):
+            if examples[0].code == OVERRULED:
+                continue
             yield from examples
             code, elements = examples[0].code, f"{count:,} element{'' if count == 1 else 's'}"
             if code in _SUMMARIES:

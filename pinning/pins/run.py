@@ -1,30 +1,36 @@
 """A run: any number of records, as one request to the gate."""
 
+from abc import abstractmethod
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Container, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias
 
-from ...ontology.errors import BadValueError, place
+from ...ontology.errors import BadValueError, Fault, place
 from ..checks.objections import Objection
 from ..gate.request import Request
 from ..gate.results import Phase, PinResult, Progress
 from ..intake.drafting import Drafter
 from ..intake.staging import Stager
-from ..ledger.commits import Commit
+from ..ledger.batching import batches
+from ..ledger.citations import Citation, citations_text
+from ..ledger.commits import Commit, ProvenanceStamp, Source
 from ..ledger.contents import is_read_otherwise
-from ..ledger.entries import Fingerprint, History, Revision, Write
+from ..ledger.entries import FUTURE, PAST, Entry, Fingerprint, History, Revision, Write
+from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.marks import Marks
 from ..ledger.records import Claim, Record, Sighting
 from ..ledger.timeline import is_unpinned
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
+from ..read.migrations import before_migrations
+from .cascade import Cascade
 from .element import Catalogs, ElementPlan, PlanError, Remark
-from .planning import plan_pins
 from .remarks import Remarks, claimed_name
 from .settings import RunSettings
-from .whole_records import first_write, is_repeat
+from .whole_records import bound, first_write, is_repeat
 
 Batch: TypeAlias = dict[str, list[Claim]]
 """The claims of some elements, by identity hash."""
@@ -71,6 +77,9 @@ class Run(Request):
         """Of the rejected records whose element could not be told."""
         self._element_count = 0
         self._elements_checked = 0
+        self._cascade: Cascade | None = None
+        self._sources: tuple[Source, ...] = ()
+        self._source_number = cache(self._find_source)
 
     def read(self, records: Iterable[Record], drafter: Drafter) -> None:
         stager = Stager(
@@ -90,17 +99,24 @@ class Run(Request):
         self._nameless_count = stager.nameless_count
         self._counts["skipped"] = stager.skipped_count
 
+    def cite(self, provenance: ProvenanceStamp) -> None:
+        """Tell it the sources of its commits, which are known once the records are read."""
+        self._sources = provenance.sources
+
     def plan(self, now: int) -> Iterator[list[Revision]]:
-        for batch, stored in self._looked_up(self._stage.in_order()):
+        if self._settings.cascade:
+            self._cascade = Cascade(self._ledger, may_retract=self._settings.feed is None)
+        for batch, stored in self._looked_up(self._batches()):
             revisions = self._revisions(batch, stored, now)
             self._count_checked(sum(revision.is_empty for revision in revisions))
             yield revisions
+        self._all_planned()
+        for keys in batches(self._cascade.follow() if self._cascade else (), BATCH_ELEMENTS):
+            yield self._planned_again(keys, now)
 
     def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
-        batch = self._stage.claims(identity_hashes)
-        self._remarks.forget(identity_hashes)
-        dropped = [Revision([], [], key) for key in identity_hashes if key not in batch]
-        return [*dropped, *self._revisions(batch, self._look_up(batch), now)]
+        """Without a withdrawn record, a cascade may reach other elements, so it starts again."""
+        return None if self._cascade else self._planned_again(identity_hashes, now)
 
     def sightings(self, identity_hashes: Collection[str]) -> dict[str, Sighting]:
         return self._stage.sightings(identity_hashes)
@@ -153,7 +169,22 @@ class Run(Request):
             self._counts["unchanged"] = self._unchanged_count()
             self._report("committing", self._element_count)
         warnings = *self._remarks.warnings(), *self.warnings
-        return self._result().model_copy(update={"warnings": warnings})
+        listed = sorted(self._cascade.dependents.items()) if self._cascade else []
+        dependents = tuple(dependent for _, dependent in listed)
+        return self._result().model_copy(update={"warnings": warnings, "dependents": dependents})
+
+    def _batches(self) -> Iterator[Batch]:
+        return self._stage.in_order()
+
+    def _all_planned(self) -> None:
+        """Every element has been planned once. A subclass may refuse the run here."""
+
+    def _planned_again(self, identity_hashes: Collection[str], now: int) -> list[Revision]:
+        self._remarks.forget(identity_hashes)
+        batch = {key: list[Claim]() for key in identity_hashes} | self._stage.claims(
+            identity_hashes
+        )
+        return self._revisions(batch, self._read(batch), now)
 
     def _also_affected_by(self, withdrawn: Sequence[Claim]) -> set[str]:
         return set()
@@ -169,25 +200,37 @@ class Run(Request):
         changed = counts["created"] + counts["updated"] + counts["ended"]
         return self._element_count - changed + counts["without a record"]
 
-    def _looked_up(self, batches: Iterator[Batch]) -> Iterator[tuple[Batch, Stored]]:
+    def _looked_up(self, due: Iterator[Batch]) -> Iterator[tuple[Batch, Stored]]:
         """The backend looks up the next batches while one is being planned."""
         with ThreadPoolExecutor(_LOOKUPS_AHEAD, "ontopin-lookup") as ahead:
-            asked = ((batch, ahead.submit(self._look_up, batch)) for batch in batches)
+            asked = (
+                (batch, ahead.submit(self._look_up, batch, self._known_unchanged(batch)))
+                for batch in due
+            )
             waiting = deque(islice(asked, _LOOKUPS_AHEAD))
             while waiting:
                 batch, stored = waiting.popleft()
                 waiting.extend(islice(asked, 1))
                 yield batch, stored.result()
 
-    def _look_up(self, batch: Batch) -> Stored:
+    def _known_unchanged(self, batch: Batch) -> Container[str]:
+        """The elements that need no look-up in the ledger at all."""
+        return ()
+
+    def _look_up(self, batch: Batch, unchanged: Container[str]) -> Stored:
         last_entries = self._ledger.fingerprints(batch)
         unchanged = {
             key
             for key, claim, last in self._likely_repeats(batch, last_entries)
             if is_repeat(last, claim)
         }
-        changing = last_entries.keys() - unchanged
-        return Stored(self._ledger.histories(changing), self._ledger.marks_of(changing), unchanged)
+        # Patch feeds may have spoken of an element that has no entry yet.
+        marks = self._ledger.marks_of(batch.keys() - unchanged)
+        return Stored(self._ledger.histories(last_entries.keys() - unchanged), marks, unchanged)
+
+    def _read(self, batch: Batch, unchanged: Container[str] = ()) -> Stored:
+        keys = [key for key in batch if key not in unchanged]
+        return Stored(self._ledger.histories(keys), self._ledger.marks_of(keys), unchanged)
 
     def _likely_repeats(
         self, batch: Batch, last_entries: dict[str, Fingerprint]
@@ -203,14 +246,16 @@ class Run(Request):
         revisions: list[Revision] = []
         remarks: list[Remark] = []
         for key, claims in batch.items():
-            history = stored.histories.get(key, [])
+            history, marks = stored.histories.get(key, []), stored.marks.get(key, [])
             if key in stored.unchanged:
                 revisions.append(Revision([], [], key))
                 continue
-            if not history and (first := self._first_revision(key, claims)):
+            if not (history or marks) and (first := self._first_revision(key, claims)):
                 revisions.append(first)
                 continue
-            plan = self._planned(key, claims, history, stored.marks.get(key, []), now)
+            plan = self._planned(key, claims, history, marks, now)
+            if self._cascade and not self._cascade.gone:
+                self._cascade.note(plan, claims)
             revisions.append(plan.revision())
             remarks += plan.remarks
             if any(claim.operation != "assert" for claim in claims):
@@ -220,16 +265,54 @@ class Run(Request):
 
     def _first_revision(self, key: str, claims: list[Claim]) -> Revision | None:
         """Nearly all of a first load needs no timeline."""
-        is_simple = len(claims) == 1 and claims[0].operation == "assert"
-        return Revision([], [first_write(claims[0])], key) if is_simple else None
+        if len(claims) != 1 or claims[0].operation != "assert":
+            return None
+        cited = citations_text(filter(any, [self._citation(claims[0])]))
+        return Revision([], [first_write(claims[0])._replace(citations=cited)], key)
+
+    def _citation(self, claim: Claim) -> Citation:
+        file, line = claim.incoming.file, claim.incoming.line
+        return Citation(None if file is None else self._source_number(file), line)
+
+    def _find_source(self, file: str) -> int | None:
+        source = self._settings.source_of(file)
+        return self._sources.index(source) if source in self._sources else None
+
+    def _cite(self, plan: ElementPlan, claims: Sequence[Claim]) -> None:
+        """Give each planned entry the rows that it came from."""
+        by_position = {claim.position: claim for claim in claims}
+        patches = sorted((c for c in claims if c.patched), key=lambda c: -bound(c.valid_from, PAST))
+        for index, write in enumerate(plan.writes):
+            if (claim := by_position.get(write.position or 0)) and claim.incoming.has_place:
+                cited = [self._citation(claim)._replace(names=claim.patched)]
+                if claim.patched is not None:
+                    cited += self._other_patches(write, claim, patches)
+                plan.writes[index] = write._replace(citations=citations_text(cited))
+
+    def _other_patches(
+        self, write: Write, last: Claim, latest_first: Sequence[Claim]
+    ) -> Iterator[Citation]:
+        """Several patches of one run may each give some of an entry's values."""
+        given = set(last.patched or ())
+        for claim in latest_first:
+            is_in_force = (
+                bound(claim.valid_from, PAST) <= write.valid_from < bound(claim.valid_to, FUTURE)
+            )
+            if is_in_force and (names := sorted(set(claim.patched or ()) - given)):
+                given.update(names)
+                yield self._citation(claim)._replace(names=tuple(names))
 
     def _planned(
         self, key: str, claims: list[Claim], history: History, marks: Marks, now: int
     ) -> ElementPlan:
         """Claims that cannot be planned are rejected, and the element is planned without them."""
         has_rejected = False
+
+        def derivation_of(entry: Entry) -> tuple[str, ...]:
+            return before_migrations(self._ledger, entry, history).derived_from
+
         while True:
-            plan = ElementPlan(key, history, marks, self._catalogs.outdated(history))
+            plan = ElementPlan(key, history, marks, self._catalogs.outdated(history), derivation_of)
             try:
                 self._plan_element(plan, claims, now, has_rejected)
                 return plan
@@ -239,10 +322,15 @@ class Run(Request):
                 claims = [claim for claim in claims if claim.position not in blamed]
                 has_rejected = True
 
+    @abstractmethod
     def _plan_element(
         self, plan: ElementPlan, claims: list[Claim], now: int, has_rejected: bool
     ) -> None:
-        plan_pins(plan, claims, now, self._catalogs, revive=self._settings.revive)
+        """Raises a `PlanError` for the claims that cannot be applied."""
+
+    def _fault_at(self, claim: Claim, problem: str, hint: str | None, code: str) -> Fault:
+        name = claimed_name(claim, self._ledger)
+        return claim.incoming.fault(BadValueError(f"{name}: {problem}", hint=hint, code=code))
 
     def _reject(self, error: PlanError) -> None:
         claims = error.claims
@@ -254,7 +342,7 @@ class Run(Request):
             hint = f"{hint} See {', '.join(places)}{more}."
         located = BadValueError(f"{name}: {error.problem}", hint=hint, code=error.code)
         for claim in claims:
-            fault = claim.incoming.fault(located)
+            fault = claim.incoming.fault(located, error.field)
             self._stage.reject(claim.position, claim.incoming.as_given, [fault])
         self._sight(claims)
 

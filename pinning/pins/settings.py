@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import tzinfo
 
 from ..gate.results import Progress
+from ..ledger.commits import Source
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.records import Rejection
 
@@ -14,6 +15,10 @@ class FeedSettings:
     name: str
     as_of: int | None = None
     """When the extract was taken. By default, now."""
+    day_ends: int | None = None
+    """If `as_of` was given as a date, the end of that day."""
+    since: int | None = None
+    """The extract speaks only of the valid time from then."""
     max_ended: int | None = None
     """The most elements that the extract may end. By default, half of the feed's."""
 
@@ -33,5 +38,7 @@ class RunSettings:
     zone: tzinfo | None = None
     on_reject: Callable[[Rejection], object] | None = None
     on_progress: Callable[[Progress], object] | None = None
+    source_of: Callable[[str], Source | None] = lambda _: None
+    """From the name of a file that has been read to its place in the provenance."""
     hints: Mapping[str, str] = field(default_factory=dict[str, str])
     """For a fault's code, a hint that replaces the usual one in this run."""

@@ -24,10 +24,14 @@ def is_repeat(last: Fingerprint, claim: Claim) -> bool:
     """Whether this is the element's one record again, which is the common case of a reload."""
     bounds = bound(claim.valid_from, PAST), bound(claim.valid_to, FUTURE)
     is_at_same_time = last.version == 1 and (last.valid_from, last.valid_to) == bounds
-    return is_at_same_time and last.asserts(claim.identity_hash, claim.content)
+    return (
+        is_at_same_time
+        and not claim.derived_from
+        and last.asserts(claim.identity_hash, claim.content)
+    )
 
 
-def add_statements(
+def add_whole_records(
     plan: ElementPlan, claims: Sequence[Claim], now: int, is_ended_too: bool = False
 ) -> None:
     """`is_ended_too` says that the same run has a record that ends the element."""
@@ -61,10 +65,10 @@ def distinct(claims: Sequence[Claim]) -> list[Claim]:
     """One of each claim, by start. Any two that disagree about a time are refused."""
     merged: dict[object, Claim] = {}
     for claim in claims:
-        twin = merged.setdefault(_statement(claim), claim)
+        twin = merged.setdefault(_saying(claim), claim)
         if twin.derived_from != claim.derived_from:
             both = tuple(sorted({*twin.derived_from, *claim.derived_from}))
-            merged[_statement(claim)] = twin._replace(derived_from=both)
+            merged[_saying(claim)] = twin._replace(derived_from=both)
     ordered = sorted(merged.values(), key=lambda claim: bound(claim.valid_from, PAST))
     clashing: set[object] = set()
     closing, closed_until = ordered[0], PAST
@@ -73,11 +77,11 @@ def distinct(claims: Sequence[Claim]) -> list[Claim]:
             closing, closed_until = claim, claim.valid_to
         start = bound(later.valid_from, PAST)
         if start == bound(claim.valid_from, PAST):
-            clashing |= {_statement(claim), _statement(later)}
+            clashing |= {_saying(claim), _saying(later)}
         elif start < closed_until:
-            clashing |= {_statement(closing), _statement(later)}
+            clashing |= {_saying(closing), _saying(later)}
     if clashing:
-        raise clash([claim for claim in claims if _statement(claim) in clashing])
+        raise clash([claim for claim in claims if _saying(claim) in clashing])
     return ordered
 
 
@@ -94,8 +98,8 @@ def bound(time: int | None, default: int) -> int:
     return default if time is None else time
 
 
-def _statement(claim: Claim) -> object:
-    """Two claims with the same statement are one."""
+def _saying(claim: Claim) -> object:
+    """Two claims that agree in all this are one."""
     return claim.element, claim.content, claim.valid_from, claim.valid_to, claim.patched
 
 
@@ -168,8 +172,8 @@ def _without_repeats(writes: Sequence[Write]) -> Iterator[Write]:
     """Leaves out each that says again the rest of the one before it."""
     last: Write | None = None
     for write in writes:
-        rest = write.operation, write.content, write.valid_to
-        if last is None or rest != (last.operation, last.content, last.valid_to):
+        rest = write.operation, write.content, write.valid_to, write.derived_from
+        if last is None or rest != (last.operation, last.content, last.valid_to, last.derived_from):
             yield write
         last = write
 

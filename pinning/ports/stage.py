@@ -69,21 +69,17 @@ class Stage(Protocol):
         """Those of the aliases that a record has which the run goes on without."""
         ...
 
-    def hold(self, changes: Iterable[tuple[str, int, bool | None]], as_of: int) -> int:
-        """Work out which elements a feed holds at a time, and return how many.
-
-        Each change is an identity hash, a time, and whether the feed holds the element from then.
-        `None` withdraws an earlier change for the same time.
-        """
+    def without_claims(self, identity_hashes: Collection[str]) -> list[str]:
+        """Those of the elements that have none."""
         ...
-
-    def held_without_claims(self) -> Iterator[str]: ...
 
     def remark(self, remarks: Sequence[tuple[str, Fault]]) -> None:
         """Note a warning on each of these elements. Each keeps only its first of a code."""
         ...
 
     def forget_remarks(self, identity_hashes: Collection[str]) -> None: ...
+
+    def remark_count(self, code: str) -> int: ...
 
     def remarks(self, most_examples: int) -> Iterator[tuple[int, list[Fault]]]:
         """For each code, how many elements have a remark, and the first remarks."""

@@ -1,26 +1,31 @@
-"""Who first said each of an element's values."""
+"""Which version first said each of an element's values, and from which row."""
 
+import typing
 from collections.abc import Iterator
 from functools import cache
 from itertools import islice
-from typing import NamedTuple, TypeGuard
+from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
 from pydantic import JsonValue
 
 from ...ontology.terms import Literal, Value
 from ...ontology.vocabulary import PIN
+from ..ledger.citations import Citation
 from ..ledger.commits import Frozen, Source
 from ..ledger.conversion import Conversion
 from ..ledger.entries import PAST, Entry, History
 from ..ledger.payload import decode, each
+from ..ledger.records import ROLE, STATE
 from ..ledger.timeline import Timeline
-from .ledger import KnownAt, Ledger, Time
+from .citing import CitedRow, cited_row, rows_cited_by
+from .ledger import Ledger
 from .migrations import history_before_migration
-from .states import believed_at
+
+Outcome: TypeAlias = typing.Literal["holds", "agrees", "lost"]
 
 
 class Blame(Frozen):
-    """One value of a property or role, or the state, and the version that first said it."""
+    """One value of a property or role, or the state, and who first said it."""
 
     name: str
     value: JsonValue
@@ -28,6 +33,13 @@ class Blame(Frozen):
     commit: int
     agent: str
     sources: tuple[Source, ...]
+    feed: str | None = None
+    file: str | None = None
+    """The IRI of the file that had the value. Records in memory have none."""
+    line: int | None = None
+    """The number that an error about that row would give."""
+    outcome: Outcome = "holds"
+    """With `all`, a source that is not credited either "agrees" or has "lost"."""
 
 
 class _Said(NamedTuple):
@@ -36,40 +48,50 @@ class _Said(NamedTuple):
     name: str
     value: JsonValue
     meaning: tuple[str, str]
+    fact: str
 
 
-def blame(
-    ledger: Ledger, reference: str, valid_at: Time | None, known_at: KnownAt | None
-) -> list[Blame]:
-    history, point, stretch = believed_at(ledger, reference, valid_at, known_at)
+def first_sayers(
+    ledger: Ledger, history: History, entry: Entry, time: int
+) -> list[tuple[str, Blame]]:
+    """Each line comes with the name of its fact: a property's IRI, `STATE`, or a role's."""
     tracer = _Tracer(ledger, history)
-    found: list[Blame] = []
-    if erasure := ledger.erasure_of(stretch.entry):
+    found: list[tuple[str, Blame]] = []
+    if erasure := ledger.erasure_of(entry):
+        run = cited_row(ledger, Citation(commit=erasure.commit))
+        found.append(("", credited("pin:erasure", str(erasure), entry.version, run)))
+    for said in _values(ledger, entry):
+        first = tracer.first_to_say(said, entry, time)
         found.append(
-            Blame(
-                name="pin:erasure",
-                value=str(erasure),
-                version=stretch.entry.version,
-                commit=erasure.commit,
-                agent=erasure.agent,
-                sources=ledger.commit(erasure.commit).provenance.sources,
-            )
-        )
-    for said in _values(ledger, stretch.entry):
-        first = ledger.element(tracer.first_to_say(said, stretch.entry, point.valid))
-        # A merged version was said by whoever pinned it in the store that it came from.
-        provenance = first.origin.provenance if first.origin else first.provenance
-        found.append(
-            Blame(
-                name=said.name,
-                value=said.value,
-                version=first.version,
-                commit=first.commit,
-                agent=provenance.agent,
-                sources=provenance.sources,
-            )
+            (said.fact, credited(said.name, said.value, first.version, _row(ledger, first, said)))
         )
     return found
+
+
+def credited(name: str, value: Any, version: int, row: CitedRow) -> Blame:
+    return Blame(
+        name=name,
+        value=value,
+        version=version,
+        commit=row.commit,
+        agent=row.provenance.agent,
+        sources=row.sources,
+        feed=row.feed,
+        file=row.file,
+        line=row.line,
+    )
+
+
+def _row(ledger: Ledger, entry: Entry, said: _Said) -> CitedRow:
+    """A state or a role comes from the first row that a version cites."""
+    rows = list(rows_cited_by(ledger, entry))
+    current = ledger.catalog.renames.current
+    for row in rows:
+        if row.names is None or said.fact in map(current, row.names):
+            return row
+    if rows and said.fact.startswith("@"):
+        return rows[0]
+    return cited_row(ledger, Citation(commit=entry.commit), entry.origin)
 
 
 class _Tracer:
@@ -119,7 +141,7 @@ def _values(ledger: Ledger, entry: Entry) -> Iterator[_Said]:
     renames, conversion = catalog.renames, Conversion(catalog)
     layout, written = catalog.layout(*content.types), written_under.layout(*content.types)
     if content.state:
-        yield _Said("state", content.state, (PIN.state, content.state))
+        yield _Said("state", content.state, (PIN.state, content.state), STATE)
     payload = content.payload.values()
     values = decode(payload, content.types, written_under).values
     for name, encoded in payload.items():
@@ -127,11 +149,11 @@ def _values(ledger: Ledger, entry: Entry) -> Iterator[_Said]:
         iri = renames.current(stored_iri)
         for item, value in zip(each(encoded), values[stored_iri], strict=True):
             meant = conversion.value(renames.value(value), layout.by_iri.get(iri))
-            yield _Said(name, item, (iri, meant.lexical if _is_plain(meant) else repr(meant)))
+            yield _Said(name, item, (iri, meant.lexical if _is_plain(meant) else repr(meant)), iri)
     for name, _, participant in content.roles:
         role = written.roles.get(name)
         first_name = written_under.renames.names(role)[0] if role else name
-        yield _Said(name, participant, (first_name, participant))
+        yield _Said(name, participant, (first_name, participant), ROLE + name)
 
 
 def _is_plain(value: Value) -> TypeGuard[Literal]:

@@ -24,10 +24,9 @@ from ...ontology.names import quoted
 from ..ledger.commits import Commit, clock_warning, is_ahead, next_number
 from ..ledger.elements import BelievedElement, Erasure, PinnedElement
 from ..ledger.entries import FUTURE, PAST, Entry, Fingerprint, History, moment
-from ..ledger.holdings import with_properties_renamed
 from ..ledger.identity import identity_hash, version_named
 from ..ledger.live import alias_of, mention_key
-from ..ledger.marks import ERASED, Mark, Marks, erasures
+from ..ledger.marks import ERASED, Mark, Marks, erasures, with_properties_renamed
 from ..ledger.timeline import Stretch, believed
 from ..ports.backend import EVERY_COMMIT, StoredLedger
 from .commit_cache import COMMITS_PER_READ

@@ -1,11 +1,12 @@
 """Restoring what was believed of one element before a run."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from itertools import pairwise
 
+from ..feeds.sources import SOURCE_TOPICS, said_again
 from ..ledger.contents import converted, in_names_of
 from ..ledger.entries import FUTURE, PAST, Content, Entry, Write
-from ..ledger.marks import ERASED, EXTRACT, Mark
+from ..ledger.marks import CONFIRMED, Mark
 from ..ledger.timeline import Cover, Timeline, is_retracted
 from ..pins.element import Catalogs, ElementPlan, Span, confirmations, ending, within
 from ..pins.withdrawals import retraction
@@ -52,10 +53,12 @@ class Reversal:
     def run(self) -> None:
         if self._written:
             self._restore_entries()
-        for mark in self._restored_marks():
-            self._plan.mark(mark)
+        self._restore_marks((CONFIRMED, *SOURCE_TOPICS))
         if self._plan.writes:
             self._restore_confirmations()
+
+    def restore_confirmation_marks(self) -> None:
+        self._restore_marks((CONFIRMED,))
 
     def _restore_entries(self) -> None:
         plan = self._plan
@@ -130,19 +133,16 @@ class Reversal:
         content = in_names_of(catalogs.current, span.content, catalogs.of_entry(span))
         return content if self._is_migration else converted(content, catalogs.current)
 
-    def _restored_marks(self) -> Iterator[Mark]:
+    def _restore_marks(self, topics: tuple[str, ...]) -> None:
         """Each that the run set gets its former value, unless it has been set again since."""
-        marks = self._plan.marks
-        now = {mark.key: mark for mark in marks}
-        former: dict[tuple[str, str, int], str | None] = {}
+        marks = [mark for mark in self._plan.marks if mark.topic.startswith(topics)]
+        last = {mark.key: mark for mark in marks}
+        former: dict[tuple[str, str, int], Mark] = {}
         for mark in marks:
-            if mark.commit in self._commits and not mark.topic.startswith(ERASED):
-                value = former.get(mark.key)
-                # A sync finds what a run did to its holdings by the run's mark on the feed.
-                leads_to_holdings = mark.topic == EXTRACT and now[mark.key] == mark
-                if now[mark.key].value == mark.value != value or leads_to_holdings:
-                    yield mark._replace(value=value, commit=0)
-            former[mark.key] = mark.value
+            before = former.get(mark.key, mark._replace(value=None))
+            if mark.commit in self._commits and last[mark.key].value == mark.value != before.value:
+                self._plan.mark(said_again(before))
+            former[mark.key] = mark
 
     def _restore_confirmations(self) -> None:
         """Those from before the run, and the others' that stand now, survive the new entries."""

@@ -1,57 +1,54 @@
-"""`revert`: a new run that restores what was believed before an earlier one."""
+"""`revert`: a new run that takes back an earlier one.
 
-from collections.abc import Collection, Iterator, Sequence
+On an element that no feed holds, the entries from before the run are restored. On one that a feed
+holds, what the run said is taken out of the element's sources, and the rest is folded again.
+"""
+
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from ...ontology.catalog import Catalog
-from ...ontology.errors import fault_of
-from ...ontology.instants import instant_text, to_micros
+from ...ontology.errors import RefusedError, fault_of
 from ..checks.objections import Objection
-from ..gate.request import Request
-from ..gate.results import PinResult
-from ..ledger.batching import batches
-from ..ledger.commits import MIGRATE, Commit
+from ..feeds.extracts import feed_key, is_of_format_2
+from ..feeds.folding import Folder
+from ..feeds.format_2 import cannot_be_exact, feeds_of
+from ..feeds.requests import Refolding
+from ..feeds.sources import SOURCE_TOPICS, Sources, has_sources
+from ..ledger.commits import MIGRATE
 from ..ledger.display import display_name
-from ..ledger.entries import FUTURE, Revision
-from ..ledger.holdings import Holdings
-from ..ledger.identity import feed_iri, identity_hash
+from ..ledger.entries import Revision, time_text
+from ..ledger.erasures import erased_retraction
 from ..ledger.limits import BATCH_ELEMENTS
-from ..ledger.marks import EXTRACT, standing
-from ..ledger.timeline import Timeline
+from ..ledger.marks import EXTRACT, PREFERENCE, Mark
+from ..ledger.timeline import Timeline, is_retracted
 from ..pins.element import Catalogs, ElementPlan
+from ..pins.withdrawals import retraction
+from ..ports.members import Members
 from ..read.ledger import Ledger
 from .reversal import Reversal
+from .unsaying import restore_corrections, restore_earlier_pins, restore_extracts
 
 
-class Revert(Request):
-    def __init__(self, ledger: Ledger, number: int, *, force: bool, strict: bool | None) -> None:
-        super().__init__(ledger.catalog)
-        self.strict = strict
+class Revert(Refolding):
+    def __init__(self, ledger: Ledger, members: Members, number: int, *, force: bool) -> None:
+        super().__init__(ledger, members)
         ledger.head()
-        self._ledger = ledger
         self._force = force
         self._commits = ledger.run_of(ledger.commit(number))
         self._numbers = {commit.commit for commit in self._commits}
+        self.reverts = self._commits[0].run
         self.changes_model = self._commits[0].provenance.activity == MIGRATE
         if self.changes_model:
             self.catalog, self.strict = self._catalog_before_migration(), False
         self._catalogs = Catalogs(self.catalog, ledger.catalog_of)
-        self.reverts = self._commits[0].run
-        self._extract = self._commits[0].extract
-        self._next_extract = FUTURE
-        """The time of the feed's next extract, if that was synced after this one."""
-        self._element_count = 0
-        self._updated_count = 0
+        self._earlier = Folder(ledger, known=self._commits[0].commit - 1)
+        self._extracts: dict[str, list[int]] = {}
+        """For each feed, the times of the extracts that go back to what they were."""
+        self._is_overtaken = False
+        """True if a later run has replaced one of those extracts."""
+        self._is_format_2_extract = self._began_as_format_2_extract()
         self._warn_of_format_1_neighbours()
-
-    def plan(self, now: int) -> Iterator[list[Revision]]:
-        self._element_count = 0
-        self._place_among_extracts()
-        for commit in self._commits:
-            for keys in batches(self._in_order(commit), BATCH_ELEMENTS):
-                revisions = self._revisions(keys)
-                self._element_count += sum(bool(revision.history) for revision in revisions)
-                yield revisions
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
         """What a migration replaced is put back, though today's model may no longer allow it."""
@@ -59,17 +56,139 @@ class Revert(Request):
             objections = [objection._replace(blocks=False) for objection in objections]
         super().checked(revisions, objections)
 
-    def committed(self, revisions: Sequence[Revision], commit: Commit | None, left: int) -> None:
-        super().committed(revisions, commit, left)
-        self._updated_count += sum(bool(revision.writes) for revision in revisions)
+    def _own_marks(self, folder: Folder, now: int) -> list[Mark]:
+        """The run's marks of extracts and preferences get their former values."""
+        first = self._commits[0]
+        own = (m for m in self._ledger.marks_in([first]) if m.topic in (EXTRACT, PREFERENCE))
+        marks = [] if self.changes_model else list(own)
+        stored = self._ledger.marks_as_written({mark.identity_hash for mark in marks})
+        last = {m.key: m for each in stored.values() for m in each}
+        former = {
+            m.key: m.value for each in stored.values() for m in each if m.commit < first.commit
+        }
+        restored = [m._replace(value=former.get(m.key), commit=0) for m in marks]
+        restored = [mark for mark in restored if last[mark.key].value != mark.value]
+        ours = {mark.key: mark.value for mark in marks}
+        overtaken = [last[m.key] for m in restored if last[m.key].value != ours[m.key]]
+        self._is_overtaken = bool(overtaken)
+        if overtaken and not self._force:
+            at, commit = time_text(overtaken[0].at), overtaken[0].commit
+            problem = f"commit {commit} has since replaced or withdrawn the extract as of {at}."
+            hint = "Revert that commit first, or add --force to restore over it."
+            raise RefusedError([fault_of(problem, hint, "changed-since")])
+        for feed in self._members.feeds():
+            key = feed_key(self.catalog.namespace, feed)
+            if times := [mark.at for mark in restored if mark.identity_hash == key]:
+                self._extracts[feed] = times
+                if self._is_format_2_extract and not self._is_last_word(feed, folder):
+                    raise cannot_be_exact([feed], "the feed has had other extracts since")
+        return restored
 
-    def result(self) -> PinResult:
-        return PinResult(
-            updated=self._updated_count,
-            unchanged=self._element_count - self._updated_count,
-            commit=self.last_commit and self.last_commit.commit,
-            warnings=self.warnings,
-        )
+    def _elements(self) -> Iterator[str]:
+        """Those that the run touched, and those whose fold rests on a mark that is restored."""
+        own = {mark.identity_hash for mark in self.opening_marks}
+        seen = set[str]()
+        for key in self._candidates():
+            if key not in seen and key not in own:
+                seen.add(key)
+                yield key
+
+    def _candidates(self) -> Iterator[str]:
+        for commit in self._commits:
+            entries, marks = self._ledger.entries(commit), self._ledger.marks_in([commit])
+            marks = (mark for mark in marks if mark.topic not in (EXTRACT, PREFERENCE))
+            yield from sorted({each.identity_hash for each in (*entries, *marks)})
+        if any(mark.topic == PREFERENCE for mark in self.opening_marks):
+            yield from self._members.contested()
+        for feed, times in () if self._is_format_2_extract else self._extracts.items():
+            before, after = (
+                f.extracts(feed) for f in (self._refolder.before, self._refolder.after)
+            )
+            is_simple = len(times) == 1 and times[0] in before.by_time and not self._is_overtaken
+            is_simple = is_simple and not (before.has_windows or after.has_windows)
+            for key, (said, has_later) in self._members.all_of(feed, times[0]):
+                if not is_simple or has_later or (said and said.as_of == times[0]):
+                    yield key
+
+    def _plan_element(self, plan: ElementPlan) -> None:
+        reversal = Reversal(plan, self._numbers, self._catalogs, self.changes_model)
+        if self.changes_model or not has_sources(plan.marks):
+            return self._restore_entries(plan, reversal)
+        sources = self._refolder.sources(plan)
+        if self._is_format_2_extract:
+            self._refuse_if_inexact(plan, sources)
+            return self._restore_entries(plan, reversal)
+        earlier = self._earlier.sources(plan.identity_hash, plan.history, plan.marks)
+        own = [mark for mark in plan.marks if mark.commit in self._numbers]
+        has_said = any(mark.topic.startswith(SOURCE_TOPICS) for mark in own)
+        is_folded = has_said or (bool(self.opening_marks) and (earlier.is_held or sources.is_held))
+        if not is_folded and (sources.holdings or not (earlier.is_held or sources.is_held)):
+            return self._restore_entries(plan, reversal)
+        written = [entry for entry in plan.history if entry.commit in self._numbers]
+        if is_folded:
+            restore_extracts(sources, earlier, self._extracts, self._refolder.after)
+            restore_corrections(sources, earlier, own, plan.marks)
+        elif not earlier.is_held:
+            restore_earlier_pins(sources, written, earlier.history)
+        elif earlier.holdings and any(entry.operation != "retract" for entry in written):
+            raise cannot_be_exact(feeds_of(plan.marks), f"{self._name(plan)} has changed since")
+        reversal.restore_confirmation_marks()
+        return self._fold_again(plan, sources, earlier, bool(written))
+
+    def _fold_again(
+        self, plan: ElementPlan, sources: Sources, earlier: Sources, has_written: bool
+    ) -> None:
+        """A retraction that the run made is lifted, and one that it lifted is made again."""
+        if has_written and is_retracted(earlier.history):
+            for write in retraction(plan.history):
+                plan.force(write)
+            for mark in sources.marks(plan.writes):
+                plan.mark(mark)
+            return
+        has_retracted = is_retracted(plan.history) and plan.history[-1].commit in self._numbers
+        if erased_retraction(plan.history):
+            self._warn_if_erased(plan)
+        self._refold(plan, sources, revive=has_retracted and not erased_retraction(plan.history))
+
+    def _restore_entries(self, plan: ElementPlan, reversal: Reversal) -> None:
+        if not self._force and (later := reversal.later_commit_in_the_way()):
+            problem = (
+                f"{self._name(plan)}: commit {later} has since said something about the same time."
+            )
+            hint = "Revert that commit first, or add --force to restore over it."
+            self.refuse([fault_of(problem, hint, "changed-since")])
+        else:
+            reversal.run()
+            self._warn_if_erased(plan)
+
+    def _warn_if_erased(self, plan: ElementPlan) -> None:
+        if any(entry.content.payload.is_erased for entry in plan.history):
+            problem = f"{self._name(plan)}: its erased values cannot be restored."
+            self.warn(fault_of(problem, "`ontopin timeline` shows what is left.", "erased"))
+
+    def _name(self, plan: ElementPlan) -> str:
+        return display_name(plan.history[0], self.catalog.namespace) if plan.history else "a row"
+
+    def _began_as_format_2_extract(self) -> bool:
+        """True of such an extract, and of a revert of one, however often that is reverted."""
+        commit = self._commits[0]
+        while commit.reverts:
+            commit = self._ledger.commit(commit.reverts)
+        marks = self._ledger.marks_in([commit]) if commit.extract else ()
+        return any(mark.topic == EXTRACT and is_of_format_2(mark) for mark in marks)
+
+    def _is_last_word(self, feed: str, folder: Folder) -> bool:
+        """True if the feed's extracts are as they were just after the run."""
+        then = Folder(self._ledger, known=self._commits[-1].commit).extracts(feed)
+        return then.by_time == folder.extracts(feed).by_time
+
+    def _refuse_if_inexact(self, plan: ElementPlan, sources: Sources) -> None:
+        """Its entries can be restored only if no other feed has spoken of it since."""
+        others = feeds_of(plan.marks) - self._extracts.keys()
+        is_adopted = sources.is_held and not sources.holdings
+        if is_adopted or not all(self._is_last_word(f, self._refolder.before) for f in others):
+            problem = f"another source has spoken of {self._name(plan)} since"
+            raise cannot_be_exact(self._extracts or feeds_of(plan.marks), problem)
 
     def _catalog_before_migration(self) -> Catalog:
         """The latest that a replaced version was written under, so that it reads as it did."""
@@ -83,63 +202,6 @@ class Revert(Request):
         if not latest:
             return ledger.catalog
         return ledger.catalog_version(ledger.commit(latest).schema_version)
-
-    def _in_order(self, commit: Commit) -> list[str]:
-        """A feed's own mark goes first, since it is what leads a later sync to the others."""
-        marked = [
-            mark.identity_hash for mark in self._ledger.marks_in([commit]) if mark.topic == EXTRACT
-        ]
-        return [*marked, *sorted(self._ledger.touched_by(commit).difference(marked))]
-
-    def _revisions(self, keys: Collection[str]) -> list[Revision]:
-        histories, marks = self._ledger.histories(keys), self._ledger.marks_as_written(keys)
-        plans = [ElementPlan(key, histories.get(key, []), marks.get(key, [])) for key in keys]
-        for plan in plans:
-            reversal = Reversal(plan, self._numbers, self._catalogs, self.changes_model)
-            if not self._force and (later := reversal.later_commit_in_the_way()):
-                self._refuse_for(plan, later)
-            else:
-                reversal.run()
-                self._keep_later_holding(plan)
-                self._warn_if_erased(plan)
-        return [plan.revision() for plan in plans]
-
-    def _refuse_for(self, plan: ElementPlan, later: int) -> None:
-        name = display_name(plan.history[0], self.catalog.namespace)
-        problem = f"{name}: commit {later} has since said something about the same time."
-        hint = "Revert that commit first, or add --force to restore over it."
-        self.refuse([fault_of(problem, hint, "changed-since")])
-
-    def _warn_if_erased(self, plan: ElementPlan) -> None:
-        if any(entry.content.payload.is_erased for entry in plan.history):
-            name = display_name(plan.history[0], self.catalog.namespace)
-            problem = f"{name}: its erased values cannot be restored."
-            self.warn(fault_of(problem, "`ontopin timeline` shows what is left.", "erased"))
-
-    def _place_among_extracts(self) -> None:
-        if (extract := self._extract) is None:
-            return
-        key = identity_hash(feed_iri(self.catalog.namespace, extract.feed))
-        extracts = standing(self._ledger.marks_of([key]).get(key, []))
-        if since := [mark for mark in extracts if mark.commit > self._commits[0].commit]:
-            later = (mark.at for mark in since if mark.at > to_micros(extract.as_of))
-            self._next_extract = next(later, FUTURE)
-            newest = self._ledger.commit(since[-1].commit).extract or extract
-            problem = (
-                f"the feed {extract.feed} has had other extracts since, which may say what is "
-                f"now taken back. Its latest is as of {instant_text(newest.as_of)}."
-            )
-            self.warn(fault_of(problem, "Sync those again.", "extracts-since"))
-
-    def _keep_later_holding(self, plan: ElementPlan) -> None:
-        """A later extract that has the element left no mark of its own, if this one had it too."""
-        if self._extract is None or self._next_extract == FUTURE:
-            return
-        feed, restored = self._extract.feed, [*plan.marks, *plan.revision().marks]
-        if holding := Holdings(plan.identity_hash, feed, plan.marks).at(self._next_extract):
-            holdings = Holdings(plan.identity_hash, feed, restored)
-            for mark in holdings.marks_for(holding, self._next_extract, FUTURE):
-                plan.mark(mark)
 
     def _warn_of_format_1_neighbours(self) -> None:
         """Format 1 did not record runs, so each of its commits stands alone."""

@@ -27,8 +27,7 @@ from ....pinning.ledger.identity import Binding
 from ....pinning.ledger.marks import Mark
 
 FORMAT = "ontopin-bundle"
-FORMAT_VERSION = 2
-"""A bundle whose commits all fit format 1 says 1, so a restored one exports the same lines."""
+FORMAT_VERSION = 3
 
 MAX_LINE_BYTES = 64 * 2**20
 MAX_COMMIT_BYTES = 512 * 2**20

@@ -13,8 +13,9 @@ from typing import TypeVar
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
+from ....ontology.catalog import Catalog
 from ....ontology.errors import InputError
-from ....pinning.bundles.bundles import entry_fault
+from ....pinning.bundles.bundles import entry_fault, mark_fault
 from ....pinning.bundles.importing import Import, ImportResult
 from ....pinning.checks.model_changes import differences
 from ....pinning.gate.gate import Gate
@@ -68,7 +69,6 @@ class _BundleReader:
         self._path = path
         self._line_number = 0
         self._bytes_read = 0
-        self._format_version = FORMAT_VERSION
 
     def header(self) -> HeaderLine:
         text = self._text().removeprefix(BOM_UTF8)
@@ -93,13 +93,12 @@ class _BundleReader:
         is_whole = header.since_hash is None
         if not 0 <= header.since <= header.head < 2**53 or is_whole != (header.since == 0):
             raise self._damage("its since and head are not a range of commits")
-        self._format_version = header.format_version
         return header
 
     def fill(self, spool: Spool) -> None:
         extent = spool.extent
         previous: Commit | None = None
-        last_hash, entry_count, is_plain = extent.since_hash, 0, True
+        last_hash, entry_count = extent.since_hash, 0
         for number in range(extent.since + 1, extent.head + 1):
             if isinstance(line := self._next(), CatalogLine):
                 self._add_catalog(line, spool)
@@ -109,14 +108,13 @@ class _BundleReader:
                 raise self._damage(f"commit {number} does not follow from the header's since_hash")
             if commit.schema_version not in spool.types_by_catalog:
                 raise self._damage(f"the catalog of commit {number} is missing")
-            spool.add_commit(commit, self._entries(commit, spool), self._marks(commit))
+            entries, catalog = self._entries(commit, spool), spool.catalog(commit.schema_version)
+            spool.add_commit(commit, entries, self._marks(commit, catalog))
             previous, last_hash = commit, commit.commit_hash
             entry_count += commit.entry_count
-            is_plain &= commit.is_plain
         trailer = self._expect(TrailerLine, self._next())
         counts = extent.head - extent.since, entry_count
-        fits_header = last_hash == extent.head_hash and is_plain == (self._format_version == 1)
-        if not fits_header or (trailer.commits, trailer.entries) != counts:
+        if last_hash != extent.head_hash or (trailer.commits, trailer.entries) != counts:
             raise self._damage("its commits are not those that its header and trailer describe")
         if removed := spool.removed_without_erasure():
             raise self._damage(f"the payload of {removed} is missing, and no commit erased it")
@@ -167,13 +165,14 @@ class _BundleReader:
             )
         return entries
 
-    def _marks(self, commit: Commit) -> list[Mark]:
+    def _marks(self, commit: Commit, catalog: Catalog) -> list[Mark]:
         limit = self._bytes_read + MAX_COMMIT_BYTES
         marks: list[Mark] = []
         try:
             while len(marks) < commit.mark_count and self._bytes_read <= limit:
                 marks.append(self._expect(MarkLine, self._next()).as_mark(commit))
-            fault = marks_problem(commit, marks)
+            unreadable = filter(None, (mark_fault(mark, catalog) for mark in marks))
+            fault = marks_problem(commit, marks) or next(unreadable, None)
         except ValueError as error:
             fault = str(error).rstrip(".")
         if fault:

@@ -9,7 +9,7 @@ from ....ontology.catalog import Catalog
 from ....pinning.bundles.bundles import Extent
 from ....pinning.ledger.commits import Commit
 from ....pinning.ledger.entries import Entry, History
-from ....pinning.ledger.marks import ERASED, Mark, erasures
+from ....pinning.ledger.marks import ERASED, ERASED_TEXT, Mark, erasures, missing_texts
 
 _TABLES = """
     PRAGMA journal_mode = OFF;
@@ -58,8 +58,12 @@ class Spool:
             ),
         )
         self._database.executemany(
+            "INSERT OR IGNORE INTO unexplained VALUES (?, ?, 'a mark')", missing_texts(marks)
+        )
+        erasing = (mark for mark in marks if mark.topic.startswith((ERASED, ERASED_TEXT)))
+        self._database.executemany(
             "DELETE FROM unexplained WHERE identity_hash = ? AND topic = ?",
-            ((mark.identity_hash, mark.topic) for mark in marks if mark.topic.startswith(ERASED)),
+            ((mark.identity_hash, mark.topic) for mark in erasing),
         )
         self._database.executemany(
             "INSERT INTO erasures VALUES (?, ?, ?)",

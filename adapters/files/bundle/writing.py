@@ -13,7 +13,6 @@ import orjson
 from ....ontology.errors import InputError
 from ....pinning.bundles.bundles import Export, ExportResult
 from .lines import (
-    FORMAT_VERSION,
     CatalogLine,
     CommitLine,
     EntryLine,
@@ -28,8 +27,7 @@ def write_bundle(export: Export, path: Path) -> ExportResult:
     catalogs: set[str] = set()
     commit_count = entry_count = 0
     with _replacing(path) as file:
-        format_version = 1 if export.is_plain else FORMAT_VERSION
-        _write(file, HeaderLine(**dict(export.extent), format_version=format_version))
+        _write(file, HeaderLine(**dict(export.extent)))
         for commit, catalog, entries, marks in export:
             if (version := commit.schema_version) not in catalogs:
                 catalogs.add(version)

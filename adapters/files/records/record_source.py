@@ -59,7 +59,12 @@ def pin_inputs(
         for file in inputs_at(path, options.get("format"), options.get("encoding"))
     ]
     source = RecordSource(pinner, options, feed)
-    settings = replace(run_settings(options), feed=feed and feed.settings)
+    by_name = {file.name: file for file in files}
+    settings = replace(
+        run_settings(options),
+        feed=feed and feed.settings,
+        source_of=lambda name: by_name[name].source if name in by_name else None,
+    )
     with ExitStack() as stack:
         if path := options.get("rejects"):
             if in_memory and Path(path).suffix.lower() in (".csv", ".tsv"):

@@ -92,8 +92,8 @@ def test_malformed_entry_is_refused_though_its_hashes_hold(world, changes, said)
 
 
 def test_newer_format_is_refused_by_name(lines, world):
-    header = lines[0].replace(b'"format_version":1', b'"format_version":3,"new":true')
-    assert "bundle format 3," in refusal(world, [header, *lines[1:]])
+    header = lines[0].replace(b'"format_version":3', b'"format_version":4,"new":true')
+    assert "bundle format 4," in refusal(world, [header, *lines[1:]])
 
 
 @pytest.mark.parametrize("content", [b"", b"[1]", b"\x1f\x8b\x08", json.dumps(person()).encode()])

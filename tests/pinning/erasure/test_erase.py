@@ -239,12 +239,11 @@ def test_a_patch_feed_does_not_clear_its_way_back_to_erased_values():
     store.pin_object(row("secret"))
     store.sync("mail", [row(None, email="d@example.org")], as_of="2024-01-01", patch=True)
     store.erase("Person/dana", version=1, **WHY)
-    before = timeline(store)
 
-    others = [row(None, id="lee", email="l@example.org")]
-    result = store.sync("mail", others, as_of="2024-01-02", patch=True, max_ended=1)
+    result = store.sync("mail", [], as_of="2025-01-01", patch=True, max_ended=1)
 
-    assert (result.created, codes(result), timeline(store)) == (1, {"erased"}, before)
+    assert (result.ended, codes(result)) == (1, {"erased-version"})
+    assert timeline(store) == [("", None, 2024), ("secret d@example.org", 2024, 2025)]
 
 
 def test_a_new_value_after_an_erased_version_is_pinned_with_a_word_of_doubt():
@@ -256,3 +255,50 @@ def test_a_new_value_after_an_erased_version_is_pinned_with_a_word_of_doubt():
     (warning,) = store.sync("hr", [row("milk", email=SECRET)], as_of="2024-01-01").warnings
     assert warning.code == "may-be-erased"
     assert 'brings some of it back in "drink", "email"' in str(warning)
+
+
+def exported(store, tmp_path):
+    assert store.verify().problems == ()
+    store.export_bundle(tmp_path / "all.jsonl")
+    return (tmp_path / "all.jsonl").read_text()
+
+
+@pytest.mark.parametrize("has_version", [True, False])
+def test_erasing_an_element_reaches_rows_that_lost_or_waited(new_backend, tmp_path, has_version):
+    with new_store(new_backend()) as store:
+        store.prefer("hr", "web")
+        store.sync("hr", [row("tea", email="e")] * has_version, as_of="2024-01-01")
+        store.sync("web", [row(None, email=SECRET)], as_of="2024-01-01", patch=True)
+        assert SECRET in exported(store, tmp_path)
+        store.erase("Person/dana", **WHY)
+        again = store.sync("web", [row("x", email=SECRET)], as_of="2024-02-01", patch=True)
+        assert codes(again) == {"erased"}
+        assert SECRET not in exported(store, tmp_path)
+        new_store().import_bundle(tmp_path / "all.jsonl")
+
+
+def test_an_erased_secret_leaves_every_row_and_lets_no_lower_source_through(tmp_path):
+    store = new_store()
+    store.prefer("hr", "web")
+    store.sync("hr", [row("tea", email=SECRET)], as_of="2020-01-01")
+    store.sync("web", [row("milk", email="web")], as_of="2020-01-01")
+    store.sync("old", [row("tea", email=SECRET)], as_of="2020-01-01", patch=True)
+    mended = store.pin_object(row("tea", 2020, email="right"))
+    store.erase("Person/dana", version=1, **WHY)
+    assert SECRET not in exported(store, tmp_path)
+
+    store.sync("it", [row(None, phone="1")], as_of="2021-01-01", patch=True)
+    assert timeline(store) == [("tea right", 2020, 2021), ("tea right 1", 2021, None)]
+    assert "erased-version" in codes(store.revert(mended.commit))
+    assert timeline(store) == [("tea", 2020, 2021), ("tea 1", 2021, None)]
+
+
+def test_verify_finds_a_marks_text_that_was_edited_or_removed():
+    store = new_store()
+    store.sync("web", [row(None, email=SECRET)], as_of="2024-01-01", patch=True)
+    marks = store._backend.ledger._marks_by_commit[1]
+    (index,) = (n for n, mark in enumerate(marks) if mark.text)
+    for text, fault in ('{"email":"other"}', "was edited"), (None, "was removed"):
+        marks[index] = marks[index]._replace(text=text)
+        (problem,) = store.verify().problems
+        assert fault in problem.message

@@ -75,11 +75,14 @@ def test_what_the_feed_never_held_is_left_alone(store):
     assert merged(timeline(store)) == [("tea", 2000, None)]
 
 
-def test_a_row_begins_again_after_a_manual_end(store):
+def test_an_end_by_hand_holds_until_the_row_changes(store):
     sync(store, 2020, row("tea"))
     store.end("Person/dana", "2021-01-01")
     sync(store, 2022, row("tea"))
-    assert timeline(store) == [("tea", 2020, 2021), ("tea", 2022, None)]
+    store.sync("it", [row(None, email="e")], as_of="2022-06-01", patch=True)
+    assert timeline(store) == [("tea", 2020, 2021)]
+    sync(store, 2023, row("milk"))
+    assert timeline(store) == [("tea", 2020, 2021), ("milk e", 2023, None)]
 
 
 def test_a_whole_feed_keeps_what_a_patch_feed_adds_and_a_patch_feed_only_clears(drinks):
@@ -189,15 +192,11 @@ def test_a_feed_holds_again_what_a_reverted_replacement_had_dropped(store):
     assert sync(store, 2021).ended == 1
 
 
-def test_a_dated_patch_feed_clears_only_the_times_that_it_had_given(store):
+def test_a_dated_patch_feed_uncovers_the_times_that_it_no_longer_gives(store):
     sync(store, 2000, row("tea", email="old"))
     store.sync("it", [row(None, 2010, email="new")], as_of="2020-01-01", patch=True)
     store.sync("it", [row(None, 2012, email="new")], as_of="2021-01-01", patch=True)
-    assert timeline(store) == [
-        ("tea old", 2000, 2010),
-        ("tea", 2010, 2012),
-        ("tea new", 2012, None),
-    ]
+    assert timeline(store) == [("tea old", 2000, 2012), ("tea new", 2012, None)]
 
 
 def test_two_dated_feeds_keep_alive_only_what_their_rows_cover(store):
@@ -218,14 +217,6 @@ def test_an_undated_row_that_gains_a_leaving_date_keeps_its_history(store):
         sync(store, year, row(*cells))
     assert sync(store, 2024, row("milk", None, 2022)).updated == 0
     assert timeline(store) == [("tea", 2020, 2021), ("milk", 2021, 2022)]
-
-
-def test_a_row_says_when_it_overrides_another_feed_or_lacks_its_patch(store):
-    sync(store, 2022, row("new"))
-    assert codes(sync(store, 2020, row("old"), feed="other")) == {"feeds-overlap"}
-    store.sync("it", [row(None, email="e")], as_of="2023-01-01", patch=True)
-    store.end("Person/dana", "2024-01-01")
-    assert codes(sync(store, 2025, row("new"))) == {"patch-missing"}
 
 
 CARS = """
@@ -295,4 +286,5 @@ def test_patches_over_another_sources_value_give_one_timeline_in_either_order(ea
         timelines.append([each.properties.get("colour") for each in found])
     assert timelines[0] == timelines[1]
     assert timelines[0][0] == "grey"
-    assert set(timelines[0]) != {"grey"}
+    gives_a_colour = any(patch and patch["properties"]["colour"] for patch in (early, late))
+    assert (set(timelines[0]) != {"grey"}) == gives_a_colour

@@ -375,14 +375,14 @@ def test_confirmations_still_stop_a_backfill(empty, moves):
 
 
 @pytest.mark.parametrize("is_migrated", [False, True])
-def test_a_patch_feed_still_clears_a_property_that_was_renamed(stores, is_migrated):
+def test_a_patch_feed_still_withdraws_a_property_that_was_renamed(stores, is_migrated):
     rows = [{"type": "Person", "id": "bob", "properties": {"name": "Robert"}}]
     stores().sync("names", rows, patch=True, as_of="2024-01-01")
     new = stores(CHANGES["property"])
     if is_migrated:
         new.migrate()
     new.sync("names", [], patch=True, as_of="2025-01-01", max_ended=1)
-    assert new.get("Person/bob").properties == {"born": "1975"}
+    assert new.get("Person/bob").properties == {"born": "1975", "label": "Bob"}
 
 
 def test_an_extract_can_still_be_replaced_after_a_migration(empty):

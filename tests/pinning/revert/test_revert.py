@@ -120,12 +120,11 @@ def test_a_later_confirmation_is_in_the_way():
         store.revert(2)
 
 
-def test_reverting_an_earlier_extract_says_that_later_ones_may_repeat_it():
+def test_reverting_an_earlier_extract_keeps_what_later_ones_only_repeated():
     store = new_store()
     for year, drink in (2020, "tea"), (2021, "milk"), (2022, "milk"):
         store.sync("hr", [row(drink)], as_of=date_of(year))
-    assert codes(store.revert(2)) == {"extracts-since"}
-    store.sync("hr", [row("milk")], as_of="2022-01-01")
+    assert codes(store.revert(2)) == set()
     assert timeline(store) == [("tea", 2020, 2022), ("milk", 2022, None)]
 
 

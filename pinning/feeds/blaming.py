@@ -1,0 +1,100 @@
+"""`blame`: who first said each of an element's values, and what its other sources said."""
+
+from collections.abc import Iterator
+
+from ..ledger.entries import FUTURE
+from ..read.blame import Blame, credited, first_sayers
+from ..read.citing import cited_row
+from ..read.ledger import KnownAt, Ledger, Time
+from ..read.states import believed_at
+from .facts import DERIVED_FROM, EXISTS, TYPES
+from .fold import Piece, Voice, touching
+from .reports import folder_at
+from .rows import Row
+from .sources import Sources, has_sources
+from .wording import label_of, values_of
+
+
+def blame(
+    ledger: Ledger,
+    reference: str,
+    valid_at: Time | None,
+    known_at: KnownAt | None,
+    with_other_sources: bool,
+) -> list[Blame]:
+    """A feed's value is credited to a statement that still stands, and any other to a version."""
+    history, point, stretch = believed_at(ledger, reference, valid_at, known_at)
+    lines = first_sayers(ledger, history, stretch.entry, point.valid)
+    key = history[0].identity_hash
+    marks = ledger.marks_as_written([key]).get(key, [])
+    if not has_sources(marks):
+        return [line for _, line in lines]
+    # The IRI of a version asks about the time when that was the last.
+    last = min(point.known, history[-1].recorded_at if history != ledger.history(key) else FUTURE)
+    folder = folder_at(ledger, point._replace(known=last))
+    sources = folder.sources(key, history, marks)
+    (piece,) = touching(folder.fold(sources).pieces, point.valid, point.valid + 1)
+    credits = _Credits(ledger, sources, piece, stretch.entry.version)
+    found = [credits.of_winner(name, line) for name, line in lines]
+    if with_other_sources:
+        order = {line.name: index for index, line in enumerate(found)}
+        found = sorted([*found, *credits.of_others()], key=lambda b: order.get(b.name, len(order)))
+    return found
+
+
+class _Credits:
+    def __init__(self, ledger: Ledger, sources: Sources, piece: Piece, version: int) -> None:
+        self._ledger = ledger
+        self._catalog = ledger.catalog
+        self._sources = sources
+        self._piece = piece
+        self._version = version
+
+    def of_winner(self, name: str, line: Blame) -> Blame:
+        winner = next(iter(self._piece.voices.get(name, ())), None)
+        if winner is None or winner.feed is None:
+            return line
+        return self._line(name, line.name, line.value, winner, line.version)
+
+    def of_others(self) -> Iterator[Blame]:
+        for name, (winner, *others) in self._piece.voices.items():
+            if name in (EXISTS, TYPES, DERIVED_FROM):
+                continue
+            label, believed = (
+                label_of(name, self._piece.facts, self._catalog),
+                self._values(name, winner),
+            )
+            for voice in (voice for voice in others if voice.kind != "left"):
+                for value in self._values(name, voice):
+                    line = self._line(name, label, value, voice, self._version)
+                    yield line.model_copy(
+                        update={"outcome": "agrees" if value in believed else "lost"}
+                    )
+
+    def _values(self, name: str, voice: Voice) -> list[object]:
+        return values_of(name, voice.facts, self._catalog)
+
+    def _line(self, name: str, label: str, value: object, voice: Voice, version: int) -> Blame:
+        row = self._first_row(name, value, voice)
+        line = credited(label, value, version, cited_row(self._ledger, row.citation))
+        return line.model_copy(update={"feed": voice.feed})
+
+    def _first_row(self, name: str, value: object, voice: Voice) -> Row:
+        """Go back through the feed's statements for as long as they gave the value."""
+        first = voice.row
+        statements = [each for _, each in self._sources.statements.get(voice.feed or "", ())]
+        while statements and first not in statements.pop().rows:
+            pass
+        for statement in reversed(statements):
+            start, end = first.interval
+            rows = (
+                r
+                for r in reversed(statement.rows)
+                if r.interval[0] < end and start <= r.interval[1]
+            )
+            facts = ((row, self._sources.facts(row)) for row in rows)
+            giving = (row for row, said in facts if value in values_of(name, said, self._catalog))
+            if (earlier := next(giving, None)) is None:
+                break
+            first = earlier
+        return first

@@ -1,0 +1,56 @@
+"""Corrections: what was said by hand about an element while a feed held it."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple, TypeAlias
+
+from ..ledger.entries import FUTURE, Payload, time_text
+from .rows import Json, Row, read_row, read_time
+
+Lasting: TypeAlias = Literal["until-news", "throughout", "wherever-unchanged"]
+"""How long a correction holds within its interval.
+
+- "until-news": until the feeds first say something other than what it corrected.
+- "throughout": whatever they say. This is for a pin with a `valid_to`.
+- "wherever-unchanged": at each time at which they say what it corrected. This is for a migration.
+"""
+
+
+class Correction(NamedTuple):
+    """The feed says that Dana's name is Oak, and somebody pins Elm from March. The correction
+    starts in March, `said` is the pinned record, `changed` is the name, and `corrected` has Oak."""
+
+    start: int
+    end: int
+    said: Row
+    changed: tuple[str, ...]
+    """The names of the facts that it sets, or clears if `said` lacks them."""
+    lasting: Lasting
+    is_end: bool = False
+    corrected: Row | None = None
+    """What lay under it when it was made. Its `named` lists the values that had been erased."""
+    was_present: bool = False
+    """Whether the element existed by what lay under it."""
+
+    def as_json(self) -> Json:
+        fields = self._asdict()
+        del fields["start"]
+        return fields | {
+            "end": time_text(self.end),
+            "said": self.said.as_json(),
+            "corrected": self.corrected and self.corrected.as_json(),
+        }
+
+
+def read_correction(
+    start: int, fields: Json, stored_in: int, payload_of: Callable[[str], Payload]
+) -> Correction:
+    return Correction(
+        start,
+        read_time(fields["end"], FUTURE),
+        read_row(fields["said"], stored_in, payload_of),
+        tuple(fields["changed"]),
+        fields["lasting"],
+        fields["is_end"],
+        fields["corrected"] and read_row(fields["corrected"], stored_in, payload_of),
+        fields["was_present"],
+    )

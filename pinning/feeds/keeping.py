@@ -1,0 +1,42 @@
+"""Keeping what a migration or a merge writes on a held element, so that no fold undoes it."""
+
+from collections.abc import Sequence
+
+from ..ledger.entries import Revision
+from ..ledger.marks import Mark, Marks, standing
+from ..ledger.timeline import timeline_after
+from .correcting import add_corrections
+from .corrections import Lasting
+from .folding import Folder, edits_for
+from .sources import SOURCE_TOPICS, Sources, has_sources
+
+
+def kept(revision: Revision, marks: Marks, folder: Folder, lasting: Lasting) -> Revision:
+    """The revision, with the corrections that make the element fold to its new timeline."""
+    marks = [*marks, *revision.marks]
+    if not (revision.writes and has_sources(marks)) or revision.writes[-1].operation == "retract":
+        return revision
+    sources = folder.sources(revision.identity_hash, revision.history, marks)
+    if not sources.is_held:
+        return revision
+    count, subject = len(sources.corrections), revision.writes[-1]
+    edits = edits_for(timeline_after(revision), sources, subject.content, lasting)
+    add_corrections(sources, folder.fold(sources), edits, folder.catalog)
+    if len(sources.corrections) == count:
+        return revision
+    by_key = {mark.key: mark for mark in (*revision.marks, *sources.marks(revision.writes))}
+    return revision._replace(marks=list(by_key.values()))
+
+
+def inherited(sources: Sources, heir: Revision, folder: Folder) -> Sequence[Mark]:
+    """The marks by which an element's successor has the same sources."""
+    copy = folder.sources(heir.identity_hash, [], [])
+    copy.pinned, copy.statements = sources.pinned, sources.statements
+    copy.corrections = sources.corrections
+    return copy.marks(heir.writes)
+
+
+def withdrawn(marks: Marks) -> list[Mark]:
+    """The marks by which an element that has a successor has no sources any more."""
+    of_sources = (m for m in standing(marks) if m.topic.startswith(SOURCE_TOPICS))
+    return [mark._replace(value=None, commit=0) for mark in of_sources]

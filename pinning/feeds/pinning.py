@@ -1,0 +1,78 @@
+"""`pin`, `end` and `retract`. On an element that a feed holds, a pin or an end is a correction."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from ..ledger.entries import FUTURE, Write
+from ..ledger.marks import CONFIRMED
+from ..ledger.records import Claim
+from ..pins.element import ElementPlan
+from ..pins.planning import plan_pins, remark_on_pins
+from ..pins.run import Run
+from .correcting import Edit, add_corrections
+from .facts import EXISTS
+from .folding import Folder
+from .refolding import Refolder
+from .rows import Row
+from .sources import Sources, has_sources
+
+
+class Pinning(Run):
+    """A record is planned as on any element. If a feed holds the element, what that plan would
+    change is stored as corrections instead, and the element is folded again."""
+
+    @cached_property
+    def _refolder(self) -> Refolder:
+        folder = Folder(self._ledger)
+        return Refolder(folder, folder, self.warn)
+
+    def _plan_element(
+        self, plan: ElementPlan, claims: list[Claim], now: int, has_rejected: bool
+    ) -> None:
+        plan_pins(plan, claims, now, self._catalogs, revive=self._settings.revive)
+        if self._cascade:
+            self._cascade.end_dependent(plan)
+        may_correct = plan.writes and plan.writes[-1].operation != "retract"
+        sources = self._refolder.sources(plan) if may_correct and has_sources(plan.marks) else None
+        if sources and sources.is_held:
+            self._correct(plan, sources, claims)
+        else:
+            self._cite(plan, claims)
+        remark_on_pins(plan, claims, self._catalogs)
+
+    def _correct(self, plan: ElementPlan, sources: Sources, claims: list[Claim]) -> None:
+        folder = self._refolder.before
+        edits = list(self._edits(plan, sources, claims))
+        add_corrections(sources, folder.fold(sources), edits, self.catalog)
+        plan.drop_writes()
+        self._refolder.refold(plan, sources, claims, revive=True)
+        for mark in sources.marks(plan.writes):
+            plan.mark(mark)
+
+    def _edits(
+        self, plan: ElementPlan, sources: Sources, claims: Sequence[Claim]
+    ) -> Iterator[Edit]:
+        """The plan stops a record with no end at the feeds' next change, which may be of another
+        value. Its correction goes on until the run's next record, unless the fold ends it."""
+        by_position = {claim.position: claim for claim in claims}
+        pieces = [(s, e, w) for s, e, w in plan.timeline.pieces() if isinstance(w, Write)]
+        starts = sorted([FUTURE, *(c.valid_from for c in claims if c.valid_from is not None)])
+        begun: set[tuple[int, str]] = set()
+        for start, end, write in pieces:
+            claim = by_position.get(write.position or 0)
+            row = Row(write.content, position=write.position)
+            if claim:
+                derived_from = write.derived_from if claim.derived_from else ()
+                row = row._replace(derived_from=derived_from, citation=self._citation(claim))
+            is_assertion = write.operation == "assert"
+            facts = sources.facts(row) | {EXISTS: True} if is_assertion else None
+            if claim is None:
+                yield Edit(start, end, row, facts)
+            elif is_assertion and claim.valid_to is not None:
+                yield Edit(start, end, row, facts, "throughout")
+            elif (claim.position, write.operation) not in begun:
+                begun.add((claim.position, write.operation))
+                next_record = starts[bisect_right(starts, start)]
+                stop = min(plan.next_confirmation(CONFIRMED, start), next_record)
+                yield Edit(start, end, row, facts, open_until=stop)

@@ -1,0 +1,116 @@
+"""`feeds` and `conflicts`: which feeds there are, and where an element's sources disagree."""
+
+from collections.abc import Iterator
+
+from pydantic import AwareDatetime, JsonValue
+
+from ...ontology.instants import from_micros
+from ..ledger.batching import batches
+from ..ledger.commits import Frozen
+from ..ledger.entries import FUTURE
+from ..ledger.limits import BATCH_ELEMENTS
+from ..ledger.timeline import is_retracted
+from ..ports.members import Members
+from ..read.citing import cited_row
+from ..read.ledger import Ledger, Point
+from .facts import DERIVED_FROM, EXISTS, TYPES
+from .fold import Piece, Voice, touching
+from .folding import Folder
+from .members import catch_up
+from .sources import Sources
+from .wording import label_of, values_of
+
+
+class FeedSummary(Frozen):
+    """`as_of` is the time of the feed's latest extract, and `elements` counts those that it has."""
+
+    name: str
+    extracts: int
+    as_of: AwareDatetime
+    elements: int
+
+
+class OtherValue(Frozen):
+    """What a source that lost said, and where."""
+
+    feed: str | None
+    value: JsonValue
+    file: str | None
+    line: int | None
+
+
+class Conflict(Frozen):
+    """A value that holds although another source gives a different one.
+
+    `feed` is the source that won, or `None` for a correction by hand. A property with several
+    values has a list. The name `pin:exists` stands for the element's being there at all.
+    """
+
+    element: str
+    name: str
+    value: JsonValue
+    feed: str | None
+    others: tuple[OtherValue, ...]
+
+
+def feeds(ledger: Ledger, members: Members) -> list[FeedSummary]:
+    """Without those that were withdrawn."""
+    ledger.head()
+    catch_up(members, ledger)
+    folder, found = Folder(ledger), list[FeedSummary]()
+    for name in members.feeds():
+        if times := folder.extracts(name).times:
+            said = (member.said for _, member in members.all_of(name, FUTURE))
+            count = sum(each is not None and each.digest is not None for each in said)
+            as_of = from_micros(times[-1])
+            found.append(FeedSummary(name=name, extracts=len(times), as_of=as_of, elements=count))
+    return found
+
+
+def conflicts(ledger: Ledger, members: Members, point: Point) -> Iterator[Conflict]:
+    catch_up(members, ledger)
+    folder = folder_at(ledger, point)
+    for keys in batches(members.contested(), BATCH_ELEMENTS):
+        histories, marks = ledger.histories(keys), ledger.marks_as_written(keys)
+        for key in keys:
+            sources = folder.sources(key, histories.get(key, []), marks.get(key, []))
+            if sources.is_held and sources.history and not is_retracted(sources.history):
+                (piece,) = touching(folder.fold(sources).pieces, point.valid, point.valid + 1)
+                yield from _conflicts_in(piece, sources, ledger)
+
+
+def folder_at(ledger: Ledger, point: Point) -> Folder:
+    head = ledger.head_at(point.known)
+    return Folder(ledger, known=head.commit if head else 0)
+
+
+def _conflicts_in(piece: Piece, sources: Sources, ledger: Ledger) -> Iterator[Conflict]:
+    catalog = ledger.catalog
+
+    def value(name: str, voice: Voice) -> JsonValue:
+        values = values_of(name, voice.facts, catalog)
+        return values[0] if len(values) == 1 else values or None
+
+    def other(name: str, voice: Voice) -> OtherValue:
+        row = cited_row(ledger, voice.row.citation)
+        return OtherValue(feed=voice.feed, value=value(name, voice), file=row.file, line=row.line)
+
+    for name, (winner, *rest) in sorted(piece.voices.items()):
+        if name == DERIVED_FROM or (name != EXISTS and EXISTS not in piece.facts):
+            continue
+        losers = [voice for voice in rest if voice.is_rival and _has_lost(name, voice, piece)]
+        is_by_hand = winner.kind == "correction" and winner.row.citation.line is not None
+        if losers or (is_by_hand and not rest and piece.facts.get(name) is not None):
+            yield Conflict(
+                element=sources.history[0].element.ontology_iri,
+                name=label_of(name, piece.facts, catalog),
+                value=value(name, winner),
+                feed=winner.feed,
+                others=tuple(other(name, voice) for voice in losers),
+            )
+
+
+def _has_lost(name: str, voice: Voice, piece: Piece) -> bool:
+    if name == TYPES:
+        return not {*voice.facts[TYPES]} <= {*piece.facts[TYPES]}
+    return voice.facts[name] != piece.facts.get(name)

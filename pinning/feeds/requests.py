@@ -1,0 +1,129 @@
+"""`prefer` and `revert --feed`: writes that have no records, and only fold elements again."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from ...ontology.errors import NotFoundError
+from ...ontology.names import quoted, suggestion
+from ..checks.objections import Objection
+from ..gate.request import Request
+from ..gate.results import PinResult
+from ..ledger.batching import batches
+from ..ledger.commits import Commit, ProvenanceStamp
+from ..ledger.entries import FUTURE, Revision
+from ..ledger.limits import BATCH_ELEMENTS
+from ..ledger.marks import Mark, standing
+from ..pins.element import ElementPlan
+from ..ports.members import Members
+from ..read.ledger import Ledger
+from .folding import Folder
+from .members import catch_up
+from .preferences import Preference, preference_mark
+from .refolding import Refolder
+from .sources import Sources
+
+
+class Refolding(Request):
+    """A subclass says which marks of feeds and preferences change, and which elements follow."""
+
+    names_versions = True
+
+    def __init__(self, ledger: Ledger, members: Members) -> None:
+        super().__init__(ledger.catalog)
+        self._ledger = ledger
+        self._members = members
+        self._element_count = self._created_count = self._updated_count = 0
+
+    def plan(self, now: int) -> Iterator[list[Revision]]:
+        catch_up(self._members, self._ledger)
+        before = Folder(self._ledger)
+        self.opening_marks = self._own_marks(before, now)
+        after = Folder(self._ledger, planned=self.opening_marks)
+        self._refolder = Refolder(before, after, self.warn)
+        self._element_count = 0
+        for keys in batches(self._elements(), BATCH_ELEMENTS):
+            histories, marks = self._ledger.histories(keys), self._ledger.marks_as_written(keys)
+            plans = [ElementPlan(key, histories.get(key, []), marks.get(key, [])) for key in keys]
+            for plan in plans:
+                self._plan_element(plan)
+            self._element_count += sum(bool(plan.history or plan.writes) for plan in plans)
+            yield [plan.revision() for plan in plans]
+        self._refolder.refuse_disagreements()
+
+    def needs_commit(self, provenance: ProvenanceStamp) -> bool:
+        return bool(self.opening_marks)
+
+    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
+        super().checked(revisions, self._refolder.with_feeds_named(objections))
+
+    def committed(self, revisions: Sequence[Revision], commit: Commit | None, left: int) -> None:
+        super().committed(revisions, commit, left)
+        for revision in revisions:
+            self._created_count += bool(revision.writes and not revision.history)
+            self._updated_count += bool(revision.writes and revision.history)
+
+    def result(self) -> PinResult:
+        return PinResult(
+            created=self._created_count,
+            updated=self._updated_count,
+            unchanged=self._element_count - self._created_count - self._updated_count,
+            commit=self.last_commit and self.last_commit.commit,
+            warnings=self.warnings,
+        )
+
+    def _own_marks(self, folder: Folder, now: int) -> list[Mark]:
+        raise NotImplementedError
+
+    def _elements(self) -> Iterable[str]:
+        raise NotImplementedError
+
+    def _plan_element(self, plan: ElementPlan) -> None:
+        raise NotImplementedError
+
+    def _refold(self, plan: ElementPlan, sources: Sources, revive: bool = False) -> None:
+        self._refolder.refold(plan, sources, revive=revive)
+        for mark in sources.marks(plan.writes):
+            plan.mark(mark)
+
+
+class Preferring(Refolding):
+    def __init__(self, ledger: Ledger, members: Members, preference: Preference) -> None:
+        super().__init__(ledger, members)
+        self._preference = preference
+
+    def _own_marks(self, folder: Folder, now: int) -> list[Mark]:
+        if folder.preferences.already_has(self._preference):
+            return []
+        return [preference_mark(self.catalog.namespace, self._preference, now)]
+
+    def _elements(self) -> Iterable[str]:
+        return self._members.contested() if self.opening_marks else ()
+
+    def _plan_element(self, plan: ElementPlan) -> None:
+        if (sources := self._refolder.sources(plan)).is_held:
+            self._refold(plan, sources)
+
+
+class FeedWithdrawal(Refolding):
+    """All that a feed ever said is withdrawn, as if it had never been synced."""
+
+    def __init__(self, ledger: Ledger, members: Members, feed: str) -> None:
+        super().__init__(ledger, members)
+        self._feed = feed
+
+    def _own_marks(self, folder: Folder, now: int) -> list[Mark]:
+        if self._feed not in (feeds := self._members.feeds()):
+            raise NotFoundError(
+                f"no feed named {quoted(self._feed)} has been synced.",
+                hint=suggestion(self._feed, feeds) or "`ontopin feeds` lists those that have.",
+            )
+        extracts = standing(folder.extracts(self._feed).marks)
+        return [mark._replace(value=None, commit=0) for mark in extracts]
+
+    def _elements(self) -> Iterable[str]:
+        members = self._members.all_of(self._feed, FUTURE)
+        return (key for key, member in members if member.said)
+
+    def _plan_element(self, plan: ElementPlan) -> None:
+        sources = self._refolder.sources(plan)
+        sources.statements.pop(self._feed, None)
+        self._refold(plan, sources)

@@ -1,0 +1,245 @@
+"""All that was said about one element, read from its marks and written back to them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from typing import Any, TypeAlias
+
+import orjson
+
+from ...ontology.catalog import Catalog
+from ..intake.naming import element_of
+from ..ledger.canonical import canonical_json
+from ..ledger.citations import Citation, citations_of
+from ..ledger.contents import is_read_otherwise
+from ..ledger.display import Described
+from ..ledger.entries import PAST, Content, Element, Entry, History, Payload, Write
+from ..ledger.identity import identity_hash, version_named
+from ..ledger.marks import CORRECTION, FEED, PINNED, Mark, Marks, standing
+from ..ledger.records import STATE, Claim
+from ..read.ledger import Ledger
+from ..read.migrations import before_migrations
+from .corrections import Correction, read_correction
+from .facts import DERIVED_FROM, EXISTS, Erased, Facts, facts_in
+from .rows import Json, Row, read_row
+from .statements import DROPPED, NO_ROWS, Statement, Statements, read_statement
+from .texts import Texts
+
+SOURCE_TOPICS = FEED, CORRECTION, PINNED
+
+_Said: TypeAlias = Statement | Correction | list[Row]
+
+
+class Sources:
+    """The sources of an element's timeline: earlier pins, each feed's statements, and corrections.
+
+    A verb changes them in place, and `marks` then gives what must be stored.
+    """
+
+    def __init__(
+        self, ledger: Ledger, catalog: Catalog, key: str, history: History, marks: Marks
+    ) -> None:
+        """`catalog` is that of the commit being planned. All facts are in its terms."""
+        self.key = key
+        self.history = history
+        self.texts = Texts(key, history, marks)
+        self.name: tuple[str, str | None] | None = (
+            _name_of(history[-1].element) if history else None
+        )
+        """The element's IRI and id. Until it has a version, its statements keep them."""
+        self.pinned: list[Row] = []
+        """What was believed before any feed held it."""
+        self.statements: defaultdict[str, Statements] = defaultdict(Statements)
+        """By the feed's name."""
+        self.corrections: dict[int, Correction] = {}
+        """By number, in the order of their making."""
+        self.holdings: Marks = []
+        """The marks that format 2 made in place of statements."""
+        self._ledger = ledger
+        self.catalog = catalog
+        self._stored: dict[tuple[str, int], _Said | None] = {}
+        self._last_correction = max(map(correction_number, marks), default=0)
+        self._content_facts = cache(self._read_content)
+        self._read(standing(marks))
+
+    @property
+    def is_held(self) -> bool:
+        """True if some extract that stands has a row for the element."""
+        return any(statements.has_rows for statements in self.statements.values())
+
+    def subject(self) -> Described | None:
+        """The element as its first version has it, or else as a statement does."""
+        rows = (row for each in self.statements.values() for _, said in each for row in said.rows)
+        if not self.history and self.name and (row := next(rows, None)):
+            return Claim(self.element_of(row.content.types), row.content)
+        return self.history[0] if self.history else None
+
+    def element_of(self, types: tuple[str, ...]) -> Element:
+        assert self.name, "an element that has rows has a name"
+        return element_of(self.catalog, self.catalog.layout(*types), *self.name)
+
+    def correct(self, correction: Correction) -> None:
+        self._last_correction += 1
+        self.corrections[self._last_correction] = correction
+
+    def marks(self, writes: Sequence[Write]) -> list[Mark]:
+        """Those that store the changes, in a commit that also has these versions of the element."""
+        wanted = dict(self._said())
+        changed = {key: said for key, said in wanted.items() if said != self._stored.get(key)}
+        name = None if self.history or writes else self.name
+        payloads = (row.content.payload for said in changed.values() for row in _rows_of(said))
+        return [
+            *(Mark(self.key, *key, None) for key in self._stored if key not in wanted),
+            *(Mark(self.key, *key, _written(said, name)) for key, said in changed.items()),
+            *self.texts.marks_for(payloads, (write.content.payload for write in writes)),
+        ]
+
+    def facts(self, row: Row) -> dict[str, Any]:
+        """Those of its content and its derivation. The caller may change the result."""
+        facts = dict(self._content_facts(row.content, row.written_in))
+        if row.derived_from:
+            used = {self._version_used(iri, row.citation.commit) for iri in row.derived_from}
+            facts[DERIVED_FROM] = tuple(sorted(used))
+        return facts
+
+    def row_of(self, entry: Entry) -> Row:
+        """A version that a migration wrote derives from what its predecessor derived from."""
+        first = before_migrations(self._ledger, entry, self.history)
+        cited = citations_of(first)
+        citation = (
+            cited[0] if len(cited) == 1 and not first.origin else Citation(commit=first.commit)
+        )
+        return Row(
+            entry.content,
+            derived_from=first.derived_from,
+            citation=citation._replace(names=None),
+            written_in=entry.commit,
+        )
+
+    def facts_of_version(self, entry: Entry) -> Facts:
+        return self.facts(self.row_of(entry)) | {EXISTS: True}
+
+    def facts_of_whole_row(self, row: Row) -> Facts:
+        """A row that gives no state has the initial one, which must not hide another feed's."""
+        facts = self.facts(row) | {EXISTS: True}
+        lifecycle = self.catalog.layout(*row.content.types).lifecycle
+        if lifecycle and facts.get(STATE) == lifecycle.initial:
+            del facts[STATE]
+        return facts
+
+    def is_read_otherwise(self, row: Row) -> bool:
+        """True if the very same row would mean something else under today's model."""
+        return is_read_otherwise(row.content, self._catalog_of(row.written_in), self.catalog)
+
+    def _catalog_of(self, commit: int) -> Catalog:
+        ledger = self._ledger
+        return (
+            ledger.catalog_version(ledger.commit(commit).schema_version) if commit else self.catalog
+        )
+
+    def _read_content(self, content: Content, written_in: int) -> Facts:
+        catalog, written_under = self.catalog, self._catalog_of(written_in)
+        payload, keys = self.texts.readable(content.payload)
+        layout = written_under.layout(*content.types)
+        fields = layout.fields.values() if keys is None else map(layout.field, keys)
+        erased = {catalog.renames.current(field.property.iri): Erased.VALUE for field in fields}
+        return facts_in(content._replace(payload=payload), written_under, catalog) | erased
+
+    def _version_used(self, iri: str, commit: int) -> str:
+        """A row names an element, and the version that was written for the row names the version
+        that held then. Folding again must not make the row derive from a later one."""
+        if not commit or version_named(iri):
+            return iri
+        key, found = identity_hash(iri), None
+        for entry in self.history:
+            if found and entry.commit > commit:
+                break
+            names = filter(None, map(version_named, entry.derived_from))
+            found = next((name.iri for name in names if name.identity_hash == key), found)
+        return found or iri
+
+    def _read(self, marks: Marks) -> None:
+        changes: defaultdict[str, list[tuple[int, Statement]]] = defaultdict(list)
+        for mark in marks:
+            if not mark.topic.startswith(SOURCE_TOPICS):
+                continue
+            said = self._stored[mark.topic, mark.at] = _said_in(mark, self.texts.payload)
+            if isinstance(said, Statement):
+                changes[mark.topic.removeprefix(FEED)].append((mark.at, said))
+                if self.name is None and said.rows:
+                    self.name = tuple(orjson.loads(mark.value or "").get("element", ())) or None
+            elif isinstance(said, Correction):
+                self.corrections[correction_number(mark)] = said
+            elif said is None:
+                self.holdings.append(mark)
+            else:
+                self.pinned = [*said]
+        self.statements.update({feed: Statements(each) for feed, each in changes.items()})
+        self.corrections = dict(sorted(self.corrections.items()))
+
+    def _said(self) -> Iterator[tuple[tuple[str, int], _Said]]:
+        if self.pinned:
+            yield (PINNED, PAST), self.pinned
+        for feed, statements in self.statements.items():
+            for as_of, statement in statements:
+                yield (FEED + feed, as_of), statement
+        for number, correction in self.corrections.items():
+            yield (f"{CORRECTION}{number}", correction.start), correction
+
+
+def has_sources(marks: Marks) -> bool:
+    """True if a feed has ever spoken of the element."""
+    return any(mark.topic.startswith(FEED) for mark in marks)
+
+
+def rows_in(mark: Mark) -> Sequence[Row]:
+    """Those of a mark of one of `SOURCE_TOPICS`, without their text."""
+    said = mark.value and _said_in(mark, lambda sha256: Payload("", sha256))
+    return _rows_of(said) if said else ()
+
+
+def _said_in(mark: Mark, payload_of: Callable[[str], Payload]) -> _Said | None:
+    """`None` for a mark that format 2 made in place of a statement."""
+    if mark.value == DROPPED:
+        return NO_ROWS
+    fields: Json = orjson.loads(mark.value or "")
+    if mark.topic.startswith(CORRECTION):
+        return read_correction(mark.at, fields, mark.commit, payload_of)
+    if mark.topic == PINNED:
+        return [read_row(row, mark.commit, payload_of) for row in fields["rows"]]
+    return read_statement(fields, mark.commit, payload_of) if "rows" in fields else None
+
+
+def said_again(mark: Mark) -> Mark:
+    """A stored mark as a later commit must write it. A row names its own commit as 0."""
+    if not mark.topic.startswith(SOURCE_TOPICS) or mark.value in (None, DROPPED):
+        return mark._replace(commit=0)
+    fields: Json = orjson.loads(mark.value)
+    for row in filter(None, [*fields.get("rows", ()), fields.get("said"), fields.get("corrected")]):
+        read = read_row(row, mark.commit, lambda sha256: Payload("", sha256))
+        row.pop("model", None)
+        row.update(read.source_json())
+    return mark._replace(value=canonical_json(fields).decode(), commit=0)
+
+
+def _name_of(element: Element) -> tuple[str, str | None]:
+    return element.ontology_iri, element.object_id
+
+
+def correction_number(mark: Mark) -> int:
+    return int(mark.topic.removeprefix(CORRECTION)) if mark.topic.startswith(CORRECTION) else 0
+
+
+def _rows_of(said: _Said) -> Sequence[Row]:
+    if isinstance(said, Correction):
+        return [said.said, said.corrected] if said.corrected else [said.said]
+    return said.rows if isinstance(said, Statement) else said
+
+
+def _written(said: _Said, name: tuple[str, str | None] | None) -> str:
+    if said == NO_ROWS:
+        return DROPPED
+    if isinstance(said, list):
+        return canonical_json({"rows": [row.as_json() for row in said]}).decode()
+    element = {"element": name} if name and isinstance(said, Statement) else {}
+    return canonical_json(said.as_json() | element).decode()

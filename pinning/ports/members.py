@@ -1,0 +1,66 @@
+"""The port for the index of feeds' members, so that a sync need not read all its feed's marks."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple, Protocol, TypeAlias
+
+Reached: TypeAlias = tuple[int, str]
+"""The number and hash of the last commit that the index has taken in."""
+
+UNKNOWN = ""
+"""In place of a digest: the feed holds the element, and only the ledger can tell with what."""
+
+
+class Said(NamedTuple):
+    """A feed's statement about an element, in short."""
+
+    as_of: int
+    digest: str | None = None
+    """`None` if the statement has no rows."""
+    written_in: int = 0
+    """The commit whose model its rows are written under."""
+    is_withdrawn: bool = False
+
+
+class Member(NamedTuple):
+    """An element that a feed has spoken of, as of some time."""
+
+    said: Said | None
+    """The statement of the extract as of that time."""
+    has_later_statement: bool
+
+
+class News(NamedTuple):
+    """What some commits add to the index."""
+
+    feeds: Collection[str]
+    statements: Sequence[tuple[str, str, Said]]
+    """In order, each with its feed and its element's identity hash."""
+    corrected: Collection[str]
+    erased: Collection[str]
+    """These elements' digests become `UNKNOWN`."""
+
+
+class Members(Protocol):
+    """A copy of what the ledger's marks say, which several processes may share."""
+
+    def reached(self) -> Reached | None: ...
+
+    def add(self, news: News, expected: Reached | None, reached: Reached) -> bool:
+        """Add all of it at once. If the index is not where it is `expected`, return `False`."""
+        ...
+
+    def clear(self, expected: Reached) -> None: ...
+
+    def feeds(self) -> list[str]:
+        """The names of all that have ever had an extract, in order."""
+        ...
+
+    def some_of(self, feed: str, as_of: int, keys: Collection[str]) -> dict[str, Member]: ...
+
+    def all_of(self, feed: str, as_of: int) -> Iterator[tuple[str, Member]]:
+        """Every element that the feed has ever spoken of, by identity hash."""
+        ...
+
+    def contested(self) -> Iterator[str]:
+        """The elements that have ever had a correction, or statements of several feeds."""
+        ...
