@@ -20,6 +20,7 @@ def catch_up(members: Members, ledger: Ledger) -> None:
     """Each mark is read once, however many extracts follow it."""
     while True:
         reached = members.reached()
+        ledger.head()  # Another process may have taken the index past what this one had seen.
         if reached and not ledger.has(*reached):
             members.clear(reached)
             continue
