@@ -102,13 +102,11 @@ def summary(result: PinResult) -> str:
     )
     if isinstance(result, FeedResult):
         counts += f", {result.ended:,} ended"
+        counts += f", {result.overruled:,} overruled" if result.overruled else ""
     left_out = {"rejected": result.rejected, "skipped as zero-length": result.skipped}
     if records := ", ".join(f"{count:,} {fate}" for fate, count in left_out.items() if count):
         counts += f"; records: {records}"
     return f"{counts}; {written(result.commit)}"
-        counts += f", {result.overruled:,} overruled" if result.overruled else ""
-    rejected = f"; records: {result.rejected:,} rejected" if result.rejected else ""
-    return f"{counts}{rejected}; {written(result.commit)}"
 
 
 def written(commit: int | None) -> str:
