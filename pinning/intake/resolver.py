@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Collection, Iterable
-from itertools import chain
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError
@@ -33,7 +32,6 @@ class Lookup:
         self._ledger = ledger
         self._stage = stage
         self._relators_by_alias: dict[str, list[str]] = {}
-        self._starts: dict[str, set[int | None]] = {}
 
     def load(self, identity_hashes: Iterable[str], aliases: Collection[str]) -> None:
         relators: set[str] = set()
@@ -71,15 +69,6 @@ class Lookup:
             (known := self.directory.get(iri)) and alias_of(known.element) for iri in iris
         )
         return found if are_relators and len(found) == 1 else iris
-
-    def has_record_starting(self, element: Element, time: int) -> bool:
-        """True if a record of this run starts the element then, or a relator with the same id."""
-        alias = alias_of(element)
-        if (name := alias or element.ontology_iri) not in self._starts:
-            keys = self._stage.with_aliases([alias]) if alias else [identity_hash(name)]
-            claims = chain.from_iterable(self._stage.claims(keys).values())
-            self._starts[name] = {c.valid_from for c in claims if c.operation == "assert"}
-        return time in self._starts[name]
 
 
 class Resolver:

@@ -2,11 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import tzinfo
+from functools import lru_cache
+from itertools import chain
 from typing import Any, cast
 
 from ...ontology.errors import BadValueError, Fault, InputError
 from ..ledger.elements import PinnedElement, RelatorInstance
+from ..ledger.entries import Element
+from ..ledger.identity import identity_hash
 from ..ledger.limits import MAX_JSON_DEPTH
+from ..ledger.live import alias_of
 from ..ledger.records import REASONS_KEY, Claim, Incoming, Record, Sighting
 from ..ports.stage import Stage, Waiting
 from ..read.ledger import Ledger
@@ -60,6 +65,7 @@ class Stager:
         self._buffered_bytes = 0
         self._waiting_count = 0
         self._are_all_claims_staged = False
+        self._starts_of = lru_cache(_RECORDS_AT_ONCE)(self._staged_starts)
 
     def stage(self, records: Iterable[Record]) -> Iterator[int]:
         """Read the records onto the stage, and yield the count so far from time to time."""
@@ -117,11 +123,11 @@ class Stager:
             )
         claim = draft.claim(position)
         if draft.empty_at is not None and draft.element and not resolver.is_waiting:
-            if not (lookup and self._are_all_claims_staged):
+            if not self._are_all_claims_staged:
                 self._postpone(position, incoming, resolver, draft.payload_bytes)
                 return
             # A temporal table exports a row that was replaced at the moment when it was written.
-            if lookup.has_record_starting(draft.element, draft.empty_at):
+            if draft.empty_at in self._starts_of(draft.element):
                 self.skipped_count += 1
                 return
         if claim is None and draft.element:
@@ -141,6 +147,13 @@ class Stager:
             self.nameless_count += 1
         for warning in draft.warnings:
             self._warn(warning)
+
+    def _staged_starts(self, element: Element) -> set[int | None]:
+        """When the run's records of an element start, or those of any relator with its id."""
+        alias = alias_of(element)
+        keys = self._stage.with_aliases([alias]) if alias else [identity_hash(element.ontology_iri)]
+        claims = chain.from_iterable(self._stage.claims(keys).values())
+        return {claim.valid_from for claim in claims if claim.operation == "assert"}
 
     def _postpone(self, position: int, incoming: Incoming, resolver: Resolver, size: int) -> None:
         hashes, aliases = tuple(resolver.hashes), tuple(resolver.aliases)

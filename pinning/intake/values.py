@@ -58,7 +58,7 @@ class ValueReader:
         return natural(raw, self._zone)
 
     def reference(self, raw: object, field: Field | None) -> str:
-        if type(raw) in (str, int):
+        if type(raw) in (str, int) and not str(raw).isspace():
             return self._resolve(str(raw), field)
         if isinstance(raw, Mapping) and list(cast(Mapping[str, Any], raw)) == ["@id"]:
             return self.iri(cast(Mapping[str, Any], raw)["@id"])

@@ -354,6 +354,10 @@ def test_a_blank_key_or_id_is_refused(store, blank):
     assert 'its "id" is blank' in refusal(store, {"type": "Person", "id": blank})
 
 
+def test_a_blank_reference_is_refused(store):
+    assert '" " is not a reference' in refusal(store, someone(knows=" "))
+
+
 ADDRESSES = """
 :Person a gufo:Kind ; rdfs:subClassOf gufo:Object .
 :Address a owl:Class . :Spot a owl:Class . :Box a owl:Class .
