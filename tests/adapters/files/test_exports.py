@@ -82,11 +82,13 @@ def test_sqlites_other_modes_are_read_or_refused_by_name():
         pin("id  tag\n--  ---\n1   a, b\n")
 
 
-def test_a_null_clears_in_a_patch_and_leaves_out_a_templates_record():
+def test_a_null_clears_a_patch_feeds_own_value_and_leaves_out_a_templates_record():
     records = [{"type": "Item", "id": "{id}", "properties": {"full_name": "{n}"}}]
     records.append({"type": "Shop", "id": "s{shop}"})
     store = item_store(stock={"records": records, "null": "\\N", "patch": True})
-    store.pin(saved(PLAIN), type="Item")
+    store.pin(saved(PLAIN.replace("Oak", "")), type="Item")
+    store.sync("stock", saved("id,n,shop\n1,Oak,\\N\n"), as_of="2024-01-01")
+    assert payloads(store) == TREES
     store.sync("stock", saved("id,n,shop\n1,\\N,\\N\n"))
     assert payloads(store) == TREES | {"1": {"count": 40}}
 
