@@ -75,6 +75,7 @@ class Footers:
         self._file = file
         self._width = width
         self._spell = notation.speller(XSD.decimal)
+        self._has_points = notation.decimal != "," and not notation.has_semicolons
         self._is_sheet = notation.has_formats
         self._skipped = skipped
         self._is_stored = is_stored
@@ -189,7 +190,8 @@ class Footers:
         cell = cell.value if isinstance(cell, Formatted) else cell
         try:
             if isinstance(cell, str):
-                return float(self._spell(cell)) if cell else None
+                is_plain = self._has_points and cell.replace(".", "", 1).isdigit()
+                return float(cell if is_plain else self._spell(cell)) if cell else None
             return float(cell) if isinstance(cell, int | float) else None
         except (ValueError, OverflowError):
             return None
