@@ -11,7 +11,7 @@ from typing import Any
 from ....ontology.errors import Fault, InputError, explained, place
 from ....ontology.names import folded
 from ....pinning.gate.results import PinResult
-from ....pinning.ledger.commits import ProvenanceStamp
+from ....pinning.ledger.commits import ProvenanceStamp, Source
 from ....pinning.ledger.records import Record, Rejection, several
 from ....pinning.pinner import Pinner
 from ...options.feeds import Feed
@@ -60,11 +60,11 @@ def pin_inputs(
     ]
     source = RecordSource(pinner, options, feed)
     by_name = {file.name: file for file in files}
-    settings = replace(
-        run_settings(options),
-        feed=feed and feed.settings,
-        source_of=lambda name: by_name[name].source if name in by_name else None,
-    )
+
+    def source_of(name: str) -> Source | None:
+        return by_name[name].source if name in by_name else None
+
+    settings = replace(run_settings(options), feed=feed and feed.settings, source_of=source_of)
     with ExitStack() as stack:
         if path := options.get("rejects"):
             if in_memory and Path(path).suffix.lower() in (".csv", ".tsv"):
