@@ -19,6 +19,7 @@ from .pins.run import Consequences
 from .pins.settings import RunSettings
 from .ports.members import Members
 from .ports.stage import Stage
+from .read.finding import find
 
 
 class Pinner:
@@ -71,7 +72,7 @@ class Pinner:
         """End an element at a time or, with none, retract it."""
         now = self.ledger.point().valid
         # What ends at a time is what was present just before it.
-        iri = self.ledger.find(reference, now if at is None else at - 1)[0].element.ontology_iri
+        iri = find(self.ledger, reference, now if at is None else at - 1)[0].element.ontology_iri
         record = {
             "operation": "retract" if at is None else "end",
             "reference": iri,

@@ -8,7 +8,7 @@ from ...ontology.instants import to_micros
 from ...pinning.ledger.commits import Commit
 from ...pinning.ledger.entries import Entry
 from ...pinning.ledger.marks import Mark
-from ...pinning.ports.backend import Change
+from ...pinning.ports.backend import CommitRows
 from ...pinning.ports.inspection import Inspector
 from ..erasure.remnants import Remnants
 from .client import Client
@@ -50,11 +50,11 @@ class ArcadeBackend:
     def create(self) -> None:
         self._schema.create()
 
-    def appender(self, change: Change, token: str) -> Callable[[], None]:
-        self._schema.prepare_for(change.commit)
-        statement = Statement(self._schema.subtypes(change.catalog))
+    def appender(self, rows: CommitRows, token: str) -> Callable[[], None]:
+        self._schema.prepare_for(rows.commit)
+        statement = Statement(self._schema.subtypes(rows.catalog))
         statement.require_turn(token)
-        statement.add_commit(change)
+        statement.add_commit(rows)
         return self.client.prepared("opencypher", statement.text, statement.parameters)
 
     def remove_elements(self, commit: Commit, identity_hashes: Sequence[str], token: str) -> None:

@@ -1,4 +1,4 @@
-"""ArcadeDB's HTTP API. An answer is whole and comes from the project's files, or it is an error."""
+"""ArcadeDB's HTTP API. An answer that is cut short, or comes from other files, is an error."""
 
 import json
 import secrets
@@ -62,7 +62,7 @@ class Client:
         return self._resent(self._connect).endpoint
 
     def query(self, sql: str, **parameters: object) -> list[Row]:
-        """Every row."""
+        """Returns every row of the result."""
         rows = self._rows(sql, parameters)
         if not self.server.is_local and self._may_be_cut(rows):
             self._refuse_if_cut(len(rows))
@@ -75,7 +75,7 @@ class Client:
         enough: int | None = None,
         **parameters: object,
     ) -> list[Row]:
-        """The rows for any number of `:keys`. A reply has a bounded number, or only one key's.
+        """The rows for any number of `:keys`, in replies of bounded size or of a single key.
 
         With `enough`, a reply may stop at so many rows.
         """
@@ -128,7 +128,7 @@ class Client:
         self._repeat("command", {"language": "sql", "command": sql}, _TIMEOUT_OF_MAINTENANCE)
 
     def create_database(self) -> None:
-        """Unless it is there. Returns once the node in use has it too."""
+        """Make the database unless it is there, and wait until the node in use has it."""
 
         def find() -> None:
             try:
@@ -149,7 +149,7 @@ class Client:
     def _rows_of(
         self, sql: str, parameters: Mapping[str, Any], enough: int | None
     ) -> list[Row] | None:
-        """`None` if it takes fewer keys at a time."""
+        """Returns `None` if the query must be sent with fewer keys at a time."""
         most = _LARGEST_LIMIT if enough is None else min(enough, _LARGEST_LIMIT)
         if len(parameters["keys"]) == 1:
             read = partial(self.query, f"{sql} LIMIT {most:d}", **parameters)

@@ -8,7 +8,7 @@ from ...ontology.errors import BackendError
 
 
 class OutsideServer:
-    """One that somebody else runs."""
+    """A server that somebody else runs."""
 
     is_local = False
     has_spares = False
@@ -17,18 +17,18 @@ class OutsideServer:
         return True
 
     def note_use(self) -> None:
-        """Nobody is waiting to stop it."""
+        """An outside server is never stopped for being idle."""
 
     def cause_of_death(self) -> None:
         """Its log is not ours to read."""
 
     def discard_logs(self) -> None:
-        """They are its operator's."""
+        """An outside server's logs belong to its operator."""
 
 
 @dataclass(frozen=True)
 class Endpoint(OutsideServer):
-    """An outside server with one address is only this: it is always taken to be running."""
+    """An address with its credentials. By itself, it is an outside server with one address."""
 
     url: str
     database: str
@@ -63,7 +63,7 @@ class Server(Protocol):
         ...
 
     def reach(self, after_failure: bool = False) -> Endpoint:
-        """Where it listens now, once it has been started if it can be and has to be."""
+        """Where the server listens now. A local server is started first, if it is not running."""
         ...
 
     def is_current(self, endpoint: Endpoint) -> bool:
@@ -77,5 +77,5 @@ class Server(Protocol):
         ...
 
     def discard_logs(self) -> None:
-        """Both its write-ahead log and its messages, which may hold any text that it was sent."""
+        """Delete its write-ahead log and its messages, which may hold any text that it was sent."""
         ...

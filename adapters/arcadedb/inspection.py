@@ -194,7 +194,7 @@ class ArcadeInspector:
         return list(table.whole(self._client, self._query(sql, **parameters)))
 
     def _walk(self, type_name: str, key: str, *columns: str) -> Iterator[Row]:
-        """In order of the key. Each key comes, though one at a page's end may lack some rows."""
+        """The rows in order of the key. Every key comes, but a page's last may lack some rows."""
         sql = f"""SELECT {", ".join([key, *columns])} FROM {type_name} WHERE {key} > :last
                   ORDER BY {key} LIMIT {_ROWS_PER_PAGE}"""
         last = ""
@@ -252,7 +252,7 @@ def _entry(row: Sequence[Any]) -> Entry:
 
 
 def _edge(row: Mapping[str, Any]) -> Edge:
-    """One with the wrong type, fields or target comes out unlike any that the ledger gives."""
+    """An edge with the wrong type, fields or target comes out unlike any in the ledger."""
     kind, target, ordinal = row["edge_type"], str(row.get("target_iri")), row.get("ordinal")
     if row.get("target_type") in (
         "PinLedgerEntry",

@@ -239,7 +239,7 @@ class ArcadeLedger:
 
 
 def _all(count: int, read: Callable[[], list[_Item]]) -> list[_Item]:
-    """The rows of a commit, once they can all be seen; in the end, as many as can be."""
+    """Read a commit's rows again while some are missing. In the end, return those there are."""
     rows = read()
     if len(rows) < count:
         with suppress(_PartlyVisibleError):

@@ -1,4 +1,4 @@
-"""Several addresses of one outside database: that they are one, and which of them to use."""
+"""Several addresses of an outside database: checking that they are one, and choosing one."""
 
 import json
 import logging

@@ -149,7 +149,7 @@ def read_entry(cells: Sequence[Any]) -> Entry:
 
 
 def read_fingerprint(cells: Sequence[Any]) -> tuple[str, Fingerprint]:
-    """With its identity hash."""
+    """Returns the identity hash too."""
     identity_hash, version, commit, valid_from, valid_to, content_hash, erased_sha256 = cells
     start = PAST if valid_from is None else valid_from
     end = FUTURE if valid_to is None else valid_to
@@ -158,7 +158,7 @@ def read_fingerprint(cells: Sequence[Any]) -> tuple[str, Fingerprint]:
 
 
 def _payload(text: Any, erased_sha256: Any) -> Payload:
-    """What is not text is kept as it is, for `verify` to name."""
+    """A value that is not text is kept as it is, so that `verify` can report it."""
     if erased_sha256 is not None and not text:
         return Payload("", erased_sha256)
     return Payload.of(text) if type(text) is str else Payload(text, "")
@@ -227,7 +227,7 @@ def vertex_row(vertex: Vertex, subtype: VertexType) -> list[object]:
 
 
 def column_values(subtype: VertexType, payload: str) -> list[object]:
-    """In the order of the columns. A value that one cannot hold is only in the payload."""
+    """In the order of the columns. A value that its column cannot hold is left out."""
     values = orjson.loads(payload or "{}")
     return [
         value

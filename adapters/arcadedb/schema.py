@@ -104,7 +104,7 @@ class Schema:
         self.upgrade()
 
     def upgrade(self) -> None:
-        """Before any write, be it only to the live graph."""
+        """Bring the store to this format. Every write does so first, even one to the graph."""
         if not (self.has_format(FORMAT_VERSION) and self._has_single_rows()):
             # Each format only adds types and properties, so to upgrade is to set up again.
             with self._set_up_lock():
@@ -130,7 +130,7 @@ class Schema:
         return version
 
     def _set_up(self) -> None:
-        """The format is marked after the types, so one that was cut short is finished by the next.
+        """The format is marked after the types, so the next set-up finishes one that was killed.
 
         The graph's position comes later still, once no writer of format 1 can leave it behind.
         """

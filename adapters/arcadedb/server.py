@@ -53,7 +53,7 @@ class LocalServer:
         self._database = self._root / "databases" / DATABASE
         self._seal_file = self._database / "server.seal"
         self._lock_file = self._database / "database.lck"
-        """The server's own, which an orderly stop deletes."""
+        """The server's own lock, which an orderly stop deletes."""
         self._pid_file = self._folder / "server.pid"
         self._password_file = self._folder / "password"
         self._last_used = self._folder / "last-used"
@@ -70,7 +70,7 @@ class LocalServer:
         return None
 
     def endpoint(self) -> Endpoint | None:
-        """If the server is running; it may still be starting."""
+        """`None` unless the server is running. It may still be starting."""
         with suppress(psutil.Error):
             if (process := self.process()) and (command := process.cmdline()):
                 url = f"http://127.0.0.1:{property_in(command, _PORT)}"
@@ -253,8 +253,8 @@ class LocalServer:
         return supervisor.seal_of(self._seal_file) or ""
 
     def _leave_one_start_file(self, token: str) -> None:
-        """Two show that a backup was copied over the folder. If the server was running then, its
-        write-ahead log would now be replayed into the backup's files, and would damage them."""
+        """Two start files show that a backup was copied over the folder. If the server ran then,
+        its write-ahead log would be replayed into the backup's files, and would damage them."""
         earlier = list(self._database.glob("*.start"))
         if len(earlier) > 1 and self._lock_file.exists():
             raise BackendError(

@@ -12,7 +12,7 @@ from ...pinning.ledger.commits import Commit
 from ...pinning.ledger.entries import Entry
 from ...pinning.ledger.live import Edge, GraphChange, Vertex
 from ...pinning.ledger.marks import Mark
-from ...pinning.ports.backend import Change
+from ...pinning.ports.backend import CommitRows
 from .position import position_row
 from .rows import ENTRY_COLUMNS, commit_row, entry_row, mark_row, vertex_row
 
@@ -40,33 +40,33 @@ class Statement:
             f"(CASE WHEN t.token = {self._parameter(token)} THEN 1 ELSE 0 END) AS has_turn }}"
         )
 
-    def add_commit(self, change: Change) -> None:
-        commit = change.commit
+    def add_commit(self, rows: CommitRows) -> None:
+        commit = rows.commit
         recorded_at = to_micros(commit.recorded_at)
         self._require_previous(commit)
-        if change.graph is not None:
-            self._move_position(change.graph)
+        if rows.graph is not None:
+            self._move_position(rows.graph)
         self._for_each(
             [commit_row(commit)], f"CREATE (:ProvenanceVertex {_by_position(COMMIT_PROPERTIES)})"
         )
-        if change.is_new_catalog:
+        if rows.is_new_catalog:
             self._for_each(
-                [{"hash": commit.schema_version, "document": change.catalog.document}],
+                [{"hash": commit.schema_version, "document": rows.catalog.document}],
                 "OPTIONAL MATCH (c:PinCatalog {schema_version: r.hash}) WITH r, c WHERE c IS NULL "
                 "CREATE (:PinCatalog {schema_version: r.hash, catalog_json: r.document})",
             )
-        self._add_entries(list(map(entry_row, change.entries, change.mentions)))
+        self._add_entries(list(map(entry_row, rows.entries, rows.mentions)))
         self._for_each(
-            [[*key, recorded_at] for key in change.superseded],
+            [[*key, recorded_at] for key in rows.superseded],
             _with_fields(
                 ["identity_hash", "version", "recorded_at"],
                 "MATCH (e:PinLedgerEntry {identity_hash: $identity_hash, version: $version}) "
                 "SET e.superseded_at = $recorded_at",
             ),
         )
-        self._add_marks(change.marks)
-        if change.graph is not None:
-            self._add_graph(change.graph)
+        self._add_marks(rows.marks)
+        if rows.graph is not None:
+            self._add_graph(rows.graph)
 
     def replace_entries(self, entries: Sequence[tuple[Entry, Sequence[str]]]) -> None:
         """A row's properties are read-only, so one that loses its text is deleted and made anew."""

@@ -13,6 +13,7 @@ from ...pinning.ledger.points import DAY_MICROS
 from ...pinning.ledger.timeline import Timeline, believed, known_by
 from ...pinning.read.blame import Blame
 from ...pinning.read.differences import changes_by_version
+from ...pinning.read.finding import find
 from ...pinning.read.states import why_absent
 from ..http.parameters import IdentityHash
 from .cards import (
@@ -50,7 +51,7 @@ def element(
     at: At, identity_hash: IdentityHash, last: Annotated[int | None, Query(ge=1)] = None
 ) -> HTMLResponse:
     ledger = at.ledger
-    history = ledger.find(identity_hash)
+    history = find(ledger, identity_hash)
     iri = history[0].element.ontology_iri
     stretch = believed(history, *at.point)
     state = stretch.entry if stretch else None
@@ -102,7 +103,7 @@ def version(
     at: At, identity_hash: IdentityHash, version: Annotated[int, Path(ge=1)]
 ) -> RedirectResponse:
     """Travel to a point at which this version holds, as it was known when it was recorded."""
-    history = at.ledger.find(identity_hash)
+    history = find(at.ledger, identity_hash)
     if version > len(history):
         raise NotFoundError(f"there is no version {version}. The last is {len(history)}.")
     entry = history[version - 1]

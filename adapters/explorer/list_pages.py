@@ -13,6 +13,7 @@ from ...ontology.errors import InputError, NotFoundError, explained
 from ...pinning.ledger.entries import History, moment
 from ...pinning.ledger.identity import version_named
 from ...pinning.ledger.timeline import believed
+from ...pinning.read.finding import find
 from ...pinning.read.ledger import bad_argument
 from ...pinning.read.states import why_absent
 from ..http.model import model_of
@@ -80,7 +81,7 @@ def elements(
 def referrers(
     at: At, identity_hash: IdentityHash, elsewhen: bool = False, offset: Offset = 0
 ) -> HTMLResponse:
-    card = card_at(at.ledger.find(identity_hash), at.point, at.ledger)
+    card = card_at(find(at.ledger, identity_hash), at.point, at.ledger)
     found = others = None
     if index := at.index:
         found = _listing(at, index.referrers(identity_hash, offset, elsewhen=elsewhen), offset)
@@ -110,7 +111,7 @@ def _class_named(at: Standpoint, name: str) -> str:
 def _named_by(at: Standpoint, text: str) -> History | None:
     """The history of the element that the text refers to, even if it is absent at this point."""
     with suppress(NotFoundError, InputError):
-        return at.ledger.find(text)
+        return find(at.ledger, text)
     return None
 
 

@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from ...ontology.errors import ConflictError, NotFoundError
 from ...pinning.ledger.timeline import believed
+from ...pinning.read.finding import find
 from ..api import PinStore, ledger_of
 from ..options.calls import ArgumentError, checked, texts_in
 from ..options.declaring import Expected
@@ -139,7 +140,7 @@ class AgentMemory:
             )
         ledger = ledger_of(self.store)
         ledger.head()
-        subjects = [ledger.find(reference) for reference in texts_in(about, "about")]
+        subjects = [find(ledger, reference) for reference in texts_in(about, "about")]
         elements = {history[-1].element for history in subjects}
         scope = {
             *texts_in(tags, "tags"),
@@ -180,7 +181,7 @@ class AgentMemory:
         """
         ledger = ledger_of(self.store)
         ledger.head()
-        identity = ledger.find(reference)[0].identity_hash
+        identity = find(ledger, reference)[0].identity_hash
         with open_journal(self._folder, self.client) as journal:
             row = journal.row(identity) if journal.cursor().is_in(ledger) else None
         if row and row.status == "sent" and row.operation_id and (item := row.last_sent):

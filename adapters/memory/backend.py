@@ -7,7 +7,7 @@ from threading import RLock
 from ...pinning.ledger.commits import Commit
 from ...pinning.ledger.entries import Entry
 from ...pinning.ledger.marks import Mark
-from ...pinning.ports.backend import Change
+from ...pinning.ports.backend import CommitRows
 from ..erasure.remnants import Remnants
 from .graph import MemoryGraph
 from .inspection import MemoryInspector
@@ -26,8 +26,8 @@ class MemoryBackend:
     def create(self) -> None:
         """It is there from the start."""
 
-    def appender(self, change: Change, token: str) -> Callable[[], None]:
-        return partial(self._append, change, token)
+    def appender(self, rows: CommitRows, token: str) -> Callable[[], None]:
+        return partial(self._append, rows, token)
 
     def remove_elements(self, commit: Commit, identity_hashes: Sequence[str], token: str) -> None:
         with self.turns.held_by(token):
@@ -60,10 +60,10 @@ class MemoryBackend:
     def close(self) -> None:
         """There is nothing to release."""
 
-    def _append(self, change: Change, token: str) -> None:
+    def _append(self, rows: CommitRows, token: str) -> None:
         with self.turns.held_by(token):
-            if change.graph is not None:
-                self.graph.require(change.graph.start)
-            self.ledger.append(change)
-            if change.graph is not None:
-                self.graph.change(change.graph, change.catalog)
+            if rows.graph is not None:
+                self.graph.require(rows.graph.start)
+            self.ledger.append(rows)
+            if rows.graph is not None:
+                self.graph.change(rows.graph, rows.catalog)

@@ -11,7 +11,7 @@ from ...ontology.instants import to_micros
 from ...pinning.ledger.commits import MIGRATE, Commit
 from ...pinning.ledger.entries import Entry, Fingerprint, History
 from ...pinning.ledger.marks import ERASED, ERASED_TEXT, Mark
-from ...pinning.ports.backend import EVERY_COMMIT, Change, Horizon
+from ...pinning.ports.backend import EVERY_COMMIT, CommitRows, Horizon
 
 
 class MemoryLedger:
@@ -27,22 +27,22 @@ class MemoryLedger:
         self._marks_by_commit: dict[int, list[Mark]] = {}
         self._marks: defaultdict[str, list[Mark]] = defaultdict(list)
 
-    def append(self, change: Change) -> None:
-        commit = change.commit
+    def append(self, rows: CommitRows) -> None:
+        commit = rows.commit
         with self._lock:
             head = self._commits[-1] if self._commits else None
             if commit.previous_hash != (head and head.commit_hash):
                 raise ConflictError(f"commit {commit.commit} does not follow the last one.")
             self._commits.append(commit)
-            self._catalogs[commit.schema_version] = change.catalog.document
-            for entry, keys in zip(change.entries, change.mentions, strict=True):
+            self._catalogs[commit.schema_version] = rows.catalog.document
+            for entry, keys in zip(rows.entries, rows.mentions, strict=True):
                 self._histories[entry.identity_hash].append(entry)
                 self._file(entry.key, keys)
-            self._versions_by_commit[commit.commit] = sorted(e.key for e in change.entries)
-            self._marks_by_commit[commit.commit] = sorted(change.marks, key=lambda mark: mark.key)
-            for mark in change.marks:
+            self._versions_by_commit[commit.commit] = sorted(e.key for e in rows.entries)
+            self._marks_by_commit[commit.commit] = sorted(rows.marks, key=lambda mark: mark.key)
+            for mark in rows.marks:
                 self._marks[mark.identity_hash].append(mark)
-            for identity, version in change.superseded:
+            for identity, version in rows.superseded:
                 history = self._histories[identity]
                 history[version - 1] = history[version - 1]._replace(
                     superseded_at=to_micros(commit.recorded_at)

@@ -10,6 +10,7 @@ from typing import Literal
 from ...ontology.errors import InputError
 from ...ontology.names import is_iri, quoted, suggestion
 from ...pinning.ledger.commits import Frozen
+from ...pinning.read.finding import find
 from ...pinning.read.ledger import Ledger
 
 _PARAMETER = re.compile(r"^# \?(\w+) \((\w+)\): (.+)$", re.MULTILINE)
@@ -50,7 +51,7 @@ class NamedQuery(Frozen):
                 )
             given = str(arguments[name])
             if parameter.kind == "element":
-                iris[name] = ledger.find(given)[0].element.ontology_iri
+                iris[name] = find(ledger, given)[0].element.ontology_iri
             elif isinstance(arguments[name], os.PathLike) or not _SCHEME.match(given):
                 iris[name] = _source_at(ledger, given)
             elif is_iri(iri := ledger.catalog.expand(given)):

@@ -20,7 +20,7 @@ from ..erasure.statements import with_statements_erased
 from ..feeds.folding import Folder
 from ..feeds.keeping import kept
 from ..gate.gate import Gate
-from ..gate.request import SingleCommit
+from ..gate.request import FunctionRequest
 from ..ledger.canonical import canonical_json
 from ..ledger.citations import citations_of, citations_text
 from ..ledger.commits import Commit, Frozen, ProvenanceStamp, next_number
@@ -76,7 +76,7 @@ class ImportResult(Frozen):
     """The first thousand ways in which merged entries break this project's model."""
 
 
-class _Merging(SingleCommit):
+class _Merging(FunctionRequest):
     """Merged entries are facts about another store's history, so objections to them only warn.
 
     An objection to erased values still blocks, though `Merge` should have left those out.

@@ -7,7 +7,7 @@ from operator import attrgetter
 
 from ...ontology.catalog import Catalog
 from ...ontology.instants import to_micros
-from ..gate.committing import ChangeBuilder, Committer
+from ..gate.committing import Committer, RowBuilder
 from ..gate.open_run import OpenRun
 from ..ledger.commits import Commit
 from ..ledger.entries import Entry
@@ -39,14 +39,14 @@ class Restorer:
         pasts = self._pasts.take({*added, *erased}, commit.commit - 1)
         histories = self._run.ledger.histories(erased)
         graph = self._committer.graph_after(head, to_micros(commit.recorded_at))
-        builder = ChangeBuilder(catalog, graph)
+        builder = RowBuilder(catalog, graph)
         for key in sorted(pasts):
             new = added.get(key, [])
             if key in erased:
                 builder.add_erasing(histories.get(key, []), new, erased[key])
             else:
                 builder.add(pasts[key], new, [None] * len(new))
-        change = builder.change(head, commit, marks)
-        self._run.lander(change)()
-        self._run.landed(change)
+        rows = builder.rows(head, commit, marks)
+        self._run.lander(rows)()
+        self._run.landed(rows)
         self._pasts.keep({key: past for key, past in pasts.items() if key not in erased})

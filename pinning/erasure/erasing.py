@@ -19,7 +19,8 @@ from ..ledger.identity import identity_hash, version_named
 from ..ledger.live import edges_of
 from ..ledger.timeline import Timeline, is_retracted
 from ..read.differences import in_batches
-from ..read.ledger import Ledger, ambiguity, bad_argument
+from ..read.finding import ambiguity, find, matching
+from ..read.ledger import Ledger, bad_argument
 from ..read.migrations import history_before_migration
 from .planning import final_retraction, with_text
 from .statements import with_statements_erased
@@ -126,10 +127,10 @@ def _only_history(ledger: Ledger, reference: str) -> History:
     would then go on to the next."""
     found: list[History] = []
     with suppress(ValueError):
-        found = ledger.matching(ledger.references.readings(reference))
+        found = matching(ledger, ledger.references.readings(reference))
     if len(found) > 1:
         raise bad_argument(ambiguity(reference, [h[-1].element.ontology_iri for h in found]))
-    return ledger.find(reference)
+    return find(ledger, reference)
 
 
 def _only_patched(ledger: Ledger, reference: str) -> Write | None:

@@ -11,7 +11,7 @@ from ..ledger.marks import Mark, erasures
 from ..live_graph.catching_up import CatchUp, OnProgress
 from ..live_graph.changes import GraphBuilder, VertexMove
 from ..live_graph.pasts import Past
-from ..ports.backend import Change, LiveGraph
+from ..ports.backend import CommitRows, LiveGraph
 from ..read.ledger import Ledger
 
 
@@ -38,17 +38,17 @@ class Committer:
             start, now = catch_up.run(self._graph.position(), stores_time=False)
         return GraphBuilder(self._ledger, start, start.moved_to(next_number(head), now), in_flight)
 
-    def change_after(
+    def rows_after(
         self,
         head: Commit | None,
         heading: Heading,
         catalog: Catalog,
         revisions: Sequence[Revision],
         graph: GraphBuilder | None = None,
-    ) -> Change:
+    ) -> CommitRows:
         """Without a `graph`, the commit is deferred, and leaves the live graph as it is."""
         number = next_number(head)
-        builder = ChangeBuilder(catalog, graph)
+        builder = RowBuilder(catalog, graph)
         for revision in revisions:
             entries = _entries(revision, number, heading.recorded_at) if revision.writes else []
             if erased := erasures(revision.marks):
@@ -58,7 +58,7 @@ class Committer:
                 builder.add(Past(revision.history), entries, links)
         marks = [mark._replace(commit=number) for r in revisions for mark in r.marks]
         commit = commit_after(head, heading, catalog.schema_version, builder.entries, marks)
-        return builder.change(head, commit, marks)
+        return builder.rows(head, commit, marks)
 
 
 def _entries(revision: Revision, commit: int, recorded_at: int) -> list[Entry]:
@@ -86,8 +86,8 @@ def _entries(revision: Revision, commit: int, recorded_at: int) -> list[Entry]:
     ]
 
 
-class ChangeBuilder:
-    """All that follows from adding entries to histories: index keys, stamps and the live graph."""
+class RowBuilder:
+    """Works out what a commit's entries bring with them: index keys, stamps and live vertices."""
 
     def __init__(self, catalog: Catalog, graph: GraphBuilder | None) -> None:
         self.entries: list[Entry] = []
@@ -96,8 +96,8 @@ class ChangeBuilder:
         self._superseded: list[tuple[str, int]] = []
         self._graph = graph
 
-    def change(self, head: Commit | None, commit: Commit, marks: Sequence[Mark]) -> Change:
-        return Change(
+    def rows(self, head: Commit | None, commit: Commit, marks: Sequence[Mark]) -> CommitRows:
+        return CommitRows(
             commit=commit,
             catalog=self._catalog,
             is_new_catalog=head is None or head.schema_version != commit.schema_version,
@@ -111,8 +111,8 @@ class ChangeBuilder:
     def add(
         self, past: Past, added: Sequence[Entry], links: Sequence[Sequence[Link] | None]
     ) -> None:
-        """`links` gives those of each added entry, where they have been read already. The entries
-        are added to `past`, too."""
+        """`links` has the links of each added entry, or `None` if they have not been read yet. The
+        entries are added to `past` too."""
         self._add(self._vertex(past), past, added, links)
 
     def add_erasing(

@@ -1,4 +1,4 @@
-"""A derivation points at the version that was used, so later corrections can be told from it."""
+"""Pointing `derived_from` at the version that was used, so that a later correction shows."""
 
 from collections.abc import Sequence
 
@@ -11,10 +11,11 @@ from ..read.ledger import Ledger
 def at_versions(
     revisions: list[Revision], in_flight: Sequence[Revision], ledger: Ledger, now: int
 ) -> list[Revision]:
-    """Name the version of each source that holds now, or else its last, once this commit is in.
+    """Replace each source's IRI by that of the version that holds now, or else of its last one.
 
-    `in_flight` is the commit before, which the store may not show yet. An element that derives
-    from itself uses the version before. Other IRIs stay as they are.
+    The versions of this commit count, and so do those of `in_flight`, which is the commit before
+    and may not be stored yet. An element that derives from itself uses its previous version. An
+    IRI that names no element stays as it is.
     """
     sources = {iri for r in revisions for write in r.writes for iri in write.derived_from}
     if not sources:

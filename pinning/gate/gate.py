@@ -31,7 +31,7 @@ from ..read.ledger import Ledger
 from .guarded_graph import GuardedGraph
 from .interruption import interrupt_put_off
 from .open_run import OpenRun, opened_run
-from .request import Request, SingleCommit
+from .request import FunctionRequest, Request
 from .storing import Storing
 from .turns import TurnQueue
 
@@ -72,7 +72,7 @@ class Gate:
         self._has_more: Callable[[], bool] = lambda: False
 
     def ensure_store(self) -> None:
-        """For the verbs that can make a store's first commit."""
+        """Make the store if there is none, for a verb that can write its first commit."""
         try:
             self.ledger.head()
         except NoStoreError:
@@ -105,7 +105,7 @@ class Gate:
         self, plan: Callable[[int], Sequence[Revision]], provenance: ProvenanceStamp
     ) -> Commit | None:
         """`write`, for what one function plans. Returns the last commit, if any was needed."""
-        request = SingleCommit(self.ledger.catalog, plan)
+        request = FunctionRequest(self.ledger.catalog, plan)
         self.write(request, provenance)
         return request.last_commit
 
@@ -142,7 +142,7 @@ class Gate:
             yield passage
 
 
-class _Finish(SingleCommit):
+class _Finish(FunctionRequest):
     """The empty commit that finishes a run whose last request wrote nothing."""
 
     strict = False

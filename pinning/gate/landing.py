@@ -32,8 +32,9 @@ def _is_stored(ledger: StoredLedger, commit: Commit) -> bool:
 
 
 def _settle(ledger: StoredLedger, commit: Commit, append: Callable[[], None]) -> bool:
-    """The first request may still be on its way, and a conflict may be with that. So nothing is
-    decided until some commit has the number, or the server that was sent it is gone."""
+    """Returns whether the commit is stored. The first request may still be on its way, and may be
+    the cause of a conflict. So this goes on until some commit has the number, or until the server
+    that was sent that request is gone."""
 
     def look_then_resend() -> bool:
         if stored := ledger.commits(commit.commit - 1, 1):

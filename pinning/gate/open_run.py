@@ -10,7 +10,7 @@ from ...ontology.errors import BackendError, ConflictError, OntopinError
 from ...ontology.names import counted
 from ..ledger.commits import Commit, ProvenanceStamp, next_number
 from ..ledger.erased_text import ErasedText
-from ..ports.backend import Backend, Change, Horizon, LiveGraph, NoAnswerError, ReplyLostError
+from ..ports.backend import Backend, CommitRows, Horizon, LiveGraph, NoAnswerError, ReplyLostError
 from ..ports.retrying import retried
 from ..read.ledger import Ledger
 from ..read.visible import InsideRun, Published
@@ -51,9 +51,15 @@ def opened_run(
             yield run
         except NoAnswerError:
             raise  # The next writer removes the run.
-        except BaseException:
-            with suppress(OntopinError):  # Likewise.
+        except BaseException as error:
+            try:
                 run.take_back()
+            except TurnLostError:
+                # Its commits were removed under it, which explains whatever went wrong.
+                if isinstance(error, OntopinError):
+                    raise
+            except OntopinError:
+                pass  # The next writer removes the run.
             raise
         run.publish()
 
@@ -96,18 +102,18 @@ class OpenRun:
         if self._left_erasing_after is not None:
             self._removal.remove_erased_text(self._left_erasing_after)
 
-    def lander(self, change: Change) -> Callable[[], None]:
+    def lander(self, rows: CommitRows) -> Callable[[], None]:
         """Do all but the writing now. The function that is returned stores the commit, and may be
         called from another thread. After it, tell `landed`."""
-        append = self._backend.appender(change, self._turn.token)
-        return partial(land, self._backend.ledger, change.commit, append)
+        append = self._backend.appender(rows, self._turn.token)
+        return partial(land, self._backend.ledger, rows.commit, append)
 
-    def landed(self, change: Change) -> None:
-        self._erased.add(change.marks)
+    def landed(self, rows: CommitRows) -> None:
+        self._erased.add(rows.marks)
         erasing_after = self._viewpoint.visible.horizon.erasing_after
         if erasing_after is None and self._erased:
-            erasing_after = change.commit.commit - 1
-        self._viewpoint.move_to(Horizon(change.commit, erasing_after))
+            erasing_after = rows.commit.commit - 1
+        self._viewpoint.move_to(Horizon(rows.commit, erasing_after))
 
     def retried(self, action: Callable[[], _Result]) -> _Result:
         """While this run has the turn, a conflict has a passing cause, such as a restart."""
@@ -137,6 +143,8 @@ class OpenRun:
         if self._is_over:
             return
         self._is_over = True
+        if self.last_commit:
+            self._require_turn()
         # One more commit may have landed than the run has heard of.
         numbers = range(next_number(self._before), next_number(self.head) + 1)
         if len(numbers) > _COMMITS_REMOVED_IN_SILENCE:

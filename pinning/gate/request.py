@@ -28,19 +28,19 @@ class Request(ABC):
     names_versions = False
     """Whether an element in `derived_from` is to be stored as the version that holds."""
     strict: bool | None = None
-    """Whether it is refused if it makes the graph break its model. By default, as the store is."""
+    """Whether breaking the model refuses the request. `None` takes the store's setting."""
     changes_model = False
-    """Whether it takes the store from one model to another, and so may find any in force."""
+    """True if the request moves the store to another model, whichever model is in force."""
     defers_graph = False
-    """Whether its commits leave the live graph as it is, for a later write to bring level."""
+    """True if its commits leave the live graph as it is, for a later write to catch up."""
     extract: Extract | None = None
     reverts: int | None = None
     opening_marks: Sequence[Mark] = ()
-    """These go into its first commit, if it has any."""
+    """These marks go into the request's first commit, if it makes any."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        """The one that its payloads are written under."""
+        """The catalog that the request's payloads are written under."""
         self.last_commit: Commit | None = None
         """It is `None` until the request's last commit is stored."""
         self._warnings: dict[Fault, None] = {}
@@ -56,7 +56,7 @@ class Request(ABC):
         """Work out all that is to be written, from the store as it is, a batch at a time."""
 
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
-        """Whether it is committed even if it changes no element."""
+        """True if the request must be committed although it changes no element."""
         return False
 
     def replan(self, identity_hashes: Collection[str], now: int) -> Sequence[Revision] | None:
@@ -64,7 +64,7 @@ class Request(ABC):
         return None
 
     def sightings(self, identity_hashes: Collection[str]) -> Mapping[str, Sighting]:
-        """Those of the elements that it named, but could not plan."""
+        """Those of these elements that the request named, but could not plan."""
         return {}
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
@@ -75,7 +75,7 @@ class Request(ABC):
                 self.warn(self.fault_of(objection))
 
     def withdraw_faulty(self) -> Collection[str]:
-        """If it can go on without some of what is at fault, the elements to plan again."""
+        """Leave out faulty records, if the request may, and return the elements to plan again."""
         return ()
 
     def conclude(self) -> None:
@@ -91,7 +91,7 @@ class Request(ABC):
         self.last_commit = None if left else commit
 
     def catching_up(self, done: int, total: int) -> None:  # noqa: B027
-        """The live graph lagged, and has now taken in so many of the entries that it lacked."""
+        """The live graph lagged by `total` entries, and has now taken in `done` of them."""
 
     def warn(self, warning: Fault) -> None:
         if len(self._warnings) < MAX_LISTED_WARNINGS:
@@ -102,7 +102,7 @@ class Request(ABC):
         self._faults += faults[: MAX_LISTED_FAULTS - len(self._faults)]
 
     def fault_of(self, objection: Objection) -> Fault:
-        """With no record to point at, it names the element."""
+        """There is no record to point at, so the fault names the element."""
         name = display_name(objection.write, self.catalog.namespace)
         start = "" if objection.problem.startswith(f"{name}:") else f"{name}: "
         return fault_of(
@@ -110,8 +110,8 @@ class Request(ABC):
         )
 
 
-class SingleCommit(Request):
-    """A request that is one function, from the time to the revisions."""
+class FunctionRequest(Request):
+    """A request that one function plans. The function is given the time that is now."""
 
     def __init__(self, catalog: Catalog, plan: Callable[[int], Sequence[Revision]]) -> None:
         super().__init__(catalog)

@@ -30,7 +30,7 @@ class PinResult(Frozen):
     warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
     """The first thousand of SHACL's Warning and Info results, and of ontopin's own doubts."""
     dependents: tuple[Dependent, ...] = Field(default=(), exclude=True)
-    """Those that a cascade ended or retracted, or would."""
+    """The elements that a cascade ended or retracted, or would in a dry run."""
 
 
 class FeedResult(PinResult):

@@ -9,7 +9,7 @@ from ...ontology.errors import ConflictError
 from ..ledger.commits import Commit, Heading, ProvenanceStamp, next_time
 from ..ledger.entries import Revision
 from ..ledger.limits import MAX_COMMIT_BYTES
-from ..ports.backend import Change, TooLargeError
+from ..ports.backend import CommitRows, TooLargeError
 from ..ports.plans import Plans
 from .committing import Committer
 from .derivation import at_versions
@@ -23,7 +23,7 @@ class _Prepared(NamedTuple):
     """A commit that needs only to be sent."""
 
     revisions: list[Revision]
-    change: Change
+    rows: CommitRows
     land: Callable[[], None]
 
 
@@ -73,8 +73,8 @@ class Storing:
                 raise
             self._most_bytes = sum(revision.size for revision in current.revisions) // 2
             return None
-        self._run.landed(current.change)
-        self.commits.append(commit := current.change.commit)
+        self._run.landed(current.rows)
+        self.commits.append(commit := current.rows.commit)
         self._run.unfinished = None if commit.finishes_run else commit
         self._plans.pop(len(current.revisions))
         self._prepared = following
@@ -83,20 +83,20 @@ class Storing:
     def _prepare(self, in_flight: _Prepared | None, finishes_run: bool) -> _Prepared:
         request, ledger = self._request, self._run.ledger
         earlier = in_flight.revisions if in_flight else []
-        head = in_flight.change.commit if in_flight else self._run.head
+        head = in_flight.rows.commit if in_flight else self._run.head
         batches = self._plans.batches(request.batch_size, self._most_bytes, skip=len(earlier))
         revisions = next(batches, list[Revision]())
         if request.names_versions:
             revisions = at_versions(revisions, earlier, ledger, self._now)
         graph = None
         if not request.defers_graph:
-            unlanded = in_flight and in_flight.change.graph
+            unlanded = in_flight and in_flight.rows.graph
             graph = self._committer.graph_after(head, self._now, unlanded, request.catching_up)
         clock_time = ledger.clock_time()
         # So that a small write's undated records start at the very time of its commit.
         if 0 <= clock_time - self._now < _FRESH_PLAN_MICROS:
             clock_time = self._now
-        before = in_flight.change.commit if in_flight else self._run.unfinished
+        before = in_flight.rows.commit if in_flight else self._run.unfinished
         heading = Heading(
             next_time(head, clock_time),
             self._provenance,
@@ -107,7 +107,7 @@ class Storing:
         )
         is_first = not (in_flight or self.commits)
         opening = [Revision([], [], marks=request.opening_marks)] if is_first else []
-        change = self._committer.change_after(
+        rows = self._committer.rows_after(
             head, heading, request.catalog, opening + revisions, graph
         )
-        return _Prepared(revisions, change, self._run.lander(change))
+        return _Prepared(revisions, rows, self._run.lander(rows))

@@ -14,7 +14,8 @@ from ..ledger.live import alias_of
 from ..ledger.records import Claim
 from ..ledger.timeline import Timeline
 from ..ports.stage import Stage
-from ..read.ledger import Ledger, ambiguity
+from ..read.finding import ambiguity
+from ..read.ledger import Ledger
 from ..read.references import Readings, References
 
 UNRESOLVED = "urn:ontopin:unresolved"

@@ -56,7 +56,11 @@ class Extract(Frozen):
 
 
 class Commit(Frozen):
-    """One atomic write. `commit` is its number, and the cursor of the change feed."""
+    """One link of the ledger's chain. `commit` is its number, and the cursor of the change feed.
+
+    A run is one or more commits. For example, a sync that takes commits 4 to 6 gives each of them
+    `run=4`, and only commit 6 `finishes_run`.
+    """
 
     commit: int
     recorded_at: AwareDatetime
@@ -78,12 +82,12 @@ class Commit(Frozen):
 
     @property
     def is_plain(self) -> bool:
-        """Whether it is a whole run of entries and no more, which is all that format 1 has."""
+        """True if format 1 can hold it: it is a whole run, and has nothing but entries."""
         extras = self.extract, self.reverts, self.marks_hash, self.mark_count or None
         return self.run == self.commit and self.finishes_run and extras == (None,) * 4
 
     def sealed(self) -> Self:
-        """With the hash that its other fields give."""
+        """This commit, with the hash that its other fields give."""
         fields: dict[str, object] = {
             "activity": self.provenance.activity,
             "agent": self.provenance.agent,
@@ -108,12 +112,12 @@ class Commit(Frozen):
 
 
 class Heading(NamedTuple):
-    """What a commit says of itself, apart from its place in the chain and its contents."""
+    """The fields of a commit that its writer chooses. The others follow from its contents."""
 
     recorded_at: int
     provenance: ProvenanceStamp
     run: int | None = None
-    """`None` if it starts one."""
+    """`None` if the commit starts a run."""
     finishes_run: bool = True
     extract: Extract | None = None
     reverts: int | None = None
@@ -149,7 +153,7 @@ def next_number(head: Commit | None) -> int:
 
 
 def next_time(head: Commit | None, clock_time: int) -> int:
-    """Later than the last commit, even if the clock stands still or goes back."""
+    """A time later than the last commit, even if the clock stands still or goes back."""
     return max(clock_time, to_micros(head.recorded_at) + 1) if head else clock_time
 
 

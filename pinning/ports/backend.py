@@ -1,4 +1,4 @@
-"""The ports that a database implements. It stores; every rule is in the core."""
+"""The ports that a database implements. A database only stores, and every rule is in the core."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol
@@ -41,7 +41,7 @@ class TooLargeError(BackendError):
 
 
 class NoStoreError(BackendError):
-    """Nothing has made the store yet, and a read does not."""
+    """The store has not been made yet, and a read does not make it."""
 
     code = "no-store"
 
@@ -59,13 +59,13 @@ class Horizon(NamedTuple):
         return self.head.commit if self.head else 0
 
 
-class Change(NamedTuple):
+class CommitRows(NamedTuple):
     """All that one commit writes."""
 
     commit: Commit
     catalog: Catalog
     is_new_catalog: bool
-    """Whether the commit before had another one."""
+    """True if the commit before had another catalog."""
     entries: Sequence[Entry]
     mentions: Sequence[Sequence[str]]
     """For each entry, the keys under which `mentioning` must find its element."""
@@ -89,24 +89,27 @@ class StoredLedger(Protocol):
         ...
 
     def commits(self, after: int, limit: int) -> list[Commit]:
-        """In order of their numbers."""
+        """The commits past the number `after`, in order."""
         ...
 
     def model_turns(self, by_commit: int = EVERY_COMMIT) -> list[int]:
-        """In order, the number of each catalog's first commit. If there are several catalogs,
-        that of the last migration's last commit too."""
+        """The numbers of the commits at which the model may have changed, in order.
+
+        They are the first commit of each catalog and, if there are several catalogs, the last
+        commit of the last migration.
+        """
         ...
 
     def catalog_document(self, schema_version: str) -> str | None: ...
 
     def entries(self, commit: Commit) -> list[Entry]:
-        """By identity hash and version. It waits, if an erasure is replacing one of them."""
+        """In order of identity hash and version. It waits while an erasure replaces one."""
         ...
 
     def histories(
         self, identity_hashes: Collection[str], by_commit: int = EVERY_COMMIT
     ) -> dict[str, History]:
-        """For those of the elements that have any."""
+        """An element that has no entry is left out."""
         ...
 
     def horizon_and_history(self, identity_hash: str) -> tuple[Horizon, History]:
@@ -116,7 +119,7 @@ class StoredLedger(Protocol):
     def fingerprints(
         self, identity_hashes: Collection[str], by_commit: int = EVERY_COMMIT
     ) -> dict[str, Fingerprint]:
-        """That of the last entry, for those of the elements that have any."""
+        """The fingerprint of each element's last entry. One that has none is left out."""
         ...
 
     def scan(
@@ -125,7 +128,7 @@ class StoredLedger(Protocol):
         object_types: Collection[str] | None = None,
         by_commit: int = EVERY_COMMIT,
     ) -> Iterator[History]:
-        """Every history past this identity hash, in their order, without holding them all."""
+        """Stream the histories in the order of their identity hashes, starting past `after`."""
         ...
 
     def mentioning(
@@ -133,18 +136,18 @@ class StoredLedger(Protocol):
     ) -> set[str]:
         """The identity hashes of the elements with an entry stored under any of these keys.
 
-        It may stop at any `enough` of them. If it gives fewer, those are all.
+        It may stop once it has found `enough`. If it gives fewer, there are no more.
         """
         ...
 
     def marks_in(self, commits: Sequence[Commit]) -> list[Mark]:
-        """By commit and key. It waits as `entries` does."""
+        """In order of commit and key. It waits as `entries` does."""
         ...
 
     def marks_of(
         self, identity_hashes: Collection[str], by_commit: int = EVERY_COMMIT
     ) -> list[Mark]:
-        """By commit and key."""
+        """The marks of these elements or feeds, in order of commit and key."""
         ...
 
     def erasures(self, after: int, by_commit: int = EVERY_COMMIT) -> list[Mark]:
@@ -166,7 +169,7 @@ class LiveGraph(Protocol):
         ...
 
     def change(self, change: GraphChange, catalog: Catalog) -> None:
-        """Change it with no commit, in one transaction."""
+        """Change the graph without a commit, in one transaction."""
         ...
 
     def due(self, valid_at: int, moving_to: int, after: str, limit: int) -> list[str]:
@@ -198,12 +201,12 @@ class Backend(Protocol):
         """Make the store if there is none. Until then, reads may raise a `NoStoreError`."""
         ...
 
-    def appender(self, change: Change, token: str) -> Callable[[], None]:
-        """Do all that can be done ahead, and return the function that stores the change.
+    def appender(self, rows: CommitRows, token: str) -> Callable[[], None]:
+        """Do all that can be done ahead, and return the function that stores the commit.
 
-        That stores all of it, durably, or none of it. Unless the commit follows the stored head,
-        it raises a `ConflictError`. So it does if the change has a graph, and the live graph is
-        not where that starts.
+        That function stores all the rows, durably, or none of them. It raises a `ConflictError` if
+        the commit does not follow the last stored one, or if the live graph is not at the position
+        where the rows' `graph` starts.
         """
         ...
 

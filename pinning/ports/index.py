@@ -7,11 +7,11 @@ from typing import Protocol
 class Index(Protocol):
     """The IRIs of elements, filed under keys. It is kept between writes, for one catalog.
 
-    Nothing is ever taken out of it, so writers can share one, and its answers are candidates.
+    Nothing is ever taken out of it. So writers can share it, and its answers are only candidates.
     """
 
     def add(self, filings: Iterable[tuple[str, str]]) -> None:
-        """Each is a key and an IRI."""
+        """Each filing is a key and an IRI."""
         ...
 
     def get(self, keys: Collection[str]) -> set[str]: ...

@@ -17,7 +17,7 @@ class Damage(NamedTuple):
     message: str
     commit: int | None = None
     element: str | None = None
-    """Its IRI."""
+    """The element's IRI."""
 
     def __str__(self) -> str:
         commit = "" if self.commit is None else f"commit {self.commit}"
@@ -32,7 +32,7 @@ class StoredEntry(NamedTuple):
 
 
 class Inspector(Protocol):
-    """No method fails on a damaged row."""
+    """Reads every stored row, published or not. No method fails on a damaged row."""
 
     def pause(self) -> None:
         """Wait before a second look, since a transaction's rows do not all appear at once."""
@@ -55,11 +55,11 @@ class Inspector(Protocol):
     def entries(self, commit: int) -> list[StoredEntry]: ...
 
     def entries_of(self, identity_hashes: Collection[str]) -> list[Entry]:
-        """In any order, and as doubtful as a `StoredEntry`."""
+        """In any order. Any field of them may be missing or of the wrong type."""
         ...
 
     def marks(self, commit: int) -> list[Mark]:
-        """As doubtful as a `StoredEntry`."""
+        """Any field of them may be missing or of the wrong type."""
         ...
 
     def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]: ...
@@ -81,13 +81,13 @@ class Inspector(Protocol):
     def vertices(
         self, catalogs_by_iri: Mapping[str, Sequence[Catalog]]
     ) -> dict[str, tuple[StoredVertex, list[Edge]]]:
-        """With the edges that leave them. Each was written under one of its catalogs."""
+        """Each vertex with the edges that leave it. It was written under one of its catalogs."""
         ...
 
     def has_remnants(self) -> bool:
-        """As the backend says."""
+        """The same as `Backend.has_remnants`."""
         ...
 
     def unfiled(self) -> Iterator[Damage]:
-        """The rows that lack the key by which the other methods would come to them."""
+        """The rows that the other methods would not find, as when their key is missing."""
         ...

@@ -7,7 +7,7 @@ from ..ledger.entries import Revision
 
 
 class Plans(Protocol):
-    """A queue with one place for each element. Used by one thread, for one request."""
+    """A queue with one place for each element. One thread uses it, for one request."""
 
     def __len__(self) -> int: ...
 
@@ -18,17 +18,17 @@ class Plans(Protocol):
     def get(self, identity_hashes: Collection[str]) -> dict[str, Revision]: ...
 
     def identities(self, mentioning: str | None = None) -> Iterable[str]:
-        """Of every plan, or of those that bind or link to this identity hash."""
+        """The identity hashes of all plans, or of those that bind or link to this one."""
         ...
 
     def batches(
         self, most_elements: int | None, most_bytes: int, skip: int = 0
     ) -> Iterator[list[Revision]]:
-        """From the front of the queue, past the first `skip`."""
+        """The plans from the front of the queue, without the first `skip`."""
         ...
 
     def pop(self, count: int) -> None:
-        """Take so many from the front, because they have been committed."""
+        """Take `count` plans from the front, because they have been committed."""
         ...
 
     def clear(self) -> None: ...

@@ -17,7 +17,7 @@ logging.getLogger("stamina").addHandler(logging.NullHandler())
 def attempts(
     count: int, *errors: type[Exception], longest_pause: float = 0.2
 ) -> "Iterable[Attempt]":
-    """Use each as `with attempt:`. The last lets the error through."""
+    """Use each attempt as `with attempt:`. The last one lets the error through."""
     return attempts_while(count, lambda error: isinstance(error, errors), longest_pause)
 
 

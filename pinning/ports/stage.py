@@ -17,14 +17,14 @@ class Waiting(NamedTuple):
 
 
 class Stage(Protocol):
-    """Used by one thread, for one run. A record goes by its position in the input."""
+    """One thread uses it, for one run. A record is named by its position in the input."""
 
     def add(self, claims: Iterable[Claim]) -> None:
-        """All are added before any is put in order or removed."""
+        """All claims are added before any is put in order or removed."""
         ...
 
     def claims(self, identity_hashes: Collection[str]) -> dict[str, list[Claim]]:
-        """For those of the elements that have any, in the order of the input."""
+        """Each element's claims, in the order of the input. One that has none is left out."""
         ...
 
     def claims_at(self, positions: Collection[int]) -> dict[int, Claim]: ...
@@ -66,7 +66,7 @@ class Stage(Protocol):
         ...
 
     def aliases_left_out(self, aliases: Collection[str]) -> set[str]:
-        """Those of the aliases that a record has which the run goes on without."""
+        """Those of the aliases that belong to records which the run has left out."""
         ...
 
     def without_claims(self, identity_hashes: Collection[str]) -> list[str]:
@@ -86,5 +86,5 @@ class Stage(Protocol):
         ...
 
     def take_rejections(self) -> Iterator[Rejection]:
-        """Hand over those so far, in the order of the input."""
+        """Hand over the rejections so far, in the order of the input."""
         ...

@@ -6,9 +6,9 @@ from typing import Protocol
 
 class Successors(Protocol):
     def add(self, moves: Iterable[tuple[str, str]]) -> None:
-        """Each is the IRI of an element, and that of its successor."""
+        """Each move is the IRI of an element and the IRI of its successor."""
         ...
 
     def of(self, iris: Collection[str]) -> dict[str, str]:
-        """For those of the elements that move."""
+        """The successor's IRI for each of these elements that moves."""
         ...

@@ -11,7 +11,8 @@ from ..ledger.batching import batches
 from ..ledger.display import Described, display_name, is_named_by_digest, participants_named
 from ..ledger.entries import History
 from ..ledger.identity import identity_hash, short_reference
-from .ledger import Ledger, ambiguity, bad_argument
+from .finding import ambiguity, matching
+from .ledger import Ledger, bad_argument
 
 _Item = TypeVar("_Item")
 
@@ -90,6 +91,6 @@ def find_by_participants(ledger: Ledger, name: str) -> History | None:
 
 def _referrers_of(ledger: Ledger, reference: str) -> set[str]:
     with suppress(ValueError):
-        histories = ledger.matching(ledger.references.readings(reference))
+        histories = matching(ledger, ledger.references.readings(reference))
         return ledger.identities_mentioning([h[0].element.ontology_iri for h in histories])
     return set()

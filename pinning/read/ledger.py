@@ -1,8 +1,7 @@
-"""Reading a backend: points in both times, references, and entries with their commits."""
+"""Reading the ledger: points in both times, histories, commits and marks."""
 
 import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
 from copy import copy
 from datetime import date, datetime
 from functools import lru_cache
@@ -20,17 +19,15 @@ from ...ontology.errors import (
     explained,
 )
 from ...ontology.instants import NO_OFFSET, read_instant, to_micros
-from ...ontology.names import quoted
 from ..ledger.commits import Commit, clock_warning, is_ahead, next_number
 from ..ledger.elements import BelievedElement, Erasure, PinnedElement
 from ..ledger.entries import FUTURE, PAST, Entry, Fingerprint, History, moment
-from ..ledger.identity import identity_hash, version_named
 from ..ledger.live import alias_of, mention_key
 from ..ledger.marks import ERASED, Mark, Marks, erasures, with_properties_renamed
-from ..ledger.timeline import Stretch, believed
+from ..ledger.timeline import Stretch
 from ..ports.backend import EVERY_COMMIT, StoredLedger
 from .commit_cache import COMMITS_PER_READ
-from .references import Readings, References
+from .references import References
 from .visible import Published, Viewpoint, VisibleLedger
 
 Clock: TypeAlias = Callable[[], datetime]
@@ -49,7 +46,7 @@ class Point(NamedTuple):
 
 
 def micros(value: Time, name: str) -> int:
-    """An argument as a time. `name` is the argument's, for an error."""
+    """Read an argument as a time. An error gives the argument's `name`."""
     try:
         return to_micros(read_instant(value))
     except ValueError as error:
@@ -82,10 +79,11 @@ class Ledger:
         self.catalog_version = lru_cache(maxsize=64)(self._read_catalog)
         self.viewpoint: Viewpoint = Published(stored)
         self._clock = clock
-        self._find_elsewhere = find_elsewhere
+        self.find_elsewhere = find_elsewhere
         self._has_warned_of_clock = False
 
     def seen_from(self, viewpoint: Viewpoint) -> "Ledger":
+        """The same ledger with another horizon, such as that of a writer inside its run."""
         ledger = copy(self)
         ledger.viewpoint = viewpoint
         return ledger
@@ -95,7 +93,7 @@ class Ledger:
         return self.viewpoint.visible
 
     def head(self) -> Commit | None:
-        """The last commit."""
+        """The last published commit."""
         head = self.head_of_any_namespace()
         self._refuse_other_namespace(head)
         return head
@@ -121,26 +119,16 @@ class Ledger:
         known_at: KnownAt | None = None,
         known_at_name: str = "known_at",
     ) -> Point:
-        """By default now, and the last commit. A long read at one point sees one state."""
+        """By default, now as of the last commit. A long read at one point sees one state."""
         return self._point_under(self.head(), valid_at, known_at, known_at_name)
 
     def point_and_history(
-        self, reference: str, valid_at: Time | None, known_at: KnownAt | None
+        self, identity_hash: str, valid_at: Time | None, known_at: KnownAt | None
     ) -> tuple[Point, History]:
-        """`point` and then `find`. For most references, it asks the backend only once."""
-        if iri := self._certain_iri(reference):
-            visible, history = self.viewpoint.look_with_history(identity_hash(iri))
-            head = visible.horizon.head
-            self._refuse_other_namespace(head)
-        else:
-            head, history = self.head(), None
-        point = self._point_under(head, valid_at, known_at, "known_at")
-        return point, history or self.find(reference, *point)
-
-    def _certain_iri(self, reference: str) -> str | None:
-        with suppress(ValueError):  # `find` explains it.
-            return None if version_named(reference) else self.references.readings(reference).certain
-        return None
+        """`point` and then `history`, for the price of one request."""
+        visible, history = self.viewpoint.look_with_history(identity_hash)
+        self._refuse_other_namespace(visible.horizon.head)
+        return self._point_under(visible.horizon.head, valid_at, known_at, "known_at"), history
 
     def _point_under(
         self,
@@ -163,20 +151,20 @@ class Ledger:
         return Point(max(clock_time, last), known)
 
     def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
-        """For those of the elements that have any."""
+        """An element that was never pinned is left out."""
         return self._visible.histories(identity_hashes) if identity_hashes else {}
 
     def history(self, identity_hash: str) -> History:
         return self.histories([identity_hash]).get(identity_hash, [])
 
     def fingerprints(self, identity_hashes: Collection[str]) -> dict[str, Fingerprint]:
-        """That of the last entry, for those of the elements that have any."""
+        """The fingerprint of each element's last entry. One that has none is left out."""
         return self._visible.fingerprints(identity_hashes) if identity_hashes else {}
 
     def scan(
         self, after: str = "", object_types: Collection[str] | None = None
     ) -> Iterator[History]:
-        """Every history past this identity hash, in their order, without holding them all."""
+        """Stream the histories in the order of their identity hashes, starting past `after`."""
         if object_types is not None:
             object_types = {
                 n for each in object_types for n in self.catalog.object_types_ever(each)
@@ -245,7 +233,7 @@ class Ledger:
         return {each.identity_hash for each in (*self.entries(commit), *self.marks_in([commit]))}
 
     def marks_in(self, commits: Sequence[Commit]) -> list[Mark]:
-        """By commit and key."""
+        """The marks of these commits, in order of commit and key."""
         commits = [commit for commit in commits if commit.mark_count]
         marks = self._visible.marks_in(commits) if commits else []
         if len(marks) != sum(commit.mark_count for commit in commits):
@@ -256,7 +244,7 @@ class Ledger:
         return marks
 
     def marks_of(self, identity_hashes: Collection[str]) -> dict[str, Marks]:
-        """For those of the elements or feeds that have any, with properties by today's IRIs."""
+        """The marks of these elements or feeds, with their properties under today's IRIs."""
         found, renames = self.marks_as_written(identity_hashes), self.catalog.renames
         if renames:
             return {key: with_properties_renamed(m, renames.current) for key, m in found.items()}
@@ -314,7 +302,7 @@ class Ledger:
         return [commit for n in visible.model_turns() for commit in visible.commits(n - 1, 1)]
 
     def catalog_of(self, entry: Entry | Fingerprint) -> Catalog:
-        """The one that the entry was pinned with, which its payload must be read under."""
+        """The catalog that the entry was pinned with. Its payload must be read under that."""
         return self.catalog_version(self.commit(entry.commit).schema_version)
 
     def _read_catalog(self, schema_version: str) -> Catalog:
@@ -327,50 +315,18 @@ class Ledger:
             )
         return Catalog.from_document(document, self.catalog.prefixes)
 
-    def find(self, reference: str, valid_at: int | None = None, known_at: int = FUTURE) -> History:
-        """The history of the one element that a reference, or the IRI of a version, names.
-
-        An id that fits several relators means the one that is present, by default now.
-        """
-        version = version_named(reference)
-        try:
-            readings = self.references.readings(version.identity_hash if version else reference)
-            found = self.matching(readings)
-        except ValueError as error:
-            return self._last_resort(reference, otherwise=str(error))
-        if not found:
-            return self._last_resort(
-                reference, otherwise=f"nothing is pinned as {quoted(reference, 200)}."
-            )
-        if len(found) > 1 and all(alias_of(history[-1].element) for history in found):
-            time = self.point().valid if valid_at is None else valid_at
-            present = [history for history in found if believed(history, time, known_at)]
-            found = present if len(present) == 1 else found
-        if len(found) > 1:
-            raise bad_argument(ambiguity(reference, [h[-1].element.ontology_iri for h in found]))
-        return found[0]
-
-    def _last_resort(self, reference: str, otherwise: str) -> History:
-        if history := self._find_elsewhere(self, reference):
-            return history
-        raise NotFoundError(otherwise)
-
-    def matching(self, readings: Readings) -> list[History]:
-        found = self.histories([*map(identity_hash, readings.iris), *readings.hashes])
-        return list((found | self.with_aliases(readings.aliases)).values())
-
     def with_aliases(self, aliases: Collection[str]) -> dict[str, History]:
         found = self.mentioning(aliases)
         return {key: h for key, h in found.items() if alias_of(h[-1].element) in aliases}
 
     def mentioning(self, names: Collection[str]) -> dict[str, History]:
-        """All that ever bound, linked to or derived from these IRIs; rarely, others too."""
+        """The elements that ever bound, linked to or derived from these IRIs, and rarely others."""
         return self.histories(self.identities_mentioning(names))
 
     def identities_mentioning(
         self, names: Collection[str], enough: int | None = None, by_commit: int | None = None
     ) -> set[str]:
-        """It may stop at any `enough` of them. If it gives fewer, those are all."""
+        """It may stop once it has found `enough`. If it gives fewer, there are no more."""
         keys = set(map(mention_key, names))
         last = EVERY_COMMIT if by_commit is None else by_commit
         return self._visible.mentioning(keys, enough, last) if keys else set()
@@ -414,11 +370,3 @@ class Ledger:
             "rule_version": entry.rule_version,
             "schema_version": commit.schema_version,
         }
-
-
-def ambiguity(reference: str, iris: Collection[str]) -> BadValueError:
-    return BadValueError(
-        f"{quoted(reference, 200)} fits {' and '.join(sorted(iris)[:10])}.",
-        hint="Write the IRI of the one that you mean.",
-        code="ambiguous-reference",
-    )

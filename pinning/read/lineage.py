@@ -17,6 +17,7 @@ from ..ledger.entries import Entry, History, moment
 from ..ledger.identity import VersionName, identity_hash, version_named
 from ..ledger.timeline import Timeline, known_by
 from .display_names import DisplayNames
+from .finding import find
 from .ledger import KnownAt, Ledger, Point
 from .migrations import is_by_migration
 
@@ -169,7 +170,7 @@ class _LineageWalker:
 
     def root(self, reference: str) -> _Stop:
         try:
-            whole_history = self._ledger.find(reference)
+            whole_history = find(self._ledger, reference)
         except NotFoundError:
             name = reference.removeprefix(agent_iri(self._namespace, ""))
             # Skip validation, since a reference that is no IRI should simply not be found.

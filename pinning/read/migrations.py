@@ -9,6 +9,7 @@ from contextlib import suppress
 from ..ledger.commits import MIGRATE
 from ..ledger.entries import Entry, History
 from ..ledger.identity import version_named
+from .finding import matching
 from .ledger import Ledger
 from .references import References
 
@@ -48,6 +49,6 @@ def find_by_former_type(ledger: Ledger, reference: str) -> History | None:
     for commit in reversed(ledger.model_turns()):
         with suppress(ValueError):
             references = References(ledger.catalog_version(commit.schema_version))
-            if len(found := ledger.matching(references.readings(reference))) == 1:
+            if len(found := matching(ledger, references.readings(reference))) == 1:
                 return found[0]
     return None

@@ -17,6 +17,7 @@ from ..ledger.timeline import (
     known_by,
     moved_to,
 )
+from .finding import find, find_at_point
 from .instances import Instances
 from .ledger import KnownAt, Ledger, Point, Time, bad_argument
 
@@ -31,7 +32,7 @@ def get(
 def believed_at(
     ledger: Ledger, reference: str, valid_at: Time | None, known_at: KnownAt | None
 ) -> tuple[History, Point, Stretch[Entry]]:
-    point, history = ledger.point_and_history(reference, valid_at, known_at)
+    point, history = find_at_point(ledger, reference, valid_at, known_at)
     name = version_named(reference)
     if name and valid_at is None and known_at is None:
         if name.version > len(history):
@@ -46,12 +47,12 @@ def believed_at(
 
 def versions(ledger: Ledger, reference: str, known_at: KnownAt | None) -> list[PinnedElement]:
     known = ledger.point(None, known_at).known
-    return [ledger.element(entry, known) for entry in known_by(ledger.find(reference), known)]
+    return [ledger.element(entry, known) for entry in known_by(find(ledger, reference), known)]
 
 
 def timeline(ledger: Ledger, reference: str, known_at: KnownAt | None) -> list[BelievedElement]:
     known = ledger.point(None, known_at).known
-    stretches = Timeline(known_by(ledger.find(reference), known)).stretches()
+    stretches = Timeline(known_by(find(ledger, reference), known)).stretches()
     return [ledger.believed_element(stretch, known) for stretch in stretches]
 
 

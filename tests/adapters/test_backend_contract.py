@@ -145,7 +145,7 @@ def test_a_commit_whose_number_is_taken_is_refused_whole(store):
     revision = Revision([], [Write("assert", 0, 1, other, entry.content)])
     committer = Committer(store._ledger, store._backend.graph)
     heading, graph = Heading(0, first.provenance), committer.graph_after(None, 0)
-    late = committer.change_after(None, heading, store.catalog, [revision], graph)
+    late = committer.rows_after(None, heading, store.catalog, [revision], graph)
     with pytest.raises(ontopin.ConflictError):
         store._backend.appender(late, take_turn(store))()
     assert list(store._backend.ledger.scan()) == [[entry]]
@@ -286,7 +286,7 @@ def test_nothing_is_stored_or_removed_without_the_turn(store):
     backend, (first,) = store._backend, store.log()
     (entry,) = backend.ledger.entries(first)
     heading = Heading(entry.recorded_at + 1, first.provenance)
-    change = Committer(store._ledger, backend.graph).change_after(first, heading, store.catalog, [])
+    change = Committer(store._ledger, backend.graph).rows_after(first, heading, store.catalog, [])
     erased = entry._replace(content=without_text(entry.content))
     take_turn(store)
     for transaction in (

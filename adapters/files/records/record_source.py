@@ -14,6 +14,7 @@ from ....pinning.gate.results import PinResult
 from ....pinning.ledger.commits import ProvenanceStamp, Source
 from ....pinning.ledger.records import Record, Rejection, several
 from ....pinning.pinner import Pinner
+from ....pinning.read.finding import matching
 from ...options.feeds import Feed
 from ...options.values import DataFrame, ExtractPart
 from ...options.writes import FileOptions, run_settings
@@ -258,7 +259,7 @@ class RecordSource:
                 if "id" in record
                 else [(str(name), roles[role]) for role, name in record.get("roles", {}).items()]
             )
-            found = [ledger.matching(ledger.references.readings(*each)) for each in references]
+            found = [matching(ledger, ledger.references.readings(*each)) for each in references]
             return bool(found) and all(
                 any(history[-1].operation != "retract" for history in histories)
                 for histories in found

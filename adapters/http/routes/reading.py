@@ -11,6 +11,7 @@ from ....pinning.ledger.commits import Commit
 from ....pinning.ledger.elements import BelievedElement, PinnedElement
 from ....pinning.ledger.entries import time_text
 from ....pinning.read.differences import Difference
+from ....pinning.read.finding import find
 from ....pinning.read.lineage import Lineage
 from ...api import PinStore, ledger_of
 from ...options.reads import DiffOptions, KnownOptions, LineageOptions, PointOptions
@@ -138,7 +139,7 @@ def diff(request: Request, asked: Annotated[DiffPage, Query()], store: Store) ->
 @router.get("/identity")
 def identity(asked: Annotated[Naming, Query()], store: Store) -> Identity:
     """The IRI and identity hash of the element that a reference names."""
-    history = ledger_of(store).find(asked.reference, ledger_of(store).point().valid)
+    history = find(ledger_of(store), asked.reference, ledger_of(store).point().valid)
     return Identity.of(history[0].element.ontology_iri)
 
 

@@ -14,6 +14,7 @@ import ontopin
 from ontopin.adapters.explorer import element_page, list_pages, pages
 from ontopin.adapters.explorer.drawings.plane import plane_of
 from ontopin.adapters.memory.backend import MemoryBackend
+from ontopin.pinning.read.finding import find
 from support import NAMESPACE, Clock, catalog_from, employment, organization, person, staff_catalog
 from support.serving import DANA, hash_of, tell_danas_story
 
@@ -295,7 +296,7 @@ def test_every_spot_of_the_plane_has_the_colour_of_where_it_leads(intervals):
         dates = dict(zip(("valid_from", "valid_to"), sorted(bounds), strict=False))
         store.pin_object(person(name=f"Dana {number}", **dates))
     now = store._ledger.point()
-    plane = plane_of(store._ledger.find(DANA), now, now.valid, len(list(store.log())))
+    plane = plane_of(find(store._ledger, DANA), now, now.valid, len(list(store.log())))
 
     for (x, y, width, height), valid_at, known_at, _ in plane.targets:
         painted = [

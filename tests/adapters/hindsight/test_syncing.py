@@ -7,6 +7,7 @@ from ontopin import hindsight
 from ontopin.adapters.demo.knowledge_drop import knowledge_drop
 from support.agent_memory import DRAFTS, RETAIN, bundled, counts, only_document, statuses
 from support.hindsight_server import decision
+from support.runs import dying_after
 
 
 def test_live_version_becomes_a_document(new_backend, clock, configured, server):
@@ -35,6 +36,14 @@ def test_live_version_becomes_a_document(new_backend, clock, configured, server)
             "observation_scopes": "combined",
         }
     ]
+
+
+def test_nothing_is_sent_of_a_run_that_died(memory, pins, server):
+    with dying_after(1):
+        pins.pin_object(decision(text="Never published"))
+    assert (memory.sync().sent, server.texts()) == (0, [])
+    pins.pin_object(decision(text="Published under the same number"))
+    assert (memory.sync().commit, server.texts()) == (1, ["Published under the same number"])
 
 
 def test_chunks_are_about_their_source_and_other_types_stay_home(memory, pins, server):

@@ -2,14 +2,14 @@
 
 import ontopin
 from ontopin.adapters.memory.backend import MemoryBackend
-from ontopin.pinning.pins import run
+from ontopin.pinning.feeds import pinning
 from support import catalog_from, person, staff_catalog
 
 
 def test_each_element_is_planned_once(memory_store, monkeypatch):
     memory_store.pin_graph([person(n) for n in range(5)])
-    planned, plan = [], run.plan_pins
-    monkeypatch.setattr(run, "plan_pins", lambda *a, **k: planned.append(plan(*a, **k)))
+    planned, plan = [], pinning.plan_pins
+    monkeypatch.setattr(pinning, "plan_pins", lambda *a, **k: planned.append(plan(*a, **k)))
     memory_store.pin_graph([person(n, "New") for n in range(5)], batch_size=2)
     assert len(planned) == 5
 

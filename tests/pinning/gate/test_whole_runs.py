@@ -1,17 +1,22 @@
 """Readers see all of a run or none of it, whatever becomes of its writer."""
 
 import signal
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from itertools import pairwise
 
 import pytest
 
 import ontopin
+from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.pinning.gate import storing
 from ontopin.pinning.gate.removal import Removal
+from ontopin.pinning.ledger.entries import Revision
+from ontopin.pinning.ledger.marks import ERASED_TEXT, TEXT, Mark
 from ontopin.pinning.ports.backend import TooLargeError
 from support import catalog_from, live_graph, person, runs
 from support.runs import after_commits, cut_short_in_format_2, dying_after, stopped_after
-from support.scenes import SCENES, SECRET, before_and_after, open_store, people, seen
+from support.scenes import SCENES, SECRET, before_and_after, open_store, people, seen, staff
 
 
 @pytest.fixture
@@ -38,7 +43,21 @@ def graph_of(store):
 
 @pytest.mark.usefixtures("small_commits")
 @pytest.mark.parametrize("verb", SCENES)
-def test_a_run_that_dies_is_never_seen_and_the_next_writer_removes_it(store, verb, tmp_path):
+def test_a_run_that_dies_is_never_seen_and_the_next_writer_removes_it(verb, tmp_path):
+    check_a_run_that_dies(open_store(), verb, tmp_path)
+
+
+@pytest.mark.usefixtures("small_commits")
+@pytest.mark.parametrize(
+    "verb",
+    [v if v in ("pin", "erase") else pytest.param(v, marks=pytest.mark.slow) for v in SCENES],
+)
+def test_a_run_that_dies_is_removed_from_arcadedb_too(new_database, verb, tmp_path):
+    with open_store(ArcadeBackend(new_database())) as store:
+        check_a_run_that_dies(store, verb, tmp_path)
+
+
+def check_a_run_that_dies(store, verb, tmp_path):
     scene = SCENES[verb]
     before, after = before_and_after(scene, tmp_path)
     commit_count = len(after["log"]) - len(before["log"])
@@ -130,6 +149,7 @@ def test_a_callback_of_the_run_itself_reads_the_store_as_it_was(store):
 
 
 @pytest.mark.usefixtures("small_commits")
+@pytest.mark.slow
 def test_no_step_of_a_removal_is_seen_and_any_may_be_the_last(store, tmp_path, monkeypatch):
     scene, send = SCENES["sync"], Removal._send
     before, after = before_and_after(scene, tmp_path)
@@ -155,6 +175,64 @@ def test_no_step_of_a_removal_is_seen_and_any_may_be_the_last(store, tmp_path, m
             assert (seen(store, tmp_path), store.verify().problems) == (before, ())
     scene.run(store, tmp_path)
     assert seen(store, tmp_path) == after
+
+
+@pytest.mark.slow
+def test_readers_do_not_trip_over_runs_that_are_being_stored_and_removed(store):
+    def write_and_take_back():
+        for attempt in range(6):
+            records = [*staff(f"Try{attempt}", 60), person("heavy", "x" * 9_000)]
+            with suppress(runs.StoppedError):
+                store.pin_graph(records, batch_size=20, on_progress=stop_near_the_end)
+
+    def stop_near_the_end(progress):
+        if progress.result.created > 50:
+            runs.stop()
+
+    def read():
+        histories = [store.get_history(f"Person/p{n}") for n in (0, 29, 30)]
+        return list(store.snapshot()), histories, list(store.log()), store.verify().problems
+
+    store.pin_graph([*staff("Old", 30), person("heavy", "y" * 9_000)])
+    before = read()
+    with ThreadPoolExecutor(1) as pool:
+        writer = pool.submit(write_and_take_back)
+        while not writer.done():
+            assert read() == before
+        writer.result()
+    assert (read(), before[-1]) == (before, ())
+
+
+def test_the_explorer_shows_nothing_of_a_run_that_died(serve):
+    store = open_store()
+    store.pin_graph(people("Old", 2))
+    with dying_after(2):
+        store.pin_graph(people("Hidden", 3), batch_size=1)
+    browser, key = serve(store), store.get("Person/p0").identity_hash
+    assert browser.get("/explore/commits/2").status_code == 404
+    for path in "/explore/commits/1", f"/explore/elements/{key}", "/pins":
+        page = browser.get(path).raise_for_status().text
+        assert ("Old 0" in page, "Hidden" in page) == (True, False)
+
+
+def test_marks_keep_their_text_if_the_run_that_erases_it_dies(store):
+    def texts():
+        return [mark.text for mark in store._backend.ledger.marks_of([key]) if mark.commit == 2]
+
+    def write(*marks):
+        revision = Revision([], [], key, marks)
+        store._pinner.gate.commit(
+            lambda _: [revision], ontopin.ProvenanceStamp(agent="a", activity="b")
+        )
+
+    key, erasure = store.pin_object(person()).identity_hash, f"{ERASED_TEXT}abc"
+    write(Mark(key, f"{TEXT}abc", 0, "", text=SECRET))
+    with dying_after(1):
+        write(Mark(key, erasure, 0, "Asked"))
+    store.catch_up()
+    assert texts() == [SECRET]
+    write(Mark(key, erasure, 0, "Asked"))
+    assert texts() == [None]
 
 
 def test_a_dead_run_leaves_neither_its_model_nor_its_keys_behind(new_backend):
