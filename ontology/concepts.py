@@ -130,6 +130,9 @@ class Property:
     """`pin:closed`: a value that is not stated is absent, so minimum cardinalities are enforced."""
     derived_from: tuple[str, ...] = ()
     """The classes named by `gufo:isDerivedFrom`."""
+    from_roles: tuple[str, ...] = ()
+    to_roles: tuple[str, ...] = ()
+    """The roles that `pin:fromRole` and `pin:toRole` name. See `derivations.py`."""
 
     @property
     def acyclic(self) -> bool:

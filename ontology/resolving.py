@@ -299,6 +299,8 @@ class _Resolver:
             ordered=graph.flag(iri, PIN.ordered),
             closed=graph.flag(iri, PIN.closed),
             derived_from=tuple(graph.iris(iri, GUFO.isDerivedFrom)),
+            from_roles=tuple(graph.iris(iri, PIN.fromRole)),
+            to_roles=tuple(graph.iris(iri, PIN.toRole)),
         )
 
     def individuals(self) -> Iterator[tuple[str, tuple[str, ...]]]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...ontology.catalog import Catalog
+from ...ontology.derivations import ambiguous_relations
 from ...ontology.errors import InputError
 from ...ontology.names import quoted, suggestion
 from ...ontology.vocabulary import GUFO, PIN, PREFIXES, PROV
@@ -71,4 +72,13 @@ def prepared(
             code="unknown-parameter",
         )
     sight = sight_of(query, prefixes)
+    _refuse_ambiguous_relations(ledger.catalog, sight)
     return Prepared(sight, {"query": sight.text, "prefixes": prefixes, "bindings": bindings})
+
+
+def _refuse_ambiguous_relations(catalog: Catalog, sight: Sight) -> None:
+    """The state leaves out such a relation and all that it entails, so an answer would mislead."""
+    named = {catalog.renames.current(p.predicate) for p in sight.patterns if p.predicate}
+    for iri, problem in ambiguous_relations(catalog).items():
+        if any(each.property in named for each in catalog.entailment.consequences(iri)):
+            raise InputError(problem, code="ambiguous-derivation")

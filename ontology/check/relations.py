@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..catalog import Catalog
+from ..derivations import ambiguous_relations
 from ..graph import Graph
 from ..names import local_name
 from ..vocabulary import GUFO, RDF, ROLES, is_built_in
@@ -139,9 +140,14 @@ def _material_without_derivation(catalog: Catalog, model: Graph) -> Problems:
             )
 
 
+def _ambiguous_derivation(catalog: Catalog, _: Graph) -> Problems:
+    yield from ambiguous_relations(catalog).items()
+
+
 RELATION_RULES = (
     ModelRule("mediation-by-non-relator", "error", _mediation_by_non_relator),
     ModelRule("mediated-non-endurant", "error", _mediated_non_endurant),
+    ModelRule("ambiguous-derivation", "error", _ambiguous_derivation),
     ModelRule("role-without-relator", "warning", _role_without_relator),
     ModelRule("aspect-without-bearer", "warning", _aspect_without_bearer),
     ModelRule("relator-without-mediation", "warning", _relator_without_mediation),

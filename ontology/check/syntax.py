@@ -5,7 +5,7 @@ from ..graph import Graph
 from ..magnitudes import comparable
 from ..names import local_name, quoted
 from ..terms import Literal, Term
-from ..vocabulary import GUFO, OWL, RDF, RDFS, SH, XSD
+from ..vocabulary import GUFO, OWL, PIN, RDF, RDFS, SH, XSD
 from .names import (
     LIST_CLASSES,
     LIST_PROPERTIES,
@@ -21,7 +21,7 @@ _LISTS_OF_NAMES = (*LIST_CLASSES, *LIST_PROPERTIES, OWL.members, OWL.distinctMem
 _LISTS_OF_SHAPES = (SH["and"], SH["or"], SH.xone)
 _LISTS_OF_VALUES = (OWL.oneOf, SH["in"], SH.languageIn)
 _NAMES = (
-    *(*TAKE_CLASSES, *TAKE_PROPERTIES, RDF.type, RDFS.subClassOf),
+    *(*TAKE_CLASSES, *TAKE_PROPERTIES, RDF.type, RDFS.subClassOf, PIN.fromRole, PIN.toRole),
     *(SH.targetClass, SH["class"], SH.node, SH["not"], SH.property, SH.nodeKind, SH.severity),
 )
 _ONLY_CLASSES = (RDFS.subClassOf, SH.targetClass, SH["class"])

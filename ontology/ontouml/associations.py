@@ -92,6 +92,9 @@ class Association:
     metatype: str | None = None
     is_ordered: bool = False
     derived_from: list[str] = field(default_factory=list[str])
+    from_roles: list["Association"] = field(default_factory=list["Association"])
+    to_roles: list["Association"] = field(default_factory=list["Association"])
+    """The mediations that each end of a derived relation stands for, if the diagram shows that."""
     parents: list["Association"] = field(default_factory=list["Association"])
     redefinitions: list[tuple["Association", End]] = field(
         default_factory=list[tuple["Association", End]]

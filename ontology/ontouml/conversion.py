@@ -13,7 +13,7 @@ from .classes import Classes
 from .document import Document
 from .export import Export
 from .properties import PropertyWriter
-from .specialisations import SpecialisationReader, read_derivations
+from .specialisations import SpecialisationReader, read_derivations, read_derived_roles
 
 
 def add_export(graph: Graph, path: Path, name: str, settings: ExportSettings) -> None:
@@ -50,6 +50,7 @@ def _converted(export: Export, base: str | None) -> Document:
     catalog = resolve(Graph(triple for _, triple in document.triples()), "")
     associations = AssociationReader(document, classes, catalog).read()
     read_derivations(document, classes, associations)
+    read_derived_roles(catalog.taxonomy, associations)
     SpecialisationReader(document, catalog.taxonomy, associations).read()
     PropertyWriter(document, catalog.taxonomy, associations).write()
     _report_unread(document, associations)

@@ -73,6 +73,8 @@ class PropertyWriter:
             parents = (self._iris[parent] for parent in association.parents)
             document.state(iri, RDFS.subPropertyOf, *(p for p in parents if p != iri))
             document.state(iri, GUFO.isDerivedFrom, *association.derived_from)
+            document.state(iri, PIN.fromRole, *(self._iris[r] for r in association.from_roles))
+            document.state(iri, PIN.toRole, *(self._iris[r] for r in association.to_roles))
         document.state(iri, RDFS.domain, self._any_of(each.domain for each in group))
         targets = {each.target.iri for each in group}
         if not first.takes_data:

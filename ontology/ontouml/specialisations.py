@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from ..names import folded, local_name, quoted
 from ..taxonomy import Taxonomy
+from ..vocabulary import ROLES
 from .associations import Association, End
 from .classes import Classes
 from .document import Document
@@ -31,6 +32,44 @@ def read_derivations(document: Document, classes: Classes, associations: list[As
         else:
             advice = "It must join a «material» or «comparative» relation to a class."
             document.leave_out(derivation, "the derivation", advice)
+
+
+def read_derived_roles(taxonomy: Taxonomy, associations: list[Association]) -> None:
+    """An end of a derived relation stands for a mediation to its class, or to a subclass.
+
+    Of several, it stands for the one that has its name, that is drawn to its very Role, or that
+    the other end leaves. If that does not settle it, `check` asks the modeler.
+    """
+    mediations = [each for each in associations if each.is_role and not each.is_reversed]
+
+    def drawn_to(end: End, relator: str) -> list[Association]:
+        fitting = [
+            each
+            for each in mediations
+            if each.domain in taxonomy.ancestry(relator)
+            and end.iri in taxonomy.ancestry(each.target.iri or "")
+        ]
+        named = [each for each in fitting if each.name == property_name(end.title)]
+        is_role = taxonomy.stereotype(end.iri or "") in ROLES
+        return (
+            named or [each for each in fitting if is_role and each.target.iri == end.iri] or fitting
+        )
+
+    for relation in associations:
+        at_each = [
+            (drawn_to(relation.source, relator), drawn_to(relation.target, relator))
+            for relator in relation.derived_from
+        ]
+        sources = [_only(own, other) for own, other in at_each]
+        targets = [_only(own, other) for other, own in at_each]
+        relation.from_roles = list(filter(None, sources)) if all(sources) else []
+        relation.to_roles = list(filter(None, targets)) if all(targets) else []
+
+
+def _only(candidates: list[Association], of_other_end: list[Association]) -> Association | None:
+    if len(candidates) > 1 and len(of_other_end) == 1:
+        candidates = [each for each in candidates if each not in of_other_end]
+    return candidates[0] if len(candidates) == 1 else None
 
 
 class SpecialisationReader:

@@ -12,6 +12,7 @@ from typing import NamedTuple, cast
 from ...ontology.catalog import Catalog
 from ...ontology.instants import read_instant, to_micros
 from ...ontology.layout import Layout
+from ...ontology.playing import possible_classes
 from ...ontology.terms import Node, OrderedList, Triple, Value, triples_of
 from ...ontology.vocabulary import GUFO, XSD
 from ..ledger.contents import in_names_of
@@ -19,7 +20,6 @@ from ..ledger.entries import FUTURE, PAST, Entry, Write
 from ..ledger.payload import describe, links
 from ..ledger.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
 from ..ledger.spans import Interval, Spans, union
-from ..read.playing import possible_classes
 from .directory import Absence
 from .situated import classes_open_to
 

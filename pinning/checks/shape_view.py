@@ -5,11 +5,11 @@ from typing import Literal as OneOf
 from typing import TypeAlias
 
 from ...ontology.catalog import Catalog
+from ...ontology.playing import playable_roles
 from ...ontology.terms import Literal, Node, Term, triples_of
 from ...ontology.vocabulary import RDF
 from ..ledger.entries import FUTURE, PAST
 from ..ledger.spans import Interval
-from ..read.playing import playable_roles
 from .lives import Life, State, StateForm
 from .value_index import Marking
 from .world import World

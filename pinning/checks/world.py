@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 from ...ontology.catalog import Catalog
 from ...ontology.entailment import Direction
 from ...ontology.layout import Layout
+from ...ontology.playing import playable_roles, roles_offered, roles_played
 from ...ontology.terms import Node, Value
 from ..ledger.batching import batches
 from ..ledger.display import display_name, is_named_by_digest
@@ -19,7 +20,6 @@ from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.spans import Interval, Spans, outside, union, within
 from ..ledger.timeline import Timeline, known_by
 from ..read.ledger import Ledger
-from ..read.playing import playable_roles, roles_offered, roles_played
 from .directory import Sightings
 from .lives import Life, State, Tie
 from .situated import STANDS_IN, instantiation

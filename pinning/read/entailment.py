@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ...ontology.concepts import Property
 from ...ontology.layout import Layout
+from ...ontology.playing import roles_played
 from ...ontology.terms import Literal, Triple, is_blank, triples_of
 from ...ontology.vocabulary import PIN, RDF
 from ..ledger.batching import batches
@@ -21,7 +22,6 @@ from ..ledger.payload import describe
 from ..ledger.timeline import Timeline, known_by
 from .ledger import Ledger
 from .material import Sides, sides
-from .playing import roles_played
 from .situations import CONCERNS, STANDS_IN, meaning_of
 
 MAX_MATERIAL_PAIRS = 100_000
@@ -223,8 +223,8 @@ class Entailment:
         return triples
 
 
-def _related(relator: Entry, relation: Property, found: Sides) -> Iterator[Triple]:
-    if len(found.subjects) * len(found.objects) > MAX_MATERIAL_PAIRS:
+def _related(relator: Entry, relation: Property, found: Sides | None) -> Iterator[Triple]:
+    if found is None or len(found.subjects) * len(found.objects) > MAX_MATERIAL_PAIRS:
         yield relator.element.ontology_iri, PIN.omits, relation.iri
         return
     for one, other in product(found.subjects, found.objects):

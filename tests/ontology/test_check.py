@@ -109,6 +109,12 @@ CASES = [
         "",
         "gufo:isDerivedFrom :Job",
     ),
+    (
+        "ambiguous-derivation",
+        ":X a owl:ObjectProperty ; gufo:isDerivedFrom :Job ; rdfs:domain :Worker | .",
+        "",
+        "; pin:toRole :firm",
+    ),
     ("unknown-gufo-term", ":X a gufo:| .", "Subkind", "SubKind"),
     ("unknown-gufo-term", ":X a <|://purl.org/nemo/gufo#Kind> .", "https", "http"),
     ("unknown-pin-term", ':X a gufo:Kind ; pin:| "x" .', "objecttype", "objectType"),

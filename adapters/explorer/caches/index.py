@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from ....ontology.catalog import Catalog
-from ....pinning.read.playing import roles_played
+from ....ontology.playing import roles_played
 from ...spools.scratch import listed
 from .indexing import Indexed
 from .words import plain

@@ -353,5 +353,5 @@ def _partners(
         for own in (binding for binding in layouts if binding.participant == iri):
             for other in layouts:
                 pair = (own, other) if derivation.is_subject else (other, own)
-                if found.are_linked(*pair):
+                if found and found.are_linked(*pair):
                     yield start, end, other.participant

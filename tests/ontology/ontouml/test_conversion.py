@@ -351,3 +351,28 @@ def test_a_muddled_diagram_still_converts(drawn):
         contents += [isa(*chance.choices(ids, k=2)) for _ in range(6)]
         model = drawn(*contents, *partition(*chance.sample(ids, 3)))
         assert model.findings("malformed-axiom") == model.findings("undeclared-term") == []
+
+
+@pytest.mark.parametrize(
+    ("ends", "roles"),
+    [
+        (("Employee", "Manager"), [["employee"], ["manager"]]),
+        (("Person as manager", "Person as employee"), [["manager"], ["employee"]]),
+        (("Person", "Person"), [[], []]),
+    ],
+)
+def test_a_derived_relation_names_the_mediations_that_its_ends_stand_for(drawn, ends, roles):
+    model = drawn(
+        *PEOPLE,
+        *(cls("Employee", "role"), isa("Employee", "Person")),
+        *(cls("Manager", "role"), isa("Manager", "Employee")),
+        cls("Supervision", "relator"),
+        relation("mediation", "Supervision", "Employee [1..*]"),
+        relation("mediation", "Supervision", "Manager [1..*]"),
+        relation("material", *ends, name="deals with"),
+        relation("derivation", "Supervision", "deals with"),
+    )
+    found = model.property("dealsWith")
+    named = found.from_roles, found.to_roles
+    assert [[iri.removeprefix(BASE) for iri in end] for end in named] == roles
+    assert any("does not say whom" in each for each in model.findings()) == (roles == [[], []])

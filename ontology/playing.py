@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
-from ...ontology.catalog import Catalog
-from ...ontology.layout import Layout
-from ...ontology.vocabulary import GUFO, ROLES
+from .catalog import Catalog
+from .layout import Layout
+from .vocabulary import GUFO, ROLES
 
 
 @lru_cache(maxsize=16_384)
