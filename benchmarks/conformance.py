@@ -68,7 +68,7 @@ def whole_store(size: int, strict: bool) -> None:
     records = mixed(size)
     with fresh_store() as store:
         what = f"pin {size:,} reports and reviews{', strict' if strict else ''}"
-        timed(what, lambda: store.pin_graph(records, strict=strict).created, size)
+        timed(what, lambda: store.pin_graph(records, strict=strict or None).created, size)
         if not strict:
             timed("verify them", lambda: store.verify().ok, True)
             timed("validate them", lambda: list(store.validate()), [])

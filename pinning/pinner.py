@@ -3,6 +3,7 @@
 from collections.abc import Callable, Generator, Iterable
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 
 from .feeds.pinning import Pinning
@@ -78,6 +79,7 @@ class Pinner:
             "reference": iri,
             "at": time_text(at),
         }
+        settings = replace(settings, offers_cascade=True)
         return self.pin([Incoming(record)], settings, lambda: provenance)
 
     def _version_saying(self, claim: Claim, commit: int | None) -> Entry:

@@ -18,7 +18,7 @@ def test_the_tutorial(tmp_path, monkeypatch, cli, outside_database):
 
 def test_the_page_on_conformance(tmp_path, monkeypatch, cli, outside_database):
     monkeypatch.chdir(tmp_path)
-    assert run_page("docs/conformance.md", cli) == 5
+    assert run_page("docs/conformance.md", cli) == 7
 
 
 def test_the_page_on_migration(tmp_path, monkeypatch, cli, outside_database):

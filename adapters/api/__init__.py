@@ -24,7 +24,8 @@ class PinStore(Writing, Reading, Upkeep):
         agent: Who its writes are attributed to. By default, your user name.
         cache_folder: Where it keeps indexes and query caches. By default, they are temporary.
         feeds: The `[feeds]` table of ontopin.toml, as a dict.
-        strict: Refuse writes that make the graph break its model, instead of warning.
+        strict: By default, a write that contradicts the model is refused. `True` also refuses one
+            that leaves the data incomplete, and `False` only warns of both.
         wait_seconds: How long a write waits while other writers have their turn.
 
     Raises:

@@ -12,6 +12,7 @@ from pydantic import ValidationError
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError
+from ...pinning.checks.strictness import Strictness
 from ...pinning.ledger.commits import ProvenanceStamp, Source
 from ...pinning.ledger.entries import History
 from ...pinning.ledger.limits import WAIT_SECONDS
@@ -46,7 +47,7 @@ class StoreBase:
         agent: str | None = None,
         cache_folder: FilePath | None = None,
         feeds: Mapping[str, object] | None = None,
-        strict: Flag = False,
+        strict: Flag = None,
         wait_seconds: SecondsToWait = WAIT_SECONDS,
     ) -> None:
         if catalog is None:
@@ -59,7 +60,7 @@ class StoreBase:
         self._agent = agent or _user()
         self._cache_folder = None if cache_folder is None else Path(cache_folder)
         self._feeds = feeds or {}
-        self._is_strict = bool(strict)
+        self._strictness = Strictness(strict)
         self._wait_seconds = wait_seconds
         self._engine: Engine | None = None
         self._engine_lock = Lock()
@@ -91,7 +92,7 @@ class StoreBase:
             self._backend,
             temporary_plans,
             indexes.open_values,
-            is_strict=self._is_strict,
+            strictness=self._strictness,
             wait_seconds=self._wait_seconds,
         )
         return Pinner(gate, temporary_stage, indexes.open_members, carried_over)

@@ -143,7 +143,7 @@ class Writing(StoreBase):
 
         Raises:
             NotFoundError: The element was never pinned.
-            RefusedError: The write is strict, and would make the graph break its model.
+            RefusedError: The graph would break its model, as when a relator would be left behind.
         """
         settings, provenance = run_settings(options), self._stamp("end", options)
         return self._pinner.withdraw(reference, micros(at, "at"), settings, provenance)
@@ -157,7 +157,7 @@ class Writing(StoreBase):
 
         Raises:
             NotFoundError: The element was never pinned.
-            RefusedError: The write is strict, and would make the graph break its model.
+            RefusedError: The graph would break its model, as when a relator would be left behind.
         """
         settings, provenance = run_settings(options), self._stamp("retract", options)
         return self._pinner.withdraw(reference, None, settings, provenance)

@@ -72,7 +72,8 @@ def _tell_the_story(store: PinStore) -> None:
 
     print("\n2. A violation. A decision for May to August rests on the pen test, and is refused:")
     for fault in audits.try_unfounded_decision(store):
-        print(indent(fill(printable(fault.message), _WIDTH), _INDENT))
+        problem = fault.message.removesuffix(f" {fault.hint}")
+        print(indent(fill(printable(problem), _WIDTH), _INDENT))
 
     print(f"\n3. A query over time: {audits.QUERY}")
     periods = (

@@ -87,7 +87,7 @@ def _load(
             result = load(store, options | callbacks)
     except RefusedError as error:
         say(str(error))
-        _report_refusal(follower.result, as_json)
+        _report_refusal(error, follower.result, as_json)
         raise typer.Exit(1) from error
     except KeyboardInterrupt:
         say(f"Interrupted. {_committed(follower.result)}")
@@ -108,12 +108,12 @@ def _load(
         raise typer.Exit(1)
 
 
-def _report_refusal(result: PinResult, as_json: bool) -> None:
+def _report_refusal(error: RefusedError, result: PinResult, as_json: bool) -> None:
     if result.rejected:
-        say(
-            f"{_records(result.rejected)} refused. Nothing was committed. "
-            "To store the others, add --rejects FILE."
-        )
+        # A fault that is no record's, as when an extract drops a row, cannot be set aside.
+        are_all_of_records = all(fault.file or fault.line for fault in error.faults)
+        advice = " To store the others, add --rejects FILE." if are_all_of_records else ""
+        say(f"{_records(result.rejected)} refused. Nothing was committed.{advice}")
     if as_json:
         print_json(result)
 

@@ -62,7 +62,7 @@ def load_extract(store: PinStore, as_of: str) -> FeedResult:
 
 
 def try_unfounded_decision(store: PinStore) -> tuple[Fault, ...]:
-    """Why a strict write refuses a decision that outlasts its evidence. Nothing is stored."""
+    """Why the store refuses a decision that outlasts its evidence. Nothing is stored."""
     record = {
         "type": "DecisionRecord",
         "id": "open-the-api",
@@ -71,7 +71,7 @@ def try_unfounded_decision(store: PinStore) -> tuple[Fault, ...]:
         "properties": {"decision": "Open the API to partners", "rests_on": "pen-test"},
     }
     try:
-        store.pin_graph([record], strict=True, dry_run=True)
+        store.pin_graph([record], dry_run=True)
     except RefusedError as error:
         return error.faults
     return ()

@@ -61,9 +61,12 @@ class WriteOptions(Attribution, total=False):
     strict: Annotated[
         Flag,
         Option(
-            "Refuse what makes the graph break its model. By default, as ontopin.toml says.",
-            in_python="Refuse a write that makes the graph break its model, instead of warning. "
-            "By default, as the store was opened.",
+            "--strict also refuses data that is only incomplete. --no-strict stores even a "
+            "contradiction of the model, with a warning. By default, as ontopin.toml says.",
+            in_python="`True` also refuses data that is only incomplete. `False` stores even a "
+            "contradiction of the model, with a warning. By default, as the store was opened.",
+            in_http="`true` also refuses data that is only incomplete. `false` stores even a "
+            "contradiction of the model, with a warning. By default, as ontopin.toml says.",
             flag="--strict/--no-strict",
         ),
     ]

@@ -59,7 +59,7 @@ class ProjectConfig(ConfigTable):
     base: str | None = Field(
         default=None, description="text in quotes", examples=['base = "https://example.org/bank#"']
     )
-    strict: StrictBool = Field(default=False, description="true or false")
+    strict: StrictBool | None = Field(default=None, description="true or false")
     check: dict[str, Literal["error", "warning", "off"]] = Field(
         default={}, description="a table, [check]"
     )

@@ -12,6 +12,7 @@ from .findings import period
 from .objections import Objection
 from .rulebook import Rulebook
 from .rules.rule import Proposal
+from .strictness import Strictness
 from .value_index import ValueIndex
 from .world import Overlay, World
 
@@ -30,34 +31,33 @@ class Checker:
         *,
         written_under: Catalog,
         sightings: Sightings,
-        is_strict: bool = False,
+        strictness: Strictness = Strictness.DEFAULT,
+        follows_moves: bool = False,
     ) -> None:
-        """`written_under` is the catalog that the planned payloads must be read with."""
+        """`written_under` is the catalog that the planned payloads must be read with.
+        `follows_moves` is for a migration, in which an element may succeed another."""
         self._rules = rules
         self._values = values
         self._sightings = sightings
-        self._is_strict = is_strict
+        self._strictness = strictness
         self._world = World(ledger, values, plans, written_under=written_under, sightings=sightings)
         before = World(ledger, values, sightings=sightings)
-        self._comparison = WorldComparison(rules, plans, self._world, before)
+        self._comparison = WorldComparison(rules, plans, self._world, before, follows_moves)
         directory = Directory(
             ledger, lambda keys: {key: r.writes for key, r in plans.get(keys).items()}, sightings
         )
-        self._proposal = Proposal((), self._world, ledger, directory, now, is_strict)
+        self._proposal = Proposal((), self._world, before, ledger, directory, now, strictness)
 
     def check(self, revisions: Sequence[Revision]) -> list[Objection]:
         """The faults in the records themselves, and each way in which the graph would newly break
         its model. A record that is refused for itself is not also blamed for the graph."""
         revisions = [revision for revision in revisions if revision.writes]
-        charges = self._without_knock_ons(self.blames(revisions))
+        self._values.catch_up(revisions)
+        charges = self._without_knock_ons(list(self._comparison.charges(revisions)))
         found = self._rules.objections(self._proposal._replace(revisions=revisions))
         found += (own for finding, _ in charges if (own := finding.objection) and own.blocks)
-        refused = {objection.write.element for objection in found if objection.blocks}
+        refused = {o.write.element for o in found if o.blocks and not o.is_waivable}
         return found + [self._objection(c) for c in charges if c.write.element not in refused]
-
-    def blames(self, revisions: Sequence[Revision]) -> list[Charge]:
-        self._values.catch_up(revisions)
-        return list(self._comparison.charges(revisions))
 
     def record_faults(self, revisions: Sequence[Revision]) -> list[Objection]:
         """What these records would be refused for in themselves, whatever is stored under their
@@ -78,7 +78,8 @@ class Checker:
 
     def _objection(self, charge: Charge) -> Objection:
         finding, write = charge
-        blocks = self._is_strict and finding.severity == "violation"
+        is_refused = self._strictness.refuses(is_incomplete=finding.is_incomplete)
+        blocks = is_refused and finding.severity == "violation"
         if finding.objection and not blocks:
             return finding.objection
         is_own = finding.element == write.element.ontology_iri
@@ -93,4 +94,6 @@ class Checker:
             finding.hint,
             layout.name_of(finding.path) if is_own and finding.path else None,
             blocks,
+            is_waivable=True,
+            is_met_by_cascade=finding.rule == "dependence" and write.operation != "assert",
         )

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from ..ledger.batching import batches
 from ..ledger.entries import Revision, Write
-from ..ledger.identity import identity_hash
+from ..ledger.identity import identity_hash, version_named
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.spans import ALWAYS, Interval
 from .affected import Recheck
-from .findings import Finding, introduced
+from .findings import MOST_OTHERS, Finding, introduced
 from .lives import Life, StateChange, changes_between
 from .rulebook import Rulebook
 from .world import Overlay, World
@@ -29,11 +29,14 @@ class Charge(NamedTuple):
 class WorldComparison:
     """The world with the plans, against the world without them."""
 
-    def __init__(self, rules: Rulebook, plans: Overlay, after: World, before: World) -> None:
+    def __init__(
+        self, rules: Rulebook, plans: Overlay, after: World, before: World, follows_moves: bool
+    ) -> None:
         self._rules = rules
         self._plans = plans
         self._after = after
         self._before = before
+        self._follows_moves = follows_moves
         self._has_judged_everything = False
         self._told: set[int] = set()
 
@@ -78,9 +81,32 @@ class WorldComparison:
         before.expect([before.life(iri) for iri, _, _ in faulty])
         for iri, window, found in faulty:
             new = introduced(found, rules.findings(before.life(iri), before, window))
+            if self._follows_moves:
+                new = [rest for finding in new for rest in self._not_inherited(finding)]
             for finding in _without_class_of_absent(new):
                 for write in self._culprits(finding, rechecks[iri]):
                     yield from self._once(Charge(finding, write))
+
+    def _not_inherited(self, finding: Finding) -> list[Finding]:
+        """A violation that was stored is not new just because its elements get other IRIs."""
+        involved = {finding.element, *finding.others}
+        formerly = {self._predecessor(iri) for iri in involved}
+        if formerly == involved:
+            return [finding]
+        life = self._before.life(self._predecessor(finding.element))
+        inherited = [
+            old._replace(element=finding.element, about=finding.about, problem=finding.problem)
+            for old in self._rules.findings(life, self._before)
+            if {old.element, *old.others} == formerly or len(old.others) == MOST_OTHERS
+        ]
+        return introduced([finding], inherited)
+
+    def _predecessor(self, iri: str) -> str:
+        """A successor's versions derive from those that they replace."""
+        writes = (state.planned for state in self._after.life(iri).states if state.planned)
+        versions = (version_named(source) for write in writes for source in write.derived_from)
+        plans = self._plans.get({version.identity_hash for version in versions if version})
+        return next((r.history[0].element.ontology_iri for r in plans.values() if r.history), iri)
 
     def _culprits(self, finding: Finding, rechecks: list[Recheck]) -> Iterable[Write]:
         """The writes to blame, from the first group of suspects that has any. One relator too many

@@ -34,6 +34,9 @@ class Finding(NamedTuple):
     """What identifies it among the element's findings, if `problem` can change its wording."""
     excess: int = 0
     """By how many a count is out. Raising this is a new fault, and lowering it is not."""
+    is_incomplete: bool = False
+    """True if more data could mend it, with nothing stored being false. If not, it is a
+    contradiction. What a shape demands is never merely incomplete."""
     objection: Objection | None = None
     """If the fault lies in one planned record, what that record is told. One that blocks makes
     the record wrong in itself, so that no setting lets it in."""
@@ -41,6 +44,9 @@ class Finding(NamedTuple):
     @property
     def identity(self) -> Hashable:
         return self.rule, self.element, self.path, self.about or self.problem
+
+    def is_as_bad_as(self, other: "Finding") -> bool:
+        return self.excess >= other.excess and (other.is_incomplete or not self.is_incomplete)
 
 
 def shape_finding(violation: ShapeViolation, iri: str, when: Interval, *others: str) -> Finding:
@@ -53,7 +59,7 @@ def joined(findings: Iterable[Finding]) -> list[Finding]:
     groups: defaultdict[Hashable, list[Finding]] = defaultdict(list)
     for finding in findings:
         record = finding.objection and id(finding.objection.write)
-        groups[finding.identity, finding.problem, record].append(finding)
+        groups[finding.identity, finding.problem, finding.is_incomplete, record].append(finding)
     whole = [finding for group in groups.values() for finding in _merged(group)]
     return sorted(whole, key=lambda finding: (finding.start, finding.rule, finding.problem))
 
@@ -65,7 +71,7 @@ def introduced(after: Iterable[Finding], before: Iterable[Finding]) -> list[Find
         earlier[finding.identity].append(finding)
     found: list[Finding] = []
     for finding in after:
-        as_bad = (old for old in earlier[finding.identity] if old.excess >= finding.excess)
+        as_bad = (old for old in earlier[finding.identity] if old.is_as_bad_as(finding))
         held = union((old.start, old.end) for old in as_bad)
         found += (
             finding._replace(start=start, end=end)

@@ -149,6 +149,8 @@ class Life:
         self.states = states
         self.absence: Absence = absence
         """Why it has no states, if it has none."""
+        self.first_entry: Entry | Write | None = None
+        """What it is named by, if it has no states."""
         self.passed_by_pyshacl: list[Interval] = []
         """The intervals over which it is known to meet its shapes, so they are not run twice."""
 

@@ -19,6 +19,10 @@ class Objection(NamedTuple):
     hint: str | None = None
     field: str | None = None
     blocks: bool = True
+    is_waivable: bool = False
+    """True if a lenient write would let it through."""
+    is_met_by_cascade: bool = False
+    """True if the write takes an element away, and what depends on that could go with it."""
 
     def as_error(self) -> BadValueError:
         return BadValueError(self.problem, hint=self.hint, code=self.code)

@@ -37,6 +37,8 @@ class Violation(Frozen):
     property: str | None = None
     component: str | None = None
     """For a shape, SHACL's name for the constraint, such as `MinCount`."""
+    incomplete: bool = False
+    """True if the data is only incomplete by the ontology, and contradicts nothing."""
 
 
 def validate(
@@ -77,4 +79,5 @@ def _violation(finding: Finding, world: World) -> Violation:
         others=finding.others,
         property=finding.path,
         component=finding.component,
+        incomplete=finding.is_incomplete,
     )

@@ -93,8 +93,10 @@ class World:
 
     def name(self, iri: str) -> str:
         namespace = self.catalog.namespace
-        if is_named_by_digest(iri, namespace) and (states := self.life(iri).states):
-            return display_name(states[-1].entry, namespace)
+        if is_named_by_digest(iri, namespace):
+            life = self.life(iri)
+            if entry := life.states[-1].entry if life.states else life.first_entry:
+                return display_name(entry, namespace)
         return short_reference(iri, namespace)
 
     def life(self, iri: str) -> Life:
@@ -131,6 +133,7 @@ class World:
         if len(entries) == 1 and (only := entries[0]).operation == "assert":
             return Life(iri, [self._state(only.valid_from, only.valid_to, only)])
         life = Life(iri, [self._state(*stretch) for stretch in Timeline(entries).stretches()])
+        life.first_entry = next(iter(entries), None)
         if entries and entries[-1].operation == "retract":
             life.absence = "erased" if erased_retraction(history) else "retracted"
         elif entries:

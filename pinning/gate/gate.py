@@ -11,6 +11,7 @@ from ..checks.checking import Checker
 from ..checks.content import Validators
 from ..checks.model_guard import Adoption, refuse_broken_identity
 from ..checks.rulebook import Rulebook
+from ..checks.strictness import Strictness
 from ..checks.value_index import ValueIndex
 from ..ledger.batching import batches
 from ..ledger.commits import (
@@ -53,7 +54,7 @@ class Gate:
         new_plans: Callable[[], AbstractContextManager[Plans]],
         new_index: Callable[[], AbstractContextManager[Index]],
         *,
-        is_strict: bool,
+        strictness: Strictness,
         wait_seconds: float,
     ) -> None:
         self.ledger = ledger
@@ -64,7 +65,7 @@ class Gate:
         """The same as `ledger`, unless that shows an unfinished run."""
         self.new_plans = new_plans
         self.new_index = new_index
-        self.is_strict = is_strict
+        self.strictness = strictness
         self._backend = backend
         self._queue = TurnQueue(backend.turns, wait_seconds)
         self._run: OpenRun | None = None
@@ -162,7 +163,7 @@ class _Passage:
         self._request = request
         self._plans = plans
         self._values = values
-        self._is_strict = gate.is_strict if request.strict is None else request.strict
+        self._strictness = gate.strictness.unless_given(request.strict)
         head = ledger.head()
         self._judge_model()
         self._now = self._time_after(head)
@@ -208,7 +209,7 @@ class _Passage:
         if head is None or self._request.changes_model:
             return
         doubts = list(self._gate.adoption.doubts(head))
-        if doubts and self._is_strict:
+        if doubts and self._strictness.refuses():
             raise RefusedError(doubts)
         for doubt in doubts:
             self._request.warn(doubt)
@@ -268,5 +269,6 @@ class _Passage:
             self._now,
             written_under=self._request.catalog,
             sightings=self._request.sightings,
-            is_strict=self._is_strict,
+            strictness=self._strictness,
+            follows_moves=self._request.changes_model,
         )

@@ -28,7 +28,10 @@ class Request(ABC):
     names_versions = False
     """Whether an element in `derived_from` is to be stored as the version that holds."""
     strict: bool | None = None
-    """Whether breaking the model refuses the request. `None` takes the store's setting."""
+    """Its own `Strictness`, if it is not to have the store's."""
+    offers_cascade = False
+    """Whether its verb has --cascade, and was run without it."""
+    how_to_waive = "add --no-strict (strict=False)"
     changes_model = False
     """True if the request moves the store to another model, whichever model is in force."""
     defers_graph = False
@@ -105,13 +108,23 @@ class Request(ABC):
         """There is no record to point at, so the fault names the element."""
         name = display_name(objection.write, self.catalog.namespace)
         start = "" if objection.problem.startswith(f"{name}:") else f"{name}: "
-        return fault_of(
-            start + objection.problem, objection.hint, objection.code, field=objection.field
-        )
+        hint = self.advice(objection)
+        return fault_of(start + objection.problem, hint, objection.code, field=objection.field)
+
+    def advice(self, objection: Objection) -> str | None:
+        """The objection's hint, and the options of this verb that would let the write through."""
+        if not (objection.blocks and objection.is_waivable):
+            return objection.hint
+        ways = [objection.hint or "Mend the data."]
+        if self.offers_cascade and objection.is_met_by_cascade:
+            ways.append("To take away all that depends on it, add --cascade.")
+        return " ".join([*ways, f"To store it with a warning, {self.how_to_waive}."])
 
 
 class FunctionRequest(Request):
     """A request that one function plans. The function is given the time that is now."""
+
+    how_to_waive = "put `strict = false` in ontopin.toml"
 
     def __init__(self, catalog: Catalog, plan: Callable[[int], Sequence[Revision]]) -> None:
         super().__init__(catalog)

@@ -63,6 +63,8 @@ class Run(Request):
         super().__init__(ledger.catalog)
         self.batch_size = settings.batch_size
         self.strict = settings.strict
+        has_option = settings.offers_cascade or settings.feed is not None
+        self.offers_cascade = has_option and not settings.cascade
         self.defers_graph = settings.defer_graph
         self._ledger = ledger
         self._catalogs = Catalogs(ledger.catalog, ledger.catalog_of)
@@ -128,7 +130,8 @@ class Run(Request):
             if claim is None or not claim.incoming.has_place:
                 super().checked((), [objection])
                 continue
-            fault = claim.incoming.fault(objection.as_error(), objection.field)
+            error = objection._replace(hint=self.advice(objection)).as_error()
+            fault = claim.incoming.fault(error, objection.field)
             if objection.blocks:
                 self._stage.reject(claim.position, claim.incoming.as_given, [fault])
             else:

@@ -34,6 +34,8 @@ class RunSettings:
     defer_graph: bool = False
     strict: bool | None = None
     cascade: bool = False
+    offers_cascade: bool = False
+    """Set by `end` and `retract`, so that a refusal may advise that option. `sync` has it too."""
     batch_size: int | None = BATCH_ELEMENTS
     zone: tzinfo | None = None
     on_reject: Callable[[Rejection], object] | None = None

@@ -95,7 +95,7 @@ def test_a_changed_link_moves_its_edge(store):
 
 def test_edges_go_with_a_retraction_and_come_back_with_a_revival(store):
     store.pin_graph([person(), organization(), employment(), report()])
-    store.retract("Person/dana")
+    store.retract("Person/dana", strict=False)
     assert (len(vertices(store)), edges(store)) == (3, [("employer", "globex")])
     store.pin_object(person(), revive=True)
     assert edges(store) == [("employee", "dana"), ("employer", "globex"), ("owner", "dana")]

@@ -72,7 +72,7 @@ def test_a_stored_element_reads_back_as_its_model_and_pins_again_unchanged(catal
             {"type": "Page", "properties": {"number": 3}, "derived_from": ["Organization/globex"]},
         ]
     )
-    store.end("Person/dana", "2999-01-01")
+    store.end("Person/dana", "2999-01-01", strict=False)
     dana = models.Person.from_element(store.get("Person/dana"))
     assert (type(dana), dana.id, dana.name) == (models.Employee, "dana", "Dana")
     assert (dana.valid_from.year, dana.valid_to.year) == (2020, 2999)

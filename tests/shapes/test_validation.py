@@ -243,7 +243,7 @@ def test_being_bound_makes_an_element_play_its_role(constraint):
 def test_a_role_that_was_played_in_the_past_meets_a_class_constraint():
     store = store_with(shape("sh:property [ sh:path :next ; sh:class :Holder ]"))
     hold = {"type": "Hold", "roles": {"holder": "a"}, "valid_to": "2021-01-01"}
-    assert store.pin_graph([thing("a"), hold, thing(next="a")]).created == 3
+    assert store.pin_graph([thing("a"), hold, thing(next="a")], strict=False).created == 3
 
 
 def test_a_number_matches_its_entry_in_a_list_of_mixed_datatypes():

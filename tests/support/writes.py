@@ -30,8 +30,10 @@ def random_write(store, random, days):
     chance, agent = random.random(), random.choice(["ann", "bob", "cy", "di"])
     with suppress(ontopin.RefusedError, ontopin.NotFoundError):
         if chance < 0.75:
-            store.pin_object(record | interval, revive=True, agent=agent, sources=["urn:x:hr"])
+            store.pin_object(
+                record | interval, revive=True, agent=agent, sources=["urn:x:hr"], strict=False
+            )
         elif chance < 0.9:
-            store.end(target, start, agent=agent)
+            store.end(target, start, agent=agent, strict=False)
         else:
-            store.retract(target, agent=agent)
+            store.retract(target, agent=agent, strict=False)

@@ -108,6 +108,10 @@ class Cardinalities(GraphRule):
                 if bound.owner:
                     spans = world.in_class(life, bound.owner, start, end)
                 others = latest_arrivals(present)
+                is_incomplete = bound.is_minimum or (
+                    bound.restriction.only
+                    and all(self._may_fit(value, bound, world, (start, end)) for value in present)
+                )
                 for first, last in spans:
                     yield Finding(
                         "range" if bound.restriction.only else "cardinality",
@@ -119,8 +123,15 @@ class Cardinalities(GraphRule):
                         others,
                         about=bound,
                         excess=excess,
+                        is_incomplete=is_incomplete,
                         objection=self._misfilled_role(life.at(first)[0], bound, world),
                     )
+
+    def _may_fit(self, value: object, bound: _CountLimit, world: World, when: Interval) -> bool:
+        """True if the value is an element that may yet turn out to be of an allowed class."""
+        states = world.life(value).during(*when) if isinstance(value, str) else []
+        classes = bound.restriction.classes
+        return bool(states) and all(self.could_be_any(state.layout, classes) for state in states)
 
     def _misfilled_role(
         self, state: State | None, bound: _CountLimit, world: World

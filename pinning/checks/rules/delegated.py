@@ -90,7 +90,8 @@ class DelegatedShapes(GraphRule):
 
 class DelegatedShapesOfRecords(WriteRule):
     """Each new version must meet its shapes among the elements of its own time, or of now if it
-    holds now. A violation at any other time is left to `DelegatedShapes`."""
+    holds now. A violation at any other time is left to `DelegatedShapes`, and one that the
+    stored version has too is excused."""
 
     def objections(self, proposal: Proposal) -> Iterator[Objection]:
         world = proposal.world
@@ -106,9 +107,19 @@ class DelegatedShapesOfRecords(WriteRule):
                 passed = () if inverse_counts else world.life(iri).passed_by_pyshacl
                 if not any(start <= time < end for start, end in passed):
                     layout = self.catalog.layout(*node.types)
-                    for violation in self._violations(iri, node, world, time):
+                    found = self._violations(iri, node, world, time)
+                    if found and revision.history:
+                        found = self._not_yet_stored(found, iri, proposal.before, time)
+                    for violation in found:
                         field = violation.path and layout.name_of(violation.path)
                         yield Objection(write, "shape", violation.message, None, field)
+
+    def _not_yet_stored(
+        self, found: list[ShapeViolation], iri: str, before: World, time: int
+    ) -> list[ShapeViolation]:
+        state, _ = before.life(iri).at(time)
+        stored = self._violations(iri, state.node, before, time) if state else []
+        return [new for new in found if not any(_is_as_bad(old, new) for old in stored)]
 
     def _violations(self, iri: str, node: Node, world: World, time: int) -> list[ShapeViolation]:
         validator, view = self.validators.delegated, _view(self.validators, world, time, "nearest")
@@ -118,6 +129,11 @@ class DelegatedShapesOfRecords(WriteRule):
         confirmed = plain.check(iri, node, plain.view(view.neighbours))
         sources = {(v.source, v.component, v.path) for v in confirmed}
         return [v for v in found if (v.source, v.component, v.path) in sources]
+
+
+def _is_as_bad(old: ShapeViolation, new: ShapeViolation) -> bool:
+    is_same_constraint = (old.source, old.component) == (new.source, new.component)
+    return is_same_constraint and (old.message == new.message or 0 < new.excess <= old.excess)
 
 
 def _view(validators: Validators, world: World, time: int, absent: Absent) -> _ShapeView:

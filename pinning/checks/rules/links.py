@@ -188,11 +188,8 @@ class _LinkCheck:
         namespace = self._world.catalog.namespace
         is_needed = self._tie.role or target.absence == "rejected"
         problem, hint = complaint_about_absent(self._name, target.absence)
-        if (
-            self._state.planned
-            and target.absence == "erased"
-            and (is_needed or demands.required_classes)
-        ):
+        cannot_do_without = is_needed or demands.is_dependence or demands.required_classes
+        if self._state.planned and target.absence == "erased" and cannot_do_without:
             refusal = self._objection(ERASED_TARGET, problem, hint)
             yield from self._over(spans, ERASED_TARGET, problem, refusal)
             return
@@ -200,14 +197,17 @@ class _LinkCheck:
             refusal = self._objection("not-pinned", problem, hint)
             yield from self._absent(spans, how, refusal)
         elif declared.types:
-            could_be = partial(self._rule.taxonomy.could_be, declared.ancestry)
-            for classes in islice((r for r in demands.ranges if not any(map(could_be, r))), 1):
+            unmet = (r for r in demands.ranges if not self._rule.could_be_any(declared, r))
+            for classes in islice(unmet, 1):
                 yield from self._unfit(declared, classes, spans)
         elif target.absence != "unpinned" or target.iri.startswith(f"{namespace}:"):
             problem = f"{self._name} {how}, so it gets no edge yet."
             notice = self._objection("dangling-link", problem, blocks=False)
             if demands.ranges or demands.is_dependence:
-                yield from self._absent(spans, how, None if demands.is_dependence else notice)
+                # Only a retraction says that the target never existed. Otherwise it may yet come.
+                may_come = target.absence != "retracted"
+                found = self._absent(spans, how, None if demands.is_dependence else notice)
+                yield from (finding._replace(is_incomplete=may_come) for finding in found)
             elif notice and not demands.shapes:
                 found = self._over(spans, notice.code, problem, notice)
                 yield from (finding._replace(severity="warning") for finding in found)
@@ -235,7 +235,7 @@ class _LinkCheck:
         target = self._target.iri
         if self._demands.is_dependence:
             problem = f"it depends on {self._name}, which {how}."
-            hint = "Mend the dates, or take both away, as `end` and `retract` do with --cascade."
+            hint = "Mend the dates, or take the dependent away too."
             return self._over(spans, "dependence", problem, objection, hint, target)
         # An absent target fails its `sh:class` too, and one finding is enough.
         if self._demands.required_classes:
@@ -275,7 +275,9 @@ class _LinkCheck:
         if len(classes) == 1 and classes[0] in self._demands.required_classes:
             spans = []
         problem = f"{self._name} is {with_article(layout.name)}, and not {any_of(classes)}."
-        return self._over(spans, "range", problem, about=(self._target.iri, classes))
+        may_fit = self._tie.role is None and self._rule.could_be_any(layout, classes)
+        found = self._over(spans, "range", problem, about=(self._target.iri, classes))
+        return (finding._replace(is_incomplete=may_fit) for finding in found)
 
     def _range_refusal(self) -> Objection | None:
         taxonomy, is_bound = self._rule.taxonomy, self._tie.role is not None

@@ -112,4 +112,5 @@ class Mediation(GraphRule):
             problem = f"{state.layout.name} is a relator, and binds nobody."
             hint = 'Give its participants under "roles".'
             for start, end in outside(binding, state.start, state.end):
-                yield Finding("unbound", life.iri, start, end, problem, GUFO.mediates, hint=hint)
+                finding = Finding("unbound", life.iri, start, end, problem, GUFO.mediates)
+                yield finding._replace(hint=hint, is_incomplete=True)

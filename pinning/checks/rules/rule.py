@@ -18,6 +18,7 @@ from ..directory import Directory
 from ..findings import Finding
 from ..lives import Life, StateForm
 from ..objections import Objection
+from ..strictness import Strictness
 from ..world import World
 
 if TYPE_CHECKING:
@@ -59,10 +60,12 @@ class Proposal(NamedTuple):
     revisions: Sequence[Revision]
     world: World
     """The store with all the plans laid over it."""
+    before: World
+    """The store without them."""
     ledger: Ledger
     directory: Directory
     now: int
-    is_strict: bool
+    strictness: Strictness
 
 
 class _Rule:
@@ -72,6 +75,10 @@ class _Rule:
         self.validators = validators
         self.catalog = validators.catalog
         self.taxonomy = validators.catalog.taxonomy
+
+    def could_be_any(self, layout: Layout, classes: Iterable[str]) -> bool:
+        """True if nothing in the model rules out that such an element is in one of the classes."""
+        return any(self.taxonomy.could_be(layout.ancestry, iri) for iri in classes)
 
     def leaves_open(self, layout: Layout, iri: str) -> bool:
         """True if the model says too little to fault such an element for not stating the class.

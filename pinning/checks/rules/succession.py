@@ -22,8 +22,8 @@ class Succession(WriteRule):
                 yield from _change_of_kind(revision, self.catalog)
                 yield from _undeclared_transitions(revision, self.catalog)
             if revision.history:
-                replaced = _replaced_events(revision, self.catalog)
-                yield from (each._replace(blocks=proposal.is_strict) for each in replaced)
+                for objection in _replaced_events(revision, self.catalog):
+                    yield objection._replace(blocks=proposal.strictness.refuses(), is_waivable=True)
 
 
 def _too_large(revision: Revision, catalog: Catalog) -> Iterator[Objection]:

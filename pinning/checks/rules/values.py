@@ -173,8 +173,9 @@ class Properties(GraphRule):
                 )
             )
             problem = f'{layout.name} cannot have "{name_in(layout, iri)}", which is for '
+            problem, may_fit = f"{problem}{any_of(domains)}.", self.could_be_any(layout, domains)
             for start, end in outside(in_domain, state.start, state.end):
-                yield Finding("domain", element, start, end, f"{problem}{any_of(domains)}.", iri)
+                yield Finding("domain", element, start, end, problem, iri, is_incomplete=may_fit)
 
     def _is_misspelt(self, iri: str) -> bool:
         return iri in GUFO and iri not in self.catalog.properties

@@ -170,7 +170,7 @@ def test_a_reader_needs_only_to_read_records(project, administrator, cli, monkey
         cli(*command.split())
     cli("sparql", "ASK { ?s ?p ?o }")
     assert cli.json("db", "status")["running"]
-    assert "lacks a right" in cli("retract", "Person/dana", status=3).stderr
+    assert "lacks a right" in cli("retract", "Person/dana", "--no-strict", status=3).stderr
 
 
 def use_every_right(endpoint, type_name):

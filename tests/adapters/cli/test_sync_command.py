@@ -40,7 +40,10 @@ def test_the_nightly_reload_prints_what_the_page_shows(project, cli):
 
 
 def test_a_templates_cells_are_read_as_any_tables(sync):
-    assert sync(f"Payroll\n{HEADER}007;Dana;Reyes;g;06/01/2020;52000,50;x\n").created == 3
+    assert (
+        sync(f"Payroll\n{HEADER}007;Dana;Reyes;g;06/01/2020;52000,50;x\n", strict=False).created
+        == 3
+    )
     (job,) = sync.store.snapshot("Employment")
     assert (job.properties, job.valid_from.month) == ({"salary": "52000.5"}, 1)
     assert sync.store.get("Person/007").properties == {"name": "Dana Reyes"}

@@ -17,7 +17,7 @@ def pin(cli, *records, options=(), status=0):
 
 
 def test_violations_are_lines_and_an_error_exits_with_1(project, cli):
-    pin(cli, *RECORDS, LATE)
+    pin(cli, *RECORDS, LATE, options=["--no-strict"])
     first, second = cli.lines("validate", status=1)
     assert (first["rule"], first["severity"], first["name"]) == (
         "dependence",
@@ -42,7 +42,7 @@ def test_the_report_is_shacls(project, cli):
 
     pin(cli, *RECORDS)
     assert report(0) == (True, set())
-    pin(cli, LATE)
+    pin(cli, LATE, options=["--no-strict"])
     own = rdflib.URIRef("urn:ontopin:vocabulary#dependence")
     assert report(1) == (False, {own, SH.ClassConstraintComponent})
 

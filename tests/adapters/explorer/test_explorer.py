@@ -166,7 +166,7 @@ def test_first_page_does_not_wait_for_conformance_or_show_an_old_verdict(
     web = serve(memory_store)
     assert "The store conforms" in Page(web.get("/")).text("conformance")
 
-    memory_store.end("Person/dana", "2022-01-01")
+    memory_store.end("Person/dana", "2022-01-01", strict=False)
     may_go_on, validate = Event(), memory_store.validate
     monkeypatch.setattr(
         memory_store, "validate", lambda **how: may_go_on.wait() and validate(**how)

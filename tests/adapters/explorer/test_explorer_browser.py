@@ -325,7 +325,7 @@ def test_from_the_first_page_to_a_feeds_commit_and_to_just_before_it(page, visit
 
 
 def test_violation_is_listed_and_marked_on_its_elements_timeline(page, visit, story):
-    story.end("Organization/globex", "2025-01-01")
+    story.end("Organization/globex", "2025-01-01", strict=False)
     visit("/")
     page.get_by_role("link", name="List the violations").click()
     page.get_by_role("link", name="employment(").first.click()

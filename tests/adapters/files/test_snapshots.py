@@ -40,9 +40,9 @@ def hashes(store):
 def test_rdf_that_is_pinned_exported_and_pinned_again_keeps_its_hashes(tmp_path, form, name):
     first, second = new_store(), new_store()
     (tmp_path / "in.ttl").write_text(PREFIXES + DATA)
-    assert first.pin(tmp_path / "in.ttl").created == 7
+    assert first.pin(tmp_path / "in.ttl", strict=False).created == 7
     (tmp_path / name).write_bytes(written(first, form).encode())
-    second.pin(tmp_path / name)
+    second.pin(tmp_path / name, strict=False)
     assert hashes(second) == hashes(first)
     assert first.pin(tmp_path / name).unchanged == 7
 

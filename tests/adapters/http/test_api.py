@@ -246,19 +246,19 @@ def test_diff_compares_two_valid_times(story):
 
 
 def test_end_closes_the_timeline(story):
-    assert story.post(f"/pins/{DANA}/end?at=2025-01-01&agent=hr").json()["commit"] == 4
+    assert story.post(f"/pins/{DANA}/end?at=2025-01-01&agent=hr&strict=false").json()["commit"] == 4
     assert story.get(f"/pins/{DANA}/timeline").json()[-1]["believed_to"] == "2025-01-01T00:00:00Z"
     assert story.get(f"/pins/{DANA}/history").json()[-1]["provenance"]["agent"] == "hr"
 
 
 def test_warnings_come_with_the_counts(story):
-    first, *broken = story.post(f"/pins/{DANA}/end?at=2021-01-01").json()["warnings"]
+    first, *broken = story.post(f"/pins/{DANA}/end?at=2021-01-01&strict=false").json()["warnings"]
     assert {warning["code"] for warning in broken} == {"dependence"}
     assert "holds again from 2023-06-01" in first["message"]
 
 
 def test_retracted_element_comes_back_only_if_revived(story):
-    assert story.post(f"/pins/{DANA}/retract").json()["updated"] == 1
+    assert story.post(f"/pins/{DANA}/retract?strict=false").json()["updated"] == 1
     assert story.get(f"/pins/{DANA}").status_code == 404
     assert story.post("/pins", json=[person()]).status_code == 422
     assert story.post("/pins?revive=true", json=[person()]).json()["commit"] == 5

@@ -20,14 +20,14 @@ def retract_dana(memory_store, client):
 
 
 def test_strict_refuses_and_cascade_mends(client, retract_dana):
-    assert retract_dana(strict=True).status_code == 422
+    assert retract_dana().status_code == retract_dana(strict=True).status_code == 422
     answer = retract_dana(strict=True, cascade=True).json()
     assert [dependent["name"] for dependent in answer["dependents"]] == ["employment/job"]
     assert client.get("/validate").json() == []
 
 
 def test_violations_come_in_pages_or_as_a_report(client, retract_dana):
-    retract_dana()
+    retract_dana(strict=False)
     first = client.get("/validate?limit=1")
     second = client.get(first.links["next"]["url"])
     assert [v["rule"] for v in first.json() + second.json()] == ["dependence", "shape"]

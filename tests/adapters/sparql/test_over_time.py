@@ -64,9 +64,11 @@ def write_at_random(store, random, count):
         record = random_record(random) | {"valid_from": start}
         with suppress(ontopin.RefusedError, ontopin.NotFoundError):
             if random.random() < 0.9:
-                store.pin_object(record | random.choice([{}, {"valid_to": end}]), revive=True)
+                store.pin_object(
+                    record | random.choice([{}, {"valid_to": end}]), revive=True, strict=False
+                )
             else:
-                store.end(f"{record['type']}/{record['id']}", start)
+                store.end(f"{record['type']}/{record['id']}", start, strict=False)
 
 
 def random_history(store, seed):

@@ -33,5 +33,5 @@ def full(world):
     store.pin_graph([employment(salary="10.50"), report() | {"derived_from": ["Person/dana"]}])
     store.pin_object(person(name="Dana B", valid_from="2020-01-01"), sources=["urn:hr"])
     store.retract("Person/gone")
-    store.end("Organization/globex", "2025-01-01")
+    store.end("Organization/globex", "2025-01-01", strict=False)
     return store

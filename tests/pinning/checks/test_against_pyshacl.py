@@ -70,7 +70,7 @@ def stored_regardless(model, records):
     """They are pinned under the ontology alone, and read under the model with its shapes."""
     lax = ontopin.PinStore(catalog_from(ONTOLOGY))
     for record in records:
-        lax.pin_graph([record], on_reject=bool)
+        lax.pin_graph([record], on_reject=bool, strict=False)
     return ontopin.PinStore(catalog_from(model), backend=lax._backend)
 
 

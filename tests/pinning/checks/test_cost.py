@@ -83,7 +83,7 @@ def test_a_uniqueness_query_runs_once_for_each_dated_record(monkeypatch):
 
 def test_a_value_that_many_share_is_one_violation_for_each_holder():
     store = ontopin.PinStore(catalog_from(MODEL + ":code a owl:InverseFunctionalProperty ."))
-    store.pin_graph([element("Firm", str(n), 1900 + n, code=0) for n in range(40)])
+    store.pin_graph([element("Firm", str(n), 1900 + n, code=0) for n in range(40)], strict=False)
     assert len(list(store.validate())) == 40
 
 

@@ -31,7 +31,7 @@ def is_on_a_loop(part, wholes):
 @given(WHOLES, WHOLES)
 def test_just_the_parts_on_a_loop_are_faulted_while_it_is_closed(early, late):
     store = ontopin.PinStore(CATALOG)
-    store.pin_graph([*parts(early, 2000), *parts(late, 2010)])
+    store.pin_graph([*parts(early, 2000), *parts(late, 2010)], strict=False)
     for year, wholes in (2005, early), (2015, late):
         found = {int(id) for _, id, _, _ in faults(store, valid_at=f"{year}-01-01")}
         assert found == {part for part in range(5) if is_on_a_loop(part, wholes)}
@@ -39,7 +39,9 @@ def test_just_the_parts_on_a_loop_are_faulted_while_it_is_closed(early, late):
 
 def test_a_ring_and_a_chain_that_leads_into_it_are_walked_only_a_few_times(monkeypatch):
     store = ontopin.PinStore(CATALOG)
-    store.pin_graph(parts([[(n + 1) % 50 if n < 50 else n - 1] for n in range(100)], 2000))
+    store.pin_graph(
+        parts([[(n + 1) % 50 if n < 50 else n - 1] for n in range(100)], 2000), strict=False
+    )
     asked, steps = [], Cycles._steps
     monkeypatch.setattr(Cycles, "_steps", lambda *args: asked.append(args) or steps(*args))
     assert len(faults(store)) == 50

@@ -82,7 +82,7 @@ def test_a_material_relation_is_counted_as_it_is_derived():
     )
     second = job("l", "ann", "g", 2005)
     assert 'at most 1 Employer for "works_at"' in refusal(store, second, strict=True)
-    store.pin_graph([second])
+    store.pin_graph([second], strict=False)
     assert faults(store) == [("cardinality", "ann", 2005, 2010)]
 
 
@@ -91,7 +91,7 @@ def test_a_maximum_counts_those_who_are_in_a_role_by_being_bound():
     store.pin_graph(
         [element("Firm", "h", knows=["Person/ann", "Person/bob"]), job("j", "ann", "f")]
     )
-    assert store.pin_graph([job("k", "bob", "f", 2005)]).warnings
+    assert store.pin_graph([job("k", "bob", "f", 2005)], strict=False).warnings
     assert faults(store) == [("cardinality", "h", 2005, None)]
 
 
@@ -116,7 +116,9 @@ def test_a_role_limits_the_values_of_whoever_plays_it(restriction, good, bad):
     store.pin_graph(
         [element("Person", "ann", 1990, **good), element("Person", "bob", 1990, **bad)], strict=True
     )
-    assert store.pin_graph([job("j", "ann", "f", 2000), job("k", "bob", "f", 2005)]).warnings
+    assert store.pin_graph(
+        [job("j", "ann", "f", 2000), job("k", "bob", "f", 2005)], strict=False
+    ).warnings
     assert faults(store) == [("range", "bob", 2005, None)]
 
 
@@ -128,10 +130,12 @@ def test_a_role_limits_the_values_of_whoever_plays_it(restriction, good, bad):
         "sh:targetClass :Person ; sh:property [ sh:path :knows ; sh:not [ sh:class :Human ] ]",
     ],
 )
-def test_a_shape_that_is_broken_by_equivalence_is_refused_only_when_strict(shape):
+def test_a_shape_that_is_broken_by_equivalence_is_let_in_by_a_lenient_write(shape):
     store, record = store_of(HUMANS, f":S {shape} ."), element("Person", "cy", knows="Person/ann")
     refusal(store, record, strict=True)
-    assert [warning.code for warning in store.pin_graph([record]).warnings] == ["shape"]
+    assert [warning.code for warning in store.pin_graph([record], strict=False).warnings] == [
+        "shape"
+    ]
     assert faults(store) == [("shape", "cy", None, None)]
 
 
@@ -141,7 +145,7 @@ def test_a_role_is_disjoint_with_what_its_player_is_by_equivalence():
         """:Retired a gufo:Phase ; rdfs:subClassOf :Person .
         :Pensioner a owl:Class ; owl:equivalentClass :Retired ; owl:disjointWith :Worker .""",
     )
-    store.pin_graph([element("Retired", "ann", 2010), job("j", "ann", "f", 2000)])
+    store.pin_graph([element("Retired", "ann", 2010), job("j", "ann", "f", 2000)], strict=False)
     assert faults(store) == [("disjoint", "ann", 2010, None)]
 
 
@@ -151,7 +155,8 @@ def test_one_number_under_two_datatypes_is_one_value():
         :years a owl:DatatypeProperty ; rdfs:subPropertyOf :age ; rdfs:range xsd:decimal ."""
     )
     store.pin_graph(
-        [element("Person", "cy", age=5, years=5), element("Person", "di", age=5, years=6)]
+        [element("Person", "cy", age=5, years=5), element("Person", "di", age=5, years=6)],
+        strict=False,
     )
     assert faults(store) == [("cardinality", "di", None, None)]
 
@@ -184,7 +189,7 @@ def test_a_roles_key_tells_apart_those_that_play_it_for_as_long_as_they_do():
     overlap = job("l", "di", "g", 2005, 2008)
     with pytest.raises(ontopin.RefusedError, match="must be unique"):
         store.pin_graph([overlap], strict=True)
-    store.pin_graph([overlap])
+    store.pin_graph([overlap], strict=False)
     assert faults(store) == [("uniqueness", who, 2005, 2008) for who in ("cy", "di")]
 
 
@@ -204,7 +209,7 @@ def test_a_nested_value_has_the_shapes_of_an_equivalent_class(constraint):
     good = {"@type": "Note", "age": 3, "knows": "Person/ann"}
     assert store.pin_graph([element("Person", "eve", note=good)]).warnings == ()
     bad = element("Person", "zoe", note={"@type": "Note", "knows": "Firm/f"})
-    assert [warning.code for warning in store.pin_graph([bad]).warnings] == ["shape"]
+    assert [warning.code for warning in store.pin_graph([bad], strict=False).warnings] == ["shape"]
     assert faults(store) == [("shape", "zoe", None, None)]
 
 
@@ -212,7 +217,7 @@ def test_a_revert_says_truly_what_became_of_a_participant():
     store = store_of(WORKERS)
     created = store.pin_graph([element("Person", "eve")]).commit
     store.pin_graph([job("j", "eve", "f")])
-    (warning,) = store.revert(created).warnings
+    (warning,) = store.revert(created, strict=False).warnings
     assert "person/eve, which holds at no time" in str(warning)
     with pytest.raises(ontopin.RefusedError, match=r"holds at no time\. Pin it again first"):
         store.pin_graph([job("k", "eve", "g")])

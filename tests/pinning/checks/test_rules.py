@@ -1,4 +1,4 @@
-"""Each way to break the model: `validate` finds it, a write warns, a strict write is refused."""
+"""Each way to break the model: `validate` finds it, and a write refuses it or warns of it."""
 
 import pytest
 
@@ -177,6 +177,24 @@ BROKEN = {
         [relator("Mortgage", "m", 2000)],
         [("unbound", "m", 2000, None)],
     ),
+    "an aspect whose bearer is still to come": (
+        [],
+        [linked("Headache", "a", 2000, inheresIn="Person/ann")],
+        [("dependence", "a", 2000, None)],
+    ),
+    "a target that is in no phase yet": (
+        [element("Person", "ann", 1980)],
+        [element("Poodle", ":rex", 2000, keeper="ann")],
+        [("range", ":rex", 2000, None)],
+    ),
+}
+
+INCOMPLETE = {
+    "an event with too few participants",
+    "a spouse with no marriage",
+    "a relator that binds nobody",
+    "an aspect whose bearer is still to come",
+    "a target that is in no phase yet",
 }
 
 SOUND = {
@@ -221,12 +239,17 @@ SOUND = {
 }
 
 
-@pytest.mark.parametrize(("first", "then", "broken"), BROKEN.values(), ids=BROKEN)
-def test_what_breaks_the_model_is_found(first, then, broken):
+@pytest.mark.parametrize("name", BROKEN)
+def test_what_breaks_the_model_is_found(name):
+    first, then, broken = BROKEN[name]
     store = family_store()
     assert store.pin_graph(first, strict=True).warnings == ()
     assert "record 1" in refusal(store, *then, strict=True)
-    warnings = store.pin_graph(then).warnings
+    is_incomplete = name in INCOMPLETE
+    if not is_incomplete:
+        assert "--no-strict" in refusal(store, *then)
+    warnings = store.pin_graph(then, strict=None if is_incomplete else False).warnings
+    assert {violation.incomplete for violation in store.validate()} == {is_incomplete}
     assert {warning.code for warning in warnings} == {rule for rule, *_ in broken}
     assert faults(store) == broken
 
@@ -247,14 +270,15 @@ def test_an_event_is_not_silently_replaced_by_a_disjoint_one():
     store = family_store()
     store.pin_object(element("Sampling", "2", 2000))
     other = element("Measurement", "2", 2000)
-    assert "it is a Sampling, and a Measurement" in refusal(store, other, strict=True)
-    assert [warning.code for warning in store.pin_graph([other]).warnings] == ["rigidity"]
+    assert "it is a Sampling, and a Measurement" in refusal(store, other)
+    warnings = store.pin_graph([other], strict=False).warnings
+    assert [warning.code for warning in warnings] == ["rigidity"]
 
 
 def test_a_property_is_held_to_its_domain_in_turtle_too(tmp_path):
     file = tmp_path / "dog.ttl"
     file.write_text(PREFIXES + ':rex a :Dog ; :chip "1" ; :ssn "abc" ; gufo:isCompnentOf :pack .')
-    warnings = family_store().pin(file).warnings
+    warnings = family_store().pin(file, strict=False).warnings
     assert sorted(warning.code for warning in warnings) == ["domain", "unknown-property"]
 
 
@@ -274,7 +298,7 @@ def test_nobody_is_bound_in_disjoint_roles_at_one_time():
         :seller rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Sale ; rdfs:range :Seller ."""
     )
     sale = relator("Sale", "s", 2005, seller="ann")
-    store.pin_graph([*ADULTS, marriage("m", "ann", "bob", 2000, 2010), sale])
+    store.pin_graph([*ADULTS, marriage("m", "ann", "bob", 2000, 2010), sale], strict=False)
     assert faults(store) == [("disjoint", "ann", 2005, 2010)]
 
 

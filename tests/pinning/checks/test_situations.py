@@ -59,9 +59,9 @@ def codes(result):
 @pytest.mark.parametrize("shape", [NEEDS_A_WARD, BY_PYSHACL])
 def test_the_shapes_of_the_type_hold_for_as_long_as_the_situation_does(illness, shape):
     store = store_of(shape)
-    assert "shape" in codes(store.pin_graph(illness(2010, 2012)))
+    assert "shape" in codes(store.pin_graph(illness(2010, 2012), strict=False))
     assert faults(store) == [("shape", "ann", 2010, 2012)]
-    assert "shape" in codes(store.pin_graph(illness(2010, 2014)))
+    assert "shape" in codes(store.pin_graph(illness(2010, 2014), strict=False))
     assert faults(store) == [("shape", "ann", 2010, 2014)]
 
 
@@ -79,7 +79,7 @@ def test_what_asks_for_the_type_is_content_until_the_situation_is_shortened(illn
     care = relator("Care", "c", 2011, 2013, patient="Person/ann", carer="Person/bob")
     assert store.pin_graph([bob, care]).warnings == ()
     assert faults(store) == []
-    assert {rule, "range"} <= {*codes(store.pin_graph(illness(2010, 2012)))}
+    assert {rule, "range"} <= {*codes(store.pin_graph(illness(2010, 2012), strict=False))}
     assert {*faults(store)} == {("range", "c", 2012, 2013), (rule, "bob", 2012, 2013)}
 
 

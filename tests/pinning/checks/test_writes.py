@@ -23,14 +23,18 @@ SHAPES = """
 
 def test_a_write_is_not_blamed_for_what_was_there():
     store = family_store()
-    store.pin_graph([*ADULTS, marriage("m", "ann", "bob", 2000), marriage("n", "ann", "cy", 2000)])
+    store.pin_graph(
+        [*ADULTS, marriage("m", "ann", "bob", 2000), marriage("n", "ann", "cy", 2000)], strict=False
+    )
     assert store.pin_graph([element("Adult", "ann", 2005, age=25)], strict=True).warnings == ()
     assert "it has 3" in refusal(store, marriage("o", "ann", "dee", 2010), strict=True)
 
 
 def test_to_lessen_a_violation_is_no_new_one():
     store = family_store()
-    store.pin_graph([*ADULTS, *(marriage(id, "ann", id, 2000) for id in ("bob", "cy", "dee"))])
+    store.pin_graph(
+        [*ADULTS, *(marriage(id, "ann", id, 2000) for id in ("bob", "cy", "dee"))], strict=False
+    )
     assert store.end("Marriage/dee", year(2010), strict=True).warnings == ()
 
 

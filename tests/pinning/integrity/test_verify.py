@@ -399,7 +399,7 @@ def test_writers_cause_no_false_alarm(store):
         for n in range(6):
             records = [person(name=f"Dana {n}"), person(f"p{n}"), employment(f"p{n}")]
             store.pin_graph([*records, report(size=n, owner=f"p{n}")])
-            store.retract(f"Person/p{n}")
+            store.retract(f"Person/p{n}", strict=False)
 
     with ThreadPoolExecutor(1) as pool:
         writing = pool.submit(write)

@@ -165,7 +165,7 @@ WRITES = {
     "pin nothing": lambda store, _: store.pin_graph([]),
     "sync": lambda store, _: store.sync("reports", [report(owner="lee")]),
     "end": lambda store, _: store.end("Report/r1", "2030-01-01"),
-    "retract": lambda store, _: store.retract("Person/lee"),
+    "retract": lambda store, _: store.retract("Person/lee", strict=False),
     "revert": lambda store, _: store.revert(4),
     "migrate": lambda store, _: store.migrate(),
     "erase": lambda store, _: store.erase("Report/r1", "asked"),
@@ -372,7 +372,7 @@ def play(seed, backend, defers, after_each=lambda store: None):
         clock.advance(days=pace.choice([0, 1, 10, 20, 31, 45, -40]))
         store = ontopin.PinStore(catalog_from(model), backend=backend, clock=clock, agent="tester")
         with suppress(ontopin.RefusedError):
-            store.pin_graph(records, revive=True, defer_graph=defers())
+            store.pin_graph(records, revive=True, defer_graph=defers(), strict=False)
             after_each(store)
     return store, clock
 

@@ -89,7 +89,9 @@ def test_a_tightening_lists_the_elements_that_would_now_fail(old, new, failing):
 
 def test_a_tightening_is_not_blamed_for_what_failed_before_it():
     store = changed("120", "100")
-    ontopin.PinStore(catalog_from(MODEL), backend=store._backend).retract("Person/ann")
+    ontopin.PinStore(catalog_from(MODEL), backend=store._backend).retract(
+        "Person/ann", strict=False
+    )
     assert [change.element_count for change in store.schema_diff()] == [0]
 
 
@@ -152,8 +154,8 @@ def test_models_that_disagree_on_a_class_cannot_both_pin_it(new_backend):
         for name in ("org", "company")
     )
     for number, store in enumerate([one, other, one, other]):
-        store.pin_object({"type": "Person", "id": number})
-    one.pin_object({"type": "Org", "id": "g"})
+        store.pin_object({"type": "Person", "id": number}, strict=False)
+    one.pin_object({"type": "Org", "id": "g"}, strict=False)
     with pytest.raises(ontopin.ModelError, match="its object type was org and is now company"):
         other.pin_object({"type": "Org", "id": "g"})
     assert len(list(one.snapshot("Org"))) == 1

@@ -402,7 +402,9 @@ def test_a_feed_holds_the_successors_of_its_elements(empty, is_reverted):
     if is_reverted:
         store, kind = empty(), "Firm"
         store.revert(result.commit)
-    synced = store.sync("firms", [{"type": kind, "id": id} for id in "ab"], as_of="2025-01-01")
+    synced = store.sync(
+        "firms", [{"type": kind, "id": id} for id in "ab"], as_of="2025-01-01", strict=False
+    )
     assert (synced.unchanged, synced.ended) == (2, 1)
     assert store.timeline(f"{kind}/c")[-1].believed_to == day("2025-01-01")
 
@@ -499,12 +501,14 @@ def test_a_writer_whose_model_the_store_has_left_is_told_until_it_goes_back(on_e
     )
 
     def told(store, id):
-        return [w.code for w in store.pin_graph([{"type": "Firm", "id": id}]).warnings]
+        return [
+            w.code for w in store.pin_graph([{"type": "Firm", "id": id}], strict=False).warnings
+        ]
 
     assert told(old, "a") == told(new, "b") == []
     assert told(old, "c") == told(old, "d") == ["outdated-model"]
     assert told(new, "e") == []
-    assert "migrate --back" in refusal(old, {"type": "Firm", "id": "f"}, strict=True)
+    assert "migrate --back" in refusal(old, {"type": "Firm", "id": "f"})
     with pytest.raises(ontopin.ModelError, match="migrate --back"):
         old.migrate()
     assert old.migrate(back=True).commit

@@ -69,7 +69,7 @@ def test_a_retraction_takes_them_all_and_a_revert_brings_them_back():
 def test_it_mends_an_earlier_end_and_then_has_nothing_to_do():
     store = family_store()
     store.pin_graph(STORY)
-    assert len(store.end("House/h", year(2010)).warnings) == 3
+    assert len(store.end("House/h", year(2010), strict=False).warnings) == 3
     assert store.end("House/h", year(2010), cascade=True).updated == 4
     assert faults(store) == []
     assert store.end("House/h", year(2010), cascade=True).commit is None
