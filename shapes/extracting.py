@@ -48,12 +48,16 @@ class ShapeGraph(Graph):
                 self._added(tree)
 
     def place_of(self, subject: str) -> tuple[str | None, int | None]:
-        return self._model.place_of(self._origins.get(subject, subject))
+        return self._model.place_of(self.in_model(subject))
+
+    def in_model(self, node: str) -> str:
+        """The node as the model names it."""
+        return self._origins.get(node, node)
 
     def new_node(self, origin: str) -> str:
         """A blank node whose errors point to where `origin` was written."""
         label = f"_:b{len(self._origins)}"
-        self._origins[label] = self._origins.get(origin, origin)
+        self._origins[label] = self.in_model(origin)
         return label
 
     def _edges(self, node: str, path: tuple[str, ...]) -> list[tuple[str, Term | _Blank]]:

@@ -24,6 +24,7 @@ BOUNDS = {
     SH.maxInclusive: "max_inclusive",
     SH.maxExclusive: "max_exclusive",
 }
+VALIDATORS = (SH.validator, SH.nodeValidator, SH.propertyValidator)
 
 
 def custom_components(graph: Graph) -> dict[str, str]:

@@ -3,38 +3,38 @@
 Following these steps backwards from a change finds every focus node whose result can differ.
 """
 
-# The inside of rdflib is only partly typed.
-# pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
-
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from itertools import count
-from typing import Any, NamedTuple
-
-import rdflib
-import rdflib.paths
-from rdflib.plugins.sparql.parserutils import CompValue
+from typing import NamedTuple
 
 from ..ontology.catalog import Catalog
+from ..ontology.errors import BadValueError
 from ..ontology.graph import Graph
+from ..ontology.sparql.syntax import (
+    Path,
+    Query,
+    TriplePattern,
+    Variable,
+    in_scope,
+    parts_of,
+    properties_of,
+)
 from ..ontology.terms import is_blank
 from ..ontology.vocabulary import RDF, RDFS, SH
-from .parameters import custom_components
-from .view import prepared_query
+from .lookups import Given, Lookup, Matched, Source, lookups_of
+from .parameters import VALIDATORS, custom_components
+from .paths import path_of
+from .queries import ShapeQueries
 
 FOCUS = 0
 ANYWHERE = 1
 """The place of the nodes that a query reads whatever its focus node is."""
 ANY_PROPERTY = "*"
 
-_Places = Mapping[object, int]
-"""The place of each variable of a query that is certain to be bound."""
-
 _ON_EACH_VALUE = (SH.node, SH.property, SH["not"], SH.qualifiedValueShape)
 _LISTS_OF_SHAPES = (SH["and"], SH["or"], SH.xone)
 _COMPARISONS = (SH.equals, SH.disjoint, SH.lessThan, SH.lessThanOrEquals)
-_REPEATS = (SH.zeroOrMorePath, SH.oneOrMorePath, SH.zeroOrOnePath)
-_VALIDATORS = (SH.validator, SH.nodeValidator, SH.propertyValidator)
-_THIS, _VALUE = rdflib.Variable("this"), rdflib.Variable("value")
 
 
 class Step(NamedTuple):
@@ -60,17 +60,17 @@ class Reach:
         self._shapes = shapes = Graph(catalog.shape_triples)
         self._numbers = count(ANYWHERE + 1)
         self._entries: dict[str, int] = {}
+        self._queries = ShapeQueries(catalog, shapes)
         self._components = custom_components(shapes)
         for function in shapes.subjects(RDF.type, SH.SPARQLFunction):
-            self._query(function, {})
+            self._query(function, None, {})
         for shape in catalog.delegated_shapes:
             self._shape(shape.node, FOCUS)
             for iri in shape.objects_of:
                 self._step(FOCUS, iri, inverse=True)
                 self._shape(shape.node, self._step(FOCUS, iri))
             for target in shapes.nodes(shape.node, SH.target):
-                for holder in target, *shapes.iris(target, RDF.type):
-                    self._query(holder, {_THIS: FOCUS})
+                self._target(target)
 
     def _step(self, source: int, iri: str | None, *, inverse: bool = False) -> int:
         self.steps.append(Step(source, iri, inverse, next(self._numbers)))
@@ -94,7 +94,8 @@ class Reach:
         shapes = self._shapes
         focus = values = self._entries[shape] = self._step(place, None)
         for path in shapes.nodes(shape, SH.path):
-            values = self._path(path, focus, inverse=False)
+            with suppress(BadValueError):  # It is reported when the shape is run.
+                values = self._path(path_of(shapes, path), focus, inverse=False)
         for iri in shapes.iris(shape, SH["class"]):
             self._asks_about(iri)
             self._step(values, RDF.type)
@@ -117,33 +118,35 @@ class Reach:
         for other in inner:
             self._shape(other, values)
         for constraint in shapes.nodes(shape, SH.sparql):
-            self._query(constraint, {_THIS: focus})
+            self._query(constraint, shape, {"this": focus})
         for path in sorted(self._components.keys() & shapes.about(shape)):
-            for predicate in _VALIDATORS:
+            for predicate in VALIDATORS:
                 for validator in shapes.nodes(self._components[path], predicate):
-                    self._query(validator, {_THIS: focus, _VALUE: values})
+                    value = {"value": values} if SH.ask in shapes.about(validator) else {}
+                    self._query(validator, shape, {"this": focus, **value})
         if SH.expression in shapes.about(shape):
             self._reads_everything()
         return None
 
-    def _path(self, path: str, place: int, *, inverse: bool) -> int:
-        shapes = self._shapes
-        if RDF.first in shapes.about(path):
-            parts = [str(part) for part in shapes.members(path)]
-            for part in reversed(parts) if inverse else parts:
-                place = self._path(part, place, inverse=inverse)
-            return place
-        if not is_blank(path):
+    def _path(self, path: str | Path, place: int, *, inverse: bool) -> int:
+        if isinstance(path, str):
             return self._property(path, place, inverse=inverse)
-        for inverted in shapes.nodes(path, SH.inversePath):
-            return self._path(inverted, place, inverse=not inverse)
+        if path.operator == "^":
+            return self._path(path.steps[0], place, inverse=not inverse)
+        if path.operator == "/":
+            for step in reversed(path.steps) if inverse else path.steps:
+                place = self._path(step, place, inverse=inverse)
+            return place
         end = next(self._numbers)
-        for options in shapes.lists(path, SH.alternativePath):
-            for option in options:
+        if path.operator == "|":
+            for option in path.steps:
                 self._join(self._path(option, place, inverse=inverse), end)
-        for repeated in (node for p in _REPEATS for node in shapes.nodes(path, p)):
+        elif path.operator == "!":
+            for way in False, True:
+                self._join(self._property(ANY_PROPERTY, place, inverse=way), end)
+        else:
             self._join(place, end)
-            self._join(self._path(repeated, end, inverse=inverse), end)
+            self._join(self._path(path.steps[0], end, inverse=inverse), end)
         return end
 
     def _property(self, iri: str, place: int, *, inverse: bool) -> int:
@@ -153,110 +156,49 @@ class Reach:
             self._step(ANYWHERE, iri)
         return self._step(place, iri, inverse=inverse)
 
-    def _query(self, holder: str, places: _Places) -> None:
-        for predicate in SH.select, SH.ask:
-            if text := self._shapes.text(holder, predicate):
-                try:
-                    algebra = prepared_query(self._prefixes() + text).algebra
-                except Exception:
-                    # pySHACL reports the query's error when it runs the query.
-                    return self._reads_everything()
-                if "$PATH" in text or "?PATH" in text:
-                    return self._reads_everything()
-                self._pattern(algebra["p"], places)
+    def _target(self, target: str) -> None:
+        try:
+            holder = self._queries.holder_of_target(target)
+            query = self._queries.tree(holder)
+        except BadValueError:
+            return self._reads_everything()
+        # Under a LIMIT, or in a total over many nodes, one node's fate depends on all the others.
+        is_each_apart = all(
+            not part.cuts and Variable("this") in in_scope(part) for part in parts_of(query, Query)
+        )
+        return self._query(holder, None, {"this": FOCUS} if is_each_apart else {})
+
+    def _query(self, holder: str, shape: str | None, given: Mapping[str, int]) -> None:
+        try:
+            query = self._queries.tree(holder, shape)
+        except BadValueError:
+            return self._reads_everything()  # It is reported when the shape is run.
+        places: dict[Source | None, int] = {Given(Variable(n)): p for n, p in given.items()}
+        for lookup in lookups_of(query, given):
+            start = places.get(lookup.start, ANYWHERE)
+            end = self._lookup(lookup, start)
+            places[Matched(lookup, not lookup.inverse)] = start
+            places[Matched(lookup, lookup.inverse)] = ANYWHERE if start == ANYWHERE else end
         return None
 
-    def _prefixes(self) -> str:
-        text = self._shapes.text
-        return "".join(
-            f"PREFIX {text(node, SH.prefix)}: <{text(node, SH.namespace)}>\n"
-            for node in self._shapes.subjects(SH.prefix)
-        )
-
-    def _pattern(self, part: Any, places: _Places) -> _Places:
-        """Returns the places of what is bound once this part has matched."""
-        if part.name == "BGP":
-            return self._triples(list(part["triples"]), places)
-        if part.name in ("Slice", "Group"):
-            # These depend on every other match, unless $this is already bound.
-            self._pattern(part["p"], places if part.name == "Group" and _THIS in places else {})
-            return places
-        if part.name == "ToMultiSet":
-            inner = part["p"]
-            if isinstance(inner, CompValue):
-                self._pattern(inner, {v: place for v, place in places.items() if v == _THIS})
-            return places
-        after = places
-        if "p" in part or "p1" in part:
-            first = self._pattern(part["p"] if "p" in part else part["p1"], places)
-            after = places if part.name == "Union" else first
-        if "p2" in part:
-            second = self._pattern(part["p2"], after)
-            after = second if part.name == "Join" else after
-        expressions = [value for name, value in part.items() if name not in ("p", "p1", "p2")]
-        for inner in self._patterns_in(expressions):
-            self._pattern(inner, after)
-        return after
-
-    def _patterns_in(self, expression: Any) -> Iterator[Any]:
-        """The graph patterns of the EXISTS and NOT EXISTS in an expression."""
-        if isinstance(expression, rdflib.URIRef):
-            self._asks_about(str(expression))
-        elif isinstance(expression, CompValue) and expression.name.endswith("EXISTS"):
-            yield expression.graph
-        elif isinstance(expression, dict | list | tuple):
-            for inner in expression.values() if isinstance(expression, dict) else expression:
-                yield from self._patterns_in(inner)
-
-    def _triples(self, pending: list[Any], bound: _Places) -> _Places:
-        places = dict(bound)
-        while pending:
-            triple = min(pending, key=lambda t: (t[0] not in places, t[2] not in places))
-            pending.remove(triple)
-            subject, predicate, value = triple
-            inverse = subject not in places and value in places
-            start, end = (value, subject) if inverse else (subject, value)
-            if isinstance(value, rdflib.URIRef) and _is_typing(predicate):
-                self._asks_about(str(value))
-                self._step(places.setdefault(start, ANYWHERE), RDF.type)
-                continue
-            reached = self._query_path(predicate, places.get(start, ANYWHERE), inverse=inverse)
-            if isinstance(end, rdflib.Variable | rdflib.BNode):
-                places.setdefault(end, reached if start in places else ANYWHERE)
-            if isinstance(start, rdflib.Variable | rdflib.BNode):
-                places.setdefault(start, ANYWHERE)
-        return places
-
-    def _query_path(self, path: Any, place: int, *, inverse: bool) -> int:
-        paths = rdflib.paths
-        if place == ANYWHERE and isinstance(path, paths.Path):
+    def _lookup(self, lookup: Lookup, start: int) -> int:
+        predicate = lookup.triple.predicate
+        if iri := _class_tested_by(lookup.triple):
+            self._asks_about(iri)
+            return self._step(ANYWHERE if lookup.inverse else start, RDF.type)
+        if start == ANYWHERE and isinstance(predicate, Path):
             self._reads_everything()
-        if isinstance(path, rdflib.URIRef):
-            return self._property(str(path), place, inverse=inverse)
-        if isinstance(path, paths.InvPath):
-            return self._query_path(path.arg, place, inverse=not inverse)
-        if isinstance(path, paths.SequencePath):
-            for part in reversed(path.args) if inverse else path.args:
-                place = self._query_path(part, place, inverse=inverse)
-            return place
-        end = next(self._numbers)
-        if isinstance(path, paths.MulPath):
-            self._join(place, end)
-            self._join(self._query_path(path.path, end, inverse=inverse), end)
-        elif isinstance(path, paths.AlternativePath):
-            for option in path.args:
-                self._join(self._query_path(option, place, inverse=inverse), end)
-        else:
-            self._join(self._property(ANY_PROPERTY, place, inverse=inverse), end)
-            if isinstance(path, paths.NegatedPath):
-                self._join(self._property(ANY_PROPERTY, place, inverse=not inverse), end)
-        return end
+        path = ANY_PROPERTY if isinstance(predicate, Variable) else predicate
+        return self._path(path, start, inverse=lookup.inverse and start != ANYWHERE)
 
 
-def _is_typing(predicate: Any) -> bool:
-    """`a`, or `a/rdfs:subClassOf*`."""
-    if isinstance(predicate, rdflib.paths.SequencePath):
-        first, *rest = predicate.args
-        is_upwards = all(str(getattr(step, "path", step)) == RDFS.subClassOf for step in rest)
-        return str(first) == RDF.type and is_upwards
-    return str(predicate) == RDF.type
+def _class_tested_by(triple: TriplePattern) -> str | None:
+    """The class, if the triple is `?x a :Class` or `?x a/rdfs:subClassOf* :Class`."""
+    first = path = triple.predicate
+    if isinstance(path, Path) and path.operator == "/":
+        upwards = Path("/", path.steps[1:])
+        is_plain = all(part.operator in "/*+?" for part in parts_of(upwards, Path))
+        if is_plain and set(properties_of(upwards)) == {RDFS.subClassOf}:
+            first = path.steps[0]
+    value = triple.value
+    return value if first == RDF.type and isinstance(value, str) and not is_blank(value) else None

@@ -22,8 +22,6 @@ from .splitting import severity_of
 from .value_tests import class_requirement, shown, shown_all, value_tests
 from .view import from_rdflib, to_rdflib
 
-_PLACEHOLDER = "Parameterised SHACL Query generated"
-"""The start of pySHACL's default message for a custom component that has no sh:message."""
 _COMPARISONS = {
     SH.equals: "be a value of both this and",
     SH.disjoint: "not also be a value of",
@@ -100,7 +98,7 @@ class Results:
             problem = self._miscount(result, owner, str(name), view)
         elif not (requirement := wording.requirement(result.source, result.parameter)):
             # For a query or a custom component, only its own message can explain it.
-            if result.message and not result.message.startswith(_PLACEHOLDER):
+            if result.message:
                 return f"{subject} breaks {shape_name(shape)}: {result.message}"
             culprit = f", with {shown_term(result.value)}" if name and result.value else ""
             return f"{subject} breaks {shape_name(shape)}{culprit}."

@@ -62,6 +62,16 @@ def value_tests(shape: PropertyShape, *, has_datatype: bool = True) -> Iterator[
     yield from _bound_tests(shape, has_datatype)
 
 
+def are_ordered(value: Value, holds: Callable[[Any, Any], bool], other: Value) -> bool:
+    """Whether two `comparable` values are in that order. Values that have no order never are."""
+    if not isinstance(value, Literal) or not isinstance(other, Literal):
+        return False
+    if magnitude(other):
+        return _compared(other, holds)(value)
+    is_alike = (value.datatype, value.language) == (other.datatype, other.language)
+    return is_alike and holds(value.lexical, other.lexical)
+
+
 def class_requirement(iri: str) -> str:
     return f"be a pinned {local_name(iri)}"
 

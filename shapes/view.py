@@ -1,4 +1,4 @@
-"""An rdflib graph that reads elements only when pySHACL asks about them."""
+"""An rdflib graph that reads elements only when a shape asks about them."""
 
 # pySHACL and the inside of rdflib are only partly typed.
 # pyright: reportUnknownVariableType=false, reportUnknownArgumentType=false
@@ -8,15 +8,9 @@ from functools import lru_cache
 from typing import Any, Protocol
 
 import rdflib
-import rdflib.paths
-import rdflib.query
-from rdflib.plugins.sparql import CUSTOM_EVALS, prepareQuery
-from rdflib.plugins.sparql.evaluate import evalBGP
-from rdflib.plugins.sparql.parserutils import CompValue
-from rdflib.plugins.sparql.sparql import QueryContext
 
 from ..ontology.catalog import Catalog
-from ..ontology.errors import BadValueError
+from ..ontology.sparql.literals import match_key
 from ..ontology.terms import Literal, Node, Term, Triple, is_blank, triples_of
 from ..ontology.vocabulary import RDF, RDFS, XSD
 
@@ -31,7 +25,10 @@ class Neighbourhood(Protocol):
         ...
 
     def holders(self, predicate: str | None, value: Term | None) -> Iterable[str]:
-        """Every element that has such a triple, and perhaps others. `None` matches anything."""
+        """Every element that has such a triple, and perhaps others.
+
+        `None` matches anything, and a literal matches those with the same `match_key`.
+        """
         ...
 
 
@@ -83,18 +80,29 @@ class LazyGraph(rdflib.Graph):
         self._around = around
         self._described: dict[str, list[Any]] = {}
         self._by_subject: dict[object, list[Any]] = {}
-        self._targets: dict[object, set[object]] = {}
+        self.targets: dict[str, set[Term | None]] = {}
+        """The focus nodes of each shape whose sh:target has been asked of this graph."""
 
-    def targets(self, shape: Any) -> set[object]:
-        """The focus nodes that a pySHACL shape's own query finds."""
-        if shape not in self._targets:
-            self._targets[shape] = shape.focus_nodes(self)
-        return self._targets[shape]
+    def matches(
+        self, subject: str | None, predicate: str | None, value: Term | None
+    ) -> list[Triple]:
+        """At least the triples that match in SPARQL, where 1.50 is 1.5. `None` is any term."""
+        pattern: Any = [term and to_rdflib(term) for term in (subject, predicate, value)]
+        if not isinstance(value, Literal):
+            return list(map(_plain, self.triples(pattern)))
+        found = *self._candidates(*pattern), *self._model.triples((pattern[0], pattern[1], None))
+        key = match_key(value)
+        return [
+            (s, p, o)
+            for s, p, o in (_plain(triple) for triple in found if pattern[1] in (None, triple[1]))
+            if isinstance(o, Literal) and match_key(o) == key
+        ]
+
+    def own_triples(self, iri: str) -> list[Triple]:
+        return [] if is_blank(iri) else list(map(_plain, self.describe(iri)))
 
     def triples(self, triple: Any) -> Iterator[Any]:  # pyright: ignore[reportIncompatibleMethodOverride]
         subject, predicate, value = triple
-        if isinstance(predicate, rdflib.paths.Path):
-            return super().triples(triple)
         candidates = [] if predicate == rdflib.RDFS.subClassOf else self._candidates(*triple)
         matches = {
             found: None
@@ -102,9 +110,6 @@ class LazyGraph(rdflib.Graph):
             if (predicate is None or found[1] == predicate) and (value is None or found[2] == value)
         }
         return iter(matches | dict.fromkeys(self._model.triples((subject, predicate, value))))
-
-    def query(self, query_object: Any, **options: Any) -> rdflib.query.Result:  # pyright: ignore[reportIncompatibleMethodOverride]
-        return super().query(prepared_query(query_object), **options)
 
     def describe(self, iri: str) -> list[Any]:
         """The triples of an element, and of the values nested in it."""
@@ -136,35 +141,6 @@ class LazyGraph(rdflib.Graph):
         return [(subject, rdflib.RDF.type, rdflib.URIRef(r)) for r in self._around.roles(iri)]
 
 
-@lru_cache(maxsize=1024)
-def prepared_query(query: str) -> Any:
-    prepared = prepareQuery(query, initNs=dict(rdflib.Graph(bind_namespaces="core").namespaces()))
-    if prepared.algebra.datasetClause:
-        raise BadValueError("a shape's query cannot use FROM")
-    return prepared
-
-
-def _outwards_from_the_focus(context: QueryContext, part: CompValue) -> Any:
-    """Join patterns by what is already bound. rdflib's own order starts from whole classes."""
-    if not isinstance(context.graph, LazyGraph) or part.name not in ("BGP", "ServiceGraphPattern"):
-        raise NotImplementedError  # rdflib's signal to evaluate the part itself.
-    if part.name != "BGP":
-        raise BadValueError("a shape's query cannot use SERVICE")
-    pending: list[Any] = list(part["triples"])
-    bound = {term for pattern in pending for term in pattern if context[term] is not None}
-
-    def cost(pattern: Any) -> int:
-        subject, predicate, value = pattern
-        if subject in bound:
-            return 0
-        return 1 if value in bound and predicate != rdflib.RDF.type else 2
-
-    ordered: list[Any] = []
-    while pending:
-        ordered.append(min(pending, key=cost))
-        pending.remove(ordered[-1])
-        bound.update(ordered[-1])
-    return evalBGP(context, ordered)
-
-
-CUSTOM_EVALS["ontopin"] = _outwards_from_the_focus
+def _plain(triple: Any) -> Triple:
+    subject, predicate, value = map(from_rdflib, triple)
+    return str(subject), str(predicate), value

@@ -8,10 +8,10 @@ from pathlib import Path
 import pyoxigraph as ox
 
 from ...ontology.catalog import Catalog
+from ...ontology.sparql.literals import computable
 from ...ontology.terms import Triple
 from ...ontology.vocabulary import PIN
 from ..files.records.rdf_text import lines_of, quads_in
-from .numbers import computable
 
 _BULK_CHARACTERS = 2 * 2**20
 _MOST_PENDING_CHARACTERS = 16 * 2**20

@@ -8,12 +8,15 @@ from ...ontology.catalog import Catalog
 from ...ontology.derivations import ambiguous_relations
 from ...ontology.errors import InputError
 from ...ontology.names import quoted, suggestion
+from ...ontology.sparql.mending import mended
+from ...ontology.sparql.parsing import parse
+from ...ontology.sparql.syntax import Path, Query, TriplePattern, parts_of
 from ...ontology.vocabulary import GUFO, PIN, PREFIXES, PROV
 from ...pinning.read.ledger import Ledger
 from ..files.records.rdf_text import usable_prefixes
 from .limits import MAX_QUERY_BYTES
 from .named import named_queries
-from .sight import Sight, sight_of
+from .sight import Pattern, Sight, sight_of
 
 _UPDATE = re.compile(
     r"(?:\s|#[^\n]*+|prefix[^<]*+<[^>]*+>|base\s*+<[^>]*+>)*+"
@@ -71,14 +74,34 @@ def prepared(
             hint="In your own, use VALUES.",
             code="unknown-parameter",
         )
-    sight = sight_of(query, prefixes)
-    _refuse_ambiguous_relations(ledger.catalog, sight)
-    return Prepared(sight, {"query": sight.text, "prefixes": prefixes, "bindings": bindings})
+    tree = parse(query, prefixes)
+    sight, relations = sight_of(tree), _relations_relied_on(ledger.catalog, tree)
+    if relations:
+        sight.patterns.add(Pattern(predicate=PIN.omits))
+    request: dict[str, object] = {
+        "query": tuple(mended(tree)),
+        "bindings": bindings,
+        "relations": relations,
+    }
+    return Prepared(sight, request)
 
 
-def _refuse_ambiguous_relations(catalog: Catalog, sight: Sight) -> None:
-    """The state leaves out such a relation and all that it entails, so an answer would mislead."""
-    named = {catalog.renames.current(p.predicate) for p in sight.patterns if p.predicate}
+def _relations_relied_on(catalog: Catalog, query: Query) -> list[str]:
+    """The material relations that no relator may omit, since the answer would be incomplete.
+
+    A query that names pin:omits relies on none. A relation that the model leaves ambiguous is
+    refused at once, as the state leaves it out with all that it entails.
+    """
+    predicates = (triple.predicate for triple in parts_of(query, TriplePattern))
+    steps = (step for path in parts_of(query, Path) for step in path.steps)
+    named = {catalog.renames.current(p) for p in (*predicates, *steps) if isinstance(p, str)}
+    relations = [
+        iri
+        for iri, relation in catalog.properties.items()
+        if relation.derived_from
+        and any(each.property in named for each in catalog.entailment.consequences(iri))
+    ]
     for iri, problem in ambiguous_relations(catalog).items():
-        if any(each.property in named for each in catalog.entailment.consequences(iri)):
+        if iri in relations:
             raise InputError(problem, code="ambiguous-derivation")
+    return [] if PIN.omits in named else relations

@@ -1,13 +1,11 @@
 """Why a worker gave no answer, in the user's terms."""
 
-import re
+import orjson
 
 from ...ontology.errors import InputError
 from . import limits
 from .results import QueryTimeoutError
 from .span import Span
-
-_POSITION = re.compile(r"error at (\d+):(\d+): (.*)", re.DOTALL)
 
 
 def timed_out(seconds: float, span: Span | None) -> QueryTimeoutError:
@@ -24,12 +22,9 @@ def timed_out(seconds: float, span: Span | None) -> QueryTimeoutError:
 
 
 def refusal(kind: str, detail: str = "") -> InputError:
-    if kind == "service":
-        return InputError(
-            "SERVICE is refused: a query may read only this store.",
-            hint="Pin the other data, or give it as VALUES.",
-            code="service-refused",
-        )
+    if kind == "explained":
+        problem, hint, code = orjson.loads(detail)
+        return InputError(problem, hint=hint, code=code)
     if kind == "cancelled":
         return InputError("the query was cancelled.", code="query-cancelled")
     if kind == "large":
@@ -45,21 +40,4 @@ def refusal(kind: str, detail: str = "") -> InputError:
             hint="Narrow it.",
             code="query-memory",
         )
-    if kind != "syntax":
-        return InputError(f"the query failed: {detail}", code="query-failed")
-    if position := _POSITION.match(detail):
-        line, column, expected = position.groups()
-        where = f"syntax error near line {line}, column {column} of the query"
-        if "Prefix not found" in expected:
-            problem, hint = "a prefix is not declared.", "Add a PREFIX line for it."
-            return InputError(f"{where}: {problem}", hint=hint, code="query-syntax")
-        return InputError(f"{where}: {_brief(expected)}", code="query-syntax")
-    return InputError(f"syntax error in the query: {detail}", code="query-syntax")
-
-
-def _brief(expected: str) -> str:
-    """Keep only the parser's remarks. What it "expected" is just the last thing that it tried."""
-    remarks = re.findall(r"(?:one of |expected |, |^)([A-Z][a-z]+ [^,]+)", expected)
-    if remarks:
-        return f"{remarks[0]}."
-    return "it cannot be read from here on. Look just before for a missing dot, bracket or quote."
+    return InputError(f"the query failed: {detail}", code="query-failed")

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from ...ontology.catalog import Catalog
 from ...ontology.playing import playable_roles
+from ...ontology.sparql.literals import match_key
 from ...ontology.terms import Literal, Node, Term, triples_of
 from ...ontology.vocabulary import RDF
 from ..ledger.entries import FUTURE, PAST
@@ -121,8 +122,8 @@ def holders_of(world: World, predicate: str, value: Literal) -> set[str]:
         if predicate in state.form.properties or not state.form.is_flat:
             for _, stated, held in triples_of("", state.node):
                 if stated == predicate and isinstance(held, Literal):
-                    yield repr(held)
+                    yield repr(match_key(held))
 
-    found = world.values.of(Marking(predicate, marks), [repr(value)])
+    found = world.values.of(Marking(f"matching {predicate}", marks), [repr(match_key(value))])
     world.load(found)
     return found

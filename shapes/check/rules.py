@@ -10,9 +10,11 @@ from ...ontology.check.names import NAME_RULES, unknown_terms
 from ...ontology.check.relations import RELATION_RULES
 from ...ontology.check.rule import ModelFinding, ModelRule, Problems, findings
 from ...ontology.check.syntax import SYNTAX_RULES
+from ...ontology.errors import BadValueError
 from ...ontology.graph import Graph
 from ...ontology.names import local_name, suggestion
 from ...ontology.vocabulary import SH, is_built_in, is_language_term
+from ..extracting import ShapeGraph
 from .contradictions import contradictions, impossible_constraints
 from .not_enforced import not_enforced
 
@@ -89,8 +91,26 @@ def _unknown_shacl_term(_: Catalog, model: Graph) -> Problems:
 def _not_run(_: Catalog, model: Graph) -> Problems:
     for shape in model.subjects(SH.rule):
         yield shape, "sh:rule is never run. State what it would infer in the records themselves."
+
+
+def _cannot_run(catalog: Catalog, model: Graph) -> Problems:
+    """What would stop a write as soon as such a shape applied to it."""
     for shape in model.subjects(SH.js):
-        yield shape, "sh:js is never run, so this constraint is not held. Write it as sh:sparql."
+        if not all(model.flag(script, SH.deactivated) for script in model.nodes(shape, SH.js)):
+            yield shape, "sh:js cannot be run. Write it as sh:sparql, or deactivate it."
+    if not (model.subjects(SH.sparql) or model.subjects(SH.target)):
+        return
+    from ..queries import ShapeQueries
+
+    shapes = ShapeGraph(model)
+    queries = ShapeQueries(catalog, shapes)
+    for predicate in SH.sparql, SH.target:
+        for shape, node in shapes.pairs(predicate):
+            if not any(shapes.flag(part, SH.deactivated) for part in (shape, str(node))):
+                try:
+                    queries.try_out(str(node), shape, is_target=predicate == SH.target)
+                except BadValueError as error:
+                    yield shapes.in_model(shape), f"This shape's query cannot be run: {error}"
 
 
 RULES = (
@@ -105,6 +125,7 @@ RULES = (
     ModelRule("shape-target-missing", "error", _missing_target),
     ModelRule("shape-contradiction", "error", contradictions),
     ModelRule("unknown-shacl-term", "error", _unknown_shacl_term),
+    ModelRule("shape-cannot-run", "error", _cannot_run),
     ModelRule("shape-class-missing", "warning", _missing_value_class),
     ModelRule("shape-not-run", "warning", _not_run),
 )

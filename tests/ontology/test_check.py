@@ -230,7 +230,20 @@ CASES = [
     ("shape-class-missing", ":X sh:property [ sh:path :likes ; sh:class | ] .", ":No", ":Person"),
     ("unknown-shacl-term", ":X sh:property [ sh:path :age ; sh:| 1 ] .", "mincount", "minCount"),
     ("shape-not-run", ":X sh:targetClass :Person ; | .", "sh:rule [ a sh:TripleRule ]", ""),
-    ("shape-not-run", ":X sh:targetClass :Person ; | .", 'sh:js [ sh:jsFunctionName "f" ]', ""),
+    ("shape-cannot-run", ":X sh:targetClass :Person ; | .", 'sh:js [ sh:jsFunctionName "f" ]', ""),
+    *(
+        ("shape-cannot-run", f':X sh:targetClass :Person ; {use} [ sh:select "{query}" ] .', *parts)
+        for use, query, *parts in [
+            ("sh:sparql", "SELECT $this { $this :age ?a |", "", "}"),
+            (
+                "sh:sparql",
+                "SELECT $this (COUNT(*) AS ?n) { $this :age ?a } |",
+                "",
+                "GROUP BY $this",
+            ),
+            ("sh:target", "SELECT ?this { ?this :age ?a FILTER |(?a) }", ":unknown", "BOUND"),
+        ]
+    ),
     *(
         ("shape-contradiction", f":X sh:targetClass {target} ; sh:property [ {shape} ] .", *parts)
         for target, shape, *parts in [

@@ -288,7 +288,7 @@ def test_a_constraint_component_of_the_modelers_own_is_run():
     "use", [":Shape sh:targetClass :Thing ; sh:sparql", ":Shape sh:class :Thing ; sh:target"]
 )
 def test_a_query_that_cannot_be_run_is_an_error_and_never_a_pass(use, select):
-    with pytest.raises(ontopin.ModelError, match="pySHACL cannot run"):
+    with pytest.raises(ontopin.ModelError, match="cannot be run"):
         store_with(f'{use} [ sh:select "{select}" ] .').pin_object(thing())
 
 

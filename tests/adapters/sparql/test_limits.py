@@ -14,8 +14,8 @@ import pytest
 
 import ontopin
 from ontopin.adapters.sparql import limits
-from support import person
-from support.questions import new_store
+from support import catalog_from, person
+from support.questions import MODEL, new_store
 
 PRODUCT = " ".join(f"VALUES ?v{n} {{ 0 1 2 3 4 5 6 7 8 9 }}" for n in range(12))
 ENDLESS = f"SELECT (COUNT(*) AS ?n) {{ {PRODUCT} }}"
@@ -73,8 +73,6 @@ def test_the_mock_notices_an_unguarded_service(mock):
         "ASK { SERVICESILENT<URL> { ?s ?p ?o } }",
         "ASK { ?s ?p 1SERVICE<URL>{ ?s ?p ?o } }",
         "ASK { ?s ?p 'service'.SERVICE<URL>{ ?s ?p ?o } }",
-        "PREFIX : <URL> ASK { SERVICE:x { ?s ?p ?o } }",
-        "PREFIX : <URL> PREFIX trueSERAICE: <urn:x> ASK { ?s ?p trueSERVICE:x { ?s ?p ?o } }",
         "ASK { VALUES ?at { <URL> } SERVICE ?at { ?s ?p ?o } }",
         "ASK { FILTER EXISTS { SERVICE <URL> { ?s ?p ?o } } }",
         "ASK { FILTER(1<2)SERVICE#>\n<URL> { ?s ?p ?o } }",
@@ -86,10 +84,29 @@ def test_service_is_refused(one_person, mock, query):
     assert mock.requests == []
 
 
-@pytest.mark.parametrize("word", [r"\u0053ERVICE", r"SER\u0056ICE", r"servic\U00000065"])
-def test_service_spelt_with_escapes_is_refused(one_person, mock, word):
-    with pytest.raises(ontopin.InputError):
-        one_person.sparql(f"ASK {{ {word} <{mock.url}> {{ ?s ?p ?o }} }}")
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        r"\u0053ERVICE <URL> { ?s ?p ?o }",
+        r"SER\u0056ICE <URL> { ?s ?p ?o }",
+        r"servic\U00000065 <URL> { ?s ?p ?o }",
+        "SERVICE:x { ?s ?p ?o }",
+        "?s ?p trueSERVICE:x { ?s ?p ?o }",
+        r"?s ?p <urn:x\u003e.SERVICE\u003cURL> { ?s ?p ?o }",
+    ],
+)
+def test_what_only_the_engine_might_read_as_service_is_a_syntax_error(one_person, mock, pattern):
+    query = f"PREFIX : <URL> PREFIX trueSERAICE: <urn:x> ASK {{ {pattern} }}"
+    with pytest.raises(ontopin.InputError, match="syntax error"):
+        one_person.sparql(query.replace("URL", mock.url))
+    assert mock.requests == []
+
+
+def test_a_shape_cannot_use_service(mock):
+    select = f"SELECT $this {{ FILTER EXISTS {{ SERVICE SILENT <{mock.url}> {{ ?s ?p ?o }} }} }}"
+    shape = f':S sh:targetClass :Person ; sh:sparql [ sh:select "{select}" ] .'
+    with pytest.raises(ontopin.ModelError, match="cannot use SERVICE"):
+        ontopin.PinStore(catalog_from(MODEL + shape)).pin_object(person())
     assert mock.requests == []
 
 

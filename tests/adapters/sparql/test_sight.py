@@ -6,6 +6,9 @@ import pyoxigraph as ox
 import pytest
 
 from ontopin.adapters.sparql.sight import Parts, Pattern, sight_of
+from ontopin.ontology.sparql.mending import mended
+from ontopin.ontology.sparql.parsing import parse
+from ontopin.ontology.sparql.running import run
 from ontopin.ontology.vocabulary import PREFIXES, RDF
 from support.questions import EX, column, new_store
 
@@ -16,14 +19,20 @@ DATA = """
 
 
 def rows(store, query):
-    result = store.query(query, prefixes=NAMES)
-    return Counter(map(str, result)) if not isinstance(result, ox.QueryBoolean) else bool(result)
+    def read(result):
+        return bool(result) if isinstance(result, ox.QueryBoolean) else Counter(map(str, result))
+
+    return run(store, mended(parse(query, NAMES)), read)
+
+
+def sight(query):
+    return sight_of(parse(query, NAMES))
 
 
 @pytest.mark.parametrize(
     ("query", "is_narrowed"),
     [
-        ("SELECT*{?x a:A;:p?y,:b;;.}", False),
+        ("SELECT*{?x a :A;:p?y,:b;;.}", True),
         ("SELECT * { ?x a :A ; :p ?y, :b ;; . }", True),
         ("SELECT * { [ :p [ :q ?n ] ] :list (?item) }", True),
         ("SELECT * { :a :dotted.name ?c. :a :odd\\~ ?c.}", True),
@@ -31,9 +40,11 @@ def rows(store, query):
         ("SELECT * { :a (:p/:p|^:r)+ ?o }", True),
         ("SELECT * { :a (:p) ?o . ?o ^:p :a }", True),
         ("SELECT * { ?x :p* ?y }", False),
-        ("SELECT * { :lone :p? ?y }", False),
+        ("SELECT * { :lone :p? ?y }", True),
+        ("SELECT * { :lone :p*/:q* ?y }", False),
+        ("SELECT * { ?x a/:p* :B }", True),
         ("SELECT * { :a !:p ?y }", False),
-        ("SELECT * { ?x :q ?n FILTER(?n<3).?x:p?y.FILTER(?n>0) }", True),
+        ("SELECT * { ?x :q ?n FILTER(?n<3).?x :p?y.FILTER(?n>0) }", True),
         ("SELECT * { ?x :q ?n FILTER(?n<3&&'>'!='') ?x :p ?y # '\n }", True),
         ("SELECT * { ?x :q ?n FILTER(?x IN (<urn:x#a>, <urn:x#b>) && EXISTS { ?x a :B }) }", True),
         ("SELECT * { VALUES (?x ?y) { (<urn:x#a> <urn:x#b>) } ?x :p ?y }", True),
@@ -42,17 +53,17 @@ def rows(store, query):
         ("SELECT * { ?x :q ?n { SELECT ?x { ?x :p [] FILTER NOT EXISTS { ?x a :B } } } }", True),
         ("SELECT * { ?x :q ?n OPTIONAL { ?x a :A } MINUS { ?x :p :c } }", True),
         ("PREFIX prov: <urn:x#> SELECT * { ?x prov:p ?y . GRAPH:a :q ?n }", True),
-        ("BASE <urn:x> SELECT * { ?x <#p> ?y }", False),
-        ("SELECT * { ?x <urn:x#\\u0070> ?y }", False),
+        ("BASE <urn:x> SELECT * { ?x <#p> ?y }", True),
+        ("SELECT * { ?x <urn:x#\\u0070> ?y }", True),
         ("DESCRIBE :a", False),
     ],
 )
 def test_a_query_answers_the_same_on_only_what_it_sees(query, is_narrowed):
     header = "".join(f"@prefix {name}: <{iri}> ." for name, iri in NAMES.items())
     quads = list(ox.parse(header + DATA, ox.RdfFormat.TURTLE))
-    sight, whole, seen = sight_of(query, NAMES), ox.Store(), ox.Store()
+    sees, whole, seen = sight(query).sees, ox.Store(), ox.Store()
     whole.extend(quads)
-    seen.extend(q for q in quads if sight.sees(tuple(term.value for term in q.triple)))
+    seen.extend(q for q in quads if sees(tuple(term.value for term in q.triple)))
     assert rows(whole, query)
     assert rows(seen, query) == rows(whole, query)
     assert (len(seen) < len(whole)) == is_narrowed
@@ -71,7 +82,7 @@ def test_a_query_answers_the_same_on_only_what_it_sees(query, is_narrowed):
     ],
 )
 def test_a_query_needs_only_the_parts_that_it_names(pattern, parts):
-    assert sight_of(f"ASK {{ {pattern} }}", NAMES).parts == parts
+    assert sight(f"ASK {{ {pattern} }}").parts == parts
 
 
 @pytest.mark.parametrize("local", ["v1.2.3", "a.b.c.d", "a..b.c", "a\\.b.c.d", "a.b:c.d:e"])
@@ -85,21 +96,7 @@ def test_a_name_with_several_dots_is_one_term(local):
         assert len(store.sparql(query, all_time=True).rows) == 1
 
 
-@pytest.mark.parametrize(
-    "unusual", ["OPTIONAL { << ?s ?p ?o >> ?q ?v }", "FILTER (?x != <urn:a.b.c\\u0064>)"]
-)
-def test_it_is_one_term_beside_syntax_that_is_not_followed(unusual):
-    with new_store() as store:
-        rows = store.sparql(f"SELECT ?x {{ {unusual} VALUES ?x {{ :v1.2.3 }} }}").rows
-    assert rows == [{"x": EX + "v1.2.3"}]
-
-
-def test_what_only_looks_like_a_name_may_open_a_graph():
-    """The engine needs no space after a keyword, so to it this is GRAPH :g."""
-    assert sight_of("ASK { GRAPH:g { ?x :p ?y } }", NAMES).sees_named_graphs
-
-
 def test_from_may_bring_any_graph_into_view():
-    sight = sight_of("SELECT * FROM <urn:x#g> { ?x a :A }", NAMES)
-    assert sight.parts == Parts.VERSION_GRAPHS
-    assert sight.patterns == {Pattern(None, RDF.type, "urn:x#A")}
+    seen = sight("SELECT * FROM <urn:x#g> { ?x a :A }")
+    assert seen.parts == Parts.VERSION_GRAPHS
+    assert seen.patterns == {Pattern(None, RDF.type, "urn:x#A")}

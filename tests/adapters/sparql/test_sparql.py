@@ -102,6 +102,20 @@ def test_a_relator_with_too_many_pairs_says_what_it_omits(empty):
     empty.pin_graph([*map(person, ids), {"type": "Marriage", "roles": {"spouse": ids}}])
     query = "SELECT ?x { { [] pin:omits ?x } UNION { [] :marriedTo ?x } }"
     assert column(empty, query) == ["marriedTo"]
+    for options in {}, {"all_time": True}:
+        with pytest.raises(ontopin.InputError, match=r"incomplete: .*marriedTo"):
+            empty.sparql("SELECT * { ?one :marriedTo+ ?other }", **options)
+    assert empty.sparql("SELECT * { ?one :worksFor ?other }").rows == []
+
+
+def test_the_worker_mends_a_calculation_and_names_one_that_it_cannot(empty):
+    empty.pin_object(person())
+    query = "SELECT (SUM(?p) / 12 * 1.03 AS ?v) { [] a :Person . :loose :p* ?o BIND(50000 AS ?p) }"
+    for options in {}, {"all_time": True}:
+        assert empty.sparql(query, **options).rows[-1]["v"].lexical == "4291.666666666666666666"
+    with pytest.raises(ontopin.InputError, match=r"^\?day \* 1e30 cannot be computed") as raised:
+        empty.sparql('ASK { BIND("P1D"^^xsd:duration AS ?day) FILTER(?day * 1e30 > ?day) }')
+    assert raised.value.code == "query-limit"
 
 
 def test_iris_that_pyoxigraph_would_refuse_are_still_queried(empty):
