@@ -20,18 +20,24 @@ from .schema import Lock, Schema
 from .statement import Statement
 from .turns import ArcadeTurns
 
+# A request that was sent again may also arrive late, when another commit has this number.
+_IF_COMMIT_IS_STORED = f"""{REQUIRE_TURN};
+    LET stored = SELECT commit_hash FROM ProvenanceVertex WHERE commit_number = :number;
+    IF ($stored[0].commit_hash = :hash)"""
 # With `+ 0`, the planner cannot choose an index that would read all of a commit's rows.
-_REMOVE_ELEMENTS = f"""{REQUIRE_TURN};
+_REMOVE_ELEMENTS = f"""{_IF_COMMIT_IS_STORED} {{
     DELETE FROM PinLedgerEntry WHERE identity_hash IN :keys AND commit_number + 0 = :number;
     DELETE FROM PinLedgerMark WHERE identity_hash IN :keys AND commit_number + 0 = :number;
     UPDATE PinLedgerEntry SET superseded_at = null
-        WHERE identity_hash IN :keys AND superseded_at + 0 = :time"""
-_REMOVE_COMMIT = f"""{REQUIRE_TURN};
+        WHERE identity_hash IN :keys AND superseded_at + 0 = :time;
+}}"""
+_REMOVE_COMMIT = f"""{_IF_COMMIT_IS_STORED} {{
     DELETE FROM ProvenanceVertex WHERE commit_number = :number;
     LET user = SELECT commit_number FROM ProvenanceVertex
         WHERE commit_number < :number AND schema_version = :catalog
         ORDER BY commit_number DESC LIMIT 1;
-    IF ($user.size() = 0) {{ DELETE FROM PinCatalog WHERE schema_version = :catalog; }}"""
+    IF ($user.size() = 0) {{ DELETE FROM PinCatalog WHERE schema_version = :catalog; }}
+}}"""
 
 
 class ArcadeBackend:
@@ -59,13 +65,14 @@ class ArcadeBackend:
 
     def remove_elements(self, commit: Commit, identity_hashes: Sequence[str], token: str) -> None:
         time = to_micros(commit.recorded_at)
-        self.client.repeatable_script(
-            _REMOVE_ELEMENTS, token=token, keys=identity_hashes, number=commit.commit, time=time
-        )
+        self._remove(_REMOVE_ELEMENTS, commit, token=token, keys=identity_hashes, time=time)
 
     def remove_commit(self, commit: Commit, token: str) -> None:
+        self._remove(_REMOVE_COMMIT, commit, token=token, catalog=commit.schema_version)
+
+    def _remove(self, script: str, commit: Commit, **parameters: object) -> None:
         self.client.repeatable_script(
-            _REMOVE_COMMIT, token=token, number=commit.commit, catalog=commit.schema_version
+            script, number=commit.commit, hash=commit.commit_hash, **parameters
         )
 
     def replace_entries(self, entries: Sequence[tuple[Entry, Sequence[str]]], token: str) -> None:

@@ -165,6 +165,7 @@ class _Passage:
         self._values = values
         self._strictness = gate.strictness.unless_given(request.strict)
         head = ledger.head()
+        request.prepare()
         self._judge_model()
         self._now = self._time_after(head)
 

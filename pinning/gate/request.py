@@ -54,6 +54,9 @@ class Request(ABC):
     def warnings(self) -> tuple[Fault, ...]:
         return tuple(self._warnings)
 
+    def prepare(self) -> None:  # noqa: B027
+        """Do what depends on the store, and must be done only once. The gate then calls `plan`."""
+
     @abstractmethod
     def plan(self, now: int) -> Iterable[Sequence[Revision]]:
         """Work out all that is to be written, from the store as it is, a batch at a time."""

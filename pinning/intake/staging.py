@@ -68,7 +68,15 @@ class Stager:
         self._starts_of = lru_cache(_RECORDS_AT_ONCE)(self._staged_starts)
 
     def stage(self, records: Iterable[Record]) -> Iterator[int]:
-        """Read the records onto the stage, and yield the count so far from time to time."""
+        """`read` and then `resolve`."""
+        yield from self.read(records)
+        self.resolve()
+
+    def read(self, records: Iterable[Record]) -> Iterator[int]:
+        """Read the records onto the stage, and yield the count so far from time to time.
+
+        This does not read the store. A record that depends on what is stored waits for `resolve`.
+        """
         count = 0
         # Finish each record before asking for the next, since a generator may reuse its objects.
         for count, record in enumerate(records, 1):
@@ -83,13 +91,14 @@ class Stager:
         self._flush()
         yield count
 
+    def resolve(self) -> None:
+        """Finish the records that were postponed, by looking up what they refer to."""
         # A postponed record may refer to another, so repeat until a round resolves no more.
         is_last_round = False
         while self._waiting_count:
             waited, self._waiting_count = self._waiting_count, 0
             self._draft_postponed(is_last_round)
             is_last_round = self._waiting_count == waited
-            yield count
         # Only records with an empty interval are still postponed.
         self._are_all_claims_staged = True
         self._draft_postponed(is_last_round=True)

@@ -84,7 +84,7 @@ class Run(Request):
         self._source_number = cache(self._find_source)
 
     def read(self, records: Iterable[Record], drafter: Drafter) -> None:
-        stager = Stager(
+        stager = self._stager = Stager(
             self._ledger,
             self._stage,
             drafter,
@@ -95,8 +95,12 @@ class Run(Request):
             is_end_inclusive=self._settings.inclusive_end,
             as_of=self._settings.feed and self._settings.feed.as_of,
         )
-        for self._record_count in stager.stage(records):
+        for self._record_count in stager.read(records):
             self._report("reading", None)
+
+    def prepare(self) -> None:
+        stager = self._stager
+        stager.resolve()
         self._element_count = self._stage.element_count()
         self._nameless_count = stager.nameless_count
         self._counts["skipped"] = stager.skipped_count

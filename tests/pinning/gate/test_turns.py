@@ -5,6 +5,7 @@ import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from threading import Event
 
 import pytest
@@ -16,7 +17,7 @@ from ontopin.adapters.state.processes import this_process
 from ontopin.pinning.gate import turns
 from ontopin.pinning.gate.removal import Removal
 from ontopin.pinning.ports.turns import Writer
-from support import NAMESPACE, STAFF, live_graph, person
+from support import NAMESPACE, STAFF, employment, live_graph, organization, person
 from support.runs import after_commits, dying_after, in_another_thread, rival
 from support.scenes import open_store, people
 
@@ -187,6 +188,31 @@ def test_input_is_read_while_another_writer_has_the_turn(connect):
         connect().pin_object(person("b"))
 
     assert connect().pin_graph(records()).commit == 2
+
+
+def test_references_are_looked_up_in_the_writers_turn(connect):
+    store, other = connect(), connect()
+    ending = {"operation": "end", "reference": "Employment/job", "at": "2025-01-01"}
+    with rival(lambda: other.pin_graph([ending])) as start, after_commits(1, start):
+        store.pin_graph([person(), organization(), employment(id="job")])
+    assert start.result().updated == 1
+
+
+def test_a_late_copy_of_a_request_to_remove_a_commit_spares_the_next_one(arcade_store, monkeypatch):
+    client, sent = arcade_store._backend.client, []
+    send = client.repeatable_script
+
+    def note_and_send(script, **parameters):
+        if "DELETE" in script:
+            sent.append(partial(send, script, **parameters))
+        return send(script, **parameters)
+
+    with dying_after(1):
+        arcade_store.pin_object(person(name="Dead"))
+    monkeypatch.setattr(client, "repeatable_script", note_and_send)
+    with after_commits(1, lambda: [send_again() for send_again in sent]):
+        arcade_store.pin_object(person(name="Alive"))
+    assert (len(sent), names(arcade_store), arcade_store.verify().ok) == (2, {"Alive"}, True)
 
 
 def test_a_writer_that_is_slow_but_alive_keeps_its_turn_past_the_lease(connect, monkeypatch):
