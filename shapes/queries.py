@@ -15,7 +15,8 @@ from ..ontology.errors import BadValueError, InputError
 from ..ontology.graph import Graph
 from ..ontology.names import local_name
 from ..ontology.sparql.expressions import term_text
-from ..ontology.sparql.mending import mended
+from ..ontology.sparql.literals import READ_AS
+from ..ontology.sparql.mending import mended, refuse_lost_datatypes
 from ..ontology.sparql.parsing import parse
 from ..ontology.sparql.running import Answer, Mended, run
 from ..ontology.sparql.syntax import Block, Query, Variable, in_scope, parts_of
@@ -88,6 +89,8 @@ class ShapeQueries:
 
         try:
             plan = self._plan(holder, shape, prebound)
+            if not READ_AS.keys().isdisjoint(bindings.values()):
+                refuse_lost_datatypes(self.tree(holder, shape), bindings)
             excerpt = Excerpt(graph, bindings, values_of)
             for lookup in plan.lookups:
                 excerpt.look_up(lookup)

@@ -46,6 +46,9 @@ class Engine:
     ) -> QueryResult:
         """At a point or, with a span, over valid time as it was known at the point."""
         self._require_open()
+        if not self._workers:
+            with self._worker(None):
+                pass  # The process starts up while the query is parsed.
         asked = prepared(self._ledger, query, parameters, self._prefixes)
         if patience.is_cancelled:
             raise refusal("cancelled")

@@ -15,7 +15,7 @@ import pyoxigraph as ox
 
 from ..errors import BadValueError
 from ..forms import DURATION
-from ..literals import DURATIONS, FLOATS, NUMBERS
+from ..literals import DURATIONS, FLOATS, INSTANTS, NUMBERS
 from ..patterns import regex
 from ..terms import Literal
 from ..vocabulary import XSD
@@ -24,10 +24,8 @@ from .literals import EXACT_NUMBERS, LAST_PLACE, computable
 FALLBACK = "urn:ontopin:fallback:"
 TOTAL_AGAIN = "urn:ontopin:total-again"
 
-TIMES = frozenset(
-    XSD[name]
-    for name in "dateTime dateTimeStamp date time gYear gYearMonth gMonth gMonthDay gDay".split()  # noqa: SIM905
-)
+_CALENDAR_PARTS = (XSD.gYear, XSD.gYearMonth, XSD.gMonth, XSD.gMonthDay, XSD.gDay)
+TIMES = INSTANTS.union((XSD.date, XSD.time), _CALENDAR_PARTS)
 CASTS = (XSD.integer, XSD.decimal, XSD.float, XSD.double)
 ROUNDINGS: dict[str, Callable[[Decimal], Decimal]] = {
     "ABS": abs,

@@ -4,12 +4,12 @@ All of that text is made here from the tree, and none is passed on as it was typ
 cannot be made to read a SERVICE, by which it would reach the network.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import count
 
 from ..errors import InputError
 from ..names import local_name
-from ..terms import is_blank
+from ..terms import Term, is_blank
 from .expressions import ExpressionWriter, term_text
 from .fallbacks import TOTAL_AGAIN
 from .literals import READ_AS
@@ -44,7 +44,7 @@ def mended(query: Query, prebound: Iterable[str] = ()) -> Mended:
 
     The engine's own substitution of variables is not used, since BIND and BOUND do not see it.
     """
-    _refuse_lost_datatypes(query)
+    refuse_lost_datatypes(query, {})
     try:
         writer = _QueryWriter(query, prebound)
         text = writer.query(query)
@@ -66,21 +66,25 @@ def _all_in_graph(nodes: Iterable[Node]) -> str:
     return f"ASK {{ {' '.join(tests)} }}"
 
 
-def _refuse_lost_datatypes(query: Query) -> None:
+def refuse_lost_datatypes(query: Query, bindings: Mapping[str, Term]) -> None:
     """The engine keeps an xsd:int as an xsd:integer, so a test for the former would never hold."""
+
+    def iris_in(call: Call) -> list[str]:
+        terms = (bindings.get(a.name) if isinstance(a, Variable) else a for a in call.arguments)
+        return [term for term in terms if isinstance(term, str)]
+
     calls = list(parts_of(query, Call))
-    named = {argument for call in calls for argument in call.arguments if isinstance(argument, str)}
+    named = {iri for call in calls for iri in iris_in(call)}
     for call in calls:
         if any(isinstance(each, Call) and each.name == "DATATYPE" for each in call.arguments):
-            for lost in (a for a in call.arguments if isinstance(a, str) and a in READ_AS):
-                if READ_AS[lost] not in named:
-                    name, kept = local_name(lost), local_name(READ_AS[lost])
-                    raise InputError(
-                        f"{call.source} cannot be computed: SPARQL here reads every xsd:{name} as "
-                        f"an xsd:{kept}.",
-                        hint=f"Test for xsd:{kept}. In a shape, use sh:datatype.",
-                        code="query-limit",
-                    )
+            for lost in (iri for iri in iris_in(call) if READ_AS.get(iri, iri) not in named):
+                name, kept = local_name(lost), local_name(READ_AS[lost])
+                raise InputError(
+                    f"{call.source} cannot be computed: SPARQL here reads every xsd:{name} as an "
+                    f"xsd:{kept}.",
+                    hint=f"Test for xsd:{kept}. In a shape, use sh:datatype.",
+                    code="query-limit",
+                )
 
 
 class _QueryWriter:

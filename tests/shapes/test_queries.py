@@ -166,6 +166,15 @@ def test_a_component_is_run_for_each_value_of_its_parameter(validator):
     assert refusal(store, item(price=13)).endswith("Not 13.")
 
 
+def test_a_parameter_cannot_ask_for_a_datatype_that_the_engine_does_not_keep():
+    store = store_with("""
+        :Typed a sh:ConstraintComponent ; sh:parameter [ sh:path :typed ] ;
+            sh:validator [ sh:ask "ASK { FILTER(DATATYPE($value) != $typed) }" ] .
+        :S sh:targetClass :Item ; sh:property [ sh:path :count ; :typed xsd:int ] .""")
+    with pytest.raises(ontopin.ModelError, match="use sh:datatype"):
+        store.pin_object(item(count=1))
+
+
 def test_a_type_of_target_and_a_function_take_their_parameters():
     store = store_with("""
         :monthly a sh:SPARQLFunction ; sh:select "SELECT (?z / ?a * 1.03 AS ?v) {}" ;
