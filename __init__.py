@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from .pinning.integrity.rebuilding import RebuildResult
     from .pinning.integrity.verifying import Verification
     from .pinning.live_graph.catching_up import CatchUpResult
+    from .pinning.matching.source_ids import UnmatchedRow
     from .pinning.migration.migrating import MigrationResult
     from .pinning.migration.tally import SchemaChange
 
@@ -97,6 +98,7 @@ __all__ = [
     "SchemaChange",
     "Snapshot",
     "Source",
+    "UnmatchedRow",
     "ValueChange",
     "Verification",
     "Violation",
@@ -121,6 +123,7 @@ _LATE_NAMES = {
     "RebuildResult": ".pinning.integrity.rebuilding",
     "MigrationResult": ".pinning.migration.migrating",
     "SchemaChange": ".pinning.migration.tally",
+    "UnmatchedRow": ".pinning.matching.source_ids",
     "Verification": ".pinning.integrity.verifying",
     "Violation": ".pinning.checks.validating",
 }

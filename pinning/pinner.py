@@ -4,10 +4,9 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from .feeds.pinning import Pinning
-from .feeds.syncing import Sync
 from .gate.gate import Gate
 from .gate.results import PinResult
 from .intake.drafting import Drafter
@@ -16,6 +15,7 @@ from .ledger.elements import PinnedElement
 from .ledger.entries import Entry, time_text
 from .ledger.records import Claim, Incoming, Record
 from .ledger.timeline import Timeline
+from .matching.syncing import MatchingSync
 from .pins.run import Consequences
 from .pins.settings import RunSettings
 from .ports.members import Members
@@ -112,7 +112,9 @@ class Pinner:
             given = self.ledger, stage, settings, self._consequences
             if settings.feed:
                 members = held.enter_context(self.open_members())
-                run = Sync(*given, settings.feed, members, self.gate.validators)
+                open_index = cache(lambda: held.enter_context(self.gate.new_index()))
+                of_feed = settings.feed, members, self.gate.validators
+                run = MatchingSync(*given, *of_feed, open_index=open_index)
             else:
                 run = Pinning(*given)
             run.read(records, self.drafter)

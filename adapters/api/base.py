@@ -56,7 +56,7 @@ class StoreBase:
             catalog = bundled_catalog()
         self.catalog = catalog
         self._backend = backend or MemoryBackend()
-        self._ledger = Ledger(self._backend.ledger, catalog, clock or _now, _find_elsewhere)
+        self._ledger = Ledger(self._backend.ledger, catalog, clock or _now, self._find_elsewhere)
         self._agent = agent or _user()
         self._cache_folder = None if cache_folder is None else Path(cache_folder)
         self._feeds = feeds or {}
@@ -123,13 +123,15 @@ class StoreBase:
             first = error.errors()[0]
             raise InputError(f"{first['loc'][0]}: {first['msg']}.") from error
 
+    def _find_elsewhere(self, ledger: Ledger, reference: str) -> History | None:
+        from ...pinning.matching.source_ids import find_by_source_id
 
-def _find_elsewhere(ledger: Ledger, reference: str) -> History | None:
-    return (
-        _find_adopted(ledger, reference)
-        or find_by_participants(ledger, reference)
-        or find_by_former_type(ledger, reference)
-    )
+        return (
+            _find_adopted(ledger, reference)
+            or find_by_participants(ledger, reference)
+            or find_by_former_type(ledger, reference)
+            or find_by_source_id(ledger, lambda: self._pinner.open_members(), reference)
+        )
 
 
 def _find_adopted(ledger: Ledger, reference: str) -> History | None:

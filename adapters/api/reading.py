@@ -29,6 +29,7 @@ from .base import StoreBase
 
 if TYPE_CHECKING:
     from ...pinning.feeds.reports import Conflict, FeedSummary
+    from ...pinning.matching.source_ids import UnmatchedRow
     from ..sparql.named import NamedQuery
     from ..sparql.results import QueryResult
 
@@ -119,6 +120,21 @@ class Reading(StoreBase):
 
         with self._pinner.open_members() as members:
             return feeds(self._ledger, members)
+
+    @checked
+    def unmatched(self, feed: str) -> "list[UnmatchedRow]":
+        """Return the rows of a feed's latest extract that are no other source's element.
+
+        Args:
+            feed: The name of a feed that has ids of its own.
+
+        Raises:
+            NotFoundError: There is no such feed.
+        """
+        from ...pinning.matching.source_ids import unmatched
+
+        with self._pinner.open_members() as members:
+            return sorted(unmatched(self._ledger, members, feed), key=lambda row: row.id)
 
     @checked
     def conflicts(self, **options: Unpack[PointOptions]) -> "list[Conflict]":

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack, cast
 
 from ...ontology.errors import InputError
 from ...pinning.gate.results import FeedResult, PinResult
+from ...pinning.ledger.commits import Source
 from ...pinning.ledger.elements import PinnedElement
 from ...pinning.ledger.records import Record
 from ...pinning.read.ledger import Ledger, micros
@@ -16,6 +17,7 @@ from ..options.writes import (
     AmendOptions,
     EraseOptions,
     FileOptions,
+    MatchOptions,
     MigrateOptions,
     PinOptions,
     PreferOptions,
@@ -187,6 +189,47 @@ class Writing(StoreBase):
         return self._refold(partial(Preferring, preference=preference), "prefer", options)
 
     @checked
+    def match(
+        self,
+        feed: str,
+        id: str | int | None = None,
+        reference: Reference | None = None,
+        **options: Unpack[MatchOptions],
+    ) -> PinResult:
+        """Say which element a row of a feed with its own ids is about, whatever its values are.
+
+        The row's statements move there, and the feed's links and relators follow.
+
+        Args:
+            feed: The name of the source.
+            id: The row's id, as the feed writes it.
+            reference: The element.
+
+        Raises:
+            RefusedError: The element is of another Kind, or was retracted or erased, or another
+                row of the feed is that element already.
+        """
+        from ...pinning.matching.judging import Judgement, Judging
+        from ..files.judgements import read_judgements
+        from ..options.feeds import check_feed_name
+
+        check_feed_name(feed, self._feeds)
+        path, verdicts = options.get("from_"), (reference is not None) + bool(options.get("none"))
+        if path is not None and id is None and not verdicts:
+            judgements, files = read_judgements(path)
+        elif path is None and id is not None and verdicts == 1:
+            judgements, files = [Judgement(str(id), reference)], []
+        else:
+            raise InputError(
+                "a judgement needs a row and what it is.",
+                hint="Give an id with an element or with --none, or only --from FILE.",
+                code="bad-argument",
+            )
+        return self._refold(
+            partial(Judging, feed=feed, judgements=judgements), "match", options, files
+        )
+
+    @checked
     def revert(self, commit: int | None = None, **options: Unpack[RevertOptions]) -> PinResult:
         """Take back a run, or all that a feed ever said, with a new commit.
 
@@ -220,12 +263,13 @@ class Writing(StoreBase):
         new_request: "Callable[[Ledger, Members], Refolding]",
         verb: str,
         options: AmendOptions,
+        files: Iterable[Source] = (),
     ) -> PinResult:
         with self._pinner.open_members() as members:
             request = new_request(self._ledger, members)
             if not request.changes_model:
                 request.strict = options.get("strict")
-            provenance = self._stamp(verb, options)
+            provenance = self._stamp(verb, options).with_sources(first=files)
             self._pinner.gate.write(request, provenance, bool(options.get("dry_run")))
         return request.result()
 

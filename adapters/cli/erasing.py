@@ -81,6 +81,7 @@ def _plan(result: "EraseResult", names: DisplayNames) -> Iterator[str]:
         yield f"To erase: the values of {name} in {_versions(result.versions)}"
     else:
         yield f"No values of {name} are left to erase there."
+    yield from (f"To erase too: {names(iri)}, which is the same thing" for iri in result.also)
     if result.still_believed:
         yield f"Still believed, with no values: {_versions(result.still_believed)}"
     if result.sharing_values:

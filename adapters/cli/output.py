@@ -102,6 +102,7 @@ def summary(result: PinResult) -> str:
     )
     if isinstance(result, FeedResult):
         counts += f", {result.ended:,} ended"
+        counts += f", {result.matched:,} matched" if result.matched else ""
         counts += f", {result.overruled:,} overruled" if result.overruled else ""
     left_out = {"rejected": result.rejected, "skipped as zero-length": result.skipped}
     if records := ", ".join(f"{count:,} {fate}" for fate, count in left_out.items() if count):

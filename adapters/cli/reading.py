@@ -11,6 +11,7 @@ from ...ontology.errors import place
 from ...ontology.names import cut, local_name
 from ...pinning.ledger.commits import Commit, Source
 from ...pinning.ledger.elements import BelievedElement, PinnedElement
+from ...pinning.ledger.identity import own_id
 from ...pinning.ledger.payload import each
 from ...pinning.read.blame import Blame
 from ...pinning.read.differences import ValueChange, changes_by_version
@@ -181,10 +182,14 @@ def blame(
 
         def row(line: Blame) -> tuple[object, ...]:
             said = line.name, value_text(line.value, names), line.version, line.commit, line.agent
-            return *said, line.feed, _places(line), line.outcome
+            return *said, _feed_and_id(line), _places(line), line.outcome
 
         rows = map(row, names.loading(lines, lambda line: iris_in([line.value])))
         return print_table(header[:width], (cells[:width] for cells in rows))
+
+
+def _feed_and_id(line: Blame) -> str | None:
+    return own_id(line.feed, line.source_id) if line.feed and line.source_id else line.feed
 
 
 def _places(line: Blame) -> str:

@@ -1,6 +1,6 @@
 """A feed's name and settings, from ontopin.toml and from the call."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, cast
@@ -12,6 +12,7 @@ from ...ontology.instants import read_instant, to_micros
 from ...ontology.names import folded, quoted, suggestion
 from ...pinning.ledger.entries import FIRST_DAY_ENDS, LAST_DAY_BEGINS
 from ...pinning.pins.settings import FeedSettings
+from .calls import texts_in
 from .toml import ConfigTable, read_table, table_of
 from .values import time_zone
 from .writes import FeedOptions, SyncOptions
@@ -36,6 +37,7 @@ class RecordTable(ConfigTable):
     type: str = Field(description="the name of a class in quotes", examples=['type = "Company"'])
     id: _Text = None
     iri: _Text = None
+    match: str | list[str] | None = Field(default=None, description="a property, or a list")
     state: _Text = None
     valid_from: str | date | None = Field(default=None, description="a template or a date")
     valid_to: str | date | None = Field(default=None, description="a template or a date")
@@ -45,7 +47,7 @@ class RecordTable(ConfigTable):
 
     def own_keys(self) -> dict[str, Any]:
         """The templates for keys such as `id` and `valid_from`, named as in a record."""
-        given = self.model_dump(exclude={"type", "properties", "roles"}, exclude_none=True)
+        given = self.model_dump(exclude={"type", "match", "properties", "roles"}, exclude_none=True)
         return {"@id" if key == "iri" else key: template for key, template in given.items()}
 
 
@@ -89,6 +91,7 @@ def feed_named(name: str, declared: Mapping[str, Any], given: SyncOptions) -> Fe
         if as_of is not None and _is_date(options.get("as_of"))
         else None,
         since=_time(options, "since"),
+        match=_match_keys(options, table.records),
         max_ended=options.get("max_ended"),
     )
     return Feed(settings, options, table.records, _misspelling_warnings(name, declared))
@@ -105,6 +108,14 @@ def check_feed_name(name: str, declared: Mapping[str, Any]) -> None:
             f"{name} is a file, where the feed's name belongs.",
             hint=f"Name the feed first, like `ontopin sync staff {name}`.",
         )
+
+
+def _match_keys(
+    options: SyncOptions, records: Sequence[RecordTable]
+) -> tuple[tuple[str | None, tuple[str, ...]], ...]:
+    """The call's keys come last, so that they win."""
+    given = [*((r.type, r.match) for r in records), (options.get("type"), options.get("match"))]
+    return tuple((type, tuple(texts_in(names, "match"))) for type, names in given if names)
 
 
 def _time(options: SyncOptions, name: Literal["as_of", "since"]) -> int | None:

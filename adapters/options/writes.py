@@ -92,6 +92,18 @@ class WithdrawOptions(_CascadeOptions, AmendOptions):
     """For `end` and `retract`."""
 
 
+class MatchOptions(AmendOptions, total=False):
+    none: Annotated[Flag, Option("The row is no other source's element.")]
+    from_: Annotated[
+        FilePath | None,
+        Option(
+            "A CSV of judgements, with the columns id and element. An empty element is --none.",
+            "FILE",
+            flag="--from",
+        ),
+    ]
+
+
 class PreferOptions(AmendOptions, total=False):
     property: Annotated[
         str | None, Option("Only for this property. By default, for all of them.", "NAME")
@@ -294,6 +306,15 @@ class FileOptions(ReadingOptions, _RejectsOptions, RunOptions):
 class FeedOptions(ReadingOptions, _RecordOptions, _CascadeOptions, total=False):
     """The options of `sync` that `[feeds.NAME]` can keep."""
 
+    match: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "The ids are the feed's own: a row joins the element that has its value of this "
+            "property. Repeat it for a compound key. The feed remembers it.",
+            "PROPERTY",
+            is_repeatable=True,
+        ),
+    ]
     max_ended: Annotated[
         Limit, Option("The most elements that it may end. By default, half of the feed's.", "N")
     ]

@@ -97,6 +97,9 @@ class Move:
         if self._has_provenance:
             for number in range(min(old, new) + 1, max(old, new) + 1):
                 (self._add if old < new else self._remove)(self._provenance.of_commit(number))
+            gone, come = self._provenance.source_ids(old, new)
+            self._remove(gone)
+            self._add(come)
 
     def _move_element(self, history: History) -> tuple[Statements | None, Statements | None]:
         """Move an element's own triples, and return what it stated before and states now."""

@@ -11,6 +11,7 @@ from ...pinning.ledger.elements import Origin
 from ...pinning.ledger.entries import Entry, History, moment
 from ...pinning.ledger.identity import VersionName
 from ...pinning.ledger.timeline import Timeline
+from ...pinning.matching.source_ids import source_id_changes
 from ...pinning.read.citing import rows_cited_by
 from ...pinning.read.ledger import Ledger
 from ...pinning.read.lineage import agent_iri
@@ -89,6 +90,13 @@ class Provenance:
             origin = Origin.model_validate_json(entry.origin)
             self._agents.add(origin.provenance.agent)
             yield from _origin(name.iri, origin, namespace)
+
+    def source_ids(self, old: int, new: int) -> tuple[list[Triple], list[Triple]]:
+        """The triples that go and those that come, from one commit's number to another's."""
+        changes: tuple[list[Triple], list[Triple]] = [], []
+        for iri, own_id, is_gained in source_id_changes(self._ledger, old, new):
+            changes[is_gained].append((iri, PIN.sourceId, Literal(own_id)))
+        return changes
 
     def supersessions(self, history: History) -> set[Triple]:
         timeline = Timeline[Entry]()

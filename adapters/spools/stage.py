@@ -2,7 +2,7 @@
 
 import pickle
 import sqlite3
-from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import groupby
@@ -16,7 +16,7 @@ from ...pinning.ledger.identity import identity_hash
 from ...pinning.ledger.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
 from ...pinning.ledger.live import alias_of
 from ...pinning.ledger.records import Claim, Incoming, Rejection, Sighting
-from ...pinning.ports.stage import Waiting
+from ...pinning.ports.stage import Renaming, Waiting
 from .scratch import (
     ANY_OF,
     listed,
@@ -37,6 +37,7 @@ CREATE TABLE aliases (alias TEXT, identity TEXT, PRIMARY KEY (alias, identity)) 
 CREATE TABLE sightings (identity TEXT PRIMARY KEY, is_left_out INTEGER, body BLOB);
 CREATE TABLE remarks (identity TEXT, code TEXT, body BLOB, UNIQUE (identity, code));
 CREATE INDEX remarks_by_code ON remarks (code);
+CREATE TABLE renamings (identity TEXT PRIMARY KEY, iri TEXT, body BLOB);
 CREATE TABLE postponed (turn INTEGER PRIMARY KEY AUTOINCREMENT, body BLOB);
 CREATE TABLE rejections (position INTEGER, record BLOB, faults BLOB);
 CREATE TABLE to_remove (position INTEGER PRIMARY KEY);
@@ -171,6 +172,39 @@ class SqliteStage:
         query = f"""SELECT alias FROM aliases CROSS JOIN sightings USING (identity)
                     WHERE alias {ANY_OF} AND is_left_out"""
         return self._aliases_among(aliases, query)
+
+    def rename(self, renamings: Sequence[Renaming]) -> None:
+        rows = ((r.key, None if r.is_rejected else r.element.iri, pickled(r)) for r in renamings)
+        self._db.executemany("REPLACE INTO renamings VALUES (?, ?, ?)", rows)
+
+    def renamings(self, keys: Collection[str]) -> dict[str, Renaming]:
+        query = f"SELECT identity, body FROM renamings WHERE identity {ANY_OF}"
+        return {key: pickle.loads(body) for key, body in self._db.execute(query, [listed(keys)])}
+
+    def renamed_alike(self) -> list[list[str]]:
+        query = """SELECT group_concat(identity) FROM renamings WHERE iri IS NOT NULL
+                   GROUP BY iri HAVING count(*) > 1"""
+        return [keys.split(",") for (keys,) in self._db.execute(query)]
+
+    def rewrite(self, rewritten: Callable[[Sequence[Claim]], Iterable[Claim]]) -> None:
+        run = self._db.execute
+        sizes = run("SELECT position, size FROM claims ORDER BY 1")
+        bounds = [
+            (b[0][0], b[-1][0])
+            for b in batches(sizes, BATCH_ELEMENTS, MAX_COMMIT_BYTES, itemgetter(1))
+        ]
+        run("DROP INDEX IF EXISTS claims_by_identity")
+        for table in "needs", "aliases", "arranged", "blocked", "precedes":
+            run(f"DELETE FROM {table}")
+        self.__dict__.pop("_order", None)
+        for first, last in bounds:
+            claims = [self._unpacked(*row) for row in run(_IN_INPUT_ORDER, (first, last))]
+            run("DELETE FROM claims WHERE position BETWEEN ? AND ?", (first, last))
+            self.add(rewritten(claims))
+
+    def left_out(self) -> Iterator[Sighting]:
+        rows = self._db.execute("SELECT body FROM sightings WHERE is_left_out").fetchall()
+        return (pickle.loads(body) for (body,) in rows)
 
     def without_claims(self, identity_hashes: Collection[str]) -> list[str]:
         self._index_claims()

@@ -19,8 +19,9 @@ from ..ledger.entries import FUTURE, PAST, Content, Entry, History
 from ..ledger.erasures import without_text
 from ..ledger.identity import HASH
 from ..ledger.live import edges_of, mentions
-from ..ledger.marks import ERASED, PREFERENCE, Mark, missing_texts
+from ..ledger.marks import ERASED, MATCH, PREFERENCE, Mark, missing_texts
 from ..ledger.payload import describe
+from ..matching.moves import read_match
 from ..ports.inspection import Inspector
 from ..read.ledger import Ledger
 
@@ -156,6 +157,8 @@ def mark_fault(mark: Mark, catalog: Catalog) -> str | None:
     with suppress(*UNREADABLE):
         Extracts([mark])
         Preferences([mark] if mark.topic == PREFERENCE else [], catalog)
+        if mark.topic == MATCH:
+            read_match(mark.value or "")
         rows = rows_in(mark) if mark.topic.startswith(SOURCE_TOPICS) else ()
         commits = (number for row in rows for number in (row.written_in, row.citation.commit))
         if HASH.fullmatch(mark.identity_hash) and all(0 < n <= mark.commit for n in commits):

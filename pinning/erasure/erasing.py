@@ -22,6 +22,7 @@ from ..read.differences import in_batches
 from ..read.finding import ambiguity, find, matching
 from ..read.ledger import Ledger, bad_argument
 from ..read.migrations import history_before_migration
+from .identities import other_identities
 from .planning import final_retraction, with_text
 from .statements import with_statements_erased
 
@@ -45,6 +46,8 @@ class EraseResult(Frozen):
     """The elements with a version that derives from what is erased. They are left as they are."""
     referring: tuple[str, ...] = ()
     """Likewise, those with a version that binds or links to the element."""
+    also: tuple[str, ...] = ()
+    """What the element was or became, through migrations and matches. Those are erased too."""
     warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
 
 
@@ -74,9 +77,11 @@ def erase(
         if version is not None or not (waiting := _only_patched(ledger, reference)):
             raise
         hashes, result = None, EraseResult(element=waiting.element.ontology_iri, retracted=True)
+    also = other_identities(ledger, result.element) if hashes is None else []
+    result = result.model_copy(update={"also": tuple(also)})
     if dry_run:
         return result
-    request = _Erasure(ledger, identity_hash(result.element), hashes, reason)
+    request = _Erasure(ledger, [result.element, *also], hashes, reason)
     gate.write(request, provenance)
     outcome = {
         "erased": len(request.versions),
@@ -93,28 +98,34 @@ class _Erasure(Request):
     strict = False
 
     def __init__(
-        self, ledger: Ledger, key: str, hashes: Collection[str] | None, reason: str
+        self, ledger: Ledger, iris: Sequence[str], hashes: Collection[str] | None, reason: str
     ) -> None:
         super().__init__(ledger.catalog)
         self.versions: list[int] = []
         self._ledger = ledger
-        self._key = key
+        self._keys = [*map(identity_hash, iris)]
         self._hashes = hashes
         self._reason = reason
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
-        history = self._ledger.history(self._key)
-        self.versions = [entry.version for entry in with_text(history, self._hashes)]
-        marks = [erasure_mark(self._key, version, self._reason) for version in self.versions]
-        revision = Revision(history, [], self._key)
-        if not history and (waiting := _retraction_of_patched(self._ledger, self._key)):
-            first = erasure_mark(self._key, 1, self._reason)
-            revision = revision._replace(writes=[waiting], marks=[first])
+        self.versions = [
+            e.version for e in with_text(self._ledger.history(self._keys[0]), self._hashes)
+        ]
+        yield list(map(self._revision, self._keys))
+
+    def _revision(self, key: str) -> Revision:
+        history, reason = self._ledger.history(key), self._reason
+        marks = [
+            erasure_mark(key, entry.version, reason) for entry in with_text(history, self._hashes)
+        ]
+        revision = Revision(history, [], key)
+        if not history and (waiting := _retraction_of_patched(self._ledger, key)):
+            revision = revision._replace(writes=[waiting], marks=[erasure_mark(key, 1, reason)])
         elif self._hashes is None:
-            revision = final_retraction(history, self._reason)
+            revision = final_retraction(history, reason)
         revision = revision._replace(marks=[*marks, *revision.marks])
-        stored = self._ledger.marks_as_written([self._key]).get(self._key, [])
-        yield [with_statements_erased(revision, stored, self._ledger)]
+        stored = self._ledger.marks_as_written([key]).get(key, [])
+        return with_statements_erased(revision, stored, self._ledger)
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
         """Nothing in the model stands in the way of an erasure."""
@@ -196,7 +207,7 @@ def _preview(ledger: Ledger, history: History, hashes: Collection[str] | None) -
         ),
         derived=derived,
         referring=referring,
-        warnings=tuple(_kept_by_predecessors(ledger, history, due)),
+        warnings=() if is_whole else tuple(_kept_by_predecessors(ledger, history, due)),
     )
 
 

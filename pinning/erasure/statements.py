@@ -1,13 +1,13 @@
 """What erasing an element's versions means for the rows that its feeds and corrections said."""
 
 from collections.abc import Iterator
-from typing import Any, TypeAlias, cast
+from typing import TypeAlias
 
 from ..feeds.sources import has_sources
 from ..feeds.texts import Texts
 from ..ledger.entries import Entry, Payload, Revision
 from ..ledger.marks import Mark, Marks, erasures
-from ..ledger.payload import each
+from ..ledger.payload import each, plain_text
 from ..ledger.timeline import Timeline
 from ..read.ledger import Ledger
 
@@ -62,10 +62,5 @@ def _said_by(entry: Entry, ledger: Ledger) -> Iterator[_Value]:
 
 
 def _values(payload: Payload) -> Iterator[_Value]:
-    """A change of datatype may have turned "7" into 7, so both are the same text here."""
-
-    def text(item: Any) -> str:
-        is_typed = type(item) is dict and "@value" in item
-        return str(cast(Any, item)["@value"] if is_typed else cast(object, item))
-
-    return ((key, text(item)) for key, said in payload.values().items() for item in each(said))
+    values = payload.values().items()
+    return ((key, plain_text(item)) for key, said in values for item in each(said))

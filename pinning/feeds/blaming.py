@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from ..ledger.entries import FUTURE
+from ..ledger.identity import source_id
 from ..read.blame import Blame, credited, first_sayers
 from ..read.citing import cited_row
 from ..read.ledger import KnownAt, Ledger, Time
@@ -77,7 +78,10 @@ class _Credits:
     def _line(self, name: str, label: str, value: object, voice: Voice, version: int) -> Blame:
         row = self._first_row(name, value, voice)
         line = credited(label, value, version, cited_row(self._ledger, row.citation))
-        return line.model_copy(update={"feed": voice.feed})
+        statements = self._sources.statements.get(voice.feed or "", ())
+        own = next((said.own for _, said in statements if row in said.rows), None)
+        id = own and source_id(own.object_id or "")
+        return line.model_copy(update={"feed": voice.feed, "source_id": id})
 
     def _first_row(self, name: str, value: object, voice: Voice) -> Row:
         """Go back through the feed's statements for as long as they gave the value."""

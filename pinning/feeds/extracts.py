@@ -78,6 +78,11 @@ def feed_key(namespace: str, feed: str) -> str:
     return identity_hash(feed_iri(namespace, feed))
 
 
+def matching_key(namespace: str) -> str:
+    """Likewise for the marks that say which feeds have ids of their own."""
+    return identity_hash(f"{namespace}:matching")
+
+
 def extract_mark(key: str, as_of: int, since: int, now: int) -> Mark:
     """The time of reading tells it from an extract that it replaces."""
     value = {"read": time_text(now), "since": time_text(since)}

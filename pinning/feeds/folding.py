@@ -1,10 +1,12 @@
 """Reading an element's sources from the ledger, and folding them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from ...ontology.catalog import Catalog
+from ..ledger.batching import batches
 from ..ledger.entries import FUTURE, PAST, Content, Entry, History, Write
+from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.marks import Mark, Marks
 from ..ledger.records import STATE
 from ..ledger.spans import outside, union
@@ -69,7 +71,15 @@ class Folder:
                 sources.row_of(entry)._replace(start=start, end=end)
                 for start, end, entry in believed_timeline(history).stretches()
             ]
+        sources.was_held = sources.is_held
         return sources
+
+    def each(self, identity_hashes: Iterable[str]) -> Iterator[Sources]:
+        """The sources of these elements, read a batch at a time."""
+        for keys in batches(identity_hashes, BATCH_ELEMENTS):
+            histories, marks = self.ledger.histories(keys), self.ledger.marks_as_written(keys)
+            for key in keys:
+                yield self.sources(key, histories.get(key, []), marks.get(key, []))
 
     def held_rows(self, sources: Sources, feed: str) -> list[HeldRow]:
         return held_rows(sources.statements[feed], self.extracts(feed))

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..ledger.entries import Revision
+from ..ledger.identity import Name
 from ..ledger.marks import Mark, Marks, standing
 from ..ledger.timeline import timeline_after
 from .correcting import add_corrections
@@ -32,6 +33,7 @@ def inherited(sources: Sources, heir: Revision, folder: Folder) -> Sequence[Mark
     """The marks by which an element's successor has the same sources."""
     copy = folder.sources(heir.identity_hash, [], [])
     copy.pinned, copy.statements = sources.pinned, sources.statements
+    copy.name = Name.of(heir.writes[0].element)
     copy.corrections = sources.corrections
     return copy.marks(heir.writes)
 

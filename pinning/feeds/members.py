@@ -6,7 +6,8 @@ import orjson
 
 from ..ledger.batching import batches
 from ..ledger.commits import Commit
-from ..ledger.marks import CORRECTION, ERASED, ERASED_TEXT, FEED, Mark
+from ..ledger.identity import Name
+from ..ledger.marks import CORRECTION, ERASED, ERASED_TEXT, FEED, MATCH, Mark
 from ..ports.members import UNKNOWN, Members, News, Said
 from ..read.ledger import Ledger
 from .statements import DROPPED, digest_of
@@ -38,6 +39,11 @@ def _news(commits: Sequence[Commit], marks: Sequence[Mark]) -> News:
         feeds={commit.extract.feed for commit in commits if commit.extract},
         statements=list(_statements(marks)),
         corrected={mark.identity_hash for mark in marks if mark.topic.startswith(CORRECTION)},
+        matches=[
+            (mark.identity_hash, mark.value if orjson.loads(mark.value)["is_judged"] else None)
+            for mark in marks
+            if mark.topic == MATCH and mark.value
+        ],
         erased={m.identity_hash for m in marks if m.topic.startswith((ERASED, ERASED_TEXT))},
     )
 
@@ -56,7 +62,11 @@ def _said(mark: Mark) -> Said:
     fields = orjson.loads(mark.value)
     rows = fields.get("rows", ())
     models = {row.get("model", row["at"][2] if len(row["at"]) > 2 else 0) for row in rows}
-    if len(models) != 1:
-        return Said(mark.at, UNKNOWN)
-    said = [{key: row[key] for key in row if key not in _SOURCE_KEYS} for row in rows]
-    return Said(mark.at, digest_of(said, fields.get("patch", False)), models.pop() or mark.commit)
+    said, own = Said(mark.at, UNKNOWN), fields.get("own")
+    if len(models) == 1:
+        sayings = [{key: row[key] for key in row if key not in _SOURCE_KEYS} for row in rows]
+        digest = digest_of(sayings, fields.get("patch", False), own)
+        said = Said(mark.at, digest, models.pop() or mark.commit)
+    if own:
+        said = said._replace(own=Name(*own).key, element=Name(*fields["element"]))
+    return said._replace(via={key for row in rows for key in row.get("via", ())})

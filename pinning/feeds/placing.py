@@ -8,6 +8,7 @@ from ..ledger.canonical import canonical_json
 from ..ledger.citations import Citation, citations_text
 from ..ledger.commits import Source
 from ..ledger.entries import PAST, Revision, time_text
+from ..ledger.identity import Name
 from ..ledger.marks import FEED, Mark
 from ..ledger.records import Claim
 from ..pins.element import asserting
@@ -52,7 +53,8 @@ class Placement(NamedTuple):
         statement = statement_of([claim], lambda _: citation)
         start, end = statement.rows[0].interval
         write = asserting(claim, self.as_of if claim.is_undated else start, end)
-        value = canonical_json(statement.as_json()).decode()
+        named = {"element": [*Name.of(claim.element)]} if claim.own else {}
+        value = canonical_json(statement.as_json() | named).decode()
         mark = Mark(claim.identity_hash, FEED + self.feed, self.as_of, value)
         cited = write._replace(citations=citations_text([citation]))
         return Revision([], [cited], claim.identity_hash, [mark])

@@ -2,7 +2,8 @@
 
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import chain
 
 from ...ontology.errors import Fault, RefusedError, fault_of
 from ...ontology.names import quoted
@@ -16,6 +17,7 @@ from ..ledger.records import Claim
 from ..ledger.spans import outside, union
 from ..ledger.timeline import is_retracted
 from ..pins.element import ElementPlan, asserting, derives_alike, ending, within
+from ..read.migrations import is_displaced
 from .facts import (
     DERIVED_FROM,
     EXISTS,
@@ -42,8 +44,12 @@ class Refolder:
         self.after = after
         self._catalog = after.catalog
         self._warn = warn
-        self._disagreeing: Counter[tuple[str, str]] = Counter()
-        self._examples: list[Fault] = []
+        self._disagreeing: dict[str, list[tuple[str, str]]] = {}
+        """For each element, the pairs of feeds. A rejected row's disagreement goes with it."""
+        self._examples: dict[str, Fault] = {}
+
+    def load(self, keys: Collection[str]) -> None:
+        """These elements are about to be planned."""
 
     def sources(self, plan: ElementPlan) -> Sources:
         return self.before.sources(plan.identity_hash, plan.history, plan.marks)
@@ -60,9 +66,15 @@ class Refolder:
         `claims` are the run's records of the element. A retraction stands unless `revive`.
         """
         folded = self.after.fold(sources)
+        self._disagreeing.pop(sources.key, None)
+        self._examples.pop(sources.key, None)
         if folded.disagreements:
             self._note_new_disagreements(plan, sources, folded.disagreements)
-        if revive or not is_retracted(plan.history):
+        if (
+            revive
+            or not is_retracted(plan.history)
+            or is_displaced(plan.history, self.after.ledger)
+        ):
             difference = _Difference(plan, sources, claims, self.after)
             difference.write(folded.pieces)
             if difference.lacks_erased_values:
@@ -74,8 +86,8 @@ class Refolder:
         return folded
 
     def refuse_disagreements(self) -> None:
-        faults = [*self._examples]
-        for (one, other), count in self._disagreeing.items():
+        faults = [*self._examples.values()]
+        for (one, other), count in Counter(chain(*self._disagreeing.values())).items():
             elements = f"{count:,} element{'' if count == 1 else 's'}"
             command = f"ontopin prefer {shlex.quote(one)} {shlex.quote(other)}"
             problem = f"the feeds {one} and {other} disagree about {elements}. Nothing was written."
@@ -106,15 +118,17 @@ class Refolder:
     ) -> None:
         """One that is stored already, as a change of model can make it, blocks no write."""
         known: defaultdict[object, list[tuple[int, int]]] = defaultdict(list)
-        for old in self.before.fold(self.sources(plan)).disagreements:
+        as_stored = self.before.sources(plan.identity_hash, plan.history, plan.marks)
+        for old in self.before.fold(as_stored).disagreements:
             known[old.name, old.one.feed, old.other.feed].append((old.start, old.end))
         firsts: dict[tuple[str, str], Disagreement] = {}
         for each in found:
             if outside(union(known[each.name, each.one.feed, each.other.feed]), *each[:2]):
                 firsts.setdefault((each.one.feed or "", each.other.feed or ""), each)
-        self._disagreeing.update(firsts.keys())
-        for each in [*firsts.values()][: _EXAMPLES - len(self._examples)]:
-            self._examples.append(self._example(sources, each))
+        if firsts:
+            self._disagreeing[sources.key] = list(firsts)
+            if len(self._examples) < _EXAMPLES:
+                self._examples[sources.key] = self._example(sources, next(iter(firsts.values())))
 
     def _example(self, sources: Sources, disagreement: Disagreement) -> Fault:
         start, _, name, *voices = disagreement

@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from pydantic import AwareDatetime, JsonValue
 
 from ...ontology.instants import from_micros
-from ..ledger.batching import batches
 from ..ledger.commits import Frozen
 from ..ledger.entries import FUTURE
-from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.timeline import is_retracted
 from ..ports.members import Members
 from ..read.citing import cited_row
@@ -70,13 +68,10 @@ def feeds(ledger: Ledger, members: Members) -> list[FeedSummary]:
 def conflicts(ledger: Ledger, members: Members, point: Point) -> Iterator[Conflict]:
     catch_up(members, ledger)
     folder = folder_at(ledger, point)
-    for keys in batches(members.contested(), BATCH_ELEMENTS):
-        histories, marks = ledger.histories(keys), ledger.marks_as_written(keys)
-        for key in keys:
-            sources = folder.sources(key, histories.get(key, []), marks.get(key, []))
-            if sources.is_held and sources.history and not is_retracted(sources.history):
-                (piece,) = touching(folder.fold(sources).pieces, point.valid, point.valid + 1)
-                yield from _conflicts_in(piece, sources, ledger)
+    for sources in folder.each(members.contested()):
+        if sources.is_held and sources.history and not is_retracted(sources.history):
+            (piece,) = touching(folder.fold(sources).pieces, point.valid, point.valid + 1)
+            yield from _conflicts_in(piece, sources, ledger)
 
 
 def folder_at(ledger: Ledger, point: Point) -> Folder:

@@ -1,5 +1,6 @@
 """`prefer` and `revert --feed`: writes that have no records, and only fold elements again."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...ontology.errors import NotFoundError
@@ -11,10 +12,11 @@ from ..ledger.batching import batches
 from ..ledger.commits import Commit, ProvenanceStamp
 from ..ledger.entries import FUTURE, Revision
 from ..ledger.limits import BATCH_ELEMENTS
-from ..ledger.marks import Mark, standing
+from ..ledger.marks import MATCHING, Mark, standing
 from ..pins.element import ElementPlan
 from ..ports.members import Members
 from ..read.ledger import Ledger
+from .extracts import matching_key
 from .folding import Folder
 from .members import catch_up
 from .preferences import Preference, preference_mark
@@ -38,11 +40,12 @@ class Refolding(Request):
         before = Folder(self._ledger)
         self.opening_marks = self._own_marks(before, now)
         after = Folder(self._ledger, planned=self.opening_marks)
-        self._refolder = Refolder(before, after, self.warn)
+        self._refolder = self._new_refolder(before, after)
         self._element_count = 0
         for keys in batches(self._elements(), BATCH_ELEMENTS):
             histories, marks = self._ledger.histories(keys), self._ledger.marks_as_written(keys)
             plans = [ElementPlan(key, histories.get(key, []), marks.get(key, [])) for key in keys]
+            self._refolder.load(keys)
             for plan in plans:
                 self._plan_element(plan)
             self._element_count += sum(bool(plan.history or plan.writes) for plan in plans)
@@ -70,14 +73,17 @@ class Refolding(Request):
             warnings=self.warnings,
         )
 
-    def _own_marks(self, folder: Folder, now: int) -> list[Mark]:
-        raise NotImplementedError
+    def _new_refolder(self, before: Folder, after: Folder) -> Refolder:
+        return Refolder(before, after, self.warn)
 
-    def _elements(self) -> Iterable[str]:
-        raise NotImplementedError
+    @abstractmethod
+    def _own_marks(self, folder: Folder, now: int) -> list[Mark]: ...
 
-    def _plan_element(self, plan: ElementPlan) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def _elements(self) -> Iterable[str]: ...
+
+    @abstractmethod
+    def _plan_element(self, plan: ElementPlan) -> None: ...
 
     def _refold(self, plan: ElementPlan, sources: Sources, revive: bool = False) -> None:
         self._refolder.refold(plan, sources, revive=revive)
@@ -116,8 +122,13 @@ class FeedWithdrawal(Refolding):
                 f"no feed named {quoted(self._feed)} has been synced.",
                 hint=suggestion(self._feed, feeds) or "`ontopin feeds` lists those that have.",
             )
-        extracts = standing(folder.extracts(self._feed).marks)
-        return [mark._replace(value=None, commit=0) for mark in extracts]
+        key = matching_key(self.catalog.namespace)
+        matching = self._ledger.marks_as_written([key]).get(key, [])
+        own = [
+            *folder.extracts(self._feed).marks,
+            *(m for m in matching if m.topic == MATCHING + self._feed),
+        ]
+        return [mark._replace(value=None, commit=0) for mark in standing(own)]
 
     def _elements(self) -> Iterable[str]:
         members = self._members.all_of(self._feed, FUTURE)

@@ -25,6 +25,8 @@ class Row(NamedTuple):
     derived_from: tuple[str, ...] = ()
     named: tuple[str, ...] = ()
     """For one of several patch rows, the IRIs of all the properties that it sets or clears."""
+    via: tuple[str, ...] = ()
+    """As in a `Claim`. If one of those rows is matched otherwise, this row follows."""
     citation: Citation = Citation()
     written_in: int = 0
     """The commit whose model the payload is written under, or 0 for the one being planned."""
@@ -39,7 +41,7 @@ class Row(NamedTuple):
     def saying(self) -> tuple[object, ...]:
         """All that it says. Where it was said is left out, and so is text that may be erased."""
         types, state, roles, payload = self.content
-        return types, state, roles, payload.sha256, *self[1:5]
+        return types, state, roles, payload.sha256, *self[1:6]
 
     def said_json(self) -> Json:
         types, state, roles, payload = self.content
@@ -56,6 +58,8 @@ class Row(NamedTuple):
             fields["derived_from"] = self.derived_from
         if self.named:
             fields["named"] = self.named
+        if self.via:
+            fields["via"] = self.via
         return fields
 
     def source_json(self) -> Json:
@@ -79,6 +83,7 @@ def read_row(fields: Json, stored_in: int, payload_of: Callable[[str], Payload])
         read_time(fields["to"], FUTURE) if "to" in fields else None,
         tuple(fields.get("derived_from", ())),
         tuple(fields.get("named", ())),
+        tuple(fields.get("via", ())),
         citation,
         fields.get("model", citation.commit) or stored_in,
     )

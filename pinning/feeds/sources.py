@@ -11,10 +11,10 @@ from ...ontology.catalog import Catalog
 from ..intake.naming import element_of
 from ..ledger.canonical import canonical_json
 from ..ledger.citations import Citation, citations_of
-from ..ledger.contents import is_read_otherwise
+from ..ledger.contents import converted, in_names_of, is_read_otherwise
 from ..ledger.display import Described
 from ..ledger.entries import PAST, Content, Element, Entry, History, Payload, Write
-from ..ledger.identity import identity_hash, version_named
+from ..ledger.identity import Name, identity_hash, version_named
 from ..ledger.marks import CORRECTION, FEED, PINNED, Mark, Marks, standing
 from ..ledger.records import STATE, Claim
 from ..read.ledger import Ledger
@@ -43,10 +43,10 @@ class Sources:
         self.key = key
         self.history = history
         self.texts = Texts(key, history, marks)
-        self.name: tuple[str, str | None] | None = (
-            _name_of(history[-1].element) if history else None
-        )
+        self.name: Name | None = Name.of(history[-1].element) if history else None
         """The element's IRI and id. Until it has a version, its statements keep them."""
+        self.was_held = False
+        """True if some feed held it when it was read."""
         self.pinned: list[Row] = []
         """What was believed before any feed held it."""
         self.statements: defaultdict[str, Statements] = defaultdict(Statements)
@@ -76,7 +76,9 @@ class Sources:
 
     def element_of(self, types: tuple[str, ...]) -> Element:
         assert self.name, "an element that has rows has a name"
-        return element_of(self.catalog, self.catalog.layout(*types), *self.name)
+        return element_of(
+            self.catalog, self.catalog.layout(*types), self.name.iri, self.name.object_id
+        )
 
     def correct(self, correction: Correction) -> None:
         self._last_correction += 1
@@ -86,11 +88,14 @@ class Sources:
         """Those that store the changes, in a commit that also has these versions of the element."""
         wanted = dict(self._said())
         changed = {key: said for key, said in wanted.items() if said != self._stored.get(key)}
-        name = None if self.history or writes else self.name
+        has_version = bool(self.history or writes)
         payloads = (row.content.payload for said in changed.values() for row in _rows_of(said))
         return [
             *(Mark(self.key, *key, None) for key in self._stored if key not in wanted),
-            *(Mark(self.key, *key, _written(said, name)) for key, said in changed.items()),
+            *(
+                Mark(self.key, *key, _written(said, self.name, has_version))
+                for key, said in changed.items()
+            ),
             *self.texts.marks_for(payloads, (write.content.payload for write in writes)),
         ]
 
@@ -126,6 +131,13 @@ class Sources:
         if lifecycle and facts.get(STATE) == lifecycle.initial:
             del facts[STATE]
         return facts
+
+    def content_today(self, row: Row) -> Content:
+        """As the catalog of the commit being planned writes it, unless it is erased."""
+        written_under = self._catalog_of(row.written_in)
+        if written_under is self.catalog or row.content.payload.is_erased:
+            return row.content
+        return converted(in_names_of(self.catalog, row.content, written_under), self.catalog)
 
     def is_read_otherwise(self, row: Row) -> bool:
         """True if the very same row would mean something else under today's model."""
@@ -167,7 +179,8 @@ class Sources:
             if isinstance(said, Statement):
                 changes[mark.topic.removeprefix(FEED)].append((mark.at, said))
                 if self.name is None and said.rows:
-                    self.name = tuple(orjson.loads(mark.value or "").get("element", ())) or None
+                    name = orjson.loads(mark.value or "").get("element")
+                    self.name = Name(*name) if name else None
             elif isinstance(said, Correction):
                 self.corrections[correction_number(mark)] = said
             elif said is None:
@@ -222,10 +235,6 @@ def said_again(mark: Mark) -> Mark:
     return mark._replace(value=canonical_json(fields).decode(), commit=0)
 
 
-def _name_of(element: Element) -> tuple[str, str | None]:
-    return element.ontology_iri, element.object_id
-
-
 def correction_number(mark: Mark) -> int:
     return int(mark.topic.removeprefix(CORRECTION)) if mark.topic.startswith(CORRECTION) else 0
 
@@ -236,10 +245,12 @@ def _rows_of(said: _Said) -> Sequence[Row]:
     return said.rows if isinstance(said, Statement) else said
 
 
-def _written(said: _Said, name: tuple[str, str | None] | None) -> str:
+def _written(said: _Said, name: Name | None, has_version: bool) -> str:
     if said == NO_ROWS:
         return DROPPED
     if isinstance(said, list):
         return canonical_json({"rows": [row.as_json() for row in said]}).decode()
-    element = {"element": name} if name and isinstance(said, Statement) else {}
+    # The index of members has no versions, and must know where a row with its own id belongs.
+    needs_name = isinstance(said, Statement) and (said.own or not has_version)
+    element = {"element": [*name]} if name and needs_name else {}
     return canonical_json(said.as_json() | element).decode()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ..ledger.canonical import json_hash
 from ..ledger.citations import Citation
 from ..ledger.entries import FUTURE, Payload
+from ..ledger.identity import Name
 from .rows import Json, Row, read_row
 
 DROPPED = "dropped"
@@ -22,10 +23,12 @@ class Statement(NamedTuple):
 
     rows: tuple[Row, ...] = ()
     is_patch: bool = False
+    own: Name | None = None
+    """If the feed has ids of its own, the element that the rows make if they match no other."""
 
     def says_the_same_as(self, other: "Statement") -> bool:
         sayings = [row.saying for row in self.rows], [row.saying for row in other.rows]
-        return self.is_patch == other.is_patch and sayings[0] == sayings[1]
+        return self[1:] == other[1:] and sayings[0] == sayings[1]
 
     def cited_as(self, citation: Citation) -> "Statement":
         return self._replace(rows=tuple(row._replace(citation=citation) for row in self.rows))
@@ -33,11 +36,12 @@ class Statement(NamedTuple):
     @property
     def digest(self) -> str:
         """Two statements have the same digest if they say the same."""
-        return digest_of([row.said_json() for row in self.rows], self.is_patch)
+        return digest_of([row.said_json() for row in self.rows], self.is_patch, self.own)
 
     def as_json(self) -> Json:
         fields: Json = {"rows": [row.as_json() for row in self.rows]}
-        return fields | {"patch": True} if self.is_patch else fields
+        optional = {"patch": self.is_patch, "own": self.own and [*self.own]}
+        return fields | {name: value for name, value in optional.items() if value}
 
 
 NO_ROWS = Statement()
@@ -45,11 +49,13 @@ NO_ROWS = Statement()
 
 def read_statement(fields: Json, stored_in: int, payload_of: Callable[[str], Payload]) -> Statement:
     rows = tuple(read_row(row, stored_in, payload_of) for row in fields["rows"])
-    return Statement(rows, fields.get("patch", False))
+    return Statement(
+        rows, fields.get("patch", False), Name(*fields["own"]) if "own" in fields else None
+    )
 
 
-def digest_of(said_rows: Sequence[Json], is_patch: bool) -> str:
-    return json_hash([is_patch, said_rows])[:32]
+def digest_of(said_rows: Sequence[Json], is_patch: bool, own: Sequence[object] | None) -> str:
+    return json_hash([is_patch, own and [*own], said_rows])[:32]
 
 
 class Statements:

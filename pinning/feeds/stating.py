@@ -32,7 +32,7 @@ def statement_of(
         # The order of a file's lines makes no difference, and nor does a line that is repeated.
         distinct_rows = {row.saying: row for row in reversed(rows)}.values()
         rows = sorted(distinct_rows, key=lambda row: (row.interval, repr(row.saying)))
-    return Statement(tuple(rows), is_patch)
+    return Statement(tuple(rows), is_patch, claims[0].own)
 
 
 def with_earlier_rows(
@@ -68,6 +68,7 @@ def _row(claim: Claim, citation: Citation, is_one_of_several: bool) -> Row:
         claim.valid_to,
         claim.derived_from,
         named if named and is_one_of_several else (),
+        claim.via,
         citation,
         position=claim.position,
     )

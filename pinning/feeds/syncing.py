@@ -12,6 +12,7 @@ from ..ledger.commits import Extract, ProvenanceStamp
 from ..ledger.contents import is_read_otherwise
 from ..ledger.entries import Revision
 from ..ledger.erasures import erased_retraction
+from ..ledger.identity import Name
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.live import alias_of
 from ..ledger.records import Claim
@@ -23,6 +24,7 @@ from ..pins.settings import FeedSettings, RunSettings
 from ..ports.members import Member, Members
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
+from ..read.migrations import is_displaced
 from .correcting import Edit, add_corrections
 from .erased_rows import ErasedRows
 from .folding import Folder
@@ -62,7 +64,7 @@ class Sync(Run):
 
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
         """An unchanged extract records that it was seen, unless this very one has been."""
-        return not self._placement.is_repeat
+        return not self._placement.is_repeat or len(self.opening_marks) > 1
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
         catch_up(self._members, self._ledger)
@@ -71,7 +73,7 @@ class Sync(Run):
         self.extract = Extract(feed=self._feed.name, as_of=from_micros(placement.as_of))
         self.opening_marks = [placement.mark]
         after = Folder(self._ledger, planned=self.opening_marks)
-        self._refolder = Refolder(before, after, self.warn)
+        self._refolder = self._new_refolder(before, after)
         self._guard = Guard(self._feed, self._settings.patch, self.catalog)
         yield from super().plan(now)
 
@@ -88,14 +90,17 @@ class Sync(Run):
         self._refolder.refuse_disagreements()
         super().conclude()
 
+    def _new_refolder(self, before: Folder, after: Folder) -> Refolder:
+        return Refolder(before, after, self.warn)
+
     def _batches(self) -> Iterator[Batch]:
         """The rows, and then the elements that the feed has spoken of and that have none."""
         yield from super()._batches()
-        for keys in batches(self._members_to_fold(), BATCH_ELEMENTS):
+        for keys in batches(self._elements_to_fold(), BATCH_ELEMENTS):
             if missing := self._stage.without_claims(keys):
                 yield {key: [] for key in missing}
 
-    def _members_to_fold(self) -> Iterator[str]:
+    def _elements_to_fold(self) -> Iterator[str]:
         for key, member in self._members.all_of(self._feed.name, self._placement.as_of):
             is_held = member.said is not None and member.said.digest is not None
             self._guard.held_count += is_held
@@ -110,7 +115,8 @@ class Sync(Run):
             )
             hint = "Mend the input, and sync it again with the same --as-of."
             self.warn(fault_of(problem, hint, "nothing-ended"))
-        self._refolder.refuse_disagreements()
+        if not self._goes_on_without_rejects:
+            self._refolder.refuse_disagreements()
         self._guard.refuse_if_cut_short()
 
     def _known_unchanged(self, batch: Batch) -> set[str]:
@@ -133,6 +139,7 @@ class Sync(Run):
         return self._read(batch, unchanged)
 
     def _revisions(self, batch: Batch, stored: Stored, now: int) -> list[Revision]:
+        self._refolder.load(batch)
         sighted = self._stage.sightings(batch)
         self._sighted = {key for key, sighting in sighted.items() if sighting.is_left_out}
         # A rejected row may have a relator's id right and a participant wrong.
@@ -158,14 +165,14 @@ class Sync(Run):
         self, plan: ElementPlan, claims: list[Claim], now: int, has_rejected: bool
     ) -> None:
         sources = self._refolder.sources(plan)
-        was_held, as_of = sources.is_held, self._placement.as_of
+        as_of = self._placement.as_of
         rows = self._without_erased(plan, sources, claims)
         if rows is None:
             return
-        if rows and not self._settings.revive:
+        if rows and not (self._settings.revive or is_displaced(plan.history, self._ledger)):
             plan.refuse_if_retracted(rows)
         if rows:
-            sources.name = rows[0].element.ontology_iri, rows[0].element.object_id
+            sources.name = Name.of(rows[0].element)
         statements = sources.statements[self._feed.name]
         held_before = self._refolder.before.held_rows(sources, self._feed.name)
         earlier = statements.at(as_of)
@@ -174,7 +181,7 @@ class Sync(Run):
             statement = with_earlier_rows(statement, earlier, held_before)
         if self._is_news(statement, earlier, sources, bool(rows)):
             statements.set(as_of, statement, self._placement.next_extract)
-        if not (was_held or sources.is_held):
+        if not (sources.was_held or sources.is_held):
             if self._cascade:
                 self._cascade.end_dependent(plan)
             return

@@ -36,6 +36,8 @@ def at_versions(
     versions = {iri: version(iri, spans.get(key, ())) for iri, key in keys.items()}
 
     def pointed(write: Write, revision: Revision) -> Write:
+        if write.operation == "retract":
+            return write  # It names the element's successor.
         own = write.element.ontology_iri
         used = {
             version(own, revision.history) if iri == own else versions[iri]

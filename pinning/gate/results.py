@@ -39,6 +39,8 @@ class FeedResult(PinResult):
     ended: int = 0
     overruled: int = 0
     """The elements whose rows were stored, but hold at no time because of a later extract."""
+    matched: int = 0
+    """The rows with ids of their own that are about another source's element."""
     as_of: AwareDatetime | None = None
     """The time that the extract was filed under."""
 

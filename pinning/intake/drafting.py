@@ -211,6 +211,7 @@ class Draft:
         if any(field == "id" for field, _ in self._incoming.problems):
             return
         object_id = given_id(record.get("id"))
+        object_id = object_id and self._resolver.qualified(layout, object_id)
         iri = None if record.get("@id") is None else self._reader.iri(record["@id"])
         if iri and object_id:
             raise ValueError('a record has "id" or "@id", never both.')

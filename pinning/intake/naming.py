@@ -17,7 +17,7 @@ from ...ontology.renames import Renames
 from ...ontology.terms import Literal, Value
 from ...ontology.vocabulary import PIN
 from ..ledger.canonical import canonical_json, json_hash
-from ..ledger.entries import Element
+from ..ledger.entries import Content, Element
 from ..ledger.identity import (
     Binding,
     element_iri,
@@ -124,6 +124,15 @@ def name_transition(
         object_id = subject.ontology_iri
     iri = iri or transition_iri(catalog.namespace, machine, object_id, trigger, occurrence)
     return element_of(catalog, layout, iri, occurrence)
+
+
+def identified(catalog: Catalog, former: Element, content: Content) -> Element:
+    """The element that a record would name, given this content and the former element's id."""
+    layout, iri = catalog.layout(*content.types), former.ontology_iri
+    if not iri.startswith(f"{catalog.namespace}:") or PIN.Transition in layout.ancestry:
+        return element_of(catalog, layout, iri, former.object_id)
+    object_id = None if layout.key else former.object_id
+    return name_element(catalog, layout, None, object_id, content.payload.values(), content.roles)
 
 
 def element_of(catalog: Catalog, layout: Layout, iri: str, object_id: str | None) -> Element:

@@ -57,7 +57,7 @@ class Precedents:
 
         reader = ValueReader(drafter.catalog, drafter.vocabulary, zone, resolve)
         cached_read = lru_cache(_MAX_CACHED_VALUES, typed=True)(_FieldReader.read)
-        self._shared = _Shared(drafter, reader, cached_read, zone, is_end_inclusive)
+        self._shared = _Shared(drafter, reader, cached_read, zone, is_end_inclusive, references)
         self._by_form: dict[Hashable, _Precedent | None] = {}
         self._key_count = 0
 
@@ -86,6 +86,7 @@ class _Shared(NamedTuple):
     """`_FieldReader.read` with a cache, for the statuses, dates and references that repeat."""
     zone: tzinfo | None
     is_end_inclusive: bool
+    references: References
 
 
 class _FieldReader:
@@ -141,8 +142,10 @@ class _Precedent:
         bindings = self._bindings(record["roles"]) if self._roles else ()
         valid_from, valid_to = self._interval(record) if self._is_dated else (None, None)
         text = payload_text(payload)  # This first, to refuse text that a key cannot hash.
+        object_id = given_id(record.get("id"))
+        object_id = object_id and self._shared.references.qualified(self._layout, object_id)
         return Claim(
-            self._namer.element(given_id(record.get("id")), payload, bindings),
+            self._namer.element(object_id, payload, bindings),
             Content(types, self._state, bindings, Payload.of(text)),
             tuple(links(payload, types, self._catalog)),
             Incoming(None, incoming.file, incoming.line),
@@ -173,7 +176,7 @@ class _Precedent:
         return bindings
 
     def _interval(self, record: Mapping[str, Any]) -> tuple[int | None, int | None]:
-        drafter, reader, _, zone, is_end_inclusive = self._shared
+        drafter, reader, _, zone, is_end_inclusive, _ = self._shared
         values: dict[str, list[Value]] = {
             field.property.iri: [reader.scalar(record["properties"][key], field)]
             for key, field in self._points.items()

@@ -93,6 +93,7 @@ class Resolver:
         self.aliases: list[str] = []
         self._catalog = catalog
         self._references = references
+        self.qualified = references.qualified
         self._lookup = lookup
         self._is_last_round = is_last_round
 

@@ -15,6 +15,7 @@ from ..ledger.live import alias_of
 from ..ledger.records import REASONS_KEY, Claim, Incoming, Record, Sighting
 from ..ports.stage import Stage, Waiting
 from ..read.ledger import Ledger
+from ..read.references import References
 from .drafting import Draft, Drafter
 from .gaps import GapDetector
 from .operations import OperationDraft, is_operation
@@ -39,6 +40,7 @@ class Stager:
         is_patch: bool = False,
         is_end_inclusive: bool | None = None,
         as_of: int | None = None,
+        references: References | None = None,
     ) -> None:
         """With `keep_records`, each record is kept as given, to hand back if it is rejected.
 
@@ -53,7 +55,8 @@ class Stager:
         self._is_patch = is_patch
         self._is_end_inclusive = bool(is_end_inclusive)
         self._gaps = GapDetector(is_end_inclusive)
-        self._precedents = Precedents(drafter, ledger.references, zone, self._is_end_inclusive)
+        self._references = references or ledger.references
+        self._precedents = Precedents(drafter, self._references, zone, self._is_end_inclusive)
         self._as_of = as_of
         self.nameless_count = 0
         """How many records were rejected before their element could be identified."""
@@ -118,7 +121,7 @@ class Stager:
     def _draft(
         self, position: int, incoming: Incoming, lookup: Lookup | None, is_last_round: bool
     ) -> None:
-        resolver = Resolver(self._ledger.catalog, self._ledger.references, lookup, is_last_round)
+        resolver = Resolver(self._ledger.catalog, self._references, lookup, is_last_round)
         if is_operation(incoming.record):
             draft = OperationDraft(incoming, resolver, self._zone)
         else:

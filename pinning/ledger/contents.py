@@ -12,8 +12,8 @@ from ...ontology.vocabulary import XSD
 from .canonical import canonical_json
 from .conversion import Conversion
 from .entries import Content, Payload
-from .identity import Binding
-from .payload import decode, encode
+from .identity import Binding, bind
+from .payload import decode, encode, links
 
 
 def values_of(content: Content, catalog: Catalog) -> Mapping[str, list[Value]]:
@@ -77,6 +77,32 @@ def with_values(
     encoded = encode(Node(layout.types, dict(values)), layout, catalog)
     payload = Payload.of(canonical_json(encoded).decode())
     return Content(layout.types, content.state, _roles_in(catalog, layout, content.roles), payload)
+
+
+def targets_of(content: Content, catalog: Catalog) -> list[str]:
+    """The IRIs that it binds or links to."""
+    linked = links(content.payload.values(), content.types, catalog)
+    return [*(binding.participant for binding in content.roles), *(link.target for link in linked)]
+
+
+def repointed(content: Content, new_iris: Mapping[str, str], catalog: Catalog) -> Content:
+    """The content with other elements in place of some that it binds or links to."""
+    formerly: dict[str, tuple[str, ...]] = {}
+    for old, new in new_iris.items():
+        formerly[new] = (*formerly.get(new, ()), old)
+    node = Renames(formerly, {}).node(Node(content.types, {**values_of(content, catalog)}))
+    linked = with_values(content, Conversion(catalog).of(node).values, catalog)  # Two may be one.
+    participants: dict[str, list[str]] = {}
+    for role, _, iri in linked.roles:
+        participants.setdefault(role, []).append(new_iris.get(iri, iri))
+    fields = catalog.layout(*content.types).roles
+    bindings = (
+        binding
+        for role, iris in sorted(participants.items())
+        for binding in bind(role, iris, ordered=role in fields and fields[role].property.ordered)
+    )
+    payload = content.payload if content.payload.is_erased else linked.payload
+    return linked._replace(roles=tuple(bindings), payload=payload)
 
 
 def _roles_in(catalog: Catalog, layout: Layout, roles: tuple[Binding, ...]) -> tuple[Binding, ...]:

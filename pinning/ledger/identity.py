@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 from urllib.parse import quote, unquote
 
 from ...ontology.errors import BadValueError
@@ -23,6 +23,29 @@ class Binding(NamedTuple):
     ordinal: int
     participant: str
     """The participant's IRI."""
+
+
+class Name(NamedTuple):
+    """What identifies an element, whatever its classes are at the time."""
+
+    iri: str
+    object_id: str | None
+
+    @classmethod
+    def of(cls, element: "Identified") -> "Name":
+        return cls(element.ontology_iri, element.object_id)
+
+    @property
+    def key(self) -> str:
+        return identity_hash(self.iri)
+
+
+class Identified(Protocol):
+    @property
+    def ontology_iri(self) -> str: ...
+
+    @property
+    def object_id(self) -> str | None: ...
 
 
 class VersionName(NamedTuple):
@@ -71,6 +94,16 @@ def bind(role_name: str, participants: Iterable[str], *, ordered: bool) -> list[
 
 def feed_iri(namespace: str, feed: str) -> str:
     return f"{namespace}:feed:{_segment(feed)}"
+
+
+def own_id(feed: str, id: str) -> str:
+    """`crm:c17`, for the id `c17` of a feed that has ids of its own."""
+    return f"{feed.replace('%', '%25').replace(':', '%3A')}:{id}"
+
+
+def source_id(own_id: str) -> str:
+    """The id as the feed writes it."""
+    return own_id.partition(":")[2]
 
 
 def relator_alias(object_type: str, object_id: str) -> str:

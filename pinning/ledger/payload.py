@@ -137,3 +137,9 @@ def _decoded(item: Any, field: Field, catalog: Catalog) -> Value:
     if "@list" in item:
         return OrderedList(tuple(_decoded(member, LIST_ITEM, catalog) for member in item["@list"]))
     return decode(item, tuple(item.get("@type", ())), catalog)
+
+
+def plain_text(item: Any) -> str:
+    """One encoded value, for comparing. A change of datatype may have turned "7" into 7."""
+    is_typed = type(item) is dict and "@value" in item
+    return str(cast(Any, item)["@value"] if is_typed else cast(object, item))

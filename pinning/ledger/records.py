@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, cast
 
 from ...ontology.errors import Fault, explained, fault_of
 from .entries import Content, Element, Link, Operation
-from .identity import identity_hash
+from .identity import Name, identity_hash
 
 KEYS = (
     "type",
@@ -82,6 +82,10 @@ class Claim(NamedTuple):
     operation: Operation = "assert"
     patched: tuple[str, ...] | None = None
     """For a patch, the IRIs of the properties that it sets or clears, and perhaps `STATE`."""
+    own: Name | None = None
+    """If its feed has ids of its own, the element that it would make if it matched no other."""
+    via: tuple[str, ...] = ()
+    """The identity hashes of such own elements, by whose ids it named what it refers to."""
     key: str | None = None
     """The identity hash, if it is already computed. A claim from the stage always has it."""
 

@@ -3,15 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ...ontology.errors import BadValueError, RefusedError, explained, fault_of
-from ...ontology.renames import Renames
-from ...ontology.terms import Node
 from ...ontology.vocabulary import PIN
-from ..checks.content import participants_of
-from ..intake.members import bindings_of
-from ..intake.naming import name_transition
+from ..intake.naming import identified, name_transition
 from ..ledger.batching import batches
-from ..ledger.contents import values_of, with_values
-from ..ledger.conversion import Conversion
+from ..ledger.contents import repointed, values_of
 from ..ledger.display import display_name
 from ..ledger.entries import Content, Element, History, Revision, Write
 from ..ledger.identity import identity_hash, short_reference
@@ -23,7 +18,6 @@ from ..ports.plans import Plans
 from ..ports.successors import Successors
 from ..read.ledger import Ledger
 from .drafts import believed_stretches, replacing
-from .upgrading import identified
 
 _MAX_ROUNDS = 20
 
@@ -145,18 +139,7 @@ class Moves:
         moves = {iri: all_moves[iri] for iri in self._targets([write]) if iri in all_moves}
         if not moves:
             return write
-        catalog, content = self._catalog, write.content
-        formerly: dict[str, tuple[str, ...]] = {}
-        for old, new in moves.items():
-            formerly[new] = (*formerly.get(new, ()), old)
-        node = Renames(formerly, {}).node(Node(content.types, {**values_of(content, catalog)}))
-        # Two links may now have one target, and the conversion drops the repeat.
-        content = with_values(content, Conversion(catalog).of(node).values, catalog)
-        participants = {
-            role: [moves.get(iri, iri) for iri in iris]
-            for role, iris in participants_of(content).items()
-        }
-        content = content._replace(roles=bindings_of(participants, catalog.layout(*content.types)))
+        content = repointed(write.content, moves, self._catalog)
         element = self._element(write.element, content, moves)
         if element.ontology_iri != write.element.ontology_iri:
             self.add([(write.element.ontology_iri, element.ontology_iri)])

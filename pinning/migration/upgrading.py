@@ -7,14 +7,13 @@ from ...ontology.catalog import Catalog
 from ...ontology.errors import BadValueError, explained
 from ...ontology.names import local_name, quoted
 from ...ontology.terms import Literal, triples_of
-from ...ontology.vocabulary import PIN
 from ..checks.content import participants_of
 from ..checks.model_changes import ModelChange, change_of_datatype, change_of_name, identity_changes
 from ..intake.members import bindings_of
-from ..intake.naming import element_of, name_element
+from ..intake.naming import element_of, identified
 from ..ledger.contents import with_values
 from ..ledger.conversion import Conversion
-from ..ledger.entries import Content, Element, Entry, moment
+from ..ledger.entries import Entry, moment
 from ..ledger.payload import decode, describe
 from ..ledger.timeline import Stretch
 
@@ -133,15 +132,6 @@ def may_differ(entry: Entry, written_under: Catalog, catalog: Catalog) -> bool:
         or '"@' in entry.content.payload.text
         or entry.element.object_type != catalog.layout(*entry.content.types).home.object_type
     )
-
-
-def identified(catalog: Catalog, former: Element, content: Content) -> Element:
-    """The element that a record would name, given this content and the former element's id."""
-    layout, iri = catalog.layout(*content.types), former.ontology_iri
-    if not iri.startswith(f"{catalog.namespace}:") or PIN.Transition in layout.ancestry:
-        return element_of(catalog, layout, iri, former.object_id)
-    object_id = None if layout.key else former.object_id
-    return name_element(catalog, layout, None, object_id, content.payload.values(), content.roles)
 
 
 def _breaks_identity(old: Catalog, new: Catalog, types: tuple[str, ...]) -> bool:

@@ -26,6 +26,7 @@ from ..ledger.timeline import is_unpinned
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
 from ..read.migrations import before_migrations
+from ..read.references import References
 from .cascade import Cascade
 from .element import Catalogs, ElementPlan, PlanError, Remark
 from .remarks import Remarks, claimed_name
@@ -94,6 +95,7 @@ class Run(Request):
             is_patch=self._settings.patch,
             is_end_inclusive=self._settings.inclusive_end,
             as_of=self._settings.feed and self._settings.feed.as_of,
+            references=self._references(),
         )
         for self._record_count in stager.read(records):
             self._report("reading", None)
@@ -179,6 +181,9 @@ class Run(Request):
         listed = sorted(self._cascade.dependents.items()) if self._cascade else []
         dependents = tuple(dependent for _, dependent in listed)
         return self._result().model_copy(update={"warnings": warnings, "dependents": dependents})
+
+    def _references(self) -> References:
+        return self._ledger.references
 
     def _batches(self) -> Iterator[Batch]:
         return self._stage.in_order()

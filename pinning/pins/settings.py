@@ -19,6 +19,8 @@ class FeedSettings:
     """If `as_of` was given as a date, the end of that day."""
     since: int | None = None
     """The extract speaks only of the valid time from then."""
+    match: tuple[tuple[str | None, tuple[str, ...]], ...] = ()
+    """Each is a type, or `None` for any, and the properties by which its rows are matched."""
     max_ended: int | None = None
     """The most elements that the extract may end. By default, half of the feed's."""
 

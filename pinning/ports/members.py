@@ -3,6 +3,8 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple, Protocol, TypeAlias
 
+from ..ledger.identity import Name
+
 Reached: TypeAlias = tuple[int, str]
 """The number and hash of the last commit that the index has taken in."""
 
@@ -19,6 +21,11 @@ class Said(NamedTuple):
     written_in: int = 0
     """The commit whose model its rows are written under."""
     is_withdrawn: bool = False
+    own: str | None = None
+    """If the rows have an id of their own, the identity hash of the element that it names."""
+    element: Name | None = None
+    """For such rows, the element that they are about."""
+    via: Collection[str] = ()
 
 
 class Member(NamedTuple):
@@ -36,6 +43,8 @@ class News(NamedTuple):
     statements: Sequence[tuple[str, str, Said]]
     """In order, each with its feed and its element's identity hash."""
     corrected: Collection[str]
+    matches: Sequence[tuple[str, str | None]]
+    """In order, each row's own element, with its mark's value if that is a judgement."""
     erased: Collection[str]
     """These elements' digests become `UNKNOWN`."""
 
@@ -64,3 +73,15 @@ class Members(Protocol):
     def contested(self) -> Iterator[str]:
         """The elements that have ever had a correction, or statements of several feeds."""
         ...
+
+    def homes(self, own_keys: Collection[str]) -> dict[str, Name]:
+        """For those rows with ids of their own that have statements, the element that has them."""
+        ...
+
+    def judgements(self, own_keys: Collection[str]) -> dict[str, str]: ...
+
+    def referrers(self, own_keys: Collection[str]) -> dict[str, set[str]]:
+        """The elements that have ever had a row that named these rows by their ids."""
+        ...
+
+    def has_unmatched(self, feed: str) -> bool: ...

@@ -1,9 +1,10 @@
 """The port for a run's scratch space, so that memory does not grow with the input."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from ...ontology.errors import Fault
+from ..ledger.identity import Name
 from ..ledger.records import Claim, Incoming, Rejection, Sighting
 
 
@@ -14,6 +15,19 @@ class Waiting(NamedTuple):
     incoming: Incoming
     hashes: tuple[str, ...]
     aliases: tuple[str, ...]
+
+
+class Renaming(NamedTuple):
+    """The claims that were read as about the element with this `key` are about `element`."""
+
+    key: str
+    element: Name
+    was: Name | None = None
+    """The element that has the earlier statements of these rows."""
+    via: tuple[str, ...] = ()
+    """What a claim that refers to them must have in its own `via`."""
+    is_judged: bool = False
+    is_rejected: bool = False
 
 
 class Stage(Protocol):
@@ -67,6 +81,24 @@ class Stage(Protocol):
 
     def aliases_left_out(self, aliases: Collection[str]) -> set[str]:
         """Those of the aliases that belong to records which the run has left out."""
+        ...
+
+    def rename(self, renamings: Sequence[Renaming]) -> None:
+        """Note them, in place of any with the same keys. The claims stay as they are."""
+        ...
+
+    def renamings(self, keys: Collection[str]) -> dict[str, Renaming]: ...
+
+    def renamed_alike(self) -> list[list[str]]:
+        """The keys of each group of renamings that give the same element."""
+        ...
+
+    def rewrite(self, rewritten: Callable[[Sequence[Claim]], Iterable[Claim]]) -> None:
+        """Replace all the claims, a batch at a time. Their positions must stay."""
+        ...
+
+    def left_out(self) -> Iterator[Sighting]:
+        """Those so far of the records that the run goes on without."""
         ...
 
     def without_claims(self, identity_hashes: Collection[str]) -> list[str]:

@@ -38,6 +38,8 @@ class Blame(Frozen):
     """The IRI of the file that had the value. Records in memory have none."""
     line: int | None = None
     """The number that an error about that row would give."""
+    source_id: str | None = None
+    """The row's id, if its feed has ids of its own."""
     outcome: Outcome = "holds"
     """With `all`, a source that is not credited either "agrees" or has "lost"."""
 

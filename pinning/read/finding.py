@@ -42,7 +42,7 @@ def find_at_point(
     ledger: Ledger, reference: str, valid_at: Time | None, known_at: KnownAt | None
 ) -> tuple[Point, History]:
     """`Ledger.point` and then `find`. For most references, this asks the backend only once."""
-    if iri := _certain_iri(ledger, reference):
+    if iri := certain_iri(ledger, reference):
         point, history = ledger.point_and_history(identity_hash(iri), valid_at, known_at)
     else:
         point, history = ledger.point(valid_at, known_at), None
@@ -63,7 +63,7 @@ def ambiguity(reference: str, iris: Collection[str]) -> BadValueError:
     )
 
 
-def _certain_iri(ledger: Ledger, reference: str) -> str | None:
+def certain_iri(ledger: Ledger, reference: str) -> str | None:
     with suppress(ValueError):  # `find` explains what is wrong with the reference.
         return None if version_named(reference) else ledger.references.readings(reference).certain
     return None

@@ -9,6 +9,7 @@ from contextlib import suppress
 from ..ledger.commits import MIGRATE
 from ..ledger.entries import Entry, History
 from ..ledger.identity import version_named
+from ..ledger.timeline import moved_to
 from .finding import matching
 from .ledger import Ledger
 from .references import References
@@ -52,3 +53,11 @@ def find_by_former_type(ledger: Ledger, reference: str) -> History | None:
             if len(found := matching(ledger, references.readings(reference))) == 1:
                 return found[0]
     return None
+
+
+def is_displaced(history: History, ledger: Ledger) -> bool:
+    """True if it was retracted only because its rows were matched to another element. Unlike an
+    element that a migration moved, it comes back when a row is about it again."""
+    if not moved_to(history) or history[-1].origin or history[-1].content.payload.is_erased:
+        return False
+    return ledger.commit(history[-1].commit).provenance.activity != MIGRATE

@@ -1,6 +1,6 @@
 """What a reference may stand for: an IRI, an identity hash, `Type/id` or a bare id."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from ...ontology.fields import Field
 from ...ontology.layout import Layout
 from ...ontology.names import is_iri, local_name, quoted, suggestion
 from ...ontology.vocabulary import PIN
-from ..ledger.identity import HASH, element_iri, relator_alias, require_whole_characters
+from ..ledger.identity import HASH, element_iri, own_id, relator_alias, require_whole_characters
 from ..ledger.limits import MAX_NAME_LENGTH
 
 
@@ -32,11 +32,18 @@ class Readings(NamedTuple):
 
 
 class References:
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog, own_ids: tuple[str, Container[str]] = ("", ())) -> None:
+        """`own_ids` is a feed, and the Kinds for which its records use ids of their own."""
+        self._feed, self._own_kinds = own_ids
         self._catalog = catalog
         self._owners = cache(self._id_owners)
         self._enumerated = cache(self._enumerated_values)
         self.readings = lru_cache(maxsize=4096)(self._readings)
+
+    def qualified(self, layout: Layout, object_id: str) -> str:
+        """An id as the store has it."""
+        is_own = self._own_kinds and layout.id_spaces and layout.home.owner in self._own_kinds
+        return own_id(self._feed, object_id) if is_own else object_id
 
     def _readings(self, text: str, field: Field | None = None) -> Readings:
         """`field` gives the range, which is needed to read a bare id such as "dana"."""
@@ -64,7 +71,8 @@ class References:
                 aliases += dict.fromkeys(relator_alias(name, object_id) for name in object_types)
             if owner.kind != "relator" or HASH.fullmatch(object_id):
                 space = catalog.renames.first_space(owner.home)
-                iris.append(element_iri(catalog.namespace, owner.kind, space, object_id))
+                stored_id = self.qualified(owner, object_id)
+                iris.append(element_iri(catalog.namespace, owner.kind, space, stored_id))
         iris += self.enumerated(field, text)
         outside = catalog.renames.current(catalog.expand(text)) if ":" in text else None
         if outside and is_iri(outside):

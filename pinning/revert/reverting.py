@@ -13,24 +13,30 @@ from ..checks.objections import Objection
 from ..feeds.extracts import feed_key, is_of_format_2
 from ..feeds.folding import Folder
 from ..feeds.format_2 import cannot_be_exact, feeds_of
-from ..feeds.requests import Refolding
 from ..feeds.sources import SOURCE_TOPICS, Sources, has_sources
 from ..ledger.commits import MIGRATE
 from ..ledger.display import display_name
 from ..ledger.entries import Revision, time_text
 from ..ledger.erasures import erased_retraction
 from ..ledger.limits import BATCH_ELEMENTS
-from ..ledger.marks import EXTRACT, PREFERENCE, Mark
+from ..ledger.marks import EXTRACT, MATCH, MATCHING, PREFERENCE, Mark
 from ..ledger.timeline import Timeline, is_retracted
+from ..matching.moves import Moves, read_match
+from ..matching.refolding import Rematching
 from ..pins.element import Catalogs, ElementPlan
 from ..pins.withdrawals import retraction
 from ..ports.members import Members
 from ..read.ledger import Ledger
+from ..read.migrations import is_displaced
 from .reversal import Reversal
 from .unsaying import restore_corrections, restore_earlier_pins, restore_extracts
 
+_FORCE_HINT = "Revert that commit first, or add --force to restore over it."
+_RUNS_OWN = EXTRACT, PREFERENCE, MATCHING
+"""The topics of the marks that are about no element."""
 
-class Revert(Refolding):
+
+class Revert(Rematching):
     def __init__(self, ledger: Ledger, members: Members, number: int, *, force: bool) -> None:
         super().__init__(ledger, members)
         ledger.head()
@@ -59,7 +65,7 @@ class Revert(Refolding):
     def _own_marks(self, folder: Folder, now: int) -> list[Mark]:
         """The run's marks of extracts and preferences get their former values."""
         first = self._commits[0]
-        own = (m for m in self._ledger.marks_in([first]) if m.topic in (EXTRACT, PREFERENCE))
+        own = (m for m in self._ledger.marks_in([first]) if m.topic.startswith(_RUNS_OWN))
         marks = [] if self.changes_model else list(own)
         stored = self._ledger.marks_as_written({mark.identity_hash for mark in marks})
         last = {m.key: m for each in stored.values() for m in each}
@@ -68,14 +74,15 @@ class Revert(Refolding):
         }
         restored = [m._replace(value=former.get(m.key), commit=0) for m in marks]
         restored = [mark for mark in restored if last[mark.key].value != mark.value]
+        # A feed's ids stay its own, since its other extracts and judgements may rest on that.
+        restored = [m for m in restored if m.value or not m.topic.startswith(MATCHING)]
         ours = {mark.key: mark.value for mark in marks}
         overtaken = [last[m.key] for m in restored if last[m.key].value != ours[m.key]]
         self._is_overtaken = bool(overtaken)
         if overtaken and not self._force:
             at, commit = time_text(overtaken[0].at), overtaken[0].commit
             problem = f"commit {commit} has since replaced or withdrawn the extract as of {at}."
-            hint = "Revert that commit first, or add --force to restore over it."
-            raise RefusedError([fault_of(problem, hint, "changed-since")])
+            raise RefusedError([fault_of(problem, _FORCE_HINT, "changed-since")])
         for feed in self._members.feeds():
             key = feed_key(self.catalog.namespace, feed)
             if times := [mark.at for mark in restored if mark.identity_hash == key]:
@@ -83,6 +90,27 @@ class Revert(Refolding):
                 if self._is_format_2_extract and not self._is_last_word(feed, folder):
                     raise cannot_be_exact([feed], "the feed has had other extracts since")
         return restored
+
+    def _rematch(self, moves: Moves) -> None:
+        """Each row that the run matched goes back to the element that it was about before."""
+        for commit in self._commits:
+            own = [mark for mark in self._ledger.marks_in([commit]) if mark.topic == MATCH]
+            keys = [mark.identity_hash for mark in own]
+            stored, homes = self._ledger.marks_as_written(keys), self._members.homes(keys)
+            for mark in own:
+                said = [m for m in stored[mark.identity_hash] if m.topic == MATCH]
+                ours, last = (read_match(each.value or "") for each in (mark, said[-1]))
+                former = [read_match(m.value or "") for m in said if m.commit < mark.commit]
+                was_judged = bool(former) and former[-1].is_judged
+                back = ours._replace(element=ours.was or ours.own, is_judged=was_judged)
+                if last._replace(was=None) == back._replace(was=None):
+                    continue
+                if last._replace(was=None) != ours._replace(was=None) and not self._force:
+                    problem = (
+                        f"commit {said[-1].commit} has since matched {ours.own.object_id} again."
+                    )
+                    self.refuse([fault_of(problem, _FORCE_HINT, "changed-since")])
+                moves.add(back._replace(was=homes.get(mark.identity_hash, last.element)))
 
     def _elements(self) -> Iterator[str]:
         """Those that the run touched, and those whose fold rests on a mark that is restored."""
@@ -96,8 +124,9 @@ class Revert(Refolding):
     def _candidates(self) -> Iterator[str]:
         for commit in self._commits:
             entries, marks = self._ledger.entries(commit), self._ledger.marks_in([commit])
-            marks = (mark for mark in marks if mark.topic not in (EXTRACT, PREFERENCE))
+            marks = (mark for mark in marks if not mark.topic.startswith(_RUNS_OWN))
             yield from sorted({each.identity_hash for each in (*entries, *marks)})
+        yield from sorted(self._moves.affected)
         if any(mark.topic == PREFERENCE for mark in self.opening_marks):
             yield from self._members.contested()
         for feed, times in () if self._is_format_2_extract else self._extracts.items():
@@ -112,16 +141,22 @@ class Revert(Refolding):
 
     def _plan_element(self, plan: ElementPlan) -> None:
         reversal = Reversal(plan, self._numbers, self._catalogs, self.changes_model)
-        if self.changes_model or not has_sources(plan.marks):
+        is_moved = plan.identity_hash in self._moves.affected
+        if self.changes_model or not (is_moved or has_sources(plan.marks)):
             return self._restore_entries(plan, reversal)
         sources = self._refolder.sources(plan)
         if self._is_format_2_extract:
             self._refuse_if_inexact(plan, sources)
             return self._restore_entries(plan, reversal)
         earlier = self._earlier.sources(plan.identity_hash, plan.history, plan.marks)
+        sources.name = sources.name or earlier.name
         own = [mark for mark in plan.marks if mark.commit in self._numbers]
         has_said = any(mark.topic.startswith(SOURCE_TOPICS) for mark in own)
-        is_folded = has_said or (bool(self.opening_marks) and (earlier.is_held or sources.is_held))
+        is_folded = (
+            has_said
+            or is_moved
+            or (bool(self.opening_marks) and (earlier.is_held or sources.is_held))
+        )
         if not is_folded and (sources.holdings or not (earlier.is_held or sources.is_held)):
             return self._restore_entries(plan, reversal)
         written = [entry for entry in plan.history if entry.commit in self._numbers]
@@ -139,7 +174,10 @@ class Revert(Refolding):
         self, plan: ElementPlan, sources: Sources, earlier: Sources, has_written: bool
     ) -> None:
         """A retraction that the run made is lifted, and one that it lifted is made again."""
-        if has_written and is_retracted(earlier.history):
+        was_withdrawn = is_retracted(earlier.history) and not is_displaced(
+            earlier.history, self._ledger
+        )
+        if has_written and was_withdrawn:
             for write in retraction(plan.history):
                 plan.force(write)
             for mark in sources.marks(plan.writes):
@@ -155,8 +193,7 @@ class Revert(Refolding):
             problem = (
                 f"{self._name(plan)}: commit {later} has since said something about the same time."
             )
-            hint = "Revert that commit first, or add --force to restore over it."
-            self.refuse([fault_of(problem, hint, "changed-since")])
+            self.refuse([fault_of(problem, _FORCE_HINT, "changed-since")])
         else:
             reversal.run()
             self._warn_if_erased(plan)

@@ -64,6 +64,8 @@ class QuadChanges:
         yield from model_lines(self._ledger.catalog)
         for number in range(1, commit + 1) if Parts.PROVENANCE in parts else ():
             yield from self._seen(self._provenance.of_commit(number))
+        if Parts.PROVENANCE in parts:
+            yield from self._seen(self._provenance.source_ids(0, commit)[1])
         for batch in batches(self._ledger.scan() if commit else (), 1_000):
             stop_if_cancelled()
             for history in batch:

@@ -429,10 +429,10 @@ def test_erased_values_come_back_neither_by_migration_nor_under_new_names(stores
     assert "which were erased" in refusal(new, person("bob", "Bob", "1975"))
 
 
-def test_erasing_a_successor_names_the_element_that_it_was_made_from(stores):
+def test_erasing_a_successor_erases_the_element_that_it_was_made_from(stores):
     stores().migrate(stores.script("def migrate(r):\n  if r.get('id') == 'bob': r['id'] = 'rob'"))
-    (warning,) = stores().erase("Person/rob", "a request", dry_run=True).warnings
-    assert "made it from urn:test:Person/person/bob" in warning.message
+    erasure = stores().erase("Person/rob", "a request", dry_run=True)
+    assert (erasure.also, erasure.warnings) == (("urn:test:Person/person/bob",), ())
 
 
 def test_a_table_may_keep_its_former_column_names(stores):
