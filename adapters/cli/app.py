@@ -21,6 +21,7 @@ from . import (
     repairing,
     serving,
     sparql,
+    testing,
     trust,
     validating,
 )
@@ -65,6 +66,7 @@ for module in (
     demo,
     modeling,
     checking,
+    testing,
     pinning,
     amending,
     erasing,

@@ -52,7 +52,7 @@ def init(
     print(
         f"Made the project {printable(str(folder))}, with the namespace {project.config.namespace}."
     )
-    print("In it, run `ontopin check`, `ontopin generate` and `ontopin pin FILE`.")
+    print("In it, run `ontopin check`, `ontopin test`, `ontopin generate` and `ontopin pin FILE`.")
 
 
 @app.command(epilog="Example: ontopin generate --check")

@@ -17,6 +17,8 @@ from ...shapes.loading import (
     catalog_of,
     read_model,
 )
+from ..model_tests.starter import starter_tests
+from ..model_tests.suite import FOLDERS
 from .project import CONFIG_NAME, Project
 
 _COMMENTS = {
@@ -62,6 +64,8 @@ def create_project(
         if ignored.tell():
             ignored.write("\n")  # Its last line may have no end.
         ignored.write(".ontopin/\n")
+    if not any((root / "tests" / name).exists() for name in FOLDERS):
+        write_files({root / "tests" / name: text for name, text in starter_tests(catalog).items()})
     return Project(root.resolve())
 
 

@@ -27,7 +27,7 @@ class Reference(BaseModel):
 class Element(BaseModel):
     """A package, class, relation, property, literal, generalization or generalization set."""
 
-    model_config = ConfigDict(alias_generator=to_camel)
+    model_config = ConfigDict(alias_generator=to_camel, coerce_numbers_to_str=True)
 
     id: str
     type: str
@@ -68,9 +68,14 @@ class Element(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _without_nulls(cls, value: object) -> object:
+        """The plugin writes null for whatever is empty or unset."""
         if not isinstance(value, dict):
             return value
-        return {k: v for k, v in cast(dict[str, object], value).items() if v is not None}
+        return {
+            key: [item for item in cast(list[object], each) if item] if type(each) is list else each
+            for key, each in cast(dict[str, object], value).items()
+            if each is not None
+        }
 
     @property
     def title(self) -> str:

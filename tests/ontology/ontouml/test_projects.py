@@ -30,6 +30,7 @@ def test_a_real_export_generates_and_loads_again(cli, export):
     assert len(models) > len(stereotypes) > 0
     catalog = ontopin.load_catalog(export, encoding=encoding[1] if encoding else None)
     assert ontopin.load_catalog("generated/ontology.ttl").document == catalog.document
+    cli("test")
 
 
 @needs_exports
