@@ -27,8 +27,9 @@ class _Overlap:
         self._could_be_both = cache(self._pair)
 
     def __call__(self, ours: _Classes, theirs: _Classes) -> bool:
-        pairs = list(product(ours, theirs))
-        return not pairs or any(self._could_be_both(*pair) for pair in pairs)
+        if not (ours and theirs) or not set(ours).isdisjoint(theirs):
+            return True
+        return any(self._could_be_both(*pair) for pair in product(ours, theirs))
 
     def _pair(self, one: str, other: str) -> bool:
         taxonomy, concepts = self._catalog.taxonomy, self._catalog.concepts

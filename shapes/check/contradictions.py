@@ -89,7 +89,7 @@ def _on_counts(
         yield f"has sh:minCount {least}, but at most {field.max_count} is allowed"
     domains = field.property.domains
     fits = (catalog.taxonomy.could_be(layout.ancestry, domain) for domain in domains)
-    if least and domains and not any(fits):
+    if least and domains and layout.ancestry.isdisjoint(domains) and not any(fits):
         yield f"requires it, but its domain is {listed(domains, 'or')}"
     if most is not None:
         for iri in catalog.concepts.keys() & layout.ancestry:
