@@ -117,6 +117,27 @@ class Taxonomy:
             return False
         return self.disjoint_pair(ancestry | theirs) is None
 
+    def lacking_to_play(self, ancestry: frozenset[str], roles: Iterable[str]) -> list[str]:
+        """The Phases or SubKinds that keep an element of the right Kind out of these Roles.
+
+        For a Person and the Role Employee, which is under the Phase Adult, that is Adult.
+        """
+        classes = self.entailed(ancestry)
+        needed = (
+            self.ancestry(role) - classes
+            for wanted in roles
+            if self.stereotype(wanted) in ROLES
+            for role in self.descent(wanted)
+            if self.stereotype(role) == "Role" and set(self.kinds(self.ancestry(role))) <= classes
+        )
+        conditions = [
+            self.most_specific(
+                iri for iri in above if not is_built_in(iri) and self.stereotype(iri) not in ROLES
+            )
+            for above in needed
+        ]
+        return min(conditions, key=lambda each: (len(each), each)) if conditions else []
+
     def _can_play(self, ancestry: frozenset[str], role: str) -> bool:
         """True if an element with this ancestry is in `role` once a relator binds it.
 

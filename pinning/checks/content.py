@@ -14,7 +14,7 @@ from ...ontology.names import local_name
 from ...ontology.taxonomy import Taxonomy
 from ...ontology.terms import Node, OrderedList, Value
 from ...ontology.vocabulary import GUFO, is_built_in
-from ...shapes.compiled import CompiledValidator, count_complaint
+from ...shapes.compiled import CompiledValidator, ShapeViolation, count_complaint
 from ...shapes.inverse_counts import InverseCount, split_inverse_counts
 from ..ledger.entries import Content
 
@@ -86,7 +86,7 @@ class Validators:
                 field = violation.path and own.name_of(violation.path)
                 if field not in unreadable:
                     yield Flaw(
-                        "shape",
+                        _rule_broken(own, violation),
                         violation.message,
                         field,
                         violation.severity,
@@ -99,6 +99,13 @@ class Validators:
 
     def _compile(self, layout: Layout) -> CompiledValidator:
         return CompiledValidator(layout, self.catalog.taxonomy)
+
+
+def _rule_broken(layout: Layout, violation: ShapeViolation) -> str:
+    """The ontology's maximums are compiled with the shapes, but are the rule "cardinality"."""
+    field = layout.by_iri.get(violation.path or "") if violation.component == "MaxCount" else None
+    is_ontologys = field and all(shape.max_count is None for shape in field.shapes)
+    return "cardinality" if is_ontologys else "shape"
 
 
 def participants_of(content: Content) -> dict[str, list[str]]:

@@ -44,6 +44,7 @@ class Vocabulary:
             raise BadValueError(
                 f"nothing is both {' and '.join(map(local_name, pair))} at one time.",
                 hint="If one follows the other, give each its own record and valid_from.",
+                code="disjoint",
             )
         kinds = [set(catalog.taxonomy.kinds(catalog.taxonomy.ancestry(t))) for t in layout.types]
         if any(kinds) and not set[str].intersection(*filter(None, kinds)):
@@ -78,7 +79,9 @@ class Vocabulary:
         if is_iri(iri) and len(iri) <= MAX_NAME_LENGTH:
             return undeclared_field(iri)
         raise BadValueError(
-            f"{layout.name} has no property {quoted(key)}.", hint=self._hint(layout, key)
+            f"{layout.name} has no property {quoted(key)}.",
+            hint=self._hint(layout, key),
+            code="unknown-property",
         )
 
     def _role_named(self, layout: Layout, key: str) -> Field:

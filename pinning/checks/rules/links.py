@@ -291,7 +291,15 @@ class _LinkCheck:
             if standing := self._ruled_out(partial(may_meet, classes)):
                 demand = "every participant must be" if index else "cannot be"
                 problem = f"{self._name} {standing}, and {demand} {any_of(classes)}."
-                return self._objection("range", problem)
+                return self._objection("range", problem, self._what_it_lacks(classes))
+        return None
+
+    def _what_it_lacks(self, roles: tuple[str, ...]) -> str | None:
+        """Such as "it must also be an Adult", if the Role is under that Phase."""
+        for state in self._target.during(*self._when) or self._target.states:
+            if lacking := self._rule.taxonomy.lacking_to_play(state.layout.ancestry, roles):
+                wanted = " and ".join(with_article(local_name(iri)) for iri in lacking)
+                return f"For that, it must also be {wanted}."
         return None
 
     def _ruled_out(self, may_meet: Callable[[frozenset[str]], bool]) -> str | None:
@@ -361,7 +369,8 @@ class _LinkCheck:
         is_in_doubt = spans or not self._target.during(*self._when)
         if may_refuse and is_in_doubt and (standing := self._ruled_out(may_meet)):
             blocks = shape.severity == "violation"
-            refusal = self._objection("shape", f"{problem} It {standing}.", blocks=blocks)
+            hint = self._what_it_lacks((wanted,))
+            refusal = self._objection("shape", f"{problem} It {standing}.", hint, blocks)
         for finding in self._over(spans, "shape", problem, refusal):
             yield finding._replace(severity=shape.severity, component="Class")
 

@@ -78,11 +78,15 @@ def test_every_rule_in_the_manual_can_start_a_name():
 
 
 def test_an_invalid_file_must_be_refused_by_its_own_rule(run):
+    book = {"type": "Book", "id": "x"}
     files = {
         "invalid/cardinality.json": loan("2024-01-09"),
         "invalid/a-free-book.json": loan("2025-01-01"),
         "invalid/overlap.json": loan("2024-01-09"),
         "invalid/One_of two.json": loan("2024-01-09"),
+        "invalid/cardinality-titles.json": book | {"properties": {"title": ["A", "B"]}},
+        "invalid/unknown-property.json": book | {"properties": {"title": "A", "age": 1}},
+        "invalid/disjoint.json": book | {"type": ["Book", "Person"]},
         "invalid/ranger.json": loan("2024-01-09"),
         "invalid/typo.jsonl": '{"type": "Loan"\n',
         "invalid/words.txt": "What is this?",
@@ -90,8 +94,9 @@ def test_an_invalid_file_must_be_refused_by_its_own_rule(run):
     }
     found = run(files)
     passed = {Path(name).stem for name, (ok, _) in found.items() if ok}
-    assert passed == {"valid", "cardinality", "overlap", "ranger"}
-    assert len(found) == 8
+    named = {"cardinality", "cardinality-titles", "unknown-property", "disjoint"}
+    assert passed == {"valid", "overlap", "ranger", *named}
+    assert len(found) == 11
     assert found["invalid/a-free-book.json"][1] == "it was accepted."
     assert "but not by one-of" in found["invalid/One_of two.json"][1]
 

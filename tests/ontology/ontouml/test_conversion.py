@@ -376,3 +376,10 @@ def test_a_derived_relation_names_the_mediations_that_its_ends_stand_for(drawn, 
     named = found.from_roles, found.to_roles
     assert [[iri.removeprefix(BASE) for iri in end] for end in named] == roles
     assert any("does not say whom" in each for each in model.findings()) == (roles == [[], []])
+
+
+def test_a_participant_is_told_which_phase_it_lacks(drawn):
+    phases = [cls("Child", "phase"), cls("Adult", "phase"), *partition("Person", "Child", "Adult")]
+    store = drawn(*JOBS, *phases, isa("Employee", "Adult")).store
+    refused = refusal(store, thing("Person", "ann"), thing("Firm", "acme"), job("1"), strict=False)
+    assert "is a Person, and cannot be an Employee. For that, it must also be an Adult." in refused

@@ -264,6 +264,7 @@ def test_what_keeps_to_the_model_is_not_faulted(records):
 def test_a_child_is_still_refused_as_a_spouse():
     refused = refusal(family_store(), *ADULTS, *KIM, marriage("m", "kim", "ann", 2000))
     assert "person/kim is then a Child, and cannot be a Spouse" in refused
+    assert "it must also be an Adult." in refused
 
 
 def test_an_event_is_not_silently_replaced_by_a_disjoint_one():
