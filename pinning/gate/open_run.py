@@ -33,8 +33,8 @@ class TurnLostError(BackendError):
 
     def __init__(self) -> None:
         super().__init__(
-            "this run stood still or was cut off for longer than its lease, and another writer "
-            "took its turn. Nothing of it was stored.",
+            "this run lost its turn, and nothing of it was stored. Either it stood still past its "
+            "lease and another writer took its turn, or the store was replaced.",
             hint="Run this again.",
         )
 

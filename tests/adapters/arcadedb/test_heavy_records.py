@@ -28,7 +28,7 @@ def test_more_is_verified_than_the_heap_could_answer_at_once(staff_folder, monke
 
 def test_a_commit_counts_the_bytes_that_it_supersedes(memory_store, monkeypatch):
     memory_store.pin_graph(person(number, "x" * 100_000) for number in range(6))
-    monkeypatch.setattr("ontopin.pinning.gate.gate.MAX_COMMIT_BYTES", 250_000)
+    monkeypatch.setattr("ontopin.pinning.gate.storing.MAX_COMMIT_BYTES", 250_000)
     memory_store.pin_graph(person(number, "short") for number in range(6))
     assert [commit.entry_count for commit in memory_store.log()] == [6, 2, 2, 2]
 

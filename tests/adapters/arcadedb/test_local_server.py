@@ -95,6 +95,9 @@ def test_a_commit_is_not_acknowledged_if_the_ledger_is_deleted_as_it_lands(
             return response
 
         monkeypatch.setattr(http, "post", post_then_delete)
+        with pytest.raises(ontopin.BackendError, match="or the store was replaced"):
+            store.pin_graph([person()])
+        assert ids(store) == set()
         assert store.pin_graph([person()]).created == 1
         assert ids(store) == {"dana"}
         assert store.verify().ok
