@@ -29,6 +29,8 @@ class ModelChange(NamedTuple):
     term: str | None = None
     """The IRI of the member that it is about, or of the class that came or went."""
     suggestion: str | None = None
+    converts_values: bool = False
+    """True of a new datatype. Unlike a rename, it cannot take effect before `migrate`."""
 
 
 def differences(stored: Catalog, new: Catalog) -> Iterator[ModelChange]:
@@ -73,7 +75,9 @@ def change_of_name(former: str, iri: str) -> ModelChange:
 
 def change_of_datatype(field: Field) -> ModelChange:
     wanted = local_name(field.datatype) if field.datatype else "links"
-    return ModelChange("migration", field.property.iri, f"it now takes {wanted}")
+    return ModelChange(
+        "migration", field.property.iri, f"it now takes {wanted}", converts_values=True
+    )
 
 
 @lru_cache(maxsize=4096)

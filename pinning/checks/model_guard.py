@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator
 
-from ...ontology.errors import Fault, ModelError, fault_of
+from ...ontology.errors import Fault, ModelError, RefusedError, fault_of
+from ...ontology.fields import Field
 from ...ontology.names import local_name
 from ..ledger.commits import BUNDLE_SOURCE, MIGRATE, Commit
+from ..ledger.conversion import Conversion
 from ..ledger.display import display_name
+from ..ledger.entries import History
+from ..ledger.payload import decode
+from ..ledger.timeline import Timeline
 from ..read.ledger import Ledger
-from .model_changes import ModelChange, differences
+from .model_changes import ModelChange, change_of_datatype, differences
 
 
 def refuse_broken_identity(ledger: Ledger, head: Commit) -> None:
@@ -32,31 +37,61 @@ def refuse_broken_identity(ledger: Ledger, head: Commit) -> None:
             )
 
 
+def _refuse_unconverted_values(ledger: Ledger, head: Commit) -> None:
+    """Refuse a new datatype until `migrate` has run, or a query would meet values of both."""
+    if head.schema_version == ledger.catalog.schema_version:
+        return
+    old = ledger.catalog_version(head.schema_version)
+    is_retyped = any(change.converts_values for change in differences(old, ledger.catalog))
+    for history in ledger.scan() if is_retyped else ():
+        if field := next(_unconverted_fields(ledger, history), None):
+            raise ModelError(
+                f"{field.name}: {change_of_datatype(field).message}, but the store holds "
+                f"{display_name(history[0], old.namespace)} with a value of the old datatype.",
+                hint="Run `ontopin migrate` first, or put the model's files back. "
+                "`ontopin schema diff` lists every change.",
+                code="needs-migration",
+            )
+
+
+def _unconverted_fields(ledger: Ledger, history: History) -> Iterator[Field]:
+    """The fields in which the element has a believed value that `migrate` would convert."""
+    for stretch in Timeline(history).stretches():
+        content, written_under = stretch.entry.content, ledger.catalog_of(stretch.entry)
+        if not content.payload.is_erased:
+            conversion = Conversion(ledger.catalog)
+            node = decode(content.payload.values(), content.types, written_under)
+            conversion.of(ledger.catalog.renames.node(node))
+            yield from conversion.converted
+
+
 class Adoption:
     """A store adopts a model when it first writes under it, and when it is migrated to it.
 
-    A write under an earlier model does not adopt that again, so every such write is doubted.
+    Only `migrate --back` adopts an earlier model again.
     """
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._known: tuple[Commit, Commit | None] | None = None
 
-    def doubts(self, head: Commit) -> Iterator[Fault]:
-        """The reasons for which a write may not be what the store's owners expect."""
+    def refuse_unless_in_force(self, head: Commit) -> None:
+        """No option waives this, since the checks of such a write would be the wrong ones."""
         if fault := self.outdated(head):
-            yield fault
+            raise RefusedError([fault])
         if head.provenance.activity == MIGRATE and not head.finishes_run:
             problem = f"the migration that began with commit {head.run} has not finished."
-            hint = "If it was stopped, run the same `ontopin migrate` again."
-            yield fault_of(problem, hint, "unfinished-migration")
+            hint = "Run the same `ontopin migrate` again."
+            raise RefusedError([fault_of(problem, hint, "unfinished-migration")])
+        refuse_broken_identity(self._ledger, head)
+        _refuse_unconverted_values(self._ledger, head)
 
     def outdated(self, head: Commit) -> Fault | None:
         if (commit := self._commit_that_replaced_our_model(head)) is None:
             return None
         return fault_of(
             f"the store has left this model: commit {commit.commit}, by {commit.provenance.agent}, "
-            "brought another, which this write is not checked against.",
+            "brought another.",
             "Update the model's files. To go back to this one, run `ontopin migrate --back`.",
             "outdated-model",
         )

@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager, contextmanager
 from copy import copy
 from functools import partial
 
-from ...ontology.errors import Fault, RefusedError
+from ...ontology.errors import Fault
 from ..checks.checking import Checker
 from ..checks.content import Validators
-from ..checks.model_guard import Adoption, refuse_broken_identity
+from ..checks.model_guard import Adoption
 from ..checks.rulebook import Rulebook
 from ..checks.strictness import Strictness
 from ..checks.value_index import ValueIndex
@@ -146,8 +146,6 @@ class Gate:
 class _Finish(FunctionRequest):
     """The empty commit that finishes a run whose last request wrote nothing."""
 
-    strict = False
-
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
         return True
 
@@ -205,16 +203,10 @@ class _Passage:
             self._values.committed(commit)
 
     def _judge_model(self) -> None:
-        """Tell the writer if its model is not the one that the published runs left in force."""
+        """Refuse a writer whose model is not the one that the published runs left in force."""
         head = self._gate.published.head_at(FUTURE)
-        if head is None or self._request.changes_model:
-            return
-        doubts = list(self._gate.adoption.doubts(head))
-        if doubts and self._strictness.refuses():
-            raise RefusedError(doubts)
-        for doubt in doubts:
-            self._request.warn(doubt)
-        refuse_broken_identity(self._gate.published, head)
+        if head and not self._request.changes_model:
+            self._gate.adoption.refuse_unless_in_force(head)
 
     def _time_after(self, head: Commit | None) -> int:
         """The time that the request takes as now."""

@@ -364,6 +364,7 @@ def test_columns_written_under_other_catalogs_are_no_fault(new_database):
     catalogs = [
         gauges(**{name: f"{datatype} {one}" for name, datatype in first.items()}),
         gauges(**first),
+        gauges(z="string"),
         gauges(a=f"string {one}", b=f"string {one}", z="string"),
     ]
     endpoint = new_database()
@@ -373,9 +374,9 @@ def test_columns_written_under_other_catalogs_are_no_fault(new_database):
             store.pin_object({"type": "Gauge", "id": id, "properties": values})
     for number in 0, 1:
         stores[2].end(f"Gauge/ended{number}", "2030-01-01")
-    assert [store.verify().problems for store in stores] == [()] * 3
-    stores[2].rebuild()
-    assert stores[2].verify().problems == ()
+    assert [store.verify().problems for store in stores] == [()] * 4
+    stores[3].rebuild()
+    assert stores[3].verify().problems == ()
     for store in stores:
         store.close()
 

@@ -153,9 +153,7 @@ def test_models_that_disagree_on_a_class_cannot_both_pin_it(new_backend):
         )
         for name in ("org", "company")
     )
-    for number, store in enumerate([one, other, one, other]):
-        store.pin_object({"type": "Person", "id": number}, strict=False)
-    one.pin_object({"type": "Org", "id": "g"}, strict=False)
+    one.pin_object({"type": "Org", "id": "g"})
     with pytest.raises(ontopin.ModelError, match="its object type was org and is now company"):
         other.pin_object({"type": "Org", "id": "g"})
     assert len(list(one.snapshot("Org"))) == 1
@@ -169,14 +167,17 @@ def test_a_class_that_nothing_is_pinned_as_may_change_freely():
     assert store.pin_object({"type": "Unused", "id": "x"}).object_type == "spare"
 
 
-def test_a_column_can_take_a_type_that_its_stored_values_do_not_fit(new_database):
+def test_a_column_can_take_a_type_that_its_stored_values_do_not_fit(new_database, tmp_path):
     endpoint = new_database()
+    (script := tmp_path / "level.py").write_text("def migrate(r): r['properties']['level'] = 4")
     for number, (declared, value) in enumerate([("", "text"), ("a owl:FunctionalProperty ;", 5)]):
         datatype = "xsd:decimal" if declared else "xsd:string"
         model = (
             f":Gauge a gufo:Kind . :level {declared} rdfs:domain :Gauge ; rdfs:range {datatype} ."
         )
         with ontopin.PinStore(catalog_from(model), backend=ArcadeBackend(endpoint)) as store:
+            if declared:
+                store.migrate(script)
             store.pin_object({"type": "Gauge", "id": number, "properties": {"level": value}})
             store.end("Gauge/0", f"{2030 - number}-01-01")
             assert store.verify().ok
@@ -184,8 +185,9 @@ def test_a_column_can_take_a_type_that_its_stored_values_do_not_fit(new_database
 
 def test_old_versions_read_back_under_their_own_catalog(new_backend):
     with changed("xsd:integer", "xsd:double", new_backend()) as store:
+        store.migrate()
         store.pin_object({"type": "Person", "id": "ann", "properties": {"age": 30.5}})
-        old, new = store.history("Person/ann")
+        old, _, new = store.history("Person/ann")
         assert (old.properties, new.properties) == ({"age": 30}, {"age": "30.5"})
         assert old.schema_version == catalog_from(MODEL).schema_version != new.schema_version
         assert (

@@ -155,7 +155,7 @@ def test_a_change_is_migrated_and_undone_with_earlier_times_unchanged(on_each_ba
     assert new.migrate().updated == result.updated
 
 
-@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("change", [change for change in CHANGES if change != "datatype"])
 def test_a_reload_before_the_migration_finds_the_same_elements(stores, change):
     new = stores(CHANGES[change])
     reloaded = new.pin_graph(RECORDS)
@@ -170,9 +170,35 @@ def test_a_reload_before_the_migration_finds_the_same_elements(stores, change):
     ] == ["Ann", "Anna"]
 
 
-def test_a_reload_is_not_unchanged_if_the_same_text_has_another_datatype(stores):
-    assert counts(stores(CHANGES["datatype"]).pin_graph(RECORDS)) == (0, 2)
-    assert stores(CHANGES["datatype"]).pin_graph(RECORDS).commit is None
+@pytest.mark.parametrize("datatype", ["xsd:integer", "xsd:date"])
+def test_a_new_datatype_is_not_in_force_until_it_is_migrated(stores, datatype):
+    new = stores(retyped(datatype), strict=False)
+    for write in (
+        lambda: new.pin_graph([{"type": "Firm", "id": "x"}]),
+        lambda: new.sync("firms", [{"type": "Firm", "id": "x"}]),
+        lambda: new.end("Firm/red-cross", "2024-01-01"),
+    ):
+        with pytest.raises(ontopin.ModelError, match=r"born: it now takes.*`ontopin migrate`"):
+            write()
+    assert stores().pin_graph([person("cy", "Cy")]).commit == 2
+
+
+def test_a_query_counts_old_and_new_values_once_the_datatype_is_in_force(stores):
+    new = stores(retyped("xsd:integer"))
+    first = new.migrate()
+    new.revert(first.commit)
+    with pytest.raises(ontopin.ModelError, match="`ontopin migrate`"):
+        new.pin_graph([person("cy", "Cy", 1990)])
+    new.migrate()
+    new.pin_graph([person("cy", "Cy", 1990)])
+    with new:
+        assert len(answers(new, "SELECT ?year { ?p :born ?year FILTER(?year > 0) }")) == 3
+
+
+def test_a_new_datatype_that_no_believed_value_has_needs_no_migration(empty):
+    empty().pin_graph([person("cy", "Cy")])
+    empty().retract("Person/cy")
+    assert empty(retyped("xsd:integer")).pin_graph([person("di", "Di", 1990)]).created == 1
 
 
 def test_two_renames_in_turn_keep_the_first_identity(stores):
@@ -304,7 +330,7 @@ def test_a_migration_that_format_2_cut_short_finishes_when_run_again(
     with monkeypatch.context() as patched, cut_short_in_format_2(commits_landed):
         patched.setattr(migrating._Migration, "batch_size", 1)
         stores(SPLIT).migrate(script)
-    assert "has not finished" in refusal(stores(SPLIT), person("cy", "Cy"), strict=True)
+    assert "has not finished" in refusal(stores(SPLIT), person("cy", "Cy"), strict=False)
     stores(SPLIT).migrate(script)
     assert beliefs(stores(SPLIT)) == beliefs(whole(SPLIT))
 
@@ -402,9 +428,8 @@ def test_a_feed_holds_the_successors_of_its_elements(empty, is_reverted):
     if is_reverted:
         store, kind = empty(), "Firm"
         store.revert(result.commit)
-    synced = store.sync(
-        "firms", [{"type": kind, "id": id} for id in "ab"], as_of="2025-01-01", strict=False
-    )
+        store.migrate(back=True)
+    synced = store.sync("firms", [{"type": kind, "id": id} for id in "ab"], as_of="2025-01-01")
     assert (synced.unchanged, synced.ended) == (2, 1)
     assert store.timeline(f"{kind}/c")[-1].believed_to == day("2025-01-01")
 
@@ -494,25 +519,24 @@ def test_a_change_is_reported_once(stores):
     ]
 
 
-def test_a_writer_whose_model_the_store_has_left_is_told_until_it_goes_back(on_each_backend):
+def test_a_writer_whose_model_the_store_has_left_is_refused_until_it_goes_back(on_each_backend):
     old = on_each_backend()
     new = on_each_backend(
         MODEL + ":S sh:targetClass :Person ; sh:property [ sh:path :name ; sh:minCount 1 ] ."
     )
 
-    def told(store, id):
-        return [
-            w.code for w in store.pin_graph([{"type": "Firm", "id": id}], strict=False).warnings
-        ]
+    def firm(id):
+        return {"type": "Firm", "id": id}
 
-    assert told(old, "a") == told(new, "b") == []
-    assert told(old, "c") == told(old, "d") == ["outdated-model"]
-    assert told(new, "e") == []
-    assert "migrate --back" in refusal(old, {"type": "Firm", "id": "f"})
+    assert old.pin_graph([firm("a")]).warnings == new.pin_graph([firm("b")]).warnings == ()
+    assert "migrate --back" in refusal(old, firm("c"), strict=False)
+    with pytest.raises(ontopin.RefusedError, match="has left this model"):
+        old.erase("Firm/a", "a request")
     with pytest.raises(ontopin.ModelError, match="migrate --back"):
         old.migrate()
     assert old.migrate(back=True).commit
-    assert (told(old, "g"), told(new, "h")) == ([], ["outdated-model"])
+    assert old.pin_graph([firm("c")]).created == 1
+    assert "has left this model" in refusal(new, firm("d"))
 
 
 @pytest.mark.parametrize(
