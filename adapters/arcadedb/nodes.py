@@ -1,7 +1,6 @@
 """Several addresses of an outside database: checking that they are one, and choosing one."""
 
 import json
-import logging
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, as_completed, wait
 from contextlib import suppress
@@ -25,7 +24,6 @@ class Nodes(OutsideServer):
         self._endpoints = endpoints
         self._known = KnownServers(state_folder)
         self._current: Endpoint | None = None
-        self._has_warned = False
 
     def reach(self, after_failure: bool = False) -> Endpoint:
         if self._current and not after_failure:
@@ -33,19 +31,20 @@ class Nodes(OutsideServer):
         reports = survey(self._endpoints)
         self._known.refuse_strangers(reports)
         chosen = best(reports, last_used=self._current)
-        self._warn_of_unknown(chosen, reports)
+        self._refuse_unchecked(chosen, reports)
         self._current = chosen.endpoint
         return chosen.endpoint
 
-    def _warn_of_unknown(self, chosen: Report, reports: Sequence[Report]) -> None:
+    def _refuse_unchecked(self, chosen: Report, reports: Sequence[Report]) -> None:
+        """A cluster's node knows its peers. A single server may be a stranger to the others."""
         unknown = [each.endpoint.url for each in reports if each.endpoint.url not in self._known]
-        if unknown and chosen.state is ServerState.SINGLE and not self._has_warned:
-            self._has_warned = True
-            logging.getLogger("ontopin").warning(
-                "ARCADEDB_URL: using %s, which is in no cluster. There is no answer from %s, so "
-                "ontopin cannot check that the addresses are of one server.",
-                chosen.endpoint.url,
-                " or ".join(unknown),
+        if unknown and chosen.state is ServerState.SINGLE:
+            raise BackendError(
+                f"ARCADEDB_URL: {chosen.endpoint.url} is in no cluster, and there has never been "
+                f"an answer from {' or '.join(unknown)}, so they may be different servers.",
+                hint="Keep only the address of the server that holds this project's store, or try "
+                "again when all of them answer.",
+                code="not-one-cluster",
             )
 
 

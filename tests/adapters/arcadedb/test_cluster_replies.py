@@ -12,7 +12,7 @@ import pytest
 
 from ontopin import BackendError, ConflictError
 from ontopin.adapters.arcadedb.endpoint import Endpoint
-from ontopin.adapters.arcadedb.nodes import KnownServers, best
+from ontopin.adapters.arcadedb.nodes import KnownServers, Nodes, best
 from ontopin.adapters.arcadedb.probing import Report, ServerState, report_of
 from ontopin.adapters.arcadedb.refusals import (
     MissingError,
@@ -188,6 +188,23 @@ def test_a_node_of_another_cluster_is_refused(stranger):
     KnownServers(None).refuse_strangers([node("a"), node("b"), node("c", leader=None), lost("d")])
     with pytest.raises(BackendError, match="not one cluster"):
         KnownServers(None).refuse_strangers([node("a"), stranger])
+
+
+def test_an_address_that_never_answered_is_refused_only_beside_a_single_server(monkeypatch):
+    def reach(nodes, *reports):
+        monkeypatch.setattr("ontopin.adapters.arcadedb.nodes.survey", lambda _: reports)
+        return nodes.reach(after_failure=True)
+
+    def single(host):
+        said = {"version": "26.10.2 (build x)", "instanceId": "adb-a"}
+        return report_of(at(host), httpx.Response(200, json=said))
+
+    assert reach(Nodes([]), node("a"), lost("b")) == at("a")
+    nodes = Nodes([])
+    with pytest.raises(BackendError, match="never been an answer from http://b"):
+        reach(nodes, single("a"), lost("b"))
+    reach(nodes, single("a"), single("b"))
+    assert reach(nodes, single("a"), lost("b")) == at("a")
 
 
 @pytest.mark.parametrize(

@@ -41,15 +41,15 @@ def assert_everyone_once(store, people):
     assert store.verify().ok
 
 
-def test_a_dead_address_is_passed_over_with_a_warning_that_it_was_not_checked(
-    use, outside_database, caplog
+def test_a_dead_address_that_never_answered_is_refused_beside_a_single_server(
+    use, outside_database, cli
 ):
     with dead_address() as dead:
         use(dead, outside_database.url)
-        with ontopin.open() as store:
-            store.pin_object(person())
-            assert store.get("Person/dana").version == 1
-    assert caplog.text.count(f"no answer from {dead}, so ontopin cannot check") == 1
+        assert f"never been an answer from {dead}" in cli("log", status=3).stderr
+    use(outside_database.url)
+    with ontopin.open() as store:
+        assert store.pin_object(person()).version == 1
 
 
 def test_with_every_address_dead_one_line_names_them(use, cli):
@@ -101,7 +101,7 @@ def test_every_read_asks_for_all_that_was_committed_and_addresses_are_checked_on
 
 @pytest.mark.parametrize("fault", ["cut", "frozen"])
 @pytest.mark.parametrize("lost", ["request", "reply"])
-def test_a_run_goes_on_at_the_next_address(use, new_relay, monkeypatch, caplog, fault, lost):
+def test_a_run_goes_on_at_the_next_address(use, new_relay, monkeypatch, fault, lost):
     shorten_waits(monkeypatch, 2)
     first, second = new_relay(), new_relay()
     commits = count(1)
@@ -123,7 +123,6 @@ def test_a_run_goes_on_at_the_next_address(use, new_relay, monkeypatch, caplog, 
         result = store.pin_graph(map(person, range(6)), batch_size=2)
         assert (result.created, result.commit, first.is_frozen) == (6, 3, True)
         assert_everyone_once(store, 6)
-    assert "cannot check" not in caplog.text
 
 
 def test_a_commit_that_a_proxy_refuses_for_its_size_is_split(use, new_relay):
