@@ -48,8 +48,9 @@ def test_a_format_1_store_reads_unchanged_and_survives_a_killed_upgrade(tmp_path
         again = store.pin_graph(first_load, dry_run=True)
         assert (again.unchanged, again.commit, again.warnings) == (2, None, ())
         assert (store.schema_diff(), stored_format(store)) == ([], 1)
-        (warning,) = store.revert(2, force=True, dry_run=True).warnings
-        assert warning.message.startswith("commit 1 looks like a part of the same load")
+        with pytest.raises(ontopin.RefusedError, match="commit 1 looks like a part of the same"):
+            store.revert(2)
+        assert store.revert(2, force=True, dry_run=True).warnings == ()
 
         killed = subprocess.run([sys.executable, "-c", KILLED_IN_MID_UPGRADE], cwd=folder)
         assert killed.returncode == -signal.SIGKILL

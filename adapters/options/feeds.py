@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal, NamedTuple, cast
 
 from pydantic import Field, StrictBool
 
-from ...ontology.errors import Fault, InputError, explained, fault_of
+from ...ontology.errors import InputError, explained
 from ...ontology.instants import read_instant, to_micros
-from ...ontology.names import folded, quoted, suggestion
+from ...ontology.names import folded, quoted
 from ...pinning.ledger.entries import FIRST_DAY_ENDS, LAST_DAY_BEGINS
 from ...pinning.pins.settings import FeedSettings
 from .calls import texts_in
@@ -69,7 +69,6 @@ class Feed(NamedTuple):
     options: SyncOptions
     """The options of the call, with those of ontopin.toml as their defaults."""
     records: tuple[RecordTable, ...]
-    warnings: tuple[Fault, ...]
 
 
 def feed_named(name: str, declared: Mapping[str, Any], given: SyncOptions) -> Feed:
@@ -94,7 +93,7 @@ def feed_named(name: str, declared: Mapping[str, Any], given: SyncOptions) -> Fe
         match=_match_keys(options, table.records),
         max_ended=options.get("max_ended"),
     )
-    return Feed(settings, options, table.records, _misspelling_warnings(name, declared))
+    return Feed(settings, options, table.records)
 
 
 def check_feed_name(name: str, declared: Mapping[str, Any]) -> None:
@@ -107,6 +106,15 @@ def check_feed_name(name: str, declared: Mapping[str, Any]) -> None:
         raise InputError(
             f"{name} is a file, where the feed's name belongs.",
             hint=f"Name the feed first, like `ontopin sync staff {name}`.",
+        )
+    # A misspelt name would start a second feed, which keeps the first feed's leavers alive.
+    alike = [other for other in declared if folded(other) == folded(name)]
+    if alike and name not in declared:
+        raise InputError(
+            f"ontopin.toml has no feed {quoted(name)}.",
+            hint=f"Did you mean {quoted(alike[0])}? If it is another feed, declare it with the "
+            f"line [feeds.{quoted(name, MAX_NAME_LENGTH)}].",
+            code="undeclared-feed",
         )
 
 
@@ -136,12 +144,3 @@ def _time(options: SyncOptions, name: Literal["as_of", "since"]) -> int | None:
 def _is_date(written: object) -> bool:
     """True if it has no time of day."""
     return ":" not in written if isinstance(written, str) else not isinstance(written, datetime)
-
-
-def _misspelling_warnings(name: str, declared: Mapping[str, Any]) -> tuple[Fault, ...]:
-    """A misspelt name starts a second feed, which keeps the first feed's elements alive."""
-    alike = [other for other in declared if other != name and folded(other) == folded(name)]
-    if name in declared or not alike:
-        return ()
-    problem = f"ontopin.toml has no feed {quoted(name)}, so this one stands alone."
-    return (fault_of(problem, suggestion(name, alike).strip(), "undeclared-feed"),)

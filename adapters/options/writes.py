@@ -142,7 +142,17 @@ class TimeZoneOptions(Options, total=False):
 
 
 class _RecordOptions(TimeZoneOptions, total=False):
-    patch: Annotated[Flag, Option("Set only the properties that a record names.")]
+    patch: Annotated[
+        Flag,
+        Option(
+            "Set only the properties that a record names. With --no-patch, `pin` lets a table "
+            "remove the values for which it has no column.",
+            in_python="Set only the properties that a record names. With `False`, `pin` lets a "
+            "table remove the values for which it has no column.",
+            in_http="Set only the properties that a record names.",
+            flag="--patch/--no-patch",
+        ),
+    ]
 
 
 class PinOptions(_RecordOptions, WriteOptions, total=False):

@@ -30,7 +30,7 @@ class Pinning(Run):
     def _plan_element(
         self, plan: ElementPlan, claims: list[Claim], now: int, has_rejected: bool
     ) -> None:
-        plan_pins(plan, claims, now, self._catalogs, revive=self._settings.revive)
+        plan_pins(plan, claims, now, self._catalogs, self._settings)
         if self._cascade:
             self._cascade.end_dependent(plan)
         may_correct = plan.writes and plan.writes[-1].operation != "retract"

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...ontology.errors import InputError
+from ...ontology.instants import to_micros
 from ..ledger.canonical import canonical_json
 from ..ledger.citations import Citation, citations_text
-from ..ledger.commits import Source
+from ..ledger.commits import Commit, Source
 from ..ledger.entries import PAST, Revision, time_text
 from ..ledger.identity import Name
 from ..ledger.marks import FEED, Mark
@@ -67,6 +68,8 @@ def place(feed: FeedSettings, folder: Folder, sources: Sequence[Source], now: in
     extracts = folder.extracts(feed.name)
     following = extracts.after(as_of)
     _refuse_doubtful_time(feed, as_of, now, following and following[0])
+    if following and feed.as_of is None:
+        _refuse_doubtful_now(feed, following[0], folder.ledger.commit(following[1]))
     replaced = extracts.by_time.get(as_of)
     mark = extract_mark(feed_key(folder.catalog.namespace, feed.name), as_of, since, now)
     with_it = extracts.with_mark(mark)
@@ -88,6 +91,18 @@ def place(feed: FeedSettings, folder: Folder, sources: Sequence[Source], now: in
         changes_reach=not is_same_reach
         or bool(following and since != extracts.since(following[0])),
     )
+
+
+def _refuse_doubtful_now(feed: FeedSettings, following: int, its_commit: Commit) -> None:
+    """An extract that was past when it was synced can be ahead of now only if a clock is wrong."""
+    if following <= to_micros(its_commit.recorded_at):
+        raise InputError(
+            f"the feed {feed.name} has an extract as of {time_text(following)}, which this "
+            "machine's clock has not reached, so that extract would overrule this one.",
+            hint="Set the clock right, or give --as-of. If that extract's time is wrong, run "
+            f"`ontopin revert {its_commit.commit}`.",
+            code="clock",
+        )
 
 
 def _refuse_doubtful_time(feed: FeedSettings, as_of: int, now: int, following: int | None) -> None:

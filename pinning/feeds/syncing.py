@@ -16,7 +16,6 @@ from ..ledger.identity import Name
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.live import alias_of
 from ..ledger.records import Claim
-from ..pins.disagreements import removed_values
 from ..pins.element import ElementPlan, Remark
 from ..pins.remarks import OVERRULED
 from ..pins.run import Batch, Consequences, Run, Stored
@@ -201,7 +200,6 @@ class Sync(Run):
         if plan.writes and plan.history:
             seen_until = self._placement.last_seen
             self._guard.note(sources, earlier, statement, held_before, held_after, seen_until)
-            plan.remarks += removed_values(plan, rows, self._catalogs)
         elif rows and not plan.writes:
             plan.remarks += self._remarks_on_idle_rows(plan, rows, statement, held_after)
 

@@ -1,12 +1,14 @@
 """Where a plan leaves the store saying more, or less, than a record's author may expect."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 from ...ontology.names import local_name
 from ..ledger.entries import FUTURE, PAST, Write, time_text
 from ..ledger.records import Claim
 from ..ledger.timeline import Timeline
-from .element import Catalogs, ElementPlan, Remark, Span, within
+from .element import Catalogs, ElementPlan, PlanError, Remark, Span, within
+from .settings import LacksColumn
 from .whole_records import bound
 
 DIFFERS = "differs-from-record"
@@ -41,6 +43,29 @@ def differences_in_time(plan: ElementPlan, claims: Sequence[Claim]) -> Iterator[
 def removed_values(
     plan: ElementPlan, claims: Sequence[Claim], catalogs: Catalogs
 ) -> Iterator[Remark]:
+    for claim, lost in islice(_losses(plan, claims, catalogs), 1):
+        yield Remark(REMOVES, f"it loses its {_names(lost)}.", claim)
+
+
+def refuse_missing_columns(
+    plan: ElementPlan, claims: Sequence[Claim], catalogs: Catalogs, lacks_column: LacksColumn
+) -> None:
+    """An empty cell says that there is no value. A table without the column may mean that too, or
+    may know nothing of the property."""
+    for claim, lost in _losses(plan, claims, catalogs):
+        if unsaid := [iri for iri in lost if lacks_column(claim.incoming.file, iri)]:
+            raise PlanError(
+                REMOVES,
+                f"it would lose its {_names(unsaid)}, for which this table has no column.",
+                "Add --patch to set only the table's columns, or --no-patch to remove the rest.",
+                claim,
+            )
+
+
+def _losses(
+    plan: ElementPlan, claims: Sequence[Claim], catalogs: Catalogs
+) -> Iterator[tuple[Claim, set[str]]]:
+    """Each record that is laid over stored values, with the properties that it drops."""
     by_position = {claim.position: claim for claim in claims}
     for start, end, holder in plan.timeline.pieces():
         if isinstance(holder, Write) and holder.operation == "assert":
@@ -51,9 +76,11 @@ def removed_values(
                     continue
                 lost = catalogs.values(stretch.entry).keys() - catalogs.values(holder).keys()
                 if lost and (claim := by_position.get(holder.position or 0)):
-                    names = ", ".join(sorted(map(local_name, lost)))
-                    yield Remark(REMOVES, f"it loses its {names}.", claim)
-                    return
+                    yield claim, lost
+
+
+def _names(iris: Iterable[str]) -> str:
+    return ", ".join(sorted(map(local_name, iris)))
 
 
 def _extent_of_values(timeline: Timeline[Span], claim: Claim, time: int) -> tuple[int, int]:

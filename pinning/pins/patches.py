@@ -16,7 +16,6 @@ from .element import (
     Catalogs,
     ElementPlan,
     PlanError,
-    Remark,
     Span,
     asserting,
     derives_alike,
@@ -29,9 +28,14 @@ _REST = "@rest"
 """Stands for what every patch gives beside its properties: its classes and its derivation."""
 
 
-def add_patches(plan: ElementPlan, claims: Sequence[Claim], now: int, catalogs: Catalogs) -> None:
+def add_patches(
+    plan: ElementPlan, claims: Sequence[Claim], now: int, catalogs: Catalogs, ended_at: int
+) -> None:
     """With no valid_to, each property is set until it next changes or was said again, just as a
-    whole record holds until the next change. An element that has no stretch at all is created."""
+    whole record holds until the next change. An element that has no stretch at all is created.
+
+    `ended_at` is when the same run ends the element, or `FUTURE`.
+    """
     refuse_clashes(claims, catalogs.current)
     sketch = plan.timeline.copy()
     is_new = sketch.last_starting_before() is None
@@ -50,7 +54,8 @@ def add_patches(plan: ElementPlan, claims: Sequence[Claim], now: int, catalogs: 
             named = [iri for iri, end in ends.items() if end > piece[0]]
             _patch(plan, sketch, *piece, claim, named, catalogs)
         del ends[_REST]
-        _remark_if_absent(plan, sketch, claim, start, bound(claim.valid_to, FUTURE))
+        if start < ended_at:  # A file that ends what it patches is safe to pin again.
+            _refuse_if_absent(sketch, claim, start)
         overridden += ((iri, start, end) for iri, end in ends.items())
         if claim.valid_from is not None:
             said_again += ((iri, start) for iri in ends)
@@ -133,12 +138,17 @@ def keep_confirmations(plan: ElementPlan, overridden: Sequence[tuple[str, int, i
             plan.confirm(mark.topic, mark.at, mark.value)
 
 
-def _remark_if_absent(
-    plan: ElementPlan, sketch: Timeline[Span], claim: Claim, start: int, end: int
-) -> None:
-    if not any(sketch.stretches(start, end)):
-        problem = "it is absent for all of this patch's time, so nothing is set."
-        plan.remarks.append(Remark("patch-of-absent", problem, claim))
+def _refuse_if_absent(sketch: Timeline[Span], claim: Claim, start: int) -> None:
+    """A patch that only clears has no value to lose."""
+    has_values = claim.content.payload.values() or claim.content.state
+    if has_values and not any(sketch.stretches(start, bound(claim.valid_to, FUTURE))):
+        raise PlanError(
+            "patch-of-absent",
+            "it is absent for all of this patch's time, so the values would be lost.",
+            "Give dates at which it exists. If it exists again, pin a whole record with a "
+            "valid_from, without --patch.",
+            claim,
+        )
 
 
 def refuse_clashes(claims: Sequence[Claim], catalog: Catalog) -> None:

@@ -3,11 +3,15 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import tzinfo
+from typing import TypeAlias
 
 from ..gate.results import Progress
 from ..ledger.commits import Source
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.records import Rejection
+
+LacksColumn: TypeAlias = Callable[[str | None, str], bool]
+"""Given an input's name and a property's IRI, true if that is a table with no such column."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,5 +48,7 @@ class RunSettings:
     on_progress: Callable[[Progress], object] | None = None
     source_of: Callable[[str], Source | None] = lambda _: None
     """From the name of a file that has been read to its place in the provenance."""
+    lacks_column: LacksColumn | None = None
+    """If it is set, a row may not remove a value for which its table has no column."""
     hints: Mapping[str, str] = field(default_factory=dict[str, str])
     """For a fault's code, a hint that replaces the usual one in this run."""

@@ -142,7 +142,8 @@ def _writes_for(plan: ElementPlan, claim: Claim, undated: Content | None) -> Ite
                 claim,
             )
         elif end < last.end:
-            yield ending(last.entry, end, last.end, claim.position)
+            stop = min(last.end, plan.next_confirmation(CONFIRMED, end))
+            yield ending(last.entry, end, stop, claim.position)
     else:
         yield asserting(claim, start, end)
         yield from _closing(plan, claim, (start, end), undated)

@@ -7,8 +7,9 @@ from ..ledger.timeline import is_retracted
 from .element import ElementPlan, PlanError, Remark, ending
 
 
-def add_end(plan: ElementPlan, claim: Claim, at: int) -> None:
-    """End the stretch that holds at this time. A change that is dated later stands."""
+def add_end(plan: ElementPlan, claim: Claim, at: int, said_again: int) -> None:
+    """End the stretch that holds at this time. A record that is dated later stands, even if it
+    changed nothing. `said_again` is the start of the next one in the same run, or `FUTURE`."""
     timeline = plan.timeline
     if is_retracted(plan.history) and not plan.writes:
         raise PlanError("retracted", "it was retracted, so there is nothing to end.", None, claim)
@@ -17,11 +18,8 @@ def add_end(plan: ElementPlan, claim: Claim, at: int) -> None:
         problem = f"it had not begun before {time_text(at)}."
         raise PlanError("not-begun", problem, "If it was never true, retract it.", claim)
     if held := timeline.at(at):
-        plan.force(ending(held.entry, at, held.end, claim.position))
-        if (said_again := plan.next_confirmation(CONFIRMED, at - 1)) < held.end:
-            problem = f"a record said that it still held from {time_text(said_again)}."
-            hint = "That is ended too. If it did hold then, pin that record again."
-            plan.remarks.append(Remark("ends-confirmed", problem, claim, hint))
+        stop = min(held.end, plan.next_confirmation(CONFIRMED, at), said_again)
+        plan.force(ending(held.entry, at, stop, claim.position))
     elif last.end < at:
         plan.remarks.append(_already_ended(plan, claim, last.end))
 

@@ -54,7 +54,8 @@ class Revert(Rematching):
         self._is_overtaken = False
         """True if a later run has replaced one of those extracts."""
         self._is_format_2_extract = self._began_as_format_2_extract()
-        self._warn_of_format_1_neighbours()
+        if not force:
+            self._refuse_part_of_format_1_load()
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
         """What a migration replaced is put back, though today's model may no longer allow it."""
@@ -240,7 +241,7 @@ class Revert(Rematching):
             return ledger.catalog
         return ledger.catalog_version(ledger.commit(latest).schema_version)
 
-    def _warn_of_format_1_neighbours(self) -> None:
+    def _refuse_part_of_format_1_load(self) -> None:
         """Format 1 did not record runs, so each of its commits stands alone."""
         commit, ledger = self._commits[0], self._ledger
         for other in (
@@ -253,6 +254,9 @@ class Revert(Rematching):
                 is_like
                 and abs(other.commit - commit.commit) == 1
                 and (has_file or earlier.entry_count >= BATCH_ELEMENTS)
+                # Only format 3 cites rows, and it records every run.
+                and not any(entry.citations for entry in ledger.entries(commit))
             ):
                 problem = f"commit {other.commit} looks like a part of the same load."
-                self.warn(fault_of(problem, "If it is, revert it too.", "unrecorded-run"))
+                hint = "Add --force to revert only this commit, and do so for each part."
+                raise RefusedError([fault_of(problem, hint, "unrecorded-run")])

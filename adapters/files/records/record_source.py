@@ -66,6 +66,8 @@ def pin_inputs(
         return by_name[name].source if name in by_name else None
 
     settings = replace(run_settings(options), feed=feed and feed.settings, source_of=source_of)
+    if options.get("patch") is None:
+        settings = replace(settings, lacks_column=source.lacks_column)
     with ExitStack() as stack:
         if path := options.get("rejects"):
             if in_memory and Path(path).suffix.lower() in (".csv", ".tsv"):
@@ -96,7 +98,8 @@ class RecordSource:
     """Turns the inputs of one run into records, and collects the warnings in `remarks`."""
 
     def __init__(self, pinner: Pinner, options: FileOptions, feed: Feed | None) -> None:
-        self.remarks: list[Fault] = [*feed.warnings] if feed else []
+        self.remarks: list[Fault] = []
+        self._properties_by_table: dict[str | None, set[str]] = {}
         self.rejects: JsonRejects | TableRejects | None = None
         self._ledger = pinner.ledger
         self._vocabulary = vocabulary = pinner.drafter.vocabulary
@@ -181,6 +184,10 @@ class RecordSource:
             self.remarks += rdf.remarks()
         self.remarks += [*self._columns.unused_renamings(), *self._columns.skipped.warnings()]
 
+    def lacks_column(self, name: str | None, iri: str) -> bool:
+        """True if the input of that name is a table, and has no column for the property."""
+        return name in self._properties_by_table and iri not in self._properties_by_table[name]
+
     def _check_header_can_be_given(self, formats: set[str]) -> None:
         if self._dialect.header and formats.isdisjoint(_FORMATS_WITH_LOOSE_LINES):
             raise InputError(
@@ -229,6 +236,8 @@ class RecordSource:
         table = self._table(name, form.header, notation)
         if table.complaints:
             raise header_error(place(name, header_line), table.complaints)
+        if isinstance(table, TableReader):
+            self._properties_by_table[name] = table.property_iris
         for line in lines:
             yield from table.records(line.cleaned(notation))
 

@@ -66,6 +66,8 @@ class TableReader:
         self._width = len(header)
         self._line_number: int | None = None
         self._targets = lru_cache(maxsize=1024)(self._targets_for)
+        self.property_iris: set[str] = set()
+        """Those that have a column, for the types of the rows read so far."""
         self._given_layout = layout = columns.vocabulary.layout(columns.type)
         self._headings = columns.headings(header) if len(header) <= MAX_COLUMNS else []
         self._operation_keys = _operation_keys(self._headings, layout)
@@ -190,6 +192,7 @@ class TableReader:
             return _Target(at, None, key, reader.read, reader.unformatted)
         with suppress(ValueError):
             if field := self._columns.field(layout, name):
+                self.property_iris.add(field.property.iri)
                 doubts = Doubts.about(notation, field.name, written, name)
                 reader = CellReader.of_field(field, notation, doubts)
                 section = "roles" if layout.is_role(field) else "properties"

@@ -125,3 +125,11 @@ def test_the_log_shows_a_run_that_format_2_cut_short(project, cli):
         "2",
         "2",
     ]
+
+
+def test_a_near_miss_of_a_declared_feed_is_refused_until_it_is_declared_too():
+    store = ontopin.PinStore(staff_catalog(), feeds={"hr-staff": {}})
+    with pytest.raises(ontopin.InputError, match=r'mean "hr-staff".*\[feeds."HR_staff"\]'):
+        store.sync("HR_staff", [])
+    store = ontopin.PinStore(staff_catalog(), feeds={"hr-staff": {}, "HR_staff": {}})
+    assert store.sync("HR_staff", []).commit == 1

@@ -205,10 +205,49 @@ def test_an_end_that_changes_nothing_says_why_and_revert_mends_it(store):
     assert timeline(store) == [("tea", 2020, "2023-09-01")]
 
 
-def test_an_end_says_when_it_overrides_a_later_record(store):
-    store.pin_graph([row("tea", 2020), row("tea", 2024)])
-    assert codes(store.end("Person/dana", "2022-01-01")) == {"ends-confirmed"}
+END = {"operation": "end", "reference": "Person/dana", "at": "2022-01-01"}
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        [[row("tea", 2020)], [END], [row("tea", 2024)]],
+        [[row("tea", 2020)], [row("tea", 2024)], [END]],
+        [[row("tea", 2024)], [row("tea", 2020)], [END]],
+        [[row("tea", 2020), row("tea", 2024), END]],
+        [[row("tea", 2020)], [row("tea", 2024), END]],
+        [[row("tea", 2020), row("tea", 2024)], [row("tea", None, 2022)]],
+    ],
+)
+def test_a_later_record_outlasts_an_end_in_any_order(store, runs):
+    for run in runs:
+        store.pin_graph(run)
+    assert timeline(store) == [("tea", 2020, 2022), ("tea", 2024, None)]
+    assert [store.pin_graph(run).commit for run in runs] == [None] * len(runs)
+    assert codes(store.end("Person/dana", "2022-01-01")) == {"holds-again"}
+    store.end("Person/dana", "2024-01-01")
     assert timeline(store) == [("tea", 2020, 2022)]
+
+
+def test_a_table_removes_a_value_by_an_empty_cell_but_not_by_lacking_its_column(store, tmp_path):
+    def pin(text, **options):
+        (tmp_path / "people.csv").write_text(text)
+        store.pin(tmp_path / "people.csv", type="Person", **options)
+        return store.get("Person/dana").properties
+
+    pin("id,drink,email,phone\ndana,tea,e,p\n")
+    with pytest.raises(ontopin.RefusedError, match=r":2: .*its email, for which.*--no-patch"):
+        pin("id,drink,phone\ndana,milk,\n")
+    assert pin("id,drink\ndana,milk\n", patch=True) == {"drink": "milk", "email": "e", "phone": "p"}
+    assert pin("id,Drink,Email,Phone\ndana,milk,e,\n") == {"drink": "milk", "email": "e"}
+    assert pin("id,drink\ndana,milk\n", patch=False) == {"drink": "milk"}
+    assert pin("id,drink\ndana,tea\n") == {"drink": "tea"}
+
+
+def test_an_extract_that_drops_a_value_gets_no_warning(store):
+    store.sync("hr", [row("tea", email="e")], as_of="2020-01-01")
+    result = store.sync("hr", [row("tea")], as_of="2021-01-01")
+    assert (result.warnings, store.get("Person/dana").properties) == ((), {"drink": "tea"})
 
 
 def test_an_element_that_was_read_can_be_pinned_back(store):

@@ -4,7 +4,7 @@ import pytest
 
 import ontopin
 from support import catalog_from, person, refusal
-from support.drinks import MODEL, codes, new_store, row, timeline
+from support.drinks import MODEL, new_store, row, timeline
 
 
 @pytest.fixture
@@ -30,12 +30,20 @@ def test_null_clears_and_an_undated_patch_holds_from_now(drinks):
     assert drinks.pin_graph([row(None, email=None)], patch=True).commit is None
 
 
-def test_a_patch_leaves_gaps_alone_and_says_when_it_sets_nothing(drinks):
+def test_a_patch_leaves_gaps_alone_and_is_refused_if_it_could_set_nothing(drinks):
     drinks.end("Person/dana", "2010-01-01")
     drinks.pin_graph([row(None, 1990, phone="p")], patch=True)
     assert timeline(drinks) == [("tea e p", 2000, 2005), ("milk e p", 2005, 2010)]
-    result = drinks.pin_graph([row(None, phone="q")], patch=True)
-    assert (result.unchanged, codes(result)) == (1, {"patch-of-absent"})
+    assert "would be lost" in refusal(drinks, row(None, phone="q"), patch=True)
+    assert drinks.pin_graph([row(None, phone=None)], patch=True).unchanged == 1
+    drinks.pin_object(row(None, 2020, phone="q"))
+    assert timeline(drinks)[-1] == ("q", 2020, None)
+
+
+def test_a_file_that_patches_an_element_and_ends_it_is_safe_to_pin_again(drinks):
+    end = {"operation": "end", "reference": "Person/dana", "at": "2010-01-01"}
+    drinks.pin_graph([row(None, phone="q"), end], patch=True)
+    assert drinks.pin_graph([row(None, phone="q"), end], patch=True).commit is None
 
 
 def test_the_result_is_validated_whole(store):

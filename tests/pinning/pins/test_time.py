@@ -64,6 +64,24 @@ def test_one_commit_under_a_wrong_clock_does_not_move_now(store, clock, caplog):
     assert store.get("Person/dana").recorded_at > day("2099-01-01")
 
 
+def test_an_undated_write_is_refused_if_a_wrong_clock_would_let_an_older_one_win(store, clock):
+    store.pin_object(row("A", "2020-01-01"))
+    clock.advance(hours=2)
+    store.pin_object(row("B"))
+    store.sync("hr", [person("lee", "Lee")])
+    clock.advance(hours=-1)
+    with pytest.raises(ontopin.RefusedError, match="Set the clock right"):
+        store.pin_object(row("C"))
+    with pytest.raises(ontopin.InputError, match="Set the clock right"):
+        store.sync("hr", [person("lee", "Leigh")])
+    store.pin_graph([row("Earlier", "2019-01-01")])
+    store.sync("hr", [person("lee", "L")], as_of="2020-01-01")
+    clock.advance(hours=2)
+    store.pin_object(row("C"))
+    store.sync("hr", [person("lee", "Leigh")])
+    assert {e.properties["name"] for e in store.snapshot()} == {"C", "Leigh"}
+
+
 def test_a_read_as_known_earlier_shows_nothing_later(store, clock):
     store.pin_object(row("A", "2020-01-01"))
     between = clock.now + timedelta(hours=1)
@@ -228,7 +246,7 @@ class Model:
                 self.confirmed.setdefault(start, not end)
 
     def end(self, year):
-        self.lay(year, self.run_end(year), None)
+        self.lay(year, self.stop(year), None)
 
 
 @st.composite
