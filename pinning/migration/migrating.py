@@ -159,7 +159,7 @@ class _Migration(Request):
             for write in draft.writes
             if write.element.ontology_iri != draft.history[0].element.ontology_iri
         ]
-        keys = {identity_hash(write.element.ontology_iri) for _, write in sent}
+        keys = [identity_hash(write.element.ontology_iri) for _, write in sent]
         found = {key: Revision([], [], key) for key in keys} | arrivals.get(keys)
         for _, write in sent:
             held = found[key := identity_hash(write.element.ontology_iri)]
