@@ -159,3 +159,27 @@ def test_an_iri_whose_creation_was_reverted_can_have_another_kind(drinks):
     drinks.revert(drinks.pin_object({"type": "Person", "@id": "urn:x"}).commit)
     assert drinks.pin_object({"type": "Club", "@id": "urn:x"}).object_type == "club"
     assert drinks.verify().ok
+
+
+def one_file_in_two_commits(folder):
+    store, file = new_store(), folder / "people.csv"
+    file.write_text("id,drink\ndana,tea\n")
+    store.pin(file, type="Person", map={"drink": "email"})
+    store.pin(file, type="Person", patch=False)
+    return store
+
+
+def test_two_runs_of_one_file_are_not_taken_for_one_load(tmp_path):
+    store = one_file_in_two_commits(tmp_path)
+    assert store.revert(2).warnings == ()
+    assert store.get("Person/dana").properties == {"email": "tea"}
+
+
+def test_what_may_be_half_of_a_format_1_load_is_reverted_only_by_force(tmp_path, monkeypatch):
+    monkeypatch.setattr("ontopin.pinning.pins.run.citations_text", lambda _: None)
+    store = one_file_in_two_commits(tmp_path)
+    with pytest.raises(ontopin.RefusedError, match=r"commit 1 looks like a part.*--force"):
+        store.revert(2)
+    store.revert(2, force=True)
+    store.revert(1, force=True)
+    assert timeline(store) == []
