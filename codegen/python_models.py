@@ -12,7 +12,7 @@ from ..ontology.layout import Layout
 from ..ontology.vocabulary import PIN
 from .annotations import Annotation, annotation_of, named, one_of
 from .identifiers import attribute_names
-from .record_rules import IdRule, id_rule, written_roles
+from .record_rules import IdRule, id_rule, written_fields, written_roles
 from .rendering import python_string, render
 
 
@@ -130,7 +130,7 @@ class _Hierarchy:
 
     def _attributes(self, layout: Layout) -> dict[str, _Attribute]:
         roles = written_roles(self._catalog, layout)
-        members = [*roles.values(), *layout.fields.values(), *layout.borrowed.values()]
+        members = [*roles.values(), *written_fields(self._catalog, layout).values()]
         names = attribute_names(members)
         attributes = {names[m.name]: self._attribute(m, m.name in roles) for m in members}
         if layout.lifecycle:

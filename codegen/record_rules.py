@@ -9,6 +9,8 @@ from typing import NamedTuple, TypeAlias
 
 from ..ontology.catalog import Catalog
 from ..ontology.constraints import PropertyShape
+from ..ontology.derivations import comes_from_others
+from ..ontology.entailment import Direction
 from ..ontology.fields import Field
 from ..ontology.layout import Layout
 from ..ontology.literals import FLOATS, INTEGER_RANGES, NUMBERS
@@ -45,6 +47,16 @@ def written_roles(catalog: Catalog, layout: Layout) -> dict[str, Field]:
         if role.min_count and any(other is not role and narrows(other, role) for other in roles)
         else role
         for role in roles
+    }
+
+
+def written_fields(catalog: Catalog, layout: Layout) -> dict[str, Field]:
+    """The fields, with no minimum on one whose values a relator or another record can give."""
+    return {
+        name: replace(field, min_count=0)
+        if field.min_count and comes_from_others(catalog, Direction(field.property.iri))
+        else field
+        for name, field in (*layout.fields.items(), *layout.borrowed.items())
     }
 
 

@@ -16,7 +16,7 @@ from ..ontology.literals import INSTANTS, INTEGER_RANGES, NUMBERS, TEXTS
 from ..ontology.names import local_name, snake_case
 from ..ontology.patterns import ecmascript
 from ..ontology.vocabulary import GUFO, RDF, XSD
-from .record_rules import Limits, id_rule, limits_of, written_roles
+from .record_rules import Limits, id_rule, limits_of, written_fields, written_roles
 
 Schema: TypeAlias = dict[str, Any]
 
@@ -140,7 +140,7 @@ class _Builder:
         layout = self._catalog.layout(concept.iri)
         name = self._names[concept.iri]
         parts = {
-            "properties": {**layout.fields, **layout.borrowed},
+            "properties": written_fields(self._catalog, layout),
             "roles": written_roles(self._catalog, layout),
         }
         properties: Schema = {}

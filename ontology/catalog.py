@@ -22,9 +22,6 @@ from .taxonomy import IdSpace, Taxonomy
 from .terms import Triple
 from .vocabulary import PREFIXES
 
-EDITION = 2
-"""Raised when a release reads more from the same files than the last did. See `editions.py`."""
-
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Catalog:
@@ -38,6 +35,7 @@ class Catalog:
     """
 
     edition: int = 1
+    """How much was read from the files. See `editions.py`."""
     namespace: str
     concepts: Mapping[str, Concept]
     properties: Mapping[str, Property]

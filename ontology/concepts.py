@@ -87,6 +87,8 @@ class Concept:
     keys: tuple[tuple[str, ...], ...] = ()
     """The properties of each `owl:hasKey`."""
     lifecycle: Lifecycle | None = None
+    coverings: tuple[tuple[str, ...], ...] = ()
+    """The members of each complete set. Every instance is in at least one class of each."""
 
     @property
     def name(self) -> str:

@@ -1,4 +1,4 @@
-"""Which roles of a relator a material relation links."""
+"""Material relations: which roles of a relator they link, and which properties they give values."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .catalog import Catalog
 from .concepts import Property
+from .entailment import Direction
 from .fields import Field
 from .layout import Layout
 from .names import local_name
@@ -67,6 +68,36 @@ def is_ambiguous(catalog: Catalog, iri: str) -> bool:
     """True if this property would have values from a relation whose roles are in doubt."""
     ambiguous = ambiguous_relations(catalog)
     return any(ground.property in ambiguous for ground in catalog.entailment.grounds(iri))
+
+
+class Derivation(NamedTuple):
+    """Such as `worksAt`, which a person has to a firm because a Job binds them both."""
+
+    relation: Property
+    is_subject: bool
+    """Whether the element is at the relation's domain, and its value at the range."""
+
+    @property
+    def value_classes(self) -> tuple[str, ...]:
+        """Each partner is in one of these."""
+        return self.relation.ranges if self.is_subject else self.relation.domains
+
+
+@lru_cache(maxsize=4096)
+def derivations(catalog: Catalog, direction: Direction) -> list[Derivation]:
+    """The material relations that give an element such a value."""
+    return [
+        Derivation(relation, ground.inverse == direction.inverse)
+        for ground in catalog.entailment.grounds(direction.property)
+        if (relation := catalog.properties.get(ground.property)) and relation.derived_from
+    ]
+
+
+def comes_from_others(catalog: Catalog, direction: Direction) -> bool:
+    """True if an element that links to another, or a relator, can give it such a value."""
+    grounds = catalog.entailment.grounds(direction.property)
+    is_turned = any(ground.inverse != direction.inverse for ground in grounds)
+    return is_turned or bool(derivations(catalog, direction))
 
 
 def _relators(catalog: Catalog, relation: Property) -> Iterator[Layout]:

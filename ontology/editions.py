@@ -1,5 +1,10 @@
-"""Make a stored catalog and today's comparable, although editions and names may differ."""
+"""Make a stored catalog and today's comparable, although editions and names may differ.
 
+A release that reads more from the same files than the last did has a new edition. The third reads
+complete sets of subclasses.
+"""
+
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any, cast
@@ -11,13 +16,21 @@ from .concepts import Concept, Property
 from .vocabulary import is_built_in
 
 
+def edition_needed(concepts: Iterable[Concept]) -> int:
+    """A model that has nothing for the third edition to read keeps its `schema_version`."""
+    return 3 if any(concept.coverings for concept in concepts) else 2
+
+
 def in_edition_of(old: Catalog, new: Catalog) -> Catalog:
     """`new` as `old`'s release would have resolved it: with fewer axioms, and `old`'s gUFO."""
     if old.edition >= new.edition:
         return new
+    uncovered = {iri: replace(concept, coverings=()) for iri, concept in new.concepts.items()}
+    new = replace(new, edition=old.edition, concepts=uncovered)
+    if old.edition == 2:
+        return new
     return replace(
         new,
-        edition=old.edition,
         concepts={iri: _edition_1_concept(concept) for iri, concept in new.concepts.items()},
         properties={
             iri: old.properties.get(iri, prop) if is_built_in(iri) else _edition_1_property(prop)

@@ -27,6 +27,18 @@ def alternatives(graph: Graph, nodes: list[str]) -> tuple[str, ...]:
     return tuple(sorted(found - _EVERYTHING))
 
 
+def coverings(graph: Graph, nodes: list[str]) -> tuple[tuple[str, ...], ...]:
+    """The members of each union that these nodes state, unless one of them has no name."""
+    unions = (
+        members
+        for node in nodes
+        for predicate in (OWL.unionOf, OWL.disjointUnionOf)
+        for members in graph.lists(node, predicate)
+    )
+    named = (m for m in unions if m and _EVERYTHING.isdisjoint(m) and not any(map(is_blank, m)))
+    return tuple(sorted({tuple(sorted(set(members))) for members in named}))
+
+
 def value_sets(graph: Graph, nodes: list[str]) -> tuple[ValueSet, ...]:
     """The nodes' alternatives with facets and members, or none if the names alone suffice."""
     found = {value_set for node in nodes for value_set in _value_sets(graph, node, frozenset())}

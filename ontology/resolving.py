@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from .catalog import EDITION, Catalog
+from .catalog import Catalog
 from .concepts import Concept, Lifecycle, Property, Transition
-from .expressions import alternatives, enumeration, restriction, value_sets
+from .editions import edition_needed
+from .expressions import alternatives, coverings, enumeration, restriction, value_sets
 from .former_names import former_iris
 from .graph import Graph, packed
 from .literals import DATATYPES
@@ -60,10 +61,11 @@ def built_in_graph() -> Graph:
 def resolve(graph: Graph, namespace: str) -> Catalog:
     """The Catalog of an ontology, so far without shapes."""
     resolver = _Resolver(graph)
+    concepts = {iri: resolver.concept(iri) for iri in sorted(resolver.classes)}
     return Catalog(
-        edition=EDITION,
+        edition=edition_needed(concepts.values()),
         namespace=namespace,
-        concepts={iri: resolver.concept(iri) for iri in sorted(resolver.classes)},
+        concepts=concepts,
         properties={iri: resolver.property(iri) for iri in sorted(resolver.properties)},
         individuals=dict(resolver.individuals()),
         formerly=resolver.formerly,
@@ -176,6 +178,7 @@ class _Resolver:
             key=min(keys, default=()),
             keys=tuple(key for key in keys if not any(map(is_blank, key))),
             lifecycle=self._lifecycle(iri),
+            coverings=() if is_built_in(iri) else coverings(graph, definitions),
         )
 
     def _stereotype_given(self, metatypes: tuple[str, ...]) -> str | None:

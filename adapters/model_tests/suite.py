@@ -11,9 +11,9 @@ from .questions import ask
 
 FOLDERS = ("valid", "invalid", "questions")
 RULES = (
-    *("asymmetric", "bearer", "cardinality", "cycle", "dependence", "disjoint", "domain"),
-    *("interval", "irreflexive", "one-of", "participation", "range", "rigidity", "shape"),
-    *("unbound", "uniqueness", "unknown-property"),
+    *("asymmetric", "bearer", "cardinality", "covering", "cycle", "dependence", "disjoint"),
+    *("domain", "event-part", "interval", "irreflexive", "lifespan", "one-of", "participation"),
+    *("range", "rigidity", "shape", "unbound", "uniqueness", "unknown-property"),
     *("bad-value", "kind", "not-pinned", "transition", "unknown-type"),
 )
 """What the name of an invalid file may start with. Each is the `code` of a refusal."""

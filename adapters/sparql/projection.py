@@ -17,7 +17,7 @@ from ...ontology.vocabulary import GUFO, PIN, PREFIXES, RDF
 from ...pinning.ledger.batching import batches
 from ...pinning.ledger.entries import FUTURE, PAST, Entry, History
 from ...pinning.ledger.identity import identity_hash, version_named
-from ...pinning.ledger.timeline import believed, known_by
+from ...pinning.ledger.timeline import known_by
 from ...pinning.read.differences import in_batches, touched_between
 from ...pinning.read.entailment import Entailment, Statements
 from ...pinning.read.ledger import Ledger, Point
@@ -185,7 +185,7 @@ class Move:
 
     def _retire(self, triples: Iterable[Triple]) -> None:
         for quad in quads_in(engine_lines(triples)):
-            if not (isinstance(quad.object, ox.NamedNode) and self._is_consequence(quad)):
+            if not self._is_consequence(quad):
                 self.store.remove(quad)
 
     def _is_consequence(self, quad: ox.Quad) -> bool:
@@ -194,8 +194,7 @@ class Move:
         return any(graph != PIN.model and not version_named(graph) for graph in graphs)
 
     def _statements(self, history: History, point: Point) -> Statements | None:
-        stretch = believed(history, *point) if history else None
-        return self._entailment.statements(stretch.entry) if stretch else None
+        return self._entailment.statements_at(known_by(history, point.known), point.valid)
 
     def _changed_with_time(self) -> set[str]:
         """The elements with a cut between the two valid times."""
@@ -235,11 +234,11 @@ class Move:
 
 
 def _version(statements: Statements | None) -> int | None:
-    return statements.entry.version if statements else None
+    return statements.entry.version if statements and not statements.is_over else None
 
 
 def _types(statements: Statements | None) -> tuple[str, ...]:
-    return statements.entry.content.types if statements else ()
+    return statements.entry.content.types if statements and not statements.is_over else ()
 
 
 def _node(iri: str) -> ox.NamedNode:

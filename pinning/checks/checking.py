@@ -59,17 +59,6 @@ class Checker:
         refused = {o.write.element for o in found if o.blocks and not o.is_waivable}
         return found + [self._objection(c) for c in charges if c.write.element not in refused]
 
-    def record_faults(self, revisions: Sequence[Revision]) -> list[Objection]:
-        """What these records would be refused for in themselves, whatever is stored under their
-        own names."""
-        lives = [self._world.life_of([], revision.writes) for revision in revisions]
-        self._world.expect(lives)
-        found = self._rules.objections(self._proposal._replace(revisions=revisions))
-        for life in lives:
-            findings = self._rules.findings(life, self._world, occasion="record alone")
-            found += (finding.objection for finding in findings if finding.objection)
-        return [objection for objection in found if objection.blocks]
-
     def _without_knock_ons(self, charges: list[Charge]) -> list[Charge]:
         """A faulty record stops the whole run, so what refers to it is not faulted for that."""
         others = {identity_hash(iri) for finding, _ in charges for iri in finding.others}

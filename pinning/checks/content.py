@@ -17,10 +17,13 @@ from ...ontology.vocabulary import GUFO, is_built_in
 from ...shapes.compiled import CompiledValidator, ShapeViolation, count_complaint
 from ...shapes.inverse_counts import InverseCount, split_inverse_counts
 from ..ledger.entries import Content
+from .situated import may_be_implied
 
 if TYPE_CHECKING:
     from ...shapes.delegated import DelegatedValidator
     from ...shapes.reach import Reach
+
+MISSING_VALUE = ("MinCount", "HasValue")
 
 
 class Flaw(NamedTuple):
@@ -67,6 +70,14 @@ class Validators:
         return Reach(self.catalog)
 
     @cached_property
+    def delegated_properties(self) -> frozenset[str]:
+        """The model's properties that the shapes which are not compiled follow, or target."""
+        shapes = self.catalog.delegated_shapes
+        targeted = (iri for shape in shapes for iri in shape.subjects_of)
+        followed = (step.property or "" for step in (self.reach.steps if shapes else ()))
+        return frozenset(self.catalog.properties.keys() & {*targeted, *followed})
+
+    @cached_property
     def split_inverse_counts(self) -> tuple[list[InverseCount], "Validators"]:
         """The shapes that only count an element's referrers, and the validators of the rest."""
         counts, rest = split_inverse_counts(self.catalog)
@@ -84,7 +95,10 @@ class Validators:
             own = layout if described is node else self.catalog.layout(*described.types)
             for violation in self.compiled(own).check(described):
                 field = violation.path and own.name_of(violation.path)
-                if field not in unreadable:
+                is_left = described is node and may_be_made_up(
+                    self.catalog, violation, layout, node
+                )
+                if field not in unreadable and not is_left:
                     yield Flaw(
                         _rule_broken(own, violation),
                         violation.message,
@@ -106,6 +120,12 @@ def _rule_broken(layout: Layout, violation: ShapeViolation) -> str:
     field = layout.by_iri.get(violation.path or "") if violation.component == "MaxCount" else None
     is_ontologys = field and all(shape.max_count is None for shape in field.shapes)
     return "cardinality" if is_ontologys else "shape"
+
+
+def may_be_made_up(catalog: Catalog, violation: ShapeViolation, layout: Layout, node: Node) -> bool:
+    """True if a record lacks a value that the graph may give it. `ImpliedShapes` judges that."""
+    is_missing = violation.component in MISSING_VALUE
+    return is_missing and may_be_implied(catalog, violation.path or "", layout, node.values)
 
 
 def participants_of(content: Content) -> dict[str, list[str]]:

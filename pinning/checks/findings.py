@@ -82,10 +82,14 @@ def introduced(after: Iterable[Finding], before: Iterable[Finding]) -> list[Find
 
 def period(start: int, end: int) -> str:
     """`from 2005-01-01 to 2010-01-01`, or as much of that as is bounded."""
-    first, last = ((time_text(time) or "").removesuffix("T00:00:00Z") for time in (start, end))
+    first, last = day_or_time(start), day_or_time(end)
     if start == PAST:
         return "at all times" if end == FUTURE else f"until {last}"
     return f"from {first} on" if end == FUTURE else f"from {first} to {last}"
+
+
+def day_or_time(time: int) -> str:
+    return (time_text(time) or "").removesuffix("T00:00:00Z")
 
 
 def latest_arrivals(present: dict[Any, int]) -> tuple[str, ...]:

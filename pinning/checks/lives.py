@@ -2,26 +2,23 @@
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, cast
 
 from ...ontology.catalog import Catalog
-from ...ontology.instants import read_instant, to_micros
 from ...ontology.layout import Layout
 from ...ontology.playing import possible_classes
 from ...ontology.terms import Node, OrderedList, Triple, Value, triples_of
-from ...ontology.vocabulary import GUFO, XSD
+from ...ontology.vocabulary import GUFO
 from ..ledger.contents import in_names_of
 from ..ledger.entries import FUTURE, PAST, Entry, Write
 from ..ledger.payload import describe, links
-from ..ledger.points import BEGIN_POINTS, DAY_MICROS, END_POINTS, positions
+from ..ledger.points import Occurrence
 from ..ledger.spans import Interval, Spans, union
 from .directory import Absence
-from .situated import classes_open_to
+from .situated import OF_VALUES, classes_open_to, may_stand_in
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -39,6 +36,8 @@ class StateForm:
     """Whether it is an event or a situation, which is present for ever once it has happened."""
     situational: frozenset[str]
     """The further classes that a situation could put it in."""
+    may_stand_for_values: bool
+    """Whether a situation could give it a whole, a related element or a quality's value."""
 
     def possible_classes(self, catalog: Catalog) -> frozenset[str]:
         """Its classes, and those that being bound or a situation could put it in."""
@@ -75,7 +74,7 @@ class State:
         self.planned = entry if isinstance(entry, Write) else None
         """The entry, if it is not stored yet."""
         self._written_under = written_under
-        self._catalog = catalog
+        self.catalog = catalog
         content = entry.content
         self.form = _form(
             catalog,
@@ -95,16 +94,6 @@ class State:
     @cached_property
     def tie_set(self) -> frozenset[Tie]:
         return frozenset(self.ties)
-
-    def points(self, kinds: Sequence[str]) -> Iterator[Interval]:
-        """The first and last moment that each of its begin points, or end points, may mean."""
-        declared = self._catalog.properties
-        stated = sorted(self.form.properties & declared.keys())
-        iris = (iri for iri in stated if any(map(declared[iri].is_under, kinds)))
-        for position in (p for iri in iris for v in self.node.values[iri] for p in positions(v)):
-            with suppress(ValueError):
-                first = to_micros(read_instant(position.lexical, UTC))
-                yield first, first + DAY_MICROS - 1 if position.datatype == XSD.date else first
 
     def _ties(self) -> list[Tie]:
         content, layout = self.entry.content, self.layout
@@ -136,9 +125,9 @@ class State:
                 if isinstance(value, str):
                     yield Tie(iri, value, layout, None, is_nested)
                 elif isinstance(value, Node):
-                    yield from self._ties_in(value.values, self._catalog.layout(*value.types), True)
+                    yield from self._ties_in(value.values, self.catalog.layout(*value.types), True)
                 elif isinstance(value, OrderedList):
-                    yield from self._ties_in({iri: [*value.items]}, self._catalog.layout(), True)
+                    yield from self._ties_in({iri: [*value.items]}, self.catalog.layout(), True)
 
 
 class Life:
@@ -168,14 +157,10 @@ class Life:
         return any(state.form.stays_true for state in self.states)
 
     @cached_property
-    def occurrence(self) -> Interval:
-        """The first and last moment at which an event or situation may have been going on."""
-        last_state = self.states[-1]
-        start = self.states[0].start
-        first, last = next(last_state.points(BEGIN_POINTS), (start, start))
-        for _, end in last_state.points(END_POINTS):
-            return first, max(last, end)
-        return first, last_state.end if first == PAST or last_state.end < FUTURE else last
+    def occurrence(self) -> Occurrence:
+        """When an event or a situation took place."""
+        last = self.states[-1]
+        return Occurrence.of(last.catalog, last.node, (self.states[0].start, last.end))
 
     def at(self, time: int) -> tuple[State | None, Interval]:
         """Its state, if it is present, and the interval over which that answer holds."""
@@ -280,4 +265,5 @@ def _form(
         not is_flat or bool(role_names) or any(field.is_link for field in fields),
         layout.kind == "perdurant" or GUFO.Situation in layout.classes,
         classes_open_to(catalog, layout, frozenset(properties)),
+        may_stand_in(catalog, OF_VALUES, layout, properties),
     )

@@ -61,7 +61,7 @@ def differences(stored: Catalog, new: Catalog) -> Iterator[ModelChange]:
     for iri in sorted(old.properties.keys() & new.properties.keys()):
         for impact, axiom in _axioms(old.properties[iri], new.properties[iri], _OF_PROPERTIES):
             message = f"the property {local_name(iri)} has changed in {axiom}"
-            yield ModelChange(impact, new.namespace, message)
+            yield ModelChange(impact, new.namespace, message, term=iri)
     if _delegated(old) != _delegated(new):
         impact = "tightening" if new.delegated_shapes else "additive"
         yield ModelChange(impact, new.namespace, "the shapes that pySHACL checks have changed")
@@ -122,6 +122,8 @@ _Stated: TypeAlias = Mapping[str, Callable[[Any], Iterable[object]]]
 # The axioms that no layout shows. Adding any of them can put stored elements at fault.
 _OF_CLASSES: _Stated = {
     "owl:equivalentClass": lambda concept: concept.equivalents,
+    "its stereotype": lambda concept: [concept.stereotype],
+    "its complete sets of subclasses": lambda concept: concept.coverings,
     "owl:oneOf": lambda concept: [concept.one_of],
     "its further keys": lambda concept: [key for key in concept.keys if key != concept.key],
     "its restrictions on values and inverses": lambda concept: [
@@ -132,6 +134,8 @@ _OF_PROPERTIES: _Stated = {
     "rdfs:subPropertyOf": lambda prop: prop.ancestors,
     "owl:equivalentProperty": lambda prop: prop.equivalents,
     "owl:inverseOf": lambda prop: prop.inverses,
+    "its derivation": lambda prop: [(*prop.derived_from, *prop.from_roles, *prop.to_roles)],
+    "pin:closed": lambda prop: [prop.closed],
     "its listed values or facets": lambda prop: [prop.value_sets],
     "owl:InverseFunctionalProperty": lambda prop: [prop.inverse_functional],
     "owl:IrreflexiveProperty": lambda prop: [prop.irreflexive],

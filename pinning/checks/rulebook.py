@@ -17,7 +17,7 @@ from .objections import Objection
 from .rules.rule import GraphRule, Proposal, WriteRule
 from .world import World
 
-Occasion: TypeAlias = Literal["validate", "write", "new version", "record alone"]
+Occasion: TypeAlias = Literal["validate", "write", "new version"]
 """Why an element is checked. On all but the first, the rules that cannot matter are skipped."""
 
 
@@ -55,7 +55,6 @@ class Rulebook:
             for rule in self._graph_rules
             if rule.can_be_broken_by_a_write or occasion == "validate"
             if rule.can_fault_a_new_version or occasion != "new version"
-            if rule.can_refuse_a_record or occasion != "record alone"
             if rule.applies_to(form)
         ]
 

@@ -3,11 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from ...ontology.derivations import derivations
+from ...ontology.entailment import Direction
 from ...ontology.terms import Literal, Term, is_blank, triples_of
 from ...ontology.vocabulary import RDF
 from ...shapes.reach import ANY_PROPERTY, ANYWHERE, FOCUS, Reach, Step
 from ..ledger.entries import FUTURE
 from ..ledger.spans import Interval
+from .implied import values_of
 from .lives import StateChange, Tie
 from .shape_view import holders_of, is_asked_about
 from .world import World, roles_offered_by
@@ -28,15 +31,27 @@ class ShapeReaders:
         # An event sees what has ended in its last state, so a change lasts through an absence.
         state, (_, until) = self._world.life(change.iri).at(min(change.end, FUTURE - 1))
         window = change.start, change.end if state else until
-        seen = set(self._readers(change))
+        return ((iri, window) for iri in self._focus_nodes(set(self._readers(change))))
+
+    def of_values(self, iri: str, *, is_derived: bool) -> Iterator[str | None]:
+        """Each focus node that may read what relators, or else situations, give this element."""
+        steps = (
+            step
+            for step in self._reach.steps
+            if step.property and step.property != RDF.type
+            if not is_derived or derivations(self._world.catalog, Direction(step.property))
+        )
+        return self._focus_nodes({(iri, step.source) for step in steps})
+
+    def _focus_nodes(self, seen: set[tuple[Term, int]]) -> Iterator[str | None]:
         pending = list(seen)
         while pending:
             node, place = pending.pop()
             if place == ANYWHERE:
-                yield None, window
+                yield None
                 continue
             if place == FOCUS and isinstance(node, str):
-                yield node, window
+                yield node
             for step in self._steps_to[place]:
                 fresh = {(earlier, step.source) for earlier in self._back(node, step)} - seen
                 seen |= fresh
@@ -44,7 +59,11 @@ class ShapeReaders:
 
     def _readers(self, change: StateChange) -> Iterator[tuple[Term, int]]:
         """Each node, and place, at which a step reads something that changed."""
-        triples = change.triples()
+        triples = {
+            (str(value), entailed, subject) if is_inverse else (subject, entailed, value)
+            for subject, predicate, value in change.triples()
+            for entailed, is_inverse in self._world.catalog.entailment.consequences(predicate)
+        }
         is_coming_or_going = not (change.before and change.after)
         for tie in change.ties():
             classes = self._reach.classes
@@ -83,6 +102,9 @@ class ShapeReaders:
             life = world.life(node)
             if not all(state.form.is_flat for state in life.states):
                 yield node
+            if step.property not in (ANY_PROPERTY, RDF.type):
+                values = values_of(world, life, Direction(step.property, not step.inverse))
+                yield from (value for _, _, value in values if isinstance(value, str))
             if step.inverse:
                 triples = (t for state in life.states for t in triples_of(node, state.node))
                 yield from (v for _, p, v in triples if _matches(step, p) and not is_blank(v))

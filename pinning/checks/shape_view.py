@@ -1,19 +1,23 @@
 """The graph at one valid time, as pySHACL reads it."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Literal as OneOf
 from typing import TypeAlias
 
 from ...ontology.catalog import Catalog
+from ...ontology.entailment import Direction
 from ...ontology.playing import playable_roles
 from ...ontology.sparql.literals import match_key
-from ...ontology.terms import Literal, Node, Term, triples_of
+from ...ontology.terms import Literal, Node, Term, Value, triples_of
 from ...ontology.vocabulary import RDF
 from ..ledger.entries import FUTURE, PAST
 from ..ledger.spans import Interval
+from .implied import values_of
 from .lives import Life, State, StateForm
+from .situated import may_be_implied
 from .value_index import Marking
-from .world import World
+from .world import World, stated_as
 
 Absent: TypeAlias = OneOf["unseen", "ended", "nearest"]
 """How an element that is not present is seen: not at all, as it last was, or else as it will be."""
@@ -24,9 +28,15 @@ class Neighbours:
     then run once for each change in what it reads, and not for each change in the store."""
 
     def __init__(
-        self, world: World, valid_at: int, classes: set[str] | None, absent: Absent
+        self,
+        world: World,
+        valid_at: int,
+        classes: set[str] | None,
+        properties: frozenset[str],
+        absent: Absent,
     ) -> None:
-        """Only Roles that bear on `classes` are looked for; with `None`, all are."""
+        """Only Roles that bear on `classes` are looked for; with `None`, all are. An element is
+        given its implied values for `properties`."""
         self.since, self.until = PAST, FUTURE
         self.read: dict[str, None] = {}
         """The elements that were asked about."""
@@ -35,22 +45,43 @@ class Neighbours:
         self._world = world
         self._valid_at = valid_at
         self._classes = classes
+        self._properties = properties
         self._absent = absent
-        self._present: dict[str, State] = {}
+        self._present: dict[str, tuple[Life, State]] = {}
 
     def describe(self, iri: str) -> Node | None:
-        if state := self._present.get(iri):
-            return state.node
+        if present := self._present.get(iri):
+            return self.with_implied(*present)
         life = self._world.life(iri)
         state = self._state_of(life)
         if life.states:
             self.read[iri] = None
             self.has_met_absence |= state is None
-        if state is None and self._absent != "unseen":
+        if state:
+            return self.with_implied(life, state)
+        if self._absent != "unseen":
             state = next(reversed(life.during(PAST, self._valid_at)), None)
         if state is None and self._absent == "nearest":
             state = next(iter(life.states), None)
         return state and state.node
+
+    def with_implied(self, life: Life, state: State) -> Node:
+        """The state's node, with the values that queries would find beside the stated ones."""
+        values = state.node.values
+        for iri in implied_properties(self._world.catalog, state.form, self._properties):
+            if held := self._held(values_of(self._world, life, Direction(iri))):
+                values = values | {iri: list({repr(value): value for value in held}.values())}
+        return Node(state.node.types, values)
+
+    def _held(self, values: Iterable[tuple[int, int, Value]]) -> list[Value]:
+        held: list[Value] = []
+        for start, end, value in values:
+            if start <= self._valid_at < end:
+                held.append(value)
+                self._narrow((start, end))
+            else:
+                self._narrow((end, FUTURE) if end <= self._valid_at else (PAST, start))
+        return held
 
     def roles(self, iri: str) -> list[str]:
         world = self._world
@@ -72,18 +103,15 @@ class Neighbours:
 
     def holders(self, predicate: str | None, value: Term | None) -> Iterable[str]:
         world = self._world
-        if value is None or predicate in (None, RDF.type):
+        if value is None or predicate is None or predicate == RDF.type:
             return self._everything()
         if isinstance(value, Literal):
-            candidates = sorted(holders_of(world, str(predicate), value))
+            candidates = sorted(holders_of(world, predicate, value))
             return [iri for iri in candidates if self._state_of(world.life(iri))]
-        found: dict[str, None] = {}
-        for start, end, source, tie in world.referrals(value):
-            if tie.is_nested or tie.is_stated_as(str(predicate)):
-                if start <= self._valid_at < end:
-                    found[source] = None
-                else:
-                    self._narrow((end, FUTURE) if end <= self._valid_at else (PAST, start))
+        referrals = world.referrals(value)
+        sources = [r[:3] for r in referrals if r.tie.is_nested or r.tie.is_stated_as(predicate)]
+        implied = values_of(world, world.life(value), Direction(predicate, inverse=True))
+        found = {iri: None for iri in self._held([*sources, *implied]) if isinstance(iri, str)}
         world.load(found)
         return found
 
@@ -93,7 +121,7 @@ class Neighbours:
             world = self._world
             for life in world.remembered("everything", lambda: list(world.everything())):
                 if state := self._state_of(life):
-                    self._present[life.iri] = state
+                    self._present[life.iri] = life, state
         return self._present
 
     def _state_of(self, life: Life) -> State | None:
@@ -103,6 +131,20 @@ class Neighbours:
 
     def _narrow(self, interval: Interval) -> None:
         self.since, self.until = max(self.since, interval[0]), min(self.until, interval[1])
+
+
+@lru_cache(maxsize=4096)
+def implied_properties(catalog: Catalog, form: StateForm, among: frozenset[str]) -> list[str]:
+    """The properties for which such an element may have values that it does not state."""
+
+    def may_have(iri: str) -> bool:
+        domains = catalog.properties[iri].domains
+        return not domains or any(
+            catalog.taxonomy.could_be(form.layout.ancestry, d) for d in domains
+        )
+
+    implied = (iri for iri in among if may_be_implied(catalog, iri, form.layout, form.properties))
+    return sorted(filter(may_have, implied))
 
 
 def contingent_classes(catalog: Catalog, form: StateForm) -> list[str]:
@@ -117,11 +159,12 @@ def is_asked_about(catalog: Catalog, role: str, state: State, classes: set[str] 
 
 def holders_of(world: World, predicate: str, value: Literal) -> set[str]:
     """The elements that have ever had this value, and perhaps others."""
+    spellings, _ = stated_as(world.catalog, Direction(predicate))
 
     def marks(state: State) -> Iterator[str]:
-        if predicate in state.form.properties or not state.form.is_flat:
+        if not spellings.isdisjoint(state.form.properties) or not state.form.is_flat:
             for _, stated, held in triples_of("", state.node):
-                if stated == predicate and isinstance(held, Literal):
+                if stated in spellings and isinstance(held, Literal):
                     yield repr(match_key(held))
 
     found = world.values.of(Marking(f"matching {predicate}", marks), [repr(match_key(value))])

@@ -10,7 +10,7 @@ from ...ontology.catalog import Catalog
 from ...ontology.entailment import Direction
 from ...ontology.layout import Layout
 from ...ontology.playing import playable_roles, roles_offered, roles_played
-from ...ontology.terms import Node, Value
+from ...ontology.terms import Node, Term, Value
 from ..ledger.batching import batches
 from ..ledger.display import display_name, is_named_by_digest
 from ..ledger.entries import FUTURE, PAST, Entry, History, Revision, Write
@@ -22,7 +22,7 @@ from ..ledger.timeline import Timeline, known_by
 from ..read.ledger import Ledger
 from .directory import Sightings
 from .lives import Life, State, Tie
-from .situated import STANDS_IN, instantiation
+from .situated import OF_CLASSES, OF_VALUES, meaning_of_node
 from .value_index import ValueIndex
 
 _REMEMBERED_LIVES = 30_000
@@ -49,12 +49,13 @@ class Referral(NamedTuple):
     tie: Tie
 
 
-class Standing(NamedTuple):
-    """An interval over which a situation puts an element in some classes."""
+class Fact(NamedTuple):
+    """What a situation says of the element that stands in it, such as that it is a Student."""
 
     start: int
     end: int
-    classes: frozenset[str]
+    property: str
+    value: Term
     situation: str | None
     """`None` for one that is a nested value."""
 
@@ -236,23 +237,37 @@ class World:
         """When a situation puts it in the class."""
         if not any(iri in state.form.situational for state in life.states):
             return []
-        return union((s.start, s.end) for s in self.standings(life) if iri in s.classes)
+        classes = self.catalog.taxonomy.entailing(iri)
+        return union((f.start, f.end) for f in self.standings(life) if f.value in classes)
 
-    def standings(self, life: Life) -> list[Standing]:
+    def standings(self, life: Life) -> list[Fact]:
+        """The classes that situations put it in."""
+        return self.remembered(("standings", life), lambda: list(self._facts(life, OF_CLASSES)))
+
+    def facts(self, life: Life) -> list[Fact]:
+        """The values that situations give it."""
+        if not any(state.form.may_stand_for_values for state in life.states):
+            return []
+        return self.remembered(("facts", life), lambda: list(self._facts(life, OF_VALUES)))
+
+    def _facts(self, life: Life, ways: frozenset[str]) -> Iterator[Fact]:
         """A situation counts while both are present, from its begin point up to its end point."""
-        return self.remembered(("standings", life), lambda: list(self._standings(life)))
+        renames = self.catalog.renames
+        for way in sorted(ways):
+            for first, last, node, name in self._situations(life, way):
+                triples, begin, end = meaning_of_node(self.catalog, life.iri, way, node)
+                for span in within(life.presence, max(first, begin), min(last, end)):
+                    for _, iri, value in triples:
+                        value = renames.current(value) if isinstance(value, str) else value
+                        yield Fact(*span, renames.current(iri), value, name)
 
-    def _standings(self, life: Life) -> Iterator[Standing]:
-        for start, end, value in self.related(life, Direction(STANDS_IN)):
-            name = value if isinstance(value, str) else None
-            states = self.life(name).during(start, end) if name else []
-            described = [(state.start, state.end, state.node) for state in states]
+    def _situations(self, life: Life, way: str) -> Iterator[tuple[int, int, Node, str | None]]:
+        for start, end, value in self.related(life, Direction(way)):
             if isinstance(value, Node):
-                described.append((start, end, value))
-            for first, last, node in described:
-                classes, begin, until = instantiation(self.catalog, node)
-                spans = within(life.presence, max(start, first, begin), min(end, last, until))
-                yield from (Standing(*span, classes, name) for span in spans)
+                yield start, end, value, None
+            elif isinstance(value, str):
+                for state in self.life(value).during(start, end):
+                    yield max(start, state.start), min(end, state.end), state.node, value
 
     def may_ever_play(self, iri: str, role: str) -> bool:
         """Whether it is ever bound where this Role, perhaps among others, is called for."""

@@ -19,6 +19,7 @@ from ..ledger.identity import Binding, relator_alias
 from ..ledger.limits import MAX_PARTICIPANTS, MAX_RECORD_BYTES
 from ..ledger.payload import encode, links, with_roles
 from ..ledger.records import KEYS, REASONS_KEY, STATE, Claim, Incoming, several
+from .event_dates import EventDates, FindOccurrence
 from .intervals import PointProperties, ValidTime, read_start
 from .members import Members, bindings_of
 from .naming import given_id, name_element, name_transition
@@ -38,6 +39,7 @@ class Drafter:
         self.vocabulary = Vocabulary(catalog)
         self.validators = validators
         self.points = PointProperties(catalog)
+        self.event_dates = EventDates(catalog)
 
 
 class Draft:
@@ -51,6 +53,7 @@ class Draft:
         zone: tzinfo | None,
         is_patch: bool = False,
         is_end_inclusive: bool = False,
+        find_event: FindOccurrence = lambda _: None,
     ) -> None:
         self.faults = [incoming.fault(message, field) for field, message in incoming.problems]
         self.warnings: list[Fault] = []
@@ -65,6 +68,7 @@ class Draft:
         self._resolver = resolver
         self._zone = zone
         self._is_patch = is_patch
+        self._find_event = find_event
         self._is_end_inclusive = is_end_inclusive
         resolver.valid_at = partial(_own_start, incoming.record, zone)
         self._reader = ValueReader(drafter.catalog, drafter.vocabulary, zone, resolver.resolve)
@@ -181,7 +185,11 @@ class Draft:
             self._fault(problem, key)
         if interval.start == interval.end:
             self.empty_at = interval.start
-        return interval.start, interval.end
+        if interval.problems or self._drafter.event_dates.properties.isdisjoint(members.values):
+            return interval.start, interval.end
+        return self._drafter.event_dates.filled(
+            interval.start, interval.end, members.values, self._find_event
+        )
 
     def _derived_from(self, raw: object) -> tuple[str, ...]:
         try:

@@ -214,7 +214,7 @@ def _sections(record: Mapping[str, Any]) -> tuple[Any, Any]:
 
 
 def _is_plain(record: dict[str, Any], claim: Claim, drafter: Drafter) -> bool:
-    """True if the record has at most one value for each name, and needs no lookup to identify."""
+    """True if the record has at most one value for each name, and needs no lookup."""
     if not record.keys() <= _PLAIN_KEYS:
         return False
     layout = drafter.catalog.layout(*claim.content.types)
@@ -224,6 +224,9 @@ def _is_plain(record: dict[str, Any], claim: Claim, drafter: Drafter) -> bool:
         PIN.Transition not in layout.ancestry
         and _SCALARS.issuperset(map(type, [*properties.values(), *roles.values()]))
         and not any(field_named(key).property.is_under(GUFO.mediates) for key in properties)
+        and drafter.event_dates.properties.isdisjoint(
+            field_named(key).property.iri for key, raw in properties.items() if raw is not None
+        )
         and all(layout.is_role(field_named(key)) for key in roles)
         and not _repeats_a_participant(claim.content.roles)
     )

@@ -7,16 +7,19 @@ from itertools import chain
 from typing import Any, cast
 
 from ...ontology.errors import BadValueError, Fault, InputError
+from ...ontology.terms import Node
 from ..ledger.elements import PinnedElement, RelatorInstance
 from ..ledger.entries import Element
 from ..ledger.identity import identity_hash
 from ..ledger.limits import MAX_JSON_DEPTH
 from ..ledger.live import alias_of
+from ..ledger.points import Occurrence
 from ..ledger.records import REASONS_KEY, Claim, Incoming, Record, Sighting
 from ..ports.stage import Stage, Waiting
 from ..read.ledger import Ledger
 from ..read.references import References
 from .drafting import Draft, Drafter
+from .event_dates import Events
 from .gaps import GapDetector
 from .operations import OperationDraft, is_operation
 from .precedents import Precedents
@@ -41,6 +44,7 @@ class Stager:
         is_end_inclusive: bool | None = None,
         as_of: int | None = None,
         references: References | None = None,
+        takes_dates_from_events: bool = True,
     ) -> None:
         """With `keep_records`, each record is kept as given, to hand back if it is rejected.
 
@@ -58,6 +62,8 @@ class Stager:
         self._references = references or ledger.references
         self._precedents = Precedents(drafter, self._references, zone, self._is_end_inclusive)
         self._as_of = as_of
+        self._takes_dates_from_events = takes_dates_from_events
+        self._events: Events | None = None
         self.nameless_count = 0
         """How many records were rejected before their element could be identified."""
         self.skipped_count = 0
@@ -102,7 +108,7 @@ class Stager:
             waited, self._waiting_count = self._waiting_count, 0
             self._draft_postponed(is_last_round)
             is_last_round = self._waiting_count == waited
-        # Only records with an empty interval are still postponed.
+        # Only records with an empty interval, and those that events date, are still postponed.
         self._are_all_claims_staged = True
         self._draft_postponed(is_last_round=True)
         self._gaps.check(self._warn)
@@ -110,10 +116,10 @@ class Stager:
     def _draft_postponed(self, is_last_round: bool) -> None:
         for batch in self._stage.take_postponed():
             lookup = Lookup(self._ledger, self._stage, self._as_of)
-            lookup.load(
-                (key for waiting in batch for key in waiting.hashes),
-                [alias for waiting in batch for alias in waiting.aliases],
-            )
+            keys = {key for waiting in batch for key in waiting.hashes}
+            lookup.load(keys, [alias for waiting in batch for alias in waiting.aliases])
+            if self._are_all_claims_staged:
+                self._events = Events(self._ledger, self._stage, keys, self._zone)
             for waiting in batch:
                 self._draft(waiting.position, waiting.incoming, lookup, is_last_round)
             self._flush()
@@ -122,6 +128,14 @@ class Stager:
         self, position: int, incoming: Incoming, lookup: Lookup | None, is_last_round: bool
     ) -> None:
         resolver = Resolver(self._ledger.catalog, self._references, lookup, is_last_round)
+        awaited: list[str | Node] = []
+
+        def find_event(event: str | Node) -> Occurrence | None:
+            """An event's record may come anywhere in the run, so this waits until the end."""
+            if not self._takes_dates_from_events:
+                return None
+            return self._events.occurrence(event) if self._events else awaited.append(event)
+
         if is_operation(incoming.record):
             draft = OperationDraft(incoming, resolver, self._zone)
         else:
@@ -132,8 +146,14 @@ class Stager:
                 self._zone,
                 self._is_patch,
                 self._is_end_inclusive,
+                find_event,
             )
         claim = draft.claim(position)
+        resolver.hashes += (identity_hash(event) for event in awaited if isinstance(event, str))
+        if awaited and claim:
+            self._sightings.append(Sighting(claim.element, draft.types, is_left_out=False))
+            self._postpone(position, incoming, resolver, draft.payload_bytes)
+            return
         if draft.empty_at is not None and draft.element and not resolver.is_waiting:
             if not self._are_all_claims_staged:
                 self._postpone(position, incoming, resolver, draft.payload_bytes)

@@ -62,7 +62,16 @@ class Drafting:
 
         with self._pinner.new_stage() as stage:
             drafter = self._pinner.drafter
-            stager = Stager(self._ledger, stage, drafter, None, lambda _: None, keep_records=False)
+            # A migration keeps each version's valid time.
+            stager = Stager(
+                self._ledger,
+                stage,
+                drafter,
+                None,
+                lambda _: None,
+                keep_records=False,
+                takes_dates_from_events=False,
+            )
             deque(stager.stage(records()), maxlen=0)
             for rejection in stage.take_rejections():
                 refuse(rejection.faults)

@@ -1,34 +1,29 @@
 """`schema diff`: which stored elements each change to the model affects."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack
 from difflib import SequenceMatcher
 from functools import cache
-from typing import Any
 
 from ...ontology.catalog import Catalog
 from ...ontology.editions import in_names_of
-from ...ontology.errors import Fault
-from ...ontology.instants import to_micros
 from ...ontology.names import folded, local_name, namespace_of
-from ..checks.checking import Checker
+from ..checks.findings import Finding, period
 from ..checks.model_changes import Impact, ModelChange, differences
-from ..checks.value_index import ValueIndex
-from ..intake.staging import Stager
+from ..checks.value_index import history_size
+from ..ledger.batching import batches
 from ..ledger.display import display_name
-from ..ledger.elements import record_roles
-from ..ledger.entries import Content, Entry, History, Revision, moment
-from ..ledger.records import REASONS_KEY, Incoming, Rejection
-from ..ledger.timeline import Stretch
+from ..ledger.entries import History
+from ..ledger.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
+from ..ledger.spans import ALWAYS
 from ..pinner import Pinner
-from ..pins.whole_records import first_write
 from ..read.ledger import Ledger
 from .drafts import believed_stretches
+from .judging import Judge, NewFinding
 from .tally import ChangeTally, SchemaChange
 from .upgrading import Upgrade, may_differ
 
-_CATALOG = REASONS_KEY
-"""Intake ignores this key, so a record can carry the version of its catalog under it."""
 _MIN_SIMILARITY = 0.6
 
 
@@ -41,67 +36,79 @@ def schema_changes(pinner: Pinner) -> list[SchemaChange]:
     head = ledger.head_of_any_namespace()
     if head is None:
         return []
-    survey = _Survey(ledger, max(ledger.clock_time(), to_micros(head.recorded_at)))
+    survey = _Survey(ledger)
     for change in survey.changes_since(head.schema_version):
         survey.tally.note(change)
-    records = (record for history in ledger.scan() for record in survey.examine(history))
-    for record, faults in _failures(pinner, records, survey.now):
-        survey.explain(record, faults)
+    models = {commit.schema_version for commit in ledger.model_turns()}
+    has_changed = models != {ledger.catalog.schema_version}
+    with ExitStack() as stack:
+        last_model = ledger.catalog_version(head.schema_version)
+        judge = Judge(ledger, pinner.gate.rules, last_model, pinner.gate.new_index, stack)
+        for batch in batches(ledger.scan(), BATCH_ELEMENTS, MAX_COMMIT_BYTES, history_size):
+            readable = [history for history in batch if survey.examine(history)]
+            if has_changed:
+                for history, found in zip(readable, judge.new_findings(readable), strict=True):
+                    survey.explain(history, found)
     return survey.tally.changes()
 
 
 class _Survey:
-    def __init__(self, ledger: Ledger, now: int) -> None:
+    def __init__(self, ledger: Ledger) -> None:
         self.tally = ChangeTally()
-        self.now = now
         self.changes_since = cache(self._changes_since)
         self._ledger = ledger
         self._catalog = ledger.catalog
         self._about = cache(self._changes_about)
 
-    def examine(self, history: History) -> Iterator[Incoming]:
-        """Count the changes that affect an element. Yield its record if that must be validated."""
-        stretches = believed_stretches(history)
-        current = [stretch for stretch in stretches if stretch.start <= self.now < stretch.end]
-        latest = (current or stretches or [None])[-1]
-        name = display_name(history[0], self._ledger.catalog_of(history[0]).namespace)
+    def examine(self, history: History) -> bool:
+        """Count the changes that call for migrating an element. False if today's model cannot
+        read it, so that the rules have nothing to add."""
         affecting: set[ModelChange] = set()
-        for stretch in stretches:
+        is_readable = True
+        for stretch in believed_stretches(history):
             entry, old = stretch.entry, self._ledger.catalog_of(stretch.entry)
             if not may_differ(entry, old, self._catalog):
                 continue
             if breaking := self._about(old, entry.content.types, "identity-breaking"):
                 affecting.update(breaking)
+                is_readable = False
                 continue
             upgrade = Upgrade(entry, old, self._catalog)
             affecting |= upgrade.reasons()
-            keys = entry.content.payload.values().keys()
-            tightening = self._about(old, entry.content.types, "tightening")
             if upgrade.problems:
+                keys = entry.content.payload.values().keys()
+                tightening = self._about(old, entry.content.types, "tightening")
                 affecting.update(c for c in tightening if c.field is None or c.field in keys)
-            elif stretch is latest and self._has_change(old, "tightening"):
-                yield Incoming(
-                    {**_as_record(stretch, upgrade.content), _CATALOG: old.schema_version}, name
-                )
-        self.tally.add(affecting, name)
+                is_readable = False
+        self.tally.add(affecting, self._name(history))
+        return is_readable
 
-    def explain(self, record: dict[str, Any], faults: tuple[Fault, ...]) -> None:
-        old: Catalog = self._ledger.catalog_version(record[_CATALOG])
-        tightening = self._about(old, tuple(record["type"]), "tightening")
-        changes = self.changes_since(old.schema_version)
-        on_whole_classes = [c for c in changes if c.impact == "tightening" and not c.field]
-        reasons: dict[ModelChange, Fault] = {}
-        for fault in faults:
-            exact = [change for change in tightening if change.field == fault.field]
-            general = [change for change in tightening if change.field is None]
-            # If neither exists, the cause is a change to a class that the element links to.
-            for change in exact or general or on_whole_classes[:1]:
-                reasons.setdefault(change, fault)
-        for change, fault in reasons.items():
-            self.tally.add([change], str(fault))
+    def explain(self, history: History, found: list[NewFinding]) -> None:
+        """Count an element against the changes that put it at fault."""
+        reasons: dict[ModelChange, Finding] = {}
+        for each in found:
+            for change in self._causes(each):
+                reasons.setdefault(change._replace(impact="tightening"), each.finding)
+        for change, finding in reasons.items():
+            when = period(finding.start, finding.end)
+            when = "" if (finding.start, finding.end) == ALWAYS else f"{when}, "
+            self.tally.add([change], f"{self._name(history)}: {when}{finding.problem}")
 
-    def _has_change(self, old: Catalog, impact: Impact) -> bool:
-        return any(change.impact == impact for change in self.changes_since(old.schema_version))
+    def _causes(self, new: NewFinding) -> list[ModelChange]:
+        """The changes that are nearest to a finding. Even a new ancestor can be its cause."""
+        old, path = new.since, new.finding.path
+        tightening = self._about(old, tuple(new.classes), "tightening")
+        additive = self._about(old, tuple(new.classes), "additive")
+        return (
+            [change for change in tightening if path and change.term == path]
+            or [change for change in tightening if change.term is None]
+            or [change for change in additive if change.term is None]
+            or tightening
+            or [ModelChange("tightening", old.namespace, "the model asks more of what is stored")]
+        )
+
+    def _name(self, history: History) -> str:
+        return display_name(history[0], self._ledger.catalog_of(history[0]).namespace)
 
     def _changes_since(self, schema_version: str) -> dict[ModelChange, frozenset[str]]:
         old = self._ledger.catalog_version(schema_version)
@@ -113,47 +120,6 @@ class _Survey:
         subjects = {old.namespace, *map(self._catalog.renames.current, types)}
         changes = self.changes_since(old.schema_version).items()
         return [c for c, classes in changes if c.impact == impact and classes & subjects]
-
-
-def _failures(pinner: Pinner, records: Iterator[Incoming], now: int) -> Iterator[Rejection]:
-    """Validate the records of stored elements as if they were new, and yield those that fail."""
-    ledger = pinner.ledger
-    with (
-        pinner.new_stage() as stage,
-        pinner.gate.new_plans() as no_plans,
-        ValueIndex(ledger, pinner.gate.new_index) as holders,
-    ):
-        stager = Stager(ledger, stage, pinner.drafter, None, lambda _: None, keep_records=True)
-        deque(stager.stage(records), maxlen=0)
-        checker = Checker(
-            ledger,
-            pinner.gate.rules,
-            no_plans,
-            holders,
-            now,
-            written_under=ledger.catalog,
-            sightings=stage.sightings,
-        )
-        for batch in stage.in_order():
-            claims = {claim.position: claim for group in batch.values() for claim in group}
-            revisions = [Revision([], [first_write(claim)]) for claim in claims.values()]
-            for objection in checker.record_faults(revisions):
-                claim = claims[objection.write.position or 0]
-                fault = claim.incoming.fault(objection.as_error(), objection.field)
-                stage.reject(claim.position, claim.incoming.record, [fault])
-        yield from stage.take_rejections()
-
-
-def _as_record(stretch: Stretch[Entry], content: Content) -> dict[str, object]:
-    return {
-        "@id": stretch.entry.element.ontology_iri,
-        "type": content.types,
-        "state": content.state,
-        "properties": content.payload.values(),
-        "roles": record_roles(content.roles),
-        "valid_from": moment(stretch.start),
-        "valid_to": moment(stretch.end),
-    }
 
 
 def _grouped_changes(old: Catalog, new: Catalog) -> dict[ModelChange, frozenset[str]]:

@@ -54,7 +54,13 @@ class ChangeTally:
                 update={"element_count": self._counts[key], "elements": (*sorted(listed),)}
             )
             for key, listed in self._listed.items()
+            if not self._has_proved_tightening(key)
         )
         return sorted(
             found, key=lambda c: (_MOST_SERIOUS_FIRST.index(c.impact), c.subject, c.message)
         )
+
+    def _has_proved_tightening(self, change: SchemaChange) -> bool:
+        """True for a change that looked additive, and is also listed with elements that fail."""
+        twin = change.model_copy(update={"impact": "tightening"})
+        return change.impact == "additive" and twin in self._counts

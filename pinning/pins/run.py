@@ -127,7 +127,10 @@ class Run(Request):
         return None if self._cascade else self._planned_again(identity_hashes, now)
 
     def sightings(self, identity_hashes: Collection[str]) -> dict[str, Sighting]:
-        return self._stage.sightings(identity_hashes)
+        """A record that was sighted only while it waited is not at fault."""
+        sighted = self._stage.sightings(identity_hashes)
+        unread = set(self._stage.without_claims(sighted)) if sighted else set[str]()
+        return {key: seen for key, seen in sighted.items() if seen.is_left_out or key in unread}
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
         claims = self._stage.claims_at({o.write.position for o in objections if o.write.position})

@@ -9,15 +9,16 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
+from ...ontology.catalog import Catalog
 from ...ontology.concepts import Property
 from ...ontology.layout import Layout
 from ...ontology.playing import roles_played
-from ...ontology.terms import Literal, Triple, is_blank, triples_of
-from ...ontology.vocabulary import PIN, RDF
+from ...ontology.terms import Literal, Node, Triple, is_blank, triples_of
+from ...ontology.vocabulary import GUFO, PIN, RDF
 from ..ledger.batching import batches
 from ..ledger.contents import in_names_of
 from ..ledger.entries import FUTURE, PAST, Entry, History
-from ..ledger.identity import VersionName, identity_hash
+from ..ledger.identity import Binding, VersionName, identity_hash
 from ..ledger.payload import describe
 from ..ledger.timeline import Timeline, known_by
 from .ledger import Ledger
@@ -40,10 +41,16 @@ class Statements(NamedTuple):
     """The triples about other elements, entailed by inverse and symmetric properties."""
     stands: list[tuple[str, str, str]]
     """Each (endurant, `standsIn...` property, situation) that the entry gives."""
+    is_over: bool = False
+    """True if the element has ended, so that these are only its `remains`."""
+
+    @property
+    def bindings(self) -> tuple[Binding, ...]:
+        return () if self.is_over else self.entry.content.roles
 
     @property
     def reaches_others(self) -> bool:
-        return bool(self.entry.content.roles or self.turned or self.stands)
+        return bool(self.bindings or self.turned or self.stands)
 
     @property
     def is_situation(self) -> bool:
@@ -51,7 +58,7 @@ class Statements(NamedTuple):
 
     def neighbours(self) -> set[str]:
         """The elements on whose state this entry's consequences depend."""
-        iris = {binding.participant for binding in self.entry.content.roles}
+        iris = {binding.participant for binding in self.bindings}
         iris.update(iri for endurant, _, situation in self.stands for iri in (endurant, situation))
         return {iri for iri in iris if not is_blank(iri)}
 
@@ -108,6 +115,13 @@ class Entailment:
         self._renames = ledger.catalog.renames
         self._properties = ledger.catalog.entailment
         self._material = [p for p in ledger.catalog.properties.values() if p.derived_from]
+        self._dating = {
+            ground.property
+            for iri in (GUFO.wasCreatedIn, GUFO.wasTerminatedIn)
+            for ground in self._properties.grounds(iri)
+            if not ground.inverse
+        }
+        self._dating_keys = cache(self._find_dating_keys)
         self.classes = cache(self._classes)
 
     def said(self, entry: Entry) -> list[Triple]:
@@ -126,6 +140,29 @@ class Entailment:
         version = VersionName(self._ledger.catalog.namespace, entry.identity_hash, entry.version)
         own.add((iri, PIN.believedVersion, version.iri))
         return Statements(entry, said, own, turned, stands)
+
+    def statements_at(self, history: History, valid: int) -> Statements | None:
+        """What the element states at a time or, once it has ended, what remains of it."""
+        timeline = Timeline(history)
+        if stretch := timeline.at(valid):
+            return self.statements(stretch.entry)
+        last = timeline.last_starting_before(valid)
+        return self.remains(last.entry) if last else None
+
+    def remains(self, last: Entry) -> Statements | None:
+        """The links from an element that has ended to the events that created and terminated it.
+
+        A marriage is over when its divorce begins, so otherwise no query could join the two.
+        """
+        written_under = self._ledger.catalog_of(last)
+        keys = self._dating_keys(written_under, last.content.types)
+        if keys.isdisjoint(last.content.payload.values()):
+            return None
+        stated = describe(last.content, written_under).values.items()
+        links = {p: events for p, events in stated if self._renames.current(p) in self._dating}
+        said = list(triples_of(last.element.ontology_iri, Node((), links)))
+        entailed = self._under_both_names(said) if self._renames else self._closure(said)
+        return Statements(last, self.said(last), set(), entailed, [], is_over=True)
 
     def neighbours_of(self, many: Iterable[Statements]) -> dict[str, Neighbour]:
         iris = {iri for statements in many for iri in statements.neighbours()}
@@ -165,9 +202,7 @@ class Entailment:
         """The triples that a batch of elements gives between two valid times."""
         reaching: list[tuple[int, int, Statements]] = []
         for history in histories:
-            for stretch in Timeline(known_by(history, self._known)).stretches(start, end):
-                first, last = max(start, stretch.start), min(end, stretch.end)
-                statements = self.statements(stretch.entry)
+            for first, last, statements in self._across_time(history, start, end):
                 yield TimedTriples(first, last, statements.own)
                 if statements.reaches_others:
                     reaching.append((first, last, statements))
@@ -178,6 +213,27 @@ class Entailment:
                 source = statements.entry.element.ontology_iri
                 yield TimedTriples(time, min(last, found.until), found.triples, source)
                 time = found.until
+
+    def _across_time(
+        self, history: History, start: int, end: int
+    ) -> Iterator[tuple[int, int, Statements]]:
+        timeline = Timeline(known_by(history, self._known))
+        for stretch in timeline.stretches(PAST, end):
+            if start < stretch.end:
+                yield (
+                    max(start, stretch.start),
+                    min(end, stretch.end),
+                    self.statements(stretch.entry),
+                )
+            if stretch.end < end and timeline.at(stretch.end) is None:
+                first, last = max(start, stretch.end), min(end, timeline.next_change(stretch.end))
+                if first < last and (remains := self.remains(stretch.entry)):
+                    yield first, last, remains
+
+    def _find_dating_keys(self, written_under: Catalog, types: tuple[str, ...]) -> set[str]:
+        """The payload keys under which such an element names the events that date it."""
+        layout = written_under.layout(*types)
+        return {layout.name_of(old) for iri in self._dating for old in self._renames.iris(iri)}
 
     def _classes(self, types: tuple[str, ...]) -> frozenset[str]:
         return self._taxonomy.entailed(types)

@@ -1,4 +1,4 @@
-"""gUFO's situations of temporary instantiation, parthood, constitution and relationship."""
+"""gUFO's situations of temporary instantiation, parthood, constitution, relationship and value."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -12,15 +12,19 @@ from ...ontology.vocabulary import GUFO, RDF, TIME_POSITIONS, XSD
 from ..ledger.entries import FUTURE, PAST
 from ..ledger.points import BEGIN_POINTS, DAY_MICROS, END_POINTS
 
-# For each way to stand in a situation: the property that it implies, and the one with the value.
-_MEANINGS = {
-    GUFO.standsInQualifiedInstantiation: (RDF.type, GUFO.concernsNonRigidType),
-    GUFO.standsInQualifiedParthood: (GUFO.isProperPartOf, GUFO.concernsTemporaryWhole),
-    GUFO.standsInQualifiedConstitution: (GUFO.constitutes, GUFO.concernsConstitutedEndurant),
-    GUFO.standsInQualifiedRelationship: (None, GUFO.concernsRelatedEndurant),
+# For each way to stand in a situation: each property that it implies, and the one with its value.
+MEANINGS: dict[str, dict[str | None, str]] = {
+    GUFO.standsInQualifiedInstantiation: {RDF.type: GUFO.concernsNonRigidType},
+    GUFO.standsInQualifiedParthood: {GUFO.isProperPartOf: GUFO.concernsTemporaryWhole},
+    GUFO.standsInQualifiedConstitution: {GUFO.constitutes: GUFO.concernsConstitutedEndurant},
+    GUFO.standsInQualifiedRelationship: {None: GUFO.concernsRelatedEndurant},
+    GUFO.standsInQualifiedAttribution: {
+        GUFO.hasQualityValue: GUFO.concernsQualityValue,
+        GUFO.hasReifiedQualityValue: GUFO.concernsReifiedQualityValue,
+    },
 }
-STANDS_IN = frozenset(_MEANINGS)
-CONCERNS = frozenset(concern for _, concern in _MEANINGS.values())
+STANDS_IN = frozenset(MEANINGS)
+CONCERNS = frozenset(concern for meaning in MEANINGS.values() for concern in meaning.values())
 
 
 class Meaning(NamedTuple):
@@ -47,17 +51,17 @@ def meaning_of(endurant: str, stands_in: str, situation: str, known: Iterable[Tr
         places += ((node, position) for position in TIME_POSITIONS for node in iris(instant))
         return next(filter(None, (_points(values[place]) for place in places)), list[_Point]())
 
-    fixed, concern = _MEANINGS[stands_in]
-    relations = [fixed] if fixed else iris(GUFO.concernsRelationshipType)
+    triples: list[Triple] = [
+        (endurant, relation, value)
+        for fixed, concern in MEANINGS[stands_in].items()
+        for relation in ([fixed] if fixed else iris(GUFO.concernsRelationshipType))
+        for value in values[situation, concern]
+    ]
     begin = min(points(BEGIN_POINTS), default=_Point(PAST)).time
     end, is_date = max(points(END_POINTS), default=_Point(FUTURE))
     if is_date and end <= begin < end + DAY_MICROS:
         end += DAY_MICROS  # A situation that began and ended on one date held on that day.
-    return Meaning(
-        [(endurant, relation, other) for relation in relations for other in iris(concern)],
-        begin,
-        end,
-    )
+    return Meaning(triples, begin, end)
 
 
 class _Point(NamedTuple):

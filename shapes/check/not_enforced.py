@@ -8,7 +8,7 @@ from ...ontology.check.rule import Problems
 from ...ontology.graph import Graph
 from ...ontology.names import local_name
 from ...ontology.terms import Term, is_blank
-from ...ontology.vocabulary import OWL, RDF, RDFS, XSD, is_built_in
+from ...ontology.vocabulary import GUFO, OWL, RDF, RDFS, XSD, is_built_in
 from ..ranges import FACETS
 
 _Finder = Callable[[Catalog, Graph], Iterable[str]]
@@ -43,19 +43,24 @@ def _minimums(catalog: Catalog, _: Graph) -> Iterator[str]:
     for concept in catalog.domain_concepts:
         for bound in concept.restrictions:
             prop = catalog.properties.get(bound.property)
-            if bound.min_count and not (bound.inverse or (prop and prop.has_enforced_minimums)):
+            is_enforced = prop and (prop.has_enforced_minimums or prop.is_under(GUFO.inheresIn))
+            if bound.min_count and not (bound.inverse or is_enforced):
                 field = catalog.layout(concept.iri).by_iri.get(bound.property)
                 if field is None or field.min_count < bound.min_count:  # No shape demands it.
                     yield concept.iri
 
 
 def _coverings(_: Catalog, model: Graph) -> Iterator[str]:
-    yield from model.subjects(OWL.disjointUnionOf)
-    yield from (iri for iri in model.subjects(OWL.unionOf) if not is_blank(iri))
+    def has_unnamed_member(node: Term) -> bool:
+        unions = (model.lists(str(node), p) for p in (OWL.unionOf, OWL.disjointUnionOf))
+        return any(is_blank(member) for lists in unions for members in lists for member in members)
+
+    stating = (*model.subjects(OWL.disjointUnionOf), *model.subjects(OWL.unionOf))
+    yield from (iri for iri in stating if not is_blank(iri) and has_unnamed_member(iri))
     for predicate in RDFS.subClassOf, OWL.equivalentClass:
         for subject, node in model.pairs(predicate):
             is_datatype = RDFS.Datatype in model.iris(subject, RDF.type)
-            if OWL.unionOf in _about_blank(model, node) and not is_datatype:
+            if _about_blank(model, node) and has_unnamed_member(node) and not is_datatype:
                 yield subject
 
 
@@ -93,13 +98,13 @@ def _other_facets(_: Catalog, model: Graph) -> Iterator[str]:
 _USE_SPARQL = "Write it as a shape with sh:sparql."
 IGNORED = (
     Ignored(
-        "a minimum cardinality or owl:someValuesFrom, other than on a role or an inverse",
+        "a minimum cardinality or owl:someValuesFrom, other than on a role, a bearer or an inverse",
         "In OWL a missing value is unknown, not absent. To require one, use sh:minCount.",
         _minimums,
     ),
     Ignored(
-        "that a class is covered by a union, as owl:unionOf and owl:disjointUnionOf say",
-        "To require one of the subclasses, use sh:or.",
+        "that a class is covered by a union of which some member has no name",
+        "Give each member a name, or use sh:or.",
         _coverings,
     ),
     Ignored(

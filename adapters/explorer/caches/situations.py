@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ....ontology.catalog import Catalog
 from ....ontology.terms import Node
-from ....pinning.checks.situated import instantiation, names_a_class, spellings
+from ....pinning.checks.situated import INSTANTIATION, OF_CLASSES, meaning_of_node, spellings
 from ....pinning.ledger.entries import Entry
 from ....pinning.ledger.identity import identity_hash
 from ....pinning.ledger.payload import describe
@@ -41,7 +41,7 @@ def situation_facts(
     if not _has_situations(catalog, written_under, content.types, tuple(content.payload.values())):
         return
     node = catalog.renames.node(describe(content, written_under))
-    of_endurant, of_situation = spellings(catalog)
+    of_endurant, of_situation, _ = spellings(catalog, OF_CLASSES)
     situations = {key: node}
     for iri, values in node.values.items():
         for n, value in enumerate(values):
@@ -54,7 +54,8 @@ def situation_facts(
             elif iri in of_situation and isinstance(value, str):
                 yield Stands(identity_hash(value), key, start, end)
     for name, situation in situations.items():
-        classes, begin, until = instantiation(catalog, situation)
+        triples, begin, until = meaning_of_node(catalog, key, INSTANTIATION, situation)
+        classes = catalog.taxonomy.entailed(str(iri) for _, _, iri in triples)
         if max(start, begin) < min(end, until):
             yield from (Means(name, iri, max(start, begin), min(end, until)) for iri in classes)
 
@@ -65,5 +66,4 @@ def _has_situations(
 ) -> bool:
     fields = map(written_under.layout(*types).field, keys)
     properties = frozenset(catalog.renames.current(field.property.iri) for field in fields)
-    is_tied = any(not properties.isdisjoint(iris) for iris in spellings(catalog))
-    return is_tied or names_a_class(catalog, properties)
+    return not all(map(properties.isdisjoint, spellings(catalog, OF_CLASSES)))

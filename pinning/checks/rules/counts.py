@@ -2,12 +2,11 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from functools import cache, lru_cache
-from itertools import pairwise
+from functools import cache
 from typing import NamedTuple
 
-from ....ontology.catalog import Catalog
-from ....ontology.concepts import Property, Restriction, ValueSet
+from ....ontology.concepts import Restriction, ValueSet
+from ....ontology.derivations import comes_from_others, derivations, is_ambiguous
 from ....ontology.entailment import Direction
 from ....ontology.layout import Layout
 from ....ontology.literals import INTEGER_RANGES
@@ -15,13 +14,13 @@ from ....ontology.names import local_name, with_article
 from ....ontology.terms import Literal
 from ....ontology.vocabulary import GUFO, XSD, is_built_in
 from ....shapes.ranges import range_complaint
-from ...ledger.identity import Binding
 from ...ledger.spans import ALWAYS, Interval, Spans, outside, sweep, union, within
-from ...read.material import sides
 from ..content import Validators, fits
 from ..findings import Finding, latest_arrivals
+from ..implied import partners, situated_values
 from ..lives import Life, State, StateForm
 from ..objections import Objection
+from ..situated import may_be_implied
 from ..world import World, stated_as
 from .rule import GraphRule, Reads, any_of, name_in, periods
 
@@ -49,8 +48,6 @@ class _CountLimit(NamedTuple):
 
 
 class Cardinalities(GraphRule):
-    can_refuse_a_record = True
-
     def __init__(self, validators: Validators) -> None:
         super().__init__(validators)
         self._bounds = cache(self._find_bounds)
@@ -61,7 +58,7 @@ class Cardinalities(GraphRule):
             *(
                 Restriction(property=p.iri, inverse=True, max_count=1)
                 for p in properties
-                if p.inverse_functional and self._comes_from_others(Direction(p.iri))
+                if p.inverse_functional and comes_from_others(self.catalog, Direction(p.iri))
             ),
         ]
 
@@ -70,19 +67,17 @@ class Cardinalities(GraphRule):
         stated = (r for concept in catalog.domain_concepts for r in concept.restrictions)
         restrictions = [*stated, *self._single_valued]
         directions = {Direction(r.property, r.inverse) for r in restrictions}
-        derived = (each.relation for d in directions for each in _derivations(catalog, d))
         return Reads(
             targets=True,
-            referrers={iri for d in directions for iri in stated_as(catalog, d)[1]},
+            values=directions,
             own_classes={c.iri for c in catalog.concepts.values() if c.restrictions},
             neighbour_classes={
                 iri
                 for restriction in restrictions
                 if restriction.max_count is not None and not self._is_role(restriction)
-                if not _derivations(catalog, Direction(restriction.property))
+                if not derivations(catalog, Direction(restriction.property))
                 for iri in restriction.classes
             },
-            relators={iri for relation in derived for iri in relation.derived_from},
         )
 
     def applies_to(self, form: StateForm) -> bool:
@@ -164,6 +159,8 @@ class Cardinalities(GraphRule):
         restriction = bound.restriction
         sets = restriction.value_sets or [ValueSet(iri=iri) for iri in restriction.classes]
         related = world.related(life, bound.direction, only_witnessed=only_witnessed)
+        if not only_witnessed:
+            related += situated_values(world, life, bound.direction)
         world.load(value for _, _, value in related if isinstance(value, str))
         for start, end, value in related:
             if isinstance(value, str) and not restriction.value_sets:
@@ -181,10 +178,10 @@ class Cardinalities(GraphRule):
     ) -> Iterator[tuple[int, int, str]]:
         """A partner that the relator puts in the class is counted without reading its referrers."""
         wanted = bound.restriction.classes
-        for derivation in _derivations(self.catalog, bound.direction):
+        for derivation in derivations(self.catalog, bound.direction):
             classes = [self.taxonomy.entailed([iri]) for iri in derivation.value_classes]
             is_in_class = bool(classes) and not any(c.isdisjoint(wanted) for c in classes)
-            values = _derived_values(world, life, derivation, only_witnessed=only_witnessed)
+            values = partners(world, life, derivation, only_witnessed=only_witnessed)
             for start, end, iri in values:
                 partner = world.life(iri)
                 if is_in_class and not bound.restriction.only:
@@ -235,25 +232,34 @@ class Cardinalities(GraphRule):
         for owner, restriction in stated:
             direction = Direction(restriction.property, restriction.inverse)
             own, theirs = stated_as(self.catalog, direction)
-            may_have = self._comes_from_others(direction) or not own.isdisjoint(form.properties)
+            may_have = self._may_be_given(form, direction) or not own.isdisjoint(form.properties)
             # `Links` and `Properties` judge its own values, by the classes that it is pinned in.
             is_by_role = may_have and owner not in layout.classes
-            if restriction.only and (is_by_role or (theirs and restriction.classes)):
+            if restriction.only and (
+                is_by_role or (self._may_be_given(form, direction) and restriction.classes)
+            ):
                 bounds.append(
                     _CountLimit(owner, replace(restriction, max_count=0), is_minimum=False)
                 )
             restriction = replace(restriction, only=False)
             prop = self.catalog.properties.get(restriction.property)
-            if restriction.min_count and (theirs or (prop and prop.has_enforced_minimums)):
+            is_known = theirs or (prop and prop.has_enforced_minimums)
+            if (
+                restriction.min_count
+                and is_known
+                and not is_ambiguous(self.catalog, direction.property)
+            ):
                 bounds.append(_CountLimit(owner, restriction, is_minimum=True))
             if restriction.max_count is not None and may_have:
                 bounds.append(_CountLimit(owner, restriction, is_minimum=False))
         return [bound for bound in bounds if not self._is_checked_by_own_shapes(form, bound)]
 
-    def _comes_from_others(self, direction: Direction) -> bool:
-        """Whether a referrer, or a relator, can give an element such a value."""
-        _, theirs = stated_as(self.catalog, direction)
-        return bool(theirs or _derivations(self.catalog, direction))
+    def _may_be_given(self, form: StateForm, direction: Direction) -> bool:
+        """Whether a referrer, a relator or a situation can give the element such a value."""
+        return comes_from_others(self.catalog, direction) or (
+            form.may_stand_for_values
+            and may_be_implied(self.catalog, direction.property, form.layout, form.properties)
+        )
 
     def _is_role(self, restriction: Restriction) -> bool:
         prop = self.catalog.properties.get(restriction.property)
@@ -263,7 +269,7 @@ class Cardinalities(GraphRule):
         layout, restriction = form.layout, bound.restriction
         own, _ = stated_as(self.catalog, bound.direction)
         is_inherited = bound.owner is None or bound.owner in layout.ancestry
-        if self._comes_from_others(bound.direction) or restriction.inverse or not is_inherited:
+        if self._may_be_given(form, bound.direction) or restriction.inverse or not is_inherited:
             return False
         field = layout.by_iri.get(restriction.property)
         if layout.roles and field and field.property.is_under(GUFO.mediates):
@@ -302,67 +308,3 @@ def _problem(layout: Layout, bound: _CountLimit, count: int, names: list[str]) -
     else:
         asked = f'have {limit} {what or "value"} for "{name}"'
     return f"{with_article(owner)} must {asked}, and it has {count or 'none'}{listed}."
-
-
-class _MaterialRelation(NamedTuple):
-    """Such as `worksAt`, which a person has to a firm because a Job binds them both."""
-
-    relation: Property
-    is_subject: bool
-    """Whether the element is at the relation's domain, and its value at the range."""
-
-    @property
-    def value_classes(self) -> tuple[str, ...]:
-        """Each partner is in one of these."""
-        return self.relation.ranges if self.is_subject else self.relation.domains
-
-
-@lru_cache(maxsize=4096)
-def _derivations(catalog: Catalog, direction: Direction) -> list[_MaterialRelation]:
-    """The material relations that give an element such a value."""
-    return [
-        _MaterialRelation(relation, ground.inverse == direction.inverse)
-        for ground in catalog.entailment.grounds(direction.property)
-        if (relation := catalog.properties.get(ground.property)) and relation.derived_from
-    ]
-
-
-def _derived_values(
-    world: World, life: Life, derivation: _MaterialRelation, *, only_witnessed: bool
-) -> Iterator[tuple[int, int, str]]:
-    """Each partner, and when. An absent one is included, since `Links` reports its absence."""
-    read = world.witnessed_referrals if only_witnessed else world.referrals
-    relators = {
-        (referral.source, referral.start): None
-        for referral in read(life.iri)
-        if not referral.tie.layout.classes.isdisjoint(derivation.relation.derived_from)
-    }
-    world.load(iri for iri, _ in relators)
-    states = [state for iri, start in relators if (state := world.life(iri).at(start)[0])]
-    world.load(tie.target for state in states for tie in state.ties)
-    for state in states:
-        yield from _partners(world, life.iri, state, derivation)
-
-
-def _partners(
-    world: World, iri: str, relator: State, derivation: _MaterialRelation
-) -> Iterator[tuple[int, int, str]]:
-    lives = {binding: world.life(binding.participant) for binding in relator.entry.content.roles}
-    changes = {
-        state.start
-        for life in lives.values()
-        for state in life.during(relator.start, relator.end)
-        if state.start > relator.start
-    }
-    for start, end in pairwise([relator.start, *sorted(changes), relator.end]):
-        layouts: dict[Binding, Layout] = {
-            binding: (life.at(start)[0] or life.states[0]).layout
-            for binding, life in lives.items()
-            if life.states
-        }
-        found = sides(world.catalog, derivation.relation, relator.layout, layouts)
-        for own in (binding for binding in layouts if binding.participant == iri):
-            for other in layouts:
-                pair = (own, other) if derivation.is_subject else (other, own)
-                if found and found.are_linked(*pair):
-                    yield start, end, other.participant

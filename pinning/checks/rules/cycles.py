@@ -6,13 +6,16 @@ from functools import cache
 from typing import NamedTuple
 
 from ....ontology.concepts import Property
+from ....ontology.derivations import comes_from_others, derivations
 from ....ontology.entailment import Direction
 from ....ontology.vocabulary import GUFO
 from ...ledger.entries import FUTURE, PAST
 from ...ledger.spans import Interval, Spans, outside, union
 from ..content import Validators
 from ..findings import MOST_OTHERS, Finding
+from ..implied import values_of
 from ..lives import Life, StateForm
+from ..situated import may_be_implied
 from ..world import World, stated_as
 from .rule import GraphRule, Reads, name_in
 
@@ -57,8 +60,7 @@ class Cycles(GraphRule):
 
     def reads(self) -> Reads:
         """A step that closes a loop puts its own element at fault, so the rest is not declared."""
-        directions = (Direction(relation.property) for relation in self._relations)
-        return Reads(referrers={iri for d in directions for iri in stated_as(self.catalog, d)[1]})
+        return Reads(targets=True, values=[Direction(each.property) for each in self._relations])
 
     def applies_to(self, form: StateForm) -> bool:
         return bool(self._relations_of(form))
@@ -72,16 +74,24 @@ class Cycles(GraphRule):
                 yield from self._loops_of_any_length(life, relation, world)
 
     def _find_relations(self, form: StateForm) -> list[_Relation]:
-        """It is enough to check the elements that state a step of a loop."""
+        """It is enough to check the elements that state a step of a loop, or are given one."""
         return [
             relation
             for relation in self._relations
             if (relation.property != GUFO.mediates or self._may_bind_a_relator(form))
-            and any(
-                not properties.isdisjoint(form.properties)
-                for properties in stated_as(self.catalog, Direction(relation.property))
-            )
+            and self._may_have_step(form, relation.property)
         ]
+
+    def _may_have_step(self, form: StateForm, iri: str) -> bool:
+        catalog, direction = self.catalog, Direction(iri)
+        if any(
+            not stating.isdisjoint(form.properties) for stating in stated_as(catalog, direction)
+        ):
+            return True
+        if form.may_stand_for_values and may_be_implied(catalog, iri, form.layout, form.properties):
+            return True
+        domains = (each.relation.domains for each in derivations(catalog, direction))
+        return any(not classes or self.could_be_any(form.layout, classes) for classes in domains)
 
     def _may_bind_a_relator(self, form: StateForm) -> bool:
         roles = form.layout.roles.values()
@@ -91,9 +101,10 @@ class Cycles(GraphRule):
 
     def _steps(self, iri: str, relation: _Relation, world: World) -> list[tuple[int, int, str]]:
         life, direction = world.life(iri), Direction(relation.property)
-        own, theirs = stated_as(self.catalog, direction)
-        if theirs:
-            return [(s, e, v) for s, e, v in world.related(life, direction) if isinstance(v, str)]
+        own, _ = stated_as(self.catalog, direction)
+        if comes_from_others(self.catalog, direction) or world.facts(life):
+            values = values_of(world, life, direction)
+            return [(start, end, to) for start, end, to in values if isinstance(to, str)]
         return [
             (state.start, state.end, tie.target)
             for state in life.states

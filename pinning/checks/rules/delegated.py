@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from ....ontology.derivations import comes_from_others
+from ....ontology.entailment import Direction
 from ....ontology.layout import Layout
 from ....ontology.terms import Node, is_blank
 from ....shapes.compiled import ShapeViolation, count_complaint, with_message
@@ -13,9 +15,10 @@ from ...ledger.spans import Interval, sweep, union
 from ...ledger.timeline import timeline_after
 from ..content import Validators
 from ..findings import Finding, latest_arrivals, shape_finding
+from ..implied import values_of
 from ..lives import Life, State, StateForm
 from ..objections import Objection
-from ..shape_view import Absent, Neighbours, contingent_classes
+from ..shape_view import Absent, Neighbours, contingent_classes, implied_properties
 from ..world import Referral, World
 from .rule import GraphRule, Proposal, Reads, WriteRule, name_in, periods
 
@@ -34,13 +37,15 @@ class DelegatedShapes(GraphRule):
         super().__init__(without_inverse_counts)
         shapes = self.catalog.delegated_shapes
         self._classes = {iri for shape in shapes for iri in shape.classes}
-        self._properties = {iri for shape in shapes for iri in shape.subjects_of}
+        self._properties = frozenset(iri for shape in shapes for iri in shape.subjects_of)
         self._may_target_any = any(s.nodes or s.objects_of or s.has_query_target for s in shapes)
         self._targeted_roles = cache(self._find_targeted_roles)
 
     def reads(self) -> Reads:
         reach = self.validators.reach if self.catalog.delegated_shapes else None
-        return Reads(targets=True, own_classes=self._classes, shape_paths=reach)
+        properties = map(Direction, self.validators.delegated_properties)
+        given = [each for each in properties if comes_from_others(self.catalog, each)]
+        return Reads(targets=True, own_classes=self._classes, values=given, shape_paths=reach)
 
     def applies_to(self, form: StateForm) -> bool:
         return bool(self.catalog.delegated_shapes) and (
@@ -48,6 +53,7 @@ class DelegatedShapes(GraphRule):
             or not form.is_flat
             or not self._classes.isdisjoint(form.layout.classes)
             or not self._properties.isdisjoint(form.properties)
+            or bool(implied_properties(self.catalog, form, self._properties))
             or bool(self._targeted_roles(form))
         )
 
@@ -68,7 +74,7 @@ class DelegatedShapes(GraphRule):
     def _violations(self, life: Life, state: State, view: _ShapeView) -> list[ShapeViolation]:
         targeted = self._targeted_roles(state.form)
         roles = [role for role in targeted if view.neighbours.plays(life, state, role)]
-        node = Node((*state.node.types, *roles), state.node.values)
+        node = Node((*state.node.types, *roles), view.neighbours.with_implied(life, state).values)
         return self.validators.delegated.check(life.iri, node, view.graph)
 
     def _is_about_another_element(
@@ -123,6 +129,9 @@ class DelegatedShapesOfRecords(WriteRule):
 
     def _violations(self, iri: str, node: Node, world: World, time: int) -> list[ShapeViolation]:
         validator, view = self.validators.delegated, _view(self.validators, world, time, "nearest")
+        life = world.life(iri)
+        if (state := life.at(time)[0]) and state.node == node:
+            node = view.neighbours.with_implied(life, state)
         found = [v for v in validator.check(iri, node, view.graph) if v.severity == "violation"]
         if not found or (plain := self.validators.without_equivalence.delegated) is validator:
             return found
@@ -143,7 +152,9 @@ def _view(validators: Validators, world: World, time: int, absent: Absent) -> _S
         neighbours = kept[0].neighbours
         if neighbours.since <= time < neighbours.until:
             return kept[0]
-    neighbours = Neighbours(world, time, validators.reach.classes, absent)
+    neighbours = Neighbours(
+        world, time, validators.reach.classes, validators.delegated_properties, absent
+    )
     kept[:] = [_ShapeView(neighbours, validators.delegated.view(neighbours))]
     return kept[0]
 
@@ -167,7 +178,9 @@ class InverseCounts(GraphRule):
 
     def reads(self) -> Reads:
         return Reads(
+            targets=True,
             referrers={count.property for count in self._counts},
+            values={Direction(count.property, inverse=True) for count in self._counts},
             own_classes={iri for count in self._counts for iri in count.classes},
         )
 
@@ -186,7 +199,12 @@ class InverseCounts(GraphRule):
     ) -> Iterator[Finding]:
         name = f"inverse of {name_in(layout, count.property)}"
         least, most = count.min_count, count.max_count
-        for start, end, present in sweep(_counted(world.referrals(life.iri), count), *when):
+        implied = values_of(world, life, Direction(count.property, inverse=True))
+        counted = [
+            *_counted(world.referrals(life.iri), count),
+            *(each for each in implied if isinstance(each[2], str)),
+        ]
+        for start, end, present in sweep(counted, *when):
             if problem := count_complaint(layout.name, name, len(present), least, most):
                 is_short = len(present) < least
                 spans = (s for iri in count.classes for s in world.in_class(life, iri, start, end))

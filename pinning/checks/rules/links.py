@@ -49,8 +49,6 @@ class _Demands(NamedTuple):
 
 
 class Links(GraphRule):
-    can_refuse_a_record = True
-
     def __init__(self, validators: Validators) -> None:
         super().__init__(validators)
         self._demands = cache(self._find_demands)
@@ -221,7 +219,7 @@ class _LinkCheck:
         if self._demands.event_end is None:
             return
         event, participant = ends[self._demands.event_end]
-        first, last = event.occurrence
+        first, last = event.occurrence.earliest, event.occurrence.last
         if not any(start <= last and first <= end for start, end in participant.presence):
             who, what = self._world.name(participant.iri), self._world.name(event.iri)
             lifetime = period(participant.presence[0][0], participant.presence[-1][1])
@@ -315,7 +313,8 @@ class _LinkCheck:
             how = _ABSENT.get(target.absence, "is not pinned")
             return None if may_meet(self._declared.ancestry) else how
         if may_meet(target.ancestry) or may_meet(
-            target.ancestry.union(*(each.classes for each in self._world.standings(target)))
+            target.ancestry
+            | self._rule.taxonomy.entailed(str(f.value) for f in self._world.standings(target))
         ):
             return None
         then = target.during(write.valid_from, write.valid_to) or target.states
@@ -346,7 +345,7 @@ class _LinkCheck:
     def _time_in_question(self) -> Interval:
         """An event refers to things as they were when it took place, if they were there then."""
         if self._life.stays_true:
-            first, last = self._life.occurrence
+            first, last = self._life.occurrence.first, self._life.occurrence.last
             then = max(first - 1, PAST), min(last + 1, FUTURE)
             if self._target.during(*then):
                 return then

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from itertools import product
 
 from ....ontology.entailment import Direction
 from ....ontology.layout import Layout
@@ -13,7 +14,7 @@ from ..content import Validators
 from ..findings import Finding
 from ..lives import Life, StateForm
 from ..world import World, stated_as
-from .rule import GraphRule, Reads
+from .rule import GraphRule, Reads, any_of
 
 _INHERES_IN = Direction(GUFO.inheresIn)
 _MEDIATES = Direction(GUFO.mediates)
@@ -95,6 +96,69 @@ class Bearers(GraphRule):
     def _named_by_itself(self, life: Life) -> list[Interval]:
         own, _ = stated_as(self.catalog, _INHERES_IN)
         return [(s.start, s.end) for s in life.states if not own.isdisjoint(s.form.properties)]
+
+
+class BearerClasses(GraphRule):
+    """A quality or a mode has a bearer. It has only one, so that must be in the class of every
+    restriction that asks for some bearer."""
+
+    def __init__(self, validators: Validators) -> None:
+        super().__init__(validators)
+        properties = self.catalog.properties
+        self._wanted = [
+            (concept.iri, restriction)
+            for concept in self.catalog.domain_concepts
+            for restriction in concept.restrictions
+            if restriction.min_count and not restriction.inverse
+            if (prop := properties.get(restriction.property)) and prop.is_under(GUFO.inheresIn)
+        ]
+
+    def reads(self) -> Reads:
+        _, bears = stated_as(self.catalog, _INHERES_IN)
+        classes = {iri for _, restriction in self._wanted for iri in restriction.classes}
+        return Reads(targets=True, referrers=bears, referrer_lives=bears, neighbour_classes=classes)
+
+    def applies_to(self, form: StateForm) -> bool:
+        inhering = (GUFO.IntrinsicAspect, GUFO.ExtrinsicMode, *(iri for iri, _ in self._wanted))
+        return not form.layout.classes.isdisjoint(inhering)
+
+    def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
+        related = world.related(life, _INHERES_IN)
+        borne = union((start, end) for start, end, _ in related)
+        for state in life.during(*window):
+            if not self.applies_to(state.form):
+                continue
+            problem = f"{state.layout.name} is an aspect, and has no bearer."
+            hint = 'Give it one, as "inheres_in".'
+            known_from = borne[0][0] if borne and state.start == PAST else state.start
+            for span in outside(borne, known_from, state.end):
+                finding = Finding("bearer", life.iri, *span, problem, GUFO.inheresIn, hint=hint)
+                yield finding._replace(is_incomplete=True)
+            for start, end, bearer in related:
+                if isinstance(bearer, str):
+                    when = max(start, state.start), min(end, state.end)
+                    yield from self._misfits(life, state.form, world.life(bearer), world, when)
+
+    def _misfits(
+        self, life: Life, form: StateForm, bearer: Life, world: World, when: Interval
+    ) -> Iterator[Finding]:
+        # `Links` judges the range of the property that names the bearer.
+        stated = filter(None, map(self.catalog.properties.get, form.properties))
+        judged = {prop.ranges for prop in stated if prop.is_under(GUFO.inheresIn)}
+        wanted = {r.classes for owner, r in self._wanted if owner in form.layout.classes}
+        for classes, theirs in product(sorted(wanted - judged - {()}), bearer.during(*when)):
+            if any(self.leaves_open(theirs.layout, iri) for iri in classes):
+                continue
+            span = max(when[0], theirs.start), min(when[1], theirs.end)
+            fitting = union(s for iri in classes for s in world.in_class(bearer, iri, *span))
+            problem = (
+                f"{with_article(form.layout.name)} must inhere in {any_of(classes)}, and "
+                f"{world.name(bearer.iri)} is {with_article(theirs.layout.name)}."
+            )
+            may_fit = self.could_be_any(theirs.layout, classes)
+            for gap in outside(fitting, *span):
+                finding = Finding("bearer", life.iri, *gap, problem, GUFO.inheresIn, (bearer.iri,))
+                yield finding._replace(about=(bearer.iri, classes), is_incomplete=may_fit)
 
 
 class Mediation(GraphRule):

@@ -11,7 +11,7 @@ from ....ontology.names import local_name, with_article
 from ....ontology.terms import Node
 from ....shapes.compiled import CompiledValidator
 from ...ledger.spans import Interval, outside, within
-from ..content import Validators, nested_in
+from ..content import Validators, may_be_made_up, nested_in
 from ..findings import MOST_OTHERS, Finding, shape_finding
 from ..lives import Life, State, StateForm, Tie
 from ..world import World, roles_under
@@ -83,7 +83,9 @@ class PlayedRoles(GraphRule):
             ]
             for iri, validator in self._gained_shapes(layout, layout.classes).items():
                 typed = Node((*node.types, iri), node.values)
-                yield from self._unmet(life, state, typed, ties, validator, world, when)
+                yield from self._unmet(
+                    life, state, typed, ties, validator, world, when, is_nested=True
+                )
 
     def _unmet(
         self,
@@ -94,8 +96,11 @@ class PlayedRoles(GraphRule):
         validator: CompiledValidator,
         world: World,
         when: Interval,
+        is_nested: bool = False,
     ) -> Iterator[Finding]:
-        yield from (shape_finding(each, life.iri, when) for each in validator.check(node))
+        for each in validator.check(node):
+            if is_nested or not may_be_made_up(self.catalog, each, state.layout, node):
+                yield shape_finding(each, life.iri, when)
         known = max(when[0], world.known_from(state)), when[1]
         for tie in ties:
             target, name = world.life(tie.target), world.name(tie.target)
@@ -119,7 +124,7 @@ class PlayedRoles(GraphRule):
             found.update(
                 each.situation
                 for each in world.standings(life)
-                if each.situation and iri in each.classes
+                if each.situation and each.value in self.taxonomy.entailing(iri)
                 if each.start < when[1] and when[0] < each.end
             )
         return sorted(found)[:MOST_OTHERS]

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple
 
 from ....ontology.catalog import Catalog
+from ....ontology.entailment import Direction
 from ....ontology.layout import Layout
 from ....ontology.names import local_name, snake_case, with_article
 from ....ontology.vocabulary import GUFO, is_built_in
@@ -48,8 +49,8 @@ class Reads(NamedTuple):
     """Whether the targets of its plain links go on playing a Role that puts them in these."""
     neighbour_classes: Collection[str] = ()
     """Whether what it links to, and what links to it, is in these classes in any way."""
-    relators: Collection[str] = ()
-    """The other participants of the relators that bind it, if those are of these classes."""
+    values: Collection[Direction] = ()
+    """Its values in these directions as `values_of` gives them, whoever states or implies them."""
     shape_paths: "Reach | None" = None
     """Whatever lies along the paths of these shapes."""
 
@@ -111,8 +112,6 @@ class GraphRule(_Rule, ABC):
     """If false, the rule is skipped for an element whose whole life is one planned version."""
     can_be_broken_by_a_write = True
     """If false, only `validate` runs the rule."""
-    can_refuse_a_record = False
-    """True if some of its findings carry an `objection` that blocks."""
 
     @abstractmethod
     def reads(self) -> Reads: ...

@@ -1,7 +1,7 @@
 """What one state must satisfy by itself: its shapes, and its properties' domains and ranges."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 
 from ....ontology.concepts import ValueSet
 from ....ontology.layout import Layout
@@ -12,7 +12,7 @@ from ....ontology.vocabulary import GUFO, XSD, is_built_in
 from ....shapes.ranges import range_complaint
 from ....shapes.value_tests import shown
 from ...ledger.payload import describe
-from ...ledger.points import BEGIN_POINTS, END_POINTS
+from ...ledger.points import BEGIN_POINTS, END_POINTS, stated_points
 from ...ledger.spans import Interval, outside, union
 from ..content import Validators, nested_in, participants_of
 from ..findings import Finding
@@ -238,8 +238,9 @@ class BeginAndEnd(GraphRule):
 
     def findings(self, life: Life, world: World, window: Interval) -> Iterator[Finding]:
         for state in life.during(*window):
-            begins = [first for first, _ in state.points(BEGIN_POINTS)]
-            if begins and any(last < max(begins) for _, last in state.points(END_POINTS)):
+            points = partial(stated_points, self.catalog, state.node)
+            begins = [first for first, _ in points(BEGIN_POINTS)]
+            if begins and any(last < max(begins) for _, last in points(END_POINTS)):
                 problem = f"{state.layout.name} ends before it begins."
                 hint = "Mend its begin or end point."
                 yield Finding("interval", life.iri, state.start, state.end, problem, hint=hint)

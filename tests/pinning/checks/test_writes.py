@@ -165,7 +165,7 @@ def test_no_sequence_of_strict_writes_leaves_a_store_that_validate_faults(steps)
         [
             *(element("Adult", id, 1990) for id in ("ann", "bob", "cy")),
             *(element("House", id, 1990, value=1) for id in "hi"),
-            element("Headache", "a", 2000, 2010),
+            element("Headache", "a", 2000, 2010, inheres_in="Person/ann"),
             element("Sampling", "e", 2000),
             marriage("annbob", "ann", "bob", 2000),
         ]

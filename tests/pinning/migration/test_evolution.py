@@ -6,6 +6,7 @@ import ontopin
 from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.memory.backend import MemoryBackend
 from support import catalog_from, refusal
+from support.family import element, relator
 
 MODEL = """
 :Person a gufo:Kind . :Unused a gufo:Kind .
@@ -194,3 +195,51 @@ def test_old_versions_read_back_under_their_own_catalog(new_backend):
             store._ledger.catalog_version(old.schema_version).document
             == catalog_from(MODEL).document
         )
+
+
+COUPLES = """
+:Person a gufo:Kind . :Club a gufo:Kind ; rdfs:subClassOf gufo:Relator .
+:Adult a gufo:Phase ; rdfs:subClassOf :Person . :Young a gufo:Phase ; rdfs:subClassOf :Person .
+:Member a gufo:Role ; rdfs:subClassOf :Person .
+:member rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Club ; rdfs:range :Member .
+"""
+
+
+@pytest.mark.parametrize("is_written_since", [False, True])
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("Role ; rdfs:subClassOf :Person", "Role ; rdfs:subClassOf :Adult", "ancestors"),
+        (
+            "Role ; rdfs:subClassOf :Person",
+            "Role ; rdfs:subClassOf :Person, "
+            "[ owl:onProperty [ owl:inverseOf :member ] ; owl:maxCardinality 1 ]",
+            "restrictions on values and inverses",
+        ),
+        (":Young a gufo:Phase", ":Young a gufo:SubKind", "stereotype"),
+        (":Person a gufo:Kind", ":Person a gufo:Kind ; owl:unionOf ( :Adult :Young )", "asks more"),
+    ],
+)
+def test_the_diff_names_each_element_that_validate_would_fault(old, new, message, is_written_since):
+    store = ontopin.PinStore(catalog_from(COUPLES))
+    lives = [element("Young", "ann", 1980), element("Adult", "ann", 1998), element("Person", "bob")]
+    clubs = [relator("Club", id, 2000, member=["ann", "bob"]) for id in "cd"]
+    store.pin_graph([*lives, *clubs])
+    store = ontopin.PinStore(catalog_from(COUPLES.replace(old, new)), backend=store._backend)
+    if is_written_since:
+        store.pin_graph([element("Adult", "cy")])
+    (change,) = (change for change in store.schema_diff() if change.element_count)
+    assert change.impact == "tightening"
+    assert message in change.message
+    named = {line.partition(":")[0] for line in change.elements}
+    assert named == {violation.name for violation in store.validate()}
+
+
+def test_a_violation_that_the_old_model_had_too_is_not_put_down_to_the_change():
+    store = ontopin.PinStore(catalog_from(COUPLES))
+    club = relator("Club", "c", 2000, member=["ann", "bob"])
+    store.pin_graph([element("Person", "ann", 2005), element("Person", "bob"), club], strict=False)
+    changed = COUPLES.replace(":Young a gufo:Phase", ":Young a gufo:SubKind")
+    store = ontopin.PinStore(catalog_from(changed), backend=store._backend)
+    assert list(store.validate())
+    assert [change.element_count for change in store.schema_diff()] == [0]

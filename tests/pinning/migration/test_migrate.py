@@ -498,7 +498,8 @@ def test_schema_diff_knows_what_would_fail_many_commits_later(stores):
     )
     new.pin_graph([{"type": "Firm", "id": "x"}])
     (change,) = new.schema_diff()
-    assert (change.subject, change.element_count) == (f"{OLD}Person", 1)
+    assert (change.subject, change.element_count) == (f"{OLD}Person", 2)
+    assert len({violation.element for violation in new.validate()}) == 2
 
 
 @pytest.mark.parametrize("change", ["class", "relator", "role", "property", "prefix"])
