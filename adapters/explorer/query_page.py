@@ -20,13 +20,14 @@ from ...ontology.terms import Literal, Term, is_blank
 from ...pinning.ledger.display import display_name
 from ...pinning.ledger.entries import time_text
 from ...pinning.ledger.identity import identity_hash, version_named
+from ...pinning.read.ledger import Every
 from ..http.inputs import ClientGone, QueryingStore, service_of
 from ..http.problems import Problem, explain
 from ..sparql import results
 from ..sparql.named import NamedQuery
 from ..sparql.preparing import prefixes_of
 from ..sparql.results import QueryResult, QueryTimeoutError
-from ..sparql.span import Every, Span, span_of
+from ..sparql.span import Span, span_of
 from .drawings.chart import chart_of
 from .pages import At, Standpoint
 from .visit import ROOT, read_time

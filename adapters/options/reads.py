@@ -5,9 +5,8 @@ from threading import Event
 from typing import Annotated, Literal
 
 from ...pinning.read.differences import Axis
-from ...pinning.read.ledger import KnownAt, Time
+from ...pinning.read.ledger import Every, KnownAt, Time
 from ...pinning.read.lineage import MAX_STEPS
-from ..sparql.span import Every
 from .declaring import Option, Options
 from .values import COMMIT_OR_TIME, NAME, TIME, Count, Flag, Limit, Timeout
 

@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from ...ontology.errors import InputError
 from ...ontology.instants import from_micros, to_micros
 from ...pinning.ledger.entries import FUTURE, PAST
 from ...pinning.ledger.points import DAY_MICROS
-from ...pinning.read.ledger import Time, micros
-
-Every: TypeAlias = Literal["year", "month", "day"]
+from ...pinning.read.ledger import Every, Time, micros
 
 FIRST_DAY = to_micros(datetime.min.replace(tzinfo=UTC))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from datetime import date, datetime
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import orjson
 
@@ -31,6 +31,7 @@ from .references import References
 from .visible import Published, Viewpoint, VisibleLedger
 
 Clock: TypeAlias = Callable[[], datetime]
+Every: TypeAlias = Literal["year", "month", "day"]
 Time: TypeAlias = datetime | date | str
 KnownAt: TypeAlias = Time | int
 """A time, or a commit's number."""

@@ -12,7 +12,8 @@ from ....ontology.literals import NUMBERS
 from ....ontology.terms import Literal, Term
 from ....pinning.ledger.entries import FUTURE, PAST, moment
 from ....pinning.ledger.points import DAY_MICROS
-from ...sparql.span import FIRST_DAY, Every, Span
+from ....pinning.read.ledger import Every
+from ...sparql.span import FIRST_DAY, Span
 
 _WIDTH, _RIGHT, _TOP, _BELOW = 860, 16, 12, 28
 _LABELS_WIDTH, _NUMBERS_WIDTH = 230, 90

@@ -9,9 +9,9 @@ from fastapi import APIRouter, HTTPException, Request, Response
 
 from ....ontology.errors import InputError
 from ....ontology.names import folded, quoted
+from ....pinning.read.ledger import Every
 from ...api import PinStore
 from ...sparql import results
-from ...sparql.span import Every
 from ..inputs import ClientGone, QueryBody, QueryingStore, form_of, media_type, service_of, text_of
 from ..parameters import typed_time
 from ..problems import Problem
