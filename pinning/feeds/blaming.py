@@ -9,10 +9,11 @@ from ..read.citing import cited_row
 from ..read.ledger import KnownAt, Ledger, Time
 from ..read.states import believed_at
 from .facts import DERIVED_FROM, EXISTS, TYPES
-from .fold import Piece, Voice, touching
+from .pieces import Piece, Voice, touching
 from .reports import folder_at
 from .rows import Row
 from .sources import Sources, has_sources
+from .statements import SILENCE
 from .wording import label_of, values_of
 
 
@@ -86,7 +87,8 @@ class _Credits:
     def _first_row(self, name: str, value: object, voice: Voice) -> Row:
         """Go back through the feed's statements for as long as they gave the value."""
         first = voice.row
-        statements = [each for _, each in self._sources.statements.get(voice.feed or "", ())]
+        said = self._sources.statements.get(voice.feed or "", ())
+        statements = [statement for _, statement in said if statement != SILENCE]
         while statements and first not in statements.pop().rows:
             pass
         for statement in reversed(statements):

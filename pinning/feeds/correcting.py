@@ -1,6 +1,6 @@
 """Turning a change to a held element's timeline into corrections, so that later folds keep it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ...ontology.catalog import Catalog
@@ -8,7 +8,8 @@ from ..ledger.entries import Content
 from ..pins.element import derives_alike
 from .corrections import Correction, Lasting
 from .facts import DERIVED_FROM, EXISTS, TYPES, Facts, content_of, differing, erased_in
-from .fold import Fold, Piece, touching
+from .fold import Fold
+from .pieces import Piece, touching
 from .rows import Row
 from .sources import Sources
 
@@ -24,6 +25,7 @@ class Edit(NamedTuple):
     open_until: int | None = None
     """If the edit has no end of its own, when it must stop at the latest. It then makes one
     correction, of what is believed at its start."""
+    is_whole: bool = False
 
 
 class _Draft(NamedTuple):
@@ -84,8 +86,16 @@ def _drafts(edit: Edit, folded: Fold, catalog: Catalog) -> Iterator[_Draft]:
             is_end=edit.facts is None,
             corrected=_row_with(corrected, catalog),
             was_present=EXISTS in corrected,
+            known=_rival_rows(under, changed) if edit.lasting == "until-news" else (),
+            is_whole=edit.is_whole,
         )
         yield _Draft(correction, (edit.lasting, meaning))
+
+
+def _rival_rows(piece: Piece, changed: Sequence[str]) -> tuple[Row, ...]:
+    voices = (voice for name in (EXISTS, *changed) for voice in piece.voices.get(name, ()))
+    rows = {(voice.feed, voice.row.saying): voice.row for voice in voices if voice.is_rival}
+    return tuple(row._replace(position=None) for row in rows.values()) if len(rows) > 1 else ()
 
 
 def _changed_names(piece: Piece, facts: Facts | None) -> tuple[str, ...]:

@@ -30,6 +30,10 @@ class Correction(NamedTuple):
     """What lay under it when it was made. Its `named` lists the values that had been erased."""
     was_present: bool = False
     """Whether the element existed by what lay under it."""
+    known: tuple[Row, ...] = ()
+    """The feeds' rows that lay under it, if there were several. None of them can be news."""
+    is_whole: bool = False
+    """True if it was pinned as a whole record, which needs no feed to make the element exist."""
 
     def as_json(self) -> Json:
         fields = self._asdict()
@@ -38,6 +42,7 @@ class Correction(NamedTuple):
             "end": time_text(self.end),
             "said": self.said.as_json(),
             "corrected": self.corrected and self.corrected.as_json(),
+            "known": [row.as_json() for row in self.known],
         }
 
 
@@ -53,4 +58,6 @@ def read_correction(
         fields["is_end"],
         fields["corrected"] and read_row(fields["corrected"], stored_in, payload_of),
         fields["was_present"],
+        tuple(read_row(row, stored_in, payload_of) for row in fields["known"]),
+        fields["is_whole"],
     )

@@ -72,3 +72,8 @@ def is_erased(value: object) -> bool:
 
 def differing(one: Facts, other: Facts) -> set[str]:
     return {name for name in one.keys() | other.keys() if one.get(name) != other.get(name)}
+
+
+def are_disjoint(types: tuple[str, ...], others: tuple[str, ...], catalog: Catalog) -> bool:
+    both = catalog.layout(*sorted({*types, *others}))
+    return catalog.taxonomy.disjoint_pair(both.ancestry) is not None

@@ -8,66 +8,21 @@
    values that nobody else gives.
 """
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import Any, Literal, NamedTuple
+from typing import NamedTuple
 
 from ...ontology.catalog import Catalog
 from ..ledger.entries import FUTURE
 from ..ledger.records import STATE
 from ..ledger.spans import sweep
-from .corrections import Lasting
-from .facts import DERIVED_FROM, EXISTS, TYPES, Facts, is_erased
+from .facts import DERIVED_FROM, TYPES, Facts, are_disjoint, is_erased
+from .overrides import Override, lay_correction
+from .pieces import Piece, Voice
 from .preferences import Preferences
-from .rows import Row
 
 _RANKS = "patch", "whole", "pinned", "left"
-
-
-class Voice(NamedTuple):
-    """One source at one time: a row, and the facts that it gives."""
-
-    kind: Literal["correction", "patch", "whole", "pinned", "left"]
-    feed: str | None
-    row: Row
-    facts: Facts
-
-    @property
-    def is_rival(self) -> bool:
-        """True of a row that a feed has at that time. Only those can disagree."""
-        return self.kind in ("patch", "whole")
-
-
-class Override(NamedTuple):
-    """A correction, with its rows read as facts."""
-
-    start: int
-    end: int
-    voice: Voice
-    changed: frozenset[str]
-    lasting: Lasting
-    corrected: Facts
-
-
-class Piece(NamedTuple):
-    """An interval of valid time in which no source changes."""
-
-    start: int
-    end: int
-    facts: Facts
-    """The answer. The element is present if it has `EXISTS`."""
-    voices: Mapping[str, Sequence[Voice]]
-    """For each name, the sources that give it, with the winner first."""
-
-    def facts_of_whole_rows(self) -> Facts:
-        """What gives the element its existence, which is what an `end` by hand contradicts."""
-        facts: dict[str, Any] = {}
-        for name, voices in self.voices.items():
-            if whole := [voice for voice in voices if voice.kind in ("whole", "pinned")]:
-                facts[name] = whole[0].facts[name]
-        return facts
 
 
 class Disagreement(NamedTuple):
@@ -108,21 +63,8 @@ def fold(
         disagreements += _disagreements(uncorrected[-1], preferences, catalog)
     pieces = [*uncorrected]
     for override in overrides:
-        for start, end, names in _still_correcting(override, uncorrected):
-            _lay(pieces, start, end, override.voice, names)
+        lay_correction(pieces, override, uncorrected, first_whole, catalog)
     return Fold(pieces, uncorrected, disagreements)
-
-
-def touching(pieces: Sequence[Piece], start: int, end: int) -> Iterator[Piece]:
-    """The pieces in an interval, cut to fit it."""
-    for index in range(_index_at(pieces, start), len(pieces)):
-        if (piece := pieces[index]).start >= end:
-            return
-        yield piece._replace(start=max(start, piece.start), end=min(end, piece.end))
-
-
-def _index_at(pieces: Sequence[Piece], time: int) -> int:
-    return bisect_right(pieces, time, key=lambda piece: piece.start) - 1
 
 
 def _voices_by_name(present: Sequence[Voice], preferences: Preferences) -> dict[str, list[Voice]]:
@@ -160,7 +102,7 @@ def _winning_facts(voices: Mapping[str, Sequence[Voice]], catalog: Catalog) -> F
         return facts
     for voice in voices[TYPES][1:]:
         for iri in voice.facts[TYPES]:
-            if not _are_disjoint(facts[TYPES], (iri,), catalog):
+            if not are_disjoint(facts[TYPES], (iri,), catalog):
                 facts[TYPES] = catalog.layout(*sorted({*facts[TYPES], iri})).types
     if DERIVED_FROM in voices:
         used = {iri for voice in voices[DERIVED_FROM] for iri in voice.facts[DERIVED_FROM]}
@@ -168,11 +110,6 @@ def _winning_facts(voices: Mapping[str, Sequence[Voice]], catalog: Catalog) -> F
     if lifecycle := catalog.layout(*facts[TYPES]).lifecycle:
         facts.setdefault(STATE, lifecycle.initial)
     return facts
-
-
-def _are_disjoint(types: tuple[str, ...], others: tuple[str, ...], catalog: Catalog) -> bool:
-    both = catalog.layout(*sorted({*types, *others}))
-    return catalog.taxonomy.disjoint_pair(both.ancestry) is not None
 
 
 def _disagreements(
@@ -186,50 +123,5 @@ def _disagreements(
             if is_erased(mine) or is_erased(theirs):
                 continue
             is_settled = (one.feed, other.feed) in preferences.order(name)
-            if not is_settled and (name != TYPES or _are_disjoint(mine, theirs, catalog)):
+            if not is_settled and (name != TYPES or are_disjoint(mine, theirs, catalog)):
                 yield Disagreement(piece.start, piece.end, name, one, other)
-
-
-def _still_correcting(
-    override: Override, uncorrected: Sequence[Piece]
-) -> Iterator[tuple[int, int, frozenset[str]]]:
-    """The intervals in which a correction holds, each with the names that it holds for."""
-    names = override.changed
-    for piece in touching(uncorrected, override.start, override.end):
-        if override.lasting == "throughout":
-            holding = names
-        else:
-            holding = frozenset(name for name in names if _is_as_corrected(piece, override, name))
-        if holding:
-            yield piece.start, piece.end, holding
-        if override.lasting == "until-news" and not (names := holding):
-            return
-
-
-def _is_as_corrected(piece: Piece, override: Override, name: str) -> bool:
-    corrected = override.corrected
-    if EXISTS not in override.voice.facts:
-        return piece.facts_of_whole_rows() == corrected
-    return all(piece.facts.get(each) == corrected.get(each) for each in (EXISTS, name))
-
-
-def _lay(pieces: list[Piece], start: int, end: int, voice: Voice, names: frozenset[str]) -> None:
-    first, last = _index_at(pieces, start), _index_at(pieces, end - 1)
-    laid: list[Piece] = []
-    if pieces[first].start < start:
-        laid.append(pieces[first]._replace(end=start))
-    for piece in touching(pieces, start, end):
-        facts = {name: value for name, value in piece.facts.items() if name not in names}
-        facts |= {name: voice.facts[name] for name in names if name in voice.facts}
-        if EXISTS in facts:
-            facts.setdefault(TYPES, voice.facts.get(TYPES))
-        voices = {name: [voice, *_sources(piece.voices.get(name, ()))] for name in names}
-        laid.append(piece._replace(facts=facts, voices={**piece.voices, **voices}))
-    if end < pieces[last].end:
-        laid.append(pieces[last]._replace(start=end))
-    pieces[first : last + 1] = laid
-
-
-def _sources(voices: Sequence[Voice]) -> Iterator[Voice]:
-    """A correction takes the place of an earlier one."""
-    return (voice for voice in voices if voice.kind != "correction")

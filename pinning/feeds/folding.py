@@ -17,8 +17,10 @@ from .correcting import Edit, add_corrections
 from .corrections import Correction, Lasting
 from .extracts import Extracts, feed_key
 from .facts import EXISTS, TYPES, Erased, Facts, required_of
-from .fold import Fold, Override, Voice, fold, touching
+from .fold import Fold, fold
 from .format_2 import adopt_holdings
+from .overrides import Override
+from .pieces import Voice, touching
 from .preferences import Preferences, preferences_key
 from .row_times import HeldRow, held_rows
 from .rows import Row
@@ -124,12 +126,11 @@ class Folder:
             if correction.was_present:
                 corrected[EXISTS] = True
         return Override(
-            correction.start,
-            correction.end,
+            correction,
             Voice("correction", None, correction.said, said),
             frozenset(map(current, correction.changed)),
-            correction.lasting,
             corrected,
+            [sources.facts(row) | {EXISTS: True} for row in correction.known],
         )
 
     def _folds_to_belief(self, sources: Sources) -> bool:

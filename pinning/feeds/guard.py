@@ -19,11 +19,11 @@ _FEWEST_ELEMENTS = 10
 
 
 class Guard:
-    def __init__(self, feed: FeedSettings, is_patch: bool, catalog: Catalog) -> None:
+    def __init__(self, feed: FeedSettings, catalog: Catalog) -> None:
         self.held_count = 0
         """Of the elements that the feed holds before this extract."""
         self._feed = feed
-        self._is_patch = is_patch
+        self._ends_whole_rows = False
         self._catalog = catalog
         self._leaver_count = 0
         self._shortened_count = 0
@@ -39,8 +39,11 @@ class Guard:
         last_seen: int,
     ) -> None:
         """Count an element that the extract changes. The past is what lies before `last_seen`."""
-        if not statement.rows:
+        if statement.is_partial:
+            return
+        if not statement.rows or (statement.is_patch and earlier.rows and not earlier.is_patch):
             self._leaver_count += bool(earlier.rows)
+            self._ends_whole_rows |= bool(earlier.rows) and not earlier.is_patch
             return
         self._cleared.update(self._labels(sources, earlier) - self._labels(sources, statement))
         past = within(union(held[:2] for held in held_before), PAST, last_seen)
@@ -66,7 +69,7 @@ class Guard:
         remedy = f"--max-ended {enough}"
         if self._leaver_count > (half if most is None else most):
             limit = "more than half" if most is None else f"more than --max-ended {most}"
-            yield "clear" if self._is_patch else "end", self._leaver_count, limit, remedy
+            yield "end" if self._ends_whole_rows else "clear", self._leaver_count, limit, remedy
         if self.held_count < _FEWEST_ELEMENTS:
             return
         allowed = max(half, most or 0)

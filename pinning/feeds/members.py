@@ -63,7 +63,7 @@ def _said(mark: Mark) -> Said:
     rows = fields.get("rows", ())
     models = {row.get("model", row["at"][2] if len(row["at"]) > 2 else 0) for row in rows}
     said, own = Said(mark.at, UNKNOWN), fields.get("own")
-    if len(models) == 1:
+    if len(models) == 1 and not fields.get("partial"):
         sayings = [{key: row[key] for key in row if key not in _SOURCE_KEYS} for row in rows]
         digest = digest_of(sayings, fields.get("patch", False), own)
         said = Said(mark.at, digest, models.pop() or mark.commit)

@@ -67,12 +67,13 @@ class Pinning(Run):
                 row = row._replace(derived_from=derived_from, citation=self._citation(claim))
             is_assertion = write.operation == "assert"
             facts = sources.facts(row) | {EXISTS: True} if is_assertion else None
+            is_whole = is_assertion and claim is not None and claim.patched is None
             if claim is None:
                 yield Edit(start, end, row, facts)
             elif is_assertion and claim.valid_to is not None:
-                yield Edit(start, end, row, facts, "throughout")
+                yield Edit(start, end, row, facts, "throughout", is_whole=is_whole)
             elif (claim.position, write.operation) not in begun:
                 begun.add((claim.position, write.operation))
                 next_record = starts[bisect_right(starts, start)]
                 stop = min(plan.next_confirmation(CONFIRMED, start), next_record)
-                yield Edit(start, end, row, facts, open_until=stop)
+                yield Edit(start, end, row, facts, open_until=stop, is_whole=is_whole)

@@ -28,8 +28,9 @@ from .facts import (
     properties_in,
     required_of,
 )
-from .fold import Disagreement, Fold, Piece
+from .fold import Disagreement, Fold
 from .folding import Folder
+from .pieces import Piece
 from .sources import Sources
 from .wording import label_of, values_of
 

@@ -12,9 +12,9 @@ from ..ports.members import Members
 from ..read.citing import cited_row
 from ..read.ledger import Ledger, Point
 from .facts import DERIVED_FROM, EXISTS, TYPES
-from .fold import Piece, Voice, touching
 from .folding import Folder
 from .members import catch_up
+from .pieces import Piece, Voice, touching
 from .sources import Sources
 from .wording import label_of, values_of
 

@@ -5,6 +5,7 @@
   starts at or after an earlier extract, it is news: what that extract saw stays true until then.
 - An element that has no row ends at the time of the extract.
 - An extract with `since` says nothing about the time before that.
+- An extract in which a row of the element was rejected ends nothing that earlier ones said.
 """
 
 from bisect import bisect_right
@@ -12,9 +13,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..ledger.entries import FUTURE, PAST
+from ..ledger.spans import sweep
 from .extracts import Extracts
 from .rows import Row
-from .statements import NO_ROWS, Statement, Statements
+from .statements import NO_ROWS, SILENCE, Statement, Statements
 
 
 class HeldRow(NamedTuple):
@@ -46,7 +48,10 @@ class _Question(NamedTuple):
 
 def held_rows(statements: Statements, extracts: Extracts) -> list[HeldRow]:
     """Rows that overlap are of one statement, and the later in the list lies over the earlier."""
-    turns = _turns(statements, extracts)
+    return _held_after(_turns(statements, extracts), extracts)
+
+
+def _held_after(turns: Sequence[_Turn], extracts: Extracts) -> list[HeldRow]:
     times = [turn.as_of for turn in turns]
     held: list[HeldRow] = []
     # The last extract answers what it can, and leaves the rest to earlier ones.
@@ -99,12 +104,29 @@ def dated_intervals(rows: Sequence[Row]) -> list[tuple[int, int, Row]]:
     return intervals[::-1]
 
 
+def laid_over(statement: Statement, held: Sequence[HeldRow]) -> Statement:
+    """A whole statement in which these dated rows lie over what the feed has said so far. A row
+    with no end stops at the next change, which a rejected row may have repeated."""
+    changes = sorted({time for each in held for time in (each.start, each.end)})
+    laid = [(start, end, row) for start, end, row, _ in held]
+    for start, end, row in dated_intervals(statement.rows):
+        if row.end is None:
+            end = min([end, *(time for time in changes if time > start)])
+        laid.append((start, end, row))
+    rows = [
+        laid[max(present)][2]._replace(start=start, end=None if end == FUTURE else end)
+        for start, end, present in sweep((start, end, n) for n, (start, end, _) in enumerate(laid))
+        if present
+    ]
+    return statement._replace(rows=tuple(rows), is_partial=False)
+
+
 def is_dated(statement: Statement, before: Statement, was_dated: bool) -> bool:
     """A row that had no dates, and gains only an end, keeps the history that it has."""
     rows = statement.rows
     if len(rows) == 1 and rows[0].start is None and before.rows and not was_dated:
         return False
-    return any(row.start is not None or row.end is not None for row in rows)
+    return statement.is_dated
 
 
 def _turns(statements: Statements, extracts: Extracts) -> list[_Turn]:
@@ -112,6 +134,10 @@ def _turns(statements: Statements, extracts: Extracts) -> list[_Turn]:
     last = _Turn(PAST, NO_ROWS, False)
     widenings = set(extracts.widenings)
     for as_of, statement in _changes(statements, extracts):
+        if statement == SILENCE:
+            continue
+        if statement.is_partial:
+            statement = laid_over(statement, _held_after(turns, extracts))
         if as_of in widenings or not statement.says_the_same_as(last.statement):
             last = _Turn(as_of, statement, is_dated(statement, last.statement, last.is_dated))
             turns.append(last)

@@ -24,7 +24,8 @@ class Row(NamedTuple):
     """A bound that the row does not give is `None`."""
     derived_from: tuple[str, ...] = ()
     named: tuple[str, ...] = ()
-    """For one of several patch rows, the IRIs of all the properties that it sets or clears."""
+    """For one of several patch rows, the IRIs of all the properties that it sets or clears.
+    A whole row names `STATE` if it gives the initial state, and is not merely taken to have it."""
     via: tuple[str, ...] = ()
     """As in a `Claim`. If one of those rows is matched otherwise, this row follows."""
     citation: Citation = Citation()

@@ -128,7 +128,7 @@ class Sources:
         """A row that gives no state has the initial one, which must not hide another feed's."""
         facts = self.facts(row) | {EXISTS: True}
         lifecycle = self.catalog.layout(*row.content.types).lifecycle
-        if lifecycle and facts.get(STATE) == lifecycle.initial:
+        if lifecycle and facts.get(STATE) == lifecycle.initial and STATE not in row.named:
             del facts[STATE]
         return facts
 
@@ -228,7 +228,8 @@ def said_again(mark: Mark) -> Mark:
     if not mark.topic.startswith(SOURCE_TOPICS) or mark.value in (None, DROPPED):
         return mark._replace(commit=0)
     fields: Json = orjson.loads(mark.value)
-    for row in filter(None, [*fields.get("rows", ()), fields.get("said"), fields.get("corrected")]):
+    rows = *fields.get("rows", ()), *fields.get("known", ())
+    for row in filter(None, [*rows, fields.get("said"), fields.get("corrected")]):
         read = read_row(row, mark.commit, lambda sha256: Payload("", sha256))
         row.pop("model", None)
         row.update(read.source_json())
@@ -241,7 +242,7 @@ def correction_number(mark: Mark) -> int:
 
 def _rows_of(said: _Said) -> Sequence[Row]:
     if isinstance(said, Correction):
-        return [said.said, said.corrected] if said.corrected else [said.said]
+        return [row for row in (said.said, said.corrected, *said.known) if row]
     return said.rows if isinstance(said, Statement) else said
 
 

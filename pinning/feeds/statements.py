@@ -25,6 +25,12 @@ class Statement(NamedTuple):
     is_patch: bool = False
     own: Name | None = None
     """If the feed has ids of its own, the element that the rows make if they match no other."""
+    is_partial: bool = False
+    """True if a rejected row may have been of the element, so that nothing is to be ended."""
+
+    @property
+    def is_dated(self) -> bool:
+        return any(row.start is not None or row.end is not None for row in self.rows)
 
     def says_the_same_as(self, other: "Statement") -> bool:
         sayings = [row.saying for row in self.rows], [row.saying for row in other.rows]
@@ -41,17 +47,19 @@ class Statement(NamedTuple):
     def as_json(self) -> Json:
         fields: Json = {"rows": [row.as_json() for row in self.rows]}
         optional = {"patch": self.is_patch, "own": self.own and [*self.own]}
+        optional["partial"] = self.is_partial
         return fields | {name: value for name, value in optional.items() if value}
 
 
 NO_ROWS = Statement()
+SILENCE = Statement(is_partial=True)
+"""What an extract says of an element whose rows were all rejected."""
 
 
 def read_statement(fields: Json, stored_in: int, payload_of: Callable[[str], Payload]) -> Statement:
     rows = tuple(read_row(row, stored_in, payload_of) for row in fields["rows"])
-    return Statement(
-        rows, fields.get("patch", False), Name(*fields["own"]) if "own" in fields else None
-    )
+    own = Name(*fields["own"]) if "own" in fields else None
+    return Statement(rows, fields.get("patch", False), own, fields.get("partial", False))
 
 
 def digest_of(said_rows: Sequence[Json], is_patch: bool, own: Sequence[object] | None) -> str:
@@ -80,6 +88,11 @@ class Statements:
         """That of the extract as of this time."""
         index = bisect_right(self._times, as_of) - 1
         return self._changes[self._times[index]] if index >= 0 else NO_ROWS
+
+    def last_heard(self, as_of: int) -> Statement:
+        """The same, but passing over the extracts that were silent about the element."""
+        said = (self._changes[time] for time in reversed(self._times) if time <= as_of)
+        return next((statement for statement in said if statement != SILENCE), NO_ROWS)
 
     def is_first_said_at(self, as_of: int) -> bool:
         return as_of in self._changes

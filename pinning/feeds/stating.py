@@ -4,16 +4,14 @@ from collections.abc import Callable, Sequence
 
 from ..checks.content import Validators, participants_of
 from ..ledger.citations import Citation
-from ..ledger.entries import FUTURE
 from ..ledger.payload import describe
 from ..ledger.records import STATE, Claim
-from ..ledger.spans import sweep
 from ..pins.element import PlanError
 from ..pins.patches import refuse_clashes
 from ..pins.whole_records import distinct
-from .row_times import HeldRow, dated_intervals
+from .row_times import HeldRow, laid_over
 from .rows import Row
-from .statements import NO_ROWS, Statement
+from .statements import NO_ROWS, Statement, Statements
 
 
 def statement_of(
@@ -35,39 +33,39 @@ def statement_of(
     return Statement(tuple(rows), is_patch, claims[0].own)
 
 
-def with_earlier_rows(
-    statement: Statement, earlier: Statement, held: Sequence[HeldRow]
+def as_partial(
+    statement: Statement, statements: Statements, as_of: int, held: Sequence[HeldRow]
 ) -> Statement:
-    """Some of the element's rows may have been rejected, so nothing that the feed has said of it
-    is ended. The sound rows are laid over that, each until its next change at most."""
-    if not statement.rows:
-        return earlier
-    if not held or all(row.start is None and row.end is None for row in statement.rows):
+    """What to store if some of the element's rows may have been rejected.
+
+    It copies nothing from other extracts, which may yet be reverted or replaced. An extract that
+    it replaces is as of the same time, so what that one said is kept under the sound rows.
+    """
+    earlier = statements.at(as_of)
+    if statement.rows and not statement.is_dated:
         return statement
-    changes = sorted({time for each in held for time in (each.start, each.end)})
-    laid = [(start, end, row) for start, end, row, _ in held]
-    for start, end, row in dated_intervals(statement.rows):
-        if row.end is None:
-            end = min([end, *(time for time in changes if time > start)])
-        laid.append((start, end, row))
-    rows = [
-        laid[max(present)][2]._replace(start=start, end=None if end == FUTURE else end)
-        for start, end, present in sweep((start, end, n) for n, (start, end, _) in enumerate(laid))
-        if present
-    ]
-    return statement._replace(rows=tuple(rows))
+    if earlier.rows and statements.is_first_said_at(as_of):
+        merged = laid_over(statement, held) if statement.rows else earlier
+        return merged._replace(is_partial=earlier.is_partial)
+    if not statements.has_rows or statement.says_the_same_as(earlier):
+        return statement
+    return statement._replace(is_partial=True)
 
 
 def _row(claim: Claim, citation: Citation, is_one_of_several: bool) -> Row:
     content, named = claim.content, claim.patched
     if named is not None and STATE not in named:
         content = content._replace(state=None)
+    if not is_one_of_several:
+        named = None
+    if claim.patched is None and claim.gives_initial_state:
+        named = (STATE,)
     return Row(
         content,
         claim.valid_from,
         claim.valid_to,
         claim.derived_from,
-        named if named and is_one_of_several else (),
+        named or (),
         claim.via,
         citation,
         position=claim.position,

@@ -36,7 +36,7 @@ from .row_times import HeldRow
 from .rows import Row
 from .sources import Sources
 from .statements import Statement
-from .stating import statement_of, with_earlier_rows
+from .stating import as_partial, statement_of
 
 
 class Sync(Run):
@@ -73,7 +73,7 @@ class Sync(Run):
         self.opening_marks = [placement.mark]
         after = Folder(self._ledger, planned=self.opening_marks)
         self._refolder = self._new_refolder(before, after)
-        self._guard = Guard(self._feed, self._settings.patch, self.catalog)
+        self._guard = Guard(self._feed, self.catalog)
         yield from super().plan(now)
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
@@ -127,7 +127,7 @@ class Sync(Run):
         said, ledger = member.said, self._ledger
         if not (claims and said and said.digest) or self._placement.may_change(member):
             return False
-        if any(claim.operation != "assert" for claim in claims):
+        if self._settings.revive or any(claim.operation != "assert" for claim in claims):
             return False
         if said.digest != statement_of(claims, None).digest:
             return False
@@ -174,10 +174,10 @@ class Sync(Run):
             sources.name = Name.of(rows[0].element)
         statements = sources.statements[self._feed.name]
         held_before = self._refolder.before.held_rows(sources, self._feed.name)
-        earlier = statements.at(as_of)
+        earlier, last_heard = statements.at(as_of), statements.last_heard(as_of)
         statement = statement_of(rows, self._citation, self._validators)
         if has_rejected or len(rows) < len(claims) or self._is_doubtful(plan.identity_hash):
-            statement = with_earlier_rows(statement, earlier, held_before)
+            statement = as_partial(statement, statements, as_of, held_before)
         if self._is_news(statement, earlier, sources, bool(rows)):
             statements.set(as_of, statement, self._placement.next_extract)
         if not (sources.was_held or sources.is_held):
@@ -199,8 +199,8 @@ class Sync(Run):
         held_after = self._refolder.after.held_rows(sources, self._feed.name)
         if plan.writes and plan.history:
             seen_until = self._placement.last_seen
-            self._guard.note(sources, earlier, statement, held_before, held_after, seen_until)
-        elif rows and not plan.writes:
+            self._guard.note(sources, last_heard, statement, held_before, held_after, seen_until)
+        elif rows and not (plan.writes or statement.is_partial):
             plan.remarks += self._remarks_on_idle_rows(plan, rows, statement, held_after)
 
     def _is_doubtful(self, key: str) -> bool:
@@ -250,6 +250,8 @@ class Sync(Run):
         holding = [each for each in held if each.row.saying in sayings]
         if self._placement.next_extract and not holding:
             yield Remark(OVERRULED, "a later extract overrules its row.", rows[0])
+        elif self._feed.since and not holding:
+            yield Remark(OVERRULED, "its row ends before the time that --since gives.", rows[0])
         elif statement.is_patch and not any(any(plan.timeline.stretches(*h[:2])) for h in holding):
             problem = "it is absent for all of this patch's time, so the values wait for it."
             yield Remark("patch-of-absent", problem, rows[0])

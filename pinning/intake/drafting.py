@@ -111,6 +111,9 @@ class Draft:
             valid_to=valid_to,
             derived_from=derived_from,
             patched=self._patched(record, members) if self._is_patch else None,
+            gives_initial_state=bool(
+                layout.lifecycle and record.get("state") and state == layout.lifecycle.initial
+            ),
         )
 
     def _patched(self, record: Mapping[str, Any], members: Members) -> tuple[str, ...]:

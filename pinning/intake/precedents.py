@@ -126,7 +126,7 @@ class _Precedent:
         self._shared = shared
         self._catalog = drafter.catalog
         self._layout = layout = drafter.catalog.layout(*claim.content.types)
-        self._state = claim.content.state
+        self._state, self._gives_initial_state = claim.content.state, claim.gives_initial_state
         self._namer = Namer(drafter.catalog, layout)
         properties, roles = _sections(record)
         self._properties, self._roles = self._members(properties), self._members(roles)
@@ -152,6 +152,7 @@ class _Precedent:
             position,
             valid_from,
             valid_to,
+            gives_initial_state=self._gives_initial_state,
         )
 
     def _members(self, section: Mapping[str, Any]) -> list[_Member]:

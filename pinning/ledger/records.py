@@ -86,6 +86,8 @@ class Claim(NamedTuple):
     """If its feed has ids of its own, the element that it would make if it matched no other."""
     via: tuple[str, ...] = ()
     """The identity hashes of such own elements, by whose ids it named what it refers to."""
+    gives_initial_state: bool = False
+    """True if the record names that state, which it would also have if it named none."""
     key: str | None = None
     """The identity hash, if it is already computed. A claim from the stage always has it."""
 

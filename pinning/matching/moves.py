@@ -11,7 +11,7 @@ from ...ontology.errors import RefusedError, fault_of
 from ..feeds.folding import Folder
 from ..feeds.rows import Row
 from ..feeds.sources import Sources
-from ..feeds.statements import NO_ROWS, Statement, Statements
+from ..feeds.statements import NO_ROWS, SILENCE, Statement, Statements
 from ..intake.naming import identified
 from ..ledger.batching import batches
 from ..ledger.canonical import canonical_json
@@ -169,6 +169,9 @@ class Moves:
         """The statements that `origin` has, as far as they now belong to `sources`."""
         changes: list[tuple[int, Statement]] = []
         for as_of, statement in origin.statements[feed]:
+            if statement == SILENCE and changes and changes[-1][1] != NO_ROWS:
+                changes.append((as_of, SILENCE))
+                continue
             home, moved = (
                 self._relocated(origin, feed, statement) if statement.rows else (None, NO_ROWS)
             )
@@ -183,7 +186,8 @@ class Moves:
             said = [statement for part in parts if (statement := part.at(as_of)).rows]
             if len(owns := {statement.own for statement in said if statement.own}) > 1:
                 raise self._two_rows(feed, sorted(owns), sources)
-            statement = next(iter(said), NO_ROWS)
+            is_silent = any(part.at(as_of) == SILENCE for part in parts)
+            statement = next(iter(said), SILENCE if is_silent else NO_ROWS)
             if statement != (changes[-1][1] if changes else NO_ROWS):
                 changes.append((as_of, statement))
         return Statements(changes)

@@ -5,8 +5,8 @@ from itertools import islice, product
 from typing import Any, TypeAlias
 
 from ..feeds.facts import is_erased
-from ..feeds.fold import touching
 from ..feeds.folding import Folder
+from ..feeds.pieces import touching
 from ..feeds.sources import Sources
 from ..feeds.wording import values_of
 from ..ledger.batching import batches

@@ -165,6 +165,7 @@ class Revert(Rematching):
             restore_extracts(sources, earlier, self._extracts, self._refolder.after)
             restore_corrections(sources, earlier, own, plan.marks)
         elif not earlier.is_held:
+            self._refuse_if_pinned_since(plan)
             restore_earlier_pins(sources, written, earlier.history)
         elif earlier.holdings and any(entry.operation != "retract" for entry in written):
             raise cannot_be_exact(feeds_of(plan.marks), f"{self._name(plan)} has changed since")
@@ -190,14 +191,26 @@ class Revert(Rematching):
         self._refold(plan, sources, revive=has_retracted and not erased_retraction(plan.history))
 
     def _restore_entries(self, plan: ElementPlan, reversal: Reversal) -> None:
-        if not self._force and (later := reversal.later_commit_in_the_way()):
-            problem = (
-                f"{self._name(plan)}: commit {later} has since said something about the same time."
-            )
-            self.refuse([fault_of(problem, _FORCE_HINT, "changed-since")])
-        else:
+        if not self._refuse_if_changed_since(plan, reversal):
             reversal.run()
             self._warn_if_erased(plan)
+
+    def _refuse_if_pinned_since(self, plan: ElementPlan) -> None:
+        """Pins from before the first feed are in each other's way, as they were until it came."""
+        first_fed = min(mark.commit for mark in plan.marks if mark.topic.startswith(SOURCE_TOPICS))
+        history = [entry for entry in plan.history if entry.commit < first_fed]
+        marks = [mark for mark in plan.marks if mark.commit < first_fed]
+        unfed = ElementPlan(plan.identity_hash, history, marks)
+        self._refuse_if_changed_since(unfed, Reversal(unfed, self._numbers, self._catalogs, False))
+
+    def _refuse_if_changed_since(self, plan: ElementPlan, reversal: Reversal) -> bool:
+        if self._force or not (later := reversal.later_commit_in_the_way()):
+            return False
+        problem = (
+            f"{self._name(plan)}: commit {later} has since said something about the same time."
+        )
+        self.refuse([fault_of(problem, _FORCE_HINT, "changed-since")])
+        return True
 
     def _warn_if_erased(self, plan: ElementPlan) -> None:
         if any(entry.content.payload.is_erased for entry in plan.history):

@@ -60,23 +60,35 @@ class Model:
                 years[year][name] = next(filter(None, values), None)
         return years
 
-    def under(self, name):
-        """What a correction of this name corrects, in each year."""
-        if name == "exists":
-            return self.uncorrected(without=["it"])
-        return {year: (said["exists"], said[name]) for year, said in self.uncorrected().items()}
-
     def correct(self, name, value, start, end):
         later = [c[2] for c in self.corrections if c[2] > start and name in (c[0], "exists")]
-        corrected = None if end else self.under(name)[start]
-        self.corrections.append((name, value, start, end or min(later, default=NEVER), corrected))
+        rows = [said for feed, said in self.sources()[start].items() if said is not None and feed]
+        if (patch := self.sources()[start]["it"]) is not None and not patch.get(name):
+            rows.remove(patch)
+        corrected = None if end else self.uncorrected(["it"] * (name == "exists"))[start]
+        known = rows if len(rows) > 1 else []
+        end = end or min(later, default=NEVER)
+        self.corrections.append((name, value, start, end, corrected, known))
+
+    def baseline(self, under, name, start, corrected, known):
+        """A value is no news if a row gave it at the time, or if no feed is left to give one."""
+        sources, baseline = self.sources(), dict(corrected)
+        is_unfed = all(sources[y]["hr"] is sources[y]["old"] is None for y in YEARS if y <= start)
+        for each, now in under[start].items():
+            is_patched = name != "exists" and (sources[start]["it"] or {}).get(each)
+            was_given = any(({"exists": True} | row).get(each) == now for row in known)
+            if was_given or (is_unfed and not is_patched):
+                baseline[each] = now
+        return baseline
 
     def believed(self):
         years = self.uncorrected()
-        for name, value, start, end, corrected in self.corrections:
-            under = self.under(name)
+        for name, value, start, end, corrected, known in self.corrections:
+            under = self.uncorrected(["it"] * (name == "exists"))
+            baseline = corrected and self.baseline(under, name, start, corrected, known)
+            watched = ["exists", *NAMES] if name == "exists" else ["exists", name]
             for year in range(start, min(end, YEARS.stop)):
-                if corrected is not None and under[year] != corrected:
+                if baseline and any(under[year][each] != baseline[each] for each in watched):
                     break
                 years[year][name] = value
         return {

@@ -374,3 +374,61 @@ def test_each_value_names_its_own_file_and_line(memory_store, tmp_path, verb):
     (line,) = memory_store.blame("Person/dana")
     expected = ("mended.csv", 2) if verb == "sync" else ("two.csv", 4)
     assert (line.file.rpartition("/")[2], line.line) == expected
+
+
+@pytest.mark.parametrize("mend", ["revert", "replace"])
+def test_a_rejected_row_copies_nothing_from_the_extract_before(store, tmp_path, mend):
+    sync(store, "hr", 2001, row("tea"))
+    wrong = sync(store, "hr", 2002, row("wrong"))
+    sync(store, "hr", 2003, row("far too long"), rejects=tmp_path / "rejects.jsonl")
+    store.revert(wrong.commit) if mend == "revert" else sync(store, "hr", 2002, row("tea"))
+    assert timeline(store) == [("tea", 2001, None)]
+    assert sync(store, "hr", 2004).ended == 1
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1), (1, 2, 0)])
+def test_sound_rows_lie_over_the_extracts_before_them_in_any_order(store, tmp_path, order):
+    extracts = [
+        (2009, row("beer", 2001)),
+        (2010, row("tea", 2001, 2003), row("milk", 2003)),
+        (2011, row("far too long", 2001, 2003), row("cola", 2003)),
+    ]
+    for index in order:
+        sync(store, "hr", *extracts[index], rejects=tmp_path / f"{index}.jsonl")
+    assert timeline(store) == [("tea", 2001, 2003), ("cola", 2003, None)]
+
+
+def test_a_feed_that_names_the_initial_state_means_it():
+    model = """:Ticket a gufo:Kind ; pin:initialState "open" ;
+        pin:transition [ pin:trigger "close" ; pin:fromState "open" ; pin:toState "closed" ] ."""
+    store, ticket = ontopin.PinStore(catalog_from(model)), {"type": "Ticket", "id": "1"}
+    sync(store, "a", 2001, ticket | {"state": "open"})
+    with pytest.raises(ontopin.RefusedError, match="disagree"):
+        sync(store, "b", 2001, ticket | {"state": "closed"})
+    store.prefer("a", "b")
+    sync(store, "b", 2001, ticket | {"state": "closed"})
+    assert store.get("Ticket/1").state == "open"
+
+
+def test_an_unchanged_row_revives_a_retracted_element(store):
+    sync(store, "hr", 2001, row("tea"))
+    store.retract("Person/dana")
+    sync(store, "hr", 2002, row("tea"), revive=True)
+    assert timeline(store) == [("tea", 2001, None)]
+
+
+def test_the_guard_stops_a_whole_feed_that_is_synced_as_a_patch_by_mistake(store):
+    rows = [row("tea", id=id) for id in "abc"]
+    sync(store, "hr", 2001, *rows)
+    with pytest.raises(ontopin.RefusedError, match="would end 3 of the 3"):
+        patch(store, "hr", 2002, *rows)
+
+
+def test_a_row_that_ends_before_the_window_is_overruled(store):
+    sync(store, "hr", 2010, row("tea", 2001))
+    assert (
+        sync(
+            store, "hr", 2011, row("tea", 2001), row("x", 2001, 2003, id="eve"), since="2005-01-01"
+        ).overruled
+        == 1
+    )
