@@ -140,6 +140,17 @@ def test_the_parts_that_nested_situations_give_are_counted_and_form_no_cycle():
     assert "at most 1" in refusal(store, part("cy", "bob"))
 
 
+@pytest.mark.parametrize(("rule", "id"), [("range", "ann"), ("domain", "rex")])
+def test_the_link_that_a_situation_stands_for_must_fit_its_property(rule, id):
+    at = Office("situation", ":Dog a gufo:Kind ; rdfs:subClassOf gufo:Object .")
+    at.store.pin_graph([element("Dog", "rex")])
+    spell = at.reports("ann", "bob", 2000, 2010)
+    spell["properties"]["subject" if rule == "domain" else "concerns_related_endurant"] = "Dog/rex"
+    assert "dog/rex is a Dog, and not a Person" in refusal(at.store, spell)
+    at.store.pin_graph([spell], strict=False)
+    assert faults(at.store) == [(rule, id, 2000, 2010)]
+
+
 def test_a_generated_model_does_not_require_what_a_relator_gives():
     shape = ":S sh:targetClass :Person ; sh:property [ sh:path :reportsTo ; sh:minCount 1 ] ."
     catalog = catalog_from(OFFICE + DERIVED + shape)
