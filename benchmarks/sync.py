@@ -1,10 +1,11 @@
-"""What a feed costs: in a bundle, on disk beside the last release, and as it grows old.
+"""What a feed costs: in a bundle, on disk beside the last release, as it grows old, and to match.
 
-Run as `python benchmarks/sync.py [--rows 100000] [--only bundle|disk|age]`. benchmarks/store has
-the speed of `sync`.
+Run as `python benchmarks/sync.py [--rows 100000] [--only bundle|disk|age|match]`.
+benchmarks/store has the speed of `sync`.
 """
 
 import argparse
+import json
 import statistics
 import sys
 import time
@@ -96,8 +97,37 @@ def seconds_by_age(size, _):
     )
 
 
+def matching(size, folder):
+    """A second feed adds a score to each Report of the first, which it knows by id or by code."""
+    print("| Second feed | Seconds | Python's peak memory |\n|---|---|---|")
+    for rows, is_matched in (size, False), (size, True), (size // 10, True):
+        first = write_lines(folder / "first.jsonl", map(unscored, range(rows)))
+        scored = (report(n) | ({"id": f"s{n}"} if is_matched else {}) for n in range(rows))
+        second = write_lines(folder / "second.jsonl", scored)
+        how = ["--match", "code"] if is_matched else []
+        with fresh_project(THIS_ENVIRONMENT) as project:
+            project.write("sync", "reports", first, "--as-of", "2024-01-01", created=rows)
+            run = project.write(
+                "sync", "scores", second, "--as-of", "2024-01-01", *how, updated=rows
+            )
+        expect(json.loads(run.output)["matched"], rows * is_matched)
+        name = f"{rows:,} rows, by {'--match' if is_matched else 'id'}"
+        print(f"| {name} | {run.seconds:.0f} | {run.memory / 1e6:.0f} MB |", flush=True)
+
+
+def unscored(number):
+    record = report(number)
+    del record["properties"]["score"]
+    return record
+
+
 def main():
-    measures = {"bundle": bundle_bytes, "disk": disk_bytes, "age": seconds_by_age}
+    measures = {
+        "bundle": bundle_bytes,
+        "disk": disk_bytes,
+        "age": seconds_by_age,
+        "match": matching,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=100_000)
     parser.add_argument("--only", choices=measures)
