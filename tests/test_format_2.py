@@ -5,20 +5,10 @@ only ann in 2025. The patch feed `mail` gives her an email, and `loans` has a da
 reverts 8, commit 11 erases `gone`, and 12 migrates `email` to `address`.
 """
 
-import json
-
 import pytest
 
 import ontopin
-from support import ROOT
-from support.frozen import frozen_project
-
-FOLDER = ROOT / "tests" / "format-2"
-BUNDLE = FOLDER / "bundle.jsonl"
-
-
-def json_lines(path):
-    return [json.loads(line) for line in path.read_bytes().splitlines()]
+from support.frozen import assert_reads_as_frozen, frozen_store
 
 
 def person(id, name, **times):
@@ -27,27 +17,12 @@ def person(id, name, **times):
 
 @pytest.fixture(params=["database", "bundle"])
 def store(request, tmp_path):
-    if request.param == "database":
-        with frozen_project(tmp_path, format=2) as folder, ontopin.open(folder) as store:
-            yield store
-    else:
-        catalog = ontopin.load_catalog(FOLDER / "library.ttl", namespace="urn:library")
-        with ontopin.PinStore(catalog) as store:
-            store.import_bundle(BUNDLE)
-            yield store
+    with frozen_store(tmp_path, 2, request.param) as store:
+        yield store
 
 
 def test_a_format_2_store_reads_as_it_did_and_its_marks_still_hold(store, tmp_path):
-    result = store.verify()
-    assert (result.problems, result.head_hash) == ((), json_lines(BUNDLE)[0]["head_hash"])
-    for read in json_lines(FOLDER / "reads.jsonl"):
-        found = getattr(store, read["verb"])(**read["arguments"])
-        for item, expected in zip(found, read["result"], strict=True):
-            # A later release may add fields.
-            assert item.model_dump(mode="json", include=set(expected)) == expected
-    store.export_bundle(tmp_path / "again.jsonl")
-    header, *lines = json_lines(BUNDLE)
-    assert json_lines(tmp_path / "again.jsonl") == [header | {"format_version": 3}, *lines]
+    assert_reads_as_frozen(store, 2, tmp_path)
 
     store.pin_object(person("dana", "Dee", valid_from="2021-01-01"))
     assert store.get("Person/dana", valid_at="2022-06-01").properties == {"name": "Dana"}

@@ -1,9 +1,11 @@
 """Projects whose databases were written by a release, and are kept as it left them."""
 
+import json
 import shutil
 import tarfile
 from contextlib import contextmanager
 
+import ontopin
 from ontopin.adapters.project.project import Project
 from support import ROOT
 
@@ -27,3 +29,35 @@ def frozen_project(folder, format=1):
         yield folder
     finally:
         project.local_server().stop()
+
+
+@contextmanager
+def frozen_store(folder, format, form):
+    """`form` is "database", or "bundle" for a store in memory that the bundle is restored to."""
+    source = ROOT / "tests" / f"format-{format}"
+    if form == "database":
+        with frozen_project(folder, format), ontopin.open(folder) as store:
+            yield store
+    else:
+        catalog = ontopin.load_catalog(source / "library.ttl", namespace="urn:library")
+        with ontopin.PinStore(catalog) as store:
+            store.import_bundle(source / "bundle.jsonl")
+            yield store
+
+
+def assert_reads_as_frozen(store, format, scratch):
+    source = ROOT / "tests" / f"format-{format}"
+    header, *lines = _json_lines(source / "bundle.jsonl")
+    result = store.verify()
+    assert (result.problems, result.head_hash) == ((), header["head_hash"])
+    for read in _json_lines(source / "reads.jsonl"):
+        found = getattr(store, read["verb"])(**read["arguments"])
+        for item, expected in zip(found, read["result"], strict=True):
+            # A later release may add fields.
+            assert item.model_dump(mode="json", include=set(expected)) == expected
+    store.export_bundle(scratch / "again.jsonl")
+    assert _json_lines(scratch / "again.jsonl") == [header | {"format_version": 3}, *lines]
+
+
+def _json_lines(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
