@@ -6,7 +6,6 @@ from copy import copy
 from dataclasses import replace
 from functools import cache, cached_property
 
-from .feeds.pinning import Pinning
 from .gate.gate import Gate
 from .gate.results import PinResult
 from .intake.drafting import Drafter
@@ -15,6 +14,7 @@ from .ledger.elements import PinnedElement
 from .ledger.entries import Entry, time_text
 from .ledger.records import Claim, Incoming, Record
 from .ledger.timeline import Timeline
+from .matching.pinning import MatchingPinning
 from .matching.syncing import MatchingSync
 from .pins.run import Consequences
 from .pins.settings import RunSettings
@@ -116,7 +116,7 @@ class Pinner:
                 of_feed = settings.feed, members, self.gate.validators
                 run = MatchingSync(*given, *of_feed, open_index=open_index)
             else:
-                run = Pinning(*given)
+                run = MatchingPinning(*given, self.open_members)
             run.read(records, self.drafter)
             run.cite(provenance := stamp())
             self.gate.write(run, provenance, settings.dry_run)

@@ -216,7 +216,7 @@ class Writing(StoreBase):
         check_feed_name(feed, self._feeds)
         path, verdicts = options.get("from_"), (reference is not None) + bool(options.get("none"))
         if path is not None and id is None and not verdicts:
-            judgements, files = read_judgements(path)
+            judgements, files = read_judgements(path, self.catalog)
         elif path is None and id is not None and verdicts == 1:
             judgements, files = [Judgement(str(id), reference)], []
         else:

@@ -1,47 +1,52 @@
 """A table of judgements for `match --from`, such as a linkage tool's crosswalk."""
 
-import csv
 import os
 from collections.abc import Iterator
 
-from ...ontology.errors import InputError, place
+from ...ontology.catalog import Catalog
+from ...ontology.errors import BadValueError, InputError, place
+from ...pinning.intake.vocabulary import Vocabulary
 from ...pinning.ledger.commits import Source
 from ...pinning.ledger.records import Incoming
 from ...pinning.matching.judging import Judgement
+from .records.columns import Columns
+from .records.delimited import DelimitedFile
 from .records.folders import inputs_at
+from .records.rows import Dialect, Rows, fits
+from .records.skipped import Skipped
 
 _COLUMNS = "id", "element"
+_FOUND_FROM_THE_FILE = Dialect(None, None, None, None, None)
 
 
-def read_judgements(path: str | os.PathLike[str]) -> tuple[list[Judgement], list[Source]]:
+def read_judgements(
+    path: str | os.PathLike[str], catalog: Catalog
+) -> tuple[list[Judgement], list[Source]]:
     """CSV or TSV with the columns `id` and `element`. An empty element stands for `--none`."""
+    columns = Columns(Vocabulary(catalog), None, {}, Skipped(), also_known=_COLUMNS)
     judgements: list[Judgement] = []
     files = inputs_at(path, None, None)
     for file in files:
         with file.text(newline="") as text:
-            judgements += _read(iter(text), file.name)
+            rows = DelimitedFile(text, file.format, columns, _FOUND_FROM_THE_FILE).rows()
+            judgements += _read(rows, file.name)
     return judgements, [file.source for file in files]
 
 
-def _read(lines: Iterator[str], name: str) -> Iterator[Judgement]:
-    first = next(lines, "")
-    separator = max(",;\t|", key=first.count)
-    header = [cell.strip().casefold() for cell in next(csv.reader([first], delimiter=separator))]
-    if not set(_COLUMNS) <= set(header):
+def _read(rows: Rows, name: str) -> Iterator[Judgement]:
+    header = [cell.strip().casefold() for cell in rows.form.header]
+    if any(header.count(column) != 1 for column in _COLUMNS):
         raise InputError(
-            f"{place(name, 1)}: a table of judgements starts with the columns id and element.",
+            f"{place(name, rows.header_line)}: a table of judgements has one column id and one "
+            "column element.",
             hint="Give the feed's own id, and a reference such as Person/dana or an empty cell.",
         )
-    rows = csv.reader(lines, delimiter=separator, strict=True)
-    try:
-        for cells in filter(lambda cells: any(map(str.strip, cells)), rows):
-            id, element = (
-                cells[at].strip() if at < len(cells) else "" for at in map(header.index, _COLUMNS)
-            )
-            if not id:
-                raise csv.Error("its id is empty")
-            yield Judgement(id, element or None, Incoming(None, name, rows.line_num + 1))
-    except csv.Error as error:
-        raise InputError(
-            f"{place(name, rows.line_num + 1)}: {error}.", hint="Mend that row."
-        ) from error
+    for number, cells, problem in rows.lines:
+        by_column = dict(zip(header, map(str.strip, cells), strict=False))
+        if not (problem or fits(cells, header)):
+            problem = BadValueError("its cells do not fit the header.", hint="Mend that row.")
+        elif not (problem or by_column["id"]):
+            problem = BadValueError("its id is empty.", hint="Give the feed's own id.")
+        if problem:
+            raise InputError(f"{place(name, number)}: {problem.problem}", hint=problem.hint)
+        yield Judgement(by_column["id"], by_column["element"] or None, Incoming(None, name, number))

@@ -34,6 +34,8 @@ class Correction(NamedTuple):
     """The feeds' rows that lay under it, if there were several. None of them can be news."""
     is_whole: bool = False
     """True if it was pinned as a whole record, which needs no feed to make the element exist."""
+    came_with: str | None = None
+    """The feed whose rows brought it from another element. It leaves when they do."""
 
     def as_json(self) -> Json:
         fields = self._asdict()
@@ -60,4 +62,5 @@ def read_correction(
         fields["was_present"],
         tuple(read_row(row, stored_in, payload_of) for row in fields["known"]),
         fields["is_whole"],
+        fields["came_with"],
     )

@@ -66,6 +66,7 @@ class Refolder:
 
         `claims` are the run's records of the element. A retraction stands unless `revive`.
         """
+        sources.drop_stray_corrections()
         folded = self.after.fold(sources)
         self._disagreeing.pop(sources.key, None)
         self._examples.pop(sources.key, None)

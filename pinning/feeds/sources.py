@@ -84,6 +84,14 @@ class Sources:
         self._last_correction += 1
         self.corrections[self._last_correction] = correction
 
+    def drop_stray_corrections(self) -> None:
+        """Those that came with rows which have since been matched otherwise, or withdrawn."""
+        self.corrections = {
+            number: correction
+            for number, correction in self.corrections.items()
+            if not correction.came_with or self.statements[correction.came_with].has_rows
+        }
+
     def marks(self, writes: Sequence[Write]) -> list[Mark]:
         """Those that store the changes, in a commit that also has these versions of the element."""
         wanted = dict(self._said())

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...ontology.errors import BadValueError, OntopinError
+from ...ontology.errors import BadValueError, OntopinError, fault_of
 from ...ontology.names import local_name, quoted
 from ..feeds.folding import Folder
 from ..ledger.batching import batches
 from ..ledger.display import display_name
 from ..ledger.entries import History
 from ..ledger.erasures import erased_retraction
-from ..ledger.identity import Name, identity_hash
+from ..ledger.identity import Name, identity_hash, source_id
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.marks import Mark
 from ..ledger.records import Incoming
@@ -61,6 +61,10 @@ class Judging(Rematching):
             homes, judged = self._members.homes(keys), self._members.judgements(keys)
             for key in keys:
                 earlier = read_match(judged[key]).element if key in judged else None
+                if self._has_extracts and key not in homes:
+                    id = quoted(source_id(self._matches[key].own.object_id or ""))
+                    problem = f"{self._feed} has stored no row {id}, so the judgement waits for it."
+                    self.warn(fault_of(problem, "Check the id.", "row-not-seen"))
                 if earlier != self._matches[key].element:
                     moves.add(self._matches[key]._replace(was=homes.get(key) or earlier))
 

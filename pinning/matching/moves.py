@@ -99,9 +99,12 @@ class Moves:
         for feed, parts in arriving.items():
             sources.statements[feed] = self._merged(feed, parts, sources)
         for origin in origins:
-            if self._is_emptied(origin):
+            if origin.is_held and self._is_emptied(origin):
+                feed = min(feed for feed, said in origin.statements.items() if said.has_rows)
+                held = [each._replace(came_with=feed) for each in sources.corrections.values()]
                 for correction in origin.corrections.values():
-                    sources.correct(correction)
+                    if (moved := correction._replace(came_with=feed)) not in held:
+                        sources.correct(moved)
 
     def _take_followers(self) -> None:
         """Other feeds' rows that joined a row's own element go where that row goes."""

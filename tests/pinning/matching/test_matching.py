@@ -286,3 +286,24 @@ def test_after_the_crm_is_dropped_the_store_believes_what_it_would_have_without_
     for year in range(2009, 2016):
         assert state(store, valid_at=date_of(year)) == state(without, valid_at=date_of(year))
     assert store.verify().problems == ()
+
+
+@pytest.mark.parametrize("undo", ["judge", "withdraw"])
+def test_a_correction_leaves_with_the_row_that_brought_it(store, undo):
+    staff(store, 2020, row(None, id="lee", email="l"))
+    crm(store, 2020, contact("c2", "k"))
+    store.pin_graph([row("cola", 2021, id="crm:c2")], patch=True)
+    store.prefer("hr", "crm")
+    store.match("crm", "c2", "Person/lee")
+    assert state(store) == {"lee": {"drink": "cola", "email": "l"}}
+    store.match("crm", "c2", none=True) if undo == "judge" else store.revert(feed="crm")
+    assert state(store)["lee"] == {"email": "l"}
+    assert undo == "withdraw" or state(store)["crm:c2"] == {"drink": "cola", "email": "k"}
+
+
+def test_a_record_with_the_id_of_a_matched_row_makes_no_second_element(store):
+    staff(store, 2020, DANA)
+    crm(store, 2020, contact("c1", "d"))
+    with pytest.raises(ontopin.RefusedError, match=r"is matched to .*dana"):
+        store.pin_object(row("cola", id="crm:c1"))
+    assert codes(store.match("crm", "c11", "Person/dana")) == {"row-not-seen"}
