@@ -57,7 +57,7 @@ class MatchingPinning(Pinning):
     def _plan_element(
         self, plan: ElementPlan, claims: list[Claim], now: int, has_rejected: bool
     ) -> None:
-        if home := self._matched.get(plan.identity_hash):
+        if claims and (home := self._matched.get(plan.identity_hash)):
             problem = f"that row is matched to {home.iri}."
             raise PlanError("moved", problem, "Give the record that type and id.", *claims)
         super()._plan_element(plan, claims, now, has_rejected)
