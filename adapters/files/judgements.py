@@ -37,8 +37,8 @@ def _read(rows: Rows, name: str) -> Iterator[Judgement]:
     header = [cell.strip().casefold() for cell in rows.form.header]
     if any(header.count(column) != 1 for column in _COLUMNS):
         raise InputError(
-            f"{place(name, rows.header_line)}: a table of judgements has one column id and one "
-            "column element.",
+            f"{place(name, rows.header_line or 1)}: a table of judgements has one column id and "
+            "one column element.",
             hint="Give the feed's own id, and a reference such as Person/dana or an empty cell.",
         )
     for number, cells, problem in rows.lines:
