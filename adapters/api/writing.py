@@ -11,7 +11,7 @@ from ...pinning.ledger.commits import Source
 from ...pinning.ledger.elements import PinnedElement
 from ...pinning.ledger.records import Record
 from ...pinning.read.ledger import Ledger, micros
-from ..options.calls import checked
+from ..options.calls import checked, texts_in
 from ..options.values import RECORDS, ExtractPart, FileOrFrame, FilePath, OneRecord, Reference, Time
 from ..options.writes import (
     AmendOptions,
@@ -329,7 +329,8 @@ class Writing(StoreBase):
 
         provenance = self._stamp("erase", options)
         version, dry_run = options.get("version"), bool(options.get("dry_run"))
-        result = erase(self._pinner.gate, reference, version, reason, provenance, dry_run)
+        names = texts_in(options.get("property") or (), "property")
+        result = erase(self._pinner.gate, reference, version, names, reason, provenance, dry_run)
         if not dry_run:
             self._remove_erased_copies()
         return result

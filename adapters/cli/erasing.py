@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Unpack
 import typer
 
 from ...ontology.errors import InputError
-from ...ontology.names import counted, printable
+from ...ontology.names import counted, printable, quoted
 from ...pinning.read.display_names import DisplayNames
 from ..options.writes import EraseOptions
 from .options import (
@@ -48,7 +48,7 @@ def erase(
         result = store.erase(reference, reason, **preview)
         must_ask = not (yes or dry_run)
         if must_ask or not as_json:
-            for line in _plan(result, names):
+            for line in _plan(result, names, shows_values=bool(must_ask or dry_run)):
                 print(printable(line), file=sys.stderr if must_ask else sys.stdout, flush=True)
         if must_ask:
             _confirm()
@@ -71,7 +71,7 @@ def _confirm() -> None:
         )
 
 
-def _plan(result: "EraseResult", names: DisplayNames) -> Iterator[str]:
+def _plan(result: "EraseResult", names: DisplayNames, shows_values: bool) -> Iterator[str]:
     shown = result.derived[:_MOST_LISTED], result.referring[:_MOST_LISTED]
     names.load([result.element, *shown[0], *shown[1]])
     name = names(result.element)
@@ -81,11 +81,15 @@ def _plan(result: "EraseResult", names: DisplayNames) -> Iterator[str]:
         yield f"To erase: the values of {name} in {_versions(result.versions)}"
     else:
         yield f"No values of {name} are left to erase there."
-    yield from (f"To erase too: {names(iri)}, which is the same thing" for iri in result.also)
+    for key, values in result.secret.items():
+        # With --yes, the output may well go to a log.
+        said = f" = {', '.join(map(quoted, values))}" if shows_values else ""
+        yield f"The secret, which can never be stored again: {key}{said}"
+    yield from (f"To erase there too: {names(iri)}, which is the same thing" for iri in result.also)
     if result.still_believed:
         yield f"Still believed, with no values: {_versions(result.still_believed)}"
     if result.sharing_values:
-        yield f"Kept, with some of the same values: {_versions(result.sharing_values)}"
+        yield f"Kept, with some values that are no secret: {_versions(result.sharing_values)}"
     for relation, iris in ("derives from", result.derived), ("refers to", result.referring):
         listed = with_remainder([names(iri) for iri in iris[:_MOST_LISTED]], len(iris))
         yield from (f"Kept, and {relation} it: {other}" for other in listed)

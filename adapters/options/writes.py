@@ -127,8 +127,17 @@ class EraseOptions(DryRunOptions, Attribution, total=False):
         Option(
             "Only this version, not the whole element.",
             "N",
-            in_python="Erase only this version, and others with the very same values. By default, "
+            in_python="Erase only this version, and others that have its secret. By default, "
             "the element is retracted, and all its versions are erased.",
+        ),
+    ]
+    property: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "The version's secret is in this property. By default, it is every value that is no "
+            "longer believed.",
+            "NAME",
+            is_repeatable=True,
         ),
     ]
 

@@ -16,6 +16,7 @@ from ..checks.model_changes import differences
 from ..checks.model_guard import refuse_broken_identity
 from ..checks.objections import ERASED_VALUES, Objection
 from ..erasure.planning import with_their_erasures
+from ..erasure.secret import values_of_version
 from ..erasure.statements import with_statements_erased
 from ..feeds.folding import Folder
 from ..feeds.keeping import kept
@@ -30,6 +31,7 @@ from ..ledger.erasures import without_text
 from ..ledger.identity import version_named
 from ..ledger.limits import MAX_LISTED_WARNINGS
 from ..ledger.marks import ERASED, Mark, erasures
+from ..ledger.secrets import keys_with_secret, secret_marks, secrets_in
 from ..live_graph.catching_up import catch_up
 from ..live_graph.pasts import LONG_HISTORY
 from .bundles import Bundle
@@ -276,7 +278,8 @@ class Import:
     def _plan(self, commit: Commit) -> _Plan:
         entries = self._bundle.entries(commit.commit)
         sources = filter(None, (version_named(iri) for e in entries for iri in e.derived_from))
-        erased = _erased_elements(self._bundle.marks(commit.commit))
+        their_marks = self._bundle.marks(commit.commit)
+        erased = _erased_elements(their_marks)
         keys = {*erased, *(each.identity_hash for each in (*entries, *sources))}
         ours = self._ledger.histories(keys)
         theirs = {
@@ -288,6 +291,8 @@ class Import:
             for key in keys
         }
 
+        marks = self._ledger.marks_as_written(keys)
+        catalog = self._bundle.catalog(commit.schema_version)
         added = 0
         conflicts: list[ImportConflict] = []
         for entry in entries:
@@ -295,7 +300,11 @@ class Import:
             length = len(merge.ours)
             birth = theirs[entry.identity_hash][entry.version - 1].birth
             origin = entry.origin or self._origin_text(commit, entry.version)
-            if clash := merge.add(TracedEntry(entry._replace(origin=origin), birth)):
+            secrets = secrets_in(marks.get(entry.identity_hash, ()))
+            has_secret = keys_with_secret(entry.content, secrets, catalog, self._ledger.catalog)
+            if clash := merge.add(
+                TracedEntry(entry._replace(origin=origin), birth), bool(has_secret)
+            ):
                 conflicts.append(self._conflict(clash, origin))
             added += len(merge.ours) > length
 
@@ -309,8 +318,7 @@ class Import:
                 write = Write(e.operation, e.valid_from, e.valid_to, e.element, e.content, used)
                 yield write._replace(origin=e.origin, citations=citations_text(cited))
 
-        marks = self._ledger.marks_as_written(keys)
-        folder = Folder(self._ledger, catalog=self._bundle.catalog(commit.schema_version))
+        folder = Folder(self._ledger, catalog=catalog)
 
         def revision(key: str) -> Revision:
             planned = Revision(ours.get(key, []), list(writes(key)), key)
@@ -318,8 +326,21 @@ class Import:
             if not (reasons := self._bundle.erasures(key)):
                 return planned
             merged, their = ([t.entry for t in each] for each in (merges[key].ours, theirs[key]))
-            planned = with_their_erasures(planned, merged, their, reasons, is_due=key in erased)
-            return with_statements_erased(planned, marks.get(key, []), self._ledger)
+            stored, is_due = marks.get(key, []), key in erased
+            secret = secrets_in(mark for mark in their_marks if mark.identity_hash == key)
+
+            def has_secret(entry: Entry) -> bool:
+                is_stored = entry.version <= len(planned.history)
+                return is_stored and not secret.isdisjoint(values_of_version(entry, self._ledger))
+
+            planned = with_their_erasures(planned, merged, their, reasons, is_due, has_secret)
+            if not erasures(planned.marks):
+                return planned
+            new_marks = *planned.marks, *secret_marks(key, secret - secrets_in(stored))
+            reason = reasons[max(reasons)]
+            return with_statements_erased(
+                planned._replace(marks=new_marks), stored, secret or None, reason
+            )
 
         return _Plan([revision(key) for key in sorted(keys)], added, conflicts)
 

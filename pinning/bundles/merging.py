@@ -75,8 +75,11 @@ class Merge:
             if birth not in self._their_first_version:
                 self._first_of_types.setdefault(entry.content.types, entry)
 
-    def add(self, incoming: TracedEntry) -> Clash | None:
-        """Add to `ours` the parts of their entry that win. The entry must carry its origin."""
+    def add(self, incoming: TracedEntry, has_secret: bool = False) -> Clash | None:
+        """Add to `ours` the parts of their entry that win. The entry must carry its origin.
+
+        `has_secret` says that it has a value which was erased here.
+        """
         entry, birth = incoming
         is_withdrawn = entry.version < self._their_last_retraction
         if birth in self._shared_births:
@@ -86,6 +89,8 @@ class Merge:
             bisect(self._theirs_shared, entry.version, key=_VERSION) :
         ]
         veto = self._veto(entry)
+        if has_secret and not veto:
+            veto = Clash("erased", (self._erased or [self.ours[-1].entry])[-1])
         if is_withdrawn and (self._only_ours or later_shared or veto):
             return None  # They retracted this entry, and their retraction may lose here.
         if veto:

@@ -2,28 +2,30 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from itertools import groupby
+from typing import NamedTuple
 
 from pydantic import Field
 
-from ...ontology.errors import Fault, InputError, NotFoundError, fault_of
+from ...ontology.errors import Fault, InputError, NotFoundError
 from ...ontology.names import printable
 from ..checks.objections import Objection
 from ..feeds.sources import Sources
 from ..gate.gate import Gate
 from ..gate.request import Request
 from ..ledger.commits import Frozen, ProvenanceStamp
-from ..ledger.contents import values_of
 from ..ledger.entries import FUTURE, PAST, Content, Entry, History, Revision, Write
 from ..ledger.erasures import erasure_mark
 from ..ledger.identity import identity_hash, version_named
 from ..ledger.live import edges_of
+from ..ledger.secrets import NamedValue, secret_marks, secrets_in
 from ..ledger.timeline import Timeline, is_retracted
 from ..read.differences import in_batches
 from ..read.finding import ambiguity, find, matching
 from ..read.ledger import Ledger, bad_argument
-from ..read.migrations import history_before_migration
 from .identities import other_identities
 from .planning import final_retraction, with_text
+from .secret import secret_of, values_of_version
 from .statements import with_statements_erased
 
 _LONGEST_REASON = 1_000
@@ -40,21 +42,31 @@ class EraseResult(Frozen):
     """Whether the element had to be retracted first."""
     still_believed: tuple[int, ...] = ()
     """The erased versions that go on holding for some valid time, with no values."""
+    secret: dict[str, tuple[str, ...]] = Field(default={})
+    """By property, the values that go from every version and row. Only a dry run lists them."""
     sharing_values: tuple[int, ...] = ()
-    """The element's other versions that have some of the erased values, and keep them."""
+    """The versions that are kept, though they have some erased values that are no secret."""
     derived: tuple[str, ...] = ()
     """The elements with a version that derives from what is erased. They are left as they are."""
     referring: tuple[str, ...] = ()
     """Likewise, those with a version that binds or links to the element."""
     also: tuple[str, ...] = ()
-    """What the element was or became, through migrations and matches. Those are erased too."""
+    """What the element was or became, through migrations and matches. Those lose the same."""
     warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
+
+
+class _Scope(NamedTuple):
+    """What goes when one version is erased: its payload, and its secret wherever that is."""
+
+    sha256: str
+    secret: dict[str, NamedValue]
 
 
 def erase(
     gate: Gate,
     reference: str,
     version: int | None,
+    properties: Sequence[str],
     reason: str,
     provenance: ProvenanceStamp,
     dry_run: bool,
@@ -69,25 +81,27 @@ def erase(
         )
     ledger = gate.ledger
     ledger.head()
-    try:
-        history = _only_history(ledger, reference)
-        hashes = _payload_hashes(history, reference, version)
-        result = _preview(ledger, history, hashes)
-    except NotFoundError:
-        if version is not None or not (waiting := _only_patched(ledger, reference)):
-            raise
-        hashes, result = None, EraseResult(element=waiting.element.ontology_iri, retracted=True)
-    also = other_identities(ledger, result.element) if hashes is None else []
-    result = result.model_copy(update={"also": tuple(also)})
+    iri, history = _subject(ledger, reference, version)
+    also = other_identities(ledger, iri)
+    scope = None
+    if chosen := _chosen_version(history, reference, version):
+        others = ledger.histories([*map(identity_hash, also)]).values()
+        secret = secret_of(chosen, [history, *others], properties, ledger)
+        scope = _Scope(chosen.content.payload.sha256, secret)
+    elif properties:
+        problem = "property: it narrows the secret of one version, and none is given."
+        raise InputError(problem, hint="Add --version.", code="bad-argument")
+    result = _preview(ledger, iri, history, scope).model_copy(update={"also": tuple(also)})
     if dry_run:
         return result
-    request = _Erasure(ledger, [result.element, *also], hashes, reason)
+    request = _Erasure(ledger, [iri, *also], scope, reason)
     gate.write(request, provenance)
     outcome = {
         "erased": len(request.versions),
         "versions": tuple(request.versions),
         "commit": request.last_commit and request.last_commit.commit,
-        "warnings": (*result.warnings, *request.warnings),
+        "secret": dict.fromkeys(result.secret, ()),
+        "warnings": tuple(request.warnings),
     }
     return result.model_copy(update=outcome)
 
@@ -98,39 +112,59 @@ class _Erasure(Request):
     strict = False
 
     def __init__(
-        self, ledger: Ledger, iris: Sequence[str], hashes: Collection[str] | None, reason: str
+        self, ledger: Ledger, iris: Sequence[str], scope: _Scope | None, reason: str
     ) -> None:
         super().__init__(ledger.catalog)
         self.versions: list[int] = []
         self._ledger = ledger
         self._keys = [*map(identity_hash, iris)]
-        self._hashes = hashes
+        self._scope = scope
         self._reason = reason
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
-        self.versions = [
-            e.version for e in with_text(self._ledger.history(self._keys[0]), self._hashes)
-        ]
+        history = self._ledger.history(self._keys[0])
+        self.versions = [entry.version for entry in _due(self._ledger, history, self._scope)]
         yield list(map(self._revision, self._keys))
 
     def _revision(self, key: str) -> Revision:
-        history, reason = self._ledger.history(key), self._reason
-        marks = [
-            erasure_mark(key, entry.version, reason) for entry in with_text(history, self._hashes)
-        ]
-        revision = Revision(history, [], key)
-        if not history and (waiting := _retraction_of_patched(self._ledger, key)):
-            revision = revision._replace(writes=[waiting], marks=[erasure_mark(key, 1, reason)])
-        elif self._hashes is None:
+        ledger, scope, reason = self._ledger, self._scope, self._reason
+        history, stored = ledger.history(key), ledger.marks_as_written([key]).get(key, [])
+        marks = [erasure_mark(key, entry.version, reason) for entry in _due(ledger, history, scope)]
+        secret = scope and set(scope.secret)
+        if secret is not None:
+            revision = Revision(history, [], key, secret_marks(key, secret - secrets_in(stored)))
+        elif not history and (waiting := _retraction_of_patched(ledger, key)):
+            revision = Revision(history, [waiting], key, [erasure_mark(key, 1, reason)])
+        else:
             revision = final_retraction(history, reason)
         revision = revision._replace(marks=[*marks, *revision.marks])
-        stored = self._ledger.marks_as_written([key]).get(key, [])
-        return with_statements_erased(revision, stored, self._ledger)
+        return with_statements_erased(revision, stored, secret, reason)
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
         """Nothing in the model stands in the way of an erasure."""
         for objection in objections:
             self.warn(self.fault_of(objection))
+
+
+def _due(ledger: Ledger, history: History, scope: _Scope | None) -> list[Entry]:
+    """The versions that have text which is to go."""
+    return [
+        entry
+        for entry in with_text(history)
+        if scope is None
+        or entry.content.payload.sha256 == scope.sha256
+        or not scope.secret.keys().isdisjoint(values_of_version(entry, ledger))
+    ]
+
+
+def _subject(ledger: Ledger, reference: str, version: int | None) -> tuple[str, History]:
+    try:
+        history = _only_history(ledger, reference)
+    except NotFoundError:
+        if version is not None or not (waiting := _only_patched(ledger, reference)):
+            raise
+        return waiting.element.ontology_iri, []
+    return history[0].element.ontology_iri, history
 
 
 def _only_history(ledger: Ledger, reference: str) -> History:
@@ -162,7 +196,7 @@ def _retraction_of_patched(ledger: Ledger, key: str) -> Write | None:
     return None
 
 
-def _payload_hashes(history: History, reference: str, version: int | None) -> set[str] | None:
+def _chosen_version(history: History, reference: str, version: int | None) -> Entry | None:
     if name := version_named(reference):
         if version not in (None, name.version):
             raise InputError(
@@ -183,49 +217,34 @@ def _payload_hashes(history: History, reference: str, version: int | None) -> se
             hint="`ontopin history` shows which versions have them.",
             code="nothing-to-erase",
         )
-    return {entry.content.payload.sha256}
+    return entry
 
 
-def _preview(ledger: Ledger, history: History, hashes: Collection[str] | None) -> EraseResult:
-    due = with_text(history, hashes)
+def _preview(ledger: Ledger, iri: str, history: History, scope: _Scope | None) -> EraseResult:
+    if not history:
+        return EraseResult(element=iri, retracted=True)
+    due = _due(ledger, history, scope)
     versions = {entry.version for entry in due}
-    is_whole = hashes is None
     believed = {stretch.entry.version for stretch in Timeline(history).stretches()}
-    values = {value for entry in due for value in _values(ledger, entry)}
-    derived, referring = _neighbours(ledger, history[0], None if is_whole else versions)
+    values = {digest for entry in due for digest in values_of_version(entry, ledger)}
+    secret = sorted(set(scope.secret.values())) if scope else []
+    derived, referring = _neighbours(ledger, history[0], versions if scope else None)
     return EraseResult(
         erased=len(due),
-        commit=None,
-        element=history[0].element.ontology_iri,
+        element=iri,
         versions=tuple(sorted(versions)),
-        retracted=is_whole and not is_retracted(history),
-        still_believed=() if is_whole else tuple(sorted(versions & believed)),
+        retracted=scope is None and not is_retracted(history),
+        still_believed=tuple(sorted(versions & believed)) if scope else (),
+        secret={key: tuple(v.text for v in said) for key, said in groupby(secret, lambda v: v.key)},
         sharing_values=tuple(
             entry.version
-            for entry in with_text(history, None)
-            if entry.version not in versions and not values.isdisjoint(_values(ledger, entry))
+            for entry in with_text(history)
+            if entry.version not in versions
+            if not values.isdisjoint(values_of_version(entry, ledger))
         ),
         derived=derived,
         referring=referring,
-        warnings=() if is_whole else tuple(_kept_by_predecessors(ledger, history, due)),
     )
-
-
-def _kept_by_predecessors(
-    ledger: Ledger, history: History, due: Sequence[Entry]
-) -> Iterator[Fault]:
-    """A migration that gave an element another id left its earlier versions under the old one."""
-    sources = (history_before_migration(ledger, entry, history) for entry in due)
-    iris = {found[0].element.ontology_iri for found in sources if found}
-    for iri in sorted(iris - {history[0].element.ontology_iri}):
-        problem = f"a migration made it from {iri}, which may have the same values."
-        yield fault_of(problem, "Erase that too.", "migrated-from")
-
-
-def _values(ledger: Ledger, entry: Entry) -> list[str]:
-    """Without their properties, which a migration may have renamed."""
-    by_property = values_of(entry.content, ledger.catalog_of(entry))
-    return [repr(value) for values in by_property.values() for value in values]
 
 
 def _neighbours(

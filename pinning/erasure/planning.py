@@ -1,20 +1,15 @@
 """What an erasure, made here or in another store, adds to one element: marks and a retraction."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Mapping
 
 from ..ledger.entries import Entry, History, Revision
 from ..ledger.erasures import erased_retraction, erasure_mark
 from ..pins.withdrawals import retraction
 
 
-def with_text(history: History, payload_hashes: Container[str] | None) -> list[Entry]:
-    """The assertions that still have one of these payloads; with `None`, any payload."""
-    return [
-        entry
-        for entry in history
-        if entry.operation == "assert" and not entry.content.payload.is_erased
-        if payload_hashes is None or entry.content.payload.sha256 in payload_hashes
-    ]
+def with_text(history: History) -> list[Entry]:
+    """The assertions whose values have not been erased."""
+    return [e for e in history if e.operation == "assert" and not e.content.payload.is_erased]
 
 
 def final_retraction(history: History, reason: str) -> Revision:
@@ -27,12 +22,17 @@ def final_retraction(history: History, reason: str) -> Revision:
 
 
 def with_their_erasures(
-    revision: Revision, merged: History, theirs: History, reasons: Mapping[int, str], is_due: bool
+    revision: Revision,
+    merged: History,
+    theirs: History,
+    reasons: Mapping[int, str],
+    is_due: bool,
+    has_secret: Callable[[Entry], bool],
 ) -> Revision:
     """`merged` is our history with the revision's writes. `reasons` are by their versions.
 
     A version that arrives without its text is marked at once. Ours lose theirs when the commit
-    that erased is merged, which `is_due` says.
+    that erased is merged, which `is_due` says. So do those that have that commit's secret.
     """
     erased = [(entry, reasons[entry.version]) for entry in theirs if entry.version in reasons]
     by_payload = {(e.operation, e.content.payload.sha256): reason for e, reason in erased}
@@ -41,12 +41,14 @@ def with_their_erasures(
         for entry in merged[len(revision.history) :]
         if entry.content.payload.is_erased
     }
-    for entry in with_text(merged, None) if is_due else ():
+    for entry in with_text(merged) if is_due else ():
         if (reason := by_payload.get(("assert", entry.content.payload.sha256))) is not None:
             marked[entry.version] = reason
+        elif has_secret(entry):
+            marked[entry.version] = reasons[max(reasons)]
     whole = next((reason for entry, reason in erased if entry.operation == "retract"), None)
     if is_due and merged and whole is not None:
-        marked = {entry.version: whole for entry in with_text(merged, None)} | marked
+        marked = {entry.version: whole for entry in with_text(merged)} | marked
         last = final_retraction(merged, whole)
         revision = revision._replace(
             writes=[*revision.writes, *last.writes], marks=[*revision.marks, *last.marks]

@@ -16,6 +16,7 @@ from ..ledger.identity import Name
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.live import alias_of
 from ..ledger.records import Claim
+from ..ledger.secrets import keys_with_secret, secrets_in
 from ..pins.element import ElementPlan, Remark
 from ..pins.remarks import OVERRULED
 from ..pins.run import Batch, Consequences, Run, Stored
@@ -226,8 +227,10 @@ class Sync(Run):
     ) -> list[Claim] | None:
         """`None` if the element is to be left just as it is."""
         is_gone = erased_retraction(plan.history) is not None
+        secrets, catalog = secrets_in(plan.marks), self.catalog
         for claim in claims:
-            if is_gone or sources.texts.was_erased(claim.content.payload):
+            has_secret = keys_with_secret(claim.content, secrets, catalog, catalog)
+            if is_gone or has_secret or sources.texts.was_erased(claim.content.payload):
                 what = "it was erased" if is_gone else "these values were erased"
                 if self._erased_rows.leave_out(claim):
                     hint = "It is left out. Remove it at the source too."

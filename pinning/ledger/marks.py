@@ -30,6 +30,8 @@ ERASED = "erased:"
 """The payload text of the version with this number was removed. The value is the reason."""
 ERASED_TEXT = "erased-text:"
 """The payload with this hash was erased, in versions and in marks."""
+SECRET = "secret:"
+"""The value with this digest was erased, and the element may not have it again."""
 
 
 class Mark(NamedTuple):

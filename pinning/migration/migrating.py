@@ -21,6 +21,7 @@ from ..ledger.entries import History, Revision, Write, time_text
 from ..ledger.identity import identity_hash
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.marks import Mark, Marks, standing
+from ..ledger.secrets import secret_marks, secrets_in
 from ..ledger.timeline import Timeline, is_retracted, moved_to
 from ..pinner import Pinner
 from ..pins.element import ElementPlan, Span, within
@@ -176,10 +177,11 @@ class _Migration(Request):
         arrivals.put(list(found.values()))
 
     def _inherited(self, history: History, marks: Marks, successor: Revision) -> list[Mark]:
-        """The marks that a successor takes over: its predecessor's sources and confirmations."""
+        """A successor takes over its predecessor's sources, confirmations and secrets."""
         key = history[0].identity_hash
         confirmed = ElementPlan(key, history, marks).confirmations
         taken = [mark._replace(identity_hash=successor.identity_hash) for mark in confirmed]
+        taken += secret_marks(successor.identity_hash, secrets_in(marks))
         if not (feeds := feeds_of(standing(marks))):
             return taken
         self._feeds |= feeds

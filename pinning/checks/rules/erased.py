@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 
-from ...ledger.contents import as_once_written, values_now, values_of
+from ....ontology.names import quoted
+from ...ledger.contents import as_once_written
 from ...ledger.display import display_name
-from ...ledger.entries import Entry, Revision, Write
+from ...ledger.entries import Entry, History, Revision, Write
 from ...ledger.erasures import erasure_against
 from ...ledger.marks import erasures
+from ...ledger.secrets import keys_with_secret, secrets_in
 from ...read.ledger import Ledger
 from ..objections import ERASED_VALUES, Objection
 from .rule import Proposal, WriteRule
@@ -14,15 +16,20 @@ from .rule import Proposal, WriteRule
 
 class ErasedValues(WriteRule):
     def objections(self, proposal: Proposal) -> Iterator[Objection]:
-        for revision in proposal.revisions:
-            if revision.history:
-                yield from _returning_values(revision, proposal.ledger)
+        revisions = [each for each in proposal.revisions if _may_have_erasures(each.history)]
+        marks = proposal.ledger.marks_as_written([each.identity_hash for each in revisions])
+        for revision in revisions:
+            secrets = secrets_in(marks.get(revision.identity_hash, ()))
+            yield from _returning_values(revision, secrets, proposal.ledger)
 
 
-def _returning_values(revision: Revision, ledger: Ledger) -> Iterator[Objection]:
+def _may_have_erasures(history: History) -> bool:
+    """An element that a migration moved derives from its predecessor, and has its secrets."""
+    return any(e.content.payload.is_erased or (e.version == 1 and e.derived_from) for e in history)
+
+
+def _returning_values(revision: Revision, secrets: set[str], ledger: Ledger) -> Iterator[Objection]:
     erased = [entry for entry in revision.history if entry.content.payload.is_erased]
-    if not erased:
-        return
     marked = erasures(revision.marks)
     for version, write in enumerate(revision.writes, len(revision.history) + 1):
         entry = erasure_against(erased, write) or _erased_under_older_model(erased, write, ledger)
@@ -35,38 +42,13 @@ def _returning_values(revision: Revision, ledger: Ledger) -> Iterator[Objection]
         elif write.content.payload.is_erased and version not in marked:
             problem = "this would copy a version whose values were erased."
             hint = "Pin new values for that time, or end it."
+        elif keys := keys_with_secret(write.content, secrets, ledger.catalog, ledger.catalog):
+            problem = f"this value of {quoted(keys[0])} was erased."
+            hint = "Take it out of the input."
         else:
-            yield from _unrecognisable(revision, write, erased, ledger)
             continue
         name = display_name(write, ledger.catalog.namespace)
         yield Objection(write, ERASED_VALUES, f"{name}: {problem}", hint)
-
-
-def _unrecognisable(
-    revision: Revision, write: Write, erased: list[Entry], ledger: Ledger
-) -> Iterator[Objection]:
-    """Warn of new values. Only one hash of all the erased ones is left, so these may be some."""
-    if write.operation != "assert" or write.position is None:
-        return
-    catalog = ledger.catalog
-    kept = [
-        values_now(entry.content, ledger.catalog_of(entry), catalog)
-        for entry in revision.history
-        if not entry.content.payload.is_erased
-    ]
-    layout = catalog.layout(*write.content.types)
-    new = [
-        f'"{layout.name_of(iri)}"'
-        for iri, values in values_of(write.content, catalog).items()
-        if any(all(value not in other.get(iri, ()) for other in kept) for value in values)
-    ]
-    if new:
-        problem = (
-            f"{display_name(write, catalog.namespace)}: version {erased[-1].version} was erased, "
-            f"and the store cannot tell whether this brings some of it back in {', '.join(new)}."
-        )
-        hint = "If it does, mend the source, and erase the new version too."
-        yield Objection(write, "may-be-erased", problem, hint, blocks=False)
 
 
 def _erased_under_older_model(erased: list[Entry], write: Write, ledger: Ledger) -> Entry | None:

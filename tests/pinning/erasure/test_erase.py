@@ -225,7 +225,7 @@ def test_a_sync_of_dated_rows_leaves_out_only_the_erased_one():
 
     result = store.sync("hr", [*rows, row("juice", 2023)], as_of="2024-01-02")
 
-    assert codes(result) == {"erased", "may-be-erased"}
+    assert codes(result) == {"erased"}
     assert timeline(store) == [
         ("tea", 2020, 2021),
         ("", 2021, 2022),
@@ -244,17 +244,6 @@ def test_a_patch_feed_does_not_clear_its_way_back_to_erased_values():
 
     assert (result.ended, codes(result)) == (1, {"erased-version"})
     assert timeline(store) == [("", None, 2024), ("secret d@example.org", 2024, 2025)]
-
-
-def test_a_new_value_after_an_erased_version_is_pinned_with_a_word_of_doubt():
-    store = new_store()
-    store.pin_graph([row("tea", 2020, email=SECRET)])
-    store.pin_graph([row("tea", 2020)])
-    store.erase("Person/dana", version=1, **WHY)
-    assert store.pin_graph([row("tea", 2010)]).warnings == ()
-    (warning,) = store.sync("hr", [row("milk", email=SECRET)], as_of="2024-01-01").warnings
-    assert warning.code == "may-be-erased"
-    assert 'brings some of it back in "drink", "email"' in str(warning)
 
 
 def exported(store, tmp_path):
@@ -302,3 +291,79 @@ def test_verify_finds_a_marks_text_that_was_edited_or_removed():
         marks[index] = marks[index]._replace(text=text)
         (problem,) = store.verify().problems
         assert fault in problem.message
+
+
+def with_copied_secret():
+    """Version 2 is a patch's copy of version 1, and version 3 has the right values."""
+    store = new_store()
+    store.pin_object(row("tea", 2020, email=SECRET))
+    store.pin_graph([row(None, 2021, phone="1")], patch=True)
+    store.pin_object(row("milk", 2022, phone="1"))
+    return store
+
+
+def test_a_secret_goes_from_its_copies_and_is_refused_beside_other_values(tmp_path):
+    store = with_copied_secret()
+    preview = store.erase("Person/dana", version=1, dry_run=True, **WHY)
+    assert preview.secret == {"drink": ("tea",), "email": (SECRET,)}
+    result = store.erase("Person/dana", version=1, property="email", **WHY)
+    assert (result.versions, result.secret) == ((1, 2), {"email": ()})
+
+    assert 'value of "email" was erased' in refusal(store, row("cola", 2023, email=SECRET))
+    assert codes(store.sync("hr", [row("cola", email=SECRET)], as_of="2024-01-01")) == {"erased"}
+    assert store.pin_graph([row("tea", 2023, email="new", phone="1")]).updated == 1
+    assert SECRET not in exported(store, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"property": "email"}, "Add --version"),
+        ({"version": 1, "property": "emial"}, 'Did you mean "email"'),
+        ({"version": 2, "property": "phone"}, "still believed"),
+    ],
+)
+def test_a_property_that_names_no_secret_is_refused(options, message):
+    with pytest.raises(ontopin.InputError, match=message):
+        with_copied_secret().erase("Person/dana", **options, **WHY)
+
+
+def test_an_unchanged_row_does_not_bring_a_secret_back_beside_a_patch(tmp_path):
+    store = new_store()
+    store.sync("hr", [row("tea", email=SECRET)], as_of="2020-01-01")
+    store.pin_object(row("tea", 2020, email="right"))
+    store.erase("Person/dana", version=1, **WHY)
+    store.sync("it", [row(None, phone="1")], as_of="2021-01-01", patch=True)
+    store.sync("hr", [row("tea", email=SECRET)], as_of="2022-01-01")
+    store.sync("hr", [row("milk", email=SECRET)], as_of="2023-01-01")
+    assert SECRET not in exported(store, tmp_path)
+
+
+@pytest.mark.parametrize("into_the_copy", [False, True])
+def test_a_merge_carries_a_secret_neither_way(tmp_path, into_the_copy):
+    store, copy = new_store(), new_store()
+    store.pin_object(row("tea", 2020, email=SECRET))
+    store.export_bundle(tmp_path / "first.jsonl")
+    copy.import_bundle(tmp_path / "first.jsonl")
+    copy.pin_graph([row(None, 2020, phone="1")], patch=True)
+    store.pin_object(row("tea", 2020))
+    store.erase("Person/dana", version=1, **WHY)
+    source, target = (store, copy) if into_the_copy else (copy, store)
+    source.export_bundle(tmp_path / "second.jsonl")
+    target.import_bundle(tmp_path / "second.jsonl")
+    assert SECRET not in exported(target, tmp_path)
+    assert "was erased" in refusal(target, row("cola", 2023, email=SECRET))
+
+
+@pytest.mark.parametrize("is_erased_first", [False, True])
+def test_a_secret_is_erased_under_both_ids_of_an_element_that_moved(tmp_path, is_erased_first):
+    store = with_copied_secret()
+    script = tmp_path / "move.py"
+    script.write_text("def migrate(record):\n    record['id'] = 'd2'\n")
+    if is_erased_first:
+        store.erase("Person/dana", version=1, **WHY)
+    store.migrate(script)
+    if not is_erased_first:
+        store.erase("Person/d2", version=1, **WHY)
+    assert SECRET not in exported(store, tmp_path)
+    assert "was erased" in refusal(store, row("cola", 2023, id="d2", email=SECRET))
