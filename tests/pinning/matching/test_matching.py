@@ -2,13 +2,14 @@
 
 import random
 import re
+from pathlib import Path
 
 import pytest
 
 import ontopin
 from support import Clock, catalog_from
 from support.drinks import MODEL, codes, date_of, row, timeline
-from support.manual import run_page
+from support.manual import blocks, run_page
 from support.speed import examples
 
 LINKS = ":boss rdfs:domain :Person ; rdfs:range :Person ."
@@ -307,3 +308,18 @@ def test_a_record_with_the_id_of_a_matched_row_makes_no_second_element(store):
     with pytest.raises(ontopin.RefusedError, match=r"is matched to .*dana"):
         store.pin_object(row("cola", id="crm:c1"))
     assert codes(store.match("crm", "c11", "Person/dana")) == {"row-not-seen"}
+
+
+def test_a_template_names_the_property_to_match(project, cli):
+    Path("ontology/email.ttl").write_text(blocks("docs/matching.md", "turtle")[0])
+    with Path("ontopin.toml").open("a") as settings:
+        settings.write("""
+            [[feeds.crm.records]]
+            type = "Person"
+            id = "{No}"
+            match = "email"
+            properties = { name = "{Who}", email = "{Mail}" }""")
+    Path("hr.csv").write_text("id,name,email\n7,Dana,d@example.org\n")
+    Path("crm.csv").write_text("No,Who,Mail\nc1,Dana,d@example.org\n")
+    cli("sync", "hr", "hr.csv", "--type", "Person")
+    assert "1 matched" in cli("sync", "crm", "crm.csv").output
