@@ -19,7 +19,7 @@ from ...pinning.ledger.entries import FUTURE, PAST, Entry, History
 from ...pinning.ledger.identity import identity_hash, version_named
 from ...pinning.ledger.timeline import known_by
 from ...pinning.read.differences import in_batches, touched_between
-from ...pinning.read.entailment import Entailment, Statements
+from ...pinning.read.entailment import Entailment, StatedTriples
 from ...pinning.read.ledger import Ledger, Point
 from ..files.records.rdf_text import lines_of, quads_in
 from .loading import Loader, engine_lines, model_lines
@@ -101,7 +101,7 @@ class Move:
             self._remove(gone)
             self._add(come)
 
-    def _move_element(self, history: History) -> tuple[Statements | None, Statements | None]:
+    def _move_element(self, history: History) -> tuple[StatedTriples | None, StatedTriples | None]:
         """Move an element's own triples, and return what it stated before and states now."""
         self.elements.add(history)
         old, new = known_by(history, self._old.known), known_by(history, self._new.known)
@@ -128,7 +128,7 @@ class Move:
         self._remove(were - are)
         self._add(are - were)
 
-    def _move_version_graphs(self, old: History, new: History, held: Statements | None) -> None:
+    def _move_version_graphs(self, old: History, new: History, held: StatedTriples | None) -> None:
         for entry in old[len(new) :]:
             self.store.remove_graph(_node(self._provenance.version_iri(entry)))
         for entry in new[len(old) :]:
@@ -136,7 +136,7 @@ class Move:
                 said = held.said if held and held.entry is entry else self._entailment.said(entry)
                 self._add(said, self._provenance.version_iri(entry))
 
-    def _stale(self, moves: list[tuple[Statements | None, Statements | None]]) -> set[str]:
+    def _stale(self, moves: list[tuple[StatedTriples | None, StatedTriples | None]]) -> set[str]:
         """The identity hashes of the elements whose consequences may differ after these moves."""
         iris: set[str] = set()
         situations: set[str] = set()
@@ -157,7 +157,7 @@ class Move:
         yield from (_name(q.subject) for q in quads(None, _node(GUFO.mediates), node, state))
         yield from (_name(q.object) for q in quads(node, _node(GUFO.standsIn), None, state))
 
-    def _add_consequences(self, many: Iterable[Statements | None]) -> None:
+    def _add_consequences(self, many: Iterable[StatedTriples | None]) -> None:
         reaching = (statements for statements in many if statements and statements.reaches_others)
         for batch in batches(reaching, 1_000):
             neighbours = self._entailment.neighbours_of(batch)
@@ -193,7 +193,7 @@ class Move:
         graphs = (q.graph_name.value for q in copies if isinstance(q.graph_name, ox.NamedNode))
         return any(graph != PIN.model and not version_named(graph) for graph in graphs)
 
-    def _statements(self, history: History, point: Point) -> Statements | None:
+    def _statements(self, history: History, point: Point) -> StatedTriples | None:
         return self._entailment.statements_at(known_by(history, point.known), point.valid)
 
     def _changed_with_time(self) -> set[str]:
@@ -233,11 +233,11 @@ class Move:
             self.store.remove(quad)
 
 
-def _version(statements: Statements | None) -> int | None:
+def _version(statements: StatedTriples | None) -> int | None:
     return statements.entry.version if statements and not statements.is_over else None
 
 
-def _types(statements: Statements | None) -> tuple[str, ...]:
+def _types(statements: StatedTriples | None) -> tuple[str, ...]:
     return statements.entry.content.types if statements and not statements.is_over else ()
 
 

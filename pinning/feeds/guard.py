@@ -18,7 +18,7 @@ _FEWEST_ELEMENTS = 10
 """In a smaller feed, it is common for half of the rows to lose a value."""
 
 
-class Guard:
+class ExtractGuard:
     def __init__(self, feed: FeedSettings, catalog: Catalog) -> None:
         self.held_count = 0
         """Of the elements that the feed holds before this extract."""

@@ -29,7 +29,7 @@ from .correcting import Edit, add_corrections
 from .erased_rows import ErasedRows
 from .folding import Folder
 from .format_2 import refuse_inexact_replacement
-from .guard import Guard
+from .guard import ExtractGuard
 from .members import catch_up
 from .placing import place
 from .refolding import Refolder
@@ -74,7 +74,7 @@ class Sync(Run):
         self.opening_marks = [placement.mark]
         after = Folder(self._ledger, planned=self.opening_marks)
         self._refolder = self._new_refolder(before, after)
-        self._guard = Guard(self._feed, self.catalog)
+        self._guard = ExtractGuard(self._feed, self.catalog)
         yield from super().plan(now)
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:

@@ -21,7 +21,7 @@ from ..ledger.payload import encode, links, with_roles
 from ..ledger.records import KEYS, REASONS_KEY, STATE, Claim, Incoming, several
 from .event_dates import EventDates, FindOccurrence
 from .intervals import PointProperties, ValidTime, read_start
-from .members import Members, bindings_of
+from .members import RecordMembers, bindings_of
 from .naming import given_id, name_element, name_transition
 from .resolver import Resolver
 from .values import ValueReader
@@ -116,7 +116,7 @@ class Draft:
             ),
         )
 
-    def _patched(self, record: Mapping[str, Any], members: Members) -> tuple[str, ...]:
+    def _patched(self, record: Mapping[str, Any], members: RecordMembers) -> tuple[str, ...]:
         names_state = record.get("state") is not None
         return tuple(sorted({*members.named, STATE} if names_state else members.named))
 
@@ -156,8 +156,8 @@ class Draft:
             return self._fault(error, "type")
         return layout
 
-    def _members(self, layout: Layout, record: Mapping[str, Any]) -> Members:
-        members = Members(layout, self._drafter.vocabulary, self._reader, self._resolver)
+    def _members(self, layout: Layout, record: Mapping[str, Any]) -> RecordMembers:
+        members = RecordMembers(layout, self._drafter.vocabulary, self._reader, self._resolver)
         members.read(record)
         members.unreadable.update(field for field, _ in self._incoming.problems)
         for field, problem in members.problems:
@@ -179,7 +179,7 @@ class Draft:
         return state
 
     def _interval(
-        self, layout: Layout, record: Mapping[str, Any], members: Members
+        self, layout: Layout, record: Mapping[str, Any], members: RecordMembers
     ) -> tuple[int | None, int | None]:
         interval = ValidTime(
             record, members.values, layout, self._drafter.points, self._zone, self._is_end_inclusive
@@ -214,7 +214,7 @@ class Draft:
         self,
         layout: Layout,
         record: Mapping[str, Any],
-        members: Members,
+        members: RecordMembers,
         payload: Mapping[str, object],
         bindings: tuple[Binding, ...],
     ) -> None:
@@ -261,7 +261,7 @@ class Draft:
         self.element = element
 
     def _transition(
-        self, layout: Layout, iri: str | None, occurrence: str | None, members: Members
+        self, layout: Layout, iri: str | None, occurrence: str | None, members: RecordMembers
     ) -> Element | None:
         subject = members.values.get(PIN.subject, [None])[0]
         if not isinstance(subject, str):
@@ -271,7 +271,7 @@ class Draft:
             self._catalog, layout, iri, occurrence, members.values, known.element, known.types
         )
 
-    def _validate(self, members: Members, node: Node) -> None:
+    def _validate(self, members: RecordMembers, node: Node) -> None:
         for flaw in self._drafter.validators.flaws(node, members.participants, members.unreadable):
             fault = self._incoming.fault(BadValueError(flaw.message, code=flaw.code), flaw.field)
             (self.faults if flaw.blocks else self.warnings).append(fault)

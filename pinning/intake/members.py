@@ -19,7 +19,7 @@ from .vocabulary import Vocabulary
 _NONE: Mapping[str, Any] = {}
 
 
-class Members:
+class RecordMembers:
     """A record's values and participants, with a problem for each field that could not be read."""
 
     def __init__(

@@ -30,7 +30,7 @@ from ..pins.withdrawals import retraction
 from ..ports.plans import Plans
 from ..ports.successors import Successors
 from .drafts import Drafting, Script
-from .moves import Moves, in_batches, successor_of
+from .moves import MovedElements, in_batches, successor_of
 from .tally import ChangeTally, SchemaChange
 
 
@@ -97,7 +97,9 @@ class _Migration(Request):
             self._is_going_back = True
         self._folder = Folder(self._ledger)
         self._drafts = drafts = scratch.enter_context(gate.new_plans())
-        self._moves = Moves(self._ledger, drafts, scratch.enter_context(self._new_successors()))
+        self._moves = MovedElements(
+            self._ledger, drafts, scratch.enter_context(self._new_successors())
+        )
         drafting = Drafting(self._pinner, self._script, drafts, self._tally)
         drafting.run(self._histories(), self.refuse)
         self._element_count = drafting.element_count

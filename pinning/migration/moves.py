@@ -50,7 +50,7 @@ def successor_of(draft: Revision) -> str | None:
     return successors.pop()
 
 
-class Moves:
+class MovedElements:
     """Follows moves in rounds: re-pointing a relator changes its IRI, which is another move."""
 
     def __init__(self, ledger: Ledger, drafts: Plans, successors: Successors) -> None:

@@ -30,7 +30,7 @@ MAX_MATERIAL_PAIRS = 100_000
 _NEIGHBOURS_PER_READ = 1_000
 
 
-class Statements(NamedTuple):
+class StatedTriples(NamedTuple):
     """The triples that one `assert` gives without a look at any other element."""
 
     entry: Entry
@@ -131,7 +131,7 @@ class Entailment:
             node.values[PIN.state] = [Literal(entry.content.state)]
         return list(triples_of(entry.element.ontology_iri, node))
 
-    def statements(self, entry: Entry) -> Statements:
+    def statements(self, entry: Entry) -> StatedTriples:
         iri, said = entry.element.ontology_iri, self.said(entry)
         own = self._under_both_names(said) if self._renames else self._closure(said)
         stands = [(s, p, o) for s, p, o in own if p in STANDS_IN and isinstance(o, str)]
@@ -139,9 +139,9 @@ class Entailment:
         own -= turned
         version = VersionName(self._ledger.catalog.namespace, entry.identity_hash, entry.version)
         own.add((iri, PIN.believedVersion, version.iri))
-        return Statements(entry, said, own, turned, stands)
+        return StatedTriples(entry, said, own, turned, stands)
 
-    def statements_at(self, history: History, valid: int) -> Statements | None:
+    def statements_at(self, history: History, valid: int) -> StatedTriples | None:
         """What the element states at a time or, once it has ended, what remains of it."""
         timeline = Timeline(history)
         if stretch := timeline.at(valid):
@@ -149,7 +149,7 @@ class Entailment:
         last = timeline.last_starting_before(valid)
         return self.remains(last.entry) if last else None
 
-    def remains(self, last: Entry) -> Statements | None:
+    def remains(self, last: Entry) -> StatedTriples | None:
         """The links from an element that has ended to the events that created and terminated it.
 
         A marriage is over when its divorce begins, so otherwise no query could join the two.
@@ -162,9 +162,9 @@ class Entailment:
         links = {p: events for p, events in stated if self._renames.current(p) in self._dating}
         said = list(triples_of(last.element.ontology_iri, Node((), links)))
         entailed = self._under_both_names(said) if self._renames else self._closure(said)
-        return Statements(last, self.said(last), set(), entailed, [], is_over=True)
+        return StatedTriples(last, self.said(last), set(), entailed, [], is_over=True)
 
-    def neighbours_of(self, many: Iterable[Statements]) -> dict[str, Neighbour]:
+    def neighbours_of(self, many: Iterable[StatedTriples]) -> dict[str, Neighbour]:
         iris = {iri for statements in many for iri in statements.neighbours()}
         return {
             history[0].element.ontology_iri: Neighbour(known_by(history, self._known))
@@ -173,7 +173,7 @@ class Entailment:
         }
 
     def consequences(
-        self, statements: Statements, neighbours: Mapping[str, Neighbour], valid: int
+        self, statements: StatedTriples, neighbours: Mapping[str, Neighbour], valid: int
     ) -> Consequences:
         present: dict[str, Layout] = {}
         changes: list[int] = []
@@ -200,7 +200,7 @@ class Entailment:
 
     def periods(self, histories: Sequence[History], start: int, end: int) -> Iterator[TimedTriples]:
         """The triples that a batch of elements gives between two valid times."""
-        reaching: list[tuple[int, int, Statements]] = []
+        reaching: list[tuple[int, int, StatedTriples]] = []
         for history in histories:
             for first, last, statements in self._across_time(history, start, end):
                 yield TimedTriples(first, last, statements.own)
@@ -216,7 +216,7 @@ class Entailment:
 
     def _across_time(
         self, history: History, start: int, end: int
-    ) -> Iterator[tuple[int, int, Statements]]:
+    ) -> Iterator[tuple[int, int, StatedTriples]]:
         timeline = Timeline(known_by(history, self._known))
         for stretch in timeline.stretches(PAST, end):
             if start < stretch.end:

@@ -8,7 +8,7 @@ from ..objections import Objection
 from .rule import Proposal, WriteRule
 
 
-class Sources(WriteRule):
+class DerivationSources(WriteRule):
     def objections(self, proposal: Proposal) -> Iterator[Objection]:
         cited = [(w, iri) for r in proposal.revisions for w in r.writes for iri in w.derived_from]
         versions = (name.identity_hash for _, iri in cited if (name := version_named(iri)))
