@@ -100,7 +100,7 @@ def test_end_and_retract_say_what_they_did_and_a_table_can_do_both(project, cli)
     Path("p.csv").write_text("id,name\ndana,Dana\nlee,Lee\nkim,Kim\n")
     assert cli.json("sync", "hr", "p.csv", "--type", "Person", "--as-of", "2020-01-01") == {
         **{"created": 3, "updated": 0, "unchanged": 0, "rejected": 0},
-        **{"commit": 1, "ended": 0, "overruled": 0, "as_of": "2020-01-01T00:00:00Z"},
+        **{"commit": 1, "ended": 0, "overruled": 0, "matched": 0, "as_of": "2020-01-01T00:00:00Z"},
     }
     ending = "end", "Person/dana", "--at", "2024-01-01"
     assert cli(*ending, "--dry-run").stdout.startswith("Would end Person/dana at 2024-01-01; ")
