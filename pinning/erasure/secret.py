@@ -21,6 +21,12 @@ def secret_of(
     if properties and values:
         keys = {_key_named(name, version, values, ledger) for name in properties}
         values = {digest: value for digest, value in values.items() if value.key in keys}
+    else:
+        # Without the values of its key, the element could never be pinned again.
+        layout = ledger.catalog_of(version).layout(*version.content.types)
+        values = {
+            d: v for d, v in values.items() if layout.field(v.key).property.iri not in layout.key
+        }
     believed = {
         digest
         for history in histories

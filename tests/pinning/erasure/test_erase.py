@@ -6,7 +6,7 @@ import pytest
 
 import ontopin
 from ontopin.pinning.gate import removal
-from support import employment, live_graph, organization, person, refusal, report
+from support import catalog_from, employment, live_graph, organization, person, refusal, report
 from support.drinks import codes, new_store, row, seat, timeline
 
 SECRET = "Dana-5ecret"
@@ -367,3 +367,12 @@ def test_a_secret_is_erased_under_both_ids_of_an_element_that_moved(tmp_path, is
         store.erase("Person/d2", version=1, **WHY)
     assert SECRET not in exported(store, tmp_path)
     assert "was erased" in refusal(store, row("cola", 2023, id="d2", email=SECRET))
+
+
+def test_the_value_of_a_key_is_no_secret():
+    model = """:Car a gufo:Kind ; owl:hasKey ( :vin ) .
+        :vin rdfs:domain :Car . :code rdfs:domain :Car ."""
+    store = ontopin.PinStore(catalog_from(model))
+    car = store.pin_object({"type": "Car", "properties": {"vin": "1", "code": SECRET}})
+    assert store.erase(car.iri, **WHY).secret == {"code": ()}
+    assert store.pin_object({"type": "Car", "properties": {"vin": "1"}}).version == 2
