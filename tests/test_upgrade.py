@@ -60,6 +60,7 @@ def test_a_format_1_store_reads_unchanged_and_survives_a_killed_upgrade(tmp_path
         synced = store.sync("members", first_load, as_of="2026-01-01")
         assert (synced.unchanged, synced.commit, stored_format(store)) == (2, 7, 3)
         assert (list(store.snapshot()), list(store.log(limit=6))) == before
-        assert store.sync("members", first_load[:1], as_of="2026-02-01").ended == 1
+        # A book still names lee as its author.
+        assert store.sync("members", first_load[:1], as_of="2026-02-01", strict=False).ended == 1
         assert store.get_live("Person/lee") is None
         assert store.verify(head=FORMAT_1_HEAD).problems == ()
