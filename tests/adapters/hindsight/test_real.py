@@ -53,7 +53,7 @@ def test_knowledge_drop_is_synced_and_recalled(
     assert (found[0]["elements"], found[0]["status"]) == ([answer.ontology_iri], "current")
     assert not any("contracts" in memory["text"] for memory in found)
 
-    cli("retract", answer.ontology_iri, "--cascade")
+    cli("retract", answer.ontology_iri, "--no-strict")
     assert recall("--stale")[0]["status"] == "retracted"
     assert cli.json("hindsight", "sync")["deleted"] == 1
     assert not any("90 days" in memory["text"] for memory in recall("--stale"))
