@@ -86,14 +86,14 @@ def seconds_by_age(size, _):
                 {"type": "Person", "id": str(n), "properties": {"name": f"v{(day + n) // 100}"}}
                 for n in range(size)
             ]
-            start = time.perf_counter()
+            start = time.process_time() + project.server_cpu_seconds()
             result = store.sync("hr", records, as_of=date(2024, 1, 1) + timedelta(day))
-            seconds.append(time.perf_counter() - start)
+            seconds.append(time.process_time() + project.server_cpu_seconds() - start)
             expect((result.created, result.updated), (0, size // 100) if day else (size, 0))
     young, old = (statistics.median(seconds[n - 3 : n + 2]) for n in (30, EXTRACTS))
     print(
         f"Of {size:,} rows, extract 30 takes {young:.2f} s and extract {EXTRACTS} takes "
-        f"{old:.2f} s, {old / young:.2f} times as long. Each is the median of five around it."
+        f"{old:.2f} s of CPU, {old / young:.2f} times as long. Each is the median of five."
     )
 
 

@@ -70,6 +70,10 @@ class Project:
         (row,) = response.raise_for_status().json()["result"]
         return row["reports"]
 
+    def server_cpu_seconds(self) -> float:
+        assert self._server, "it has been started"
+        return sum(self._server.cpu_times()[:2])
+
     def query_cache_bytes(self) -> int:
         return bytes_in(self.folder / ".ontopin" / "sparql")
 
