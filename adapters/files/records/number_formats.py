@@ -40,6 +40,10 @@ _SIGNIFICANT_DIGITS = 15
 _ROUNDING = Context(prec=1000, rounding=ROUND_HALF_UP)
 
 
+class _UnreadableFormatError(Exception):
+    """What the cell shows cannot be worked out from its format."""
+
+
 @dataclass(frozen=True, slots=True)
 class Formatted:
     """A workbook's number, truth value, date or time, and its number format."""
@@ -78,7 +82,7 @@ class Formatted:
             if _FOLLOWS_THE_MACHINE.search(self.format) or self.format == "General":
                 return raw.isoformat() if isinstance(raw, date) else str(self.value)
             return _time_text(raw, _sections(self.format)[0])
-        except (NotImplementedError, OverflowError):
+        except (_UnreadableFormatError, OverflowError):
             raise BadValueError(
                 f"{self} has the format {quoted(self.format)}, which cannot be read as text.",
                 hint="Give the cell a plainer format, or enter it as text.",
@@ -103,7 +107,7 @@ def _literal(token: str) -> str:
     if currency := _CURRENCY.fullmatch(token):
         return currency[1]
     if token.lower().startswith(("[dbnum", "[natnum")):
-        raise NotImplementedError
+        raise _UnreadableFormatError
     if len(token) > 1 and token[0] in "[_*":
         return ""
     return token[1:-1] if token[0] == '"' else token.removeprefix("\\")
@@ -126,7 +130,7 @@ def _number_text(number: Decimal, format: str) -> str:
     if "e+" in codes or "e-" in codes:
         return f"{number:f}"  # An exponent would hide digits.
     if "?" in codes and "/" in codes:
-        raise NotImplementedError
+        raise _UnreadableFormatError
     if "general" in codes:
         text = "".join(
             f"{abs(number):f}" if t.lower() == "general" else _literal(t) for t in tokens
@@ -146,7 +150,7 @@ def _section_for(number: Decimal, sections: list[list[str]]) -> tuple[list[str],
     conditions = [next(filter(None, map(_CONDITION.fullmatch, s)), None) for s in sections]
     if any(conditions):
         if number < 0:
-            raise NotImplementedError
+            raise _UnreadableFormatError
         for tokens, condition in zip(sections, conditions, strict=True):
             if not condition or _COMPARISONS[condition[1]](number, Decimal(condition[2])):
                 return tokens, False
@@ -189,7 +193,7 @@ def _time_text(raw: date | time | timedelta, tokens: list[str]) -> str:
     places = next((len(code) - 1 for code in codes if code.startswith(".0")), 0)
     moment = _as_moment(raw) + timedelta(seconds=0.5 / 10**places)  # To round, not cut short.
     if isinstance(raw, timedelta) and raw < timedelta(0):
-        raise NotImplementedError
+        raise _UnreadableFormatError
     hour = (moment.hour % 12 or 12) if "am/pm" in codes else moment.hour
     units = [(at, code.strip("[")[0]) for at, code in enumerate(codes) if _is_unit(code)]
     shown: list[str] = []
@@ -207,7 +211,7 @@ def _time_text(raw: date | time | timedelta, tokens: list[str]) -> str:
         elif code[0] in "ymd":
             shown.append(_calendar_part(code, moment))
         elif code in ("a", "b", "e", "g"):  # Eras, and other calendars.
-            raise NotImplementedError
+            raise _UnreadableFormatError
         else:
             shown.append(_literal(tokens[at]))
     return "".join(shown).strip()
