@@ -11,6 +11,7 @@ from ...ontology.errors import InputError, explained
 from ...ontology.instants import read_instant, to_micros
 from ...ontology.names import folded, quoted
 from ...pinning.ledger.entries import FIRST_DAY_ENDS, LAST_DAY_BEGINS
+from ...pinning.ledger.points import DAY_MICROS
 from ...pinning.pins.settings import FeedSettings
 from .calls import texts_in
 from .toml import ConfigTable, read_table, table_of
@@ -18,7 +19,6 @@ from .values import time_zone
 from .writes import FeedOptions, SyncOptions
 
 MAX_NAME_LENGTH = 200
-_DAY_MICROS = 86_400 * 10**6
 
 
 _Template = str | StrictBool | int | float | date
@@ -86,7 +86,7 @@ def feed_named(name: str, declared: Mapping[str, Any], given: SyncOptions) -> Fe
     settings = FeedSettings(
         name=name,
         as_of=as_of,
-        day_ends=as_of + _DAY_MICROS
+        day_ends=as_of + DAY_MICROS
         if as_of is not None and _is_date(options.get("as_of"))
         else None,
         since=_time(options, "since"),

@@ -11,6 +11,7 @@ from ..ledger.commits import Commit, Source
 from ..ledger.entries import PAST, Revision, time_text
 from ..ledger.identity import Name
 from ..ledger.marks import FEED, Mark
+from ..ledger.points import DAY_MICROS
 from ..ledger.records import Claim
 from ..pins.element import asserting
 from ..pins.settings import FeedSettings
@@ -18,8 +19,6 @@ from ..ports.members import Member
 from .extracts import extract_mark, feed_key
 from .folding import Folder
 from .stating import statement_of
-
-_DAY_MICROS = 86_400 * 10**6
 
 
 class Placement(NamedTuple):
@@ -106,7 +105,7 @@ def _refuse_doubtful_now(feed: FeedSettings, following: int, its_commit: Commit)
 
 
 def _refuse_doubtful_time(feed: FeedSettings, as_of: int, now: int, following: int | None) -> None:
-    if as_of > now + _DAY_MICROS:
+    if as_of > now + DAY_MICROS:
         raise InputError(
             f"as_of: {time_text(as_of)} is more than a day ahead, so the feed's other extracts "
             "would count as late until then.",
