@@ -6,12 +6,13 @@ from typing import Literal, NamedTuple, TypeAlias
 from ..ledger.entries import FUTURE, Payload, time_text
 from .rows import Json, Row, read_row, read_time
 
-Lasting: TypeAlias = Literal["until-news", "throughout", "wherever-unchanged"]
+Lasting: TypeAlias = Literal["until-news", "throughout", "wherever-unchanged", "suspended"]
 """How long a correction holds within its interval.
 
 - "until-news": until the feeds first say something other than what it corrected.
 - "throughout": whatever they say. This is for a pin with a `valid_to`.
 - "wherever-unchanged": at each time at which they say what it corrected. This is for a migration.
+- "suspended": throughout, until what the element depends on is back. This is for `sync --cascade`.
 """
 
 
@@ -36,6 +37,10 @@ class Correction(NamedTuple):
     """True if it was pinned as a whole record, which needs no feed to make the element exist."""
     came_with: str | None = None
     """The feed whose rows brought it from another element. It leaves when they do."""
+
+    @property
+    def is_suspension(self) -> bool:
+        return self.lasting == "suspended"
 
     def as_json(self) -> Json:
         fields = self._asdict()

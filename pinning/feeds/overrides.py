@@ -56,7 +56,7 @@ def _baseline(override: Override, first: Piece, first_whole: int) -> Facts:
 
 def _holds(override: Override, piece: Piece, name: str, catalog: Catalog) -> bool:
     correction, corrected = override.correction, override.corrected
-    if correction.lasting == "throughout":
+    if correction.lasting == "throughout" or correction.is_suspension:
         return True
     if correction.is_end:
         return piece.facts_of_whole_rows() == corrected

@@ -16,6 +16,7 @@ from .folding import Folder
 from .refolding import Refolder
 from .rows import Row
 from .sources import Sources, has_sources
+from .suspension import suspend, suspended
 
 
 class Pinning(Run):
@@ -39,6 +40,8 @@ class Pinning(Run):
             self._correct(plan, sources, claims)
         else:
             self._cite(plan, claims)
+        if not plan.writes and has_sources(plan.marks):
+            self._end_suspended(plan, claims)
         remark_on_pins(plan, claims, self._catalogs)
 
     def _correct(self, plan: ElementPlan, sources: Sources, claims: list[Claim]) -> None:
@@ -49,6 +52,21 @@ class Pinning(Run):
         self._refolder.refold(plan, sources, claims, revive=True)
         for mark in sources.marks(plan.writes):
             plan.mark(mark)
+
+    def _end_suspended(self, plan: ElementPlan, claims: list[Claim]) -> None:
+        """An end changes nothing while its element is suspended, but must hold when it is back."""
+        ends = sorted(c.valid_from for c in claims if c.operation == "end" and c.valid_from)
+        sources = self._refolder.sources(plan) if ends else None
+        if sources and (spans := suspended(sources)):
+            suspend(sources, [])
+            count, row = len(sources.corrections), Row(plan.history[-1].content)
+            edits = [Edit(at, FUTURE, row, None, open_until=FUTURE) for at in ends]
+            add_corrections(sources, self._refolder.before.fold(sources), edits, self.catalog)
+            if len(sources.corrections) > count:
+                suspend(sources, spans)
+                plan.remarks.clear()
+                for mark in sources.marks(()):
+                    plan.mark(mark)
 
     def _edits(
         self, plan: ElementPlan, sources: Sources, claims: Sequence[Claim]

@@ -10,7 +10,7 @@ from ...ontology.names import quoted
 from ..checks.objections import Objection
 from ..ledger.citations import Citation, citations_text
 from ..ledger.display import display_name
-from ..ledger.entries import FUTURE, PAST, Entry, Write, time_text
+from ..ledger.entries import FUTURE, PAST, Entry, Revision, Write, time_text
 from ..ledger.identity import identity_hash
 from ..ledger.marks import FEED
 from ..ledger.records import Claim
@@ -32,6 +32,7 @@ from .fold import Disagreement, Fold
 from .folding import Folder
 from .pieces import Piece
 from .sources import Sources
+from .suspension import Planner, Returns, suspend
 from .wording import label_of, values_of
 
 _EXAMPLES = 5
@@ -43,6 +44,7 @@ class Refolder:
     def __init__(self, before: Folder, after: Folder, warn: Callable[[Fault], object]) -> None:
         self.before = before
         self.after = after
+        self.returns = Returns(after.ledger)
         self._catalog = after.catalog
         self._warn = warn
         self._disagreeing: dict[str, list[tuple[str, str]]] = {}
@@ -53,7 +55,10 @@ class Refolder:
         """These elements are about to be planned."""
 
     def sources(self, plan: ElementPlan) -> Sources:
-        return self.before.sources(plan.identity_hash, plan.history, plan.marks)
+        sources = self.before.sources(plan.identity_hash, plan.history, plan.marks)
+        if (spans := self.returns.still_suspended.get(plan.identity_hash)) is not None:
+            suspend(sources, spans)
+        return sources
 
     def refold(
         self,
@@ -85,7 +90,12 @@ class Refolder:
                     "are left out, or it is left absent for that time."
                 )
                 self._warn(fault_of(problem, "Pin what held then, if you may.", "erased-version"))
+        self.returns.note(plan)
         return folded
+
+    def follow_returns(self, plan: Planner) -> Iterator[list[Revision]]:
+        """Once every element is planned, plan again what was suspended and may now be back."""
+        return self.returns.follow(self.before.each, plan)
 
     def refuse_disagreements(self) -> None:
         faults = [*self._examples.values()]

@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, JsonValue
 from ...ontology.instants import from_micros
 from ..ledger.commits import Frozen
 from ..ledger.entries import FUTURE
+from ..ledger.spans import within
 from ..ledger.timeline import is_retracted
 from ..ports.members import Members
 from ..read.citing import cited_row
@@ -16,6 +17,7 @@ from .folding import Folder
 from .members import catch_up
 from .pieces import Piece, Voice, touching
 from .sources import Sources
+from .suspension import suspended
 from .wording import label_of, values_of
 
 
@@ -92,6 +94,8 @@ def _conflicts_in(piece: Piece, sources: Sources, ledger: Ledger) -> Iterator[Co
 
     for name, (winner, *rest) in sorted(piece.voices.items()):
         if name == DERIVED_FROM or (name != EXISTS and EXISTS not in piece.facts):
+            continue
+        if name == EXISTS and within(suspended(sources), piece.start, piece.end):
             continue
         losers = [voice for voice in rest if voice.is_rival and _has_lost(name, voice, piece)]
         is_by_hand = winner.kind == "correction" and winner.row.citation.line is not None

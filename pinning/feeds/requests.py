@@ -1,7 +1,7 @@
 """`prefer` and `revert --feed`: writes that have no records, and only fold elements again."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from ...ontology.errors import NotFoundError
 from ...ontology.names import quoted, suggestion
@@ -43,13 +43,10 @@ class Refolding(Request):
         self._refolder = self._new_refolder(before, after)
         self._element_count = 0
         for keys in batches(self._elements(), BATCH_ELEMENTS):
-            histories, marks = self._ledger.histories(keys), self._ledger.marks_as_written(keys)
-            plans = [ElementPlan(key, histories.get(key, []), marks.get(key, [])) for key in keys]
-            self._refolder.load(keys)
-            for plan in plans:
-                self._plan_element(plan)
-            self._element_count += sum(bool(plan.history or plan.writes) for plan in plans)
-            yield [plan.revision() for plan in plans]
+            revisions = self._planned(keys)
+            self._element_count += sum(bool(each.history or each.writes) for each in revisions)
+            yield revisions
+        yield from self._refolder.follow_returns(self._planned)
         self._refolder.refuse_disagreements()
 
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
@@ -68,10 +65,21 @@ class Refolding(Request):
         return PinResult(
             created=self._created_count,
             updated=self._updated_count,
-            unchanged=self._element_count - self._created_count - self._updated_count,
+            unchanged=max(self._element_count - self._created_count - self._updated_count, 0),
             commit=self.last_commit and self.last_commit.commit,
             warnings=self.warnings,
         )
+
+    def _planned(self, keys: Collection[str]) -> list[Revision]:
+        histories, marks = self._ledger.histories(keys), self._ledger.marks_as_written(keys)
+        plans = [ElementPlan(key, histories.get(key, []), marks.get(key, [])) for key in keys]
+        self._refolder.load(keys)
+        for plan in plans:
+            self._plan_element(plan)
+            is_lifted = plan.identity_hash in self._refolder.returns.still_suspended
+            if is_lifted and plan.revision().is_empty:
+                self._refold(plan, self._refolder.sources(plan))
+        return [plan.revision() for plan in plans]
 
     def _new_refolder(self, before: Folder, after: Folder) -> Refolder:
         return Refolder(before, after, self.warn)

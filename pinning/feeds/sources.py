@@ -209,8 +209,8 @@ class Sources:
 
 
 def has_sources(marks: Marks) -> bool:
-    """True if a feed has ever spoken of the element."""
-    return any(mark.topic.startswith(FEED) for mark in marks)
+    """True if a feed has ever spoken of the element, or has suspended it."""
+    return any(mark.topic.startswith(SOURCE_TOPICS) for mark in marks)
 
 
 def rows_in(mark: Mark) -> Sequence[Row]:

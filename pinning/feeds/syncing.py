@@ -1,6 +1,6 @@
 """`sync`: a run whose records are all that a feed knows as of a time."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 
 from ...ontology.errors import fault_of
 from ...ontology.instants import from_micros
@@ -17,6 +17,7 @@ from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.live import alias_of
 from ..ledger.records import Claim
 from ..ledger.secrets import keys_with_secret, secrets_in
+from ..ledger.spans import union
 from ..pins.element import ElementPlan, Remark
 from ..pins.remarks import OVERRULED
 from ..pins.run import Batch, Consequences, Run, Stored
@@ -25,7 +26,6 @@ from ..ports.members import Member, Members
 from ..ports.stage import Stage
 from ..read.ledger import Ledger
 from ..read.migrations import is_displaced
-from .correcting import Edit, add_corrections
 from .erased_rows import ErasedRows
 from .folding import Folder
 from .format_2 import refuse_inexact_replacement
@@ -34,10 +34,10 @@ from .members import catch_up
 from .placing import place
 from .refolding import Refolder
 from .row_times import HeldRow
-from .rows import Row
 from .sources import Sources
 from .statements import Statement
 from .stating import as_partial, statement_of
+from .suspension import suspend, suspended
 
 
 class Sync(Run):
@@ -76,6 +76,12 @@ class Sync(Run):
         self._refolder = self._new_refolder(before, after)
         self._guard = ExtractGuard(self._feed, self.catalog)
         yield from super().plan(now)
+        yield from self._refolder.follow_returns(lambda keys: self._planned_again(keys, now))
+
+    def replan(self, identity_hashes: Collection[str], now: int) -> list[Revision] | None:
+        """Without a withdrawn row, what came back with its element must stay suspended."""
+        has_followed = bool(self._refolder.returns.still_suspended)
+        return None if has_followed else super().replan(identity_hashes, now)
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
         """The source may go on sending what was erased, and the rest must still get in."""
@@ -181,11 +187,10 @@ class Sync(Run):
             statement = as_partial(statement, statements, as_of, held_before)
         if self._is_news(statement, earlier, sources, bool(rows)):
             statements.set(as_of, statement, self._placement.next_extract)
-        if not (sources.was_held or sources.is_held):
-            if self._cascade:
-                self._cascade.end_dependent(plan)
+        is_dependent = self._suspend_for_cascade(sources)
+        is_lifted = plan.identity_hash in self._refolder.returns.still_suspended
+        if not (sources.was_held or sources.is_held or is_dependent or is_lifted):
             return
-        is_dependent = self._correct_for_cascade(plan, sources)
         self._refolder.refold(plan, sources, rows, revive=bool(rows) and self._settings.revive)
         if self._cascade and is_dependent and plan.writes:
             self._cascade.list_dependent(plan)
@@ -237,14 +242,11 @@ class Sync(Run):
                     self.warn(self._fault_at(claim, f"{what}.", hint, ERASED_VALUES))
         return self._erased_rows.kept(plan.identity_hash, claims)
 
-    def _correct_for_cascade(self, plan: ElementPlan, sources: Sources) -> bool:
-        """A dependent that a feed still has is ended as if by hand. Returns whether it is one."""
-        count = len(sources.corrections)
-        if gone := self._cascade and self._cascade.gone.get(plan.identity_hash):
-            row = Row(plan.history[-1].content)
-            edits = (Edit(start, end, row, None) for start, end in gone)
-            add_corrections(sources, self._refolder.after.fold(sources), edits, self.catalog)
-        return len(sources.corrections) > count
+    def _suspend_for_cascade(self, sources: Sources) -> bool:
+        """Returns whether the element depends on one that this extract ends."""
+        if gone := self._cascade and self._cascade.gone.get(sources.key):
+            suspend(sources, union([*suspended(sources), *gone]))
+        return bool(gone)
 
     def _remarks_on_idle_rows(
         self, plan: ElementPlan, rows: list[Claim], statement: Statement, held: Sequence[HeldRow]

@@ -1,6 +1,7 @@
 """What cannot exist without an element goes with it: its relators, its aspects, and theirs."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 from ...ontology.entailment import Direction
 from ...ontology.vocabulary import GUFO
@@ -9,7 +10,7 @@ from ..checks.rules.links import DEPENDENCE
 from ..checks.world import stated_as
 from ..gate.results import Dependent
 from ..ledger.display import display_name
-from ..ledger.entries import FUTURE, PAST, History
+from ..ledger.entries import FUTURE, PAST, Entry, History
 from ..ledger.identity import identity_hash
 from ..ledger.records import Claim
 from ..ledger.spans import Spans, outside, union, within
@@ -19,19 +20,56 @@ from .element import ElementPlan
 from .withdrawals import retraction
 
 
+class Dependence:
+    """Which elements depend on which, by the ties that either of the two states."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        stated = [stated_as(ledger.catalog, Direction(iri)) for iri in DEPENDENCE]
+        self._depends_on = {iri for own, _ in stated for iri in own}
+        self._bears = stated_as(ledger.catalog, Direction(GUFO.inheresIn))[1]
+
+    def causes(self, entry: Entry) -> set[str]:
+        """The IRIs of the elements that this version says it depends on."""
+        return self._targets(entry, self._depends_on)
+
+    def borne(self, entry: Entry) -> set[str]:
+        """The IRIs of the aspects that this version says it bears."""
+        return self._targets(entry, self._bears)
+
+    def dependents(self, histories: Collection[History]) -> dict[str, set[str]]:
+        """The identity hashes of what depended on these elements when it was last present, each
+        with the IRIs of all that it depended on."""
+        iris = {history[0].element.ontology_iri for history in histories}
+        found: defaultdict[str, set[str]] = defaultdict(set)
+        for key, history in self._ledger.mentioning(iris).items():
+            if (last := _last_assertion(history)) and iris & (causes := self.causes(last)):
+                found[key] |= causes
+        for last in filter(None, map(_last_assertion, histories)):
+            for iri in self.borne(last):
+                found[identity_hash(iri)].add(last.element.ontology_iri)
+        return found
+
+    def _targets(self, entry: Entry, properties: Collection[str]) -> set[str]:
+        if not properties:
+            return set()
+        state = State(PAST, FUTURE, entry, self._ledger.catalog_of(entry), self._ledger.catalog)
+        return {t.target for t in state.ties if t.property in properties and not t.is_nested}
+
+
+def _last_assertion(history: History) -> Entry | None:
+    return next((entry for entry in reversed(history) if entry.operation == "assert"), None)
+
+
 class Cascade:
     """A run tells it of each plan, and then plans again the dependents that it finds."""
 
-    def __init__(self, ledger: Ledger, may_retract: bool) -> None:
-        """With `may_retract`, a dependent that is left with no time at all was never true."""
+    def __init__(self, ledger: Ledger) -> None:
         self.gone: dict[str, Spans] = {}
         """When each dependent must be absent, by identity hash."""
         self.dependents: dict[str, Dependent] = {}
         self._ledger = ledger
-        self._may_retract = may_retract
-        stated = [stated_as(ledger.catalog, Direction(iri)) for iri in DEPENDENCE]
-        self._depends_on = {iri for own, _ in stated for iri in own}
-        self._bears = stated_as(ledger.catalog, Direction(GUFO.inheresIn))[1]
+        self._dependence = Dependence(ledger)
         self._absences: dict[str, Spans] = {}
         self._histories: dict[str, History] = {}
 
@@ -65,13 +103,13 @@ class Cascade:
         return sorted(self.gone)
 
     def end_dependent(self, plan: ElementPlan) -> None:
-        """Add to the plan of a dependent what the cascade calls for."""
+        """End a dependent where it must be absent. One left with no time was never true."""
         count = len(plan.writes)
         for interval in self.gone.get(plan.identity_hash, ()):
             plan.clear(*interval)
         if len(plan.writes) == count:
             return
-        if self._may_retract and plan.timeline.last_starting_before() is None:
+        if plan.timeline.last_starting_before() is None:
             plan.drop_writes()
             plan.force(*retraction(plan.history))
         self.list_dependent(plan)
@@ -87,23 +125,16 @@ class Cascade:
     def _losses(self, gone: dict[str, Spans]) -> Iterator[tuple[History, Spans]]:
         """Each dependent of these, and when it goes with them."""
         for history in self._ledger.mentioning(gone).values():
-            for state in self._states(history):
-                for tie in state.ties:
-                    if tie.property in self._depends_on and not tie.is_nested:
-                        yield history, within(gone.get(tie.target, []), state.start, state.end)
+            for start, end, entry in Timeline(history).stretches():
+                for cause in self._dependence.causes(entry):
+                    yield history, within(gone.get(cause, []), start, end)
         borne = {
-            (identity_hash(tie.target), bearer)
-            for bearer in (gone if self._bears else ())
-            for state in self._states(self._histories[bearer])
-            for tie in state.ties
-            if tie.property in self._bears and not tie.is_nested
+            (identity_hash(aspect), bearer)
+            for bearer in gone
+            for stretch in Timeline(self._histories[bearer]).stretches()
+            for aspect in self._dependence.borne(stretch.entry)
         }
         histories = self._ledger.histories({key for key, _ in borne})
         for key, bearer in sorted(borne):
             for start, end, _ in Timeline(histories.get(key, [])).stretches():
                 yield histories[key], within(gone[bearer], start, end)
-
-    def _states(self, history: History) -> Iterator[State]:
-        ledger = self._ledger
-        for start, end, entry in Timeline(history).stretches():
-            yield State(start, end, entry, ledger.catalog_of(entry), ledger.catalog)

@@ -113,7 +113,7 @@ class Run(Request):
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
         if self._settings.cascade:
-            self._cascade = Cascade(self._ledger, may_retract=self._settings.feed is None)
+            self._cascade = Cascade(self._ledger)
         for batch, stored in self._looked_up(self._batches()):
             revisions = self._revisions(batch, stored, now)
             self._count_checked(sum(revision.is_empty for revision in revisions))

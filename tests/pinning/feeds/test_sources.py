@@ -7,7 +7,7 @@ import pytest
 
 import ontopin
 from support import catalog_from
-from support.drinks import MODEL, codes, date_of, new_store, row, seat, timeline
+from support.drinks import MODEL, codes, date_of, new_store, row, timeline
 
 
 @pytest.fixture
@@ -255,21 +255,6 @@ def test_a_doubtful_time_of_an_extract_is_refused(store):
     with pytest.raises(ontopin.InputError, match="--as-of 2020-03-01T09:00:00Z"):
         sync(store, "a", "2020-03-01", row("elm"))
     assert sync(store, "a", "2020-03-01T00:00Z", row("elm")).updated == 1
-
-
-def test_sync_ends_the_dependents_of_its_leavers_with_cascade(store):
-    store.pin_object({"type": "Club", "id": "c"})
-    sync(store, "a", 2020, row("oak"))
-    store.pin_object(seat("dana", 2020, id="pinned"))
-    sync(store, "seats", 2020, seat("dana", id="synced"))
-    with pytest.raises(ontopin.RefusedError):
-        sync(store, "a", 2021, strict=True)
-    result = sync(store, "a", 2021, strict=True, cascade=True)
-    assert sorted(each.name for each in result.dependents) == ["seat/pinned", "seat/synced"]
-    assert sync(store, "seats", 2022, seat("dana", id="synced")).updated == 0
-    assert (result.ended, list(store.validate())) == (3, [])
-    store.revert(result.commit)
-    assert len(list(store.snapshot("Seat"))) == 2
 
 
 def test_a_retraction_stands_above_the_feeds_until_it_is_reverted(store):

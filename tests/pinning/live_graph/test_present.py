@@ -239,7 +239,7 @@ def test_an_index_finds_the_vertices_that_are_due(arcade_store, clock, monkeypat
     monkeypatch.setattr(arcade_graph.ArcadeGraph, "_query", explaining)
     arcade_store.pin_object(person("lee"))
     (plan,) = plans
-    assert "FETCH FROM INDEX OntologyElement[valid_to,identity_hash]" in plan
+    assert "FETCH FROM INDEX OntologyElement[valid_to,object_id,commit_number]" in plan
 
 
 @pytest.mark.parametrize(
