@@ -134,7 +134,8 @@ CREATE INDEX IF NOT EXISTS ON OntologyElement (ontology_iri) UNIQUE;
 CREATE INDEX IF NOT EXISTS ON OntologyElement (content_hash) UNIQUE;
 -- The hash keeps the keys distinct: removing one of many equal keys searches them all.
 CREATE INDEX IF NOT EXISTS ON OntologyElement (object_type, valid_from, valid_to, identity_hash) NOTUNIQUE;
-CREATE INDEX IF NOT EXISTS ON OntologyElement (valid_to, identity_hash) NOTUNIQUE;
+-- An id is far shorter than a hash. For a relator with none, the commit keeps the equal keys few.
+CREATE INDEX IF NOT EXISTS ON OntologyElement (valid_to, object_id, commit_number) NOTUNIQUE;
 CREATE VERTEX TYPE HyperNode IF NOT EXISTS EXTENDS OntologyElement;
 CREATE VERTEX TYPE HyperEdge IF NOT EXISTS EXTENDS OntologyElement;
 
