@@ -100,7 +100,7 @@ def seconds_by_age(size, _):
 def matching(size, folder):
     """A second feed adds a score to each Report of the first, which it knows by id or by code."""
     print("| Second feed | Seconds | Python's peak memory |\n|---|---|---|")
-    for rows, is_matched in (size, False), (size, True), (size // 10, True):
+    for rows, is_matched in (size, False), (size, True), (size // 2, True):
         first = write_lines(folder / "first.jsonl", map(unscored, range(rows)))
         scored = (report(n) | ({"id": f"s{n}"} if is_matched else {}) for n in range(rows))
         second = write_lines(folder / "second.jsonl", scored)
