@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from .pinning.matching.source_ids import UnmatchedRow
     from .pinning.migration.migrating import MigrationResult
     from .pinning.migration.tally import SchemaChange
+    from .pinning.read.following import ChangedElement
 
 __all__ = [
     "BackendError",
@@ -59,6 +60,7 @@ __all__ = [
     "Blame",
     "Catalog",
     "CatchUpResult",
+    "ChangedElement",
     "Commit",
     "Conflict",
     "ConflictError",
@@ -112,6 +114,7 @@ __all__ = [
 _LATE_MODULES = {"hindsight": ".adapters.hindsight", "repair": ".adapters.api.repair"}
 _LATE_NAMES = {
     "CatchUpResult": ".pinning.live_graph.catching_up",
+    "ChangedElement": ".pinning.read.following",
     "Conflict": ".pinning.feeds.reports",
     "FeedSummary": ".pinning.feeds.reports",
     "OtherValue": ".pinning.feeds.reports",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
+from threading import Event
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 from ...ontology.errors import NotFoundError
@@ -18,18 +19,28 @@ from ..options.reads import (
     QUERY_SECONDS,
     BlameOptions,
     DiffOptions,
+    FollowOptions,
     KnownOptions,
     LineageOptions,
     PointOptions,
     SnapshotOptions,
     SparqlOptions,
 )
-from ..options.values import NAME, BinaryOutput, CommitOrTime, Limit, Reference, SnapshotFormat
+from ..options.values import (
+    NAME,
+    BinaryOutput,
+    CommitOrTime,
+    Count,
+    Limit,
+    Reference,
+    SnapshotFormat,
+)
 from .base import StoreBase
 
 if TYPE_CHECKING:
     from ...pinning.feeds.reports import Conflict, FeedSummary
     from ...pinning.matching.source_ids import UnmatchedRow
+    from ...pinning.read.following import ChangedElement
     from ..sparql.named import NamedQuery
     from ..sparql.results import QueryResult
 
@@ -190,6 +201,28 @@ class Reading(StoreBase):
 
         elements = self.snapshot(type, **options)
         write_snapshot(self._ledger, elements, output, format, bool(options.get("all_time")))
+
+    @checked
+    def follow(
+        self, after: Count = 0, **options: Unpack[FollowOptions]
+    ) -> "Iterator[ChangedElement]":
+        """Stream each element that changed after a commit, with its whole believed timeline.
+
+        To keep a copy of the store, replace each element's rows with its timeline, and save its
+        `cursor` in the same transaction. Handling an element twice does no harm.
+
+        Args:
+            after: The `cursor` that you saved last. By default, every element is given.
+
+        Raises:
+            NotFoundError: There is no such commit, as when the store was restored from a backup.
+            ConflictError: The store was replaced by another history while this waited.
+        """
+        from ...pinning.read.following import follow
+        from ..spools.changes import temporary_change_list
+
+        wait_until = (options.get("cancel") or Event()) if options.get("wait") else None
+        return follow(self._ledger, after, options.get("type"), temporary_change_list, wait_until)
 
     @checked
     def log(self, after: int = 0, *, limit: Limit = None) -> Iterator[Commit]:

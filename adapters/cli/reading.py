@@ -1,4 +1,4 @@
-"""Commands that read elements: `get`, `history`, `timeline`, `snapshot` and `log`."""
+"""Commands that read elements: `get`, `history`, `timeline`, `blame`, `snapshot` and `log`."""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -49,7 +49,7 @@ def get(
         if as_json:
             return print_json(element)
         names = display_names(store)
-        names.load(_targets_of(element))
+        names.load(targets_of(element))
         named_members = list(members(element, names))
     recorded = (
         f"{when(element.recorded_at)} by {element.provenance.agent}, in commit {element.commit}"
@@ -122,7 +122,7 @@ def timeline(
         names = display_names(store)
         rows = (
             (when(s.believed_from), when(s.believed_to), s.version, values(s, names))
-            for s in names.loading(stretches, _targets_of)
+            for s in names.loading(stretches, targets_of)
         )
         return print_table(("from", "to", "version", "values"), rows)
 
@@ -153,7 +153,7 @@ def snapshot(
             return output.flush()
         elements = store.snapshot(type_name, **options)
         names = display_names(store)
-        named = names.loading(elements, lambda e: [e.ontology_iri, *_targets_of(e)])
+        named = names.loading(elements, lambda e: [e.ontology_iri, *targets_of(e)])
 
         def row(e: BelievedElement) -> tuple[object, ...]:
             stretch = (when(e.believed_from), when(e.believed_to)) if all_time else ()
@@ -212,7 +212,7 @@ def log(
     as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
-    """List the commits after a cursor, oldest first: the change feed."""
+    """List the commits after a cursor, oldest first."""
     with open_store(project) as store:
         commits = store.log(after, limit=limit)
         versions = (version for commit in commits for version in store.changes(commit.commit))
@@ -272,7 +272,7 @@ def values(element: PinnedElement, names: DisplayNames) -> str:
     return text if element.erasure else cut(text, _LONGEST_VALUES)
 
 
-def _targets_of(element: PinnedElement) -> Iterator[str]:
+def targets_of(element: PinnedElement) -> Iterator[str]:
     """The IRIs whose display names `members` will need."""
     yield from (role.participant for role in element.roles)
     yield from iris_in(value for encoded in element.properties.values() for value in each(encoded))

@@ -43,6 +43,17 @@ class SnapshotOptions(PointOptions, total=False):
     all_time: Annotated[Flag, Option("List each element once for each of its intervals.")]
 
 
+class FollowOptions(Options, total=False):
+    type: Annotated[
+        str | None, Option("Only the intervals over which an element is of this type.", "TYPE")
+    ]
+    wait: Annotated[Flag, Option("Go on as commits land, until interrupted.")]
+    cancel: Annotated[
+        Event | None,
+        Option("An event that another thread can set to end the waiting.", is_python_only=True),
+    ]
+
+
 class ValidateOptions(KnownOptions, total=False):
     valid_at: Annotated[_Time, Option("Only what is broken then. By default, at any time.", "TIME")]
     on_progress: Annotated[

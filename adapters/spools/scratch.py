@@ -20,7 +20,8 @@ ANY_OF = "IN (SELECT value FROM json_each(?))"
 def scratch_database(schema: str) -> Generator[sqlite3.Connection]:
     """Only this process can reach it, so what is unpickled from it is its own."""
     try:
-        with closing(sqlite3.connect("")) as db:
+        # A server takes each item of a stream in whichever thread is free.
+        with closing(sqlite3.connect("", check_same_thread=False)) as db:
             db.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -16384; {schema}")
             yield db
     except sqlite3.OperationalError as error:

@@ -89,6 +89,12 @@ class Ledger:
         ledger.viewpoint = viewpoint
         return ledger
 
+    def under(self, catalog: Catalog) -> "Ledger":
+        """The same ledger, read in the terms of another model."""
+        ledger = copy(self)
+        ledger.catalog, ledger.references = catalog, References(catalog)
+        return ledger
+
     @property
     def _visible(self) -> VisibleLedger:
         return self.viewpoint.visible
