@@ -1,6 +1,7 @@
 """The command line. Commands only parse, call the API and print."""
 
 import gc
+import signal
 import sys
 
 from .app import app
@@ -15,4 +16,12 @@ def main() -> None:
     # By default the collector looks through each batch of records many times while it is built.
     gc.freeze()
     gc.set_threshold(100_000, 2, 2)
+    # An orchestrator stops a step with SIGTERM, and should be told what was stored.
+    signal.signal(signal.SIGTERM, _interrupt)
     app(prog_name="ontopin")
+
+
+def _interrupt(*_: object) -> None:
+    """Do what Ctrl-C does now, since a step that must not be cut in two puts that off."""
+    handler = signal.getsignal(signal.SIGINT)
+    (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, None)

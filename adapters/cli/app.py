@@ -1,11 +1,11 @@
-"""The `ontopin` command: its subcommands, and the exit status of each kind of error."""
+"""The `ontopin` command: its subcommands, and the options that they share."""
 
+from itertools import takewhile
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from ...ontology.errors import BackendError, OntopinError
 from . import (
     amending,
     checking,
@@ -13,6 +13,7 @@ from . import (
     demo,
     erasing,
     feeds,
+    following,
     memory,
     modeling,
     pinning,
@@ -26,30 +27,19 @@ from . import (
     validating,
 )
 from .options import ProjectOption
-from .output import printing_logged_warnings, say
-
-REFUSED = 1
-BACKEND_UNAVAILABLE = 3
-INTERRUPTED = 130
+from .outcome import reporting
 
 
 class _Commands(TyperGroup):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # Wrong usage must be reported as JSON too, so this cannot wait for the parser.
+        ctx.meta["wants_json"] = "--json" in takewhile("--".__ne__, args)
+        with reporting(ctx.meta["wants_json"]):
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
-        try:
-            with printing_logged_warnings():
-                return super().invoke(ctx)
-        except OntopinError as error:
-            say(str(error))
-            raise typer.Exit(
-                BACKEND_UNAVAILABLE if isinstance(error, BackendError) else REFUSED
-            ) from error
-        except BrokenPipeError:
-            raise  # The program that reads our output has stopped. Typer then exits quietly.
-        except OSError as error:
-            say(f"{error.filename}: {error.strerror}." if error.filename else str(error))
-            raise typer.Exit(REFUSED) from error
-        except KeyboardInterrupt:
-            raise typer.Exit(INTERRUPTED) from None
+        with reporting(ctx.meta["wants_json"]):
+            return super().invoke(ctx)
 
 
 app = typer.Typer(
@@ -72,6 +62,7 @@ for module in (
     erasing,
     feeds,
     reading,
+    following,
     sparql,
     questions,
     validating,

@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
+from ...ontology.errors import Fault
 from .options import JsonOption, ProjectOption, display_names
+from .outcome import FailedError
 from .output import print_json, print_json_lines, print_table, say, warn
 
 app = typer.Typer()
@@ -38,8 +40,12 @@ def sync(
     with open(project, on_warning=warn) as memory:
         result = memory.sync(full=full, timeout=timeout, on_progress=show_progress)
         names = display_names(memory.store)
-        for refusal in result.refused:
-            say(f"{names(refusal.ontology_iri)}: {refusal.reason}")
+        faults = [
+            Fault(f"{names(each.ontology_iri)}: {each.reason}", code="refused")
+            for each in result.refused
+        ]
+    for fault in faults:
+        say(str(fault))
     if as_json:
         print_json(result)
     else:
@@ -47,8 +53,9 @@ def sync(
         if result.refused:
             counts += f", {len(result.refused):,} refused (to be tried again)"
         print(f"{counts}; commit {result.commit}")
-    if result.refused:
-        raise typer.Exit(1)
+    if faults:
+        hint = "The next sync tries them again."
+        raise FailedError("Hindsight refused some texts.", hint=hint, code="partial", faults=faults)
 
 
 @hindsight.command(

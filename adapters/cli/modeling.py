@@ -11,7 +11,8 @@ from ..options.writes import MigrateOptions
 from ..project.project import Project
 from .checking import EncodingOption
 from .options import JsonOption, ProjectOption, mention_errors, open_store, with_options
-from .output import print_json_lines, print_result, print_table, say, with_remainder
+from .outcome import FailedError
+from .output import print_json, print_json_lines, print_result, print_table, say, with_remainder
 
 if TYPE_CHECKING:
     from ...pinning.migration.tally import SchemaChange
@@ -44,11 +45,15 @@ def init(
         ),
     ] = None,
     encoding: EncodingOption = None,
+    as_json: JsonOption = False,
 ) -> None:
     """Make a project. With no ontology, it starts from the bundled model."""
     from ..project.scaffold import create_project
 
     project = create_project(folder, ontology or (), shapes or (), namespace, encoding)
+    if as_json:
+        print_json({"project": str(folder), "namespace": project.config.namespace})
+        return
     print(
         f"Made the project {printable(str(folder))}, with the namespace {project.config.namespace}."
     )
@@ -60,6 +65,7 @@ def generate(
     check: Annotated[
         bool, typer.Option("--check", help="Write nothing; show what has drifted, and exit 1.")
     ] = False,
+    as_json: JsonOption = False,
     project: ProjectOption = None,
 ) -> None:
     """Write generated/: the stereotype map, DDL, pydantic models, JSON Schema and reference.
@@ -74,8 +80,12 @@ def generate(
     files = drifted(found, catalog, graph)
     if not check:
         write_files(files)
-    for path, text in files.items():
-        name = os.path.relpath(path, found.root)
+    names = [os.path.relpath(path, found.root) for path in files]
+    if as_json:
+        print_json({"drifted" if check else "written": names})
+    elif not files:
+        print("generated/ is up to date.")
+    for name, (path, text) in () if as_json else zip(names, files.items(), strict=True):
         if not check:
             print(f"wrote {name}")
         elif path.is_file():
@@ -83,11 +93,9 @@ def generate(
             _print_drift(path.read_text(encoding="utf-8", errors="replace"), text)
         else:
             print(f"{name} is missing")
-    if not files:
-        print("generated/ is up to date.")
-    elif check:
-        say("Run `ontopin generate` to bring generated/ up to date.")
-        raise typer.Exit(1)
+    if files and check:
+        hint = "Run `ontopin generate` to bring it up to date."
+        raise FailedError("generated/ has drifted.", hint=hint, code="drifted")
 
 
 def _print_drift(stored: str, wanted: str) -> None:

@@ -4,30 +4,47 @@ import logging
 import sys
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain, islice
 
 import orjson
 from pydantic import BaseModel
 
+from ...ontology.errors import Fault
 from ...ontology.instants import instant_text, shortest_instant_text
 from ...ontology.names import printable
 from ...pinning.gate.results import FeedResult, PinResult
 
 _ROWS_TO_SIZE_BY = 500
 
-_warnings_said: set[str] = set()
+
+@dataclass
+class Report:
+    """What one command has given. `outcome.py` makes one JSON object of it when it ends."""
+
+    result: Mapping[str, object] | None = None
+    warnings: dict[str, Fault] = field(default_factory=dict[str, Fault])
+    is_list: bool = False
+
+
+_reports = [Report()]
+"""The last is the running command's. Its other threads may warn too."""
 
 
 def say(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
 
 
-def warn(message: object) -> None:
+def warn(warning: Fault | str, code: str = "warning") -> None:
     """Print a warning once per command, even if it is both logged and part of a result."""
-    if (text := f"warning: {message}") not in _warnings_said:
-        _warnings_said.add(text)
-        say(text)
+    warnings = _reports[-1].warnings
+    if str(warning) not in warnings:
+        say(f"warning: {warning}")
+    if isinstance(warning, Fault):
+        warnings[str(warning)] = warning
+    else:
+        warnings.setdefault(warning, Fault(warning, code=code))
 
 
 def is_our_warning(record: logging.LogRecord) -> bool:
@@ -37,33 +54,41 @@ def is_our_warning(record: logging.LogRecord) -> bool:
 class _WarningHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if is_our_warning(record):
-            warn(record.getMessage())
+            warn(record.getMessage(), getattr(record, "code", "warning"))
 
 
 @contextmanager
-def printing_logged_warnings() -> Generator[None]:
-    """Print the warnings that ontopin logs during one command."""
+def collecting() -> Generator[Report]:
+    """Collect one command's report, with the warnings that ontopin logs meanwhile."""
     logger, handler = logging.getLogger("ontopin"), _WarningHandler()
-    _warnings_said.clear()
+    _reports.append(Report())
     logger.addHandler(handler)
     try:
-        yield
+        yield _reports[-1]
     finally:
         logger.removeHandler(handler)
+        _reports.pop()
 
 
-def print_json(*items: BaseModel | Mapping[str, object]) -> None:
-    print_json_lines(items)
+def print_json(result: BaseModel | Mapping[str, object]) -> None:
+    """Give the command's one object. It is printed at the end, with any warnings and failure."""
+    _reports[-1].result = orjson.loads(_json_of(result))
 
 
 def print_json_lines(items: Iterable[BaseModel | Mapping[str, object]]) -> None:
+    """Print a list, or a part of it, at once."""
+    _reports[-1].is_list = True
+    write_lines(map(_json_of, items))
+
+
+def write_lines(lines: Iterable[bytes]) -> None:
     sys.stdout.flush()
-    for item in items:
-        line = (
-            item.model_dump_json().encode() if isinstance(item, BaseModel) else orjson.dumps(item)
-        )
-        sys.stdout.buffer.write(line + b"\n")
+    sys.stdout.buffer.writelines(line + b"\n" for line in lines)
     sys.stdout.buffer.flush()
+
+
+def _json_of(item: BaseModel | Mapping[str, object]) -> bytes:
+    return item.model_dump_json().encode() if isinstance(item, BaseModel) else orjson.dumps(item)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -85,7 +110,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def print_result(result: PinResult, as_json: bool, heading: str | None = None) -> None:
     """`heading` says in words what was done, before the counts."""
     for warning in result.warnings:
-        warn(str(warning))
+        warn(warning)
     if as_json:
         print_json(result)
     else:

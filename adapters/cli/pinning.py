@@ -13,6 +13,7 @@ from ..api import PinStore
 from ..options.writes import FileOptions, SyncOptions
 from .amending import list_dependents
 from .options import JsonOption, ProjectOption, open_store, with_options
+from .outcome import FailedError
 from .output import print_json, print_result, say, summary
 from .progress import Follower
 
@@ -85,16 +86,8 @@ def _load(
     try:
         with open_store(project) as store, follower:
             result = load(store, options | callbacks)
-    except RefusedError as error:
-        say(str(error))
-        _report_refusal(error, follower.result, as_json)
-        raise typer.Exit(1) from error
-    except KeyboardInterrupt:
-        say(f"Interrupted. {_committed(follower.result)}")
-        raise
-    except (OntopinError, OSError):
-        if follower.result.commit:
-            say(_committed(follower.result))
+    except (OntopinError, OSError, KeyboardInterrupt) as error:
+        _tell_what_is_stored(error, follower.result, as_json)
         raise
 
     for fault in first_faults:
@@ -104,18 +97,23 @@ def _load(
     list_dependents(result, as_json, bool(options.get("dry_run")))
     print_result(result, as_json)
     if result.rejected:
-        say(f"{_records(result.rejected)} rejected. {advice_on_rejects}")
-        raise typer.Exit(1)
+        problem = f"{_records(result.rejected)} rejected."
+        raise FailedError(problem, hint=advice_on_rejects, code="partial", faults=first_faults)
 
 
-def _report_refusal(error: RefusedError, result: PinResult, as_json: bool) -> None:
-    if result.rejected:
+def _tell_what_is_stored(error: BaseException, result: PinResult, as_json: bool) -> None:
+    """The counts of a run that stored nothing would only mislead, so they are left out."""
+    if isinstance(error, RefusedError) and result.rejected:
         # A fault that is no record's, as when an extract drops a row, cannot be set aside.
         are_all_of_records = all(fault.file or fault.line for fault in error.faults)
         advice = " To store the others, add --rejects FILE." if are_all_of_records else ""
-        say(f"{_records(result.rejected)} refused. Nothing was committed.{advice}")
-    if as_json:
+        error.add_note(f"{_records(result.rejected)} refused. Nothing was committed.{advice}")
+    elif result.commit or isinstance(error, KeyboardInterrupt):
+        error.add_note(_committed(result))
+    if as_json and result.commit:
         print_json(result)
+    elif as_json and isinstance(error, RefusedError):
+        print_json({"rejected": result.rejected, "commit": None})
 
 
 def _committed(result: PinResult) -> str:

@@ -10,7 +10,7 @@ from ...ontology.names import counted, printable
 from ..api import PinStore
 from ..project.project import Project
 from .options import JsonOption, ProjectOption, mention_errors
-from .output import print_json
+from .output import print_json_lines
 
 app = typer.Typer()
 
@@ -41,7 +41,7 @@ def run_model_tests(
             count += 1
             failures += not outcome.ok
             if as_json:
-                print_json(outcome._asdict())
+                print_json_lines([outcome._asdict()])
             else:
                 lines = f"{outcome.name}: {outcome.message}".split("\n")
                 print("ok  " if outcome.ok else "FAIL", "\n       ".join(map(printable, lines)))

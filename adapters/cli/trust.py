@@ -6,11 +6,13 @@ from typing import Annotated, Unpack
 
 import typer
 
+from ...ontology.errors import Fault
 from ...ontology.names import counted, printable
 from ..options.writes import Attribution
 from .database import describe_lag
 from .options import JsonOption, ProjectOption, open_store, with_options
-from .output import print_json, say, warn, with_remainder
+from .outcome import FailedError
+from .output import print_json, warn, with_remainder
 
 app = typer.Typer()
 
@@ -44,9 +46,11 @@ def verify(
             print(f"The live graph {lag}. `ontopin db catch-up` brings it level.")
     if not result.ok:
         is_all_listed = len(result.problems) == result.problem_count
+        hint = None
         if is_all_listed and all(p.check in ("vertex", "edge") for p in result.problems):
-            say("The ledger's hashes hold. `ontopin db rebuild` makes the live graph match it.")
-        raise typer.Exit(1)
+            hint = "The ledger's hashes hold. `ontopin db rebuild` makes the live graph match it."
+        faults = [Fault(str(problem), code=problem.check) for problem in result.problems]
+        raise FailedError("the store does not verify.", hint=hint, code="damaged", faults=faults)
 
 
 @app.command(epilog="Example: ontopin export backup.jsonl.gz")

@@ -215,7 +215,7 @@ class PinnedElement(Frozen):
         Raises:
             InputError: It is no such dump, or its IRI or hashes do not fit its other fields.
         """
-        fields = dict(dump)
+        fields = {key: value for key, value in dump.items() if key != "warnings"}  # From `--json`.
         claimed = {key: fields.pop(key, None) for key in ("identity_hash", "content_hash", "iri")}
         version = identity.version_named(str(claimed["iri"]))
         model = BelievedElement if "believed_from" in fields else cls
