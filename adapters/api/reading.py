@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from threading import Event
-from typing import TYPE_CHECKING, Annotated, Unpack
+from typing import TYPE_CHECKING, Annotated, Unpack, cast
 
 from ...ontology.errors import NotFoundError
 from ...pinning.ledger.commits import Commit
@@ -14,7 +14,7 @@ from ...pinning.read.blame import Blame
 from ...pinning.read.differences import Difference, diff
 from ...pinning.read.lineage import Lineage, lineage
 from ..files.frames.snapshot import Snapshot
-from ..options.calls import checked
+from ..options.calls import checked, texts_in
 from ..options.reads import (
     QUERY_SECONDS,
     BlameOptions,
@@ -25,6 +25,7 @@ from ..options.reads import (
     PointOptions,
     SnapshotOptions,
     SparqlOptions,
+    WriteSnapshotOptions,
 )
 from ..options.values import (
     NAME,
@@ -173,7 +174,9 @@ class Reading(StoreBase):
         if all_time and valid_at is not None:
             raise states.one_time_or_all()
         point = ledger.point(valid_at, options.get("known_at"))
-        return Snapshot(ledger, lambda: states.snapshot(ledger, type, point, after, bool(all_time)))
+        return Snapshot(
+            ledger, type, lambda: states.snapshot(ledger, type, point, after, bool(all_time))
+        )
 
     @checked
     def write_snapshot(
@@ -181,26 +184,29 @@ class Reading(StoreBase):
         output: BinaryOutput,
         format: Annotated[SnapshotFormat, NAME] = "jsonl",
         type: str | None = None,
-        **options: Unpack[SnapshotOptions],
+        **options: Unpack[WriteSnapshotOptions],
     ) -> None:
         """Write a snapshot to a file, as it is read.
 
-        CSV has a column for each property and role, with an apostrophe before any cell that a
-        spreadsheet would run as a formula. RDF keeps every digit, and gives the same hashes when it
-        is pinned again. It has each version's own interval, so it lacks an end that came later.
+        CSV and Parquet have a column for each property and role of the model, and their
+        `valid_from` and `valid_to` are when the row holds. CSV has an apostrophe before any cell
+        that a spreadsheet would run as a formula. RDF keeps every digit, and gives the same hashes
+        when it is pinned again. It has each version's own interval, so it lacks a later end.
 
         Args:
             output: A file that is open for bytes.
-            format: "jsonl", "csv", "turtle" or "ntriples".
+            format: "jsonl", "csv", "parquet", "turtle" or "ntriples".
             type: As for `snapshot`.
 
         Raises:
-            InputError: The format is unknown, or is RDF and `all_time` is given.
+            InputError: The format is unknown, or is RDF and `all_time` is given, or a value does
+                not fit its column of Parquet.
         """
         from ..files.snapshots import write_snapshot
 
-        elements = self.snapshot(type, **options)
-        write_snapshot(self._ledger, elements, output, format, bool(options.get("all_time")))
+        as_text = texts_in(options.pop("as_text", None) or (), "as_text")
+        elements = self.snapshot(type, **cast(SnapshotOptions, options))
+        write_snapshot(elements, output, format, bool(options.get("all_time")), as_text)
 
     @checked
     def follow(

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Literal, Unpack, cast
 
 import typer
 
@@ -18,7 +18,13 @@ from ...pinning.read.differences import ValueChange, changes_by_version
 from ...pinning.read.display_names import DisplayNames
 from ...pinning.read.ledger import Ledger
 from ..api import ledger_of
-from ..options.reads import BlameOptions, KnownOptions, PointOptions, SnapshotOptions
+from ..options.reads import (
+    BlameOptions,
+    KnownOptions,
+    PointOptions,
+    SnapshotOptions,
+    WriteSnapshotOptions,
+)
 from .changes import change_text, iris_in, iris_in_changes, print_changes, value_text
 from .options import (
     JsonOption,
@@ -134,24 +140,28 @@ def snapshot(
         str | None, typer.Option("--type", metavar="TYPE", help="Only this type and its subtypes.")
     ] = None,
     form: Annotated[
-        Literal["table", "jsonl", "csv", "turtle", "ntriples"] | None,
+        Literal["table", "jsonl", "csv", "parquet", "turtle", "ntriples"] | None,
         typer.Option("--format", help="By default, a table. RDF can be pinned again."),
     ] = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
-    **options: Unpack[SnapshotOptions],
+    **options: Unpack[WriteSnapshotOptions],
 ) -> None:
     """List every element at a time, as it was known at a time."""
     if as_json and form not in (None, "jsonl"):
         raise typer.BadParameter("--json means --format jsonl. Give only one of them.")
     form = form or ("jsonl" if as_json else "table")
+    if form == "parquet" and sys.stdout.isatty():
+        raise typer.BadParameter("Parquet is not text. Send it to a file, with > FILE.")
+    if form != "parquet" and "as_text" in options:
+        raise typer.BadParameter("--as-text is for --format parquet.")
     all_time = options.get("all_time")
     with open_store(project) as store:
         if form != "table":
             output = sys.stdout.buffer
             store.write_snapshot(output, form, type_name, **options)
             return output.flush()
-        elements = store.snapshot(type_name, **options)
+        elements = store.snapshot(type_name, **cast(SnapshotOptions, options))
         names = display_names(store)
         named = names.loading(elements, lambda e: [e.ontology_iri, *targets_of(e)])
 

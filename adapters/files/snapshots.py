@@ -1,13 +1,11 @@
-"""Streams a snapshot as JSON Lines, CSV or RDF."""
+"""Streams a snapshot as JSON Lines, CSV, Parquet or RDF."""
 
+import codecs
 import csv
-import io
-from collections.abc import Iterable, Iterator
-from datetime import datetime
-from tempfile import SpooledTemporaryFile
-from typing import IO, Any, get_args
-
-import orjson
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import IO, get_args
 
 from ...ontology import terms
 from ...ontology.catalog import Catalog
@@ -18,20 +16,21 @@ from ...ontology.terms import Node, OrderedList, Triple, Value, triples_of
 from ...ontology.vocabulary import GUFO, PIN, XSD
 from ...pinning.ledger.elements import BelievedElement, PinnedElement
 from ...pinning.ledger.payload import decode
-from ...pinning.read.ledger import Ledger
 from ...pinning.read.lineage import agent_iri
 from ..options.values import SnapshotFormat
-from .frames.rows import columns_of, participants_of, row_of
+from .frames.snapshot import Snapshot, ledger_of, table_of
+from .frames.table import Table, text_of
 from .records.delimited import guarded
 
 
 def write_snapshot(
-    ledger: Ledger,
-    elements: Iterable[BelievedElement],
+    elements: Snapshot,
     output: IO[bytes],
     format: SnapshotFormat,
     all_time: bool,
+    as_text: Sequence[str],
 ) -> None:
+    ledger = ledger_of(elements)
     catalog = ledger.catalog
     if format not in get_args(SnapshotFormat):
         hint = suggestion(format, get_args(SnapshotFormat))
@@ -41,11 +40,15 @@ def write_snapshot(
     if format == "jsonl":
         output.writelines(element.model_dump_json().encode() + b"\n" for element in elements)
     elif format == "csv":
-        _write_csv((_row(element, catalog) for element in elements), output)
+        _write_csv(table_of(elements), elements, output)
+    elif format == "parquet":
+        from .frames.typed import TypedTable
+
+        TypedTable(table_of(elements), as_text, "Parquet").write_parquet(elements, output)
     elif all_time:
         raise InputError(
             "RDF cannot keep apart the intervals of one element.",
-            hint="Write a snapshot of all time as jsonl or csv.",
+            hint="Write a snapshot of all time as jsonl, csv or parquet.",
             code="unfit-format",
         )
     else:
@@ -63,9 +66,9 @@ def _triples(element: PinnedElement, catalog: Catalog) -> Iterator[Triple]:
     """The triples of all that the element's content hash covers. Nothing is inferred."""
     roles = catalog.layout(*element.types).roles
     values = decode(element.properties, element.types, catalog).values
-    for name, participants in participants_of(element).items():
+    for name, bindings in groupby(element.roles, attrgetter("role_name")):
         role = roles.get(name)
-        bound: list[Value] = [*participants]
+        bound: list[Value] = [binding.participant for binding in bindings]
         if role and role.property.ordered:
             bound = [OrderedList(tuple(bound))]
         values.setdefault(role.property.iri if role else GUFO.mediates, []).extend(bound)
@@ -81,39 +84,9 @@ def _triples(element: PinnedElement, catalog: Catalog) -> Iterator[Triple]:
     return triples_of(element.ontology_iri, Node(element.types, values))
 
 
-def _row(element: BelievedElement, catalog: Catalog) -> dict[str, str]:
-    row = row_of(element, element.properties, catalog)
-    return {name: _cell(value) for name, value in row.items()}
-
-
-def _cell(value: Any) -> str:
-    """A value as the text of a cell. Several values, or a nested one, are written as JSON."""
-    match value:
-        case None:
-            return ""
-        case str():
-            return guarded(value)
-        case datetime():
-            return instant_text(value)
-        case [str() as only]:
-            return guarded(only)
-        case _:
-            return orjson.dumps(value).decode()
-
-
-def _write_csv(rows: Iterable[dict[str, str]], output: IO[bytes]) -> None:
-    # The header must name every property that any row has, so the rows wait on disk.
-    with SpooledTemporaryFile(max_size=2**23) as waiting:
-        names: set[str] = set()
-        for row in rows:
-            names.update(row)
-            waiting.write(orjson.dumps(row) + b"\n")
-        waiting.seek(0)
-        columns = columns_of(names)
-        text = io.TextIOWrapper(output, encoding="utf-8", newline="")
-        try:
-            writer = csv.DictWriter(text, columns)
-            writer.writerow({name: guarded(name) for name in columns})
-            writer.writerows(map(orjson.loads, waiting))
-        finally:
-            text.detach()
+def _write_csv(table: Table, elements: Iterable[BelievedElement], output: IO[bytes]) -> None:
+    names = [column.name for column in table.columns]
+    writer = csv.writer(codecs.getwriter("utf-8")(output))
+    writer.writerow(map(guarded, names))
+    for row in map(table.row, elements):
+        writer.writerow([guarded(text_of(row.get(name))) for name in names])

@@ -1,6 +1,6 @@
 """The options of the verbs that read. They work like those of `writes.py`."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from threading import Event
 from typing import Annotated, Literal
 
@@ -41,6 +41,15 @@ class BlameOptions(PointOptions, total=False):
 
 class SnapshotOptions(PointOptions, total=False):
     all_time: Annotated[Flag, Option("List each element once for each of its intervals.")]
+
+
+class WriteSnapshotOptions(SnapshotOptions, total=False):
+    as_text: Annotated[
+        str | Sequence[str] | None,
+        Option(
+            "A column of Parquet to write as text, whatever its type.", "COLUMN", is_repeatable=True
+        ),
+    ]
 
 
 class FollowOptions(Options, total=False):

@@ -1,18 +1,16 @@
-"""Columns of RDF terms as an Arrow table."""
+"""A query's columns of RDF terms as an Arrow table."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
-from itertools import accumulate
 from typing import Any
 
 from ....ontology.instants import read_instant
 from ....ontology.literals import FLOATS, INSTANTS, INTEGER_RANGES
 from ....ontology.terms import Literal
 from ....ontology.vocabulary import XSD
-from ....pinning.ledger.payload import each
 from ..records.extras import library
 
 _FINER_THAN_MICROSECONDS = re.compile(r"\.\d{6}0*[1-9]")
@@ -20,31 +18,20 @@ _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
 
 def table_of(columns: Mapping[str, Sequence[object]], times: Collection[str]) -> Any:
-    """Build a table from cells that are each a term, a Python value, a list of them, or `None`.
+    """Build a table from cells that are each a term, a Python value or `None`.
 
-    If any cell has several values, its column holds lists. The columns in `times` hold timestamps
-    even if they are empty.
+    The columns in `times` hold timestamps even if they are empty.
     """
     arrow = library("pyarrow", "to_arrow")
     return arrow.table(
-        {name: _column(arrow, cells, name in times) for name, cells in columns.items()}
+        {name: _array(arrow, cells, name in times) for name, cells in columns.items()}
     )
 
 
-def _column(arrow: Any, cells: Sequence[object], is_time: bool) -> Any:
-    lists = [[] if cell is None else each(cell) for cell in cells]
-    if any(len(values) > 1 for values in lists):
-        offsets = arrow.array([0, *accumulate(map(len, lists))], arrow.int32())
-        items = _array(arrow, [value for values in lists for value in values], is_time)
-        is_null = arrow.array([not values for values in lists])
-        return arrow.ListArray.from_arrays(offsets, items, mask=is_null)
-    return _array(arrow, [values[0] if values else None for values in lists], is_time)
-
-
-def _array(arrow: Any, terms: list[object], is_time: bool) -> Any:
+def _array(arrow: Any, terms: Sequence[object], is_time: bool) -> Any:
     """An array of the one type that fits all the values, or else of their text."""
     with suppress(ValueError, ArithmeticError, KeyError, arrow.ArrowException):
-        values = [_native(term) if isinstance(term, Literal) else term for term in terms]
+        values = [native(term) if isinstance(term, Literal) else term for term in terms]
         kinds = {type(value) for value in values if value is not None}
         if kinds == {datetime} or (is_time and not kinds):
             return arrow.array(values, arrow.timestamp("us", "UTC"))
@@ -65,7 +52,7 @@ def _as(kind: type, values: list[Any]) -> list[object]:
     return [None if value is None else kind(value) for value in values]
 
 
-def _native(literal: Literal) -> object:
+def native(literal: Literal) -> object:
     """The literal as a Python value. A time finer than microseconds stays text."""
     text, datatype, _ = literal
     if datatype in INTEGER_RANGES:

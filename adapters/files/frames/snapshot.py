@@ -1,25 +1,25 @@
 """The snapshot that `PinStore.snapshot` returns."""
 
-from collections.abc import Callable, Iterator
-from datetime import datetime
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-import orjson
-
-from ....ontology.instants import instant_text
-from ....ontology.terms import Literal
 from ....pinning.ledger.elements import BelievedElement
-from ....pinning.ledger.payload import decode, each
 from ....pinning.read.ledger import Ledger
-from .rows import TIME_COLUMNS, columns_of, row_of
+from ....pinning.read.states import class_named
+from ...options.calls import checked, texts_in
+from .table import Table, text_of
 
 
 class Snapshot(Iterator[BelievedElement]):
     """An iterator of elements. `to_arrow` reads the whole snapshot, and does not consume it."""
 
-    def __init__(self, ledger: Ledger, read: Callable[[], Iterator[BelievedElement]]) -> None:
+    def __init__(
+        self, ledger: Ledger, type_name: str | None, read: Callable[[], Iterator[BelievedElement]]
+    ) -> None:
+        """The catalog of `ledger` is the model of the read, and gives a table its columns."""
         self._ledger = ledger
+        self._type_name = type_name
         self._read = read
         self._elements = read()
 
@@ -30,40 +30,35 @@ class Snapshot(Iterator[BelievedElement]):
         """End the iteration, as `close` does on a generator."""
         self._elements = iter(())
 
-    def to_arrow(self) -> Any:
-        """A `pyarrow.Table`, with the columns of the CSV, and values as Arrow's own types."""
-        from .arrow import table_of
+    @checked
+    def to_arrow(self, *, as_text: str | Sequence[str] = ()) -> Any:
+        """A `pyarrow.Table`, with the columns and types that the model gives.
 
-        catalog = self._ledger.catalog
-        rows = [row_of(element, self._terms(element), catalog) for element in self._read()]
-        names = columns_of(name for row in rows for name in row)
-        return table_of({name: [row.get(name) for row in rows] for name in names}, TIME_COLUMNS)
+        Args:
+            as_text: Columns to give as text, whatever their type.
+
+        Raises:
+            InputError: A value does not fit its column's type, as with a very long decimal.
+        """
+        from .typed import TypedTable
+
+        typed = TypedTable(table_of(self), texts_in(as_text, "as_text"), "to_arrow")
+        return typed.to_arrow(self._read())
 
     def _repr_html_(self) -> str:
         from .notebook import ROWS_SHOWN, html_table
 
-        elements = list(islice(self._read(), ROWS_SHOWN + 1))
-        rows = [row_of(e, e.properties, self._ledger.catalog) for e in elements[:ROWS_SHOWN]]
-        names = columns_of(name for row in rows for name in row)
-        cells = [[", ".join(map(_text, each(row.get(name)))) for name in names] for row in rows]
-        return html_table(names, cells, len(rows) if len(rows) == len(elements) else None)
-
-    def _terms(self, element: BelievedElement) -> dict[str, list[object]]:
-        """Each property's literals and IRIs. A nested value or a list stays as its JSON."""
-        catalog = self._ledger.catalog_version(element.schema_version)
-        terms: dict[str, list[object]] = {}
-        for name, encoded in element.properties.items():
-            (values,) = decode({name: encoded}, element.types, catalog).values.values()
-            terms[name] = [
-                value if isinstance(value, str | Literal) else _text(item)
-                for value, item in zip(values, each(encoded), strict=True)
-            ]
-        return terms
+        table = table_of(self)
+        rows = list(map(table.row, islice(self._read(), ROWS_SHOWN + 1)))
+        names = [c.name for c in table.columns if any(row.get(c.name) is not None for row in rows)]
+        cells = [[text_of(row.get(name)) for name in names] for row in rows[:ROWS_SHOWN]]
+        return html_table(names, cells, len(rows) if len(rows) == len(cells) else None)
 
 
-def _text(value: object) -> str:
-    if isinstance(value, datetime):
-        return instant_text(value)
-    if value is None or isinstance(value, str):
-        return value or ""
-    return orjson.dumps(value).decode()
+def ledger_of(snapshot: Snapshot) -> Ledger:
+    return snapshot._ledger  # pyright: ignore[reportPrivateUsage]
+
+
+def table_of(snapshot: Snapshot) -> Table:
+    ledger, name = ledger_of(snapshot), snapshot._type_name  # pyright: ignore[reportPrivateUsage]
+    return Table(ledger, class_named(ledger.catalog, name) if name else None)
