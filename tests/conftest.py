@@ -34,6 +34,7 @@ def no_settings_from_outside():
         for name in list(os.environ):
             if name.startswith(("ARCADEDB_", "PIN_BACKEND", "ONTOPIN_")):
                 patch.delenv(name)
+        patch.setenv("OPENLINEAGE_DISABLED", "true")
         yield
 
 

@@ -11,6 +11,8 @@ from ...pinning.ledger.commits import Source
 from ...pinning.ledger.elements import PinnedElement
 from ...pinning.ledger.records import Record
 from ...pinning.read.ledger import Ledger, micros
+from ..openlineage.loads import Load
+from ..openlineage.reporting import reported
 from ..options.calls import checked, texts_in
 from ..options.values import RECORDS, ExtractPart, FileOrFrame, FilePath, OneRecord, Reference, Time
 from ..options.writes import (
@@ -102,7 +104,9 @@ class Writing(StoreBase):
         """
         from ..files.records.record_source import pin_inputs
 
-        return pin_inputs(self._pinner, files, options, self._stamp("pin", options))
+        stamp = self._stamp("pin", options)
+        load = Load.of(self.catalog.namespace, None, files, stamp.sources, options)
+        return reported(load, lambda: pin_inputs(self._pinner, files, options, stamp))
 
     @checked
     def sync(self, feed: str, *inputs: ExtractPart, **options: Unpack[SyncOptions]) -> FeedResult:
@@ -127,9 +131,10 @@ class Writing(StoreBase):
             raise InputError(
                 "there is no extract.", hint="Give files, data frames, or a list of records."
             )
-        found = feed_named(feed, self._feeds, options)
-        result = pin_inputs(
-            self._pinner, inputs, found.options, self._stamp("sync", options), found
+        found, stamp = feed_named(feed, self._feeds, options), self._stamp("sync", options)
+        load = Load.of(self.catalog.namespace, feed, inputs, stamp.sources, options)
+        result = reported(
+            load, lambda: pin_inputs(self._pinner, inputs, found.options, stamp, found)
         )
         return cast(FeedResult, result)
 

@@ -8,6 +8,7 @@ import typer
 
 from ...ontology.names import counted, printable
 from ..api import PinStore
+from ..openlineage.reporting import unreported
 from ..project.project import Project
 from .options import JsonOption, ProjectOption, mention_errors
 from .output import print_json_lines
@@ -36,7 +37,7 @@ def run_model_tests(
     folder = Path(os.path.relpath(found.root / "tests"))
     count = failures = 0
     # `strict = false` is not followed, since a test could then tell nothing from a contradiction.
-    with PinStore(catalog, strict=strict or found.config.strict or None) as store:
+    with PinStore(catalog, strict=strict or found.config.strict or None) as store, unreported():
         for outcome in run_tests(folder, store):
             count += 1
             failures += not outcome.ok

@@ -1,0 +1,1 @@
+"""Reporting each `pin` and `sync` to an OpenLineage collector. Start at `reporting.py`."""
