@@ -58,10 +58,13 @@ def test_the_options_for_tables_reach_the_reader(project, cli):
     assert element["canonical_payload"] == '{"name":"Zoë"}'
 
 
-def test_one_bad_record_stores_nothing_and_still_gives_the_counts(project, cli):
+def test_one_bad_record_stores_nothing_and_gives_the_faults(project, cli):
     file = saved("a.jsonl", person(), person("eve", None), {"type": "Persn", "id": "x"})
     result = cli("pin", file, "--json", status=1)
-    assert json.loads(result.stdout) == counts(rejected=2)
+    printed = json.loads(result.stdout)
+    assert printed.items() >= {"code": "refused", "rejected": 2, "commit": None}.items()
+    assert [fault["line"] for fault in printed["faults"]] == [2, 3]
+    assert "created" not in printed
     first, second, last = result.stderr.splitlines()
     assert first.startswith("a.jsonl:2: ")
     assert second == 'a.jsonl:3: the ontology has no type "Persn". Did you mean "Person"?'
@@ -72,7 +75,9 @@ def test_one_bad_record_stores_nothing_and_still_gives_the_counts(project, cli):
 def test_with_rejects_the_rest_is_pinned_and_the_status_is_still_1(in_memory, cli):
     file = saved("a.jsonl", person(), person("eve", None))
     result = cli("pin", file, "--rejects", "r.jsonl", "--json", status=1)
-    assert json.loads(result.stdout) == counts(created=1, rejected=1, commit=1)
+    printed = json.loads(result.stdout)
+    assert printed.items() >= counts(created=1, rejected=1, commit=1).items()
+    assert (printed["code"], printed["faults"][0]["line"]) == ("partial", 2)
     assert "a.jsonl:2: " in result.stderr
     assert json.loads(Path("r.jsonl").read_text())["id"] == "eve"
 
@@ -112,8 +117,10 @@ def test_ctrl_c_says_whether_the_run_was_stored(project, cli, monkeypatch, creat
     file = saved("a.jsonl", *(person(f"p{n}") for n in range(6)))
     with monkeypatch.context() as patch:
         patch.setattr(Follower, "__call__", interrupt)
-        stderr = cli("pin", file, "--batch-size", 2, status=130).stderr
-    assert stderr.startswith(f"Interrupted. {said}")
+        result = cli("pin", file, "--batch-size", 2, "--json", status=130)
+    assert result.stderr.startswith(f"Interrupted. {said}")
+    printed = json.loads(result.stdout)
+    assert (printed["code"], "commit" in printed) == ("interrupted", "commit" not in again)
     assert cli.json("pin", file) == counts(**again)
 
 

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -100,4 +101,8 @@ def test_the_command_writes_each_format(project, cli):
     assert ",Dana," in cli("snapshot", "--format", "csv").stdout
     assert ':name "Dana"' in cli("snapshot", "--format", "turtle").stdout
     assert cli("snapshot", "--format", "ntriples", "--known-at", 0).stdout == ""
+    parquet = cli("snapshot", "--format", "parquet", "--as-text", "version").stdout_bytes
+    (row,) = pq.read_table(io.BytesIO(parquet)).to_pylist()
+    assert (row["id"], row["name"], row["version"]) == ("dana", "Dana", "1")
+    cli("snapshot", "--as-text", "name", status=2)
     cli("snapshot", "--format", "csv", "--json", status=2)
