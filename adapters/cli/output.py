@@ -83,7 +83,8 @@ def print_json_lines(items: Iterable[BaseModel | Mapping[str, object]]) -> None:
 
 def write_lines(lines: Iterable[bytes]) -> None:
     sys.stdout.flush()
-    sys.stdout.buffer.writelines(line + b"\n" for line in lines)
+    for line in lines:
+        sys.stdout.buffer.write(line + b"\n")
     sys.stdout.buffer.flush()
 
 

@@ -61,7 +61,7 @@ def test_an_unreachable_database_is_a_failure_too(staff_folder, cli, monkeypatch
         never_listening.bind(("127.0.0.1", 0))
         monkeypatch.setenv("ARCADEDB_URL", f"http://127.0.0.1:{never_listening.getsockname()[1]}")
         monkeypatch.setenv("ARCADEDB_PASSWORD_FILE", "password")
-        assert cli.json("log", status=3)["code"] == "backend"
+        assert cli.json("log", status=3)["code"] == "unreachable"
 
 
 def test_a_refused_sync_says_why_and_gives_no_counts(project, cli):

@@ -57,7 +57,7 @@ def members(store, type):
 def test_each_row_holds_from_its_valid_from_to_its_valid_to(memory_store):
     for month, name in ("01", "A"), ("03", "C"), ("02", "B"):
         memory_store.sync("hr", [person("007", name)], as_of=f"2024-{month}-01")
-    memory_store.sync("hr", [], as_of="2024-04-01")
+    memory_store.sync("hr", [], as_of="2024-04-01", max_ended=1)
     text = written(memory_store, "csv", all_time=True).decode()
     assert [
         (row["id"], row["name"], row["valid_from"][5:7], row["valid_to"][5:7])
@@ -121,8 +121,10 @@ def test_values_keep_their_meaning():
     ],
 )
 def test_a_value_that_does_not_fit_is_refused_and_no_file_is_begun(column, value, text):
-    store, output = new_store(strict=False), io.BytesIO()
-    store.pin_graph([probe("a"), probe("odd", **{column: value}), probe("z")])
+    backend, output = MemoryBackend(), io.BytesIO()
+    looser = new_store(MODEL.replace("a owl:FunctionalProperty ;", ""), backend=backend)
+    looser.pin_graph([probe("a"), probe("odd", **{column: value}), probe("z")])
+    store = new_store(backend=backend)
     with pytest.raises(ontopin.InputError, match=f"probe/odd: its {column}.* --as-text {column}"):
         store.write_snapshot(output, "parquet")
     assert output.getvalue() == b""
