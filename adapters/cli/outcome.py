@@ -74,7 +74,8 @@ def reporting(wants_json: bool) -> Generator[None]:
 def _failure_of(error: BaseException) -> _Failure:
     match error:
         case RefusedError():
-            detail = f"this was refused, because of {counted(error.count, 'fault')}."
+            detail = f"refused, because of {counted(error.count, 'fault')}."
+            detail += "".join(f" {first}" for first in error.faults[:1])
             return _Failure(error.code, detail, error.hint, error.faults)
         case FailedError():
             return _Failure(error.code, str(error), error.hint, error.faults)

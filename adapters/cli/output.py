@@ -82,6 +82,7 @@ def print_json_lines(items: Iterable[BaseModel | Mapping[str, object]]) -> None:
 
 
 def write_lines(lines: Iterable[bytes]) -> None:
+    sys.stderr.flush()
     sys.stdout.flush()
     for line in lines:
         sys.stdout.buffer.write(line + b"\n")

@@ -108,6 +108,7 @@ def _tell_what_is_stored(error: BaseException, result: PinResult, as_json: bool)
         are_all_of_records = all(fault.file or fault.line for fault in error.faults)
         advice = " To store the others, add --rejects FILE." if are_all_of_records else ""
         error.add_note(f"{_records(result.rejected)} refused. Nothing was committed.{advice}")
+        error.hint = error.hint or advice.strip() or None
     elif result.commit or isinstance(error, KeyboardInterrupt):
         error.add_note(_committed(result))
     if as_json and result.commit:

@@ -4,10 +4,12 @@ import logging
 import os
 from contextlib import AbstractContextManager, closing, suppress
 from importlib.metadata import version
+from typing import cast
 
 from openlineage.client import OpenLineageClient
 from openlineage.client.event_v2 import InputDataset, Job, OutputDataset, Run, RunEvent, RunState
 from openlineage.client.facet_v2 import (
+    DatasetFacet,
     RunFacet,
     dataset_version_dataset,
     error_message_run,
@@ -45,11 +47,11 @@ class Events:
         elif outcome:
             state = RunState.FAIL if isinstance(outcome, Exception) else RunState.ABORT
             facets["errorMessage"] = error_message_run.ErrorMessageRunFacet(
-                without_values(outcome), "PYTHON", producer=_PRODUCER
+                without_values(outcome), "PYTHON"
             )
         else:
             state = RunState.START
-        kind = job_type_job.JobTypeJobFacet("BATCH", "ONTOPIN", "JOB", producer=_PRODUCER)
+        kind = job_type_job.JobTypeJobFacet("BATCH", "ONTOPIN", "JOB")
         return RunEvent(
             eventType=state,
             eventTime=step.time.isoformat(),
@@ -65,18 +67,14 @@ class Events:
 
 def _counts(result: PinResult) -> RunFacet:
     numbers = {name: value for name, value in result if isinstance(value, int)}
-    return RunFacet(producer=_PRODUCER).with_additional_properties(**numbers)
+    return cast(RunFacet, RunFacet().with_additional_properties(**numbers))
 
 
 def _written(load: Load, result: PinResult) -> OutputDataset:
     rows = result.created + result.updated + (result.ended if isinstance(result, FeedResult) else 0)
-    statistics = output_statistics_output_dataset.OutputStatisticsOutputDatasetFacet(
-        rows, producer=_PRODUCER
-    )
-    commit = dataset_version_dataset.DatasetVersionDatasetFacet(
-        str(result.commit), producer=_PRODUCER
-    )
-    facets = {"version": commit} if result.commit else {}
+    statistics = output_statistics_output_dataset.OutputStatisticsOutputDatasetFacet(rows)
+    commit = dataset_version_dataset.DatasetVersionDatasetFacet(str(result.commit))
+    facets: dict[str, DatasetFacet] = {"version": commit} if result.commit else {}
     return OutputDataset(*load.output, facets=facets, outputFacets={"outputStatistics": statistics})
 
 
@@ -85,5 +83,5 @@ def _parent_facet() -> dict[str, RunFacet]:
     with suppress(ValueError):
         namespace, job, run_id = os.environ.get("OPENLINEAGE_PARENT_ID", "").rsplit("/", 2)
         parent = parent_run.Run(run_id), parent_run.Job(namespace, job)
-        return {"parent": parent_run.ParentRunFacet(*parent, producer=_PRODUCER)}
+        return {"parent": parent_run.ParentRunFacet(*parent)}
     return {}

@@ -193,7 +193,9 @@ def test_end_and_retract_give_the_counts_of_pin(pinned, cli):
     assert cli.json("end", "Employment/e", "--at", "2024-01-01", "--agent", "hr") == counts | {
         "commit": 3
     }
-    assert cli.json("retract", "Organization/globex", "--no-strict") == counts | {"commit": 4}
+    retracted = cli.json("retract", "Organization/globex", "--no-strict")
+    assert [warning["code"] for warning in retracted.pop("warnings")] == ["dependence"]
+    assert retracted == counts | {"commit": 4}
     assert [(c["commit"], c["provenance"]["activity"]) for c in cli.lines("log", "--after", 2)] == [
         (3, "end"),
         (4, "retract"),

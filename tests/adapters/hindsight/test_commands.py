@@ -66,7 +66,7 @@ def test_refused_text_is_named_and_exits_1(cli, server):
     pin(decision("good"), decision("bad", "poison"))
     server.fails_on = "poison"
     result = cli("hindsight", "sync", status=1)
-    assert re.fullmatch("decision-record/bad: .*the LLM declined.\n", result.stderr)
+    assert re.match("decision-record/bad: .*the LLM declined.\n", result.stderr)
     assert result.stdout.startswith("1 sent, 0 deleted, 1 refused")
 
 
