@@ -292,11 +292,12 @@ class Writing(StoreBase):
         type and id, the first takes the element's place, and the old element is retracted.
 
         Args:
-            script: The path of a Python file with a function `migrate(record)`. The same file is
-                applied only once.
+            script: The path of a Python file with a function `migrate(record)`. A file of that
+                name is applied only once, unless `again` is given.
 
         Raises:
-            RefusedError: A value cannot be converted, or a new record is bad.
+            RefusedError: A value cannot be converted, a new record is bad, or the script has been
+                edited since it was applied.
             InputError: The script cannot be read, or raised an error.
             ModelError: The store has left this model, and `back` was not given.
         """
@@ -309,6 +310,7 @@ class Writing(StoreBase):
             None if script is None else read_script(script),
             self._stamp("migrate", options),
             temporary_successors,
+            again=bool(options.get("again")),
             back=bool(options.get("back")),
             strict=options.get("strict"),
             dry_run=bool(options.get("dry_run")),

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any, cast
 
 from ...ontology.errors import InputError, place
-from ...pinning.migration.drafts import Script
+from ...pinning.migration.scripts import Script
 from .records.inputs import Input
 
 

@@ -118,6 +118,9 @@ class RevertOptions(AmendOptions, total=False):
 
 
 class MigrateOptions(AmendOptions, total=False):
+    again: Annotated[
+        Flag, Option("Apply the script although one of its name has been applied already.")
+    ]
     back: Annotated[Flag, Option("Go back to a model that the store has left.")]
 
 

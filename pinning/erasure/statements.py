@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from ..feeds.sources import has_sources
+from ..feeds.sources import SOURCE_TOPICS
 from ..feeds.texts import Texts
 from ..ledger.entries import Revision
 from ..ledger.marks import Mark, Marks, erasures
@@ -17,7 +17,7 @@ def with_statements_erased(
     With the whole element, all its rows go. Otherwise each row loses the properties that have one
     of the digests in `secret`. If that is not known, the erased versions' rows lose all theirs.
     """
-    if not has_sources(marks):
+    if not any(mark.topic.startswith(SOURCE_TOPICS) for mark in marks):
         return revision
     erased = erasures(revision.marks)
     texts = Texts(revision.identity_hash, revision.history, [*marks, *revision.marks])

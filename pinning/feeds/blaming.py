@@ -56,6 +56,8 @@ class _Credits:
         winner = next(iter(self._piece.voices.get(name, ())), None)
         if winner is None or winner.feed is None:
             return line
+        if winner.facts[name] != self._sources.facts(winner.row).get(name):
+            return line  # A migration made this of what the row said.
         return self._line(name, line.name, line.value, winner, line.version)
 
     def of_others(self) -> Iterator[Blame]:

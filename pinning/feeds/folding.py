@@ -16,9 +16,10 @@ from ..read.ledger import Ledger
 from .correcting import Edit, add_corrections
 from .corrections import Correction, Lasting
 from .extracts import Extracts, feed_key
-from .facts import EXISTS, TYPES, Erased, Facts, required_of
+from .facts import EXISTS, TYPES, Erased, Facts, differing, required_of
 from .fold import Fold, fold
 from .format_2 import adopt_holdings
+from .migrated import Migrated
 from .overrides import Override
 from .pieces import Voice, touching
 from .preferences import Preferences, preferences_key
@@ -87,50 +88,53 @@ class Folder:
         return held_rows(sources.statements[feed], self.extracts(feed))
 
     def fold(self, sources: Sources) -> Fold:
+        migrated = Migrated(sources)
         said = [
-            (*row.interval, Voice("pinned", None, row, sources.facts_of_whole_row(row)))
+            (*row.interval, Voice("pinned", None, row, migrated.facts_of_whole_row(row)))
             for row in sources.pinned
         ]
         for feed in sources.statements:
             rows = self.held_rows(sources, feed)
-            said += ((held.start, held.end, self._voice(sources, feed, held)) for held in rows)
-            said += self._left_behind(sources, feed, rows)
-        overrides = [self._override(sources, each) for each in sources.corrections.values()]
+            said += ((held.start, held.end, self._voice(migrated, feed, held)) for held in rows)
+            said += self._left_behind(migrated, feed, rows)
+        overrides = [self._override(migrated, each) for each in sources.corrections.values()]
         return fold(said, overrides, self.preferences, self.catalog)
 
-    def _voice(self, sources: Sources, feed: str, held: HeldRow) -> Voice:
+    def _voice(self, migrated: Migrated, feed: str, held: HeldRow) -> Voice:
         if not held.is_patch:
-            return Voice("whole", feed, held.row, sources.facts_of_whole_row(held.row))
+            return Voice("whole", feed, held.row, migrated.facts_of_whole_row(held.row))
         cleared = dict.fromkeys(map(self.catalog.renames.current, held.row.named))
-        return Voice("patch", feed, held.row, cleared | sources.facts(held.row))
+        return Voice("patch", feed, held.row, cleared | migrated.facts(held.row))
 
     def _left_behind(
-        self, sources: Sources, feed: str, rows: Sequence[HeldRow]
+        self, migrated: Migrated, feed: str, rows: Sequence[HeldRow]
     ) -> Iterator[tuple[int, int, Voice]]:
         """What the element keeps of a patch row while the feed no longer has one for it."""
         last_patches = {held.end: held.row for held in rows if held.is_patch}
         covered = union(held[:2] for held in rows) if last_patches else []
         for start, end in outside(covered, PAST, FUTURE):
             if (row := last_patches.get(start)) and start < row.interval[1]:
-                facts = sources.facts(row)
+                facts = migrated.facts(row)
                 needed = {TYPES, STATE, *required_of(self.catalog.layout(*facts[TYPES]))}
                 kept = {name: facts[name] for name in needed & facts.keys()}
                 yield start, min(end, row.interval[1]), Voice("left", feed, row, kept)
 
-    def _override(self, sources: Sources, correction: Correction) -> Override:
+    def _override(self, migrated: Migrated, correction: Correction) -> Override:
         current = self.catalog.renames.current
-        said = {} if correction.is_end else sources.facts(correction.said) | {EXISTS: True}
+        said = {} if correction.is_end else migrated.facts(correction.said) | {EXISTS: True}
         corrected: Facts = {}
         if row := correction.corrected:
-            corrected = sources.facts(row) | dict.fromkeys(map(current, row.named), Erased.VALUE)
+            corrected = migrated.facts(row) | dict.fromkeys(map(current, row.named), Erased.VALUE)
             if correction.was_present:
                 corrected[EXISTS] = True
+        # A script may have moved the corrected value to another property.
+        moved = migrated.changes(correction.said).keys() & differing(said, corrected)
         return Override(
             correction,
             Voice("correction", None, correction.said, said),
-            frozenset(map(current, correction.changed)),
+            frozenset({*map(current, correction.changed), *moved}),
             corrected,
-            [sources.facts(row) | {EXISTS: True} for row in correction.known],
+            [migrated.facts(row) | {EXISTS: True} for row in correction.known],
         )
 
     def _folds_to_belief(self, sources: Sources) -> bool:

@@ -14,14 +14,14 @@ from .sources import SOURCE_TOPICS, Sources, has_sources
 
 def kept(revision: Revision, marks: Marks, folder: Folder, lasting: Lasting) -> Revision:
     """The revision, with the corrections that make the element fold to its new timeline."""
-    marks = [*marks, *revision.marks]
-    if not (revision.writes and has_sources(marks)) or revision.writes[-1].operation == "retract":
+    spans, marks = [*revision.history, *revision.writes], [*marks, *revision.marks]
+    if revision.is_empty or not (spans and has_sources(marks)) or spans[-1].operation == "retract":
         return revision
     sources = folder.sources(revision.identity_hash, revision.history, marks)
     if not sources.is_held:
         return revision
-    count, subject = len(sources.corrections), revision.writes[-1]
-    edits = edits_for(timeline_after(revision), sources, subject.content, lasting)
+    count = len(sources.corrections)
+    edits = edits_for(timeline_after(revision), sources, spans[-1].content, lasting)
     add_corrections(sources, folder.fold(sources), edits, folder.catalog)
     if len(sources.corrections) == count:
         return revision
@@ -34,8 +34,8 @@ def inherited(sources: Sources, heir: Revision, folder: Folder) -> Sequence[Mark
     copy = folder.sources(heir.identity_hash, [], [])
     copy.pinned, copy.statements = sources.pinned, sources.statements
     copy.name = Name.of(heir.writes[0].element)
-    copy.corrections = sources.corrections
-    return copy.marks(heir.writes)
+    copy.corrections, copy.rewrites = sources.corrections, sources.rewrites
+    return copy.marks(())
 
 
 def withdrawn(marks: Marks) -> list[Mark]:

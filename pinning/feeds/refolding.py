@@ -30,7 +30,9 @@ from .facts import (
 )
 from .fold import Disagreement, Fold
 from .folding import Folder
+from .migrated import Migrated
 from .pieces import Piece
+from .rewrites import cannot_return
 from .sources import Sources
 from .suspension import Planner, Returns, suspend
 from .wording import label_of, values_of
@@ -183,11 +185,24 @@ class _Difference:
         for piece in stretches:
             if not self._is_believed(piece):
                 self._assert(piece)
+        if any(rewrite.result is None for rewrite in self._sources.rewrites):
+            self._refuse_unmigrated(pieces)
 
-    def _is_believed(self, piece: Piece) -> bool:
+    def _refuse_unmigrated(self, pieces: Sequence[Piece]) -> None:
+        """A row that a migration could not convert may give only what is believed already."""
+        sources, migrated = self._sources, Migrated(self._sources)
+        for piece in (piece for piece in pieces if EXISTS in piece.facts):
+            for name in piece.facts.keys() & piece.voices.keys() - {DERIVED_FROM}:
+                migration = migrated.failed_in(piece.voices[name][0].row)
+                if migration and not self._is_believed(piece, name) and (it := sources.subject()):
+                    raise cannot_return(display_name(it, self._catalog.namespace), migration)
+
+    def _is_believed(self, piece: Piece, name: str | None = None) -> bool:
+        """With a `name`, only that fact counts."""
         held = within(self._plan.stored, piece.start, piece.end)
         return not outside(union(each[:2] for each in held), piece.start, piece.end) and all(
-            isinstance(entry, Entry) and _says(self._sources.facts_of_version(entry), piece.facts)
+            isinstance(entry, Entry)
+            and _says(self._sources.facts_of_version(entry), piece.facts, name)
             for _, _, entry in held
         )
 
@@ -239,7 +254,9 @@ def _joined(pieces: Sequence[Piece]) -> Iterator[Piece]:
         yield last
 
 
-def _says(stored: Facts, wanted: Facts) -> bool:
+def _says(stored: Facts, wanted: Facts, name: str | None) -> bool:
+    if name:
+        return stored.get(name) == wanted[name]
     rest = {DERIVED_FROM: None}
     return {**stored, **rest} == {**wanted, **rest} and derives_alike(
         wanted.get(DERIVED_FROM, ()), stored.get(DERIVED_FROM, ())

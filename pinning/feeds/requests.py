@@ -37,9 +37,9 @@ class Refolding(Request):
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
         catch_up(self._members, self._ledger)
-        before = Folder(self._ledger)
+        before = Folder(self._ledger, catalog=self.catalog)
         self.opening_marks = self._own_marks(before, now)
-        after = Folder(self._ledger, planned=self.opening_marks)
+        after = Folder(self._ledger, planned=self.opening_marks, catalog=self.catalog)
         self._refolder = self._new_refolder(before, after)
         self._element_count = 0
         for keys in batches(self._elements(), BATCH_ELEMENTS):

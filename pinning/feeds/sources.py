@@ -15,19 +15,20 @@ from ..ledger.contents import converted, in_names_of, is_read_otherwise
 from ..ledger.display import Described
 from ..ledger.entries import PAST, Content, Element, Entry, History, Payload, Write
 from ..ledger.identity import Name, identity_hash, version_named
-from ..ledger.marks import CORRECTION, FEED, PINNED, Mark, Marks, standing
+from ..ledger.marks import CORRECTION, FEED, PINNED, REWRITES, Mark, Marks, standing
 from ..ledger.records import STATE, Claim
 from ..read.ledger import Ledger
 from ..read.migrations import before_migrations
 from .corrections import Correction, read_correction
 from .facts import DERIVED_FROM, EXISTS, Erased, Facts, facts_in
+from .rewrites import Rewrite, Rewrites, key_of, read_rewrites
 from .rows import Json, Row, read_row
 from .statements import DROPPED, NO_ROWS, Statement, Statements, read_statement
 from .texts import Texts
 
-SOURCE_TOPICS = FEED, CORRECTION, PINNED
+SOURCE_TOPICS = FEED, CORRECTION, PINNED, REWRITES
 
-_Said: TypeAlias = Statement | Correction | list[Row]
+_Said: TypeAlias = Statement | Correction | list[Row] | Rewrites
 
 
 class Sources:
@@ -53,6 +54,8 @@ class Sources:
         """By the feed's name."""
         self.corrections: dict[int, Correction] = {}
         """By number, in the order of their making."""
+        self.rewrites: list[Rewrite] = []
+        """What migrations made of its rows. `Migrated` reads the rows through them."""
         self.holdings: Marks = []
         """The marks that format 2 made in place of statements."""
         self._ledger = ledger
@@ -84,6 +87,14 @@ class Sources:
         self._last_correction += 1
         self.corrections[self._last_correction] = correction
 
+    def take_rewrites_of(self, origin: "Sources") -> None:
+        """Rows that come from another element bring what migrations made of them."""
+        rows = {key_of(row) for row, _, _ in self.rows_ever([])} if origin.rewrites else ()
+        feeds = {feed for feed, statements in self.statements.items() if statements.has_rows}
+        known = {key_of(rewrite.said) for rewrite in self.rewrites}
+        ours = (r for r in origin.rewrites if r.feed in feeds or key_of(r.said) in rows)
+        self.rewrites += [rewrite for rewrite in ours if key_of(rewrite.said) not in known]
+
     def drop_stray_corrections(self) -> None:
         """Those that came with rows which have since been matched otherwise, or withdrawn."""
         self.corrections = {
@@ -106,6 +117,19 @@ class Sources:
             ),
             *self.texts.marks_for(payloads, (write.content.payload for write in writes)),
         ]
+
+    def rows_ever(self, marks: Marks) -> Iterator[tuple[Row, str | None, bool]]:
+        """Its rows, even withdrawn ones, each with its feed and whether it is a patch."""
+        of_sources = (m for m in marks if m.value and m.topic.startswith(SOURCE_TOPICS))
+        once_said = ((mark.topic, _said_in(mark, self.texts.payload)) for mark in of_sources)
+        for topic, said in *once_said, *((topic, said) for (topic, _), said in self._said()):
+            if isinstance(said, Statement):
+                yield from ((row, topic.removeprefix(FEED), said.is_patch) for row in said.rows)
+            elif isinstance(said, Correction):
+                rows = said.corrected, *said.known, None if said.is_end else said.said
+                yield from ((row, None, False) for row in rows if row)
+            elif isinstance(said, list):
+                yield from ((row, None, False) for row in said)
 
     def facts(self, row: Row) -> dict[str, Any]:
         """Those of its content and its derivation. The caller may change the result."""
@@ -142,23 +166,23 @@ class Sources:
 
     def content_today(self, row: Row) -> Content:
         """As the catalog of the commit being planned writes it, unless it is erased."""
-        written_under = self._catalog_of(row.written_in)
+        written_under = self.catalog_of(row.written_in)
         if written_under is self.catalog or row.content.payload.is_erased:
             return row.content
         return converted(in_names_of(self.catalog, row.content, written_under), self.catalog)
 
     def is_read_otherwise(self, row: Row) -> bool:
         """True if the very same row would mean something else under today's model."""
-        return is_read_otherwise(row.content, self._catalog_of(row.written_in), self.catalog)
+        return is_read_otherwise(row.content, self.catalog_of(row.written_in), self.catalog)
 
-    def _catalog_of(self, commit: int) -> Catalog:
+    def catalog_of(self, commit: int) -> Catalog:
         ledger = self._ledger
         return (
             ledger.catalog_version(ledger.commit(commit).schema_version) if commit else self.catalog
         )
 
     def _read_content(self, content: Content, written_in: int) -> Facts:
-        catalog, written_under = self.catalog, self._catalog_of(written_in)
+        catalog, written_under = self.catalog, self.catalog_of(written_in)
         payload, keys = self.texts.readable(content.payload)
         layout = written_under.layout(*content.types)
         fields = layout.fields.values() if keys is None else map(layout.field, keys)
@@ -191,6 +215,8 @@ class Sources:
                     self.name = Name(*name) if name else None
             elif isinstance(said, Correction):
                 self.corrections[correction_number(mark)] = said
+            elif isinstance(said, Rewrites):
+                self.rewrites = [*said.each]
             elif said is None:
                 self.holdings.append(mark)
             else:
@@ -201,6 +227,8 @@ class Sources:
     def _said(self) -> Iterator[tuple[tuple[str, int], _Said]]:
         if self.pinned:
             yield (PINNED, PAST), self.pinned
+        if self.rewrites:
+            yield (REWRITES, PAST), Rewrites(tuple(self.rewrites))
         for feed, statements in self.statements.items():
             for as_of, statement in statements:
                 yield (FEED + feed, as_of), statement
@@ -226,6 +254,8 @@ def _said_in(mark: Mark, payload_of: Callable[[str], Payload]) -> _Said | None:
     fields: Json = orjson.loads(mark.value or "")
     if mark.topic.startswith(CORRECTION):
         return read_correction(mark.at, fields, mark.commit, payload_of)
+    if mark.topic == REWRITES:
+        return read_rewrites(fields, mark.commit, payload_of)
     if mark.topic == PINNED:
         return [read_row(row, mark.commit, payload_of) for row in fields["rows"]]
     return read_statement(fields, mark.commit, payload_of) if "rows" in fields else None
@@ -236,7 +266,7 @@ def said_again(mark: Mark) -> Mark:
     if not mark.topic.startswith(SOURCE_TOPICS) or mark.value in (None, DROPPED):
         return mark._replace(commit=0)
     fields: Json = orjson.loads(mark.value)
-    rows = *fields.get("rows", ()), *fields.get("known", ())
+    rows = *fields.get("rows", ()), *fields.get("known", ()), *fields.get("results", ())
     for row in filter(None, [*rows, fields.get("said"), fields.get("corrected")]):
         read = read_row(row, mark.commit, lambda sha256: Payload("", sha256))
         row.pop("model", None)
@@ -251,7 +281,7 @@ def correction_number(mark: Mark) -> int:
 def _rows_of(said: _Said) -> Sequence[Row]:
     if isinstance(said, Correction):
         return [row for row in (said.said, said.corrected, *said.known) if row]
-    return said.rows if isinstance(said, Statement) else said
+    return said if isinstance(said, list) else said.rows
 
 
 def _written(said: _Said, name: Name | None, has_version: bool) -> str:

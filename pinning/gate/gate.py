@@ -192,7 +192,7 @@ class _Passage:
             if not request.defers_graph:
                 catch_up(run.ledger, run.graph, request.catching_up)
             return
-        storing = Storing(run, request, self._plans, provenance, self._now)
+        storing = Storing(run, request, self._plans, request.stamp(provenance), self._now)
         last_revisions = storing.store(finishes_run=not has_more)
         # Once the run is published, the caller must learn of it.
         with interrupt_put_off():

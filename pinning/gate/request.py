@@ -61,6 +61,10 @@ class Request(ABC):
     def plan(self, now: int) -> Iterable[Sequence[Revision]]:
         """Work out all that is to be written, from the store as it is, a batch at a time."""
 
+    def stamp(self, provenance: ProvenanceStamp) -> ProvenanceStamp:
+        """The provenance of its commits, for a request that learns its sources as it plans."""
+        return provenance
+
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
         """True if the request must be committed although it changes no element."""
         return False

@@ -105,6 +105,7 @@ class Moves:
                 for correction in origin.corrections.values():
                     if (moved := correction._replace(came_with=feed)) not in held:
                         sources.correct(moved)
+            sources.take_rewrites_of(origin)
 
     def _take_followers(self) -> None:
         """Other feeds' rows that joined a row's own element go where that row goes."""

@@ -5,18 +5,15 @@ the replacement. The replacement may belong to another element, as when a script
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from copy import deepcopy
-from typing import Any, NamedTuple, cast
+from collections.abc import Callable, Container, Iterator, Sequence
+from typing import Any, cast
 
-from ...ontology.errors import Fault, fault_of
+from ...ontology.errors import BadValueError, Fault, fault_of
 from ..checks.model_changes import ModelChange
-from ..intake.operations import is_operation
 from ..intake.staging import Stager
 from ..ledger.batching import batches
-from ..ledger.commits import MIGRATE, Source
 from ..ledger.display import display_name
-from ..ledger.entries import FUTURE, Content, Element, Entry, History, Revision, Write
+from ..ledger.entries import Content, Element, Entry, History, Revision, Write
 from ..ledger.identity import VersionName, version_named
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.records import Incoming
@@ -26,30 +23,29 @@ from ..pins.element import ElementPlan, ending
 from ..pins.whole_records import first_write
 from ..ports.plans import Plans
 from ..read.ledger import Ledger
+from .scripts import Script
 from .tally import ChangeTally
 from .upgrading import Upgrade, may_differ
 
 
-class Script(NamedTuple):
-    """The user's function from `migrate --with`, and the file that defines it."""
-
-    source: Source
-    call: Callable[[dict[str, Any], str], object]
-    """Takes a record, and the element's name to show in an error."""
-
-
 class Drafting:
     def __init__(
-        self, pinner: Pinner, script: Script | None, drafts: Plans, tally: ChangeTally
+        self,
+        pinner: Pinner,
+        script: Script | None,
+        own_commits: Container[int],
+        drafts: Plans,
+        tally: ChangeTally,
     ) -> None:
+        """`own_commits` are those of a run of the script that format 2 cut short."""
         self.element_count = 0
         self._pinner = pinner
-        self._ledger = ledger = pinner.ledger
+        self._ledger = pinner.ledger
         self._script = script
         self._drafts = drafts
         self._tally = tally
         self._faults: list[Fault] = []
-        self._own_commits, self._finished_at = _earlier_runs(ledger, script)
+        self._own_commits = own_commits
 
     def run(self, histories: Iterator[History], refuse: Callable[[Sequence[Fault]], None]) -> None:
         def records() -> Iterator[Incoming]:
@@ -98,7 +94,8 @@ class Drafting:
         problems: dict[Fault, None] = {}
         for stretch in stretches:
             entry = stretch.entry
-            written_under, is_scripted = self._ledger.catalog_of(entry), self._is_scripted(entry)
+            written_under = self._ledger.catalog_of(entry)
+            is_scripted = self._script is not None and entry.commit not in self._own_commits
             if not (is_scripted or may_differ(entry, written_under, catalog)):
                 continue
             upgrade = Upgrade(entry, written_under, catalog)
@@ -120,31 +117,14 @@ class Drafting:
         self._tally.add(reasons, name)
         return Revision(history, writes, history[0].identity_hash)
 
-    def _is_scripted(self, entry: Entry) -> bool:
-        is_unseen = entry.commit < self._finished_at and entry.commit not in self._own_commits
-        return self._script is not None and is_unseen
-
     def _scripted(
         self, upgrade: Upgrade, stretch: Stretch[Entry], name: str
     ) -> list[dict[str, Any]] | None:
-        """Run the script on a stretch. Returns `None` if no new version is needed."""
-        record = upgrade.record(stretch)
-        argument = deepcopy(record)
-        returned = cast(Script, self._script).call(argument, name)
-        found = [argument if returned is None else returned]
-        if isinstance(returned, list | tuple):
-            found = list(cast("Sequence[object]", returned))
-        if found == [record] and not any(e.code == "gone" for e in upgrade.problems):
-            # Read the record again: a text that must now be a link may name an element.
-            return [record] if upgrade.problems else None
-        if found == [record]:
-            return None
-        if all(isinstance(each, Mapping) and not is_operation(cast(Any, each)) for each in found):
-            return [deepcopy(dict(cast("Mapping[str, Any]", each))) for each in found]
-        problem = "the script returned something other than records."
-        hint = "Return a record, a list of records, or nothing to keep the one that was given."
-        self._faults.append(fault_of(problem, hint, "bad-script", name))
-        return []
+        try:
+            return self._script and self._script.records(upgrade, stretch, name)
+        except BadValueError as error:
+            self._faults.append(fault_of(error.problem, error.hint, error.code, name))
+            return []
 
 
 def believed_stretches(history: History) -> list[Stretch[Entry]]:
@@ -163,20 +143,3 @@ def replacing(
 
 def version_iri(ledger: Ledger, entry: Entry) -> str:
     return VersionName(ledger.catalog.namespace, *entry.key).iri
-
-
-def _earlier_runs(ledger: Ledger, script: Script | None) -> tuple[set[int], int]:
-    """Return the commits that this script has made, and the commit at which it first finished.
-
-    A script need not be idempotent, so it must see neither its own output nor any later version.
-    """
-    commits: dict[int, tuple[int, bool]] = {}
-    for commit in ledger.commits() if script else ():
-        provenance = commit.provenance
-        hashes = (source.sha256 for source in provenance.sources)
-        if commit.reverts:
-            commits = {n: made for n, made in commits.items() if made[0] != commit.reverts}
-        elif script and provenance.activity == MIGRATE and script.source.sha256 in hashes:
-            commits[commit.commit] = commit.run, commit.finishes_run
-    finishing = (number for number, (_, finishes_run) in commits.items() if finishes_run)
-    return set(commits), min(finishing, default=FUTURE)

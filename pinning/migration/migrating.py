@@ -13,14 +13,17 @@ from ..checks.model_changes import ModelChange
 from ..feeds.folding import Folder
 from ..feeds.format_2 import feeds_of
 from ..feeds.keeping import inherited, kept, withdrawn
+from ..feeds.members import catch_up
+from ..feeds.rewrites import UNMIGRATED
 from ..gate.request import Request
 from ..gate.results import PinResult
+from ..ledger.batching import batches
 from ..ledger.commits import MIGRATE, Commit, ProvenanceStamp
 from ..ledger.display import display_name
-from ..ledger.entries import History, Revision, Write, time_text
+from ..ledger.entries import FUTURE, History, Revision, Write, time_text
 from ..ledger.identity import identity_hash
 from ..ledger.limits import BATCH_ELEMENTS
-from ..ledger.marks import Mark, Marks, standing
+from ..ledger.marks import SCRIPT, TEXT, Mark, Marks, standing
 from ..ledger.secrets import secret_marks, secrets_in
 from ..ledger.timeline import Timeline, is_retracted, moved_to
 from ..pinner import Pinner
@@ -29,8 +32,11 @@ from ..pins.patches import keep_confirmations
 from ..pins.withdrawals import retraction
 from ..ports.plans import Plans
 from ..ports.successors import Successors
-from .drafts import Drafting, Script
+from ..read.migrations import script_name, scripts_key
+from .drafts import Drafting
 from .moves import MovedElements, in_batches, successor_of
+from .rewriting import Rewriting
+from .scripts import Script
 from .tally import ChangeTally, SchemaChange
 
 
@@ -47,17 +53,17 @@ def migrate(
     provenance: ProvenanceStamp,
     new_successors: Callable[[], AbstractContextManager[Successors]],
     *,
+    again: bool,
     back: bool,
     strict: bool | None,
     dry_run: bool,
 ) -> MigrationResult:
     if pinner.ledger.head() is None:
         return MigrationResult()
-    sources = (*provenance.sources, script.source) if script else provenance.sources
     # This activity tells later reads, such as `blame`, that these versions only carry values over.
-    provenance = provenance.model_copy(update={"activity": MIGRATE, "sources": sources})
+    provenance = provenance.model_copy(update={"activity": MIGRATE})
     with ExitStack() as scratch:
-        migration = _Migration(pinner, script, scratch, new_successors, back)
+        migration = _Migration(pinner, script, scratch, new_successors, again, back)
         migration.strict = strict
         pinner.gate.write(migration, provenance, dry_run)
     return migration.result()
@@ -73,6 +79,7 @@ class _Migration(Request):
         script: Script | None,
         scratch: ExitStack,
         new_successors: Callable[[], AbstractContextManager[Successors]],
+        is_again: bool,
         may_go_back: bool,
     ) -> None:
         super().__init__(pinner.ledger.catalog)
@@ -81,6 +88,7 @@ class _Migration(Request):
         self._script = script
         self._scratch = scratch
         self._new_successors = new_successors
+        self._is_again = is_again
         self._may_go_back = may_go_back
         self._is_going_back = False
         self._tally = ChangeTally()
@@ -100,11 +108,14 @@ class _Migration(Request):
         self._moves = MovedElements(
             self._ledger, drafts, scratch.enter_context(self._new_successors())
         )
-        drafting = Drafting(self._pinner, self._script, drafts, self._tally)
+        own_commits = self._settle_script(now)
+        drafting = Drafting(self._pinner, self._script, own_commits, drafts, self._tally)
         drafting.run(self._histories(), self.refuse)
         self._element_count = drafting.element_count
         self.conclude()
         self._moves.follow()
+        self._rewrites = rewrites = scratch.enter_context(gate.new_plans())
+        self._rewrite_what_may_return()
 
         arrivals = scratch.enter_context(gate.new_plans())
         for batch in in_batches(drafts):
@@ -117,12 +128,22 @@ class _Migration(Request):
                 rest = [draft for draft in batch if draft.identity_hash not in received]
                 due = [draft for draft in rest if bool(successor_of(draft)) == are_moved]
                 yield self._revise_in_place(due)
+        for batch in in_batches(rewrites):
+            keys = [each.identity_hash for each in batch]
+            done = drafts.get(keys).keys() | arrivals.get(keys).keys()
+            plans = self._plans([each for each in batch if each.identity_hash not in done])
+            yield list(map(self._revision, plans))
+
+    def stamp(self, provenance: ProvenanceStamp) -> ProvenanceStamp:
+        """Only a run that applied a script names it."""
+        return provenance.with_sources(last=[self._script.source] if self._script else [])
 
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
-        """An empty commit adopts the model, or closes a run that format 2 left open."""
+        """An empty commit records the script, adopts the model, or closes a run of format 2."""
         head, last = self._ledger.head(), self._last_migration
         is_other_model = head is not None and head.schema_version != self.catalog.schema_version
-        return self._is_going_back or is_other_model or bool(last and not last.finishes_run)
+        is_open = last and not last.finishes_run
+        return bool(self._script or self._is_going_back or is_other_model or is_open)
 
     def committed(self, revisions: Sequence[Revision], commit: Commit | None, left: int) -> None:
         super().committed(revisions, commit, left)
@@ -141,6 +162,47 @@ class _Migration(Request):
             warnings=self.warnings,
             steps=tuple(self._tally.changes()),
         )
+
+    def _settle_script(self, now: int) -> set[int]:
+        """Drop it if it has been applied. Returns its commits, if format 2 cut its run short."""
+        script = self._script
+        commits = script.commits_among(self._ledger.commits()) if script else []
+        finished = [commit for commit in commits if commit.finishes_run]
+        if script and finished and not self._is_again:
+            self.warn(script.already_applied(finished))
+            self._script = None
+        elif script:
+            key = scripts_key(self.catalog.namespace)
+            self.opening_marks = [Mark(key, SCRIPT, now, script_name(script.source))]
+        settled = finished[-1].commit if finished else 0
+        return {commit.commit for commit in commits if commit.commit > settled}
+
+    def _rewrite_what_may_return(self) -> None:
+        rewriting = Rewriting(self._pinner, self._script, self._drafts, self._moves)
+        for histories in batches(self._ledger.scan(), BATCH_ELEMENTS):
+            self._rewrites.put(rewriting.revisions({h[0].identity_hash: h for h in histories}))
+        with self._pinner.open_members() as members:
+            catch_up(members, self._ledger)
+            # A patch row that waits for its element is in no history.
+            fed = (key for feed in members.feeds() for key, _ in members.all_of(feed, FUTURE))
+            for keys in batches(fed, BATCH_ELEMENTS):
+                waiting = {*keys} - self._ledger.fingerprints(keys).keys()
+                self._rewrites.put(rewriting.revisions({key: [] for key in sorted(waiting)}))
+        for name in rewriting.failures:
+            problem = "a feed's row of it could not be converted, so that row can never hold again."
+            hint = "If it may have to, revert this migration, and mend the script."
+            self.warn(fault_of(problem, hint, UNMIGRATED, name))
+
+    def _plans(self, revisions: Sequence[Revision]) -> list[ElementPlan]:
+        """New plans of these elements, which have only the marks of their rewrites."""
+        keys = [revision.identity_hash for revision in revisions]
+        marks, rewrites = self._ledger.marks_of(keys), self._rewrites.get(keys)
+        plans: list[ElementPlan] = []
+        for key, revision in zip(keys, revisions, strict=True):
+            plans.append(ElementPlan(key, revision.history, marks.get(key, [])))
+            for mark in rewrites[key].marks if key in rewrites else ():
+                plans[-1].mark(mark)
+        return plans
 
     def _histories(self) -> Iterator[History]:
         """Scan the store, and on the way take up the moves of a run that format 2 left open."""
@@ -170,10 +232,10 @@ class _Migration(Request):
             if not any(_includes(other, write) for other in held.writes):
                 found[key] = held._replace(writes=[*held.writes, write])
         moved = {d.identity_hash: (d, successor) for d in drafts if (successor := successor_of(d))}
-        marks = self._ledger.marks_of(moved)
-        for source, (draft, successor) in moved.items():
+        for plan in self._plans([draft for draft, _ in moved.values()]):
+            draft, successor = moved[plan.identity_hash]
             held = found[key := identity_hash(successor)]
-            taken = self._inherited(draft.history, marks.get(source, []), held)
+            taken = self._inherited(draft.history, [*plan.marks, *plan.revision().marks], held)
             found[key] = held._replace(marks=[*held.marks, *taken])
             self._note_move(draft.history, held.writes[0])
         arrivals.put(list(found.values()))
@@ -210,11 +272,10 @@ class _Migration(Request):
 
     def _revise_arrivals(self, arrivals: Sequence[Revision]) -> list[Revision]:
         keys = [arrival.identity_hash for arrival in arrivals]
-        histories, marks = self._ledger.histories(keys), self._ledger.marks_of(keys)
-        drafts = self._drafts.get(keys)
+        histories, drafts = self._ledger.histories(keys), self._drafts.get(keys)
+        plans = self._plans([Revision(histories.get(key, []), [], key) for key in keys])
         revisions: list[Revision] = []
-        for key, arrival in zip(keys, arrivals, strict=True):
-            plan = ElementPlan(key, histories.get(key, []), marks.get(key, []))
+        for key, plan, arrival in zip(keys, plans, arrivals, strict=True):
             if is_retracted(plan.history) and not moved_to(plan.history):
                 hint = "Give the new record another id, or pin that element with --revive first."
                 self._refuse(arrival.writes[0], "it was retracted.", hint, "retracted")
@@ -225,23 +286,21 @@ class _Migration(Request):
         return revisions
 
     def _revise_in_place(self, drafts: Sequence[Revision]) -> list[Revision]:
-        marks = self._ledger.marks_of([draft.identity_hash for draft in drafts])
-        plans = [
-            ElementPlan(d.identity_hash, d.history, marks.get(d.identity_hash, [])) for d in drafts
-        ]
-        for plan, draft in zip(plans, drafts, strict=True):
+        revisions: list[Revision] = []
+        for plan, draft in zip(self._plans(drafts), drafts, strict=True):
             if successor := successor_of(draft):
-                for write in retraction(plan.history):
-                    plan.force(write._replace(derived_from=(successor,)))
-                for mark in withdrawn(plan.marks):
-                    plan.mark(mark)
+                writes = [w._replace(derived_from=(successor,)) for w in retraction(plan.history)]
+                revisions.append(draft._replace(writes=writes, marks=withdrawn(plan.marks)))
             else:
                 self._rewrite(plan, _own_writes(draft), [])
-        return list(map(self._revision, plans))
+                revisions.append(self._revision(plan))
+        return revisions
 
     def _revision(self, plan: ElementPlan) -> Revision:
-        """A feed that goes on saying the old values must not bring them back."""
-        return kept(plan.revision(), plan.marks, self._folder, "wherever-unchanged")
+        """Where the rewritten rows do not fold to what the script made, corrections see to it."""
+        revision = kept(plan.revision(), plan.marks, self._folder, "wherever-unchanged")
+        in_versions = {TEXT + write.content.payload.sha256 for write in plan.writes}
+        return revision._replace(marks=[m for m in revision.marks if m.topic not in in_versions])
 
     def _rewrite(self, plan: ElementPlan, own: Sequence[Write], arrived: Sequence[Write]) -> None:
         sketch = plan.timeline.copy()

@@ -135,15 +135,23 @@ class MovedElements:
     def _targets(self, writes: Iterable[Write]) -> set[str]:
         return {edge.target for w in writes for edge in edges_of("", w.content, self._catalog)}
 
+    def following(self, write: Write) -> Write:
+        """The write, with successors in place of the moved elements that it refers to."""
+        moves = self._successors.of(self._targets([write])) if self.has_any else {}
+        return self._pointed(write, moves) if moves else write
+
     def _repointed(self, write: Write, all_moves: dict[str, str]) -> Write:
+        pointed = self._pointed(write, all_moves)
+        if pointed.element.ontology_iri != write.element.ontology_iri:
+            self.add([(write.element.ontology_iri, pointed.element.ontology_iri)])
+        return pointed
+
+    def _pointed(self, write: Write, all_moves: dict[str, str]) -> Write:
         moves = {iri: all_moves[iri] for iri in self._targets([write]) if iri in all_moves}
         if not moves:
             return write
         content = repointed(write.content, moves, self._catalog)
-        element = self._element(write.element, content, moves)
-        if element.ontology_iri != write.element.ontology_iri:
-            self.add([(write.element.ontology_iri, element.ontology_iri)])
-        return write._replace(element=element, content=content)
+        return write._replace(element=self._element(write.element, content, moves), content=content)
 
     def _element(self, former: Element, content: Content, moves: dict[str, str]) -> Element:
         """Name a re-pointed element. A transition's IRI is made from its subject's type and id."""

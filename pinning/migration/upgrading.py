@@ -13,7 +13,7 @@ from ..intake.members import bindings_of
 from ..intake.naming import element_of, identified
 from ..ledger.contents import with_values
 from ..ledger.conversion import Conversion
-from ..ledger.entries import Entry, moment
+from ..ledger.entries import Entry, Write, moment
 from ..ledger.payload import decode, describe
 from ..ledger.timeline import Stretch
 
@@ -26,7 +26,7 @@ class Upgrade:
     If there are `problems`, such as a removed property, `content` and `element` are a best effort.
     """
 
-    def __init__(self, entry: Entry, written_under: Catalog, catalog: Catalog) -> None:
+    def __init__(self, entry: Entry | Write, written_under: Catalog, catalog: Catalog) -> None:
         self.problems: list[BadValueError] = []
         self._entry = entry
         self._written_under = written_under

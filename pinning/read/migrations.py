@@ -4,11 +4,13 @@ Each migrated version derives from the one that it replaces, and the retraction 
 names its successor. Only a migration's commits may have the activity "migrate".
 """
 
+from collections.abc import Iterable
 from contextlib import suppress
+from urllib.parse import unquote
 
-from ..ledger.commits import MIGRATE
+from ..ledger.commits import MIGRATE, Commit, Source
 from ..ledger.entries import Entry, History
-from ..ledger.identity import version_named
+from ..ledger.identity import identity_hash, version_named
 from ..ledger.timeline import moved_to
 from .finding import matching
 from .ledger import Ledger
@@ -17,6 +19,37 @@ from .references import References
 
 def is_by_migration(ledger: Ledger, entry: Entry) -> bool:
     return ledger.commit(entry.commit).provenance.activity == MIGRATE
+
+
+def standing_migrations(commits: Iterable[Commit]) -> list[Commit]:
+    """The commits of the migrations that have not been reverted, or whose revert has been."""
+    runs: dict[int, list[Commit]] = {}
+    stands: dict[int, bool] = {}
+    effects: dict[int, tuple[int, bool]] = {}  # For each run, a migration and whether it stands.
+    for commit in commits:
+        if commit.reverts in effects:
+            migration, stood = effects[commit.reverts]
+            effects[commit.run] = migration, not stood
+        elif commit.provenance.activity == MIGRATE:
+            runs.setdefault(commit.run, []).append(commit)
+            effects[commit.run] = commit.run, True
+        if commit.run in effects:
+            stands.update([effects[commit.run]])
+    return [commit for run in runs if stands[run] for commit in runs[run]]
+
+
+def script_of(migration: Commit) -> Source | None:
+    """The script is the last of a migration's sources, and the only one that was read."""
+    return next((source for source in migration.provenance.sources[-1:] if source.sha256), None)
+
+
+def script_name(script: Source) -> str:
+    """Without its folder, which differs from one checkout to another."""
+    return unquote(script.iri.rpartition("/")[2])
+
+
+def scripts_key(namespace: str) -> str:
+    return identity_hash(f"{namespace}:scripts")
 
 
 def history_before_migration(ledger: Ledger, entry: Entry, history: History) -> History:

@@ -1,6 +1,6 @@
 """Restoring what was believed of one element before a run."""
 
-from collections.abc import Container
+from collections.abc import Collection
 from itertools import pairwise
 
 from ..feeds.sources import SOURCE_TOPICS, said_again
@@ -10,16 +10,23 @@ from ..ledger.marks import CONFIRMED, Mark
 from ..ledger.timeline import Cover, Timeline, is_retracted
 from ..pins.element import Catalogs, ElementPlan, Span, confirmations, ending, within
 from ..pins.withdrawals import retraction
+from .across import MigratedVersions
 
 
 class Reversal:
     """A run commits each element once, so its entries stand together in the history."""
 
     def __init__(
-        self, plan: ElementPlan, commits: Container[int], catalogs: Catalogs, is_migration: bool
+        self,
+        plan: ElementPlan,
+        commits: Collection[int],
+        catalogs: Catalogs,
+        versions: MigratedVersions,
+        is_migration: bool,
     ) -> None:
         """What a migration replaced comes back unchecked, as `catalogs.current` wrote it."""
         self._is_migration = is_migration
+        self._versions = versions
         self._plan = plan
         self._commits = commits
         self._catalogs = catalogs
@@ -32,11 +39,19 @@ class Reversal:
     def later_commit_in_the_way(self) -> int | None:
         """One that has since changed, or confirmed, what the run wrote. One that has put back
         what was there before the run is not in the way."""
+        if self._is_migration and (
+            later := self._versions.revert_that_used_rewrites(self._commits)
+        ):
+            return later
         if not self._written:
             return None
         plan, last = self._plan, self._written[-1]
         if is_retracted(plan.history) and plan.history[-1].version > last.version:
-            return plan.history[-1].commit if self._before.last_starting_before() else None
+            is_its_own = last.operation == "retract" and self._versions.is_by_revert(
+                plan.history[-1]
+            )
+            is_in_the_way = self._before.last_starting_before() and not is_its_own
+            return plan.history[-1].commit if is_in_the_way else None
         now = Timeline[Span](plan.history)
         cuts = {cut for entry in plan.history for cut in (entry.valid_from, entry.valid_to)}
         for start, end in pairwise(sorted(cuts)):
@@ -91,7 +106,7 @@ class Reversal:
         plan = self._plan
         if is_retracted(self._earlier):
             for write in retraction(plan.history):
-                plan.force(write)
+                plan.force(write._replace(derived_from=self._earlier[-1].derived_from))
         else:
             plan.add(ending(self._written[-1], PAST, FUTURE))
 
@@ -103,6 +118,8 @@ class Reversal:
         former = self._before.at(write.valid_from)
         if former is None or not (is_the_runs or self._differs(write)):
             return
+        if isinstance(former.entry, Entry) and not self._is_migration:
+            self._versions.refuse_unless_migrated(former.entry)
         start, end = write.valid_from, write.valid_to
         said = self._said(self._before, start)
         while start > former.start and self._said(plan.timeline, start - 1) == said:
@@ -126,8 +143,14 @@ class Reversal:
         return self._content(held.entry) if held else None
 
     def _content(self, span: Span) -> Content:
-        """As the current model writes it."""
+        """As migrations have left it, and as the current model writes it."""
         catalogs = self._catalogs
+        if (
+            isinstance(span, Entry)
+            and not self._is_migration
+            and (migrated := self._versions.content(span))
+        ):
+            return migrated
         if isinstance(span, Write) or catalogs.of_entry(span) is catalogs.current:
             return span.content
         content = in_names_of(catalogs.current, span.content, catalogs.of_entry(span))

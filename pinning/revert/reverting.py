@@ -14,12 +14,12 @@ from ..feeds.extracts import feed_key, is_of_format_2
 from ..feeds.folding import Folder
 from ..feeds.format_2 import cannot_be_exact, feeds_of
 from ..feeds.sources import SOURCE_TOPICS, Sources, has_sources
-from ..ledger.commits import MIGRATE
+from ..ledger.commits import MIGRATE, ProvenanceStamp
 from ..ledger.display import display_name
 from ..ledger.entries import Revision, time_text
 from ..ledger.erasures import erased_retraction
 from ..ledger.limits import BATCH_ELEMENTS
-from ..ledger.marks import EXTRACT, MATCH, MATCHING, PREFERENCE, Mark
+from ..ledger.marks import CORRECTION, EXTRACT, FEED, MATCH, MATCHING, PREFERENCE, Mark
 from ..ledger.timeline import Timeline, is_retracted
 from ..matching.moves import Moves, read_match
 from ..matching.refolding import Rematching
@@ -28,6 +28,7 @@ from ..pins.withdrawals import retraction
 from ..ports.members import Members
 from ..read.ledger import Ledger
 from ..read.migrations import is_displaced
+from .across import LaterMigrations, MigratedVersions
 from .reversal import Reversal
 from .unsaying import restore_corrections, restore_earlier_pins, restore_extracts
 
@@ -48,14 +49,21 @@ class Revert(Rematching):
         if self.changes_model:
             self.catalog, self.strict = self._catalog_before_migration(), False
         self._catalogs = Catalogs(self.catalog, ledger.catalog_of)
-        self._earlier = Folder(ledger, known=self._commits[0].commit - 1)
+        self._earlier = Folder(ledger, self._commits[0].commit - 1, catalog=self.catalog)
         self._extracts: dict[str, list[int]] = {}
         """For each feed, the times of the extracts that go back to what they were."""
         self._is_overtaken = False
         """True if a later run has replaced one of those extracts."""
         self._is_format_2_extract = self._began_as_format_2_extract()
+        self._later = LaterMigrations(ledger, self._commits)
         if not force:
             self._refuse_part_of_format_1_load()
+
+    def prepare(self) -> None:
+        self._later.refuse_out_of_order()
+
+    def needs_commit(self, provenance: ProvenanceStamp) -> bool:
+        return super().needs_commit(provenance) or self._later.changes_what_is_applied
 
     def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
         """What a migration replaced is put back, though today's model may no longer allow it."""
@@ -141,9 +149,13 @@ class Revert(Rematching):
                     yield key
 
     def _plan_element(self, plan: ElementPlan) -> None:
-        reversal = Reversal(plan, self._numbers, self._catalogs, self.changes_model)
+        reversal = self._reversal(plan)
+        if self._later.is_of_migration:
+            return self._undo_migration(plan, reversal)
+        if self._needs_old_ids(plan):
+            self._later.refuse_if_moved(plan.history)
         is_moved = plan.identity_hash in self._moves.affected
-        if self.changes_model or not (is_moved or has_sources(plan.marks)):
+        if not (is_moved or has_sources(plan.marks)):
             return self._restore_entries(plan, reversal)
         sources = self._refolder.sources(plan)
         if self._is_format_2_extract:
@@ -172,6 +184,36 @@ class Revert(Rematching):
         reversal.restore_confirmation_marks()
         return self._fold_again(plan, sources, earlier, bool(written))
 
+    def _reversal(self, plan: ElementPlan) -> Reversal:
+        versions = MigratedVersions(self._ledger, plan, self._later)
+        return Reversal(plan, self._numbers, self._catalogs, versions, self.changes_model)
+
+    def _needs_old_ids(self, plan: ElementPlan) -> bool:
+        """False if the run only added an extract or a preference. A successor has its element's
+        statements, and is folded without them."""
+        own = (mark for mark in plan.marks if mark.commit in self._numbers)
+        return (
+            not self.opening_marks
+            or any(mark.value for mark in self.opening_marks)
+            or any(mark.topic.startswith((CORRECTION, MATCH)) for mark in own)
+        )
+
+    def _undo_migration(self, plan: ElementPlan, reversal: Reversal) -> None:
+        """Its entries are restored. A fed element that has changed since is folded again, because
+        the change may have brought back rows that the migration converted."""
+        last = self._commits[-1].commit
+        has_changed = any(each.commit > last for each in (*plan.history, *plan.marks))
+        own = [mark for mark in plan.marks if mark.commit in self._numbers]
+        sources = self._refolder.sources(plan) if has_changed and own else None
+        earlier = sources and self._earlier.sources(plan.identity_hash, plan.history, plan.marks)
+        if not (sources and earlier and sources.is_held and earlier.is_held) or earlier.holdings:
+            return self._restore_entries(plan, reversal)
+        if not self._refuse_if_changed_since(plan, reversal):
+            restore_corrections(sources, earlier, own, plan.marks)
+            reversal.restore_confirmation_marks()
+            self._refold(plan, sources)
+        return None
+
     def _fold_again(
         self, plan: ElementPlan, sources: Sources, earlier: Sources, has_written: bool
     ) -> None:
@@ -197,11 +239,11 @@ class Revert(Rematching):
 
     def _refuse_if_pinned_since(self, plan: ElementPlan) -> None:
         """Pins from before the first feed are in each other's way, as they were until it came."""
-        first_fed = min(mark.commit for mark in plan.marks if mark.topic.startswith(SOURCE_TOPICS))
+        first_fed = min(mark.commit for mark in plan.marks if mark.topic.startswith(FEED))
         history = [entry for entry in plan.history if entry.commit < first_fed]
         marks = [mark for mark in plan.marks if mark.commit < first_fed]
         unfed = ElementPlan(plan.identity_hash, history, marks)
-        self._refuse_if_changed_since(unfed, Reversal(unfed, self._numbers, self._catalogs, False))
+        self._refuse_if_changed_since(unfed, self._reversal(unfed))
 
     def _refuse_if_changed_since(self, plan: ElementPlan, reversal: Reversal) -> bool:
         if self._force or not (later := reversal.later_commit_in_the_way()):

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from ..feeds.folding import Folder
 from ..feeds.sources import Sources, correction_number
 from ..ledger.entries import Entry, History
-from ..ledger.marks import PINNED, Marks
+from ..ledger.marks import PINNED, REWRITES, Marks
 from ..ledger.spans import outside, union
 from ..pins.element import believed_timeline, within
 
@@ -34,6 +34,8 @@ def restore_corrections(sources: Sources, earlier: Sources, own: Marks, marks: M
     for mark in own:
         if mark.topic == PINNED and last[mark.key] == mark:
             sources.pinned = earlier.pinned
+        elif mark.topic == REWRITES and last[mark.key].value == mark.value:
+            sources.rewrites = earlier.rewrites
         elif (number := correction_number(mark)) in earlier.corrections:
             sources.corrections[number] = earlier.corrections[number]
         else:
