@@ -2,7 +2,7 @@
 
 import shlex
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Container
 from typing import NamedTuple
 
 import orjson
@@ -16,7 +16,7 @@ from ..intake.naming import identified
 from ..ledger.batching import batches
 from ..ledger.canonical import canonical_json
 from ..ledger.contents import repointed, targets_of
-from ..ledger.entries import PAST
+from ..ledger.entries import FUTURE, PAST
 from ..ledger.identity import Name, short_reference, source_id
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.marks import MATCH, Mark
@@ -214,6 +214,28 @@ class Moves:
             for _, statement in statements
             if statement.rows
         )
+
+
+def moves_since(earlier: Folder, members: Members, feed: str, besides: Container[str]) -> Moves:
+    """Those that take a feed's rows from where an earlier commit had them to where they are now.
+    `besides` has the own elements of the rows that are to stay where they were."""
+    moves = Moves(earlier, members)
+    keys = (key for key, _ in members.all_of(feed, FUTURE))
+    for some in batches(earlier.each(keys), BATCH_ELEMENTS):
+        then = {
+            said.own: sources.name
+            for sources in some
+            for _, said in sources.statements.get(feed, ())
+            if said.own and said.own.key not in besides
+        }
+        owns = [own.key for own in then]
+        judged = {key: read_match(value).element for key, value in members.judgements(owns).items()}
+        now = members.homes(owns) | judged
+        for own, was in then.items():
+            if (home := now.get(own.key)) and home != was:
+                moves.add(Match(feed, own, home, was=was))
+    moves.settle()
+    return moves
 
 
 def _moves(match: Match) -> bool:

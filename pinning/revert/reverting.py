@@ -21,7 +21,8 @@ from ..ledger.erasures import erased_retraction
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.marks import CORRECTION, EXTRACT, FEED, MATCH, MATCHING, PREFERENCE, Mark
 from ..ledger.timeline import Timeline, is_retracted
-from ..matching.moves import Moves, read_match
+from ..matching.keys import stored_keys
+from ..matching.moves import Moves, moves_since, read_match
 from ..matching.refolding import Rematching
 from ..pins.element import Catalogs, ElementPlan
 from ..pins.withdrawals import retraction
@@ -120,6 +121,19 @@ class Revert(Rematching):
                     )
                     self.refuse([fault_of(problem, _FORCE_HINT, "changed-since")])
                 moves.add(back._replace(was=homes.get(mark.identity_hash, last.element)))
+        self._moved_since = [
+            moves_since(self._earlier, self._members, feed, moves.matches)
+            for feed in self._extracts.keys() & stored_keys(self._ledger).keys()
+            if any(mark.value for mark in self.opening_marks)
+        ]
+
+    def _earlier_sources(self, plan: ElementPlan) -> Sources:
+        """As before the run, but with each row that is put back where it is matched today."""
+        earlier = self._earlier.sources(plan.identity_hash, plan.history, plan.marks)
+        for moves in self._moved_since:
+            moves.load([earlier.key])
+            moves.apply(earlier)
+        return earlier
 
     def _elements(self) -> Iterator[str]:
         """Those that the run touched, and those whose fold rests on a mark that is restored."""
@@ -135,7 +149,8 @@ class Revert(Rematching):
             entries, marks = self._ledger.entries(commit), self._ledger.marks_in([commit])
             marks = (mark for mark in marks if not mark.topic.startswith(_RUNS_OWN))
             yield from sorted({each.identity_hash for each in (*entries, *marks)})
-        yield from sorted(self._moves.affected)
+        for moves in self._moves, *self._moved_since:
+            yield from sorted(moves.affected)
         if any(mark.topic == PREFERENCE for mark in self.opening_marks):
             yield from self._members.contested()
         for feed, times in () if self._is_format_2_extract else self._extracts.items():
@@ -154,14 +169,14 @@ class Revert(Rematching):
             return self._undo_migration(plan, reversal)
         if self._needs_old_ids(plan):
             self._later.refuse_if_moved(plan.history)
-        is_moved = plan.identity_hash in self._moves.affected
+        is_moved = any(plan.identity_hash in m.affected for m in (self._moves, *self._moved_since))
         if not (is_moved or has_sources(plan.marks)):
             return self._restore_entries(plan, reversal)
         sources = self._refolder.sources(plan)
         if self._is_format_2_extract:
             self._refuse_if_inexact(plan, sources)
             return self._restore_entries(plan, reversal)
-        earlier = self._earlier.sources(plan.identity_hash, plan.history, plan.marks)
+        earlier = self._earlier_sources(plan)
         sources.name = sources.name or earlier.name
         own = [mark for mark in plan.marks if mark.commit in self._numbers]
         has_said = any(mark.topic.startswith(SOURCE_TOPICS) for mark in own)

@@ -323,3 +323,12 @@ def test_a_template_names_the_property_to_match(project, cli):
     Path("crm.csv").write_text("No,Who,Mail\nc1,Dana,d@example.org\n")
     cli("sync", "hr", "hr.csv", "--type", "Person")
     assert "1 matched" in cli("sync", "crm", "crm.csv").output
+
+
+def test_an_extract_that_a_revert_puts_back_follows_the_matches_made_since(store):
+    staff(store, 2020, row(None, id="lee", email="l"))
+    crm(store, 2020, contact("c2", None, phone="first"))
+    replacement = crm(store, 2020, contact("c2", None, phone="second")).commit
+    store.match("crm", "c2", "Person/lee")
+    store.revert(replacement)
+    assert state(store) == {"lee": {"email": "l", "phone": "first"}}
