@@ -53,6 +53,7 @@ COMMIT_PROPERTIES = {
     "commit_number": "LONG",
     "recorded_at": "LONG",
     "agent": "STRING",
+    "on_behalf_of": "STRING",
     "activity": "STRING",
     "sources": "STRING",
     "schema_version": "STRING",

@@ -25,6 +25,7 @@ from ..options.calls import checked
 from ..options.declaring import Expected
 from ..options.values import UNCHECKED, FilePath, Flag, SecondsToWait, source_of
 from ..options.writes import Attribution
+from .caller import current_caller
 
 if TYPE_CHECKING:
     from ...pinning.pinner import Pinner
@@ -113,9 +114,12 @@ class StoreBase:
     def _stamp(self, default_activity: str, attribution: Attribution) -> ProvenanceStamp:
         sources = attribution.get("sources") or ()
         listed = [sources] if isinstance(sources, str | Source) else sources
+        given, caller = attribution.get("agent") or None, current_caller.get()
+        agent = (caller and caller.name) or given or self._agent
         try:
             return ProvenanceStamp(
-                agent=attribution.get("agent") or self._agent,
+                agent=agent,
+                on_behalf_of=None if given == agent else given,
                 activity=attribution.get("activity") or default_activity,
                 sources=tuple(dict.fromkeys(map(source_of, listed))),
             )

@@ -172,6 +172,7 @@ def commit_row(commit: Commit) -> list[object]:
         "feed": commit.extract and commit.extract.feed,
         "as_of": commit.extract and to_micros(commit.extract.as_of),
         **provenance,
+        "on_behalf_of": commit.provenance.on_behalf_of,
         "commit_number": commit.commit,
         "recorded_at": to_micros(commit.recorded_at),
         "sources": orjson.dumps(provenance["sources"]).decode(),
@@ -186,7 +187,10 @@ def read_commit(cells: Sequence[Any]) -> Commit:
             commit=row["commit_number"],
             recorded_at=from_micros(row["recorded_at"]),
             provenance=ProvenanceStamp(
-                agent=row["agent"], activity=row["activity"], sources=orjson.loads(row["sources"])
+                agent=row["agent"],
+                activity=row["activity"],
+                sources=orjson.loads(row["sources"]),
+                on_behalf_of=row["on_behalf_of"],
             ),
             schema_version=row["schema_version"],
             entry_count=row["entry_count"],

@@ -9,7 +9,7 @@ import typer
 
 from ...ontology.errors import place
 from ...ontology.names import cut, local_name
-from ...pinning.ledger.commits import Commit, Source
+from ...pinning.ledger.commits import Commit, ProvenanceStamp, Source
 from ...pinning.ledger.elements import BelievedElement, PinnedElement
 from ...pinning.ledger.identity import own_id
 from ...pinning.ledger.payload import each
@@ -57,9 +57,8 @@ def get(
         names = display_names(store)
         names.load(targets_of(element))
         named_members = list(members(element, names))
-    recorded = (
-        f"{when(element.recorded_at)} by {element.provenance.agent}, in commit {element.commit}"
-    )
+    agent = _agent_of(element.provenance)
+    recorded = f"{when(element.recorded_at)} by {agent}, in commit {element.commit}"
     rows = [
         ("element", element.ontology_iri),
         ("types", ", ".join(map(local_name, element.types))),
@@ -102,7 +101,7 @@ def _history_group(
         version.version,
         version.commit,
         version.recorded_at,
-        version.provenance.agent,
+        _agent_of(version.provenance),
         version.operation,
         when(version.valid_from),
         when(version.valid_to),
@@ -191,11 +190,15 @@ def blame(
         width = len(header) if options.get("all") else -1
 
         def row(line: Blame) -> tuple[object, ...]:
-            said = line.name, value_text(line.value, names), line.version, line.commit, line.agent
-            return *said, _feed_and_id(line), _places(line), line.outcome
+            said = line.name, value_text(line.value, names), line.version, line.commit
+            return *said, _agent_of(line), _feed_and_id(line), _places(line), line.outcome
 
         rows = map(row, names.loading(lines, lambda line: iris_in([line.value])))
         return print_table(header[:width], (cells[:width] for cells in rows))
+
+
+def _agent_of(said: ProvenanceStamp | Blame) -> str:
+    return f"{said.agent} for {said.on_behalf_of}" if said.on_behalf_of else said.agent
 
 
 def _feed_and_id(line: Blame) -> str | None:
@@ -255,7 +258,7 @@ def _commit_rows(ledger: Ledger, commits: Iterable[Commit]) -> Iterator[tuple[ob
         if commit.reverts:
             about.append(f"reverts {commit.reverts}")
         yield (
-            *(commit.commit, commit.recorded_at, provenance.agent, provenance.activity),
+            *(commit.commit, commit.recorded_at, _agent_of(provenance), provenance.activity),
             *(commit.entry_count, ", ".join(about), _iris(provenance.sources)),
         )
 

@@ -31,9 +31,13 @@ from .sight import Parts
 _CUT = struct.Struct("<q32s")
 """A cut: a valid time at which an element's triples may change, with its identity hash."""
 _IDLE_AGENTS = """
+    DELETE { ?agent prov:actedOnBehalfOf ?principal } WHERE {
+        ?agent prov:actedOnBehalfOf ?principal FILTER(STRSTARTS(STR(?agent), "%(agents)s"))
+        FILTER NOT EXISTS { ?agent prov:qualifiedDelegation/prov:agent ?principal }
+    } ;
     DELETE { ?agent ?property ?value } WHERE {
-        ?agent a prov:Agent FILTER NOT EXISTS { ?activity prov:wasAssociatedWith ?agent }
-        FILTER(STRSTARTS(STR(?agent), "%s:agent:")) ?agent ?property ?value
+        ?agent a prov:Agent FILTER NOT EXISTS { ?user prov:wasAssociatedWith|prov:agent ?agent }
+        FILTER(STRSTARTS(STR(?agent), "%(agents)s")) ?agent ?property ?value
     }"""
 
 
@@ -91,7 +95,8 @@ class Move:
             self._add_consequences([self._statements(history, self._new) for history in batch])
         self._finish()
         if new_commit < old_commit and self._has_provenance:
-            self.store.update(_IDLE_AGENTS % self._ledger.catalog.namespace, prefixes=PREFIXES)
+            agents = f"{self._ledger.catalog.namespace}:agent:"
+            self.store.update(_IDLE_AGENTS % {"agents": agents}, prefixes=PREFIXES)
 
     def _move_commits(self, old: int, new: int) -> None:
         if self._has_provenance:

@@ -22,6 +22,7 @@ class Provenance:
         self._ledger = ledger
         self._namespace = ledger.catalog.namespace
         self._agents: set[str] = set()
+        self._delegations: set[tuple[str, str]] = set()
 
     def version_iri(self, entry: Entry) -> str:
         return VersionName(self._namespace, entry.identity_hash, entry.version).iri
@@ -29,7 +30,7 @@ class Provenance:
     def of_commit(self, number: int) -> Iterator[Triple]:
         commit, namespace = self._ledger.commit(number), self._namespace
         iri, extract = _commit_iri(namespace, number), commit.extract
-        self._agents.add(commit.provenance.agent)
+        self._note_agents(commit.provenance)
         yield from _activity(iri, commit.provenance, commit.recorded_at, namespace)
         yield from _about(
             iri,
@@ -88,7 +89,7 @@ class Provenance:
             )
         if entry.origin:
             origin = Origin.model_validate_json(entry.origin)
-            self._agents.add(origin.provenance.agent)
+            self._note_agents(origin.provenance)
             yield from _origin(name.iri, origin, namespace)
 
     def source_ids(self, old: int, new: int) -> tuple[list[Triple], list[Triple]]:
@@ -117,6 +118,15 @@ class Provenance:
         for agent in self._agents:
             iri = agent_iri(self._namespace, agent)
             yield from _about(iri, (RDF.type, PROV.Agent), (RDFS.label, Literal(agent)))
+        for names in self._delegations:
+            agent, principal = (agent_iri(self._namespace, name) for name in names)
+            yield agent, PROV.actedOnBehalfOf, principal
+
+    def _note_agents(self, stamp: ProvenanceStamp) -> None:
+        self._agents.add(stamp.agent)
+        if stamp.on_behalf_of:
+            self._agents.add(stamp.on_behalf_of)
+            self._delegations.add((stamp.agent, stamp.on_behalf_of))
 
 
 def time_literal(time: datetime | None) -> Literal | None:
@@ -148,6 +158,16 @@ def _activity(iri: str, stamp: ProvenanceStamp, time: datetime, namespace: str) 
         (PROV.wasAssociatedWith, agent_iri(namespace, stamp.agent)),
         (PROV.endedAtTime, time_literal(time)),
     )
+    if stamp.on_behalf_of:
+        # One agent acts for many, so only the delegation tells for whom it did this.
+        delegation = f"{iri}/delegation"
+        yield agent_iri(namespace, stamp.agent), PROV.qualifiedDelegation, delegation
+        yield from _about(
+            delegation,
+            (RDF.type, PROV.Delegation),
+            (PROV.agent, agent_iri(namespace, stamp.on_behalf_of)),
+            (PROV.hadActivity, iri),
+        )
     for number, source in enumerate(stamp.sources, 1):
         yield iri, PROV.used, source.iri
         if source.sha256:

@@ -8,7 +8,10 @@ from ...ontology.vocabulary import GUFO, PROV, RDF
 from .sight import Parts, Pattern, Sight
 
 # `projection.Move` asks the store itself about these.
-_ALWAYS_HELD = frozenset({GUFO.mediates, GUFO.standsIn, PROV.Agent, PROV.wasAssociatedWith})
+_ALWAYS_HELD = frozenset(
+    {GUFO.mediates, GUFO.standsIn}
+    | {PROV.Agent, PROV.wasAssociatedWith, PROV.qualifiedDelegation, PROV.agent}
+)
 
 
 class Scope(NamedTuple):

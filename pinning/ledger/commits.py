@@ -42,6 +42,10 @@ class ProvenanceStamp(Frozen):
     agent: Annotated[str, Field(min_length=1, max_length=1000)]
     activity: Annotated[str, Field(min_length=1, max_length=1000)]
     sources: tuple[Source, ...] = ()
+    on_behalf_of: Annotated[str, Field(min_length=1, max_length=1000)] | None = Field(
+        default=None, exclude_if=lambda name: name is None
+    )
+    """For whom the agent, which is then a token's name, said that it was acting."""
 
     def with_sources(self, *, first: Iterable[Source] = (), last: Iterable[Source] = ()) -> Self:
         sources = tuple(dict.fromkeys([*first, *self.sources, *last]))
@@ -99,6 +103,8 @@ class Commit(Frozen):
             "schema_version": self.schema_version,
             "sources": [(source.iri, source.sha256) for source in self.provenance.sources],
         }
+        if self.provenance.on_behalf_of is not None:
+            fields["on_behalf_of"] = self.provenance.on_behalf_of
         if not self.is_plain:
             fields |= {
                 "extract": self.extract and (self.extract.feed, instant_text(self.extract.as_of)),

@@ -6,7 +6,7 @@ from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple, TypeAlias, TypeGuard
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from ...ontology.terms import Literal, Value
 from ...ontology.vocabulary import PIN
@@ -32,6 +32,7 @@ class Blame(Frozen):
     version: int
     commit: int
     agent: str
+    on_behalf_of: str | None = Field(default=None, exclude_if=lambda name: name is None)
     sources: tuple[Source, ...]
     feed: str | None = None
     file: str | None = None
@@ -77,6 +78,7 @@ def credited(name: str, value: Any, version: int, row: CitedRow) -> Blame:
         version=version,
         commit=row.commit,
         agent=row.provenance.agent,
+        on_behalf_of=row.provenance.on_behalf_of,
         sources=row.sources,
         feed=row.feed,
         file=row.file,

@@ -15,6 +15,7 @@ CREATE VERTEX TYPE ProvenanceVertex IF NOT EXISTS;
 CREATE PROPERTY ProvenanceVertex.commit_number IF NOT EXISTS LONG (READONLY true);
 CREATE PROPERTY ProvenanceVertex.recorded_at IF NOT EXISTS LONG (READONLY true);
 CREATE PROPERTY ProvenanceVertex.agent IF NOT EXISTS STRING (READONLY true);
+CREATE PROPERTY ProvenanceVertex.on_behalf_of IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY ProvenanceVertex.activity IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY ProvenanceVertex.sources IF NOT EXISTS STRING (READONLY true);
 CREATE PROPERTY ProvenanceVertex.schema_version IF NOT EXISTS STRING (READONLY true);
