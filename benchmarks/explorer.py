@@ -36,7 +36,7 @@ def records(size: int) -> Iterator[dict[str, object]]:
 @contextmanager
 def client_of(store: ontopin.PinStore) -> Generator[httpx.Client]:
     server = server_for(create_app(store))
-    with listen(LOOPBACK, 0, None) as listener:
+    with listen(LOOPBACK, 0, has_token=False) as listener:
         thread = Thread(target=server.run, args=[[listener]])
         thread.start()
         try:

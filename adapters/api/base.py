@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError
 from ...pinning.checks.strictness import Strictness
-from ...pinning.ledger.commits import ProvenanceStamp, Source
+from ...pinning.ledger.commits import ProvenanceStamp
 from ...pinning.ledger.entries import History
 from ...pinning.ledger.limits import WAIT_SECONDS
 from ...pinning.ports.backend import Backend
@@ -23,7 +23,7 @@ from ...pinning.read.migrations import find_by_former_type
 from ..memory.backend import MemoryBackend
 from ..options.calls import checked
 from ..options.declaring import Expected
-from ..options.values import UNCHECKED, FilePath, Flag, SecondsToWait, source_of
+from ..options.values import UNCHECKED, FilePath, Flag, SecondsToWait, sources_in
 from ..options.writes import Attribution
 from .caller import current_caller
 
@@ -58,7 +58,7 @@ class StoreBase:
         self.catalog = catalog
         self._backend = backend or MemoryBackend()
         self._ledger = Ledger(self._backend.ledger, catalog, clock or _now, self._find_elsewhere)
-        self._agent = agent or _user()
+        self._agent = agent or user_name()
         self._cache_folder = None if cache_folder is None else Path(cache_folder)
         self._feeds = feeds or {}
         self._strictness = Strictness(strict)
@@ -112,8 +112,6 @@ class StoreBase:
             raise BusyError(problem, hint=error.hint) from error
 
     def _stamp(self, default_activity: str, attribution: Attribution) -> ProvenanceStamp:
-        sources = attribution.get("sources") or ()
-        listed = [sources] if isinstance(sources, str | Source) else sources
         given, caller = attribution.get("agent") or None, current_caller.get()
         agent = (caller and caller.name) or given or self._agent
         try:
@@ -121,7 +119,7 @@ class StoreBase:
                 agent=agent,
                 on_behalf_of=None if given == agent else given,
                 activity=attribution.get("activity") or default_activity,
-                sources=tuple(dict.fromkeys(map(source_of, listed))),
+                sources=sources_in(attribution.get("sources")),
             )
         except ValidationError as error:
             first = error.errors()[0]
@@ -148,7 +146,7 @@ def _now() -> datetime:
     return datetime.now(UTC)
 
 
-def _user() -> str:
+def user_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):

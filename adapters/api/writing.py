@@ -3,18 +3,17 @@
 import logging
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Unpack, cast
+from typing import TYPE_CHECKING, Unpack, cast
 
 from ...ontology.errors import InputError
 from ...pinning.gate.results import FeedResult, PinResult
 from ...pinning.ledger.commits import Source
 from ...pinning.ledger.elements import PinnedElement
-from ...pinning.ledger.records import Record
 from ...pinning.read.ledger import Ledger, micros
 from ..openlineage.loads import Load
 from ..openlineage.reporting import reported
 from ..options.calls import checked, texts_in
-from ..options.values import RECORDS, ExtractPart, FileOrFrame, FilePath, OneRecord, Reference, Time
+from ..options.values import ExtractPart, FileOrFrame, FilePath, OneRecord, Records, Reference, Time
 from ..options.writes import (
     AmendOptions,
     EraseOptions,
@@ -30,6 +29,7 @@ from ..options.writes import (
     run_settings,
 )
 from .base import StoreBase
+from .caller import current_caller
 
 if TYPE_CHECKING:
     from ...pinning.erasure.erasing import EraseResult
@@ -41,9 +41,7 @@ if TYPE_CHECKING:
 
 class Writing(StoreBase):
     @checked
-    def pin_graph(
-        self, records: Annotated[Iterable[Record], RECORDS], **options: Unpack[RunOptions]
-    ) -> PinResult:
+    def pin_graph(self, records: Records, **options: Unpack[RunOptions]) -> PinResult:
         """Check and store any number of records, in any order, and return the counts.
 
         Nothing is committed until all have been checked. Records that change nothing write nothing.
@@ -105,7 +103,7 @@ class Writing(StoreBase):
         from ..files.records.record_source import pin_inputs
 
         stamp = self._stamp("pin", options)
-        load = Load.of(self.catalog.namespace, None, files, stamp.sources, options)
+        load = partial(Load.of, self.catalog.namespace, None, files, stamp.sources, options)
         return reported(load, lambda: pin_inputs(self._pinner, files, options, stamp))
 
     @checked
@@ -125,14 +123,16 @@ class Writing(StoreBase):
             InputError: There is no input, or a file cannot be read.
         """
         from ..files.records.record_source import pin_inputs
-        from ..options.feeds import feed_named
+        from ..options.feeds import feed_named, refuse_file_as_feed
 
         if not inputs:
             raise InputError(
                 "there is no extract.", hint="Give files, data frames, or a list of records."
             )
+        if current_caller.get() is None:
+            refuse_file_as_feed(feed, self._feeds.keys)
         found, stamp = feed_named(feed, self._feeds, options), self._stamp("sync", options)
-        load = Load.of(self.catalog.namespace, feed, inputs, stamp.sources, options)
+        load = partial(Load.of, self.catalog.namespace, feed, inputs, stamp.sources, options)
         result = reported(
             load, lambda: pin_inputs(self._pinner, inputs, found.options, stamp, found)
         )

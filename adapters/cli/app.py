@@ -23,6 +23,7 @@ from . import (
     serving,
     sparql,
     testing,
+    tokens,
     trust,
     validating,
 )
@@ -69,6 +70,7 @@ for module in (
     trust,
     repairing,
     serving,
+    tokens,
     memory,
     database,
 ):

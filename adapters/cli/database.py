@@ -10,7 +10,7 @@ from ...ontology.instants import instant_text
 from ...ontology.names import counted
 from ...pinning.gate.results import PinResult, Progress
 from ..project.project import Project
-from .options import JsonOption, ProjectOption, open_store
+from .options import JsonOption, ProjectOption, local_project, open_store
 from .output import print_json, print_table
 from .progress import Follower
 
@@ -25,13 +25,13 @@ app.add_typer(db, name="db")
 @db.command(epilog="Example: ontopin db status --json")
 def status(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Say whether the database is running, how to reach it, and how far its live graph lags."""
-    _print_status(Project.find(project), as_json)
+    _print_status(local_project(project, "db"), as_json)
 
 
 @db.command(epilog="Example: ontopin db start")
 def start(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Start the local database, as any command does; on an outside server, make the store."""
-    found = Project.find(project)
+    found = local_project(project, "db")
     with closing(found.database()) as backend:
         backend.create()
     _print_status(found, as_json)
@@ -40,7 +40,7 @@ def start(as_json: JsonOption = False, project: ProjectOption = None) -> None:
 @db.command(epilog="Example: ontopin db stop")
 def stop(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Stop the local database. It also stops by itself when nothing has used it for a while."""
-    was_running = Project.find(project).local_server().stop()
+    was_running = local_project(project, "db").local_server().stop()
     if as_json:
         print_json({"running": False, "stopped": was_running})
     else:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from ...ontology.errors import Fault
-from .options import JsonOption, ProjectOption, display_names
+from .options import JsonOption, ProjectOption, display_names, local_project
 from .outcome import FailedError
 from .output import print_json, print_json_lines, print_table, say, warn
 
@@ -37,7 +37,7 @@ def sync(
         if sys.stderr.isatty():
             print(f"{sent:,} sent", end="\r", file=sys.stderr)
 
-    with open(project, on_warning=warn) as memory:
+    with open(local_project(project, "hindsight").root, on_warning=warn) as memory:
         result = memory.sync(full=full, timeout=timeout, on_progress=show_progress)
         names = display_names(memory.store)
         faults = [
@@ -94,7 +94,7 @@ def recall(
     details = dict(pair.split("=", 1) for pair in where or () if "=" in pair)
     if len(details) < len(where or ()):
         raise typer.BadParameter("write KEY=VALUE, and each key once.", param_hint="--where")
-    with open(project, on_warning=warn) as memory:
+    with open(local_project(project, "hindsight").root, on_warning=warn) as memory:
         result = memory.recall(
             query,
             about=about or (),

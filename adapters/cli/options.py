@@ -13,7 +13,8 @@ from ...pinning.read.display_names import DisplayNames
 from ..api import PinStore, ledger_of
 from ..options.calls import options_of
 from ..options.declaring import DeclaredOption
-from ..project.project import Project
+from ..project.project import Project, service_address
+from ..project.project import open as open_project_or_service
 from .output import warn
 
 ProjectOption = Annotated[
@@ -80,7 +81,17 @@ def _parsed(declared: DeclaredOption, value: object) -> object:
 
 
 def open_store(project: Path | None) -> PinStore:
-    return Project.find(project).open()
+    """The service at ONTOPIN_URL if that is set, unless a project is named."""
+    return open_project_or_service(project)
+
+
+def local_project(project: Path | None, command: str) -> Project:
+    """For a command that must not act on a project nearby, where its user means a service's."""
+    if project is None and service_address():
+        from ..remote.verbs import stays_local
+
+        raise stays_local(f"`ontopin {command}`")
+    return Project.find(project)
 
 
 def display_names(store: PinStore) -> DisplayNames:

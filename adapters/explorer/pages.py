@@ -112,7 +112,7 @@ class Standpoint:
         )
 
     def page(self, template: str, status: int = 200, **values: object) -> HTMLResponse:
-        return _rendered(
+        return rendered(
             template, status, visit=self.visit, at=self, catalog=self.store.catalog, **values
         )
 
@@ -155,12 +155,11 @@ def problem_page(request: Request, error: Exception) -> HTMLResponse:
     if problem.code == "bad-parameter":  # Otherwise the page's Travel form would send it again.
         visit = replace(visit, parameters={})
     heading = _HEADINGS.get(status, "That was refused")
-    template = "token.html" if status == 401 else "problem.html"
-    page = _rendered(template, status, visit=visit, at=None, heading=heading, problem=problem)
+    page = rendered("problem.html", status, visit=visit, at=None, heading=heading, problem=problem)
     if isinstance(error, HTTPException):
         page.headers.update(error.headers or {})
     return page
 
 
-def _rendered(template: str, status: int, **values: object) -> HTMLResponse:
+def rendered(template: str, status: int, **values: object) -> HTMLResponse:
     return HTMLResponse(_templates.get_template(template).render(values), status)

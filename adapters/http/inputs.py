@@ -2,8 +2,8 @@
 
 import time
 from asyncio import CancelledError, Semaphore, create_task
-from collections.abc import AsyncGenerator, AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Generator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from threading import Event
 from typing import Annotated
@@ -40,9 +40,15 @@ async def _store(request: Request) -> PinStore:
 
 @asynccontextmanager
 async def _turn(queue: Semaphore) -> AsyncGenerator[None]:
-    try:
+    with refused_if_stopping():
         async with queue:
             yield
+
+
+@contextmanager
+def refused_if_stopping() -> Generator[None]:
+    try:
+        yield
     except CancelledError:
         raise RefusedRequestError(
             503, "the service stopped before this was finished.", hint="Send it again later."

@@ -25,15 +25,24 @@ from .limits import WAIT_SECONDS
 
 EXPECTED = (OntopinError, HTTPException, RequestValidationError)
 
-_STATUS = {NotFoundError: 404, ConflictError: 409, ModelError: 409, QueryTimeoutError: 504}
+_STATUS = {
+    NotFoundError: 404,
+    ConflictError: 409,
+    ModelError: 409,
+    BackendError: 503,
+    QueryTimeoutError: 504,
+}
 _CODES = {
     401: "unauthorized",
     403: "forbidden",
     404: NotFoundError.code,
     405: "method-not-allowed",
     406: "not-acceptable",
+    409: "other-release",
+    410: "call-lost",
     413: "too-large",
     415: "unsupported-media-type",
+    429: "too-many-calls",
     503: "stopping",
 }
 """For the refusals that only HTTP has."""
@@ -115,17 +124,21 @@ def explain(error: Exception) -> tuple[int, Problem]:
             hint=error.hint,
             faults=list(map(RecordFault.of, error.faults)),
         )
+    assert isinstance(error, OntopinError)
+    status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
+    return status, Problem.of(for_clients(error))
+
+
+def for_clients(error: OntopinError) -> OntopinError:
+    """The error, without what only the service's operator should know."""
     if isinstance(error, BusyError):
         # The hint names the other writer's machine, and a setting that only the operator has.
-        return 503, Problem.of(BusyError(error.problem, hint="Send this again later."))
+        return BusyError(error.problem, hint="Send this again later.")
     if isinstance(error, BackendError):
         # The message names the database's address, user and password file: not a client's business.
         _log.error("%s", error)
-        hidden = BackendError("the database is unavailable.", hint="The service's log says why.")
-        return 503, Problem.of(hidden)
-    assert isinstance(error, OntopinError)
-    status = next((status for kind, status in _STATUS.items() if isinstance(error, kind)), 400)
-    return status, Problem.of(error)
+        return BackendError("the database is unavailable.", hint="The service's log says why.")
+    return error
 
 
 def problem_response(error: Exception) -> Response:

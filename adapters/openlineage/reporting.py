@@ -28,9 +28,9 @@ _is_silenced = ContextVar("is_silenced", default=False)
 _log = logging.getLogger("ontopin")
 
 
-def reported(load: Load, run: Callable[[], _Result]) -> _Result:
+def reported(describe: Callable[[], Load], run: Callable[[], _Result]) -> _Result:
     """Call `run`, which does the load here or on a server, and report its start and its end."""
-    if load.is_dry_run or _is_silenced.get() or not _is_set_up():
+    if _is_silenced.get() or not _is_set_up() or (load := describe()).is_dry_run:
         return run()
     sender = _Sender(load)
     try:

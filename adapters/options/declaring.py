@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from enum import Enum, auto
 from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, Union, get_args, get_origin
@@ -70,6 +71,16 @@ class Expected:
         if self.test and not self.test(value):
             raise ValueError("the value is of the wrong kind")
         return value
+
+
+class Transfer(Enum):
+    """Which way the content of an argument goes when the store is remote.
+
+    A path without this note stays on its machine, so a remote store refuses that argument.
+    """
+
+    UPLOAD = auto()
+    DOWNLOAD = auto()
 
 
 class DeclaredOption(NamedTuple):

@@ -1,6 +1,7 @@
 """A feed's name and settings, from ontopin.toml and from the call."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, cast
@@ -102,11 +103,6 @@ def check_feed_name(name: str, declared: Mapping[str, Any]) -> None:
             f"{quoted(name)} cannot be a feed's name.",
             hint=f"Give up to {MAX_NAME_LENGTH} characters, with no space at either end.",
         )
-    if name not in declared and Path(name).suffix and Path(name).is_file():
-        raise InputError(
-            f"{name} is a file, where the feed's name belongs.",
-            hint=f"Name the feed first, like `ontopin sync staff {name}`.",
-        )
     # A misspelt name would start a second feed, which keeps the first feed's leavers alive.
     alike = [other for other in declared if folded(other) == folded(name)]
     if alike and name not in declared:
@@ -115,6 +111,15 @@ def check_feed_name(name: str, declared: Mapping[str, Any]) -> None:
             hint=f"Did you mean {quoted(alike[0])}? If it is another feed, declare it with the "
             f"line [feeds.{quoted(name, MAX_NAME_LENGTH)}].",
             code="undeclared-feed",
+        )
+
+
+def refuse_file_as_feed(name: str, declared: Callable[[], Collection[str]]) -> None:
+    """It looks at files, so it runs on the machine of whoever named the feed."""
+    if Path(name).suffix and os.path.isfile(name) and name not in declared():  # noqa: PTH113
+        raise InputError(
+            f"{name} is a file, where the feed's name belongs.",
+            hint=f"Name the feed first, like `ontopin sync staff {name}`.",
         )
 
 

@@ -15,7 +15,7 @@ from ...ontology.names import is_iri, quoted
 from ...pinning.ledger.commits import Source
 from ...pinning.ledger.records import Record
 from ...pinning.read import ledger
-from .declaring import Expected
+from .declaring import Expected, Transfer
 
 
 @runtime_checkable
@@ -23,6 +23,10 @@ class DataFrame(Protocol):
     """A table with Arrow's stream interface, as those of pandas, polars, DuckDB and pyarrow are."""
 
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+def _is_path_or_none(value: object) -> bool:
+    return isinstance(value, str | os.PathLike | None)
 
 
 def _is_file_or_frame(value: object) -> bool:
@@ -68,15 +72,24 @@ Time = Annotated[ledger.Time, TIME]
 CommitOrTime = Annotated[ledger.KnownAt, COMMIT_OR_TIME]
 SnapshotFormat = Literal["jsonl", "csv", "parquet", "turtle", "ntriples"]
 FilePath = str | os.PathLike[str]
-BinaryOutput = Annotated[IO[bytes], Expected("a file opened for bytes", test=_takes_bytes)]
+_PATH = Expected("text, or a path", test=_is_path_or_none)
+FileToRead = Annotated[FilePath | None, _PATH, Transfer.UPLOAD]
+FileToWrite = Annotated[FilePath | None, _PATH, Transfer.DOWNLOAD]
+BinaryOutput = Annotated[
+    IO[bytes], Expected("a file opened for bytes", test=_takes_bytes), Transfer.DOWNLOAD
+]
+Records = Annotated[Iterable[Record], RECORDS, Transfer.UPLOAD]
 OneRecord = Annotated[Record, UNCHECKED]
 """A value that is no record is refused with its faults, like any other bad record."""
 FileOrFrame = Annotated[
-    FilePath | DataFrame, Expected("a path or a data frame", test=_is_file_or_frame)
+    FilePath | DataFrame,
+    Expected("a path or a data frame", test=_is_file_or_frame),
+    Transfer.UPLOAD,
 ]
 ExtractPart = Annotated[
     FilePath | DataFrame | Iterable[Record],
     Expected("a path, a data frame, or a list or other iterable of records", test=_is_extract),
+    Transfer.UPLOAD,
 ]
 
 
@@ -91,6 +104,12 @@ def time_zone(zone: tzinfo | str | None) -> tzinfo | None:
         raise InputError(
             f"{quoted(zone)} is not a time zone.", hint="Name one like Europe/Paris, UTC or +02:00."
         ) from error
+
+
+def sources_in(given: Any) -> tuple[Source, ...]:
+    """Read the option `sources`, which may be one, several or none."""
+    listed: Iterable[object] = [given] if given and isinstance(given, str | Source) else given or ()
+    return tuple(dict.fromkeys(map(source_of, listed)))
 
 
 def source_of(given: object) -> Source:

@@ -19,7 +19,7 @@ from ...pinning.ledger.records import Rejection
 from ...pinning.pins.settings import RunSettings
 from ...pinning.read.ledger import Time
 from .declaring import Expected, Option, Options
-from .values import TIME, FilePath, Flag, Limit, time_zone
+from .values import TIME, FileToRead, FileToWrite, Flag, Limit, time_zone
 
 _BatchSize = Annotated[int | None, Ge(1), Expected("at least 1, or None for as many as fit")]
 
@@ -31,7 +31,7 @@ class AgentOptions(Options, total=False):
             "Who says so. By default, your user name.",
             "NAME",
             in_python="Who says so. By default, the store's agent.",
-            in_http="Who says so.",
+            in_http="Who says so. With a named token, on whose behalf the token acts.",
         ),
     ]
     activity: Annotated[
@@ -95,7 +95,7 @@ class WithdrawOptions(_CascadeOptions, AmendOptions):
 class MatchOptions(AmendOptions, total=False):
     none: Annotated[Flag, Option("The row is no other source's element.")]
     from_: Annotated[
-        FilePath | None,
+        FileToRead,
         Option(
             "A CSV of judgements, with the columns id and element. An empty element is --none.",
             "FILE",
@@ -311,7 +311,7 @@ class ReadingOptions(Options, total=False):
 
 class _RejectsOptions(Options, total=False):
     rejects: Annotated[
-        FilePath | None,
+        FileToWrite,
         Option(
             "Store the sound records, and write the others here with reasons.",
             "FILE",

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import orjson
 
@@ -20,7 +20,8 @@ from ...pinning.read.ledger import Clock
 from ...shapes import loading
 from ..api import PinStore
 from ..memory.backend import MemoryBackend
-from ..options.calls import checked
+from ..options.calls import ArgumentError, checked
+from ..options.values import UNCHECKED
 from ..state.folder import ensure_state_folder
 
 if TYPE_CHECKING:
@@ -208,15 +209,38 @@ def open(
     *,
     agent: str | None = None,
     clock: Clock | None = None,
+    token: Annotated[str | None, UNCHECKED] = None,
 ) -> PinStore:
-    """Open a project's store, on the backend that the environment selects. Use it with `with`.
+    """Open a project's store, or the store behind an `ontopin serve`. Use it with `with`.
 
     Args:
-        project_dir: The project's folder. By default, the working folder or one above it.
-        agent: Who the store's writes are attributed to. By default, your user name.
+        project_dir: The project's folder, or a service's address such as "https://pins.example.org".
+            By default, ONTOPIN_URL, or else the working folder or one above it.
+        agent: Who the store's writes are attributed to. By default, your user name. With a named
+            token, its name is the agent, and this says on whose behalf it acts.
+        token: What a service knows you by. By default, ONTOPIN_TOKEN.
         clock: A function that returns the time as an aware `datetime`, for tests.
 
     Raises:
         ModelError: There is no project, or its settings or model cannot be used.
     """
-    return Project.find(project_dir).open(agent=agent, clock=clock)
+    place = service_address() if project_dir is None else project_dir
+    is_remote = isinstance(place, str) and (project_dir is None or "://" in place)
+    if not isinstance(token, str | None):  # `checked` would show it.
+        raise ArgumentError("token cannot be that.", hint="Give text.")
+    if (clock if is_remote else token) is not None:
+        raise ArgumentError(
+            "a service has its own clock." if is_remote else "a project's folder needs no token.",
+            hint="Leave it out." if is_remote else "Give a service's address, with https://.",
+        )
+    if not is_remote:
+        return Project.find(place).open(agent=agent, clock=clock)
+    from ..remote.store import RemoteStore
+    from .environment import read_settings
+
+    token = os.environ.get("ONTOPIN_TOKEN") if token is None else token
+    return RemoteStore(str(place), token, agent, read_settings().ontopin_wait_seconds)
+
+
+def service_address() -> str | None:
+    return os.environ.get("ONTOPIN_URL") or None

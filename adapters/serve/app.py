@@ -1,7 +1,6 @@
 """The service, put together."""
 
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
@@ -9,20 +8,26 @@ from fastapi.staticfiles import StaticFiles
 from ..api import PinStore
 from ..explorer import commit_pages, element_page, list_pages, model_pages, overview, query_page
 from ..explorer.pages import is_page, problem_page
+from ..http.calls.registry import Calls
 from ..http.following import FollowedProject, FollowModel
 from ..http.inputs import Service
+from ..http.limits import UPLOAD_MIB
 from ..http.problems import EXPECTED, PROBLEM_RESPONSES, problem_response
-from ..http.routes import reading, sparql, validating, writing
+from ..http.routes import calls, reading, sparql, validating, writing
 from ..options.reads import QUERY_SECONDS
+from . import signing_in
+from .access import Access
 from .guard import Guard
 
 
 def create_app(
     served: PinStore | FollowedProject,
+    access: Access | None = None,
     *,
-    token: str | None = None,
     query_seconds: float = QUERY_SECONDS,
+    upload_limit: int = UPLOAD_MIB * 2**20,
 ) -> FastAPI:
+    access = access or Access()
     app = FastAPI(
         title="ontopin",
         summary="A bitemporal, provenance-stamped graph.",
@@ -36,15 +41,17 @@ def create_app(
         app.add_middleware(FollowModel, served)
         served = served.store
     app.state.service = Service(served, query_seconds)
-    for api in writing, reading, validating, sparql:
+    app.state.access, app.state.calls = access, Calls(upload_limit)
+    for api in writing, reading, validating, sparql, calls:
         app.include_router(api.router, responses=PROBLEM_RESPONSES)
     for pages in overview, model_pages, list_pages, element_page, commit_pages, query_page:
         app.include_router(pages.router, include_in_schema=False)
-    app.mount("/static", StaticFiles(directory=Path(__file__).parents[1] / "explorer" / "static"))
+    app.include_router(signing_in.router, include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=signing_in.STATIC_FOLDER))
     for kind in EXPECTED:
         app.add_exception_handler(kind, _answer_error)
-    app.add_middleware(Guard, token, _error_response)
-    if token is not None:
+    app.add_middleware(Guard, access, _error_response)
+    if not access.is_open:
         described = app.openapi()
         described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         described["security"] = [{"token": []}]

@@ -1,20 +1,26 @@
 """Who may talk to the service: the token, and the checks that keep other sites' pages out."""
 
-import hmac
 import re
 from base64 import b64decode
 from collections.abc import Callable
-from hashlib import sha256
+from urllib.parse import quote
 
 from fastapi import Request, Response
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ...ontology.errors import BackendError
+from ..api.caller import current_caller
+from ..explorer.pages import is_page
+from ..http.admission import Admission, may_not_write
 from ..http.problems import RefusedRequestError
+from ..http.routes.calls import CALLS_PATH
 from ..http.routes.reading import HEALTH_PATH
+from ..http.routes.sparql import SPARQL_PATH
+from .access import Access
+from .signing_in import BEARER_CHALLENGE, CHALLENGE, SIGN_IN_PATH, session_of, sign_in_page
 
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)
-_CHALLENGE = {"WWW-Authenticate": 'Basic realm="ontopin", charset="UTF-8", Bearer realm="ontopin"'}
 _RESPONSE_HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
@@ -36,12 +42,12 @@ class Guard:
     def __init__(
         self,
         app: ASGIApp,
-        token: str | None,
+        access: Access,
         error_response: Callable[[Request, Exception], Response],
     ) -> None:
         self._app = app
+        self._access = access
         self._error_response = error_response
-        self._token_hash = None if token is None else sha256(token.encode()).digest()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -49,40 +55,69 @@ class Guard:
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
+                headers = MutableHeaders(scope=message)
+                for name, value in _RESPONSE_HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
-        request = Request(scope)
-        refusal = self._refusal(request)
-        answer = self._error_response(request, refusal) if refusal else self._app
+        request, answer = Request(scope), self._app
+        try:
+            self._refuse_other_sites(request)
+            if scope["path"] not in (HEALTH_PATH, SIGN_IN_PATH):
+                request.state.admission = admission = self._admission(request)
+                current_caller.set(admission.caller)
+        except (RefusedRequestError, BackendError) as refusal:
+            answer = self._answer_to(request, refusal)
         return await answer(scope, receive, send_with_headers)
 
-    def _refusal(self, request: Request) -> RefusedRequestError | None:
+    def _refuse_other_sites(self, request: Request) -> None:
         headers = request.headers
         # A page that points its own name at 127.0.0.1 is same-origin, but still sends that name.
-        if self._token_hash is None and not _LOCAL_HOST.fullmatch(headers.get("host", "")):
-            return RefusedRequestError(
+        if self._access.is_open and not _LOCAL_HOST.fullmatch(headers.get("host", "")):
+            raise RefusedRequestError(
                 403,
-                "without a token, the service answers only as 127.0.0.1 or localhost.",
-                hint="Use one of those names, or start it with --token-file.",
+                "with --no-token, the service answers only as 127.0.0.1 or localhost.",
+                hint="Use one of those names, or start it without --no-token.",
             )
         # This applies with a token too: a browser adds a remembered password to any page's request.
         if _is_from_another_origin(headers) and not _is_a_followed_link(request):
-            return RefusedRequestError(
+            raise RefusedRequestError(
                 403,
                 "a page on another origin may not use this service.",
                 hint="Send the request from a program, or from the explorer.",
             )
-        if self._token_hash is None or request.scope["path"] == HEALTH_PATH:
-            return None
-        if hmac.compare_digest(sha256(_offered_token(headers)).digest(), self._token_hash):
-            return None
-        return RefusedRequestError(
-            401,
-            "the token is missing or wrong.",
-            hint="Send it as `Authorization: Bearer TOKEN`, or as the password in a browser.",
-            headers=_CHALLENGE,
+
+    def _admission(self, request: Request) -> Admission:
+        admission = self._access.of_token(_offered_token(request.headers)) or session_of(request)
+        if admission is None:
+            raise RefusedRequestError(
+                401,
+                "the token is missing or wrong, or has been revoked.",
+                hint="Send it as `Authorization: Bearer TOKEN`.",
+                headers={"WWW-Authenticate": CHALLENGE},
+            )
+        if _may_write(request) and not admission.caller.may_write_anything:
+            raise may_not_write(admission.caller)
+        return admission
+
+    def _answer_to(self, request: Request, refusal: Exception) -> Response:
+        if getattr(refusal, "status_code", None) != 401 or not is_page(request):
+            return self._error_response(request, refusal)
+        is_wrong = "authorization" in request.headers
+        query = request.scope["query_string"].decode("latin-1")
+        return sign_in_page(
+            request,
+            "That token is wrong, or has been revoked." if is_wrong else None,
+            f"{quote(request.scope['path'])}?{query}".removesuffix("?"),
+            CHALLENGE if self._access.is_password else BEARER_CHALLENGE,
         )
+
+
+def _may_write(request: Request) -> bool:
+    """A new route counts as a write unless it is a GET. A call is judged by its verb."""
+    path: str = request.scope["path"]
+    is_call = path == CALLS_PATH or path.startswith(f"{CALLS_PATH}/")
+    return not (request.method in ("GET", "HEAD") or path == SPARQL_PATH or is_call)
 
 
 def _is_from_another_origin(headers: Headers) -> bool:

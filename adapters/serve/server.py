@@ -1,8 +1,8 @@
 """Listening on a socket, and the rule that only a token opens it to other machines."""
 
-import re
+import logging
 import socket
-from pathlib import Path
+from functools import partial
 
 import uvicorn
 from fastapi import FastAPI
@@ -10,31 +10,19 @@ from fastapi import FastAPI
 from ...ontology.errors import InputError
 from ...ontology.names import quoted
 from ..http.limits import MAX_HEAD_BYTES
+from .access import Access
 
 LOOPBACK = "127.0.0.1"
 
-_TOKEN = re.compile(rb"[!-~]{16,1024}")
 _SHUTDOWN_SECONDS = 5
 
 
-def read_token(path: Path) -> str:
-    with path.open("rb") as file:
-        token = file.read(4096).removeprefix(b"\xef\xbb\xbf").strip()
-    if not _TOKEN.fullmatch(token):
-        raise InputError(
-            f"{path}: a token is one line of 16 to 1,024 ASCII characters, without spaces, in a "
-            "UTF-8 file.",
-            hint="Make one with `openssl rand -hex 32`.",
-        )
-    return token.decode()
-
-
-def listen(host: str, port: int, token: str | None) -> socket.socket:
+def listen(host: str, port: int, has_token: bool) -> socket.socket:
     host = LOOPBACK if host == "localhost" else host
-    if host != LOOPBACK and token is None:
+    if host != LOOPBACK and not has_token:
         raise InputError(
-            f"without a token, the service listens only on {LOOPBACK}, not on {quoted(host)}.",
-            hint="Put a token in a file and pass --token-file.",
+            f"with --no-token, the service listens only on {LOOPBACK}, not on {quoted(host)}.",
+            hint="Leave out --no-token.",
         )
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -56,6 +44,7 @@ def address_of(listener: socket.socket) -> str:
 
 def server_for(app: FastAPI) -> uvicorn.Server:
     """Its `run([listener])` serves until it is interrupted. It logs through the root logger."""
+    logging.getLogger("uvicorn.access").addFilter(partial(_hide_secrets, app.state.access))
     config = uvicorn.Config(
         app,
         http="h11",
@@ -67,3 +56,8 @@ def server_for(app: FastAPI) -> uvicorn.Server:
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )
     return uvicorn.Server(config)
+
+
+def _hide_secrets(access: Access, record: logging.LogRecord) -> bool:
+    record.msg, record.args = access.without_secrets(record.getMessage()), None
+    return True

@@ -12,6 +12,7 @@ import pytest
 import ontopin
 from ontopin.adapters.openlineage import reporting
 from support import ontopin_process, person
+from support.serving import remote
 
 PARENT = "01936f5e-1111-7000-8000-000000000001"
 
@@ -56,6 +57,15 @@ def collector(staff_folder):
 
 def names(datasets):
     return [(each["namespace"], each["name"]) for each in datasets]
+
+
+def test_a_remote_load_is_reported_once_and_by_its_worker(collector, serve, memory_store):
+    with remote(serve(memory_store)) as store:
+        store.sync("hr", "people.csv", type="Person", sources=iter(["urn:hr"]))
+    assert collector.states() == ["START", "COMPLETE"]
+    own_file = "file", Path("people.csv").absolute().as_posix()
+    assert names(collector.events[1]["inputs"]) == [own_file, ("urn", "hr")]
+    assert memory_store.get("Person/p-one").provenance.sources[-1].iri == "urn:hr"
 
 
 def test_a_sync_reports_its_run_inputs_output_and_counts(collector, cli):

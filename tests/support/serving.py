@@ -7,7 +7,9 @@ from threading import Thread
 import httpx
 
 import ontopin
+from ontopin.adapters.http.calls.registry import Calls
 from ontopin.adapters.http.inputs import Service
+from ontopin.adapters.serve.access import Access
 from ontopin.adapters.serve.app import create_app
 from ontopin.adapters.serve.server import LOOPBACK, address_of, listen, server_for
 from support import NAMESPACE, employment, organization, person
@@ -26,17 +28,18 @@ class Served:
     """Calling it puts a store behind the server, which is quicker than starting another."""
 
     def __init__(self, app, client):
-        self._app = app
+        self.app = app
         self._client = client
 
     def __call__(self, store, query_seconds=30):
-        self._app.state.service = Service(store, query_seconds)
+        self.app.state.service = Service(store, query_seconds)
+        self.app.state.calls = Calls(self.app.state.calls.upload_limit)
         return self._client
 
 
 @contextmanager
-def running(token=None):
-    app = create_app(ontopin.PinStore(), token=token)
+def running(token=None, named=None, is_password=False):
+    app = create_app(ontopin.PinStore(), Access(token, named, is_password=is_password))
     with serving(app) as client:
         yield Served(app, client)
 
@@ -44,7 +47,7 @@ def running(token=None):
 @contextmanager
 def serving(app):
     server = server_for(app)
-    with listen(LOOPBACK, 0, None) as listener:
+    with listen(LOOPBACK, 0, has_token=False) as listener:
         url = address_of(listener)
         thread = Thread(target=server.run, args=[[listener]])
         thread.start()
@@ -54,6 +57,12 @@ def serving(app):
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def remote(client, token=None, **options):
+    with ontopin.open(url_of(client), token=token, **options) as store:
+        yield store
 
 
 def url_of(client):

@@ -1,11 +1,12 @@
 """A folder of part files, as Spark, DuckDB, polars and pandas write one table."""
 
 import os
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path, PurePath
 from urllib.parse import unquote
 
 from ....ontology.errors import InputError
+from ..transfers import Upload, UploadedFolder, name_of
 from .inputs import RDF_FORMATS, Input, unreadable_file
 
 _NO_VALUE = "__HIVE_DEFAULT_PARTITION__"
@@ -25,21 +26,30 @@ def inputs_at(
     path: str | os.PathLike[str], format: str | None, encoding: str | None
 ) -> list[Input]:
     """The file itself, or the parts in a folder."""
-    if path == "-" or not (folder := Path(path)).is_dir():
+    if (found := parts_at(path)) is None:
         return [Input(path, format, encoding)]
-    parts = [
-        Input(part, format, encoding, _partition(part.parent.relative_to(folder)))
-        for part in _parts(folder)
-    ]
+    parts = [Input(part, format, encoding, partition) for part, partition in found]
     formats = sorted({part.format for part in parts})
     if len(formats) != 1 or formats[0] in RDF_FORMATS:
         held = f"files of {' and '.join(formats)}" if formats else "no files"
         raise InputError(
-            f"{folder}: a folder is read as the parts of one table, and this holds {held}.",
+            f"{PurePath(name_of(path))}: a folder is read as the parts of one table, and this "
+            f"holds {held}.",
             hint="Name the files to read.",
             code="bad-folder",
         )
     return parts
+
+
+def parts_at(
+    path: str | os.PathLike[str],
+) -> Sequence[tuple[os.PathLike[str], Mapping[str, str | None]]] | None:
+    """A folder's part files, each with the columns that its path holds. A file gives `None`."""
+    if isinstance(path, UploadedFolder):
+        return path.parts
+    if isinstance(path, Upload) or path == "-" or not (folder := Path(path)).is_dir():
+        return None
+    return [(part, _partition(part.parent.relative_to(folder))) for part in _parts(folder)]
 
 
 def _parts(folder: Path) -> Iterator[Path]:

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from tempfile import TemporaryFile
 from typing import IO, Any
 
@@ -18,11 +18,14 @@ from ....ontology.errors import BadValueError, InputError, place
 from ....ontology.names import quoted, suggestion
 from ....pinning.ledger.commits import Source
 from ....pinning.ledger.limits import MAX_RECORD_BYTES
+from ..transfers import Upload
 from .compression import ENDINGS, Peekable, compression_of, only_member, unpacked
 
 MAX_RECORD_TEXT = 4 * MAX_RECORD_BYTES
 """Characters of one line, row or array item. It leaves room for escapes and indentation."""
 TOO_LONG = f"this record is past the limit of {MAX_RECORD_TEXT:,} characters."
+
+_STDIN_IRI = "urn:ontopin:stdin"
 
 TABLE_FORMATS = ("csv", "tsv", "parquet", "xlsx")
 RDF_FORMATS = ("ttl", "nt", "nq", "trig", "jsonld", "rdf", "owl")
@@ -63,6 +66,27 @@ def stopped_at(where: str, error: BadValueError) -> InputError:
     return InputError(f"{where}: {error.problem}", hint=error.hint, code=error.code)
 
 
+def as_upload(file: str | os.PathLike[str]) -> Upload:
+    """A file of this machine, or `-`, in the form that a client's file has as well."""
+    if isinstance(file, Upload):
+        return file
+    if file == "-":
+        if not sys.stdin:
+            raise InputError("standard input is closed.", hint="Name a file, or pipe one in.")
+        return Upload("<stdin>", _STDIN_IRI, partial(nullcontext, sys.stdin.buffer))
+    path, name = Path(file), os.fspath(file)
+    if path.is_dir() or not path.exists():
+        raise unreadable_file(name, os.strerror(errno.EISDIR if path.is_dir() else errno.ENOENT))
+
+    def opened() -> IO[bytes]:
+        try:
+            return path.open("rb")
+        except OSError as error:
+            raise unreadable_file(name, error.strerror) from error
+
+    return Upload(name, Path(os.path.abspath(path)).as_uri(), opened)  # noqa: PTH100
+
+
 class Input:
     """A file, or `-` for standard input. It is read once, so it may be a pipe."""
 
@@ -75,8 +99,10 @@ class Input:
     ) -> None:
         self.partition = partition or {}
         """The columns that the folders above a part file hold for it."""
-        self.path = None if file == "-" else Path(file)
-        self.name = "<stdin>" if self.path is None else os.fspath(file)
+        self.path = None if file == "-" or isinstance(file, Upload) else Path(file)
+        """Only a file of this machine has one."""
+        self._file = as_upload(file)
+        self.name = self._file.name
         self.encoding = encoding or "utf-8"
         self._digest = hashlib.sha256()
         try:
@@ -87,12 +113,8 @@ class Input:
                 hint="Name one like utf-8, utf-16 or cp1252.",
                 code="bad-option",
             ) from error
-        if self.path and (self.path.is_dir() or not self.path.exists()):
-            code = errno.EISDIR if self.path.is_dir() else errno.ENOENT
-            raise unreadable_file(self.name, os.strerror(code))
-        if not (self.path or sys.stdin):
-            raise InputError("standard input is closed.", hint="Name a file, or pipe one in.")
-        own_ending, self._is_packed = _without_compression(self.path.name if self.path else "")
+        own_name = ".jsonl" if self._file.iri == _STDIN_IRI else PurePath(self.name).name
+        own_ending, self._is_packed = _without_compression(own_name)
         given, is_said_to_be_packed = _without_compression(f".{format}")
         self._is_packed |= is_said_to_be_packed
         self.format = self._format(format and given, own_ending)
@@ -100,16 +122,11 @@ class Input:
     @property
     def source(self) -> Source:
         """The input's IRI and hash, for the provenance. Ask only after the input has been read."""
-        iri = Path(os.path.abspath(self.path)).as_uri() if self.path else "urn:ontopin:stdin"  # noqa: PTH100
-        return Source(iri=iri, sha256=self._digest.hexdigest())
+        return Source(iri=self._file.iri, sha256=self._digest.hexdigest())
 
     @contextmanager
     def binary(self) -> Generator[Peekable]:
-        try:
-            opened = self.path.open("rb") if self.path else nullcontext(sys.stdin.buffer)
-        except OSError as error:
-            raise unreadable_file(self.name, error.strerror) from error
-        with opened as stream:
+        with self._file.open() as stream:
             hashed = io.BufferedReader(_Hashing(stream, self._digest), 2**16)
             with unpacked(hashed, self.name) if self._is_packed else nullcontext(hashed) as plain:
                 yield plain
@@ -129,9 +146,11 @@ class Input:
             yield Text(io.TextIOWrapper(stream, self.encoding, newline=newline), self.name)
 
     def _format(self, given: str | None, own_ending: str) -> str:
-        if self.path and not given and self.path.suffix.lower() == ".zip" and self.path.is_file():
-            own_ending = Path(only_member(self.path, self.name)).suffix or own_ending
-        if found := format_named(given or (own_ending if self.path else "jsonl")):
+        can_read_twice = self.path is None or self.path.is_file()
+        if not given and self.name.lower().endswith(".zip") and can_read_twice:
+            with self._file.open() as archive:
+                own_ending = PurePath(only_member(archive, self.name)).suffix or own_ending
+        if found := format_named(given or own_ending):
             return found
         if given:
             raise InputError(

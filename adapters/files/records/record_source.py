@@ -18,6 +18,7 @@ from ....pinning.read.finding import matching
 from ...options.feeds import Feed
 from ...options.values import DataFrame, ExtractPart
 from ...options.writes import FileOptions, run_settings
+from ..transfers import name_of
 from .arrow_cells import ArrowTable
 from .columns import Columns, is_index, unnamed
 from .data_frames import frame_table
@@ -70,14 +71,14 @@ def pin_inputs(
         settings = replace(settings, lacks_column=source.lacks_column)
     with ExitStack() as stack:
         if path := options.get("rejects"):
-            if in_memory and Path(path).suffix.lower() in (".csv", ".tsv"):
+            if in_memory and Path(name_of(path)).suffix.lower() in (".csv", ".tsv"):
                 raise InputError(
-                    f"{path}: only a table's rejects can be a table.",
+                    f"{name_of(path)}: only a table's rejects can be a table.",
                     hint="End the name in .jsonl.",
                     code="bad-rejects",
                 )
             rejects = source.rejects = stack.enter_context(
-                rejects_file(Path(path), files, options.get("decimal"), settings.dry_run)
+                rejects_file(path, files, options.get("decimal"), settings.dry_run)
             )
 
             def on_reject(rejection: Rejection) -> None:

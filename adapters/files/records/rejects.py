@@ -1,18 +1,20 @@
 """The file of rejected records, which can be mended and pinned."""
 
+import codecs
 import csv
 import json
 import os
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import date
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Any, TextIO, cast
+from typing import IO, Any, TextIO, cast
 
 from ....ontology.errors import InputError
 from ....pinning.ledger.records import REASONS_KEY, Rejection
+from ..transfers import Download, name_of
 from .compression import ENDINGS
 from .delimited import guarded
 from .inputs import TABLE_FORMATS, Input, format_named
@@ -111,9 +113,9 @@ class TableRejects:
 
 @contextmanager
 def rejects_file(
-    path: Path, inputs: Sequence[Input], decimal: str | None, is_dry_run: bool
+    file: str | os.PathLike[str], inputs: Sequence[Input], decimal: str | None, is_dry_run: bool
 ) -> Generator[JsonRejects | TableRejects]:
-    """The file gets its name only if the run succeeds, since it may replace an input."""
+    path = Path(name_of(file))
     format = format_named(path.suffix) or "jsonl"
     is_table = format in ("csv", "tsv")
     is_packed = path.suffix.lower().removeprefix(".") in ENDINGS
@@ -123,13 +125,32 @@ def rejects_file(
             hint="Give --rejects a name that ends in .jsonl, .csv or .tsv.",
             code="bad-rejects",
         )
-    if is_table and any(file.format not in TABLE_FORMATS for file in inputs):
+    if is_table and any(each.format not in TABLE_FORMATS for each in inputs):
         raise InputError(
             f"{path}: only a table's rejects can be a table, and not those of JSON or RDF.",
             hint="End the name in .jsonl.",
             code="bad-rejects",
         )
-    if any(file.path and path.exists() and path.samefile(file.path) for file in inputs):
+    destination = (
+        nullcontext(file.stream)
+        if isinstance(file, Download)
+        else rejects_draft(path, [each.path for each in inputs if each.path], is_dry_run)
+    )
+    encoding = inputs[0].encoding if is_table and inputs else "utf-8"
+    with destination as binary:
+        # Half of a surrogate pair comes out as the JSON escape that it came in as.
+        stream = cast(TextIO, codecs.getwriter(encoding)(binary, "backslashreplace"))
+        if is_table:
+            yield (table := TableRejects(stream, format == "tsv", decimal))
+            table.flush()
+        else:
+            yield JsonRejects(stream)
+
+
+@contextmanager
+def rejects_draft(path: Path, inputs: Sequence[Path], is_dry_run: bool) -> Generator[IO[bytes]]:
+    """The file gets its name only if the run succeeds, since it may replace an input."""
+    if path.exists() and any(map(path.samefile, inputs)):
         _check_replaceable(path, is_dry_run)
 
     # Never replace a pipe, a device, or a log that /dev/stdout leads to. Append to it.
@@ -137,11 +158,8 @@ def rejects_file(
     is_special = is_device or (path.exists() and not path.is_file())
     target = path if is_special else path.resolve()
     draft = target if is_special else target.with_name(f".{target.name}.{os.getpid()}.part")
-    encoding = inputs[0].encoding if is_table and inputs else "utf-8"
     try:
-        mode = "a" if is_special else "w"
-        # Half of a surrogate pair comes out as the JSON escape that it came in as.
-        stream = draft.open(mode, encoding=encoding, errors="backslashreplace", newline="")
+        stream = draft.open("ab" if is_special else "wb")
     except OSError as error:
         raise InputError(
             f"{path}: {error.strerror}.", hint="Give --rejects another path.", code="bad-rejects"
@@ -150,11 +168,7 @@ def rejects_file(
         with stream:
             if not is_special and target.exists():
                 draft.chmod(target.stat().st_mode)
-            if is_table:
-                yield (table := TableRejects(stream, format == "tsv", decimal))
-                table.flush()
-            else:
-                yield JsonRejects(stream)
+            yield stream
         if not is_special:
             draft.replace(target)
     finally:

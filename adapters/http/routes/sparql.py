@@ -16,6 +16,8 @@ from ..inputs import ClientGone, QueryBody, QueryingStore, form_of, media_type, 
 from ..parameters import typed_time
 from ..problems import Problem
 
+SPARQL_PATH = "/sparql"
+
 router = APIRouter(tags=["sparql"])
 
 _FORM = "application/x-www-form-urlencoded"
@@ -78,7 +80,7 @@ _BODY = {
 
 
 @router.get(
-    "/sparql",
+    SPARQL_PATH,
     response_class=Response,
     responses=_RESPONSES,
     openapi_extra={"parameters": _described(True)},
@@ -89,7 +91,7 @@ def sparql_by_get(request: Request, gone: ClientGone, store: QueryingStore) -> R
 
 
 @router.post(
-    "/sparql",
+    SPARQL_PATH,
     response_class=Response,
     responses=_RESPONSES,
     openapi_extra={"parameters": _described(False), "requestBody": _BODY},

@@ -9,10 +9,10 @@ from threading import Thread
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-import ontopin
 from ontopin.adapters.http.following import FollowedProject
 from ontopin.adapters.project.project import Project
 from ontopin.adapters.serve.app import create_app
+from ontopin.adapters.serve.tokens import Tokens
 from support import employment, organization, person, report
 from support.serving import DANA, TOKEN, running, serving, tell_danas_story, url_of
 
@@ -119,7 +119,10 @@ def test_walk_from_the_model_to_an_element_through_time_to_a_query(page, serve, 
 
 def test_token_is_the_password_in_a_browser(browser, story):
     credentials = {"username": "", "password": TOKEN}
-    with running(TOKEN) as served, browser.new_context(http_credentials=credentials) as context:
+    with (
+        running(TOKEN, is_password=True) as served,
+        browser.new_context(http_credentials=credentials) as context,
+    ):
         page = context.new_page()
         page.goto(url_of(served(story)))
         page.get_by_role("link", name="Elements", exact=True).click()
@@ -147,14 +150,30 @@ def test_page_on_another_origin_cannot_write_but_can_link(page, serve, story, tm
     assert story.get_live(DANA)
 
 
-def test_wrong_token_gets_a_page(page):
-    with running(TOKEN) as served:
-        client = served(ontopin.PinStore())
-        refusal = client.get("/", auth=("", "not-the-token"))
-    assert refusal.status_code == 401
-    assert refusal.headers["WWW-Authenticate"].startswith("Basic")
-    page.set_content(refusal.text)
-    expect(page.locator("h1")).to_have_text("This needs the token")
+def test_permalink_leads_through_the_styled_form_for_a_token(browser, story, tmp_path):
+    tokens = Tokens(tmp_path)
+    token, seen = tokens.add("viewer", read_only=True), []
+    with running(TOKEN, tokens) as served, browser.new_context() as context:
+        page = context.new_page()
+        page.on("request", lambda request: seen.append(f"{request.url} {request.headers}"))
+        page.goto(permalink := f"{url_of(served(story))}/explore/elements?known_at=1")
+        page.get_by_label("Token").fill("not-the-token")
+        press(page, "Sign in")
+        expect(page.get_by_role("alert")).to_contain_text("That token is wrong")
+        expect(page.locator("form")).to_have_css("border-radius", "12px")
+        page.get_by_label("Token").fill(token)
+        press(page, "Sign in")
+        expect(page).to_have_url(permalink)
+        expect(page.locator("#elements")).to_contain_text("Dana")
+        assert token not in f"{seen} {context.cookies()} {page.content()}"
+
+        tokens.revoke("viewer")
+        page.reload()
+        expect(page.locator("h1")).to_have_text("Sign in to ontopin")
+        code = served.app.state.access.new_link_code()
+        page.goto(f"{url_of(served(story))}/sign-in?code={code}")
+        expect(page.locator("h1")).to_have_text("Store")
+        assert code not in page.url + page.evaluate("document.referrer")
 
 
 def test_service_follows_the_model_and_keeps_the_last_good_one(page, staff_folder, monkeypatch):

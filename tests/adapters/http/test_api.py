@@ -329,7 +329,7 @@ def test_database_credentials_reach_no_client_and_no_log(serve, new_database, tm
 
 def test_serve_prints_its_address_and_stops_cleanly(staff_folder, monkeypatch):
     monkeypatch.setenv("PIN_BACKEND", "memory")
-    command = [sys.executable, "-m", "ontopin", "serve", "--port", "0"]
+    command = [sys.executable, "-m", "ontopin", "serve", "--port", "0", "--no-token"]
     with subprocess.Popen(command, stdout=-1, stderr=-1, text=True) as process:
         try:
             url = process.stdout.readline().strip()
@@ -347,6 +347,7 @@ def test_serve_prints_its_address_and_stops_cleanly(staff_folder, monkeypatch):
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_manuals_examples_run(api, memory_store, monkeypatch):
+    monkeypatch.setenv("TOKEN", "none-is-needed")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     manual = (ROOT / "docs" / "http.md").read_text(encoding="utf-8")
     manual = manual.replace("http://127.0.0.1:8000", url_of(api))

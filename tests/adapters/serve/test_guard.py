@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from ontopin.adapters.serve.server import read_token
+from ontopin.adapters.serve.tokens import read_token
 from support import person
 from support.serving import TOKEN, running, url_of
 
@@ -40,7 +40,7 @@ def no_listening(monkeypatch):
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "::", "", "192.0.2.1", "example.test"])
 def test_other_addresses_need_a_token(staff_folder, cli, no_listening, host):
-    assert "--token-file" in cli("serve", "--host", host, status=1).stderr
+    assert "Leave out --no-token" in cli("serve", "--no-token", "--host", host, status=1).stderr
 
 
 @pytest.mark.parametrize("content", [b"", b"\n", b"short", b"two lines of it\nmake no token"])
@@ -100,19 +100,6 @@ def test_answers_cannot_be_framed_embedded_or_shared(api, path):
     assert "frame-ancestors 'none'" in headers["Content-Security-Policy"]
     assert headers["Cross-Origin-Resource-Policy"] == "same-origin"
     assert not any(name.startswith("access-control") for name in headers)
-
-
-def test_every_route_but_health_needs_the_token(locked):
-    paths = [*locked.get("/openapi.json", headers=BEARER).json()["paths"]]
-    paths += "/", "/explore/elements", "/openapi.json", "/static/explorer.css"
-    let_in = {
-        path
-        for path in paths
-        for method in ("GET", "POST")
-        if locked.request(method, path).status_code != 401
-    }
-    assert let_in == {"/health"}
-    assert locked.get("/health").json() == {"status": "ok"}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""The calls of remote stores, as the service runs them. `adapters/remote/` is the other end."""
