@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple, cast
 
 import orjson
 
@@ -226,7 +226,7 @@ def open(
     """
     place = service_address() if project_dir is None else project_dir
     is_remote = isinstance(place, str) and (project_dir is None or "://" in place)
-    if not isinstance(token, str | None):  # `checked` would show it.
+    if not isinstance(cast(object, token), str | None):  # `checked` would show it.
         raise ArgumentError("token cannot be that.", hint="Give text.")
     if (clock if is_remote else token) is not None:
         raise ArgumentError(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from http import HTTPStatus
 from typing import Any, cast
 
 import httpx
@@ -89,11 +90,11 @@ class Connection:
     def _refusal(self, status: int, reply: Mapping[str, str]) -> OntopinError:
         code, hint = reply["code"], reply["hint"]
         problem = reply["detail"].removesuffix(hint or "").rstrip()
-        if status == httpx.codes.UNAUTHORIZED:
+        if status == HTTPStatus.UNAUTHORIZED:
             hint = "Set ONTOPIN_TOKEN, or give `token`, to what `ontopin token add` printed."
         if code == "stopping":
             return self._unreachable("it is stopping")
-        kind = BackendError if status in (httpx.codes.GONE, *_OF_A_GATEWAY) else InputError
+        kind = BackendError if status in (HTTPStatus.GONE, *_OF_A_GATEWAY) else InputError
         return kind(f"{self.url}: {problem}", hint=hint, code=code)
 
 

@@ -17,6 +17,7 @@ from .verbs import Parameter, stays_local
 from .wire import dumps, plain, tagged
 
 _FRAME_ROWS_AT_ONCE = 10_000
+_WHOLE_VALUES = (str, bytes, Mapping, Frozen)
 
 
 class Sender:
@@ -152,13 +153,10 @@ class Sender:
         return {"start": start, "size": self._call.uploaded - start}
 
 
-_WHOLE_VALUES = str | bytes | Mapping | Frozen
-
-
 def _as_record(value: Any) -> object:
     """The service has ontopin's own classes, but not a project's generated models."""
-    is_foreign = hasattr(value, "to_record") and not isinstance(value, Frozen)
-    return value.to_record() if is_foreign else value
+    convert = None if isinstance(value, Frozen) else getattr(value, "to_record", None)
+    return convert() if convert else value
 
 
 def _zone_name(zone: tzinfo) -> str:

@@ -148,4 +148,4 @@ class _RemoteSnapshot(Snapshot):
         return self._ask(["to_arrow", {"as_text": plain(as_text)}])
 
     def _repr_html_(self) -> str:
-        return self._ask(["_repr_html_", {}])
+        return self._ask(["_repr_html_", dict[str, object]()])

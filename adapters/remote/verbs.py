@@ -1,7 +1,6 @@
 """Which of a store's verbs a service runs, and what each of their parameters needs."""
 
 import inspect
-import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from importlib.metadata import version
@@ -68,7 +67,7 @@ class Parameter(NamedTuple):
 
     @property
     def takes_path(self) -> bool:
-        return any(issubclass(each, os.PathLike) for each in _classes_in(self.annotation))
+        return any(hasattr(each, "__fspath__") for each in _classes_in(self.annotation))
 
     @property
     def takes_records(self) -> bool:

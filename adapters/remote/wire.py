@@ -54,7 +54,7 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 def plain(value: Any, holders: tuple[int, ...] = ()) -> object:
     """The value in JSON's own types. `holders` are the ids of the containers that it is in."""
-    kind = cast(type, type(value))
+    kind = type(cast(object, value))
     if kind is str or kind is bool or value is None:
         return value
     if len(holders) > _DEEPEST or id(value) in holders:
@@ -80,7 +80,7 @@ def plain(value: Any, holders: tuple[int, ...] = ()) -> object:
 def _fields_of(value: Any) -> Mapping[str, object] | None:
     """Of one of ontopin's own objects. They include what its JSON for people leaves out."""
     if isinstance(value, BaseModel):
-        fields = cast(dict[str, Any], vars(value))
+        fields = vars(value)
         named = ((name, fields[name]) for name in type(value).model_fields)
         return {name: [*item] if type(item) is tuple else item for name, item in named}  # pyright: ignore[reportUnknownArgumentType, reportUnknownVariableType]
     if isinstance(value, Catalog):

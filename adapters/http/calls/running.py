@@ -206,11 +206,11 @@ def _refuse_paths(name: str, parameter: Parameter, value: object) -> None:
     if not parameter.takes_path or value is None:
         return
     is_list = parameter.is_variadic and isinstance(value, list)
-    for each in cast(list[object], value) if is_list else [value]:
-        is_records = isinstance(each, list) and parameter.takes_records
+    for each in cast(list[object], value if is_list else [value]):
+        is_records = type(each) is list and parameter.takes_records
         if not (is_records or isinstance(each, _CLIENTS_FILES[parameter.transfer])):
             raise ArgumentError(
-                f"{name} cannot be {quoted(each)}: the service opens no path for a client.",
+                f"{name} cannot be {quoted(cast(object, each))}: the service opens no path for a client.",
                 hint="Upload the file, as `ontopin.open(url)` does.",
             )
 

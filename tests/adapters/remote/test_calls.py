@@ -274,7 +274,7 @@ def test_commands_print_what_they_print_locally(api, cli, memory_store, monkeypa
         "ontopin.adapters.cli.options.open_project_or_service", lambda _: nullcontext(memory_store)
     )
     assert printed == [cli(*command.split()).output for command in commands]
-    assert "employment(" in printed[2]
+    assert "employment/e1" in printed[2]
 
 
 def test_wrong_address_is_explained_without_showing_a_token(api, cli, monkeypatch):
