@@ -15,7 +15,7 @@ import psutil
 _SAMPLE_SECONDS = 0.1
 # Every contender gets its default settings, and cached bytecode as an installed package has.
 _SETTINGS = ("ARCADEDB_", "ONTOPIN_", "PIN_BACKEND", "PYTHON")
-_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)}
 
 
 class Finished(NamedTuple):
@@ -26,14 +26,16 @@ class Finished(NamedTuple):
     server_memory: int
 
 
-def run(command: Sequence[object], folder: Path, server: psutil.Process | None = None) -> Finished:
+def run(
+    command: Sequence[object], folder: Path, server: psutil.Process | None = None, **variables: str
+) -> Finished:
     """Run a command, which must succeed. Its time includes starting the process."""
     words = [str(word) for word in command]
     start = time.perf_counter()
     process = psutil.Popen(
         words,
         cwd=folder,
-        env=_ENVIRONMENT,
+        env=ENVIRONMENT | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,

@@ -31,7 +31,7 @@ from .spool import Spool, UploadedFrame, UploadedRecords
 _PROGRESS = "on_progress"
 _SECONDS_BETWEEN_PROGRESS = 0.25
 _OUTPUT_BYTES = 2**17
-_CLIENTS_FILES = {
+_CLIENTS_FILES: dict[Transfer | None, tuple[type, ...]] = {
     Transfer.UPLOAD: (Upload, UploadedFolder, UploadedFrame, UploadedRecords),
     Transfer.DOWNLOAD: (Download,),
     None: (),
@@ -205,12 +205,14 @@ def _refuse_paths(name: str, parameter: Parameter, value: object) -> None:
     """Where a verb takes a path, a client can give only what it has uploaded or will download."""
     if not parameter.takes_path or value is None:
         return
+    allowed: tuple[type, ...] = _CLIENTS_FILES[parameter.transfer] + (
+        (list,) if parameter.takes_records else ()
+    )
     is_list = parameter.is_variadic and isinstance(value, list)
     for each in cast(list[object], value if is_list else [value]):
-        is_records = type(each) is list and parameter.takes_records
-        if not (is_records or isinstance(each, _CLIENTS_FILES[parameter.transfer])):
+        if not isinstance(each, allowed):
             raise ArgumentError(
-                f"{name} cannot be {quoted(cast(object, each))}: the service opens no path for a client.",
+                f"{name} cannot be {quoted(each)}: the service opens no path for a client.",
                 hint="Upload the file, as `ontopin.open(url)` does.",
             )
 
