@@ -113,10 +113,11 @@ class Upkeep(StoreBase):
         Raises:
             InputError: The file is damaged, or starts after a commit that this store lacks.
             ModelError: The bundle has another namespace, or identifies a class in another way.
+            RefusedError: Only one of the stores has applied some script, or their feeds disagree.
         """
         from ..files.bundle.reading import import_bundle
 
-        result = import_bundle(self._pinner.gate, Path(file), self._stamp("import", options))
+        result = import_bundle(self._pinner, Path(file), self._stamp("import", options))
         if self._backend.has_remnants():
             self._remove_erased_copies()
         return result

@@ -19,7 +19,7 @@ from ..ledger.entries import FUTURE, PAST, Content, Entry, History
 from ..ledger.erasures import without_text
 from ..ledger.identity import HASH
 from ..ledger.live import edges_of, mentions
-from ..ledger.marks import ERASED, MATCH, PREFERENCE, Mark, missing_texts
+from ..ledger.marks import ERASED, MATCH, PREFERENCE, Mark, Marks, missing_texts
 from ..ledger.payload import describe
 from ..matching.moves import read_match
 from ..ports.inspection import Inspector
@@ -61,6 +61,14 @@ class Bundle(Protocol):
 
     def marks(self, commit: int) -> list[Mark]:
         """A commit's marks, ordered by key."""
+        ...
+
+    def marks_of(self, identity_hashes: Collection[str]) -> dict[str, Marks]:
+        """The marks of these elements or feeds that the bundle holds, by commit."""
+        ...
+
+    def subjects(self) -> Iterator[str]:
+        """The identity hashes of all that it has entries or marks of, each once."""
         ...
 
     def erasures(self, identity_hash: str) -> dict[int, str]:

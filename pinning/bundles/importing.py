@@ -9,19 +9,18 @@ from typing import Literal, NamedTuple
 
 from pydantic import Field
 
-from ...ontology.errors import Fault, InputError, ModelError
+from ...ontology.errors import Fault, InputError, ModelError, RefusedError
 from ...ontology.instants import instant_text, to_micros
 from ...ontology.names import local_name
 from ..checks.model_changes import differences
 from ..checks.model_guard import refuse_broken_identity
-from ..checks.objections import ERASED_VALUES, Objection
 from ..erasure.planning import with_their_erasures
 from ..erasure.secret import values_of_version
 from ..erasure.statements import with_statements_erased
 from ..feeds.folding import Folder
 from ..feeds.keeping import kept
-from ..gate.gate import Gate
-from ..gate.request import FunctionRequest
+from ..feeds.members import catch_up as catch_up_members
+from ..feeds.sources import has_sources
 from ..ledger.canonical import canonical_json
 from ..ledger.citations import citations_of, citations_text
 from ..ledger.commits import Commit, Frozen, ProvenanceStamp, next_number
@@ -34,9 +33,14 @@ from ..ledger.marks import ERASED, Mark, erasures
 from ..ledger.secrets import keys_with_secret, secret_marks, secrets_in
 from ..live_graph.catching_up import catch_up
 from ..live_graph.pasts import LONG_HISTORY
+from ..pinner import Pinner
 from .bundles import Bundle
-from .merging import Birth, Clash, Merge, Reason, TracedEntry
+from .feed_marks import FeedMarks
+from .feeds import FeedMerging
+from .merging import Birth, Clash, Merge, MergeRequest, Reason, TracedEntry
 from .restoring import Restorer
+from .scripts import script_faults
+from .their_ledger import TheirLedger
 
 _OUTCOMES: Mapping[Reason, str] = {
     "later": "gives way to version {}, which was recorded later",
@@ -78,18 +82,6 @@ class ImportResult(Frozen):
     """The first thousand ways in which merged entries break this project's model."""
 
 
-class _Merging(FunctionRequest):
-    """Merged entries are facts about another store's history, so objections to them only warn.
-
-    An objection to erased values still blocks, though `Merge` should have left those out.
-    """
-
-    strict = False
-
-    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
-        super().checked(revisions, [o._replace(blocks=o.code == ERASED_VALUES) for o in objections])
-
-
 class _Plan(NamedTuple):
     revisions: list[Revision]
     added: int
@@ -97,9 +89,10 @@ class _Plan(NamedTuple):
 
 
 class Import:
-    def __init__(self, gate: Gate, bundle: Bundle, name: str) -> None:
-        self._ledger = gate.ledger
-        self._gate = gate
+    def __init__(self, pinner: Pinner, bundle: Bundle, name: str) -> None:
+        self._ledger = pinner.ledger
+        self._gate = pinner.gate
+        self._open_members = pinner.open_members
         self._bundle = bundle
         self._name = name
         self._numbers = range(bundle.extent.since + 1, bundle.extent.head + 1)
@@ -107,6 +100,8 @@ class Import:
         self._added = self._erased = 0
         self._has_more = False
         """Whether another commit must follow the one that is being merged."""
+        self._must_fold = False
+        """Whether their feeds have news, or versions of their feeds' elements have been added."""
         self._conflicts: list[ImportConflict] = []
         self._conflict_count = 0
         self._warnings: list[Fault] = []
@@ -116,8 +111,11 @@ class Import:
         self._refuse_other_models()
         if not self._bundle.extent.since:
             self._gate.ensure_store()
-        with self._gate.one_run(provenance, lambda: self._has_more) as self._gate:
+        with self._gate.one_run(
+            provenance, lambda: self._has_more or self._must_fold
+        ) as self._gate:
             self._ledger = self._gate.ledger
+            self._theirs = TheirLedger(self._ledger, self._bundle)
             is_merge = self._take_in(provenance)
         head, last = self._gate.open_run.head, self._gate.open_run.last_commit
         return ImportResult(
@@ -223,7 +221,7 @@ class Import:
         checked: set[str] = set()
         for number in self._numbers:
             keys = {entry.identity_hash for entry in self._bundle.entries(number)} - checked
-            for key, history in self._their_histories(keys, self._ledger.histories(keys)).items():
+            for key, history in self._theirs.histories(keys).items():
                 if len(history) >= LONG_HISTORY:
                     checked.add(key)
                 if history[-1].version != len(history):
@@ -232,16 +230,6 @@ class Import:
                         f"not go on from those of commit {extent.since}.",
                         hint="Export it again.",
                     )
-
-    def _their_histories(
-        self, keys: Collection[str], ours: Mapping[str, History]
-    ) -> dict[str, History]:
-        """Their whole histories. The versions before the bundle's first commit are in our store."""
-        since, later = self._bundle.extent.since, self._bundle.histories(keys)
-        return {
-            key: [*(e for e in ours.get(key, ()) if e.commit <= since), *later.get(key, ())]
-            for key in keys
-        }
 
     def _restore(self, commit: Commit, restorer: Restorer) -> None:
         entries = self._bundle.entries(commit.commit)
@@ -253,11 +241,32 @@ class Import:
     def _merge_all(self, numbers: range, provenance: ProvenanceStamp) -> None:
         """The run ends on our own catalog, since the next change of model is compared with the
         head's. If their last commit has another, the gate finishes the run with an empty commit."""
+        before = next_number(self._ledger.head()) - 1
+        feed_marks = FeedMarks(self._ledger, self._theirs, self._bundle, numbers)
+        self._must_fold = feed_marks.has_news
         self._refuse_breaking_our_elements(numbers)
+        self._refuse_other_scripts(numbers)
         for commit in map(self._their_commit, numbers):
             is_ours = commit.schema_version == self._ledger.catalog.schema_version
             self._has_more = commit.commit < numbers[-1] or not is_ours
             self._merge(commit, provenance)
+        if self._must_fold:
+            self._merge_feeds(feed_marks, before, provenance)
+
+    def _refuse_other_scripts(self, numbers: range) -> None:
+        if faults := script_faults(self._ledger, self._theirs, self._name):
+            plans = (self._plan(self._their_commit(number)) for number in numbers)
+            if self._must_fold or any(plan.added for plan in plans):
+                raise RefusedError(faults)
+
+    def _merge_feeds(self, marks: FeedMarks, before: int, provenance: ProvenanceStamp) -> None:
+        self._has_more = self._must_fold = False
+        with self._open_members() as members:
+            catch_up_members(members, self._gate.published)
+            stores = self._ledger, self._theirs, self._bundle
+            request = FeedMerging(*stores, marks, members, self._our_iri, before)
+            self._gate.write(request, provenance)
+        self._warnings += request.warnings[: MAX_LISTED_WARNINGS - len(self._warnings)]
 
     def _merge(self, commit: Commit, provenance: ProvenanceStamp) -> None:
         plans: list[_Plan] = []
@@ -266,7 +275,7 @@ class Import:
             plans.append(self._plan(commit))
             return plans[-1].revisions
 
-        request = _Merging(self._bundle.catalog(commit.schema_version), plan)
+        request = MergeRequest(self._bundle.catalog(commit.schema_version), plan)
         self._gate.write(request, provenance)
         self._warnings += request.warnings[: MAX_LISTED_WARNINGS - len(self._warnings)]
         revisions, added, conflicts = plans[-1]
@@ -282,13 +291,9 @@ class Import:
         erased = _erased_elements(their_marks)
         keys = {*erased, *(each.identity_hash for each in (*entries, *sources))}
         ours = self._ledger.histories(keys)
-        theirs = {
-            key: self._traced(history, is_theirs=True)
-            for key, history in self._their_histories(keys, ours).items()
-        }
-        merges = {
-            key: Merge(self._traced(ours.get(key, [])), theirs[key], self._ledger.catalog)
-            for key in keys
+        theirs, merges = self._merges(keys, ours)
+        fed = {
+            key for key, said in self._theirs.marks_as_written(keys).items() if has_sources(said)
         }
 
         marks = self._ledger.marks_as_written(keys)
@@ -302,11 +307,13 @@ class Import:
             origin = entry.origin or self._origin_text(commit, entry.version)
             secrets = secrets_in(marks.get(entry.identity_hash, ()))
             has_secret = keys_with_secret(entry.content, secrets, catalog, self._ledger.catalog)
-            if clash := merge.add(
-                TracedEntry(entry._replace(origin=origin), birth), bool(has_secret)
-            ):
+            clash = merge.add(TracedEntry(entry._replace(origin=origin), birth), bool(has_secret))
+            # Between the feeds of both stores the fold decides, and not the time of recording.
+            is_folded = commit.extract and has_sources(marks.get(entry.identity_hash, []))
+            if clash and not (is_folded and clash.reason in ("later", "overridden")):
                 conflicts.append(self._conflict(clash, origin))
             added += len(merge.ours) > length
+            self._must_fold |= len(merge.ours) > length and entry.identity_hash in fed
 
         def writes(key: str) -> Iterator[Write]:
             for e, _ in merges[key].ours[len(ours.get(key, ())) :]:
@@ -322,7 +329,8 @@ class Import:
 
         def revision(key: str) -> Revision:
             planned = Revision(ours.get(key, []), list(writes(key)), key)
-            planned = kept(planned, marks.get(key, []), folder, "until-news")
+            if key not in fed:
+                planned = kept(planned, marks.get(key, []), folder, "until-news")
             if not (reasons := self._bundle.erasures(key)):
                 return planned
             merged, their = ([t.entry for t in each] for each in (merges[key].ours, theirs[key]))
@@ -343,6 +351,18 @@ class Import:
             )
 
         return _Plan([revision(key) for key in sorted(keys)], added, conflicts)
+
+    def _merges(
+        self, keys: Collection[str], ours: Mapping[str, History]
+    ) -> tuple[dict[str, list[TracedEntry]], dict[str, Merge]]:
+        """Their histories of these elements, and a merge of each into ours."""
+        histories, catalog = self._theirs.histories(keys), self._ledger.catalog
+        theirs = {key: self._traced(histories.get(key, []), is_theirs=True) for key in keys}
+        return theirs, {k: Merge(self._traced(ours.get(k, [])), theirs[k], catalog) for k in keys}
+
+    def _our_iri(self, iri: str) -> str:
+        keys = [name.identity_hash] if (name := version_named(iri)) else []
+        return self._our_version_iri(iri, *self._merges(keys, self._ledger.histories(keys)))
 
     def _our_version_iri(
         self, iri: str, theirs: Mapping[str, Sequence[TracedEntry]], merges: Mapping[str, Merge]

@@ -10,7 +10,9 @@ from operator import attrgetter
 from typing import Literal, NamedTuple, TypeAlias
 
 from ...ontology.catalog import Catalog
-from ..ledger.entries import Entry
+from ..checks.objections import ERASED_VALUES, Objection
+from ..gate.request import FunctionRequest
+from ..ledger.entries import Entry, Revision
 from ..ledger.erasures import erasure_against, without_text
 from ..ledger.spans import Interval
 from ..ledger.timeline import Cover, Timeline
@@ -19,6 +21,18 @@ Reason: TypeAlias = Literal["later", "retracted", "kind", "overridden", "erased"
 
 _BIRTH = attrgetter("birth")
 _VERSION = attrgetter("version")
+
+
+class MergeRequest(FunctionRequest):
+    """Merged entries are facts about another store's history, so objections to them only warn.
+
+    An objection to erased values still blocks, though `Merge` should have left those out.
+    """
+
+    strict = False
+
+    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
+        super().checked(revisions, [o._replace(blocks=o.code == ERASED_VALUES) for o in objections])
 
 
 class Birth(NamedTuple):

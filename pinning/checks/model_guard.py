@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...ontology.errors import Fault, ModelError, RefusedError, fault_of
 from ...ontology.fields import Field
 from ...ontology.names import local_name
-from ..ledger.commits import BUNDLE_SOURCE, MIGRATE, Commit
+from ..ledger.commits import MIGRATE, Commit, is_merge
 from ..ledger.conversion import Conversion
 from ..ledger.display import display_name
 from ..ledger.entries import History
@@ -104,7 +104,8 @@ class Adoption:
 
     def _look_up(self) -> Commit | None:
         ledger = self._ledger
-        turns = [commit for commit in ledger.model_turns() if not _is_merge(commit)]
+        # Merged versions keep the other store's catalog.
+        turns = [commit for commit in ledger.model_turns() if not is_merge(commit)]
         ours = ledger.catalog.schema_version
         if ours not in (commit.schema_version for commit in turns[:-1]):
             return None
@@ -116,8 +117,3 @@ class Adoption:
 def _keeps_the_model(seen: Commit, head: Commit) -> bool:
     follows = head.previous_hash == seen.commit_hash and head.schema_version == seen.schema_version
     return head == seen or (follows and head.provenance.activity != MIGRATE)
-
-
-def _is_merge(commit: Commit) -> bool:
-    """Merged versions keep the other store's catalog."""
-    return any(source.iri.startswith(BUNDLE_SOURCE) for source in commit.provenance.sources)

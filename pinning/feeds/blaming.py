@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ..ledger.commits import is_merge
 from ..ledger.entries import FUTURE
 from ..ledger.identity import source_id
 from ..read.blame import Blame, credited, first_sayers
@@ -58,6 +59,9 @@ class _Credits:
             return line
         if winner.facts[name] != self._sources.facts(winner.row).get(name):
             return line  # A migration made this of what the row said.
+        if is_merge(self._ledger.commit(winner.row.citation.commit)):
+            # Its version knows where the other store first read it.
+            return line.model_copy(update={"feed": winner.feed})
         return self._line(name, line.name, line.value, winner, line.version)
 
     def of_others(self) -> Iterator[Blame]:

@@ -37,6 +37,8 @@ class Correction(NamedTuple):
     """True if it was pinned as a whole record, which needs no feed to make the element exist."""
     came_with: str | None = None
     """The feed whose rows brought it from another element. It leaves when they do."""
+    made_at: int | None = None
+    """If a merge brought it, when it was made."""
 
     @property
     def is_suspension(self) -> bool:
@@ -45,6 +47,8 @@ class Correction(NamedTuple):
     def as_json(self) -> Json:
         fields = self._asdict()
         del fields["start"]
+        if self.made_at is None:
+            del fields["made_at"]
         return fields | {
             "end": time_text(self.end),
             "said": self.said.as_json(),
@@ -68,4 +72,5 @@ def read_correction(
         tuple(read_row(row, stored_in, payload_of) for row in fields["known"]),
         fields["is_whole"],
         fields["came_with"],
+        fields.get("made_at"),
     )

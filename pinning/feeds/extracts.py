@@ -33,6 +33,8 @@ class Extracts:
             for mark in standing(self.marks)
         }
         self.times = list(self.by_time)
+        self.values = {mark.at: mark.value for mark in standing(self.marks)}
+        """By time, what tells the extract from any other, in every store."""
 
     def with_mark(self, *marks: Mark) -> "Extracts":
         return Extracts([*self.marks, *marks])

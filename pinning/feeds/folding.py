@@ -97,7 +97,7 @@ class Folder:
             rows = self.held_rows(sources, feed)
             said += ((held.start, held.end, self._voice(migrated, feed, held)) for held in rows)
             said += self._left_behind(migrated, feed, rows)
-        overrides = [self._override(migrated, each) for each in sources.corrections.values()]
+        overrides = [self._override(migrated, each) for each in sources.corrections_in_order()]
         return fold(said, overrides, self.preferences, self.catalog)
 
     def _voice(self, migrated: Migrated, feed: str, held: HeldRow) -> Voice:

@@ -3,17 +3,20 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import accumulate
+from operator import itemgetter
 from typing import Any, TypeAlias
 
 import orjson
 
 from ...ontology.catalog import Catalog
+from ...ontology.instants import to_micros
 from ..intake.naming import element_of
 from ..ledger.canonical import canonical_json
 from ..ledger.citations import Citation, citations_of
 from ..ledger.contents import converted, in_names_of, is_read_otherwise
 from ..ledger.display import Described
-from ..ledger.entries import PAST, Content, Element, Entry, History, Payload, Write
+from ..ledger.entries import FUTURE, PAST, Content, Element, Entry, History, Payload, Write
 from ..ledger.identity import Name, identity_hash, version_named
 from ..ledger.marks import CORRECTION, FEED, PINNED, REWRITES, Mark, Marks, standing
 from ..ledger.records import STATE, Claim
@@ -86,6 +89,25 @@ class Sources:
     def correct(self, correction: Correction) -> None:
         self._last_correction += 1
         self.corrections[self._last_correction] = correction
+
+    def corrections_in_order(self) -> list[Correction]:
+        """By number, but one that a merge brought lies under those that were made after it."""
+        corrections = [*self.corrections.values()]
+        if not any(correction.made_at for correction in corrections):
+            return corrections
+        latest = accumulate(map(self.time_of_correction, corrections), max)
+        timed = [(c.made_at or time, c) for c, time in zip(corrections, latest, strict=True)]
+        return [correction for _, correction in sorted(timed, key=itemgetter(0))]
+
+    def time_of_correction(self, correction: Correction) -> int:
+        return correction.made_at or self.time_of(correction.said.written_in)
+
+    def time_of(self, commit: int) -> int:
+        """When it was recorded. The commit being planned comes after all others."""
+        return to_micros(self._ledger.commit(commit).recorded_at) if commit else FUTURE
+
+    def with_marks(self, marks: Marks) -> "Sources":
+        return Sources(self._ledger, self.catalog, self.key, self.history, marks)
 
     def take_rewrites_of(self, origin: "Sources") -> None:
         """Rows that come from another element bring what migrations made of them."""

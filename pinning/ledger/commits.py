@@ -154,6 +154,10 @@ def entries_hash(entries: Iterable[Entry]) -> str:
     )
 
 
+def is_merge(commit: Commit) -> bool:
+    return any(source.iri.startswith(BUNDLE_SOURCE) for source in commit.provenance.sources)
+
+
 def next_number(head: Commit | None) -> int:
     return head.commit + 1 if head else 1
 

@@ -14,7 +14,7 @@ from ..feeds.extracts import feed_key, is_of_format_2
 from ..feeds.folding import Folder
 from ..feeds.format_2 import cannot_be_exact, feeds_of
 from ..feeds.sources import SOURCE_TOPICS, Sources, has_sources
-from ..ledger.commits import MIGRATE, ProvenanceStamp
+from ..ledger.commits import MIGRATE, ProvenanceStamp, is_merge
 from ..ledger.display import display_name
 from ..ledger.entries import Revision, time_text
 from ..ledger.erasures import erased_retraction
@@ -75,7 +75,11 @@ class Revert(Rematching):
     def _own_marks(self, folder: Folder, now: int) -> list[Mark]:
         """The run's marks of extracts and preferences get their former values."""
         first = self._commits[0]
-        own = (m for m in self._ledger.marks_in([first]) if m.topic.startswith(_RUNS_OWN))
+        # A merge has them in its last step, and any other run in its first commit.
+        commits = self._commits if is_merge(first) else [first]
+        own = (
+            m for c in commits for m in self._ledger.marks_in([c]) if m.topic.startswith(_RUNS_OWN)
+        )
         marks = [] if self.changes_model else list(own)
         stored = self._ledger.marks_as_written({mark.identity_hash for mark in marks})
         last = {m.key: m for each in stored.values() for m in each}

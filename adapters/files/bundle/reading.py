@@ -18,12 +18,12 @@ from ....ontology.errors import InputError
 from ....pinning.bundles.bundles import entry_fault, mark_fault
 from ....pinning.bundles.importing import Import, ImportResult
 from ....pinning.checks.model_changes import differences
-from ....pinning.gate.gate import Gate
 from ....pinning.integrity.chain import UNREADABLE, link_problems, marks_problem
 from ....pinning.ledger.canonical import sha256
 from ....pinning.ledger.commits import BUNDLE_SOURCE, Commit, ProvenanceStamp, Source, entries_hash
 from ....pinning.ledger.entries import Entry
 from ....pinning.ledger.marks import Mark
+from ....pinning.pinner import Pinner
 from .lines import (
     FORMAT,
     FORMAT_VERSION,
@@ -43,10 +43,10 @@ _LINE = TypeAdapter[Line](Line)
 _Expected = TypeVar("_Expected", bound=Line)
 
 
-def import_bundle(gate: Gate, path: Path, provenance: ProvenanceStamp) -> ImportResult:
+def import_bundle(pinner: Pinner, path: Path, provenance: ProvenanceStamp) -> ImportResult:
     with _checked(path) as bundle:
         source = Source(iri=f"{BUNDLE_SOURCE}{bundle.extent.head_hash}")
-        return Import(gate, bundle, str(path)).run(provenance.with_sources(last=[source]))
+        return Import(pinner, bundle, str(path)).run(provenance.with_sources(last=[source]))
 
 
 @contextmanager

@@ -2,27 +2,29 @@
 
 import pickle
 import sqlite3
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 
 from ....ontology.catalog import Catalog
 from ....pinning.bundles.bundles import Extent
 from ....pinning.ledger.commits import Commit
 from ....pinning.ledger.entries import Entry, History
-from ....pinning.ledger.marks import ERASED, ERASED_TEXT, Mark, erasures, missing_texts
+from ....pinning.ledger.marks import ERASED, ERASED_TEXT, Mark, Marks, erasures, missing_texts
 
 _TABLES = """
     PRAGMA journal_mode = OFF;
     CREATE TABLE catalogs (schema_version TEXT PRIMARY KEY, document TEXT);
     CREATE TABLE commits (number INTEGER PRIMARY KEY, pickled BLOB);
     CREATE TABLE entries (identity_hash TEXT, version INTEGER, number INTEGER, pickled BLOB);
-    CREATE TABLE marks (number INTEGER PRIMARY KEY, pickled BLOB);
+    CREATE TABLE marks (identity_hash TEXT, number INTEGER, pickled BLOB);
     CREATE TABLE unexplained (identity_hash TEXT, topic TEXT, iri TEXT,
                               UNIQUE (identity_hash, topic));
     CREATE TABLE erasures (identity_hash TEXT, version INTEGER, reason TEXT);
     CREATE INDEX erasures_by_element ON erasures (identity_hash);
     CREATE INDEX by_element ON entries (identity_hash, version);
     CREATE INDEX by_commit ON entries (number);
+    CREATE INDEX marks_by_subject ON marks (identity_hash);
+    CREATE INDEX marks_by_commit ON marks (number);
 """
 
 
@@ -48,7 +50,10 @@ class Spool:
             "INSERT INTO entries VALUES (?, ?, ?, ?)",
             ((e.identity_hash, e.version, number, pickle.dumps(e)) for e in entries),
         )
-        self._database.execute("INSERT INTO marks VALUES (?, ?)", (number, pickle.dumps(marks)))
+        self._database.executemany(
+            "INSERT INTO marks VALUES (?, ?, ?)",
+            ((mark.identity_hash, number, pickle.dumps(mark)) for mark in marks),
+        )
         self._database.executemany(
             "INSERT INTO unexplained VALUES (?, ?, ?)",
             (
@@ -84,8 +89,16 @@ class Spool:
         return found and found[0]
 
     def marks(self, commit: int) -> list[Mark]:
-        sql = "SELECT pickled FROM marks WHERE number = ?"
-        return pickle.loads(self._database.execute(sql, (commit,)).fetchone()[0])
+        return self._marks("number", commit)
+
+    def marks_of(self, identity_hashes: Collection[str]) -> dict[str, Marks]:
+        return {
+            key: found for key in identity_hashes if (found := self._marks("identity_hash", key))
+        }
+
+    def subjects(self) -> Iterator[str]:
+        sql = "SELECT identity_hash FROM entries UNION SELECT identity_hash FROM marks"
+        return (key for (key,) in self._database.execute(sql))
 
     def last_version(self, identity_hash: str) -> int | None:
         sql = "SELECT max(version) FROM entries WHERE identity_hash = ?"
@@ -104,6 +117,10 @@ class Spool:
     def _entries(self, where: str, key: str | int) -> list[Entry]:
         rows = self._database.execute(f"SELECT pickled FROM entries WHERE {where}", (key,))
         return [pickle.loads(pickled) for (pickled,) in rows]
+
+    def _marks(self, column: str, key: str | int) -> Marks:
+        sql = f"SELECT pickled FROM marks WHERE {column} = ? ORDER BY rowid"
+        return [pickle.loads(pickled) for (pickled,) in self._database.execute(sql, (key,))]
 
     def _read_catalog(self, schema_version: str) -> Catalog:
         sql = "SELECT document FROM catalogs WHERE schema_version = ?"
