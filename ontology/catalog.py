@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
+import orjson
 from pydantic import TypeAdapter
 
 from .concepts import Concept, Property
@@ -16,22 +17,26 @@ from .fields import Field
 from .graph import unpacked
 from .layout import Layout
 from .layouts import Layouts
-from .names import local_name, quoted, suggestion
+from .names import kebab_case, local_name, quoted, suggestion
 from .renames import Renames
 from .taxonomy import IdSpace, Taxonomy
 from .terms import Triple
 from .vocabulary import PREFIXES
 
+NO_TRIPLES = b"[]"
+NO_MODEL_HINT = "Put the model's files in the project's ontology folder."
+
+_NOT_IN_DOCUMENT = {"prefixes", "source", "later_prefixes", "later_iris"}
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Catalog:
     """An ontology and its shapes, resolved. Every mapping is keyed and sorted by IRI.
-    keys.
 
-        catalog = load_catalog("staff.ttl", "staff.shapes.ttl")
-        person = catalog.class_named("Person")  # "https://example.org/staff#Person"
-        catalog.concepts[person].stereotype     # "Kind"
-        catalog.layout(person).fields           # {"full_name": Field(...), ...}
+    catalog = load_catalog("staff.ttl", "staff.shapes.ttl")
+    person = catalog.class_named("Person")  # "https://example.org/staff#Person"
+    catalog.concepts[person].stereotype     # "Kind"
+    catalog.layout(person).fields           # {"full_name": Field(...), ...}
     """
 
     edition: int = 1
@@ -51,29 +56,53 @@ class Catalog:
     prefixes: Mapping[str, str] = field(default_factory=PREFIXES.copy)
     """The prefixes that the files declare. They change no meaning, so `document` leaves them out.
     """
-    source: bytes = b"[]"
+    source: bytes = NO_TRIPLES
     """The model's `triples` as JSON. `document` leaves them out too."""
+    later_prefixes: Mapping[str, str] = field(default_factory=dict[str, str])
+    later_iris: Mapping[str, str] = field(default_factory=dict[str, str])
+    """For each IRI that a later model gave to one of these terms, its IRI here.
+
+    A question about the past may use these and `later_prefixes`. Its answer never does.
+    """
 
     @classmethod
     def from_document(
-        cls, document: str, prefixes: Mapping[str, str] = PREFIXES, source: bytes = b"[]"
+        cls, document: str, prefixes: Mapping[str, str] = PREFIXES, source: bytes = NO_TRIPLES
     ) -> "Catalog":
-        catalog = replace(_adapter(cls).validate_json(document), prefixes=prefixes, source=source)
-        # A stored catalog keeps its version even if a later release would write it otherwise.
-        catalog.__dict__["document"] = document
-        return catalog
+        read = _adapter(cls).validate_json(document)
+        return replace(read, prefixes=prefixes, source=source)._stored_as(document)
+
+    def accepting(self, prefixes: Mapping[str, str], iris: Mapping[str, str]) -> "Catalog":
+        """The same model, with these as its `later_prefixes` and `later_iris`."""
+        return replace(self, later_prefixes=prefixes, later_iris=iris)._stored_as(self.document)
+
+    def _stored_as(self, document: str) -> "Catalog":
+        """A stored catalog keeps its version even if a later release would write it otherwise."""
+        self.__dict__["document"] = document
+        return self
 
     @cached_property
     def document(self) -> str:
         """The catalog as the JSON that a store keeps, and that `schema_version` hashes."""
         adapter = _adapter(type(self))
-        return adapter.dump_json(
-            self, exclude={"prefixes", "source"}, exclude_defaults=True
-        ).decode()
+        return adapter.dump_json(self, exclude=_NOT_IN_DOCUMENT, exclude_defaults=True).decode()
 
     @cached_property
     def schema_version(self) -> str:
         return hashlib.sha256(self.document.encode()).hexdigest()
+
+    @property
+    def has_triples(self) -> bool:
+        """False for a catalog that was stored without them, as formats 1 and 2 stored it."""
+        return self.source != NO_TRIPLES
+
+    @cached_property
+    def source_hash(self) -> str:
+        """Of what `document` leaves out: the triples and the prefixes."""
+        return hashlib.sha256(self.source_document()).hexdigest()
+
+    def source_document(self) -> bytes:
+        return b'{"prefixes":%s,"triples":%s}' % (orjson.dumps(dict(self.prefixes)), self.source)
 
     @cached_property
     def taxonomy(self) -> Taxonomy:
@@ -88,7 +117,7 @@ class Catalog:
         return PropertyEntailment(self.properties)
 
     def triples(self) -> Iterator[Triple]:
-        """Every triple of the model's files and of the built-in gUFO. A stored catalog has none."""
+        """Every triple of the model's files and of the built-in gUFO."""
         return unpacked(self.source)
 
     @cached_property
@@ -135,13 +164,13 @@ class Catalog:
     def expand(self, name: str) -> str:
         """The IRI that a CURIE stands for. Any other name is returned unchanged."""
         prefix, colon, rest = name.partition(":")
-        if colon and prefix in self.prefixes and not rest.startswith("//"):
-            return self.prefixes[prefix] + rest
-        return name
+        start = self.prefixes.get(prefix) or self.later_prefixes.get(prefix)
+        return start + rest if colon and start and not rest.startswith("//") else name
 
     def classes_named(self, name: str) -> list[str]:
         """The classes that have, or once had, this local name, object type, CURIE or IRI."""
-        iri = self.renames.current(self.expand(name))
+        iri = self.expand(name)
+        iri = self.later_iris.get(iri) or self.renames.current(iri)
         return [iri] if iri in self.concepts else self._short_names.get(name, [])
 
     def class_named(self, name: str) -> str:
@@ -149,6 +178,7 @@ class Catalog:
         found = self.classes_named(name)
         if not found:
             hint = suggestion(local_name(name), (c.name for c in self.domain_concepts))
+            hint = hint if self.domain_concepts else NO_MODEL_HINT
             raise BadValueError(
                 f"the ontology has no type {quoted(name, 200)}.", hint=hint, code="unknown-type"
             )
@@ -169,7 +199,12 @@ class Catalog:
         built_in = _grouped((c.name, c.iri) for c in self.concepts.values() if c.built_in)
         owners = _grouped((s.object_type, s.owner) for ss in self.object_types.values() for s in ss)
         own = _grouped((c.name, c.iri) for c in self.domain_concepts)
-        return self._former_short_names() | built_in | owners | own
+        return self._later_short_names() | self._former_short_names() | built_in | owners | own
+
+    def _later_short_names(self) -> dict[str, list[str]]:
+        later = ((new, iri) for new, iri in self.later_iris.items() if iri in self.concepts)
+        names = {(local_name(new), iri) for new, iri in later}
+        return _grouped(sorted(names | {(kebab_case(name), iri) for name, iri in names}))
 
     def _former_short_names(self) -> dict[str, list[str]]:
         renames = self.renames

@@ -39,6 +39,14 @@ def in_edition_of(old: Catalog, new: Catalog) -> Catalog:
     )
 
 
+def unread_by(old: Catalog, new: Catalog) -> list[str]:
+    """The modeler's terms of which `new` says more than `old`'s release could have read."""
+    read = in_edition_of(old, new)
+    classes = (iri for iri, concept in new.concepts.items() if read.concepts[iri] != concept)
+    properties = (iri for iri, prop in new.properties.items() if read.properties[iri] != prop)
+    return [iri for iri in (*classes, *properties) if not is_built_in(iri)]
+
+
 @lru_cache(maxsize=16)
 def in_names_of(new: Catalog, old: Catalog) -> Catalog:
     """`old`, with each term renamed to its name in `new`."""

@@ -3,6 +3,7 @@
 A module that only some methods need is imported inside them, so that `ontopin get` starts quickly.
 """
 
+from ...pinning.checks.model_choice import Models
 from ...pinning.read.ledger import Ledger
 from .reading import Reading
 from .upkeep import Upkeep
@@ -39,3 +40,8 @@ class PinStore(Writing, Reading, Upkeep):
 def ledger_of(store: PinStore) -> Ledger:
     """The store's ledger, for adapters such as the explorer that need more than the verbs give."""
     return store._ledger  # pyright: ignore[reportPrivateUsage]
+
+
+def models_of(store: PinStore) -> Models:
+    """Gives such adapters the ledger under the model that a read is to use."""
+    return store._models  # pyright: ignore[reportPrivateUsage]

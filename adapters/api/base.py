@@ -1,35 +1,40 @@
 """What every method of a store works with: its model, backend, ledger and writer."""
 
 import getpass
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self, TypeVar
 
 from pydantic import ValidationError
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError
+from ...pinning.checks.model_choice import Models
 from ...pinning.checks.strictness import Strictness
 from ...pinning.ledger.commits import ProvenanceStamp
 from ...pinning.ledger.entries import History
 from ...pinning.ledger.limits import WAIT_SECONDS
 from ...pinning.ports.backend import Backend
 from ...pinning.read.display_names import find_by_participants
-from ...pinning.read.ledger import Clock, Ledger
+from ...pinning.read.ledger import Clock, Ledger, Point
 from ...pinning.read.migrations import find_by_former_type
 from ..memory.backend import MemoryBackend
 from ..options.calls import checked
 from ..options.declaring import Expected
+from ..options.reads import KnownOptions, PointOptions
 from ..options.values import UNCHECKED, FilePath, Flag, SecondsToWait, sources_in
 from ..options.writes import Attribution
+from ..state.verdicts import remembered
 from .caller import current_caller
 
 if TYPE_CHECKING:
     from ...pinning.pinner import Pinner
     from ..sparql.engine import Engine
+
+_Answer = TypeVar("_Answer")
 
 # pydantic would first build a schema for all that a Catalog holds, and slow every command.
 _CATALOG = Expected(
@@ -60,6 +65,8 @@ class StoreBase:
         self._ledger = Ledger(self._backend.ledger, catalog, clock or _now, self._find_elsewhere)
         self._agent = agent or user_name()
         self._cache_folder = None if cache_folder is None else Path(cache_folder)
+        verdict_file = self._cache_folder and self._cache_folder / "model-in-force"
+        self._models = Models(self._ledger, partial(remembered, verdict_file))
         self._feeds = feeds or {}
         self._strictness = Strictness(strict)
         self._wait_seconds = wait_seconds
@@ -77,6 +84,14 @@ class StoreBase:
         if self._engine:
             self._engine.close()
         self._backend.close()
+
+    def _point(self, options: PointOptions) -> tuple[Ledger, Point]:
+        """The point that a read asks about, and the ledger under the model that it is to use."""
+        get = options.get
+        return self._models.point(get("valid_at"), get("known_at"), get("model"))
+
+    def _read(self, options: KnownOptions, verb: Callable[[Ledger], _Answer]) -> _Answer:
+        return self._models.read(verb, options.get("known_at"), options.get("model"))
 
     @cached_property
     def _pinner(self) -> "Pinner":

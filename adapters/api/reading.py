@@ -4,15 +4,16 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
 from threading import Event
-from typing import TYPE_CHECKING, Annotated, Unpack, cast
+from typing import TYPE_CHECKING, Annotated, Any, Unpack, cast
 
 from ...ontology.errors import NotFoundError
-from ...pinning.ledger.commits import Commit
+from ...pinning.checks.model_choice import choice_for
 from ...pinning.ledger.elements import BelievedElement, PinnedElement
 from ...pinning.read import states
 from ...pinning.read.blame import Blame
 from ...pinning.read.differences import Difference, diff
 from ...pinning.read.lineage import Lineage, lineage
+from ...pinning.read.models import LoggedCommit, logged
 from ..files.frames.snapshot import Snapshot
 from ..options.calls import checked, texts_in
 from ..options.reads import (
@@ -58,7 +59,8 @@ class Reading(StoreBase):
         Raises:
             NotFoundError: The element was never pinned, or is absent then. The message says why.
         """
-        return states.get(self._ledger, reference, options.get("valid_at"), options.get("known_at"))
+        times = options.get("valid_at"), options.get("known_at")
+        return self._read(options, lambda ledger: states.get(ledger, reference, *times))
 
     @checked
     def get_live(self, reference: Reference) -> BelievedElement | None:
@@ -81,7 +83,8 @@ class Reading(StoreBase):
         Raises:
             NotFoundError: The element was never pinned.
         """
-        return states.versions(self._ledger, reference, options.get("known_at"))
+        known_at = options.get("known_at")
+        return self._read(options, lambda ledger: states.versions(ledger, reference, known_at))
 
     @checked
     def get_history(self, reference: Reference) -> list[PinnedElement]:
@@ -106,7 +109,8 @@ class Reading(StoreBase):
         Raises:
             NotFoundError: The element was never pinned.
         """
-        return states.timeline(self._ledger, reference, options.get("known_at"))
+        known_at = options.get("known_at")
+        return self._read(options, lambda ledger: states.timeline(ledger, reference, known_at))
 
     @checked
     def blame(self, reference: Reference, **options: Unpack[BlameOptions]) -> list[Blame]:
@@ -123,8 +127,8 @@ class Reading(StoreBase):
         """
         from ...pinning.feeds.blaming import blame
 
-        times = options.get("valid_at"), options.get("known_at")
-        return blame(self._ledger, reference, *times, bool(options.get("all")))
+        asked = options.get("valid_at"), options.get("known_at"), bool(options.get("all"))
+        return self._read(options, lambda ledger: blame(ledger, reference, *asked))
 
     def feeds(self) -> "list[FeedSummary]":
         """Return each feed that has an extract, in the order of their names."""
@@ -153,9 +157,9 @@ class Reading(StoreBase):
         """Return each value that holds against another feed's, and each correction by hand."""
         from ...pinning.feeds.reports import conflicts
 
-        point = self._ledger.point(options.get("valid_at"), options.get("known_at"))
+        ledger, point = self._point(options)
         with self._pinner.open_members() as members:
-            return list(conflicts(self._ledger, members, point))
+            return list(conflicts(ledger, members, point))
 
     @checked
     def snapshot(
@@ -170,10 +174,10 @@ class Reading(StoreBase):
         Raises:
             InputError: The model has no such class, or both `valid_at` and `all_time` are given.
         """
-        ledger, valid_at, all_time = self._ledger, options.get("valid_at"), options.get("all_time")
-        if all_time and valid_at is not None:
+        all_time = options.get("all_time")
+        if all_time and options.get("valid_at") is not None:
             raise states.one_time_or_all()
-        point = ledger.point(valid_at, options.get("known_at"))
+        ledger, point = self._point(options)
         return Snapshot(
             ledger, type, lambda: states.snapshot(ledger, type, point, after, bool(all_time))
         )
@@ -228,18 +232,19 @@ class Reading(StoreBase):
         from ..spools.changes import temporary_change_list
 
         wait_until = (options.get("cancel") or Event()) if options.get("wait") else None
-        return follow(self._ledger, after, options.get("type"), temporary_change_list, wait_until)
+        ledger, _ = self._point({})
+        return follow(ledger, after, options.get("type"), temporary_change_list, wait_until)
 
     @checked
-    def log(self, after: int = 0, *, limit: Limit = None) -> Iterator[Commit]:
-        """Stream the commits, oldest first.
+    def log(self, after: int = 0, *, limit: Limit = None) -> Iterator[LoggedCommit]:
+        """Stream the commits, oldest first, each with whether it changed the model.
 
         Args:
             after: The number of the last commit that you have handled.
             limit: The most commits to give.
         """
         self._ledger.head()
-        return islice(self._ledger.commits(after), limit)
+        return islice(logged(self._ledger, after), limit)
 
     @checked
     def changes(self, commit: int) -> list[PinnedElement]:
@@ -277,7 +282,9 @@ class Reading(StoreBase):
         with self._engine_lock:
             engine = self._engine = self._engine or Engine(self._ledger, self._cache_folder)
         valid_at, all_time = options.get("valid_at"), bool(options.get("all_time"))
-        point = self._ledger.point(valid_at, options.get("known_at"))
+        ledger, point = self._point(options)
+        if ledger.catalog.edition == 1:  # What the second edition left unread entails nothing.
+            self._models.warn_of_unread_axioms(ledger)
         span = span_of(
             all_time, options.get("from_"), options.get("to"), options.get("every"), point.valid
         )
@@ -285,7 +292,7 @@ class Reading(StoreBase):
             raise states.one_time_or_all()
         timeout = options.get("timeout", QUERY_SECONDS)
         patience = Patience(timeout, options.get("cancel"), options.get("on_progress"))
-        return engine.query(query, options.get("parameters") or {}, point, span, patience)
+        return engine.query(ledger, query, options.get("parameters") or {}, point, span, patience)
 
     @property
     def named_queries(self) -> "Mapping[str, NamedQuery]":
@@ -310,7 +317,8 @@ class Reading(StoreBase):
         Raises:
             NotFoundError: The store knew of no such thing by then.
         """
-        return lineage(self._ledger, reference, **options)
+        asked: dict[str, Any] = {key: value for key, value in options.items() if key != "model"}
+        return self._read(options, lambda ledger: lineage(ledger, reference, **asked))
 
     @checked
     def diff(
@@ -324,12 +332,15 @@ class Reading(StoreBase):
         Raises:
             NotFoundError: There is no such commit.
         """
+        axis, known_at = options.get("axis", "known"), options.get("known_at")
+        model = choice_for(end if axis == "known" else known_at, options.get("model"))
         return diff(
             self._ledger,
             start,
             end,
+            under_model_at=lambda known: self._models.at(known, model),
             type_name=options.get("type"),
-            axis=options.get("axis", "known"),
+            axis=axis,
             valid_at=options.get("valid_at"),
-            known_at=options.get("known_at"),
+            known_at=known_at,
         )

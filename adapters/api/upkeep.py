@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+from ...ontology.errors import InputError
 from ..options.calls import checked
 from ..options.reads import ValidateOptions
-from ..options.values import FilePath
+from ..options.values import CommitOrTime, FilePath
 from ..options.writes import Attribution
 from .base import StoreBase
 
@@ -21,22 +22,46 @@ if TYPE_CHECKING:
 
 
 class Upkeep(StoreBase):
-    def schema_diff(self) -> "list[SchemaChange]":
-        """Return each change to the model, with the stored elements that it touches."""
-        from ...pinning.migration.impact import schema_changes
+    @checked
+    def schema_diff(
+        self, start: CommitOrTime | None = None, end: CommitOrTime | None = None
+    ) -> "list[SchemaChange]":
+        """Return each change to the model, with the stored elements that it touches.
 
-        return schema_changes(self._pinner)
+        Args:
+            start: A commit or a time. Compare its model with that of `end`, and list no elements.
+            end: A commit or a time. By default, the model in the files.
+
+        Raises:
+            NotFoundError: There is no such commit.
+        """
+        from ...pinning.migration.impact import changes_between, schema_changes
+
+        if start is None and end is None:
+            return schema_changes(self._pinner)
+        if start is None:
+            raise InputError("end needs a start.", hint="Give both.", code="bad-argument")
+        old, _ = self._point({"known_at": start})
+        new = self.catalog if end is None else self._point({"known_at": end})[0].catalog
+        return changes_between(old.catalog, new)
 
     @checked
     def validate(self, **options: Unpack[ValidateOptions]) -> "Iterator[Violation]":
         """Stream every way in which the graph breaks its model, each with its interval."""
+        from ...pinning.checks.content import Validators
+        from ...pinning.checks.rulebook import Rulebook
         from ...pinning.checks.validating import validate
+        from ..state.indexes import IndexFiles
 
-        gate = self._pinner.gate
-        valid_at, on_progress = options.get("valid_at"), options.get("on_progress")
-        point = self._ledger.point(valid_at, options.get("known_at"))
-        at = None if valid_at is None else point.valid
-        return validate(self._ledger, gate.rules, gate.new_index, point.known, at, on_progress)
+        ledger, point = self._point(options)
+        self._models.warn_of_unread_axioms(ledger)
+        if ledger is self._ledger:
+            rules, new_index = self._pinner.gate.rules, self._pinner.gate.new_index
+        else:
+            rules = Rulebook(Validators(ledger.catalog))
+            new_index = IndexFiles(self._cache_folder, ledger.catalog.schema_version).open_values
+        at = None if options.get("valid_at") is None else point.valid
+        return validate(ledger, rules, new_index, point.known, at, options.get("on_progress"))
 
     @checked
     def verify(self, head: str | None = None) -> "Verification":

@@ -110,6 +110,14 @@ def _print_drift(stored: str, wanted: str) -> None:
 
 @schema.command("diff", epilog="Example: ontopin schema diff --check")
 def schema_diff(
+    start: Annotated[
+        str | None,
+        typer.Argument(metavar="[FROM]", help="Compare the model of this commit or time."),
+    ] = None,
+    end: Annotated[
+        str | None,
+        typer.Argument(metavar="[TO]", help="With that of this one. By default, with the files."),
+    ] = None,
     check: Annotated[
         bool,
         typer.Option("--check", help="Exit 1 if a stored element is unmigrated or would fail."),
@@ -120,20 +128,24 @@ def schema_diff(
     """Compare the model's files with the catalogs that the stored elements were written under.
 
     Exits 1 if the store would refuse them, because they change the identity of what it holds.
+    With FROM, it compares two models and lists no elements.
     """
+    if check and start is not None:
+        raise typer.BadParameter("--check looks at the stored elements. Leave out FROM and TO.")
     with open_store(project) as store:
-        changes = store.schema_diff()
+        changes = store.schema_diff(start, end)
     if as_json:
         print_json_lines(changes)
     elif not changes:
-        print("No change: the store agrees with the model.")
+        print("No change: the store agrees with the model." if start is None else "No change.")
     else:
         rows = (
             ("" if number else change.impact, *row)
             for change in changes
             for number, row in enumerate(_change_rows(change))
         )
-        print_table(("impact", "subject", "change, and the stored elements that it touches"), rows)
+        about = "change, and the stored elements that it touches" if start is None else "change"
+        print_table(("impact", "subject", about), rows)
     impacts = {change.impact for change in changes if change.element_count}
     if "migration" in impacts:
         say("Run `ontopin migrate` to rewrite the stored elements.")

@@ -9,7 +9,7 @@ import typer
 
 from ...ontology.errors import place
 from ...ontology.names import cut, local_name
-from ...pinning.ledger.commits import Commit, ProvenanceStamp, Source
+from ...pinning.ledger.commits import ProvenanceStamp, Source
 from ...pinning.ledger.elements import BelievedElement, PinnedElement
 from ...pinning.ledger.identity import own_id
 from ...pinning.ledger.payload import each
@@ -17,6 +17,7 @@ from ...pinning.read.blame import Blame
 from ...pinning.read.differences import ValueChange, changes_by_version
 from ...pinning.read.display_names import DisplayNames
 from ...pinning.read.ledger import Ledger
+from ...pinning.read.models import LoggedCommit
 from ..api import ledger_of
 from ..options.reads import (
     BlameOptions,
@@ -244,7 +245,7 @@ def log(
         return print_table(header, _commit_rows(ledger_of(store), commits))
 
 
-def _commit_rows(ledger: Ledger, commits: Iterable[Commit]) -> Iterator[tuple[object, ...]]:
+def _commit_rows(ledger: Ledger, commits: Iterable[LoggedCommit]) -> Iterator[tuple[object, ...]]:
     is_finished: dict[int, bool] = {}
     for commit in commits:
         provenance = commit.provenance
@@ -257,6 +258,9 @@ def _commit_rows(ledger: Ledger, commits: Iterable[Commit]) -> Iterator[tuple[ob
             about.append(f"feed {commit.extract.feed} as of {when(commit.extract.as_of)}")
         if commit.reverts:
             about.append(f"reverts {commit.reverts}")
+        versions = " and ".join(map(str, commit.ontology_versions))
+        if commit.changes_model or (versions and commit.commit == 1):
+            about.append(f"new model {versions or commit.schema_version[:12]}")
         yield (
             *(commit.commit, commit.recorded_at, _agent_of(provenance), provenance.activity),
             *(commit.entry_count, ", ".join(about), _iris(provenance.sources)),

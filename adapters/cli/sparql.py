@@ -75,12 +75,11 @@ def sparql(
     with open_store(project) as store, share_shown("preparing the query") as on_progress:
         options["on_progress"] = on_progress
         result = store.sparql(text, **options)
-        prefixes = store.catalog.prefixes
     every = options.get("every")
     is_over_time = every or options.get("all_time") or options.get("from_") or options.get("to")
     if is_over_time and not as_json and form in (None, "table"):
-        return _print_periods(result, ("valid_at",) if every else _INTERVAL, prefixes)
-    return _print_answer(result, "json" if as_json else form, prefixes)
+        return _print_periods(result, ("valid_at",) if every else _INTERVAL, result.prefixes)
+    return _print_answer(result, "json" if as_json else form, result.prefixes)
 
 
 def _query_text(argument: str) -> str:

@@ -32,6 +32,7 @@ def run_model_tests(
     from ..model_tests.suite import run_tests
 
     found = Project.find(project)
+    found.model_files()  # It raises if there are none.
     catalog, error_count = found.model
     mention_errors(error_count)
     folder = Path(os.path.relpath(found.root / "tests"))

@@ -72,7 +72,7 @@ def element(
 
     linked = [value.iri for _, values in members for value in values[:_VALUES_SHOWN] if value.iri]
     linked += iris_in(change for version in versions for change in version.changes)
-    taxonomy = at.store.catalog.taxonomy
+    taxonomy = at.catalog.taxonomy
     types = taxonomy.most_specific((state or history[-1]).content.types)
     return at.page(
         "element.html",
@@ -129,7 +129,7 @@ def _time_within(intervals: list[tuple[int, int]], at: Standpoint) -> int:
 
 def _blames(at: Standpoint, identity_hash: str) -> dict[tuple[str, str], Blame]:
     """The blame of each value, by its property's name and its text."""
-    found = at.store.blame(identity_hash, valid_at=at.fixed.valid_at, known_at=at.number)
+    found = at.store.blame(identity_hash, valid_at=at.fixed.valid_at, **at.known)
     return {(blame.name, value_of(blame.value).text): blame for blame in found}
 
 
@@ -137,7 +137,7 @@ def _titled(at: Standpoint, history: History) -> Card:
     """A relator with no label and few participants is titled with their labels."""
     card = card_at(history, at.point, at.ledger)
     element, roles = history[0].element, history[0].content.roles
-    has_own_label = card.label != short_name(history[0], at.store.catalog.namespace)
+    has_own_label = card.label != short_name(history[0], at.catalog.namespace)
     if has_own_label or not 0 < len(roles) <= _MOST_NAMES_IN_A_TITLE:
         return card
     cards = cards_for((role.participant for role in roles), at.point, at.ledger)

@@ -68,7 +68,7 @@ def elements(
     named, version = _named_by(at, q.strip()), version_named(q.strip())
     return at.page(
         "elements.html",
-        model=model_of(at.store.catalog),
+        model=model_of(at.catalog),
         type_iri=class_iri,
         text=q,
         named=named and card_at(named, at.point, at.ledger),
@@ -103,7 +103,7 @@ def _paged(
 
 def _class_named(at: Standpoint, name: str) -> str:
     try:
-        return name and at.store.catalog.class_named(name)
+        return name and at.catalog.class_named(name)
     except ValueError as error:
         raise bad_argument(explained(error)) from error
 

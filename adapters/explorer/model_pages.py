@@ -51,7 +51,7 @@ class _Incoming(NamedTuple):
 
 @router.get(f"{ROOT}/model")
 def model(at: At, q: str = "") -> HTMLResponse:
-    catalog = at.store.catalog
+    catalog = at.catalog
     described, words = model_of(catalog), plain(q).split()
     concepts = [c for c in described.concepts if all(w in _text_of(catalog, c) for w in words)]
     return at.page(
@@ -67,7 +67,7 @@ def model(at: At, q: str = "") -> HTMLResponse:
 
 @router.get(f"{ROOT}/concept")
 def concept(at: At, iri: str) -> HTMLResponse:
-    catalog = at.store.catalog
+    catalog = at.catalog
     found = next((concept for concept in model_of(catalog).concepts if concept.iri == iri), None)
     if found is None:
         raise NotFoundError(f"the model has no class {quoted(iri, 200)}.")

@@ -73,7 +73,7 @@ def violations(at: At, rule: str = "", element: str = "", offset: Offset = 0) ->
 
 def _counts(at: Standpoint, census: Census) -> list[_Count]:
     """The count for each class that some element is pinned with, largest first."""
-    catalog = at.store.catalog
+    catalog = at.catalog
     iris = {iri for types in census.by_types for iri in types}
     counts = (_Count(iri, catalog.layout(iri).kind, census.by_class[iri]) for iri in iris)
     return sorted(counts, key=lambda count: (-count.number, count.iri))
@@ -81,7 +81,7 @@ def _counts(at: Standpoint, census: Census) -> list[_Count]:
 
 def _last_extracts(at: Standpoint) -> Iterator[_LastExtract]:
     """Each feed's extract with the latest `as_of`, which need not be the last one loaded."""
-    namespace = at.store.catalog.namespace
+    namespace = at.catalog.namespace
     feeds = {identity_hash(feed_iri(namespace, f)): f for f in at.index.feeds()} if at.index else {}
     marks = at.ledger.marks_of(feeds)
     for key, feed in feeds.items():

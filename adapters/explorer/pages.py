@@ -13,19 +13,23 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from starlette.exceptions import HTTPException
 
+from ...ontology.catalog import Catalog
+from ...ontology.errors import InputError
 from ...ontology.instants import from_micros, shortest_instant_text
-from ...ontology.names import counted, local_name
+from ...ontology.names import counted, local_name, quoted
 from ...pinning.ledger.commits import Commit
 from ...pinning.ledger.identity import identity_hash
-from ...pinning.read.ledger import Ledger, Point
-from ..api import PinStore, ledger_of
+from ...pinning.read.ledger import Ledger, ModelChoice, Point
+from ..api import PinStore, models_of
 from ..http.inputs import Store, service_of
 from ..http.problems import explain
+from ..options.reads import KnownOptions
 from .caches.conformance import ViolationReport
 from .caches.index import Census, SearchIndex
+from .caches.indexing import Indexer
 from .caches.store_caches import Caches
 from .cards import VALUES_SHOWN
-from .visit import ROOT, TIMES, Visit, refuse_unknown
+from .visit import ROOT, STANDPOINT, Visit, refuse_unknown
 from .wording import abridged, curie, shorten, when
 
 PATIENCE_SECONDS = 2.0
@@ -70,6 +74,8 @@ class Standpoint:
     """
 
     store: PinStore
+    ledger: Ledger
+    """Under the model that the page shows."""
     visit: Visit
     point: Point
     commit: Commit | None
@@ -79,8 +85,25 @@ class Standpoint:
     model_problem: str | None
 
     @property
-    def ledger(self) -> Ledger:
-        return ledger_of(self.store)
+    def catalog(self) -> Catalog:
+        return self.ledger.catalog
+
+    @cached_property
+    def has_model_of_commit(self) -> bool:
+        return self.ledger is models_of(self.store).of(self.commit)
+
+    @cached_property
+    def has_model_of_today(self) -> bool:
+        return _is_same_model(self.catalog, models_of(self.store).today().catalog)
+
+    @property
+    def has_model_of_files(self) -> bool:
+        return _is_same_model(self.catalog, self.store.catalog)
+
+    @property
+    def known(self) -> KnownOptions:
+        """The options with which the store's methods read what the page shows."""
+        return {"known_at": self.number, "model": None if self.has_model_of_commit else "today"}
 
     @property
     def number(self) -> int:
@@ -94,37 +117,53 @@ class Standpoint:
     def fixed(self) -> Visit:
         """The visit with both times made explicit, so that its links always show this state."""
         valid_at = shortest_instant_text(from_micros(self.point.valid))
-        return replace(self.visit, valid_at=valid_at, known_at=str(self.number))
+        return replace(
+            self.visit, valid_at=valid_at, known_at=str(self.number), model=self.known.get("model")
+        )
+
+    @cached_property
+    def indexer(self) -> Indexer:
+        return self.caches.indexer(self.ledger, self.last_number)
 
     @cached_property
     def index(self) -> SearchIndex | None:
         """The search index, or `None` while it is being built."""
-        indexed = self.caches.indexer.up_to(self.head, PATIENCE_SECONDS)
-        return indexed and SearchIndex(indexed, self.store.catalog, self.point.valid, self.number)
+        indexed = self.indexer.up_to(self.head, PATIENCE_SECONDS)
+        return indexed and SearchIndex(indexed, self.catalog, self.point.valid, self.number)
 
     def census(self) -> Census | None:
-        return self.index and self.caches.census(self.index, self.commit)
+        return self.index and self.caches.census(self.index, self.catalog, self.commit)
 
     def report(self, patience: float = 1) -> ViolationReport | None:
         """The violations, or `None` while they are computed. `patience` scales the usual wait."""
-        return self.caches.conformance.at(
-            self.commit, self.last_number, PATIENCE_SECONDS * patience
-        )
+        self.caches.notice_erasures(self.last_number)
+        seconds = PATIENCE_SECONDS * patience
+        return self.caches.conformance.at(self.commit, self.catalog, self.known, seconds)
 
     def page(self, template: str, status: int = 200, **values: object) -> HTMLResponse:
-        return rendered(
-            template, status, visit=self.visit, at=self, catalog=self.store.catalog, **values
-        )
+        return rendered(template, status, visit=self.visit, at=self, catalog=self.catalog, **values)
 
 
 def _standpoint(request: Request, store: Store) -> Standpoint:
-    refuse_unknown(request, [*TIMES, *_parameters_of(request.scope["route"].dependant)])
-    visit, ledger = Visit.of(request), ledger_of(store)
-    point = ledger.point(visit.valid_at, visit.known_at)
+    refuse_unknown(request, [*STANDPOINT, *_parameters_of(request.scope["route"].dependant)])
+    visit = Visit.of(request)
+    ledger, point = models_of(store).point(visit.valid_at, visit.known_at, _choice_in(visit))
     commit = ledger.head_at(point.known)
     head = ledger.head() if visit.known_at else commit
     problem = service_of(request).model_problem
-    return Standpoint(store, visit, point, commit, head, _caches_of(request, store), problem)
+    caches = _caches_of(request, store)
+    return Standpoint(store, ledger, visit, point, commit, head, caches, problem)
+
+
+def _choice_in(visit: Visit) -> ModelChoice | None:
+    if visit.model in (None, "then", "today"):
+        return visit.model
+    problem = f"model cannot be {quoted(visit.model)}."
+    raise InputError(problem, hint="Give then or today.", code="bad-parameter")
+
+
+def _is_same_model(one: Catalog, other: Catalog) -> bool:
+    return (one.schema_version, one.source_hash) == (other.schema_version, other.source_hash)
 
 
 def _parameters_of(dependant: Dependant) -> Iterator[str]:
@@ -153,7 +192,7 @@ def problem_page(request: Request, error: Exception) -> HTMLResponse:
     status, problem = explain(error)
     visit = Visit.of(request)
     if problem.code == "bad-parameter":  # Otherwise the page's Travel form would send it again.
-        visit = replace(visit, parameters={})
+        visit = replace(visit, parameters={}, model=None)
     heading = _HEADINGS.get(status, "That was refused")
     page = rendered("problem.html", status, visit=visit, at=None, heading=heading, problem=problem)
     if isinstance(error, HTTPException):

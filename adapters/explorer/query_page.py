@@ -100,13 +100,13 @@ class _Asked:
             self.chosen.name if self.chosen else self.text,
             parameters={name: value for name, value in self.arguments.items() if value},
             valid_at=None if span else time_text(at.point.valid),
-            known_at=at.number,
             all_time=span is not None,
             from_=span and time_text(span.start),
             to=span and time_text(span.end),
             every=self._every,
             timeout=seconds,
             cancel=gone,
+            **at.known,
         )
 
     @property
@@ -161,7 +161,7 @@ def query_page(
         status,
         queries=at.store.named_queries.values(),
         asked=asked,
-        prefixes=prefixes_of(at.store.catalog),
+        prefixes=prefixes_of(at.catalog),
         problem=problem,
         excerpt=problem and _excerpt(asked.text, problem),
         table=table,
@@ -219,7 +219,7 @@ def _cells(at: Standpoint, rows: Sequence[Sequence[Term | None]]) -> list[list[_
         iri: v.identity_hash if (v := version_named(iri)) else identity_hash(iri) for iri in iris
     }
     pinned = at.ledger.histories(set(keys.values()))
-    prefixes, namespace = prefixes_of(at.store.catalog), at.store.catalog.namespace
+    prefixes, namespace = prefixes_of(at.catalog), at.catalog.namespace
 
     def cell(term: Term | None) -> _Cell:
         if not isinstance(term, str):

@@ -50,8 +50,8 @@ def traces_of(at: Standpoint, reference: str, direction: Direction) -> Traces:
         reference,
         direction=direction,
         depth=_DEPTH,
-        known_at=at.number,
         limit=_STEPS_READ[direction],
+        **at.known,
     )
     now = from_micros(at.ledger.point().valid)
     below: defaultdict[str | None, list[Trace]] = defaultdict(list)

@@ -12,7 +12,8 @@ from ...ontology.names import quoted, suggestion
 from ..http.parameters import typed_time
 
 ROOT = "/explore"
-TIMES = ("valid_at", "known_at")
+STANDPOINT = ("valid_at", "known_at", "model")
+"""The parameters that every page takes, and that every link keeps."""
 
 _CURSORS = ("offset", "last")
 _COMMIT = re.compile(r"(?:commit ?|#)([0-9]+)", re.IGNORECASE)
@@ -55,17 +56,19 @@ def refuse_unknown(request: Request, known: Collection[str]) -> None:
 class Visit:
     path: str
     parameters: Mapping[str, str]
-    """The query parameters other than the two times."""
+    """The query parameters other than those of `STANDPOINT`."""
     valid_at: str | None
     known_at: str | None
+    model: str | None = None
 
     @classmethod
     def of(cls, request: Request) -> "Visit":
         given = dict(request.query_params)
         valid_at, known_at = given.pop("valid_at", ""), given.pop("known_at", "")
+        model = given.pop("model", "") or None
         # The path of a page that does not exist could read as another site's address.
         path = request.scope["path"] if "route" in request.scope else "/"
-        return cls(path, given, read_time(valid_at), _read_known(known_at))
+        return cls(path, given, read_time(valid_at), _read_known(known_at), model)
 
     @property
     def question(self) -> dict[str, str]:
@@ -73,7 +76,7 @@ class Visit:
         return {name: value for name, value in self.parameters.items() if name not in _CURSORS}
 
     def to(self, path: str, /, **parameters: object) -> str:
-        every = {"valid_at": self.valid_at, "known_at": self.known_at} | parameters
+        every = {name: getattr(self, name) for name in STANDPOINT} | parameters
         query = urlencode({k: v for k, v in every.items() if v not in (None, "")}, safe=":/")
         return f"{path}?{query}" if query else path
 

@@ -65,7 +65,7 @@ class FollowedProject:
 
 
 def _stamps_of(project: Project) -> _Stamps:
-    paths = [project.root / CONFIG_NAME, *project.model_files()]
+    paths = [project.root / CONFIG_NAME, *project.model_files(may_be_none=True)]
     return [(path, (status := path.stat()).st_ctime_ns, status.st_size) for path in paths]
 
 

@@ -5,7 +5,7 @@ from threading import Event
 from typing import Annotated, Literal
 
 from ...pinning.read.differences import Axis
-from ...pinning.read.ledger import Every, KnownAt, Time
+from ...pinning.read.ledger import Every, KnownAt, ModelChoice, Time
 from ...pinning.read.lineage import MAX_STEPS
 from .declaring import Option, Options
 from .values import COMMIT_OR_TIME, NAME, TIME, Count, Flag, Limit, Timeout
@@ -16,7 +16,17 @@ _Time = Annotated[Time | None, TIME]
 _KnownAt = Annotated[KnownAt | None, COMMIT_OR_TIME]
 
 
-class KnownOptions(Options, total=False):
+class ModelOptions(Options, total=False):
+    model: Annotated[
+        ModelChoice | None,
+        Option(
+            "Read with the model of the commit that is asked about, or with today's. By default, "
+            "the commit's if a known time is given."
+        ),
+    ]
+
+
+class KnownOptions(ModelOptions, total=False):
     """For `history` and `timeline`, and every other verb that reads elements."""
 
     known_at: Annotated[
@@ -83,7 +93,7 @@ class LineageOptions(KnownOptions, total=False):
     limit: Annotated[Count, Option("At most this many steps in all.", "N", default=MAX_STEPS)]
 
 
-class DiffOptions(Options, total=False):
+class DiffOptions(ModelOptions, total=False):
     type: Annotated[
         str | None, Option("Only elements of this type or a subtype, before or after.", "TYPE")
     ]

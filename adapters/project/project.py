@@ -72,12 +72,12 @@ class Project:
         ensure_state_folder(folder)
         return folder
 
-    def model_files(self) -> list[Path]:
+    def model_files(self, may_be_none: bool = False) -> list[Path]:
         files = [
             *self._files_of("ontology", self.config.ontology),
             *self._files_of("shapes", self.config.shapes),
         ]
-        if not files:
+        if not (files or may_be_none):
             raise ModelError(
                 f"{self.root} has no model.",
                 hint=f"Put a .ttl file in its ontology folder. {EXPORT_ONTOUML}",
@@ -100,7 +100,13 @@ class Project:
 
     @cached_property
     def model(self) -> LoadedModel:
-        """The model, from a cache that holds until its files or ontopin's own code change."""
+        """The model, from a cache that holds until its files or ontopin's own code change.
+
+        With no files it is empty. Such a project can restore a bundle, and read it under the
+        models that the bundle holds.
+        """
+        if not self.model_files(may_be_none=True):
+            return LoadedModel(loading.catalog_of(Graph(), self.config.namespace), 0)
         cache, key = self.state_folder / "catalog.json", self._fingerprint()
         with suppress(OSError, ValueError):
             # The first line is parsed only when a query asks for the model's triples.

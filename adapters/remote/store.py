@@ -8,6 +8,7 @@ from typing import Any, cast
 from weakref import WeakSet
 
 from ...ontology.catalog import Catalog
+from ...pinning.checks.model_choice import choice_for
 from ...pinning.gate.results import PinResult
 from ...pinning.ledger.commits import Commit
 from ...pinning.ledger.elements import BelievedElement
@@ -61,6 +62,7 @@ class RemoteStore(PinStore):
         """A snapshot can be read again, as a table, so it is tied to one point first."""
         times = {time: arguments.get(time) for time in ("valid_at", "known_at")}
         fixed = self._call("fixed_point", times)
+        fixed["model"] = choice_for(times["known_at"], arguments.get("model"))
         if arguments.get("all_time"):
             fixed["valid_at"] = times["valid_at"]
         return _RemoteSnapshot(partial(self._call, name, arguments | fixed))

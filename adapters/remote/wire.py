@@ -86,7 +86,7 @@ def _fields_of(value: Any) -> Mapping[str, object] | None:
     if isinstance(value, Catalog):
         return {"document": value.document, "prefixes": value.prefixes, "source": value.source}
     if isinstance(value, QueryResult):
-        return {name: vars(value)[name] for name in ("form", "_body", "_prefixes")}
+        return {name: vars(value)[name] for name in ("form", "_body", "prefixes")}
     if isinstance(value, Exception):
         return {"args": value.args, **vars(value)}
     if dataclasses.is_dataclass(value):

@@ -27,8 +27,6 @@ class Engine:
     """Without a folder, the views are kept in a temporary one. Safe to share between threads."""
 
     def __init__(self, ledger: Ledger, cache_folder: Path | None) -> None:
-        self._ledger = ledger
-        self._prefixes = prefixes_of(ledger.catalog)
         self._lock = Lock()
         self._idle: list[Worker] = []
         self._workers: set[Worker] = set()
@@ -38,27 +36,31 @@ class Engine:
 
     def query(
         self,
+        ledger: Ledger,
         query: str,
         parameters: Mapping[str, object],
         point: Point,
         span: Span | None,
         patience: Patience,
     ) -> QueryResult:
-        """At a point or, with a span, over valid time as it was known at the point."""
+        """At a point or, with a span, over valid time as it was known at the point.
+
+        `ledger` is the engine's own, under the model that the query is to use.
+        """
         self._require_open()
         if not self._workers:
             with self._worker(None):
                 pass  # The process starts up while the query is parsed.
-        asked = prepared(self._ledger, query, parameters, self._prefixes)
+        asked = prepared(ledger, query, parameters)
         if patience.is_cancelled:
             raise refusal("cancelled")
         self.drop_erased_text()
         if span:
-            kind, body = self._over_time(asked, span, point.known, patience)
+            kind, body = self._over_time(ledger, asked, span, point.known, patience)
         else:
-            kind, body = self._at_point(asked, point, patience)
+            kind, body = self._at_point(ledger, asked, point, patience)
         if kind in ("rows", "boolean", "triples"):
-            return QueryResult(kind, body, self._prefixes)
+            return QueryResult(kind, body, prefixes_of(ledger.catalog))
         self._require_open()
         if kind == "timeout":
             raise timed_out(patience.seconds, span)
@@ -93,11 +95,13 @@ class Engine:
                 code="store-closed",
             )
 
-    def _at_point(self, asked: Prepared, point: Point, patience: Patience) -> WorkerReply:
-        reply = WorkerReply("damaged")
+    def _at_point(
+        self, ledger: Ledger, asked: Prepared, point: Point, patience: Patience
+    ) -> WorkerReply:
+        reply, views = WorkerReply("damaged"), self._views.under(ledger)
         for attempt in range(4):
             try:
-                view = self._views.at(point, Scope.needed_by(asked.sight), patience.on_progress)
+                view = views.at(point, Scope.needed_by(asked.sight), patience.on_progress)
                 with self._worker(view) as worker:
                     folder = worker.turn_to(view, self._views)
                     with worker.watched(patience):
@@ -114,14 +118,14 @@ class Engine:
         return reply
 
     def _over_time(
-        self, asked: Prepared, span: Span, known: int, patience: Patience
+        self, ledger: Ledger, asked: Prepared, span: Span, known: int, patience: Patience
     ) -> WorkerReply:
         from .over_time.answering import answer_over_time
 
         with self._worker(None) as worker:
             folder = self._views.scratch_folder
             try:
-                return answer_over_time(self._ledger, worker, folder, asked, span, known, patience)
+                return answer_over_time(ledger, worker, folder, asked, span, known, patience)
             except (OSError, sqlite3.OperationalError) as error:
                 return WorkerReply("damaged", str(error).encode())
 

@@ -16,6 +16,8 @@ from ...pinning.read.ledger import Ledger
 from ..files.records.rdf_text import usable_prefixes
 from .limits import MAX_QUERY_BYTES
 from .named import named_queries
+from .old_catalogs import refuse_need_of_triples
+from .respelling import in_names_of
 from .sight import Pattern, Sight, sight_of
 
 _UPDATE = re.compile(
@@ -36,9 +38,7 @@ def prefixes_of(catalog: Catalog) -> dict[str, str]:
     return PREFIXES | usable_prefixes(catalog.prefixes) | _OURS
 
 
-def prepared(
-    ledger: Ledger, query: str, parameters: Mapping[str, object], prefixes: Mapping[str, str]
-) -> Prepared:
+def prepared(ledger: Ledger, query: str, parameters: Mapping[str, object]) -> Prepared:
     query = query.removeprefix("\ufeff")
     try:
         size = len(query[: MAX_QUERY_BYTES + 1].encode())
@@ -74,8 +74,12 @@ def prepared(
             hint="In your own, use VALUES.",
             code="unknown-parameter",
         )
-    tree = parse(query, prefixes)
-    sight, relations = sight_of(tree), _relations_relied_on(ledger.catalog, tree)
+    catalog = ledger.catalog
+    tree = parse(query, usable_prefixes(catalog.later_prefixes) | prefixes_of(catalog))
+    tree = in_names_of(catalog, tree)
+    if not catalog.has_triples:
+        refuse_need_of_triples(catalog, tree)
+    sight, relations = sight_of(tree), _relations_relied_on(catalog, tree)
     if relations:
         sight.patterns.add(Pattern(predicate=PIN.omits))
     request: dict[str, object] = {

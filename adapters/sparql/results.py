@@ -44,7 +44,7 @@ class QueryResult:
     def __init__(self, form: Form, body: bytes, prefixes: Mapping[str, str]) -> None:
         self.form: Form = form
         self._body = body
-        self._prefixes = prefixes
+        self.prefixes = prefixes
 
     @property
     def media_types(self) -> tuple[str, ...]:
@@ -103,7 +103,7 @@ class QueryResult:
         if media_type in (JSON, N_TRIPLES):
             return self._body
         if self.form == "triples":
-            return writing.graph_as(media_type, self._body.decode(), self._prefixes)
+            return writing.graph_as(media_type, self._body.decode(), self.prefixes)
         if media_type == XML:
             return writing.solutions_as_xml(self._body)
         if self.form == "boolean":

@@ -7,11 +7,11 @@ In a large store, the first view is narrow: it holds only the properties and cla
 names. A whole view is made for the first query that sees more.
 """
 
-import hashlib
 import os
 import shutil
 from collections.abc import Collection
 from contextlib import closing, suppress
+from copy import copy
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -78,9 +78,17 @@ class Views:
         self._ledger = ledger
         self._folder = folder
         self._last_erasure = lru_cache(maxsize=MAX_VIEWS)(self._read_last_erasure)
-        catalog = ledger.catalog
-        source = hashlib.sha256(catalog.source).hexdigest()
-        self._model = f"{_FORMAT} {ox.__version__} {catalog.schema_version} {source}"
+
+    def under(self, ledger: Ledger) -> "Views":
+        """The same folder, for the same ledger under another model. A view is of one model."""
+        views = copy(self)
+        views._ledger = ledger
+        return views
+
+    @property
+    def _model(self) -> str:
+        catalog = self._ledger.catalog
+        return f"{_FORMAT} {ox.__version__} {catalog.schema_version} {catalog.source_hash}"
 
     def at(self, point: Point, needed: Scope, on_progress: OnProgress) -> View:
         """A view of the point that covers `needed`. It is made if there is none."""
@@ -235,7 +243,7 @@ class Views:
                 shutil.rmtree(path, ignore_errors=True)
 
     def _usable(self, needed: Scope) -> list[View]:
-        """The views of this model that cover `needed`. Another process may use an older model."""
+        """The views of this model that cover `needed`."""
         return [v for v in self._listed() if v.model == self._model and v.scope.covers(needed)]
 
     def _listed(self) -> list[View]:

@@ -133,8 +133,7 @@ class Import:
     def _take_in(self, provenance: ProvenanceStamp) -> bool:
         """Returns whether the histories have diverged, so that the bundle had to be merged."""
         self._refuse_missing_past()
-        if head := self._ledger.head():
-            refuse_broken_identity(self._ledger, head)
+        head = self._ledger.head()
         shared = bisect_left(
             self._numbers, True, key=lambda n: not self._has(self._their_commit(n))
         )
@@ -175,9 +174,10 @@ class Import:
                 raise ModelError(
                     f"{self._name}: its namespace is {theirs} and this project's is {ours}. The "
                     "namespace is a part of every identity.",
-                    hint="Import it into a project with its own.",
+                    hint=f'Import it into a project whose ontopin.toml has namespace = "{theirs}".',
                 )
-            self._refuse_broken(version, types, "the bundle")
+            # A restored commit brings its model, so it may have classes that this project lacks.
+            self._refuse_broken(version, self._ledger.catalog.concepts.keys() & types, "the bundle")
 
     def _refuse_breaking_our_elements(self, numbers: range) -> None:
         """A merged commit carries the bundle's catalog, which must fit our elements too."""
@@ -241,6 +241,10 @@ class Import:
     def _merge_all(self, numbers: range, provenance: ProvenanceStamp) -> None:
         """The run ends on our own catalog, since the next change of model is compared with the
         head's. If their last commit has another, the gate finishes the run with an empty commit."""
+        if head := self._ledger.head():
+            refuse_broken_identity(self._ledger, head)
+        for version, types in self._bundle.types_by_catalog.items():
+            self._refuse_broken(version, types, "the bundle")
         before = next_number(self._ledger.head()) - 1
         feed_marks = FeedMarks(self._ledger, self._theirs, self._bundle, numbers)
         self._must_fold = feed_marks.has_news

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ...ontology.catalog import NO_MODEL_HINT
 from ...ontology.errors import Fault, ModelError, RefusedError, fault_of
 from ...ontology.fields import Field
 from ...ontology.names import local_name
@@ -13,6 +14,16 @@ from ..ledger.payload import decode
 from ..ledger.timeline import Timeline
 from ..read.ledger import Ledger
 from .model_changes import ModelChange, change_of_datatype, differences
+
+
+def refuse_missing_model(ledger: Ledger, head: Commit) -> None:
+    """A project with no model may read a store that has one, but not even `migrate` may write."""
+    if (
+        not ledger.catalog.domain_concepts
+        and ledger.catalog_version(head.schema_version).domain_concepts
+    ):
+        problem = "the store has a model, and this project has none."
+        raise ModelError(problem, hint=NO_MODEL_HINT, code="no-model")
 
 
 def refuse_broken_identity(ledger: Ledger, head: Commit) -> None:

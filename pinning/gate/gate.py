@@ -9,7 +9,7 @@ from functools import partial
 from ...ontology.errors import Fault
 from ..checks.checking import Checker
 from ..checks.content import Validators
-from ..checks.model_guard import Adoption
+from ..checks.model_guard import Adoption, refuse_missing_model
 from ..checks.rulebook import Rulebook
 from ..checks.strictness import Strictness
 from ..checks.value_index import ValueIndex
@@ -205,6 +205,8 @@ class _Passage:
     def _judge_model(self) -> None:
         """Refuse a writer whose model is not the one that the published runs left in force."""
         head = self._gate.published.head_at(FUTURE)
+        if head:
+            refuse_missing_model(self._ledger, head)
         if head and not self._request.changes_model:
             self._gate.adoption.refuse_unless_in_force(head)
 

@@ -9,8 +9,11 @@ from ...ontology.errors import ConflictError
 from ..ledger.commits import Commit, Heading, ProvenanceStamp, next_time
 from ..ledger.entries import Revision
 from ..ledger.limits import MAX_COMMIT_BYTES
+from ..ledger.marks import Mark
 from ..ports.backend import CommitRows, TooLargeError
 from ..ports.plans import Plans
+from ..read.ledger import Ledger
+from ..read.models import ModelHistory
 from .committing import Committer
 from .derivation import at_versions
 from .open_run import OpenRun
@@ -41,6 +44,7 @@ class Storing:
         self._plans = plans
         self._provenance = provenance
         self._now = now
+        self._opening_marks = [*request.opening_marks, *_marks_of_model(run.ledger, request)]
         self._most_bytes = MAX_COMMIT_BYTES
         self._prepared: _Prepared | None = None
 
@@ -84,7 +88,9 @@ class Storing:
         request, ledger = self._request, self._run.ledger
         earlier = in_flight.revisions if in_flight else []
         head = in_flight.rows.commit if in_flight else self._run.head
-        batches = self._plans.batches(request.batch_size, self._most_bytes, skip=len(earlier))
+        marks = [] if in_flight or self.commits else self._opening_marks
+        most_bytes = self._most_bytes - sum(len(mark.value or "") for mark in marks)
+        batches = self._plans.batches(request.batch_size, most_bytes, skip=len(earlier))
         revisions = next(batches, list[Revision]())
         if request.names_versions:
             revisions = at_versions(revisions, earlier, ledger, self._now)
@@ -105,9 +111,14 @@ class Storing:
             extract=request.extract,
             reverts=request.reverts,
         )
-        is_first = not (in_flight or self.commits)
-        opening = [Revision([], [], marks=request.opening_marks)] if is_first else []
+        opening = [Revision([], [], marks=marks)] if marks else []
         rows = self._committer.rows_after(
             head, heading, request.catalog, opening + revisions, graph
         )
         return _Prepared(revisions, rows, self._run.lander(rows))
+
+
+def _marks_of_model(ledger: Ledger, request: Request) -> list[Mark]:
+    """A merge or a revert may write under a stored catalog, which keeps the source that it had."""
+    is_ours = request.catalog.schema_version == ledger.catalog.schema_version
+    return ModelHistory(ledger).missing_marks() if is_ours else []

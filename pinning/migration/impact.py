@@ -19,6 +19,7 @@ from ..ledger.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
 from ..ledger.spans import ALWAYS
 from ..pinner import Pinner
 from ..read.ledger import Ledger
+from ..read.models import versions_in
 from .drafts import believed_stretches
 from .judging import Judge, NewFinding
 from .tally import ChangeTally, SchemaChange
@@ -50,6 +51,23 @@ def schema_changes(pinner: Pinner) -> list[SchemaChange]:
                 for history, found in zip(readable, judge.new_findings(readable), strict=True):
                     survey.explain(history, found)
     return survey.tally.changes()
+
+
+def changes_between(old: Catalog, new: Catalog) -> list[SchemaChange]:
+    """List how one model differs from another, whatever is stored."""
+    tally = ChangeTally()
+    for change in _grouped_changes(old, new):
+        tally.note(change)
+    if old.has_triples and new.has_triples:
+        was, now = (" and ".join(map(str, versions_in(each))) or "none" for each in (old, new))
+        if was != now:
+            tally.note(
+                ModelChange("additive", new.namespace, f"its version was {was} and is {now}")
+            )
+        elif old.source_hash != new.source_hash and not tally.changes():
+            message = "the files differ, but in nothing that a record is checked against"
+            tally.note(ModelChange("additive", new.namespace, message))
+    return tally.changes()
 
 
 class _Survey:

@@ -33,6 +33,7 @@ from ..pins.withdrawals import retraction
 from ..ports.plans import Plans
 from ..ports.successors import Successors
 from ..read.migrations import script_name, scripts_key
+from ..read.models import is_changed_by_files
 from .drafts import Drafting
 from .moves import MovedElements, in_batches, successor_of
 from .rewriting import Rewriting
@@ -141,7 +142,7 @@ class _Migration(Request):
     def needs_commit(self, provenance: ProvenanceStamp) -> bool:
         """An empty commit records the script, adopts the model, or closes a run of format 2."""
         head, last = self._ledger.head(), self._last_migration
-        is_other_model = head is not None and head.schema_version != self.catalog.schema_version
+        is_other_model = head is not None and is_changed_by_files(self._ledger, head)
         is_open = last and not last.finishes_run
         return bool(self._script or self._is_going_back or is_other_model or is_open)
 

@@ -1,6 +1,6 @@
 """What changed between two versions, two commits or two times, down to the property and role."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, groupby, pairwise
 from operator import attrgetter
 from typing import Literal, NamedTuple, TypeAlias
@@ -100,23 +100,29 @@ def diff(
     start: KnownAt,
     end: KnownAt,
     *,
+    under_model_at: Callable[[int], Ledger],
     type_name: str | None = None,
     axis: Axis = "known",
     valid_at: Time | None = None,
     known_at: KnownAt | None = None,
 ) -> Iterator[Difference]:
-    """Stream the differences, by identity hash and then by valid time."""
+    """Stream the differences, by identity hash and then by valid time.
+
+    `under_model_at` gives the ledger whose model says what `type_name` is at a known time.
+    """
     if axis not in ("known", "valid"):
         raise _bad_option(f"axis cannot be {quoted(axis)}.", "Give known or valid.")
-    class_iri = class_named(ledger.catalog, type_name) if type_name else None
     if axis == "valid":
         if valid_at is not None:
             raise _bad_option("FROM and TO are the valid times here.", "Leave out --valid-at.")
         known = ledger.point(None, known_at).known
         times = micros(str(start), "from"), micros(str(end), "to")
         sides = _Side(known, times[0]), _Side(known, times[1])
-        object_types = object_types_of(ledger.catalog.taxonomy, class_iri) if class_iri else None
-        histories = ledger.scan("", object_types)
+        catalog = (ledger := under_model_at(known)).catalog
+        class_iri = class_named(catalog, type_name) if type_name else None
+        histories = ledger.scan(
+            "", object_types_of(catalog.taxonomy, class_iri) if class_iri else None
+        )
         pairs = (c for history in histories for c in _across_valid_times(history, known, *times))
     else:
         if known_at is not None:
@@ -133,8 +139,8 @@ def diff(
         if valid_at is not None:
             pairs = (c for c in pairs if c.start <= old.valid < c.end)
     differing = (pair for pair in pairs if pair.differs)
-    if class_iri:
-        differing = _of_instances(ledger, class_iri, differing, *sides)
+    if type_name:
+        differing = _of_instances(_instances(type_name, sides, under_model_at), differing, *sides)
     return (_difference(ledger, pair) for pair in differing)
 
 
@@ -190,14 +196,27 @@ class _Side(NamedTuple):
     valid: int | None
 
 
+def _instances(
+    type_name: str, sides: Sequence[_Side], under_model_at: Callable[[int], Ledger]
+) -> dict[_Side, Instances]:
+    """The instances on each side whose model has the class. At least one must have it."""
+    ledgers = {side: under_model_at(side.known) for side in sides}
+    having = {side: at for side, at in ledgers.items() if at.catalog.classes_named(type_name)}
+    return {
+        side: Instances(ledger, class_named(ledger.catalog, type_name), side.known)
+        for side, ledger in (having or ledgers).items()
+    }
+
+
 def _of_instances(
-    ledger: Ledger, class_iri: str, pairs: Iterable[_VersionPair], before: _Side, after: _Side
+    instances: Mapping[_Side, Instances], pairs: Iterable[_VersionPair], before: _Side, after: _Side
 ) -> Iterator[_VersionPair]:
     """Keep the pairs whose element is in the class on either side, as a snapshot would find it."""
-    instances = {side: Instances(ledger, class_iri, side.known) for side in (before, after)}
     for batch in batches(pairs, 500):
         chosen: set[int] = set()
         for side, entries in (before, [c.before for c in batch]), (after, [c.after for c in batch]):
+            if side not in instances:
+                continue
             when = (PAST, FUTURE) if side.valid is None else (side.valid, side.valid + 1)
             stretches = {
                 n: Stretch(*((c.start, c.end) if side.valid is None else when), entry)

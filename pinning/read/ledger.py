@@ -35,6 +35,7 @@ Every: TypeAlias = Literal["year", "month", "day"]
 Time: TypeAlias = datetime | date | str
 KnownAt: TypeAlias = Time | int
 """A time, or a commit's number."""
+ModelChoice: TypeAlias = Literal["then", "today"]
 
 _log = logging.getLogger("ontopin")
 
@@ -77,7 +78,7 @@ class Ledger:
         """`find_elsewhere` is asked about a reference that names no element."""
         self.catalog = catalog
         self.references = References(catalog)
-        self.catalog_version = lru_cache(maxsize=64)(self._read_catalog)
+        self.catalog_version: Callable[[str], Catalog] = lru_cache(maxsize=64)(self._read_catalog)
         self.viewpoint: Viewpoint = Published(stored)
         self._clock = clock
         self.find_elsewhere = find_elsewhere
@@ -90,9 +91,14 @@ class Ledger:
         return ledger
 
     def under(self, catalog: Catalog) -> "Ledger":
-        """The same ledger, read in the terms of another model."""
+        """The same ledger, read under another model."""
+        if catalog is self.catalog:
+            return self
         ledger = copy(self)
         ledger.catalog, ledger.references = catalog, References(catalog)
+        ledger.catalog_version = lambda version: (
+            catalog if version == catalog.schema_version else self.catalog_version(version)
+        )
         return ledger
 
     @property
@@ -102,6 +108,12 @@ class Ledger:
     def head(self) -> Commit | None:
         """The last published commit."""
         head = self.head_of_any_namespace()
+        self._refuse_other_namespace(head)
+        return head
+
+    def head_last_seen(self) -> Commit | None:
+        """What `head` or `point` last found. It asks the backend only if nothing has yet."""
+        head = self._visible.horizon.head
         self._refuse_other_namespace(head)
         return head
 
@@ -145,7 +157,7 @@ class Ledger:
         known_at_name: str,
     ) -> Point:
         last = to_micros(head.recorded_at) if head else PAST
-        known = last if known_at is None else min(last, self._known_time(known_at, known_at_name))
+        known = last if known_at is None else min(last, self._known(known_at, known_at_name)[0])
         if valid_at is not None:
             return Point(micros(valid_at, "valid_at"), known)
         clock_time = self.clock_time()
@@ -178,7 +190,11 @@ class Ledger:
             }
         return self._visible.scan(after, object_types)
 
-    def _known_time(self, known_at: KnownAt, name: str) -> int:
+    def commit_known_at(self, known_at: KnownAt) -> Commit | None:
+        """The last commit that a read with this `known_at` sees."""
+        return self._known(known_at, "known_at")[1]
+
+    def _known(self, known_at: KnownAt, name: str) -> tuple[int, Commit | None]:
         if isinstance(known_at, str) and known_at.strip().isdecimal() and len(known_at) < 19:
             known_at = int(known_at)
         if isinstance(known_at, int):
@@ -186,8 +202,9 @@ class Ledger:
             known = to_micros(commit.recorded_at) if commit else PAST
         else:
             commit = self.head_at(known := micros(known_at, name))
-        first = commit and self._start_of_run_around(commit)
-        return to_micros(first.recorded_at) - 1 if first else known
+        if first := commit and self._start_of_run_around(commit):
+            return to_micros(first.recorded_at) - 1, self.viewpoint.commit(first.commit - 1)
+        return known, commit
 
     def _start_of_run_around(self, commit: Commit) -> Commit | None:
         """The first commit of its run, if no reader ever saw the store as this commit left it.

@@ -1,13 +1,16 @@
 """The store's violations as known at a commit, computed once and cached."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
+from ....ontology.catalog import Catalog
 from ....ontology.errors import BackendError, OntopinError
 from ....pinning.checks.validating import Violation
 from ....pinning.ledger.batching import batches
 from ....pinning.ledger.commits import Commit
-from ...api import PinStore, ledger_of
+from ...api import PinStore
+from ...options.reads import KnownOptions
 from .background import BackgroundJob, SharedScratch
 
 _SCHEMA = """
@@ -19,8 +22,8 @@ _RANKS = {"error": 0, "warning": 1, "info": 2}
 _REPORTS_KEPT = 8
 _ROWS_AT_ONCE = 500
 
-_Key: TypeAlias = tuple[str, int]
-"""A commit's hash, and the number of the last commit that erased anything."""
+_Key: TypeAlias = tuple[str, str, int]
+"""A commit's hash, a `schema_version`, and the number of the last commit that erased anything."""
 
 
 class RuleCount(NamedTuple):
@@ -74,33 +77,35 @@ class Conformance:
         self._job = BackgroundJob()
         self._reports: dict[_Key, ViolationReport] = {}
         """In the order in which they were made."""
-        self._last_erasure = self._looked_up_to = 0
+        self._last_erasure = 0
         self.elements_checked = 0
 
-    def at(self, commit: Commit | None, last_number: int, seconds: float) -> ViolationReport | None:
-        """The report for a commit, or `None` if it is not ready within `seconds`."""
+    def at(
+        self, commit: Commit | None, catalog: Catalog, known: KnownOptions, seconds: float
+    ) -> ViolationReport | None:
+        """The report for a commit under a model, or `None` if it is not ready within `seconds`.
+
+        `known` is what makes `validate` read that commit under that model.
+        """
         if commit is None:
             return ViolationReport(0, ())
-        self._notice_erasures(last_number)
-        key = commit.commit_hash, self._last_erasure
-        self._job.wait(lambda: key in self._reports, lambda: self._check(commit, key), seconds)
+        key = commit.commit_hash, catalog.schema_version, self._last_erasure
+        check = partial(self._check, commit, known, key)
+        self._job.wait(lambda: key in self._reports, check, seconds)
         return self._reports.get(key)
 
     def last_checked(self) -> int | None:
         """The latest commit that has a report. With a steady writer, that is never the head."""
         return max((report.commit for report in self._reports.values()), default=None)
 
-    def _notice_erasures(self, last_number: int) -> None:
+    def forget_all_before(self, erasure: int) -> None:
         """A message may quote a value, so an erasure outdates the reports of earlier commits."""
-        if last_number != self._looked_up_to:
-            if erasures := ledger_of(self._store).erasures(min(self._looked_up_to, last_number)):
-                self._last_erasure, self._reports = erasures[-1].commit, {}
-            self._looked_up_to = last_number
+        self._last_erasure, self._reports = erasure, {}
 
-    def _check(self, commit: Commit, key: _Key) -> None:
+    def _check(self, commit: Commit, known: KnownOptions, key: _Key) -> None:
         self.elements_checked = 0
         try:
-            found = self._store.validate(known_at=commit.commit, on_progress=self._note_progress)
+            found = self._store.validate(on_progress=self._note_progress, **known)
             report = ViolationReport(commit.commit, found)
         except BackendError:
             raise  # The database may recover, so this failure is not cached.

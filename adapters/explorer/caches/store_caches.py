@@ -1,25 +1,53 @@
-"""Everything that the explorer caches about one store under one model."""
+"""Everything that the explorer caches about one store. What it caches depends on the model."""
 
+from threading import Lock
+
+from ....ontology.catalog import Catalog
 from ....pinning.ledger.commits import Commit
+from ....pinning.read.ledger import Ledger
 from ...api import PinStore, ledger_of
 from .conformance import Conformance
 from .index import Census, SearchIndex
 from .indexing import Indexer
 
 _CENSUSES_KEPT = 64
+_INDEXES_KEPT = 3
 
 
 class Caches:
     def __init__(self, store: PinStore) -> None:
         self.store = store
-        self.indexer = Indexer(ledger_of(store))
         self.conformance = Conformance(store)
-        self._censuses: dict[tuple[str | None, int | None], Census] = {}
+        self._lock = Lock()
+        self._indexers: dict[str, Indexer] = {}
+        """By `schema_version`. The one that was used last comes last."""
+        self._censuses: dict[tuple[str, str | None, int | None], Census] = {}
+        self._looked_up_to = 0
 
-    def census(self, index: SearchIndex, commit: Commit | None) -> Census:
-        key = commit and commit.commit_hash, index.last_change()
+    def indexer(self, ledger: Ledger, last_number: int) -> Indexer:
+        """The one for this ledger's model."""
+        version = ledger.catalog.schema_version
+        with self._lock:
+            indexer = self._indexers.pop(version, None) or Indexer(ledger)
+            kept = list(self._indexers.items())[1 - _INDEXES_KEPT :]
+            self._indexers = dict([*kept, (version, indexer)])
+        self.notice_erasures(last_number)
+        return indexer
+
+    def census(self, index: SearchIndex, catalog: Catalog, commit: Commit | None) -> Census:
+        key = catalog.schema_version, commit and commit.commit_hash, index.last_change()
         found = self._censuses.get(key) or index.census()
         if len(self._censuses) > _CENSUSES_KEPT:
             self._censuses = {}
         self._censuses[key] = found
         return found
+
+    def notice_erasures(self, last_number: int) -> None:
+        """An index loses erased text when it next catches up, so those that are idle must go."""
+        if last_number == self._looked_up_to:
+            return
+        if erasures := ledger_of(self.store).erasures(min(self._looked_up_to, last_number)):
+            self.conformance.forget_all_before(erasures[-1].commit)
+            with self._lock:
+                self._indexers = dict(list(self._indexers.items())[-1:])
+        self._looked_up_to = last_number

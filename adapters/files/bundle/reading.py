@@ -173,6 +173,8 @@ class _BundleReader:
                 marks.append(self._expect(MarkLine, self._next()).as_mark(commit))
             unreadable = filter(None, (mark_fault(mark, catalog) for mark in marks))
             fault = marks_problem(commit, marks) or next(unreadable, None)
+            if not fault and marks != sorted(marks, key=lambda mark: mark.key):
+                fault = "its marks are out of order"
         except ValueError as error:
             fault = str(error).rstrip(".")
         if fault:

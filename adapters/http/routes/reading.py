@@ -7,13 +7,14 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request, Response
 from pydantic import BaseModel, Field
 
-from ....pinning.ledger.commits import Commit
+from ....pinning.checks.model_choice import choice_for
 from ....pinning.ledger.elements import BelievedElement, PinnedElement
 from ....pinning.ledger.entries import time_text
 from ....pinning.read.differences import Difference
 from ....pinning.read.finding import find
 from ....pinning.read.lineage import Lineage
-from ...api import PinStore, ledger_of
+from ....pinning.read.models import LoggedCommit
+from ...api import PinStore, ledger_of, models_of
 from ...options.reads import DiffOptions, KnownOptions, LineageOptions, PointOptions
 from ..inputs import Store
 from ..limits import DEFAULT_PAGE_ITEMS, MAX_PAGE_ITEMS
@@ -25,6 +26,10 @@ from .writing import Identity
 HEALTH_PATH = "/health"
 
 router = APIRouter(tags=["reading"])
+
+
+class AsKnown(parameters_of(KnownOptions)):
+    pass
 
 
 class AtPoint(parameters_of(PointOptions)):
@@ -76,14 +81,14 @@ class Health(BaseModel):
 def snapshot(request: Request, asked: Annotated[SnapshotPage, Query()], store: Store) -> Response:
     """List the elements at a time, as it was known at a time, in identity hash order."""
     # Later pages are of the same state, whatever is committed or comes due in between.
-    known_at = fixed_commit(store, asked)
+    known = fixed_knowledge(store, asked)
     valid_at = asked.keywords()["valid_at"] or time_text(ledger_of(store).point().valid)
-    elements = store.snapshot(asked.type, valid_at=valid_at, known_at=known_at, after=asked.after)
+    elements = store.snapshot(asked.type, valid_at=valid_at, after=asked.after, **known)
     return page(
         request,
         elements,
         asked.limit,
-        lambda last, _: {"after": last.identity_hash, "valid_at": valid_at, "known_at": known_at},
+        lambda last, _: {"after": last.identity_hash, "valid_at": valid_at, **known},
     )
 
 
@@ -103,9 +108,9 @@ def history(
     store: Store,
 ) -> Response:
     """Every version of an element, in the order in which they were recorded."""
-    known_at = fixed_commit(store, asked)
-    versions = store.history(identity_hash, known_at=known_at)
-    return sliced(request, versions, asked, known_at=known_at)
+    known = fixed_knowledge(store, asked)
+    versions = store.history(identity_hash, **known)
+    return sliced(request, versions, asked, **known)
 
 
 @router.get("/pins/{identity_hash}/timeline", response_model=list[BelievedElement], responses=PAGED)
@@ -116,9 +121,9 @@ def timeline(
     store: Store,
 ) -> Response:
     """What is believed about an element across valid time, earliest first."""
-    known_at = fixed_commit(store, asked)
-    stretches = store.timeline(identity_hash, known_at=known_at)
-    return sliced(request, stretches, asked, known_at=known_at)
+    known = fixed_knowledge(store, asked)
+    stretches = store.timeline(identity_hash, **known)
+    return sliced(request, stretches, asked, **known)
 
 
 @router.get("/pins/{identity_hash}/lineage")
@@ -139,11 +144,12 @@ def diff(request: Request, asked: Annotated[DiffPage, Query()], store: Store) ->
 @router.get("/identity")
 def identity(asked: Annotated[Naming, Query()], store: Store) -> Identity:
     """The IRI and identity hash of the element that a reference names."""
-    history = find(ledger_of(store), asked.reference, ledger_of(store).point().valid)
+    ledger, point = models_of(store).point(None, None, None)
+    history = find(ledger, asked.reference, point.valid)
     return Identity.of(history[0].element.ontology_iri)
 
 
-@router.get("/commits", response_model=list[Commit], responses=PAGED)
+@router.get("/commits", response_model=list[LoggedCommit], responses=PAGED)
 def log(request: Request, asked: Annotated[LogPage, Query()], store: Store) -> Response:
     """The commits after a cursor, oldest first: the change feed."""
     return page(request, store.log(asked.after), asked.limit, lambda c, _: {"after": c.commit})
@@ -158,9 +164,11 @@ def changes(
 
 
 @router.get("/catalog")
-def catalog(store: Store) -> ModelDescription:
-    """The project's classes, each with its stereotype, properties and roles."""
-    return model_of(store.catalog)
+def catalog(asked: Annotated[AsKnown, Query()], store: Store) -> ModelDescription:
+    """The model's classes, each with its stereotype, properties and roles."""
+    if not any(asked.keywords().values()):
+        return model_of(store.catalog)
+    return model_of(models_of(store).point(None, **asked.keywords())[0].catalog)
 
 
 @router.get(HEALTH_PATH, openapi_extra={"security": []})
@@ -170,11 +178,11 @@ def health(store: Store) -> Health:
     return Health(status="ok")
 
 
-def fixed_commit(store: PinStore, asked: VerbParameters) -> int:
-    """The commit that `known_at` stands for at this moment."""
-    known_at = asked.keywords()["known_at"]
+def fixed_knowledge(store: PinStore, asked: VerbParameters) -> KnownOptions:
+    """The commit that `known_at` stands for at this moment, and the model that was asked for."""
+    known_at, model = asked.keywords()["known_at"], asked.keywords()["model"]
     head = ledger_of(store).head_at(ledger_of(store).point(None, known_at).known)
-    return head.commit if head else 0
+    return {"known_at": head.commit if head else 0, "model": choice_for(known_at, model)}
 
 
 def sliced(request: Request, items: Iterable[BaseModel], asked: Slice, **fixed: object) -> Response:

@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 
 from ....ontology.errors import InputError
 from ....ontology.names import folded, quoted
-from ....pinning.read.ledger import Every
+from ....pinning.read.ledger import Every, ModelChoice
 from ...api import PinStore
 from ...sparql import results
 from ..inputs import ClientGone, QueryBody, QueryingStore, form_of, media_type, service_of, text_of
@@ -38,6 +38,7 @@ _PARAMETERS = {
     "query": "SPARQL, or the name of a named query, whose parameters are given as `$name`.",
     "valid_at": "A date or time in the world. By default, now.",
     "known_at": "A time or commit number: leave out what was recorded later.",
+    "model": "`today` asks about the past with today's model, and `then` with the commit's.",
     "all_time": "`true` gives each row the intervals over which it holds.",
     "from": "Over time, from this time on.",
     "to": "Over time, up to but not at this time.",
@@ -118,6 +119,7 @@ def _answer(
         parameters={name[1:]: value for name, value in given.items() if name.startswith("$")},
         valid_at=typed_time(given.get("valid_at")),
         known_at=typed_time(given.get("known_at")),
+        model=cast("ModelChoice | None", given.get("model") or None),
         all_time=_flag("all_time", given.get("all_time", "false")),
         from_=typed_time(given.get("from")),
         to=typed_time(given.get("to")),

@@ -13,7 +13,7 @@ from ...options.reads import ValidateOptions
 from ..inputs import Store
 from ..parameters import parameters_of
 from .paging import PAGED
-from .reading import Slice, fixed_commit, sliced
+from .reading import Slice, fixed_knowledge, sliced
 
 router = APIRouter(tags=["reading"])
 
@@ -33,11 +33,9 @@ def validate(
     request: Request, asked: Annotated[ValidationSlice, Query()], store: Store
 ) -> Response:
     """Every way in which the graph breaks its ontology or shapes, with its interval."""
-    known_at = fixed_commit(store, asked)
-    options = asked.keywords()
-    options["known_at"] = known_at
-    violations = store.validate(**options)
-    return sliced(request, violations, asked, known_at=known_at)
+    known, options = fixed_knowledge(store, asked), asked.keywords()
+    options.update(known)
+    return sliced(request, store.validate(**options), asked, **known)
 
 
 @router.get(

@@ -384,4 +384,4 @@ def test_the_command_takes_a_query_from_anywhere_and_writes_each_format(project,
 
 
 def test_the_manual_prints_what_it_shows(project, cli):
-    assert run_page("docs/queries.md", cli) == 9
+    assert run_page("docs/queries.md", cli) == 15

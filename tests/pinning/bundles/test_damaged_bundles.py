@@ -50,7 +50,7 @@ def test_any_field_edited_is_refused(lines, world):
             return [value[:-1] + "01"[value.endswith("0")], None]
         return [value + 1, 2**70] if isinstance(value, int) else ["urn:x", ["urn:x"]]
 
-    for at in 0, 1, 6, 7, 8, len(lines) - 1:
+    for at in 0, 1, 8, 9, 10, len(lines) - 1:
         fields = json.loads(lines[at])
         for name, value in fields.items():
             for other in others(value):
@@ -60,7 +60,7 @@ def test_any_field_edited_is_refused(lines, world):
 
 def test_edited_payload_is_named_by_line_commit_and_element(lines, world):
     said = refusal(world, [line.replace(b"Dana B", b"Dana X") for line in lines])
-    assert f"bundle.jsonl:11: commit 3: {DANA}: the payload" in said
+    assert f"bundle.jsonl:13: commit 3: {DANA}: the payload" in said
 
 
 @pytest.mark.parametrize(
@@ -81,14 +81,14 @@ def test_malformed_entry_is_refused_though_its_hashes_hold(world, changes, said)
     source = world.empty()
     source.pin_object(person())
     source.export_bundle(world.file)
-    header, catalog, commit, line, trailer = world.file.read_bytes().splitlines()
+    header, catalog, commit, line, *rest = world.file.read_bytes().splitlines()
     commit = CommitLine.model_validate_json(commit)
     entry = EntryLine.model_validate(json.loads(line) | changes).as_entry(commit)
     entry = entry._replace(content_hash=content_hash(entry[0], *entry[5:8], entry.content))
     commit = commit.model_copy(update={"entries_hash": entries_hash([entry])}).sealed()
     header = json.dumps(json.loads(header) | {"head_hash": commit.commit_hash}).encode()
     forged = [model.model_dump_json().encode() for model in (commit, EntryLine.of(entry))]
-    assert said in refusal(world, [b"\n".join([header, catalog, *forged, trailer])])
+    assert said in refusal(world, [b"\n".join([header, catalog, *forged, *rest])])
 
 
 def test_newer_format_is_refused_by_name(lines, world):

@@ -368,4 +368,5 @@ def test_an_element_that_is_too_large_by_itself_stops_the_run(store, monkeypatch
 
 def test_a_run_with_no_batch_size_may_be_past_the_size_of_a_commit(monkeypatch):
     monkeypatch.setattr(storing, "MAX_COMMIT_BYTES", 1_000)
-    assert open_store().pin_graph(people("New"), batch_size=None).commit == 4
+    # The first commit has the model, which leaves room for only one person.
+    assert open_store().pin_graph(people("New"), batch_size=None).commit == 5

@@ -459,7 +459,7 @@ def test_command_names_the_damage_and_exits_1_until_a_rebuild(project, cli):
         ("PinLedgerMark", "topic = 'feed:hr'", {"mark_value": "dropped"}, "mark", "not those"),
         ("PinLedgerMark", "topic = 'feed:hr'", {"at_time": 5}, "mark", "not those"),
         ("PinLedgerMark", "topic = 'extract'", {"topic": None}, "mark", "damaged"),
-        ("PinLedgerMark", "topic = 'extract'", {"commit_number": 9}, "mark", "2 marks and has 1"),
+        ("PinLedgerMark", "topic = 'extract'", {"commit_number": 9}, "mark", "4 marks and has 3"),
         ("ProvenanceVertex", "commit_number = 1", {"feed": "it"}, "commit", "sealed"),
         ("ProvenanceVertex", "commit_number = 1", {"finishes_run": False}, "commit", "sealed"),
     ],

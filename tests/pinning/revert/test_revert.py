@@ -177,6 +177,7 @@ def test_two_runs_of_one_file_are_not_taken_for_one_load(tmp_path):
 
 def test_what_may_be_half_of_a_format_1_load_is_reverted_only_by_force(tmp_path, monkeypatch):
     monkeypatch.setattr("ontopin.pinning.pins.run.citations_text", lambda _: None)
+    monkeypatch.setattr("ontopin.pinning.gate.storing._marks_of_model", lambda *_: [])
     store = one_file_in_two_commits(tmp_path)
     with pytest.raises(ontopin.RefusedError, match=r"commit 1 looks like a part.*--force"):
         store.revert(2)
