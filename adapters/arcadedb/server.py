@@ -169,29 +169,21 @@ class LocalServer:
 
     def _stop(self, server: psutil.Process) -> None:
         with suppress(psutil.NoSuchProcess):
+            command = server.cmdline()
             # An orderly stop writes to the folder, so it is only for a server whose files those
             # are. Killing loses nothing: the write-ahead log is replayed at the next start.
-            if self._holds_our_files(server):
-                server.terminate()
-            else:
-                server.kill()
-            deadline = time.monotonic() + _STOP_SECONDS
-            while server.status() != psutil.STATUS_ZOMBIE:
-                if time.monotonic() > deadline:
+            is_ours = self._is_intact(property_in(command, _SEAL))
+            deadline = time.monotonic() + (_STOP_SECONDS if is_ours else 0)
+            is_asked = False
+            while server.is_running() and server.status() != psutil.STATUS_ZOMBIE:
+                if time.monotonic() >= deadline:
                     server.kill()
+                elif not is_asked:  # It may still be starting.
+                    port = int(property_in(command, _PORT) or 0)
+                    is_asked = supervisor.ask_to_stop(port, self._password_file, server.terminate)
                 time.sleep(0.02)
             # Its supervisor reaps it at once, unless that was killed.
             psutil.wait_procs([server], timeout=1)
-
-    def _holds_our_files(self, server: psutil.Process) -> bool:
-        if seal := property_in(server.cmdline(), _SEAL):
-            return self._is_intact(seal)
-        # An earlier ontopin's server has no seal, but Linux shows which files it has open.
-        with suppress(OSError, psutil.AccessDenied):
-            lock = self._lock_file
-            files = (file for file in server.open_files() if file.path == str(lock))
-            return any(lock.samefile(f"/proc/{server.pid}/fd/{file.fd}") for file in files)
-        return False
 
     def _ready_endpoint(self) -> Endpoint:
         spawned: subprocess.Popen[bytes] | None = None
@@ -227,10 +219,13 @@ class LocalServer:
         (self._root / "config" / "server-users.jsonl").unlink(missing_ok=True)
         seal = self._new_seal()
         (self._root / "log.properties").write_text(_LOGGING)
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = str(free.getsockname()[1])
         watched = [self._pid_file, self._last_used, str(self._idle_seconds), self._seal_file, seal]
+        arguments = [*watched, port, self._password_file, *self._command(seal, port)]
         with self._log.open("wb") as log:
             spawned = subprocess.Popen(
-                [sys.executable, "-I", "-S", supervisor.__file__, *watched, *self._command(seal)],
+                [sys.executable, "-I", "-S", supervisor.__file__, *arguments],
                 cwd=self._root,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -267,9 +262,7 @@ class LocalServer:
             file.unlink()
         (self._database / f"{token}.start").touch()
 
-    def _command(self, seal: str) -> list[str]:
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            _, port = free.getsockname()
+    def _command(self, seal: str, port: str) -> list[str]:
         is_new = all(file.suffix in (".seal", ".start") for file in self._database.iterdir())
         properties = {
             "java.util.logging.config.file": self._root / "log.properties",

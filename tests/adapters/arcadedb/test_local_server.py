@@ -1,7 +1,6 @@
 """A project's own server, while its files are copied, replaced and deleted."""
 
 import shutil
-import subprocess
 
 import httpx
 import psutil
@@ -9,9 +8,9 @@ import pytest
 
 import ontopin
 from ontopin.adapters.arcadedb import server as local
-from ontopin.adapters.arcadedb.probing import probe
+from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.project.project import Project
-from support import ontopin_process, organization, person
+from support import ontopin_process, organization, person, staff_catalog
 from support.waiting import wait_until
 
 pytestmark = pytest.mark.slow
@@ -132,25 +131,17 @@ def test_a_seal_does_not_survive_being_overwritten_by_its_own_copy(staff_folder)
     wait_until(lambda: not servers_of(staff_folder))
 
 
-def test_a_server_without_a_seal_is_stopped_in_good_order_and_replaced(staff_folder, cli):
-    """As one that an earlier ontopin started is."""
-    server = Project(staff_folder).local_server()
-    with ontopin.open(staff_folder) as store:
-        store.pin_object(person())
-        newer = "ontopin.seal", "defaultDatabases", "databaseLoadAtStartup"
-        command = [w for w in server.process().cmdline() if not any(name in w for name in newer)]
+def test_a_server_is_stopped_in_order_with_no_signal(tmp_path, monkeypatch):
+    """On Windows a signal is a kill, which leaves the write-ahead log."""
+    monkeypatch.setattr(psutil.Process, "terminate", psutil.Process.kill)
+    server = local.LocalServer(tmp_path, idle_seconds=600, memory="256m")
+    try:
+        with ontopin.PinStore(staff_catalog(), backend=ArcadeBackend(server)) as store:
+            store.pin_object(person())
+            assert any(tmp_path.rglob("*.wal"))
+    finally:
         server.stop()
-        with subprocess.Popen(command, cwd=staff_folder / ".ontopin" / "arcadedb") as earlier:
-            try:
-                (staff_folder / ".ontopin" / "server.pid").write_text(str(earlier.pid))
-                wait_until(lambda: probe(server.endpoint(), 5).can_serve)
-                assert cli.json("db", "status")["pid"] == earlier.pid
-                assert cli.json("get", "Person/dana")["version"] == 1
-                assert [each.pid for each in servers_of(staff_folder)] != [earlier.pid]
-                assert len(servers_of(staff_folder)) == 1
-            finally:
-                earlier.kill()
-    assert "not closed properly" not in (staff_folder / ".ontopin" / "server.log").read_text()
+    assert not any(tmp_path.rglob("*.wal"))
 
 
 def test_a_path_with_an_accent_works_in_the_c_locale(staff_folder, monkeypatch):
