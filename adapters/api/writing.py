@@ -331,13 +331,16 @@ class Writing(StoreBase):
 
         Raises:
             NotFoundError: There is no such element or version.
+            BackendError: The server is older than ArcadeDB 26.10.2.
         """
-        from ...pinning.erasure.erasing import erase
+        from ...pinning.erasure.erasing import Target, erase
 
         provenance = self._stamp("erase", options)
-        version, dry_run = options.get("version"), bool(options.get("dry_run"))
+        dry_run = bool(options.get("dry_run"))
         names = texts_in(options.get("property") or (), "property")
-        result = erase(self._pinner.gate, reference, version, names, reason, provenance, dry_run)
+        target = Target(reference, options.get("version"), options.get("feed"), names)
+        self._backend.require_erasing()
+        result = erase(self._pinner.gate, target, reason, provenance, dry_run)
         if not dry_run:
             self._remove_erased_copies()
         return result

@@ -15,11 +15,14 @@ from .client import Client
 from .endpoint import Server
 from .graph import ArcadeGraph
 from .ledger import ArcadeLedger
+from .probing import require_version
 from .run_row import REQUIRE_TURN
 from .schema import Lock, Schema
 from .statement import Statement
 from .turns import ArcadeTurns
 
+# An older server answers 404 to the removal of text, when the erasure is already committed.
+_FIRST_THAT_ERASES = "26.10.2"
 # A request that was sent again may also arrive late, when another commit has this number.
 _IF_COMMIT_IS_STORED = f"""{REQUIRE_TURN};
     LET stored = SELECT commit_hash FROM ProvenanceVertex WHERE commit_number = :number;
@@ -87,6 +90,10 @@ class ArcadeBackend:
         statement.require_turn(token)
         add_steps(statement)
         self.client.command("opencypher", statement.text, statement.parameters)
+
+    def require_erasing(self) -> None:
+        if not self.client.server.is_local:
+            require_version(self.client.endpoint, _FIRST_THAT_ERASES, "erase")
 
     def has_remnants(self) -> bool:
         return self._remnants.are_expected()

@@ -1,16 +1,18 @@
 """Asking an outside server what it is: alone, or which node of which cluster."""
 
+import re
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 import httpx
 
-from ...ontology.errors import OntopinError
+from ...ontology.errors import BackendError, OntopinError
 from ..connections import connections_to
 from .endpoint import Endpoint
-from .refusals import not_arcadedb, refusal
+from .refusals import UnreachableError, not_arcadedb, refusal
 
 _CONNECT_SECONDS = 5
+_SECONDS_FOR_THE_VERSION = 30
 # The server makes it up at each start, and puts it on every reply.
 _PROCESS_HEADER = "X-ArcadeDB-Replay-Protection"
 
@@ -54,6 +56,7 @@ class Report(NamedTuple):
     leader: str | None = None
     error: OntopinError | None = None
     """Why it is refusing."""
+    version: str | None = None
 
     @property
     def can_serve(self) -> bool:
@@ -78,6 +81,27 @@ def probe(endpoint: Endpoint, seconds: float) -> Report:
         return Report(endpoint, ServerState.DOWN, str(error) or type(error).__name__)
 
 
+def require_version(endpoint: Endpoint, least: str, verb: str) -> None:
+    report = probe(endpoint, _SECONDS_FOR_THE_VERSION)
+    if report.version is None:
+        problem = f"cannot ask for the version of ArcadeDB at {endpoint.url}: {report.detail}."
+        raise report.error or UnreachableError(
+            problem, hint="Check that it runs, and ARCADEDB_URL."
+        )
+    if _in_order(report.version) < _in_order(least):
+        raise BackendError(
+            f"{verb} needs ArcadeDB {least} or later, and the server at {endpoint.url} is "
+            f"{report.version}. Nothing was changed.",
+            hint="Upgrade the server, and run this again.",
+            code="old-server",
+        )
+
+
+def _in_order(version: str) -> tuple[list[int], bool]:
+    """26.10.2-SNAPSHOT comes before 26.10.2."""
+    return [int(number) for number in re.findall(r"\d+", version)[:3]], "SNAPSHOT" not in version
+
+
 def report_of(endpoint: Endpoint, response: httpx.Response) -> Report:
     status = response.status_code
     if status in (401, 403):
@@ -96,9 +120,8 @@ def _described(endpoint: Endpoint, said: dict[str, Any], process: str | None) ->
     if "ha" not in said:
         # An older server has no id, and so is never taken for the one at another address.
         identity = Identity(None, said.get("instanceId", endpoint.url))
-        return Report(
-            endpoint, ServerState.SINGLE, f"ArcadeDB {version}, {identity}", identity, process
-        )
+        detail = f"ArcadeDB {version}, {identity}"
+        return Report(endpoint, ServerState.SINGLE, detail, identity, process, version=version)
     cluster = said["ha"]
     network, leader = cluster["network"], cluster.get("leader")
     peers = tuple(sorted(peer["id"] for peer in network.get("replicas", ())))
@@ -109,7 +132,8 @@ def _described(endpoint: Endpoint, said: dict[str, Any], process: str | None) ->
         state = ServerState.FOLLOWER
     else:
         state = ServerState.NO_LEADER
-    return Report(endpoint, state, f"ArcadeDB {version}, {identity}", identity, process, leader)
+    detail = f"ArcadeDB {version}, {identity}"
+    return Report(endpoint, state, detail, identity, process, leader, version=version)
 
 
 def _refusing(endpoint: Endpoint, error: OntopinError) -> Report:

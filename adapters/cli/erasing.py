@@ -73,19 +73,21 @@ def _confirm() -> None:
 
 def _plan(result: "EraseResult", names: DisplayNames, shows_values: bool) -> Iterator[str]:
     shown = result.derived[:_MOST_LISTED], result.referring[:_MOST_LISTED]
-    names.load([result.element, *shown[0], *shown[1]])
+    names.load([result.element, *result.also, *result.copies, *shown[0], *shown[1]])
     name = names(result.element)
     if result.retracted:
         yield f"To retract: {name}"
     if result.versions:
         yield f"To erase: the values of {name} in {_versions(result.versions)}"
-    else:
+    elif not result.secret:
         yield f"No values of {name} are left to erase there."
     for key, values in result.secret.items():
         # With --yes, the output may well go to a log.
         said = f" = {', '.join(map(quoted, values))}" if shows_values else ""
         yield f"The secret, which can never be stored again: {key}{said}"
     yield from (f"To erase there too: {names(iri)}, which is the same thing" for iri in result.also)
+    for other in map(names, result.copies):
+        yield f"To erase there too: the versions of {other} that were given its values by mistake"
     if result.still_believed:
         yield f"Still believed, with no values: {_versions(result.still_believed)}"
     if result.sharing_values:

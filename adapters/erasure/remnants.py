@@ -20,7 +20,7 @@ class Remnants:
         self._names: set[str] = set()
 
     def expect(self) -> None:
-        """Call it before the commit."""
+        """Call it just before text is removed, so that an erasure that is refused leaves none."""
         name = f"{uuid4().hex}.erasing"
         if self._folder is None:
             self._names.add(name)

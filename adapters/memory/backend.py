@@ -47,6 +47,9 @@ class MemoryBackend:
         with self.turns.held_by(token):
             self.ledger.replace_marks(marks)
 
+    def require_erasing(self) -> None:
+        """It always can."""
+
     def has_remnants(self) -> bool:
         return self._remnants.are_expected()
 

@@ -134,11 +134,15 @@ class EraseOptions(DryRunOptions, Attribution, total=False):
             "the element is retracted, and all its versions are erased.",
         ),
     ]
+    feed: Annotated[
+        str | None,
+        Option("Only the values that this feed gave, and that lost to another source's.", "NAME"),
+    ]
     property: Annotated[
         str | Sequence[str] | None,
         Option(
-            "The version's secret is in this property. By default, it is every value that is no "
-            "longer believed.",
+            "The secret is in this property of the version, or of the feed's rows. By default, it "
+            "is every value that is no longer believed.",
             "NAME",
             is_repeatable=True,
         ),

@@ -16,6 +16,7 @@ from ..checks.model_changes import differences
 from ..checks.model_guard import refuse_broken_identity
 from ..erasure.planning import with_their_erasures
 from ..erasure.secret import values_of_version
+from ..erasure.spreading import spread_erasures
 from ..erasure.statements import with_statements_erased
 from ..feeds.folding import Folder
 from ..feeds.keeping import kept
@@ -256,6 +257,8 @@ class Import:
             self._merge(commit, provenance)
         if self._must_fold:
             self._merge_feeds(feed_marks, before, provenance)
+        rows = (r for n in numbers for r in (*self._bundle.entries(n), *self._bundle.marks(n)))
+        spread_erasures(self._gate, rows, provenance)
 
     def _refuse_other_scripts(self, numbers: range) -> None:
         if faults := script_faults(self._ledger, self._theirs, self._name):

@@ -9,24 +9,20 @@ from pydantic import Field
 
 from ...ontology.errors import Fault, InputError, NotFoundError
 from ...ontology.names import printable
-from ..checks.objections import Objection
-from ..feeds.sources import Sources
 from ..gate.gate import Gate
-from ..gate.request import Request
 from ..ledger.commits import Frozen, ProvenanceStamp
-from ..ledger.entries import FUTURE, PAST, Content, Entry, History, Revision, Write
-from ..ledger.erasures import erasure_mark
+from ..ledger.entries import Entry, History
 from ..ledger.identity import identity_hash, version_named
 from ..ledger.live import edges_of
-from ..ledger.secrets import NamedValue, secret_marks, secrets_in
+from ..ledger.secrets import NamedValue
 from ..ledger.timeline import Timeline, is_retracted
 from ..read.differences import in_batches
-from ..read.finding import ambiguity, find, matching
+from ..read.finding import ambiguity, certain_iri, find, matching
 from ..read.ledger import Ledger, bad_argument
-from .identities import other_identities
-from .planning import final_retraction, with_text
-from .secret import secret_of, values_of_version
-from .statements import with_statements_erased
+from .identities import Identities, Thing
+from .planning import with_text
+from .request import Erasure, Order, Scope, to_erase
+from .secret import secret_of_feed, secret_of_version, values_of_version
 
 _LONGEST_REASON = 1_000
 
@@ -52,26 +48,24 @@ class EraseResult(Frozen):
     """Likewise, those with a version that binds or links to the element."""
     also: tuple[str, ...] = ()
     """What the element was or became, through migrations and matches. Those lose the same."""
+    copies: tuple[str, ...] = ()
+    """The other elements that a match or a migration, since undone, gave some of its values. Their
+    versions that have those values are erased."""
     warnings: tuple[Fault, ...] = Field(default=(), exclude=True)
 
 
-class _Scope(NamedTuple):
-    """What goes when one version is erased: its payload, and its secret wherever that is."""
+class Target(NamedTuple):
+    """With neither a version, here or in the reference, nor a feed, it is the whole element."""
 
-    sha256: str
-    secret: dict[str, NamedValue]
+    reference: str
+    version: int | None
+    feed: str | None
+    properties: Sequence[str]
 
 
 def erase(
-    gate: Gate,
-    reference: str,
-    version: int | None,
-    properties: Sequence[str],
-    reason: str,
-    provenance: ProvenanceStamp,
-    dry_run: bool,
+    gate: Gate, target: Target, reason: str, provenance: ProvenanceStamp, dry_run: bool
 ) -> EraseResult:
-    """With no version, here or in the reference, the whole element is erased."""
     reason = " ".join(reason.split())
     if not (0 < len(reason) <= _LONGEST_REASON and printable(reason) == reason):
         raise InputError(
@@ -79,92 +73,59 @@ def erase(
             hint="Name the request or the incident. The reason itself can never be erased.",
             code="bad-argument",
         )
-    ledger = gate.ledger
+    ledger, results = gate.ledger, list[EraseResult]()
+
+    def orders() -> Iterator[Order]:
+        thing = _thing(ledger, target)
+        scope, secret = _scope(ledger, thing, target)
+        results.append(_preview(ledger, thing, scope, secret))
+        yield Order(thing, scope, reason)
+
+    # A mistake in the arguments is reported at once, and not after a wait for the turn.
     ledger.head()
-    iri, history = _subject(ledger, reference, version)
-    also = other_identities(ledger, iri)
-    scope = None
-    if chosen := _chosen_version(history, reference, version):
-        others = ledger.histories([*map(identity_hash, also)]).values()
-        secret = secret_of(chosen, [history, *others], properties, ledger)
-        scope = _Scope(chosen.content.payload.sha256, secret)
-    elif properties:
-        problem = "property: it narrows the secret of one version, and none is given."
-        raise InputError(problem, hint="Add --version.", code="bad-argument")
-    result = _preview(ledger, iri, history, scope).model_copy(update={"also": tuple(also)})
+    next(orders())
     if dry_run:
-        return result
-    request = _Erasure(ledger, [iri, *also], scope, reason)
+        return results[-1]
+    request = Erasure(ledger, orders)
     gate.write(request, provenance)
     outcome = {
-        "erased": len(request.versions),
-        "versions": tuple(request.versions),
         "commit": request.last_commit and request.last_commit.commit,
-        "secret": dict.fromkeys(result.secret, ()),
+        "secret": dict.fromkeys(results[-1].secret, ()),
         "warnings": tuple(request.warnings),
     }
-    return result.model_copy(update=outcome)
+    return results[-1].model_copy(update=outcome)
 
 
-class _Erasure(Request):
-    """It only marks the versions. The gate removes their text once the run is published."""
-
-    strict = False
-
-    def __init__(
-        self, ledger: Ledger, iris: Sequence[str], scope: _Scope | None, reason: str
-    ) -> None:
-        super().__init__(ledger.catalog)
-        self.versions: list[int] = []
-        self._ledger = ledger
-        self._keys = [*map(identity_hash, iris)]
-        self._scope = scope
-        self._reason = reason
-
-    def plan(self, now: int) -> Iterator[list[Revision]]:
-        history = self._ledger.history(self._keys[0])
-        self.versions = [entry.version for entry in _due(self._ledger, history, self._scope)]
-        yield list(map(self._revision, self._keys))
-
-    def _revision(self, key: str) -> Revision:
-        ledger, scope, reason = self._ledger, self._scope, self._reason
-        history, stored = ledger.history(key), ledger.marks_as_written([key]).get(key, [])
-        marks = [erasure_mark(key, entry.version, reason) for entry in _due(ledger, history, scope)]
-        secret = scope and set(scope.secret)
-        if secret is not None:
-            revision = Revision(history, [], key, secret_marks(key, secret - secrets_in(stored)))
-        elif not history and (waiting := _retraction_of_patched(ledger, key)):
-            revision = Revision(history, [waiting], key, [erasure_mark(key, 1, reason)])
-        else:
-            revision = final_retraction(history, reason)
-        revision = revision._replace(marks=[*marks, *revision.marks])
-        return with_statements_erased(revision, stored, secret, reason)
-
-    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
-        """Nothing in the model stands in the way of an erasure."""
-        for objection in objections:
-            self.warn(self.fault_of(objection))
-
-
-def _due(ledger: Ledger, history: History, scope: _Scope | None) -> list[Entry]:
-    """The versions that have text which is to go."""
-    return [
-        entry
-        for entry in with_text(history)
-        if scope is None
-        or entry.content.payload.sha256 == scope.sha256
-        or not scope.secret.keys().isdisjoint(values_of_version(entry, ledger))
-    ]
-
-
-def _subject(ledger: Ledger, reference: str, version: int | None) -> tuple[str, History]:
+def _thing(ledger: Ledger, target: Target) -> Thing:
+    identities = Identities(ledger)
     try:
-        history = _only_history(ledger, reference)
+        return identities.of(_only_history(ledger, target.reference)[0].identity_hash)
     except NotFoundError:
-        if version is not None or not (waiting := _only_patched(ledger, reference)):
-            raise
-        return waiting.element.ontology_iri, []
-    return history[0].element.ontology_iri, history
+        # An element that only patches speak of has no version.
+        iri = certain_iri(ledger, target.reference) if target.version is None else None
+        if iri and (thing := identities.of(identity_hash(iri))).identities:
+            return thing
+        raise
+
+
+def _scope(
+    ledger: Ledger, thing: Thing, target: Target
+) -> tuple[Scope | None, Collection[NamedValue]]:
+    stored = [identity.stored for identity in thing.identities]
+    chosen = _chosen_version(stored[0].history, target.reference, target.version)
+    if chosen and target.feed is not None:
+        problem = "feed: a secret is taken either from a version or from a feed's rows."
+        raise InputError(problem, hint="Leave out --feed or --version.", code="bad-argument")
+    if chosen:
+        secret = secret_of_version(chosen, stored, target.properties, ledger)
+        return Scope({chosen.content.payload.sha256}, secret.keys()), secret.values()
+    if target.feed is not None:
+        secret = secret_of_feed(target.feed, stored, target.properties, ledger)
+        return Scope(secret=secret.keys()), secret.values()
+    if target.properties:
+        problem = "property: it narrows the secret of a version or a feed, and none is given."
+        raise InputError(problem, hint="Add --version or --feed.", code="bad-argument")
+    return None, ()
 
 
 def _only_history(ledger: Ledger, reference: str) -> History:
@@ -176,24 +137,6 @@ def _only_history(ledger: Ledger, reference: str) -> History:
     if len(found) > 1:
         raise bad_argument(ambiguity(reference, [h[-1].element.ontology_iri for h in found]))
     return find(ledger, reference)
-
-
-def _only_patched(ledger: Ledger, reference: str) -> Write | None:
-    """An element that no extract has made present has no version, but its rows are stored."""
-    with suppress(ValueError):
-        if iri := ledger.references.readings(reference).certain:
-            return _retraction_of_patched(ledger, identity_hash(iri))
-    return None
-
-
-def _retraction_of_patched(ledger: Ledger, key: str) -> Write | None:
-    marks = ledger.marks_as_written([key]).get(key, [])
-    for mark in marks:
-        # A statement that was withdrawn has left its text too, so each is read by itself.
-        sources = Sources(ledger, ledger.catalog, key, [], [mark])
-        if subject := sources.subject():
-            return Write("retract", PAST, FUTURE, subject.element, Content(subject.content.types))
-    return None
 
 
 def _chosen_version(history: History, reference: str, version: int | None) -> Entry | None:
@@ -220,22 +163,23 @@ def _chosen_version(history: History, reference: str, version: int | None) -> En
     return entry
 
 
-def _preview(ledger: Ledger, iri: str, history: History, scope: _Scope | None) -> EraseResult:
-    if not history:
-        return EraseResult(element=iri, retracted=True)
-    due = _due(ledger, history, scope)
+def _preview(
+    ledger: Ledger, thing: Thing, scope: Scope | None, secret: Collection[NamedValue]
+) -> EraseResult:
+    (iri, (_, history, _), _), *others = thing.identities
+    due = to_erase(history, scope, ledger)
     versions = {entry.version for entry in due}
     believed = {stretch.entry.version for stretch in Timeline(history).stretches()}
     values = {digest for entry in due for digest in values_of_version(entry, ledger)}
-    secret = sorted(set(scope.secret.values())) if scope else []
-    derived, referring = _neighbours(ledger, history[0], versions if scope else None)
+    by_key = groupby(sorted(set(secret)), lambda value: value.key)
+    derived, referring = _neighbours(ledger, thing, versions if scope else None)
     return EraseResult(
         erased=len(due),
         element=iri,
         versions=tuple(sorted(versions)),
         retracted=scope is None and not is_retracted(history),
         still_believed=tuple(sorted(versions & believed)) if scope else (),
-        secret={key: tuple(v.text for v in said) for key, said in groupby(secret, lambda v: v.key)},
+        secret={key: tuple(value.text for value in said) for key, said in by_key},
         sharing_values=tuple(
             entry.version
             for entry in with_text(history)
@@ -244,14 +188,17 @@ def _preview(ledger: Ledger, iri: str, history: History, scope: _Scope | None) -
         ),
         derived=derived,
         referring=referring,
+        also=tuple(sorted(other.iri for other in others)),
+        copies=tuple(c.iri for c in thing.copies if scope is None or c.digests & scope.secret),
     )
 
 
 def _neighbours(
-    ledger: Ledger, subject: Entry, versions: Collection[int] | None
+    ledger: Ledger, thing: Thing, versions: Collection[int] | None
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """What derives from these versions of an element, or from any, and what refers to it."""
-    iri, key = subject.element.ontology_iri, subject.identity_hash
+    iri, key = thing.identities[0].iri, thing.identities[0].stored.key
+    reached = {each.stored.key for each in (*thing.identities, *thing.copies)}
 
     def is_erased(used: str) -> bool:
         if name := version_named(used):
@@ -260,7 +207,7 @@ def _neighbours(
 
     derived: set[str] = set()
     referring: set[str] = set()
-    for histories in in_batches(ledger, ledger.identities_mentioning([iri]) - {key}):
+    for histories in in_batches(ledger, ledger.identities_mentioning([iri]) - reached):
         for entry in (entry for history in histories for entry in history):
             other = entry.element.ontology_iri
             if any(map(is_erased, entry.derived_from)):

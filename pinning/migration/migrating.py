@@ -10,6 +10,7 @@ from pydantic import Field
 
 from ...ontology.errors import ModelError, fault_of
 from ..checks.model_changes import ModelChange
+from ..checks.objections import ERASED_TARGET, Objection
 from ..feeds.folding import Folder
 from ..feeds.format_2 import feeds_of
 from ..feeds.keeping import inherited, kept, withdrawn
@@ -34,6 +35,7 @@ from ..ports.plans import Plans
 from ..ports.successors import Successors
 from ..read.migrations import script_name, scripts_key
 from ..read.models import is_changed_by_files
+from .absent import AbsentElements
 from .drafts import Drafting
 from .moves import MovedElements, in_batches, successor_of
 from .rewriting import Rewriting
@@ -106,12 +108,12 @@ class _Migration(Request):
             self._is_going_back = True
         self._folder = Folder(self._ledger)
         self._drafts = drafts = scratch.enter_context(gate.new_plans())
-        self._moves = MovedElements(
-            self._ledger, drafts, scratch.enter_context(self._new_successors())
-        )
+        successors = scratch.enter_context(self._new_successors())
+        self._moves = MovedElements(self._ledger, drafts, successors)
         own_commits = self._settle_script(now)
+        absent = AbsentElements(self._pinner, self._script, successors, self)
         drafting = Drafting(self._pinner, self._script, own_commits, drafts, self._tally)
-        drafting.run(self._histories(), self.refuse)
+        drafting.run(map(absent.noted, self._histories()), self.refuse)
         self._element_count = drafting.element_count
         self.conclude()
         self._moves.follow()
@@ -134,6 +136,12 @@ class _Migration(Request):
             done = drafts.get(keys).keys() | arrivals.get(keys).keys()
             plans = self._plans([each for each in batch if each.identity_hash not in done])
             yield list(map(self._revision, plans))
+        yield from absent.revisions(drafts, arrivals)
+
+    def checked(self, revisions: Sequence[Revision], objections: Sequence[Objection]) -> None:
+        """What binds an erased element was kept by the erasure, and must be able to move."""
+        let_by = [o._replace(blocks=o.blocks and o.code != ERASED_TARGET) for o in objections]
+        super().checked(revisions, let_by)
 
     def stamp(self, provenance: ProvenanceStamp) -> ProvenanceStamp:
         """Only a run that applied a script names it."""
@@ -151,7 +159,7 @@ class _Migration(Request):
         for revision in revisions:
             if revision.writes and Timeline(revision.history).last_starting_before():
                 self._updated_count += 1
-            elif revision.writes:
+            elif any(write.operation == "assert" for write in revision.writes):
                 self._created_count += 1
 
     def result(self) -> MigrationResult:

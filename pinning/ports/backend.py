@@ -227,6 +227,10 @@ class Backend(Protocol):
         """Put each mark in the place of the one that had its text."""
         ...
 
+    def require_erasing(self) -> None:
+        """Raise a `BackendError` if the database is one that text cannot be removed from."""
+        ...
+
     def has_remnants(self) -> bool:
         """Whether text was removed from here, and `wipe` has not run to its end since."""
         ...

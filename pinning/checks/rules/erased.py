@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from ....ontology.names import quoted
 from ...ledger.contents import as_once_written
 from ...ledger.display import display_name
-from ...ledger.entries import Entry, History, Revision, Write
+from ...ledger.entries import Entry, Revision, Write
 from ...ledger.erasures import erasure_against
-from ...ledger.marks import erasures
+from ...ledger.marks import FEED, erasures
 from ...ledger.secrets import keys_with_secret, secrets_in
 from ...read.ledger import Ledger
 from ..objections import ERASED_VALUES, Objection
@@ -16,16 +16,19 @@ from .rule import Proposal, WriteRule
 
 class ErasedValues(WriteRule):
     def objections(self, proposal: Proposal) -> Iterator[Objection]:
-        revisions = [each for each in proposal.revisions if _may_have_erasures(each.history)]
+        revisions = list(filter(_may_return, proposal.revisions))
         marks = proposal.ledger.marks_as_written([each.identity_hash for each in revisions])
         for revision in revisions:
             secrets = secrets_in(marks.get(revision.identity_hash, ()))
             yield from _returning_values(revision, secrets, proposal.ledger)
 
 
-def _may_have_erasures(history: History) -> bool:
-    """An element that a migration moved derives from its predecessor, and has its secrets."""
-    return any(e.content.payload.is_erased or (e.version == 1 and e.derived_from) for e in history)
+def _may_return(revision: Revision) -> bool:
+    """A sync has left out the rows with a secret, and a new element has no marks to read."""
+    if any(entry.content.payload.is_erased for entry in revision.history):
+        return True
+    is_synced = any(mark.topic.startswith(FEED) for mark in revision.marks)
+    return bool(revision.writes and (revision.history or revision.marks)) and not is_synced
 
 
 def _returning_values(revision: Revision, secrets: set[str], ledger: Ledger) -> Iterator[Objection]:

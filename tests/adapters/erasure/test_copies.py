@@ -3,9 +3,10 @@
 import pytest
 
 import ontopin
-from ontopin.adapters.arcadedb import wiping
+from ontopin.adapters.arcadedb import probing, wiping
 from ontopin.adapters.arcadedb.backend import ArcadeBackend
-from support import files_with, person, staff_catalog
+from support import catalog_from, files_with, person, staff_catalog
+from support.drinks import MODEL, row
 from support.frozen import FORMAT_1_HEAD, frozen_project
 from support.manual import run_page
 from support.serving import DANA
@@ -23,6 +24,9 @@ def test_no_file_of_a_released_store_keeps_a_short_or_a_long_secret(tmp_path, cl
         # A long value that gives way to a short one leaves its tail in the database's pages.
         running.pin_graph([person("new", f"{LONG} " * 12_000), person("brief", SHORT)])
         running.pin_object(person("new", "Clean"))
+        script = tmp_path / "move.py"
+        script.write_text("def migrate(r):\n    if r.get('id') == 'brief': r['id'] = 'moved'")
+        running.revert(running.migrate(script).commit)
         assert SHORT in repr(running.sparql(PAYLOADS).rows)
         assert files_with(folder, SHORT)
         assert files_with(folder, LONG)
@@ -83,6 +87,30 @@ def test_a_server_in_another_folder_drops_it_and_shows_the_erasure(new_database,
         for path in "/", "/explore/elements", f"/explore/elements/{DANA}":
             assert SHORT not in client.get(path, follow_redirects=True).raise_for_status().text
         assert "erase" not in repr(client.get("/openapi.json").json()["paths"].keys())
+
+
+def test_a_refused_erasure_leaves_nothing_for_verify_to_find(new_database, tmp_path):
+    backend = ArcadeBackend(new_database(), state_folder=tmp_path)
+    old, new = (
+        ontopin.PinStore(catalog_from(model), backend=backend)
+        for model in (MODEL, MODEL + ":Cup a gufo:Kind .")
+    )
+    with old, new:
+        old.pin_object(row("tea"))
+        new.migrate()
+        with pytest.raises(ontopin.OntopinError, match="has left this model"):
+            old.erase("Person/dana", "Leak")
+        assert (list(tmp_path.glob("*.erasing")), new.verify().problems) == ([], ())
+
+
+@pytest.mark.parametrize("version", ["26.9.1-SNAPSHOT", "26.10.2-SNAPSHOT", "25.12.10"])
+def test_an_old_server_is_refused_before_anything_is_erased(arcade_store, monkeypatch, version):
+    arcade_store.pin_object(person())
+    probe = probing.probe
+    monkeypatch.setattr(probing, "probe", lambda *given: probe(*given)._replace(version=version))
+    with pytest.raises(ontopin.BackendError, match=f"needs ArcadeDB 26.10.2 .* is {version}"):
+        arcade_store.erase("Person/dana", "Leak")
+    assert (len(list(arcade_store.log())), arcade_store.verify().problems) == (1, ())
 
 
 def test_a_payload_that_was_simply_removed_is_not_shown_as_erased(arcade_store):
