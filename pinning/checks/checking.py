@@ -51,10 +51,12 @@ class Checker:
     def check(self, revisions: Sequence[Revision]) -> list[Objection]:
         """The faults in the records themselves, and each way in which the graph would newly break
         its model. A record that is refused for itself is not also blamed for the graph."""
+        only_marked = [revision for revision in revisions if not revision.writes]
         revisions = [revision for revision in revisions if revision.writes]
         self._values.catch_up(revisions)
         charges = self._without_knock_ons(list(self._comparison.charges(revisions)))
-        found = self._rules.objections(self._proposal._replace(revisions=revisions))
+        proposal = self._proposal._replace(revisions=revisions, only_marked=only_marked)
+        found = self._rules.objections(proposal)
         found += (own for finding, _ in charges if (own := finding.objection) and own.blocks)
         refused = {o.write.element for o in found if o.blocks and not o.is_waivable}
         return found + [self._objection(c) for c in charges if c.write.element not in refused]

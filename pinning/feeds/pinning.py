@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from ..ledger.entries import FUTURE, Write
+from ..ledger.erasures import erasure_against
 from ..ledger.marks import CONFIRMED
 from ..ledger.records import Claim
 from ..pins.element import ElementPlan
@@ -34,7 +35,10 @@ class Pinning(Run):
         plan_pins(plan, claims, now, self._catalogs, self._settings)
         if self._cascade:
             self._cascade.end_dependent(plan)
-        may_correct = plan.writes and plan.writes[-1].operation != "retract"
+        # What brings back erased values is left as it is planned, for the gate to refuse.
+        erased = [entry for entry in plan.history if entry.content.payload.is_erased]
+        is_erased = any(erasure_against(erased, write) for write in plan.writes)
+        may_correct = plan.writes and plan.writes[-1].operation != "retract" and not is_erased
         sources = self._refolder.sources(plan) if may_correct and has_sources(plan.marks) else None
         if sources and sources.is_held:
             self._correct(plan, sources, claims)

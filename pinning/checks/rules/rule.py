@@ -67,6 +67,8 @@ class Proposal(NamedTuple):
     directory: Directory
     now: int
     strictness: Strictness
+    only_marked: Sequence[Revision] = ()
+    """The batch's revisions that add no version, and so are not among `revisions`."""
 
 
 class _Rule:

@@ -14,8 +14,8 @@ BY_EMAIL = "if email := r['properties'].get('email'): r['id'] = email"
 
 @pytest.fixture
 def migrate(tmp_path):
-    def run(store, *lines):
-        script = tmp_path / f"step{len(list(tmp_path.glob('*.py')))}.py"
+    def run(store, *lines, name=None):
+        script = tmp_path / (name or f"step{len(list(tmp_path.glob('*.py')))}.py")
         script.write_text("\n    ".join(["def migrate(r):", *lines]))
         return store.migrate(script)
 
@@ -48,7 +48,8 @@ def people(prefix):
 
 def assert_kept_out(store, prefix, as_of="2025-01-01"):
     assert "was erased" in refusal(store, people(prefix)[0], revive=True)
-    assert "erased" in codes(store.sync("hr", people(prefix), as_of=as_of))
+    rows = [row(SECRET, id=f"{prefix}1", email=as_of), people(prefix)[1]]
+    assert "erased" in codes(store.sync("hr", rows, as_of=as_of))
 
 
 def test_an_erased_element_stays_erased_under_each_new_id(new_backend, migrate, all_text):
@@ -213,27 +214,35 @@ def test_erasing_spares_the_element_that_now_has_the_id_of_her_reverted_move(mig
 
 
 @pytest.mark.parametrize("into_the_eraser", [True, False])
-@pytest.mark.parametrize("migrates_first", [True, False])
-@pytest.mark.parametrize("version", [None, 1])
+@pytest.mark.parametrize(
+    ("version", "is_fed", "own_script"),
+    [(None, True, "pass"), (1, False, "pass"), (None, False, X_TO_N), (1, True, X_TO_N)],
+)
 def test_a_merge_joins_one_stores_erasure_to_the_others_migration(
-    migrate, merge, all_text, into_the_eraser, migrates_first, version
+    migrate, merge, all_text, into_the_eraser, version, is_fed, own_script
 ):
+    """Only stores that have both applied a script of one name can be merged."""
     clock = Clock()
     eraser, migrator = new_store(clock=clock), new_store(clock=clock)
-    eraser.pin_graph(people("x"))
+    eraser.sync("hr", people("x"), as_of="2020-01-01") if is_fed else eraser.pin_graph(people("x"))
     merge(eraser, migrator)
-    steps = [
-        lambda: migrate(migrator, X_TO_N),
-        lambda: eraser.erase("Person/x1", "a", version=version),
-    ]
-    for step in steps if migrates_first else reversed(steps):
-        clock.advance(days=1)
-        step()
+    migrate(migrator, X_TO_N, name="ids.py")
+    clock.advance(days=1)
+    eraser.erase("Person/x1", "asked", version=version)
+    migrate(eraser, own_script, name="ids.py")
     source, target = (migrator, eraser) if into_the_eraser else (eraser, migrator)
     merge(source, target)
     assert "erased" in refusal(target, people("n")[0], revive=True)
     assert SECRET not in all_text(target)
     assert merge(source, target).commit is None
+
+
+def test_a_pin_of_an_erased_element_that_a_feed_held_stores_no_correction(all_text):
+    store = new_store()
+    store.sync("hr", people("x"), as_of="2020-01-01")
+    store.erase("Person/x1", "asked")
+    assert "was erased" in refusal(store, row(SECRET, id="x1", phone="1"), revive=True)
+    assert SECRET not in all_text(store)
 
 
 def crm(store, year, email, id="1"):
