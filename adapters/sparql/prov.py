@@ -13,6 +13,7 @@ from ...pinning.ledger.identity import VersionName
 from ...pinning.ledger.timeline import Timeline
 from ...pinning.matching.source_ids import source_id_changes
 from ...pinning.read.citing import rows_cited_by
+from ...pinning.read.fates import Fates
 from ...pinning.read.ledger import Ledger
 from ...pinning.read.lineage import agent_iri
 
@@ -111,6 +112,12 @@ class Provenance:
                 if time and covered.version not in superseded:
                     superseded.add(covered.version)
                     triples.add((iri, PIN.supersededAt, time))
+        fates = Fates(self._ledger, history if superseded else [])
+        for entry in (history[version - 1] for version in superseded):
+            if change := next(fates.changes(entry), None):
+                triples.add(
+                    (self.version_iri(entry), PIN.changedBy, self.version_iri(change.first))
+                )
         return triples
 
     def of_agents_named(self) -> Iterator[Triple]:

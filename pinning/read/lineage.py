@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import islice, product
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote
 
@@ -17,9 +18,9 @@ from ..ledger.entries import Entry, History, moment
 from ..ledger.identity import VersionName, identity_hash, version_named
 from ..ledger.timeline import Timeline, known_by
 from .display_names import DisplayNames
+from .fates import Fates
 from .finding import find
 from .ledger import KnownAt, Ledger, Point
-from .migrations import is_by_migration
 
 Direction: TypeAlias = Literal["upstream", "downstream"]
 Relation: TypeAlias = Literal["derived_from", "source", "agent", "binds"]
@@ -166,6 +167,7 @@ class _LineageWalker:
         self._namespace = ledger.catalog.namespace
         self._point = point
         self._histories: dict[str, History] = {}
+        self._fates: dict[str, Fates] = {}
         self._names = DisplayNames(ledger)
 
     def root(self, reference: str) -> _Stop:
@@ -319,13 +321,13 @@ class _LineageWalker:
         A retraction outranks a change of values, which outranks an end. One that has taken effect
         outranks one that is still to come. A migration only rewrites, and so ranks last.
         """
-        later = [
-            other
-            for other in self._history(entry.identity_hash)[entry.version :]
-            if other.valid_from < entry.valid_to and entry.valid_from < other.valid_to
-        ]
-        rewritten = [other for other in later if is_by_migration(self._ledger, other)]
-        later = [other for other in later if other not in rewritten]
+        history = self._history(entry.identity_hash)
+        if entry.version == len(history):
+            return "current", None
+        if entry.identity_hash not in self._fates:
+            self._fates[entry.identity_hash] = Fates(self._ledger, history)
+        changes = self._fates[entry.identity_hash].changes(entry)
+        later = sorted({other for change in changes for other in change}, key=attrgetter("version"))
         statuses: dict[str, Status] = {
             "retract": "retracted",
             "assert": "corrected",
@@ -335,10 +337,10 @@ class _LineageWalker:
         in_effect = [other for other in later if other.valid_from <= now]
         for candidates, (operation, status) in product((in_effect, later), statuses.items()):
             for other in candidates:
-                says_the_same = other.operation == "assert" and other.content == entry.content
-                if other.operation == operation and not says_the_same:
+                if other.operation == operation:
                     return status, other
-        return ("migrated", rewritten[0]) if rewritten else ("current", None)
+        rewritten = self._fates[entry.identity_hash].migration_of(entry)
+        return ("migrated", rewritten) if rewritten else ("current", None)
 
     def _version(self, iri: str) -> Entry | None:
         name = version_named(iri)

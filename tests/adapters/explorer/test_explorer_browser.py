@@ -241,6 +241,11 @@ def test_lineage_keeps_every_warning_and_tells_a_coming_change_from_one(page, vi
         expect(page.locator("#lineage")).to_contain_text("changes from 2090-01-01")
         expect(page.locator("#lineage .warning")).to_have_count(0)
 
+    memory_store.revert(memory_store.history("Person/p59")[-1].commit)
+    visit(page_of(memory_store, "Report/r1"))
+    expect(page.locator("#lineage")).to_contain_text("said by analyst")
+    expect(page.locator("#lineage .warning")).to_have_count(0)
+
 
 def test_no_button_of_the_query_page_drops_what_was_typed(page, visit, story):
     visit("/explore/sparql?named=who-changed&$element=Person/dana")

@@ -63,6 +63,46 @@ def test_a_derivation_keeps_the_version_used_and_marks_its_fate(notes, change, s
     assert below[0] == ("note/summary", status)
 
 
+def stale(store):
+    """What `lineage` and SPARQL each say has changed Person/dana since the summary used it."""
+    (_, status, changed_by), *_ = steps(store, "Note/summary", "status", "changed_by")
+    (_, used_status), *_ = steps(store, "Person/dana", "used_status", direction="downstream")
+    rows = store.sparql("stale-derivations").rows
+    is_stale = status not in ("current", "migrated")
+    assert [int(row["changed_by"].lexical) for row in rows] == [changed_by] * is_stale
+    assert used_status == status
+    return status, changed_by
+
+
+def test_a_source_that_has_the_values_used_again_is_not_stale(notes):
+    with notes:
+        for mistake in (
+            lambda: notes.pin_object(person(name="Oops")),
+            lambda: notes.end("Person/dana", "2025-01-01"),
+            lambda: notes.retract("Person/dana"),
+        ):
+            commit = mistake().commit
+            assert stale(notes)[1] == len(notes.history("Person/dana"))
+            notes.revert(commit)
+            assert stale(notes) == ("current", None)
+        changed = notes.pin_object(person(name="Oops", valid_from="2020-01-01"))
+        notes.pin_object(person(valid_from="2022-01-01"))
+        assert stale(notes) == ("corrected", changed.version)
+
+
+def test_a_source_that_a_script_rewrote_is_not_stale_unless_it_then_changes(notes, tmp_path):
+    script = tmp_path / "shout.py"
+    script.write_text("def migrate(r):\n  if r['type'] == 'Person': r['properties']['name'] += '!'")
+    with notes:
+        migration = notes.migrate(script).commit
+        mistake = notes.pin_object(person(name="Oops")).commit
+        assert stale(notes) == ("corrected", 3)
+        notes.revert(mistake)
+        assert stale(notes) == ("migrated", 2)
+        notes.revert(migration)
+        assert stale(notes) == ("current", None)
+
+
 def test_a_version_has_below_it_only_what_used_that_version(notes):
     second = notes.pin_object(person(name="Dana Lee"))
     notes.pin_object(note("later", "Person/dana"))
