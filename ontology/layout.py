@@ -89,7 +89,7 @@ class Layout:
             found = [
                 field
                 for field in candidates
-                if name in (field.property.name, local_name(field.property.iri))
+                if name in (field.property.name, *map(local_name, (field.name, field.property.iri)))
             ]
             if found:
                 return found

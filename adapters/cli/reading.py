@@ -10,6 +10,7 @@ import typer
 from ...ontology.errors import place
 from ...ontology.names import cut, local_name
 from ...pinning.ledger.commits import ProvenanceStamp, Source
+from ...pinning.ledger.display import role_labels
 from ...pinning.ledger.elements import BelievedElement, PinnedElement
 from ...pinning.ledger.identity import own_id
 from ...pinning.ledger.payload import each
@@ -280,8 +281,9 @@ def members(element: PinnedElement, names: DisplayNames) -> Iterator[tuple[str, 
     for name, encoded in element.properties.items():
         for value in each(encoded):
             yield name, value_text(value, names)
+    labels = role_labels(role.role_name for role in element.roles)
     for role in element.roles:
-        yield role.role_name, names(role.participant)
+        yield labels[role.role_name], names(role.participant)
 
 
 def values(element: PinnedElement, names: DisplayNames) -> str:

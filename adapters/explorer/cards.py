@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 import orjson
 
 from ...ontology.names import local_name
-from ...pinning.ledger.display import is_named_by_digest, participants_named
+from ...pinning.ledger.display import is_named_by_digest, participants_named, role_labels
 from ...pinning.ledger.entries import Entry, History
 from ...pinning.ledger.identity import identity_hash, short_reference
 from ...pinning.ledger.payload import each
@@ -84,8 +84,9 @@ def members_of(entry: Entry, ledger: Ledger) -> Iterator[tuple[str, list[Value]]
     for key, encoded in content.payload.values().items():
         yield key, [value_of(item, key in link_keys) for item in each(encoded)]
     roles: dict[str, list[Value]] = {}
+    labels = role_labels(binding.role_name for binding in content.roles)
     for role_name, _, participant in content.roles:
-        roles.setdefault(role_name, []).append(value_of(participant, is_link=True))
+        roles.setdefault(labels[role_name], []).append(value_of(participant, is_link=True))
     yield from roles.items()
 
 

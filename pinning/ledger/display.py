@@ -1,8 +1,10 @@
 """The name that people see for an element. A relator needs one, since its IRI is a digest."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
+from ...ontology.names import local_name
 from .entries import Content, Element
 from .identity import HASH, short_reference
 
@@ -40,6 +42,14 @@ def display_name(
     if unnamed := len(roles) - len(names):
         names.append(f"and {unnamed:,} more")
     return f"{element.object_type}({', '.join(names)})"
+
+
+def role_labels(role_names: Iterable[str]) -> dict[str, str]:
+    """A role is stored under its class's IRI if a property has its name, as may happen when either
+    is renamed. People see the class's own name then, unless two roles would look the same."""
+    short = {name: local_name(name) for name in role_names}
+    counts = Counter(short.values())
+    return {name: label if counts[label] == 1 else name for name, label in short.items()}
 
 
 def participants_named(described: Described) -> list[str]:

@@ -6,8 +6,10 @@ import pytest
 
 import ontopin
 from ontopin.adapters.arcadedb.backend import ArcadeBackend
+from ontopin.adapters.cli.reading import members
 from ontopin.adapters.memory.backend import MemoryBackend
 from ontopin.pinning.migration import migrating
+from ontopin.pinning.read.display_names import DisplayNames
 from support import PREFIXES, Clock, catalog_from, day, refusal
 from support.runs import after_commits, cut_short_in_format_2, rival
 
@@ -567,6 +569,16 @@ def test_the_default_namespace_survives_a_new_prefix(tmp_path):
     assert namespace(
         f"@prefix : <https://new.example/> . {by_ontology.format(OLD)} {MODEL}"
     ) == namespace(MODEL)
+
+
+def test_get_shows_no_iri_for_a_role_whose_new_name_a_property_has(empty):
+    model = MODEL + ":client a owl:DatatypeProperty ; rdfs:domain :Review ."
+    empty(model).pin_graph(RECORDS)
+    new = empty(renamed("Person", "Client", model))
+    renaming = "if r['type'] == 'Review': r['roles']['Client'] = r['roles'].pop('person')"
+    new.migrate(empty.script(f"def migrate(r):\n  {renaming}"))
+    shown = members(new.get("Review/r"), DisplayNames(new._ledger))
+    assert dict(shown) == {"Client": "person/bob", "job": "job/j"}
 
 
 def test_a_successor_is_no_stale_derivation(stores):
