@@ -95,9 +95,10 @@ def _status_of(error: BaseException) -> int:
 
 
 def _print_object(report: Report, failure: _Failure | None) -> None:
-    if report.result is None and failure is None:
+    if failure is None and not (report.result and report.warnings):
+        write_lines([report.result] if report.result else [])
         return
-    fields: dict[str, object] = {**(report.result or {})}
+    fields: dict[str, object] = json.loads(report.result or b"{}")
     if failure:
         fields |= {"ok": False, **failure._asdict(), "faults": [*map(asdict, failure.faults)]}
     if report.warnings:

@@ -23,7 +23,8 @@ _ROWS_TO_SIZE_BY = 500
 class Report:
     """What one command has given. `outcome.py` makes one JSON object of it when it ends."""
 
-    result: Mapping[str, object] | None = None
+    result: bytes | None = None
+    """A JSON object."""
     warnings: dict[str, Fault] = field(default_factory=dict[str, Fault])
     is_list: bool = False
 
@@ -70,9 +71,9 @@ def collecting() -> Generator[Report]:
         _reports.pop()
 
 
-def print_json(result: BaseModel | Mapping[str, object]) -> None:
+def print_json(result: BaseModel | Mapping[str, object] | bytes) -> None:
     """Give the command's one object. It is printed at the end, with any warnings and failure."""
-    _reports[-1].result = orjson.loads(_json_of(result))
+    _reports[-1].result = result if isinstance(result, bytes) else _json_of(result)
 
 
 def print_json_lines(items: Iterable[BaseModel | Mapping[str, object]]) -> None:

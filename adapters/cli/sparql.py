@@ -19,7 +19,7 @@ from ..sparql import results
 from ..sparql.limits import MAX_QUERY_BYTES
 from ..sparql.named import named_queries
 from .options import ProjectOption, open_store, with_options
-from .output import print_json_lines, print_table, when
+from .output import print_json, print_json_lines, print_table, when
 from .progress import share_shown
 
 app = typer.Typer()
@@ -79,6 +79,8 @@ def sparql(
     is_over_time = every or options.get("all_time") or options.get("from_") or options.get("to")
     if is_over_time and not as_json and form in (None, "table"):
         return _print_periods(result, ("valid_at",) if every else _INTERVAL, result.prefixes)
+    if as_json and result.form != "triples":
+        return print_json(result.serialize(results.JSON).rstrip())
     return _print_answer(result, "json" if as_json else form, result.prefixes)
 
 

@@ -12,10 +12,10 @@ from itertools import chain, pairwise, takewhile
 from threading import Event
 
 from ...ontology.catalog import Catalog
-from ...ontology.errors import ConflictError
+from ...ontology.errors import ConflictError, NotFoundError
 from ...ontology.instants import to_micros
 from ..ledger.batching import batches
-from ..ledger.commits import Commit, Frozen
+from ..ledger.commits import Commit, Frozen, next_number
 from ..ledger.elements import BelievedElement
 from ..ledger.entries import FUTURE, PAST, Entry, History
 from ..ledger.timeline import Stretch, believed_during, known_by
@@ -27,6 +27,7 @@ from .states import class_named
 POLL_SECONDS = 0.25
 
 _ELEMENTS_AT_ONCE = 500
+_START_AGAIN = "Empty the copy, and follow from the start."
 
 
 class ChangedElement(Frozen):
@@ -57,7 +58,11 @@ def follow(
     """With `wait_until`, it goes on as commits land, until that event is set."""
     class_iri = class_named(ledger.catalog, type_name) if type_name else None
     class_iris = ledger.catalog.renames.iris(class_iri) if class_iri else ()
-    ledger.head()
+    if after > (last := next_number(ledger.head()) - 1):
+        raise NotFoundError(
+            f"there is no commit {after}. The last is {last}.",
+            hint=f"It may have been restored from a backup. {_START_AGAIN}",
+        )
 
     def rounds(seen: Commit | None) -> Iterator[ChangedElement]:
         while True:
@@ -77,7 +82,7 @@ def _check_same_history(ledger: Ledger, seen: Commit | None) -> None:
     if seen and not ledger.has(seen.commit, seen.commit_hash):
         raise ConflictError(
             f"the store was replaced, and no longer has the commit {seen.commit} that was read.",
-            hint="Empty the copy, and follow from the start.",
+            hint=_START_AGAIN,
             code="other-history",
         )
 

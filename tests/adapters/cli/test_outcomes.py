@@ -77,7 +77,7 @@ def test_warnings_come_with_a_result_or_a_failure_and_never_among_lines(project,
     with ontopin.open(clock=lambda: day("2099-01-01")) as store:
         store.pin_object(person(valid_from="2020-01-01"))
     element = cli.json("get", "Person/dana")
-    for printed in element, cli.json("get", "Person/eve", status=1):
+    for printed in element, cli.json("sparql", "ASK {}"), cli.json("get", "Person/eve", status=1):
         (warning,) = printed["warnings"]
         assert "2099" in warning["message"]
     assert [line["object_id"] for line in cli.lines("snapshot")] == ["dana"]
