@@ -136,9 +136,14 @@ def test_an_unknown_column_cannot_be_text():
         new_store().snapshot().to_arrow(as_text="prise")
 
 
-def test_a_version_from_before_a_rename_is_in_todays_column():
+def test_a_version_goes_in_the_columns_of_the_model_that_it_is_read_under():
     backend = MemoryBackend()
-    new_store(backend=backend).pin_object(probe(count=3))
+    first = new_store(backend=backend)
+    first.pin_object(probe(count=3))
+    then = parquet(first, "Probe")
     renamed = MODEL.replace(":count ", ":total ") + ":total pin:formerly :count ."
-    (row,) = parquet(new_store(renamed, backend=backend), "Probe").to_pylist()
+    store = new_store(renamed, backend=backend)
+    (row,) = parquet(store, "Probe").to_pylist()
     assert (row["total"], "count" in row, row["pin:other"]) == (3, False, None)
+    store.migrate()
+    assert parquet(store, "Probe", known_at=1) == then
