@@ -140,14 +140,14 @@ class StoreBase:
             first = error.errors()[0]
             raise InputError(f"{first['loc'][0]}: {first['msg']}.") from error
 
-    def _find_elsewhere(self, ledger: Ledger, reference: str) -> History | None:
+    def _find_elsewhere(self, ledger: Ledger, reference: str, known_at: int) -> History | None:
         from ...pinning.matching.source_ids import find_by_source_id
 
         return (
             _find_adopted(ledger, reference)
             or find_by_participants(ledger, reference)
             or find_by_former_type(ledger, reference)
-            or find_by_source_id(ledger, lambda: self._pinner.open_members(), reference)
+            or find_by_source_id(ledger, lambda: self._pinner.open_members(), reference, known_at)
         )
 
 

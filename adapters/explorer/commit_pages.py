@@ -12,6 +12,7 @@ from ...pinning.ledger.entries import Entry, History
 from ...pinning.ledger.identity import version_named
 from ...pinning.ledger.marks import ERASED, Mark
 from ...pinning.read.differences import Difference, differences_of
+from ...pinning.read.models import logged
 from .caches.words import sort_key
 from .cards import Card, ShownChange, card_at, cards_for, iris_in, label_of, shown_changes
 from .pages import At, Offset, Standpoint
@@ -89,7 +90,7 @@ def commit(
     changes = (c for element in changed for each in element.intervals for c in each.changes)
     return at.page(
         "commit.html",
-        commit=found,
+        commit=next(logged(ledger, number - 1)),
         run=ledger.run_of(found),
         changed=changed,
         erasures=[_erasure(at, mark) for mark in erasures[:_PAGE_ELEMENTS]],

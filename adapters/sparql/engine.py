@@ -51,7 +51,7 @@ class Engine:
         if not self._workers:
             with self._worker(None):
                 pass  # The process starts up while the query is parsed.
-        asked = prepared(ledger, query, parameters)
+        asked = prepared(ledger, query, parameters, point)
         if patience.is_cancelled:
             raise refusal("cancelled")
         self.drop_erased_text()

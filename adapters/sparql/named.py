@@ -11,7 +11,7 @@ from ...ontology.errors import InputError
 from ...ontology.names import is_iri, quoted, suggestion
 from ...pinning.ledger.commits import Frozen
 from ...pinning.read.finding import find
-from ...pinning.read.ledger import Ledger
+from ...pinning.read.ledger import Ledger, Point
 
 _PARAMETER = re.compile(r"^# \?(\w+) \((\w+)\): (.+)$", re.MULTILINE)
 _SCHEME = re.compile(r"([\w+.-]{2,})?:")
@@ -32,7 +32,9 @@ class NamedQuery(Frozen):
     text: str
     parameters: tuple[QueryParameter, ...]
 
-    def bindings(self, ledger: Ledger, arguments: Mapping[str, object]) -> dict[str, str]:
+    def bindings(
+        self, ledger: Ledger, arguments: Mapping[str, object], point: Point
+    ) -> dict[str, str]:
         """The IRI that each parameter stands for."""
         names = [parameter.name for parameter in self.parameters]
         for name in arguments.keys() - names:
@@ -51,7 +53,7 @@ class NamedQuery(Frozen):
                 )
             given = str(arguments[name])
             if parameter.kind == "element":
-                iris[name] = find(ledger, given)[0].element.ontology_iri
+                iris[name] = find(ledger, given, *point)[0].element.ontology_iri
             elif isinstance(arguments[name], os.PathLike) or not _SCHEME.match(given):
                 iris[name] = _source_at(ledger, given)
             elif is_iri(iri := ledger.catalog.expand(given)):

@@ -12,7 +12,7 @@ from ...ontology.sparql.mending import mended
 from ...ontology.sparql.parsing import parse
 from ...ontology.sparql.syntax import Path, Query, TriplePattern, parts_of
 from ...ontology.vocabulary import GUFO, PIN, PREFIXES, PROV
-from ...pinning.read.ledger import Ledger
+from ...pinning.read.ledger import Ledger, Point
 from ..files.records.rdf_text import usable_prefixes
 from .limits import MAX_QUERY_BYTES
 from .named import named_queries
@@ -38,7 +38,9 @@ def prefixes_of(catalog: Catalog) -> dict[str, str]:
     return PREFIXES | usable_prefixes(catalog.prefixes) | _OURS
 
 
-def prepared(ledger: Ledger, query: str, parameters: Mapping[str, object]) -> Prepared:
+def prepared(
+    ledger: Ledger, query: str, parameters: Mapping[str, object], point: Point
+) -> Prepared:
     query = query.removeprefix("\ufeff")
     try:
         size = len(query[: MAX_QUERY_BYTES + 1].encode())
@@ -60,7 +62,7 @@ def prepared(ledger: Ledger, query: str, parameters: Mapping[str, object]) -> Pr
         )
     queries, bindings = named_queries(), {}
     if named := next((q for q in queries.values() if query in (q.name, q.text)), None):
-        query, bindings = named.text, named.bindings(ledger, parameters)
+        query, bindings = named.text, named.bindings(ledger, parameters, point)
     elif re.fullmatch(r"[\w-]*", query.strip()):
         hint = suggestion(query, queries)
         raise InputError(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 
 from ...ontology.errors import NotFoundError
+from ...ontology.instants import to_micros
 from ...ontology.names import quoted, suggestion
 from ..feeds.extracts import matching_key
 from ..feeds.members import catch_up
@@ -11,12 +12,13 @@ from ..feeds.sources import Sources
 from ..ledger.batching import batches
 from ..ledger.commits import Frozen
 from ..ledger.entries import FUTURE, History
-from ..ledger.identity import own_id, source_id
+from ..ledger.identity import Name, own_id, source_id
 from ..ledger.limits import BATCH_ELEMENTS
-from ..ledger.marks import FEED, Marks
+from ..ledger.marks import FEED, MATCH, Marks
 from ..ports.members import Members
 from ..read.ledger import Ledger
 from .keys import stored_keys
+from .moves import read_match
 
 
 class UnmatchedRow(Frozen):
@@ -45,7 +47,10 @@ def unmatched(ledger: Ledger, members: Members, feed: str) -> Iterator[Unmatched
 
 
 def find_by_source_id(
-    ledger: Ledger, open_members: Callable[[], AbstractContextManager[Members]], reference: str
+    ledger: Ledger,
+    open_members: Callable[[], AbstractContextManager[Members]],
+    reference: str,
+    known_at: int,
 ) -> History | None:
     """`crm:c17` or `Person/crm:c17`, or `Person/c17` if only one feed has that id."""
     catalog = ledger.catalog
@@ -62,8 +67,20 @@ def find_by_source_id(
         return None
     with open_members() as members:
         catch_up(members, ledger)
-        homes = set(members.homes(owns).values())
-    return ledger.history(homes.pop().key) or None if len(homes) == 1 else None
+        homes = members.homes(owns) | _homes_before_moves(ledger, owns, known_at)
+    found = set(homes.values())
+    return ledger.history(found.pop().key) or None if len(found) == 1 else None
+
+
+def _homes_before_moves(ledger: Ledger, owns: list[str], known_at: int) -> dict[str, Name]:
+    """For each of the rows that has been moved since a known time, where it was then."""
+    homes: dict[str, Name] = {}
+    for key, marks in ledger.marks_as_written(owns).items():
+        for mark in reversed(marks):
+            is_later = to_micros(ledger.commit(mark.commit).recorded_at) > known_at
+            if is_later and mark.topic == MATCH and (was := read_match(mark.value or "").was):
+                homes[key] = was
+    return homes
 
 
 def source_id_changes(ledger: Ledger, old: int, new: int) -> Iterator[tuple[str, str, bool]]:

@@ -19,16 +19,21 @@ def find(
     """The history of the element that a reference, or the IRI of a version, names.
 
     If an id fits several relators, it means the one that is present at `valid_at`, by default now.
+    An element that was pinned after `known_at` is found only if the reference names no other.
     """
     version = version_named(reference)
     try:
         readings = ledger.references.readings(version.identity_hash if version else reference)
         found = matching(ledger, readings)
     except ValueError as error:
-        return _last_resort(ledger, reference, otherwise=str(error))
+        return _last_resort(ledger, reference, known_at, otherwise=str(error))
     if not found:
         problem = f"nothing is pinned as {quoted(reference, 200)}."
-        return _last_resort(ledger, reference, otherwise=problem)
+        return _last_resort(ledger, reference, known_at, otherwise=problem)
+    if known := [history for history in found if history[0].recorded_at <= known_at]:
+        found = known
+    elif elsewhere := ledger.find_elsewhere(ledger, reference, known_at):
+        return elsewhere
     if len(found) > 1 and all(alias_of(history[-1].element) for history in found):
         time = ledger.point().valid if valid_at is None else valid_at
         present = [history for history in found if believed(history, time, known_at)]
@@ -46,7 +51,8 @@ def find_at_point(
         point, history = ledger.point_and_history(identity_hash(iri), valid_at, known_at)
     else:
         point, history = ledger.point(valid_at, known_at), None
-    return point, history or find(ledger, reference, *point)
+    is_known = history and history[0].recorded_at <= point.known
+    return point, history if history and is_known else find(ledger, reference, *point)
 
 
 def matching(ledger: Ledger, readings: Readings) -> list[History]:
@@ -69,7 +75,7 @@ def certain_iri(ledger: Ledger, reference: str) -> str | None:
     return None
 
 
-def _last_resort(ledger: Ledger, reference: str, otherwise: str) -> History:
-    if history := ledger.find_elsewhere(ledger, reference):
+def _last_resort(ledger: Ledger, reference: str, known_at: int, otherwise: str) -> History:
+    if history := ledger.find_elsewhere(ledger, reference, known_at):
         return history
     raise NotFoundError(otherwise)

@@ -73,9 +73,9 @@ class Ledger:
         stored: StoredLedger,
         catalog: Catalog,
         clock: Clock,
-        find_elsewhere: "Callable[[Ledger, str], History | None]",
+        find_elsewhere: "Callable[[Ledger, str, int], History | None]",
     ) -> None:
-        """`find_elsewhere` is asked about a reference that names no element."""
+        """`find_elsewhere` is asked about a reference that names no element by a known time."""
         self.catalog = catalog
         self.references = References(catalog)
         self.catalog_version: Callable[[str], Catalog] = lru_cache(maxsize=64)(self._read_catalog)

@@ -172,7 +172,7 @@ class _LineageWalker:
 
     def root(self, reference: str) -> _Stop:
         try:
-            whole_history = find(self._ledger, reference)
+            whole_history = find(self._ledger, reference, *self._point)
         except NotFoundError:
             name = reference.removeprefix(agent_iri(self._namespace, ""))
             # Skip validation, since a reference that is no IRI should simply not be found.

@@ -19,7 +19,7 @@ from ...ontology.errors import BackendError
 from ...ontology.graph import Graph
 from ...ontology.terms import is_blank
 from ...ontology.vocabulary import OWL, PREFIXES, RDF, is_built_in
-from ..ledger.commits import Commit, Frozen, next_number
+from ..ledger.commits import MIGRATE, Commit, Frozen, next_number
 from ..ledger.entries import PAST
 from ..ledger.identity import identity_hash
 from ..ledger.marks import MODEL, MODEL_SOURCE, Mark
@@ -83,10 +83,24 @@ class ModelHistory:
                 self._notes[mark.topic.removeprefix(MODEL)].append((mark.commit, _note_in(mark)))
 
     def of(self, commit: Commit) -> StoredModel:
+        while earlier := self._commit_gone_back_to(commit):
+            commit = earlier
         for number, note in reversed(self._notes.get(commit.schema_version, [])):
             if number <= commit.commit:
                 return StoredModel(commit.schema_version, note.source, note.versions)
         return StoredModel(commit.schema_version, None)
+
+    def _commit_gone_back_to(self, commit: Commit) -> Commit | None:
+        """For the revert of a migration, the commit whose model it leaves in force.
+
+        Its own catalog is that of the versions that it puts back, which may be far older. It takes
+        back the model only if the migration brought one.
+        """
+        read = self._ledger.commit
+        if not commit.reverts or (reverted := read(commit.reverts)).provenance.activity != MIGRATE:
+            return None
+        before = read(max(reverted.commit - 1, 1))
+        return before if before.schema_version != reverted.schema_version else read(commit.run - 1)
 
     def missing_marks(self) -> list[Mark]:
         """The marks that the next commit needs, if it is written under the ledger's own model."""

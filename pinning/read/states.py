@@ -47,12 +47,15 @@ def believed_at(
 
 def versions(ledger: Ledger, reference: str, known_at: KnownAt | None) -> list[PinnedElement]:
     known = ledger.point(None, known_at).known
-    return [ledger.element(entry, known) for entry in known_by(find(ledger, reference), known)]
+    return [
+        ledger.element(entry, known)
+        for entry in known_by(find(ledger, reference, None, known), known)
+    ]
 
 
 def timeline(ledger: Ledger, reference: str, known_at: KnownAt | None) -> list[BelievedElement]:
     known = ledger.point(None, known_at).known
-    stretches = Timeline(known_by(find(ledger, reference), known)).stretches()
+    stretches = Timeline(known_by(find(ledger, reference, None, known), known)).stretches()
     return [ledger.believed_element(stretch, known) for stretch in stretches]
 
 

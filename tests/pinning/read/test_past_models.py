@@ -173,6 +173,32 @@ def test_log_and_schema_diff_show_where_and_how_the_model_changed(under):
     assert column(store, LABEL, known_at=5) == ["a person"]
 
 
+def test_reverting_a_migration_leaves_the_model_that_was_in_force_before_it(under):
+    under(MODEL + SUBCLASS).pin_object(someone("Firm", "acme"))
+    store = under(retyped(MODEL) + SUBCLASS)
+    reverting = store.revert(store.migrate().commit).commit
+    for known_at in None, reverting:
+        assert column(store, POSITIVE, known_at=known_at) == ["0"]
+        assert column(store, EMPLOYEES, known_at=known_at) == ["2"]
+
+
+def test_a_reference_names_what_it_named_then(under):
+    store = under(MODEL)
+    store.pin_object(someone("Firm", "acme"))
+    jobs = [
+        {"type": "Job", "id": "j", "roles": {"worker": w, "firm": "acme"}} for w in ("ann", "bo")
+    ]
+    first = store.pin_object(jobs[0])
+    store.pin_object(jobs[1])
+    assert store.history("Job/j", known_at=first.commit) == [first]
+
+    matched = store.sync("crm", [someone("Person", "c1", grade="1")], match="grade").commit
+    for home in "Person/bo", None:
+        store.match("crm", "c1", home, none=home is None)
+        for reference in "crm:c1", "Person/crm:c1":
+            assert store.get(reference, known_at=matched).object_id == "ann"
+
+
 def test_a_source_that_was_edited_in_the_store_gives_no_answer(under):
     store = under(MODEL + SUBCLASS)
     for marks in store._backend.ledger._marks.values():
@@ -228,12 +254,13 @@ def write_something(store, rng):
         return someone(type, id, grade=str(grade) if is_text else grade, knows="p0")
 
     since = f"202{rng.randrange(6)}-01-01"
-    if rng.random() < 0.4:
-        store.sync("hr", [row(f"h{n}") for n in range(rng.randrange(1, 3))], max_ended=9)
-    else:
-        who = f"p{rng.randrange(1, 4)}"
-        job = {"type": "Job", "roles": {"worker": who, "firm": "acme"}}
-        store.pin_graph([row(who) | {"valid_from": since}, job | {"valid_from": since}])
+    for feed in rng.sample(["hr", "crm"], rng.randrange(1, 3)):
+        store.sync(feed, [row(f"p{n}") for n in range(1, rng.randrange(2, 4))], max_ended=9)
+    who = f"p{rng.randrange(1, 5)}"
+    job = {"type": "Job", "roles": {"worker": who, "firm": "acme"}}
+    pinned = store.pin_graph([row(who) | {"valid_from": since}, job | {"valid_from": since}])
+    if pinned.commit and rng.random() < 0.3:
+        store.revert(pinned.commit)
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
@@ -241,7 +268,8 @@ def test_every_answer_can_be_had_again(new_backend, tmp_path, seed):
     under, rng, model = Files(new_backend(), tmp_path), random.Random(seed), MODEL
     with under.opened:
         under(model).pin_graph([someone("Person", "p0"), someone("Firm", "acme")])
-        recorded = {1: answers(under(model))}
+        under(model).prefer("hr", "crm")
+        recorded = {2: answers(under(model))}
         for edits in batches(rng.sample(EDITS, len(EDITS)), 3):
             for edit in edits:
                 model = edit(model)
@@ -338,5 +366,6 @@ def test_http_a_remote_store_and_the_explorer_use_the_same_models(under, serve):
         listed = get("/explore/sparql", query="SELECT * { ?x a :Employee }").text
         assert (bo in listed) == is_today
         assert ('id="other-model"' in listed) == bool(asked)
+        assert ">1.0<" in get("/explore/commits/2").text
     for path in "/", "/pins", "/sparql?query=ASK{}&":
         assert web.get(f"{path}{'' if '?' in path else '?'}model=tomorrow").status_code == 400
