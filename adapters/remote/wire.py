@@ -17,7 +17,7 @@ from base64 import b64decode, b64encode
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, cast
 
 from pydantic import BaseModel
@@ -139,7 +139,13 @@ class _Other:
 
 
 def _other(name: str, text: str, shown: str, iri: str | None = None) -> _Other:
-    return type(name, (_Other,), {})(text, shown, iri)
+    return _other_class(name)(text, shown, iri)
+
+
+@lru_cache(maxsize=64)
+def _other_class(name: str) -> type[_Other]:
+    """An error about a value names its class."""
+    return type(name, (_Other,), {})
 
 
 def _from_text(read: Callable[[str], object]) -> Callable[..., object]:

@@ -5,6 +5,7 @@ import re
 import secrets
 import time
 from functools import partial
+from urllib.parse import quote_plus
 
 from ..api.caller import Caller
 from ..http.admission import Admission
@@ -12,7 +13,9 @@ from .tokens import PREFIX, Tokens, hash_of
 
 LINK_SECONDS = 15 * 60
 
-_SECRET_IN_A_URL = re.compile(rf"(?i)(?<=token=)[^&\s]+|(?<=code=)[^&\s]+|{PREFIX}\w+")
+_SECRET_IN_A_URL = re.compile(
+    rf"(?i)(?<=token=)[^&\s]+|(?<=[?&]code=)[^&\s]+|{PREFIX}[0-9a-f]{{8,}}"
+)
 _ANYBODY = Admission(Caller(), "", lambda: True)
 
 
@@ -67,7 +70,9 @@ class Access:
     def without_secrets(self, text: str) -> str:
         """For an address that is logged or shown. A client may have put its token there."""
         text = _SECRET_IN_A_URL.sub("...", text)
-        return text.replace(self._token, "...") if self._token else text
+        for spelling in (self._token, quote_plus(self._token)) if self._token else ():
+            text = text.replace(spelling, "...")
+        return text
 
     def _keys(self) -> list[str]:
         named = self._named.all() if self._named else []

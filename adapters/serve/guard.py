@@ -56,6 +56,8 @@ class Guard:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
+                if message["status"] >= 400:  # It may be refused for a token in its address.
+                    headers["Referrer-Policy"] = "strict-origin"
                 for name, value in _RESPONSE_HEADERS.items():
                     headers.setdefault(name, value)
             await send(message)
@@ -96,7 +98,7 @@ class Guard:
                 hint="Send it as `Authorization: Bearer TOKEN`.",
                 headers={"WWW-Authenticate": CHALLENGE},
             )
-        if _may_write(request) and not admission.caller.may_write_anything:
+        if _is_a_write(request) and not admission.caller.may_write_anything:
             raise may_not_write(admission.caller)
         return admission
 
@@ -113,7 +115,7 @@ class Guard:
         )
 
 
-def _may_write(request: Request) -> bool:
+def _is_a_write(request: Request) -> bool:
     """A new route counts as a write unless it is a GET. A call is judged by its verb."""
     path: str = request.scope["path"]
     is_call = path == CALLS_PATH or path.startswith(f"{CALLS_PATH}/")

@@ -61,7 +61,6 @@ def sign_in_page(
         f"default-src 'none'; style-src 'sha256-{digest}'; form-action 'self'; base-uri 'none'; "
         "frame-ancestors 'none'"
     )
-    page.headers["Referrer-Policy"] = "strict-origin"  # This page's address may hold a secret.
     return page
 
 

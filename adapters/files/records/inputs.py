@@ -25,7 +25,7 @@ MAX_RECORD_TEXT = 4 * MAX_RECORD_BYTES
 """Characters of one line, row or array item. It leaves room for escapes and indentation."""
 TOO_LONG = f"this record is past the limit of {MAX_RECORD_TEXT:,} characters."
 
-_STDIN_IRI = "urn:ontopin:stdin"
+STDIN_IRI = "urn:ontopin:stdin"
 
 TABLE_FORMATS = ("csv", "tsv", "parquet", "xlsx")
 RDF_FORMATS = ("ttl", "nt", "nq", "trig", "jsonld", "rdf", "owl")
@@ -73,7 +73,7 @@ def as_upload(file: str | os.PathLike[str]) -> Upload:
     if file == "-":
         if not sys.stdin:
             raise InputError("standard input is closed.", hint="Name a file, or pipe one in.")
-        return Upload("<stdin>", _STDIN_IRI, partial(nullcontext, sys.stdin.buffer))
+        return Upload("<stdin>", STDIN_IRI, partial(nullcontext, sys.stdin.buffer))
     path, name = Path(file), os.fspath(file)
     if path.is_dir() or not path.exists():
         raise unreadable_file(name, os.strerror(errno.EISDIR if path.is_dir() else errno.ENOENT))
@@ -113,7 +113,7 @@ class Input:
                 hint="Name one like utf-8, utf-16 or cp1252.",
                 code="bad-option",
             ) from error
-        own_name = ".jsonl" if self._file.iri == _STDIN_IRI else PurePath(self.name).name
+        own_name = ".jsonl" if self._file.iri == STDIN_IRI else PurePath(self.name).name
         own_ending, self._is_packed = _without_compression(own_name)
         given, is_said_to_be_packed = _without_compression(f".{format}")
         self._is_packed |= is_said_to_be_packed

@@ -32,7 +32,7 @@ class Outbox:
     def put(self, event: bytes, *, is_last: bool = False) -> None:
         with self._changed:
             self._changed.wait_for(lambda: self._bytes < _WINDOW_BYTES or self._is_closed)
-            if self._is_closed:
+            if self._is_closed or self.has_last:
                 return
             self._events.append(event)
             self._bytes += len(event)

@@ -67,7 +67,7 @@ class RunningCall:
         self.has_started = False
         self._stop = Event()
         self._is_closed = False
-        self._outputs: list[IO[bytes]] = []
+        self._outputs: dict[str, IO[bytes]] = {}
         self._progress = _ProgressReports(self._send)
         self._has_unread_callbacks = False
         self._stops_itself = any(each.takes_event for each in verb.parameters.values())
@@ -79,8 +79,10 @@ class RunningCall:
             return partial(self._call_back, name)
 
         def stream(name: str) -> IO[bytes]:
-            self._outputs.append(io.BufferedWriter(_Output(callback(name)), _OUTPUT_BYTES))
-            return self._outputs[-1]
+            if name not in self.verb.parameters:
+                raise ValueError(f"{self.verb.name} has no parameter {quoted(name)}.")
+            self._outputs[name] = io.BufferedWriter(_Output(callback(name)), _OUTPUT_BYTES)
+            return self._outputs[name]
 
         def download(name: str, file: str) -> Download:
             return Download(str(file), stream(name))
@@ -136,11 +138,11 @@ class RunningCall:
                 method, arguments = start.then
                 result = getattr(result, method)(**arguments)
             last = self._last_event(result)
-            for output in self._outputs:
-                output.flush()
+            for output in self._outputs.values():
+                output.close()
         except OntopinError as error:
             last = {"error": plain(for_clients(error))}
-        except Exception:
+        except BaseException:  # Even after a panic in Rust, the client must be given a last event.
             _log.exception("the call of %s failed", self.verb.name)
             failure = BackendError("the service failed.", hint="Its log says why.")
             last = {"error": plain(failure)}

@@ -15,7 +15,7 @@ from ....ontology.errors import BackendError, BadValueError, InputError
 from ....pinning.ledger.commits import Source
 from ....pinning.ledger.records import Incoming
 from ...files.records.data_frames import arrow_for
-from ...files.records.inputs import MAX_RECORD_TEXT, TOO_LONG
+from ...files.records.inputs import MAX_RECORD_TEXT, STDIN_IRI, TOO_LONG
 from ...files.transfers import Upload, UploadedFolder
 from ...remote.wire import Builders, request_reader
 
@@ -68,6 +68,8 @@ class Spool:
 
         @_typed
         def file(name: str, iri: str, start: int, size: int) -> Upload:
+            if not (iri.startswith("file:") or iri == STDIN_IRI):
+                raise ValueError("a file's IRI starts with file:.")
             return Upload(name, Source(iri=iri).iri, opener(start, size))
 
         @_typed

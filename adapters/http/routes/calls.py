@@ -203,6 +203,9 @@ async def _start(request: Request, call: RunningCall, body: bytes, *others: str)
         is_number = isinstance(asked, int | float)
         start.arguments["timeout"] = min(asked, service.query_seconds) if is_number else asked
     if not call.has_started:  # The same request may have come again meanwhile.
+        if service.model_problem:
+            stale = "the service's model files cannot be used, so this has its last good model."
+            call.warn(stale, "stale-model")
         call.start(service.store, start, _calls_of(request).queue_for(call.verb))
 
 

@@ -277,6 +277,12 @@ def test_commands_print_what_they_print_locally(api, cli, memory_store, monkeypa
     assert "employment/e1" in printed[2]
 
 
+def test_worker_is_told_if_the_services_model_is_stale(far, serve, caplog):
+    serve.app.state.service.model_problem = "staff.ttl is broken."
+    far.pin_object(person())
+    assert "its last good model" in caplog.text
+
+
 def test_wrong_address_is_explained_without_showing_a_token(api, cli, monkeypatch):
     for url in "http://a:secret@127.0.0.1", "http://127.0.0.1/?token=secret", "127.0.0.1:1/secret":
         monkeypatch.setenv("ONTOPIN_URL", url)

@@ -94,6 +94,8 @@ def every_verb(store):
     yield ask("validate")
     yield ask("verify")
     yield ask("schema_diff")
+    yield ask("schema_diff", 1, 3)
+    yield ask("get", "Person/dana", known_at=1, model="today")
 
 
 def test_every_verb_gives_the_same_results_and_hashes(serve):
