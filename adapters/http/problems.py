@@ -44,6 +44,7 @@ _CODES = {
     415: "unsupported-media-type",
     429: "too-many-calls",
     503: "stopping",
+    507: "no-scratch-space",
 }
 """For the refusals that only HTTP has."""
 _log = logging.getLogger("ontopin.http")

@@ -94,7 +94,8 @@ class Connection:
             hint = "Set ONTOPIN_TOKEN, or give `token`, to what `ontopin token add` printed."
         if code == "stopping":
             return self._unreachable("it is stopping")
-        kind = BackendError if status in (HTTPStatus.GONE, *_OF_A_GATEWAY) else InputError
+        may_pass = status in (HTTPStatus.GONE, HTTPStatus.TOO_MANY_REQUESTS) or status >= 500
+        kind = BackendError if may_pass else InputError
         return kind(f"{self.url}: {problem}", hint=hint, code=code)
 
 

@@ -11,13 +11,14 @@ from typing import IO, Any
 
 from pydantic import ConfigDict, validate_call
 
-from ....ontology.errors import BackendError, BadValueError, InputError
+from ....ontology.errors import BadValueError, InputError
 from ....pinning.ledger.commits import Source
 from ....pinning.ledger.records import Incoming
 from ...files.records.data_frames import arrow_for
 from ...files.records.inputs import MAX_RECORD_TEXT, STDIN_IRI, TOO_LONG
 from ...files.transfers import Upload, UploadedFolder
 from ...remote.wire import Builders, request_reader
+from ..problems import RefusedRequestError
 
 _LONGEST_LINE = 2 * MAX_RECORD_TEXT
 
@@ -43,7 +44,11 @@ class Spool:
                 written = self._file.write(piece[self.size - at :])
                 self._file.flush()
             except OSError as error:
-                raise BackendError(f"an upload could not be kept: {error.strerror}.") from error
+                raise RefusedRequestError(
+                    507,
+                    f"the upload could not be kept in the temporary folder: {error.strerror}.",
+                    hint="Free some space on the service's machine, or start it with TMPDIR set.",
+                ) from error
             self.size += written
 
     def read(self, at: int, size: int) -> bytes:

@@ -154,6 +154,13 @@ def test_upload_past_the_limit_is_refused_before_it_is_sent(far, api, calls, mon
     assert api.put(f"{path}/upload?at=5", content=b"x").status_code == 400
 
 
+def test_service_with_no_room_for_an_upload_says_so(far, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", "no-such-folder")
+    with pytest.raises(ontopin.BackendError, match="could not be kept") as raised:
+        far.pin_graph(people(1))
+    assert raised.value.code == "no-scratch-space"
+
+
 def test_abandoned_upload_is_deleted_but_a_slow_one_is_kept(far, api, calls, monkeypatch):
     monkeypatch.setattr(limits, "ABANDONED_SECONDS", 2)
     monkeypatch.setattr(call, "HEARTBEAT_SECONDS", 0.05)
