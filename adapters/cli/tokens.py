@@ -40,7 +40,7 @@ def add(
     made = Tokens(found.state_folder).add(name, read_only, feeds or ())
     if as_json:
         return print_json({"name": name, "token": made})
-    print(made)
+    print(made, flush=True)
     return say("Give this to its user as ONTOPIN_TOKEN. It cannot be shown again.")
 
 
