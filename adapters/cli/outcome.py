@@ -96,7 +96,8 @@ def _status_of(error: BaseException) -> int:
 
 def _print_object(report: Report, failure: _Failure | None) -> None:
     if failure is None and not (report.result and report.warnings):
-        write_lines([report.result] if report.result else [])
+        if report.result:
+            write_lines([report.result])
         return
     fields: dict[str, object] = json.loads(report.result or b"{}")
     if failure:

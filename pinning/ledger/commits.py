@@ -60,7 +60,7 @@ class Extract(Frozen):
 
 
 class Commit(Frozen):
-    """One link of the ledger's chain. `commit` is its number, and the cursor of the change feed.
+    """One link of the ledger's chain. `commit` is its number, which `log` and `follow` resume from.
 
     A run is one or more commits. For example, a sync that takes commits 4 to 6 gives each of them
     `run=4`, and only commit 6 `finishes_run`.
