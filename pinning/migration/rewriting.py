@@ -64,6 +64,7 @@ class _Element:
         if self.sources.holdings:
             self.sources = folder.sources(key, history, marks)
         self.migrated = Migrated(self.sources)
+        self.stored = {key_of(rewrite.said): rewrite for rewrite in self.sources.rewrites}
         self._successor = draft and successor_of(draft)
         self.outcomes = self._believed_outcomes()
         """What becomes of the facts with each `_text_of`. `None` if they cannot be converted."""
@@ -142,11 +143,13 @@ class _Element:
 
     def rewrites(self) -> list[Rewrite]:
         """If any row changes, all are listed, so that the others are known to have come later."""
-        earlier = {key_of(rewrite.said): rewrite for rewrite in self.sources.rewrites}
         found: list[Rewrite] = []
         has_changed = False
         for key, (said, given) in self.given.items():
-            stored, row = earlier.get(key), Row(said.row.content, written_in=said.row.written_in)
+            stored, row = (
+                self.stored.get(key),
+                Row(said.row.content, written_in=said.row.written_in),
+            )
             if stored and stored.result is None:
                 found.append(stored)
             elif (outcome := self.outcomes[_text_of(given)]) is None:
@@ -217,7 +220,10 @@ class Rewriting:
             if (text := _text_of(given)) in element.outcomes:
                 continue
             element.outcomes[text] = None
-            stretch, upgrade = self._upgrade(element.sources, said.row, given)
+            stored = element.stored.get(key_of(said.row))
+            written_in = ((stored and stored.result) or said.row).written_in
+            row = said.row._replace(written_in=written_in)
+            stretch, upgrade = self._upgrade(element.sources, row, given)
             with suppress(InputError, BadValueError):
                 name = display_name(stretch.entry, self._catalog.namespace)
                 records = self._script.records(upgrade, stretch, name) if self._script else None
@@ -229,8 +235,7 @@ class Rewriting:
 
     def _upgrade(self, sources: Sources, row: Row, given: Facts) -> tuple[Stretch[Write], Upgrade]:
         """The facts are put back in their own model's terms, which has names for what is gone."""
-        rewritten = (r.result for r in sources.rewrites if key_of(r.said) == key_of(row))
-        earlier = sources.catalog_of((next(rewritten, None) or row).written_in)
+        earlier = sources.catalog_of(row.written_in)
         content = content_of(given, self._catalog)
         if earlier is not self._catalog:
             written = as_once_written(content, self._catalog, earlier)

@@ -15,7 +15,7 @@ from ..ledger.marks import REWRITES
 from ..ledger.timeline import Cover, Timeline, moved_to
 from ..pins.element import ElementPlan
 from ..read.ledger import Ledger
-from ..read.migrations import script_of, scripts_key, standing_migrations
+from ..read.migrations import before_migrations, script_of, scripts_key, standing_migrations
 
 
 class LaterMigrations:
@@ -90,6 +90,11 @@ class MigratedVersions:
         row = self._sources.row_of(entry)
         is_changed = self._migrated.changes(row)
         return content_of(self._migrated.facts(row), self._ledger.catalog) if is_changed else None
+
+    def derivation(self, entry: Entry) -> tuple[str, ...]:
+        """A version that a migration rewrote in place derives from what its original did."""
+        first = before_migrations(self._ledger, entry, self._history)
+        return (first if first.identity_hash == entry.identity_hash else entry).derived_from
 
     def is_by_revert(self, entry: Entry) -> bool:
         return self._ledger.commit(entry.commit).reverts is not None

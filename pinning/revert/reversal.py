@@ -135,7 +135,8 @@ class Reversal:
         return not is_whole or any(self._content(s.entry) != said for s in held)
 
     def _again(self, entry: Span, start: int, end: int) -> Write:
-        write = Write("assert", start, end, entry.element, self._content(entry), entry.derived_from)
+        used = self._versions.derivation(entry) if isinstance(entry, Entry) else entry.derived_from
+        write = Write("assert", start, end, entry.element, self._content(entry), used)
         return write._replace(is_validated=self._is_migration)
 
     def _said(self, timeline: Timeline[Span], time: int) -> Content | None:

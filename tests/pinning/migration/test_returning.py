@@ -342,6 +342,13 @@ def test_a_revert_that_brought_back_converted_values_is_in_the_way_of_reverting_
     assert believed(store) == [("5", 2020, None)]
 
 
+def test_a_restored_version_derives_from_what_its_record_did_before_the_script(store, script):
+    store.pin_object(email("5") | {"derived_from": ["urn:survey"]})
+    store.migrate(script())
+    store.revert(store.pin_object(email("6")).commit)
+    assert store.get("Person/dana").derived_from == ("urn:survey",)
+
+
 def test_scripts_are_reverted_latest_first(store, script):
     store.pin_object(email("5", 2020))
     first, second = (store.migrate(script(f"{PREFIXING}# {n}", n)).commit for n in ("a.py", "b.py"))
