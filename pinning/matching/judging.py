@@ -19,7 +19,7 @@ from ..ports.members import Members
 from ..read.finding import certain_iri, find
 from ..read.ledger import Ledger
 from .keys import MatchKeys, has_given_ids, stored_keys
-from .moves import Match, Moves, read_match
+from .moves import Match, Moves, judged_elements
 from .refolding import Rematching
 
 
@@ -58,9 +58,10 @@ class Judging(Rematching):
 
     def _rematch(self, moves: Moves) -> None:
         for keys in batches(self._matches, BATCH_ELEMENTS):
-            homes, judged = self._members.homes(keys), self._members.judgements(keys)
+            homes = self._members.homes(keys)
+            judged = judged_elements(self._members, self._ledger, keys)
             for key in keys:
-                earlier = read_match(judged[key]).element if key in judged else None
+                earlier = judged.get(key)
                 if self._has_extracts and key not in homes:
                     id = quoted(source_id(self._matches[key].own.object_id or ""))
                     problem = f"{self._feed} has stored no row {id}, so the judgement waits for it."

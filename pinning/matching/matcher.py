@@ -23,7 +23,7 @@ from ..ports.members import Members
 from ..ports.stage import Renaming, Stage
 from ..read.migrations import is_displaced
 from .keys import MatchKeys
-from .moves import Match, Moves, read_match
+from .moves import Match, Moves, judged_elements
 from .values import Key, ValueFinder
 
 _NAMES_LISTED = 5
@@ -99,12 +99,12 @@ class Matcher:
         self, rows: Mapping[str, list[Claim]], as_of: int, reject: Callable[[PlanError], object]
     ) -> Iterator[Renaming]:
         """A judgement comes first, then the match that the row has, and then its values."""
-        homes, judged = self._members.homes(rows), self._members.judgements(rows)
+        homes, judged = self._members.homes(rows), self._judged(rows)
         unmatched: defaultdict[str, dict[str, list[Claim]]] = defaultdict(dict)
         for key, claims in rows.items():
             own, home = Name.of(claims[0].element), homes.get(key)
             if key in judged:
-                yield Renaming(key, read_match(judged[key]).element, home, (key,), is_judged=True)
+                yield Renaming(key, judged[key], home, (key,), is_judged=True)
             elif home and home != own:
                 yield Renaming(key, home, home, (key,))
             else:
@@ -241,9 +241,11 @@ class Matcher:
         """An id that has no row in this extract keeps the match that it has."""
         found = self._stage.renamings(keys)
         missing = [key for key in keys if key not in found]
-        judged = self._members.judgements(missing).items()
-        known = self._members.homes(missing) | {k: read_match(v).element for k, v in judged}
+        known = self._members.homes(missing) | self._judged(missing)
         return found | {key: Renaming(key, home, home, (key,)) for key, home in known.items()}
+
+    def _judged(self, own_keys: Collection[str]) -> dict[str, Name]:
+        return judged_elements(self._members, self._folder.ledger, own_keys)
 
     def _retry(self, feed: str, kind: str, iris: tuple[str, ...], time: int) -> None:
         finder = self._finder(kind, iris)

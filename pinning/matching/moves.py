@@ -17,10 +17,13 @@ from ..ledger.batching import batches
 from ..ledger.canonical import canonical_json
 from ..ledger.contents import repointed, targets_of
 from ..ledger.entries import FUTURE, PAST
-from ..ledger.identity import Name, short_reference, source_id
+from ..ledger.identity import Name, identity_hash, short_reference, source_id
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.marks import MATCH, Mark
+from ..ledger.timeline import moved_to
 from ..ports.members import Members
+from ..read.ledger import Ledger
+from ..read.migrations import is_displaced
 
 
 class Match(NamedTuple):
@@ -45,6 +48,26 @@ def read_match(value: str) -> Match:
     return Match(
         fields["feed"], *names, fields["is_judged"], fields["was"] and Name(*fields["was"])
     )
+
+
+def judged_elements(members: Members, ledger: Ledger, own_keys: Collection[str]) -> dict[str, Name]:
+    """The element that each judged row is. If a migration has moved it since, its successor."""
+    judged = {key: read_match(value).element for key, value in members.judgements(own_keys).items()}
+    homes = members.homes(judged)
+    # A row's statements move with their element, so only a row that is elsewhere needs a look.
+    pending = {key: name for key, name in judged.items() if homes.get(key) != name}
+    while pending:
+        histories = ledger.histories({name.key for name in pending.values()})
+        moved = {key: identity_hash(iri) for key, h in histories.items() if (iri := moved_to(h))}
+        moved = {key: new for key, new in moved.items() if not is_displaced(histories[key], ledger)}
+        successors = ledger.histories(set(moved.values()))
+        pending = {
+            key: Name.of(successors[moved[name.key]][-1].element)
+            for key, name in pending.items()
+            if moved.get(name.key) in successors
+        }
+        judged |= pending
+    return judged
 
 
 class Moves:
@@ -229,8 +252,7 @@ def moves_since(earlier: Folder, members: Members, feed: str, besides: Container
             if said.own and said.own.key not in besides
         }
         owns = [own.key for own in then]
-        judged = {key: read_match(value).element for key, value in members.judgements(owns).items()}
-        now = members.homes(owns) | judged
+        now = members.homes(owns) | judged_elements(members, earlier.ledger, owns)
         for own, was in then.items():
             if (home := now.get(own.key)) and home != was:
                 moves.add(Match(feed, own, home, was=was))

@@ -332,3 +332,13 @@ def test_an_extract_that_a_revert_puts_back_follows_the_matches_made_since(store
     store.match("crm", "c2", "Person/lee")
     store.revert(replacement)
     assert state(store) == {"lee": {"email": "l", "phone": "first"}}
+
+
+def test_a_judgement_follows_its_element_to_a_new_id(store, tmp_path):
+    staff(store, 2020, row(None, id="lee", email="l"))
+    crm(store, 2020, contact("c2", None, phone="first"))
+    store.match("crm", "c2", "Person/lee")
+    (script := tmp_path / "ids.py").write_text("def migrate(record): record['id'] = 'p1'")
+    store.migrate(script)
+    crm(store, 2021, contact("c2", None, phone="second"))
+    assert state(store) == {"p1": {"email": "l", "phone": "second"}}
