@@ -26,7 +26,7 @@ from ..ledger.marks import Marks, erasures
 from ..ledger.payload import each
 from ..ledger.records import Incoming
 from ..ledger.secrets import secret_marks, secrets_in
-from ..ledger.timeline import Stretch, is_retracted, moved_to
+from ..ledger.timeline import Stretch, Timeline, is_retracted, moved_to
 from ..pinner import Pinner
 from ..ports.plans import Plans
 from ..ports.successors import Successors
@@ -137,6 +137,8 @@ class AbsentElements:
             if is_erased and answer != "none":
                 self._doubt(history, is_known=bool(placeholder))
             return None
+        if Timeline(history).last_starting_before():
+            return self._refuse_without_values(history)
         self._successors.add([(_iri(history), placeholder.element.ontology_iri)])
         key = identity_hash(placeholder.element.ontology_iri)
         there = self._ledger.history(key)
@@ -211,6 +213,13 @@ class AbsentElements:
         elif moving or (self._script and not (is_known or staying)):
             problem = "it was erased, and stays erased only under the id that it has."
             self._request.warn(fault_of(problem, _ADVICE, "erased-id", name))
+
+    def _refuse_without_values(self, history: History) -> None:
+        """It would go on holding under its old id, beside the one that its source then makes."""
+        problem = "it would get a new id, but all its values were erased, so there is none to move."
+        hint = "Pin or sync its right values first, or retract it."
+        name = display_name(history[0], self._ledger.catalog.namespace)
+        self._request.refuse([fault_of(problem, hint, "erased-id", name)])
 
     def _refuse_taken_id(self, history: History, placeholder: Write) -> None:
         namespace = self._ledger.catalog.namespace
