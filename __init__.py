@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from .adapters.api import PinStore
+from .adapters.api.proving import verify_proof
 from .adapters.files.frames.snapshot import Snapshot
 from .adapters.project.project import load_catalog, open
 from .adapters.sparql.results import QueryResult, QueryTimeoutError
@@ -52,6 +53,8 @@ if TYPE_CHECKING:
     from .pinning.matching.source_ids import UnmatchedRow
     from .pinning.migration.migrating import MigrationResult
     from .pinning.migration.tally import SchemaChange
+    from .pinning.proofs.checking import ProofVerification
+    from .pinning.proofs.documents import Checkpoint, Proof, ProvedRow, ProvedVersion
     from .pinning.read.following import ChangedElement
 
 __all__ = [
@@ -61,6 +64,7 @@ __all__ = [
     "Catalog",
     "CatchUpResult",
     "ChangedElement",
+    "Checkpoint",
     "Commit",
     "Conflict",
     "ConflictError",
@@ -89,6 +93,10 @@ __all__ = [
     "PinStore",
     "PinnedElement",
     "Progress",
+    "Proof",
+    "ProofVerification",
+    "ProvedRow",
+    "ProvedVersion",
     "ProvenanceStamp",
     "QueryResult",
     "QueryTimeoutError",
@@ -108,6 +116,7 @@ __all__ = [
     "load_catalog",
     "open",
     "repair",
+    "verify_proof",
 ]
 
 # These load on demand, so that a program pays only for what it uses.
@@ -115,6 +124,7 @@ _LATE_MODULES = {"hindsight": ".adapters.hindsight", "repair": ".adapters.api.re
 _LATE_NAMES = {
     "CatchUpResult": ".pinning.live_graph.catching_up",
     "ChangedElement": ".pinning.read.following",
+    "Checkpoint": ".pinning.proofs.documents",
     "Conflict": ".pinning.feeds.reports",
     "FeedSummary": ".pinning.feeds.reports",
     "OtherValue": ".pinning.feeds.reports",
@@ -123,6 +133,10 @@ _LATE_NAMES = {
     "ImportConflict": ".pinning.bundles.importing",
     "ImportResult": ".pinning.bundles.importing",
     "NamedQuery": ".adapters.sparql.named",
+    "Proof": ".pinning.proofs.documents",
+    "ProofVerification": ".pinning.proofs.checking",
+    "ProvedRow": ".pinning.proofs.documents",
+    "ProvedVersion": ".pinning.proofs.documents",
     "RebuildResult": ".pinning.integrity.rebuilding",
     "MigrationResult": ".pinning.migration.migrating",
     "SchemaChange": ".pinning.migration.tally",

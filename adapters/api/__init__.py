@@ -5,12 +5,13 @@ A module that only some methods need is imported inside them, so that `ontopin g
 
 from ...pinning.checks.model_choice import Models
 from ...pinning.read.ledger import Ledger
+from .proving import Proving
 from .reading import Reading
 from .upkeep import Upkeep
 from .writing import Writing
 
 
-class PinStore(Writing, Reading, Upkeep):
+class PinStore(Writing, Reading, Upkeep, Proving):
     """A store of pinned elements. Threads may share it. `close` it, or use it with `with`.
 
     `ontopin.open` gives a project's store. One that is built by hand keeps everything in memory.

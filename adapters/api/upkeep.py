@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Unpack
 
 from ...ontology.errors import InputError
 from ..options.calls import checked
+from ..options.proofs import VerifyOptions, file_in
 from ..options.reads import ValidateOptions
 from ..options.values import CommitOrTime, FilePath
 from ..options.writes import Attribution
@@ -64,7 +65,7 @@ class Upkeep(StoreBase):
         return validate(ledger, rules, new_index, point.known, at, options.get("on_progress"))
 
     @checked
-    def verify(self, head: str | None = None) -> "Verification":
+    def verify(self, head: str | None = None, **options: Unpack[VerifyOptions]) -> "Verification":
         """Recompute every hash, compare the live graph with the ledger, and return the problems.
 
         The live graph is checked as of the commit and the time that it has reached. It compares a
@@ -76,7 +77,16 @@ class Upkeep(StoreBase):
         """
         from ...pinning.integrity.verifying import verify
 
-        return verify(self._ledger, self._backend.inspector(), head)
+        check = None
+        if options.get("checkpoint") is not None or options.get("public_key") is not None:
+            from ...pinning.proofs.checking import CheckpointCheck
+            from ..proofs.documents import json_of
+            from ..proofs.keys import PublicKey
+
+            text = json_of(options.get("checkpoint") or file_in(options, "checkpoint"))
+            key = PublicKey(file_in(options, "public_key"))
+            check = CheckpointCheck(text, key, self.catalog.namespace)
+        return verify(self._ledger, self._backend.inspector(), head, also=check)
 
     @checked
     def catch_up(

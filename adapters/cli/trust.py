@@ -6,13 +6,15 @@ from typing import Annotated, Unpack
 
 import typer
 
-from ...ontology.errors import Fault
+from ...ontology.errors import Fault, InputError
 from ...ontology.names import counted, printable
+from ..options.proofs import VerifyOptions
 from ..options.writes import Attribution
 from .database import describe_lag
 from .options import JsonOption, ProjectOption, open_store, with_options
 from .outcome import FailedError
 from .output import print_json, warn, with_remainder
+from .proving import check_proof
 
 app = typer.Typer()
 
@@ -21,18 +23,31 @@ BundleArgument = Annotated[
 ]
 
 
-@app.command(epilog="Example: ontopin verify --head $(cat noted-head.txt)")
+@app.command(
+    epilog="Example: ontopin verify --checkpoint checkpoint.json --public-key audit.key.pub"
+)
+@with_options
 def verify(
     head: Annotated[
         str | None,
         typer.Option(metavar="HASH", help="A head hash noted earlier, which the chain must hold."),
     ] = None,
+    proof: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Check only this proof, which needs no project."),
+    ] = None,
     as_json: JsonOption = False,
     project: ProjectOption = None,
+    **options: Unpack[VerifyOptions],
 ) -> None:
     """Recompute every hash, and compare the live graph with the ledger."""
+    if proof and (head or "checkpoint" in options):
+        problem = "a proof is checked by itself, and not against a store."
+        raise InputError(problem, hint="Leave out --head and --checkpoint.", code="bad-argument")
+    if proof:
+        return check_proof(proof, options.get("public_key"), as_json)
     with open_store(project) as store:
-        result = store.verify(head)
+        result = store.verify(head, **options)
     if as_json:
         print_json(result)
     else:
@@ -42,6 +57,8 @@ def verify(
         verdict = "Verified" if result.ok else f"{counted(result.problem_count, 'problem')} in"
         print(f"{verdict} {' and '.join(checked)}.")
         _print_head(result.head_hash)
+        if result.ok and "checkpoint" in options:
+            print("History is as the checkpoint signed it, and no later commit is dated before it.")
         if lag := describe_lag(result.graph_commit, result.graph_lag):
             print(f"The live graph {lag}. `ontopin db catch-up` brings it level.")
     if not result.ok:
@@ -51,6 +68,7 @@ def verify(
             hint = "The ledger's hashes hold. `ontopin db rebuild` makes the live graph match it."
         faults = [Fault(str(problem), code=problem.check) for problem in result.problems]
         raise FailedError("the store does not verify.", hint=hint, code="damaged", faults=faults)
+    return None
 
 
 @app.command(epilog="Example: ontopin export backup.jsonl.gz")

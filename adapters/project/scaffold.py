@@ -63,7 +63,7 @@ def create_project(
     with (root / ".gitignore").open("a") as ignored:
         if ignored.tell():
             ignored.write("\n")  # Its last line may have no end.
-        ignored.write(".ontopin/\n")
+        ignored.write(".ontopin/\n# Private keys, as `ontopin checkpoint` makes.\n*.key\n*.pem\n")
     if not any((root / "tests" / name).exists() for name in FOLDERS):
         write_files({root / "tests" / name: text for name, text in starter_tests(catalog).items()})
     return Project(root.resolve())

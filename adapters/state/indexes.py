@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...ontology.errors import BackendError
-from . import index, members
+from . import index, members, tree_cache
 
 _FORMAT = 1
 _PATIENCE_SECONDS = 120
@@ -34,6 +34,11 @@ class IndexFiles:
             yield members.SqliteMembers(db)
 
     @contextmanager
+    def open_tree(self) -> Generator[tree_cache.SqliteTreeCache]:
+        with self._open("tree", str(_FORMAT), tree_cache.SCHEMA) as db:
+            yield tree_cache.SqliteTreeCache(db)
+
+    @contextmanager
     def _open(self, subject: str, stem: str, schema: str) -> Generator[sqlite3.Connection]:
         folder = Path(self._cache_folder or self._temporary.name) / subject
         folder.mkdir(parents=True, exist_ok=True)
@@ -50,7 +55,7 @@ class IndexFiles:
                 raise
             raise BackendError(
                 f"the index in {folder} cannot be used: {error}.",
-                hint="Delete that folder, which the next write makes again.",
+                hint="Delete that folder, which is made again when it is needed.",
                 code="bad-index",
             ) from error
 

@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import datetime
 from functools import cache
 from operator import itemgetter
+from typing import Protocol
 
 from pydantic import computed_field, field_serializer
 
@@ -24,7 +25,7 @@ from ..ledger.marks import ERASED, Mark, erased_texts, erasures, missing_texts
 from ..ledger.timeline import Timeline
 from ..ports.inspection import Damage, Inspector
 from ..read.ledger import Ledger
-from .chain import UNREADABLE, Chain, element_of, why_unreadable
+from .chain import UNREADABLE, Chain, StoredCommit, element_of, why_unreadable
 
 _ERASURE_TOPIC = re.compile(f"{ERASED}[0-9]{{1,10}}")
 _MAX_LISTED_PROBLEMS = 1_000
@@ -63,8 +64,21 @@ class Verification(Frozen):
         return [problem._asdict() for problem in problems]
 
 
+class ChainCheck(Protocol):
+    """A further check, which is shown each commit in order."""
+
+    def see(self, stored: StoredCommit) -> Iterable[Damage]: ...
+
+    def conclude(self) -> Iterable[Damage]: ...
+
+
 def verify(
-    ledger: Ledger, inspector: Inspector, head: str | None = None, *, with_graph: bool = True
+    ledger: Ledger,
+    inspector: Inspector,
+    head: str | None = None,
+    *,
+    with_graph: bool = True,
+    also: ChainCheck | None = None,
 ) -> Verification:
     if head is not None and not HASH.fullmatch(head := head.strip().lower()):
         raise InputError(
@@ -74,7 +88,7 @@ def verify(
     # This refuses another namespace's store. Damage to the last commit is reported below.
     with suppress(BackendError, ValueError):
         ledger.head()
-    return _Verifier(Chain(ledger, inspector), ledger.catalog, with_graph).run(head)
+    return _Verifier(Chain(ledger, inspector), ledger.catalog, with_graph).run(head, also)
 
 
 class _Verifier:
@@ -90,11 +104,13 @@ class _Verifier:
         """Each commit at which the schema version changes. `None` marks missing commits."""
         self._catalogs_from = cache(self._read_catalogs_from)
 
-    def run(self, noted_hash: str | None) -> Verification:
+    def run(self, noted_hash: str | None, also: ChainCheck | None) -> Verification:
         head: Commit | None = None
         entry_count = element_count = 0
         missing: dict[tuple[str, str], int] = {}
-        for number, head, entries, marks, problems in self._chain.commits():
+        for stored in self._chain.commits():
+            number, head, entries, marks, problems = stored
+            self._report(also.see(stored) if also else ())
             missing |= dict.fromkeys(missing_texts(marks), number)
             for mark in marks if missing else ():
                 missing.pop((mark.identity_hash, mark.topic), None)
@@ -111,8 +127,8 @@ class _Verifier:
         self._report(Damage("mark", fault, number) for number in sorted(set(missing.values())))
         if noted_hash:
             fault = f"no commit has the hash {noted_hash}: history was cut short or rewritten"
-            self._problems.insert(0, Damage("head", fault))
-            self._problem_count += 1
+            self._report_first([Damage("head", fault)])
+        self._report_first(list(also.conclude()) if also else [])
         self._report(
             p for p in self._inspector.unfiled() if self._with_graph or p.check != "vertex"
         )
@@ -144,6 +160,10 @@ class _Verifier:
             problem_count=self._problem_count,
             problems=tuple(self._problems[:_MAX_LISTED_PROBLEMS]),
         )
+
+    def _report_first(self, problems: list[Damage]) -> None:
+        self._problems[:0] = problems
+        self._problem_count += len(problems)
 
     def _report(self, problems: Iterable[Damage]) -> None:
         for problem in problems:

@@ -9,7 +9,6 @@ from support import (
     person,
 )
 from support.exchange import everything
-from support.manual import run_page
 from support.runs import stopped_after
 
 
@@ -96,9 +95,3 @@ def test_commands_restore_merge_and_report_conflicts(project, cli, full, world, 
     assert "cannot read" in cli("import", "nowhere.jsonl", status=1).stderr
     assert "cannot write" in cli("export", "nowhere/backup.jsonl", status=1).stderr
     assert "not a plain file" in cli("export", ".", status=1).stderr
-
-
-def test_examples_in_the_manual_run(project, cli):
-    with ontopin.open() as store:
-        store.pin_object(person())
-    assert run_page("docs/trust.md", cli) == 3

@@ -1,0 +1,1 @@
+"""The files of checkpoints and proofs: the keys that sign them, and their JSON."""
