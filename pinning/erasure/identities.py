@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 import orjson
 
+from ..feeds.extracts import feed_key
 from ..feeds.sources import Sources, has_sources, rows_in
 from ..feeds.texts import Texts
 from ..intake.naming import element_of
 from ..ledger.entries import FUTURE, PAST, Content, Entry, History, Payload, Write
 from ..ledger.identity import Name, identity_hash
-from ..ledger.marks import FEED, MATCH, PINNED, TEXT, Mark
+from ..ledger.marks import EXTRACT, FEED, MATCH, PINNED, TEXT, Mark, standing
 from ..ledger.secrets import values_in
 from ..ledger.timeline import Timeline, moved_to
 from ..matching.moves import read_match
@@ -52,6 +54,7 @@ class Identities:
         """`other_moves` are those of another store, which a merge may not have taken over."""
         self._ledger = ledger
         self._reader = MoveReader(ledger)
+        self._withdrawn_matches = cache(self._read_withdrawn_matches)
         self._other_moves: defaultdict[str, list[Move]] = defaultdict(list)
         for move in other_moves:
             self._other_moves[move.old].append(move)
@@ -119,7 +122,23 @@ class Identities:
             stored = self._stored(own.key)
             is_known = stored.history or has_sources(stored.marks)
             if (self._home(stored) or (own.key if is_known else key)) == key:
+                hosts.update(
+                    self._withdrawn_matches(mark.topic.removeprefix(FEED)).get(own.key, ())
+                )
                 yield self._identity(own.key) or self._row(own, mark, stored, identity.iri)
+
+    def _read_withdrawn_matches(self, feed: str) -> dict[str, set[str]]:
+        """For each row of an extract that was reverted or replaced, the elements that it matched.
+        Only those elements' own marks say so."""
+        ledger, key = self._ledger, feed_key(self._ledger.catalog.namespace, feed)
+        extracts = [m for m in ledger.marks_as_written([key]).get(key, []) if m.topic == EXTRACT]
+        runs = {mark.commit for mark in {*extracts} - {*standing(extracts)} if mark.value}
+        found: defaultdict[str, set[str]] = defaultdict(set)
+        for commit in (commit for run in runs for commit in ledger.run_of(ledger.commit(run))):
+            for mark in ledger.marks_in([commit]):
+                if (own := _own(mark)) and own.key != mark.identity_hash:
+                    found[own.key].add(mark.identity_hash)
+        return found
 
     def _home(self, stored: Stored) -> str | None:
         """The element that matching last gave its rows to."""

@@ -280,6 +280,19 @@ def test_erasing_reaches_what_a_wrong_match_left_in_another_element(all_text, ri
     assert store.pin_graph([row("cola", 2023, phone=SECRET)]).updated == 1
 
 
+@pytest.mark.parametrize("undo", [{"commit": 3}, {"feed": "crm"}])
+def test_so_it_does_if_the_extract_with_the_wrong_match_was_reverted(all_text, undo):
+    store = new_store()
+    store.prefer("hr", "crm")
+    store.sync("hr", [row("tea", email="d")], as_of="2019-01-01")
+    crm(store, 2020, "d")
+    store.revert(**undo)
+    crm(store, 2020, "eve")
+    assert store.erase("crm:1", "asked").copies == ("urn:test:Person/person/dana",)
+    assert SECRET not in all_text(store)
+    assert {values for values, *_ in timeline(store)} == {"tea d"}
+
+
 def test_a_secret_that_only_a_losing_feed_gave_is_erased_by_naming_the_feed(all_text):
     store = new_store()
     store.prefer("hr", "web")
