@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
+from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError
 from ..options.calls import checked
 from ..options.proofs import VerifyOptions, file_in
@@ -42,9 +43,12 @@ class Upkeep(StoreBase):
             return schema_changes(self._pinner)
         if start is None:
             raise InputError("end needs a start.", hint="Give both.", code="bad-argument")
-        old, _ = self._point({"known_at": start})
-        new = self.catalog if end is None else self._point({"known_at": end})[0].catalog
-        return changes_between(old.catalog, new)
+
+        def catalog_at(known_at: CommitOrTime, name: str) -> Catalog:
+            return self._models.at(self._ledger.point(None, known_at, name).known).catalog
+
+        old = catalog_at(start, "from")
+        return changes_between(old, self.catalog if end is None else catalog_at(end, "to"))
 
     @checked
     def validate(self, **options: Unpack[ValidateOptions]) -> "Iterator[Violation]":
