@@ -352,7 +352,8 @@ def test_a_commit_that_the_server_finds_too_large_is_split(store, monkeypatch):
     refuse_commits_past(3, store, monkeypatch)
     assert store.sync("hr", people("New", 9), as_of="2025-01-06").created == 9
     commits = list(store.log())
-    assert [commit.entry_count for commit in commits] == [2, 2, 2, 2, 1]
+    # The first commit also holds the model.
+    assert [commit.entry_count for commit in commits] == [1, 2, 2, 2, 2]
     assert all(one.run == other.run for one, other in pairwise(commits))
     assert store.sync("hr", people("New", 8), as_of="2025-01-07").ended == 1
     assert store.verify().ok
