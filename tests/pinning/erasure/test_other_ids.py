@@ -161,6 +161,9 @@ def test_a_secret_follows_an_element_that_has_no_other_version(migrate):
     store = new_store()
     store.pin_graph(people("x"))
     store.erase("Person/x1", "leak", version=1, property="drink")
+    with pytest.raises(ontopin.RefusedError, match="none to move"):
+        migrate(store, X_TO_N)
+    store.retract("Person/x1")
     migrate(store, X_TO_N)
     assert_kept_out(store, "n")
     assert store.pin_graph([row("milk", id="n1", email="e1")]).created == 1
@@ -229,6 +232,8 @@ def test_a_merge_joins_one_stores_erasure_to_the_others_migration(
     migrate(migrator, X_TO_N, name="ids.py")
     clock.advance(days=1)
     eraser.erase("Person/x1", "asked", version=version)
+    if version:
+        eraser.pin_object(row("milk", id="x1"))
     migrate(eraser, own_script, name="ids.py")
     source, target = (migrator, eraser) if into_the_eraser else (eraser, migrator)
     merge(source, target)
