@@ -16,6 +16,7 @@ from ...pinning.read.citing import rows_cited_by
 from ...pinning.read.fates import Fates
 from ...pinning.read.ledger import Ledger
 from ...pinning.read.lineage import agent_iri
+from ...pinning.read.migrations import is_by_migration
 
 
 class Provenance:
@@ -53,6 +54,7 @@ class Provenance:
         previous = name._replace(version=name.version - 1).iri if name.version > 1 else None
         has_text = entry.operation == "assert" and not payload.is_erased
         agent = self._ledger.commit(entry.commit).provenance.agent
+        is_rewritten = entry.operation == "assert" and is_by_migration(self._ledger, entry)
         yield from _about(
             name.iri,
             (RDF.type, PROV.Entity),
@@ -62,6 +64,7 @@ class Provenance:
             (PROV.generatedAtTime, time_literal(from_micros(entry.recorded_at))),
             (PROV.wasRevisionOf, previous),
             *((PROV.wasDerivedFrom, iri) for iri in entry.derived_from),
+            *((PIN.migratedFrom, iri) for iri in entry.derived_from if is_rewritten),
             (PIN.version, _integer(entry.version)),
             (PIN.operation, Literal(entry.operation)),
             (PIN.validFrom, time_literal(moment(entry.valid_from))),

@@ -33,7 +33,7 @@ from .sight import Parts
 
 MAX_VIEWS = 8
 
-_FORMAT = 6
+_FORMAT = 7
 _LOCKS = 64
 _HOUR = 3_600_000_000
 # Each flush brings a compaction of the whole store nearer. So a small move stays in RocksDB's log,

@@ -40,7 +40,7 @@ from .feed_marks import FeedMarks
 from .feeds import FeedMerging
 from .merging import Birth, Clash, Merge, MergeRequest, Reason, TracedEntry
 from .restoring import Restorer
-from .scripts import script_faults
+from .scripts import datatype_faults, script_faults
 from .their_ledger import TheirLedger
 
 _OUTCOMES: Mapping[Reason, str] = {
@@ -257,6 +257,10 @@ class Import:
             self._merge(commit, provenance)
         if self._must_fold:
             self._merge_feeds(feed_marks, before, provenance)
+        if self._bundle.types_by_catalog.keys() - {self._ledger.catalog.schema_version} and (
+            faults := datatype_faults(self._ledger, self._bundle.subjects(), before, self._name)
+        ):
+            raise RefusedError(faults)
         rows = (r for n in numbers for r in (*self._bundle.entries(n), *self._bundle.marks(n)))
         spread_erasures(self._gate, rows, provenance)
 

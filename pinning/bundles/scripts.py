@@ -1,12 +1,23 @@
-"""Two stores can be merged only if the same migration scripts have run on what they hold."""
+"""Two stores can be merged only if the same migrations have run on what they hold."""
+
+from collections.abc import Iterable
 
 from ...ontology.errors import Fault, fault_of
 from ..feeds.rewrites import UNMIGRATED
-from ..ledger.commits import Commit
+from ..ledger.batching import batches
+from ..ledger.commits import Commit, Source
+from ..ledger.contents import converted, in_names_of, is_read_otherwise
+from ..ledger.display import display_name
+from ..ledger.limits import BATCH_ELEMENTS
+from ..ledger.timeline import Timeline
 from ..read.ledger import Ledger
 from ..read.migrations import script_name, script_of, standing_migrations
 
 _IF_NEEDLESS = "If those values need no change, an empty `migrate(record)` of that name will do."
+_MIGRATE_THERE = (
+    "Give both stores the same model, run `ontopin migrate` in the one that had the older, and "
+    "export again. An empty project that has imported the bundle can stand in for its store."
+)
 
 
 def script_faults(ours: Ledger, theirs: Ledger, bundle: str) -> list[Fault]:
@@ -33,19 +44,43 @@ def script_faults(ours: Ledger, theirs: Ledger, bundle: str) -> list[Fault]:
     return faults
 
 
-def _applied(ledger: Ledger) -> dict[str, Commit]:
-    scripts = ((script_of(commit), commit) for commit in standing_migrations(ledger.commits()))
-    return {script_name(script): commit for script, commit in scripts if script}
+def _applied(ledger: Ledger) -> list[tuple[Source, Commit]]:
+    """Each run of a script that stands, with its last commit."""
+    runs = {commit.run: commit for commit in standing_migrations(ledger.commits())}
+    return [(script, commit) for commit in runs.values() if (script := script_of(commit))]
 
 
 def _lacking(
-    applied: dict[str, Commit], others: dict[str, Commit], other: Ledger
-) -> list[tuple[str, Commit]]:
-    """Those that the other store has applied under neither this name nor another."""
-    hashes = {script.sha256 for commit in others.values() if (script := script_of(commit))}
-    return [
-        (name, commit)
-        for name, commit in applied.items()
-        if name not in others and (script := script_of(commit)) and script.sha256 not in hashes
-        if other.commit(1).recorded_at <= commit.recorded_at
-    ]
+    applied: list[tuple[Source, Commit]], others: list[tuple[Source, Commit]], other: Ledger
+) -> Iterable[tuple[str, Commit]]:
+    """Those that the other store has applied less often, under this name or another."""
+    unpaired, lacking = [script for script, _ in others], dict[str, Commit]()
+    for script, commit in applied:
+        name = script_name(script)
+        alike = (s for s in unpaired if script_name(s) == name or s.sha256 == script.sha256)
+        if other.commit(1).recorded_at > commit.recorded_at:
+            continue
+        if twin := next(alike, None):
+            unpaired.remove(twin)
+        else:
+            lacking[name] = commit
+    return lacking.items()
+
+
+def datatype_faults(ledger: Ledger, keys: Iterable[str], before: int, bundle: str) -> list[Fault]:
+    """A fault if some value that the merge has made believed needs `migrate`. `before` is the last
+    commit before the merge."""
+    catalog = ledger.catalog
+    for some in batches(keys, BATCH_ELEMENTS):
+        for history in ledger.histories(some).values():
+            for _, _, entry in Timeline(history).stretches():
+                written_under = ledger.catalog_of(entry)
+                if entry.commit > before and is_read_otherwise(
+                    entry.content, written_under, catalog
+                ):
+                    renamed = in_names_of(catalog, entry.content, written_under)
+                    if converted(renamed, catalog) != renamed:
+                        name = display_name(entry, catalog.namespace)
+                        problem = f"{bundle}: {name} has a value of another model's datatype."
+                        return [fault_of(problem, _MIGRATE_THERE, UNMIGRATED)]
+    return []

@@ -1,6 +1,7 @@
 """A feed's extracts, as its own marks record them."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -85,10 +86,16 @@ def matching_key(namespace: str) -> str:
     return identity_hash(f"{namespace}:matching")
 
 
-def extract_mark(key: str, as_of: int, since: int, now: int) -> Mark:
+def extract_mark(namespace: str, feed: str, as_of: int, since: int, now: int) -> Mark:
     """The time of reading tells it from an extract that it replaces."""
-    value = {"read": time_text(now), "since": time_text(since)}
-    return Mark(key, EXTRACT, as_of, canonical_json(value).decode())
+    value = {"feed": feed, "read": time_text(now), "since": time_text(since)}
+    return Mark(feed_key(namespace, feed), EXTRACT, as_of, canonical_json(value).decode())
+
+
+def feeds_named_in(marks: Iterable[Mark]) -> set[str]:
+    """Nothing else names the feed of an extract that a merge brought with no rows."""
+    extracts = (m.value for m in marks if m.topic == EXTRACT and m.value and not is_of_format_2(m))
+    return {name for value in extracts if (name := orjson.loads(value).get("feed"))}
 
 
 def is_of_format_2(extract: Mark) -> bool:

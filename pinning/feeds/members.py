@@ -10,6 +10,7 @@ from ..ledger.identity import Name
 from ..ledger.marks import CORRECTION, ERASED, ERASED_TEXT, FEED, MATCH, Mark
 from ..ports.members import UNKNOWN, Members, News, Said
 from ..read.ledger import Ledger
+from .extracts import feeds_named_in
 from .statements import DROPPED, digest_of
 
 _COMMITS_AT_ONCE = 200
@@ -36,7 +37,7 @@ def catch_up(members: Members, ledger: Ledger) -> None:
 
 def _news(commits: Sequence[Commit], marks: Sequence[Mark]) -> News:
     return News(
-        feeds={commit.extract.feed for commit in commits if commit.extract},
+        feeds={commit.extract.feed for commit in commits if commit.extract} | feeds_named_in(marks),
         statements=list(_statements(marks)),
         corrected={mark.identity_hash for mark in marks if mark.topic.startswith(CORRECTION)},
         matches=[

@@ -16,7 +16,7 @@ from ..ledger.records import Claim
 from ..pins.element import asserting
 from ..pins.settings import FeedSettings
 from ..ports.members import Member
-from .extracts import extract_mark, feed_key
+from .extracts import extract_mark
 from .folding import Folder
 from .stating import statement_of
 
@@ -70,7 +70,7 @@ def place(feed: FeedSettings, folder: Folder, sources: Sequence[Source], now: in
     if following and feed.as_of is None:
         _refuse_doubtful_now(feed, following[0], folder.ledger.commit(following[1]))
     replaced = extracts.by_time.get(as_of)
-    mark = extract_mark(feed_key(folder.catalog.namespace, feed.name), as_of, since, now)
+    mark = extract_mark(folder.catalog.namespace, feed.name, as_of, since, now)
     with_it = extracts.with_mark(mark)
     is_same_reach = with_it.widenings == extracts.widenings and (
         replaced is None or replaced.since == since

@@ -110,12 +110,14 @@ class Sources:
         return Sources(self._ledger, self.catalog, self.key, self.history, marks)
 
     def take_rewrites_of(self, origin: "Sources") -> None:
-        """Rows that come from another element bring what migrations made of them."""
-        rows = {key_of(row) for row, _, _ in self.rows_ever([])} if origin.rewrites else ()
-        feeds = {feed for feed, statements in self.statements.items() if statements.has_rows}
-        known = {key_of(rewrite.said) for rewrite in self.rewrites}
-        ours = (r for r in origin.rewrites if r.feed in feeds or key_of(r.said) in rows)
-        self.rewrites += [rewrite for rewrite in ours if key_of(rewrite.said) not in known]
+        """Rows that have come from another element bring what migrations made of them there.
+        That replaces what this element kept from an earlier time at which it had them."""
+        theirs = {key_of(row): feed for row, feed, _ in origin.rows_ever([])}
+        arrived = {key_of(row) for row, _, _ in self.rows_ever([])} & theirs.keys()
+        feeds = {theirs[key] for key in arrived} - {None}
+        taken = [r for r in origin.rewrites if r.feed in feeds or key_of(r.said) in arrived]
+        replaced = arrived | {key_of(rewrite.said) for rewrite in taken}
+        self.rewrites = [r for r in self.rewrites if key_of(r.said) not in replaced] + taken
 
     def drop_stray_corrections(self) -> None:
         """Those that came with rows which have since been matched otherwise, or withdrawn."""

@@ -105,15 +105,19 @@ class Moves:
         while sum(map(self._follow, self._folder.each(referrers))):
             pass
 
+    def origins_of(self, key: str) -> list[str]:
+        """The elements from which this one gets statements."""
+        return sorted(self._origins.get(key, ()))
+
     def load(self, keys: Collection[str]) -> None:
         """Read, all at once, the elements from which these get statements."""
-        origins = {origin for key in keys for origin in self._origins.get(key, ())}
+        origins = {origin for key in keys for origin in self.origins_of(key)}
         self._loaded = {sources.key: sources for sources in self._folder.each(origins)}
 
     def apply(self, sources: Sources) -> None:
         if sources.key not in self.affected:
             return
-        origins = [self._loaded[key] for key in sorted(self._origins.get(sources.key, ()))]
+        origins = [self._loaded[key] for key in self.origins_of(sources.key)]
         arriving: defaultdict[str, list[Statements]] = defaultdict(list)
         for origin in sources, *origins:
             for feed, statements in origin.statements.items():

@@ -12,11 +12,11 @@ from pydantic import AwareDatetime, Field
 
 from ...ontology.errors import InputError, NotFoundError
 from ...ontology.names import quoted
-from ..ledger.commits import Frozen, ProvenanceStamp, Source
+from ..ledger.commits import MIGRATE, Frozen, ProvenanceStamp, Source
 from ..ledger.elements import Erasure
 from ..ledger.entries import Entry, History, moment
 from ..ledger.identity import VersionName, identity_hash, version_named
-from ..ledger.timeline import Timeline, known_by
+from ..ledger.timeline import Timeline, known_by, moved_to
 from .display_names import DisplayNames
 from .fates import Fates
 from .finding import find
@@ -339,8 +339,20 @@ class _LineageWalker:
             for other in candidates:
                 if other.operation == operation:
                     return status, other
+        for status, other in map(self._status, self._heirs(entry, history)):
+            if status not in ("current", "migrated"):
+                return status, other
         rewritten = self._fates[entry.identity_hash].migration_of(entry)
         return ("migrated", rewritten) if rewritten else ("current", None)
+
+    def _heirs(self, entry: Entry, history: History) -> Iterator[Entry]:
+        """If a migration has moved its element, the successor's versions that took its place."""
+        migration = self._ledger.commit(history[-1].commit)
+        if (successor := moved_to(history)) and migration.provenance.activity == MIGRATE:
+            for heir in self._history(identity_hash(successor)):
+                overlaps = heir.valid_from < entry.valid_to and entry.valid_from < heir.valid_to
+                if overlaps and self._ledger.commit(heir.commit).run == migration.run:
+                    yield heir
 
     def _version(self, iri: str) -> Entry | None:
         name = version_named(iri)

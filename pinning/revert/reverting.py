@@ -13,6 +13,7 @@ from ..checks.objections import Objection
 from ..feeds.extracts import feed_key, is_of_format_2
 from ..feeds.folding import Folder
 from ..feeds.format_2 import cannot_be_exact, feeds_of
+from ..feeds.rewrites import key_of
 from ..feeds.sources import SOURCE_TOPICS, Sources, has_sources
 from ..ledger.commits import MIGRATE, ProvenanceStamp, is_merge
 from ..ledger.display import display_name
@@ -125,11 +126,32 @@ class Revert(Rematching):
                     )
                     self.refuse([fault_of(problem, _FORCE_HINT, "changed-since")])
                 moves.add(back._replace(was=homes.get(mark.identity_hash, last.element)))
+        if self._later.is_of_migration:
+            self._refuse_if_matched_since()
         self._moved_since = [
             moves_since(self._earlier, self._members, feed, moves.matches)
             for feed in self._extracts.keys() & stored_keys(self._ledger).keys()
             if any(mark.value for mark in self.opening_marks)
         ]
+
+    def _refuse_if_matched_since(self) -> None:
+        """A row that has moved took along what the migration made of it."""
+        after = Folder(self._ledger, self._commits[-1].commit)
+        for feed in stored_keys(self._ledger):
+            for match in moves_since(after, self._members, feed, ()).matches.values():
+                problem = f"the row {match.own.object_id} has since been matched otherwise."
+                hint = "Revert the run that matched it first."
+                raise RefusedError([fault_of(problem, hint, "changed-since")])
+
+    def _restore_rewrites(self, sources: Sources) -> None:
+        """A row that is put back was converted where it lay, which may be another element."""
+        if keys := [key for moves in self._moved_since for key in moves.origins_of(sources.key)]:
+            rows = {key_of(row) for row, _, _ in sources.rows_ever([])}
+            lacking = rows - {key_of(rewrite.said) for rewrite in sources.rewrites}
+            there = (
+                each for origin in self._refolder.before.each(keys) for each in origin.rewrites
+            )
+            sources.rewrites += [each for each in there if key_of(each.said) in lacking]
 
     def _earlier_sources(self, plan: ElementPlan) -> Sources:
         """As before the run, but with each row that is put back where it is matched today."""
@@ -195,6 +217,7 @@ class Revert(Rematching):
         if is_folded:
             restore_extracts(sources, earlier, self._extracts, self._refolder.after)
             restore_corrections(sources, earlier, own, plan.marks)
+            self._restore_rewrites(sources)
         elif not earlier.is_held:
             self._refuse_if_pinned_since(plan)
             restore_earlier_pins(sources, written, earlier.history)
@@ -228,7 +251,7 @@ class Revert(Rematching):
         if not (sources and earlier and sources.is_held and earlier.is_held) or earlier.holdings:
             return self._restore_entries(plan, reversal)
         if not self._refuse_if_changed_since(plan, reversal):
-            restore_corrections(sources, earlier, own, plan.marks)
+            restore_corrections(sources, earlier, own, plan.marks, is_migration=True)
             reversal.restore_confirmation_marks()
             self._refold(plan, sources)
         return None

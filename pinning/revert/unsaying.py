@@ -28,13 +28,16 @@ def restore_extracts(
                 statements.set(as_of, said, extracts.after(as_of))
 
 
-def restore_corrections(sources: Sources, earlier: Sources, own: Marks, marks: Marks) -> None:
-    """`own` are the run's marks. The run may also have changed the earlier pins, by a revert."""
+def restore_corrections(
+    sources: Sources, earlier: Sources, own: Marks, marks: Marks, is_migration: bool = False
+) -> None:
+    """`own` are the run's marks. The run may also have changed the earlier pins, by a revert.
+    Only a migration's rewrites are taken back, since others came with rows and do no harm."""
     last = {mark.key: mark for mark in marks}
     for mark in own:
         if mark.topic == PINNED and last[mark.key] == mark:
             sources.pinned = earlier.pinned
-        elif mark.topic == REWRITES and last[mark.key].value == mark.value:
+        elif mark.topic == REWRITES and is_migration:
             sources.rewrites = earlier.rewrites
         elif (number := correction_number(mark)) in earlier.corrections:
             sources.corrections[number] = earlier.corrections[number]

@@ -261,3 +261,25 @@ def test_of_two_corrections_the_later_holds_in_both_stores(world, ours, theirs):
     ours.pin_object(row("cola", 2021))
     merge(world, theirs, ours), merge(world, ours, theirs)
     assert believed(ours) == believed(theirs) == [("tea", 2020, 2021), ("cola", 2021, None)]
+
+
+def test_a_script_that_we_have_applied_again_must_be_applied_again_there(
+    world, ours, theirs, script
+):
+    for store in ours, theirs:
+        store.pin_object(row("tea", id="lee"))
+    theirs.pin_object(row("gin"))
+    for store in ours, theirs:
+        store.migrate(script)
+    ours.migrate(script, again=True)
+    assert refused(world, theirs, ours)[0] == {"unmigrated"}
+    theirs.migrate(script, again=True)
+    merge(world, theirs, ours)
+    assert believed(ours)[0][0] == "gin!!"
+
+
+def test_a_feed_whose_only_extract_is_empty_comes_along(world, ours, theirs):
+    ours.pin_object(row("tea"))
+    sync(theirs, "hr", 2020)
+    merge(world, theirs, ours)
+    assert [feed.name for feed in ours.feeds()] == ["hr"]

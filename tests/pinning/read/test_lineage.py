@@ -103,6 +103,23 @@ def test_a_source_that_a_script_rewrote_is_not_stale_unless_it_then_changes(note
         assert stale(notes) == ("current", None)
 
 
+def test_a_source_is_followed_to_its_new_id_and_so_is_what_was_built_on_it(notes, tmp_path):
+    def stale_elements():
+        return [row["element"] for row in notes.sparql("stale-derivations").rows]
+
+    (script := tmp_path / "ids.py").write_text("def migrate(r): r['id'] += '2'")
+    with notes:
+        summary = notes.get("Note/summary").iri
+        migration = notes.migrate(script).commit
+        assert (steps(notes, summary, "status")[0][1], stale_elements()) == ("migrated", [])
+        change = notes.pin_object(person("dana2", "Dana Lee")).commit
+        assert steps(notes, summary, "status")[0][1] == "corrected"
+        assert stale_elements() == [notes.get("Note/summary2").ontology_iri]
+        notes.revert(change)
+        notes.revert(migration)
+        assert (steps(notes, summary, "status")[0][1], stale_elements()) == ("current", [])
+
+
 def test_a_version_has_below_it_only_what_used_that_version(notes):
     second = notes.pin_object(person(name="Dana Lee"))
     notes.pin_object(note("later", "Person/dana"))
