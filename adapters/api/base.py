@@ -28,7 +28,7 @@ from ..options.reads import KnownOptions, PointOptions
 from ..options.values import UNCHECKED, FilePath, Flag, SecondsToWait, sources_in
 from ..options.writes import Attribution
 from ..state.verdicts import remembered
-from .caller import current_caller, refuse_marks_of_local_verbs
+from .caller import current_caller
 
 if TYPE_CHECKING:
     from ...pinning.pinner import Pinner
@@ -130,7 +130,7 @@ class StoreBase:
         given, caller = attribution.get("agent") or None, current_caller.get()
         agent = (caller and caller.name) or given or self._agent
         try:
-            stamp = ProvenanceStamp(
+            return ProvenanceStamp(
                 agent=agent,
                 on_behalf_of=None if given == agent else given,
                 activity=attribution.get("activity") or default_activity,
@@ -139,9 +139,6 @@ class StoreBase:
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(f"{first['loc'][0]}: {first['msg']}.") from error
-        if caller:
-            refuse_marks_of_local_verbs(stamp)
-        return stamp
 
     def _find_elsewhere(self, ledger: Ledger, reference: str, known_at: int) -> History | None:
         from ...pinning.matching.source_ids import find_by_source_id

@@ -113,7 +113,7 @@ class Import:
         if not self._bundle.extent.since:
             self._gate.ensure_store()
         with self._gate.one_run(
-            provenance, lambda: self._has_more or self._must_fold
+            provenance, lambda: self._has_more or self._must_fold, is_import=True
         ) as self._gate:
             self._ledger = self._gate.ledger
             self._theirs = TheirLedger(self._ledger, self._bundle)

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from copy import copy
 from functools import partial
 
-from ...ontology.errors import Fault
+from ...ontology.errors import Fault, InputError
 from ..checks.checking import Checker
 from ..checks.content import Validators
 from ..checks.model_guard import Adoption, refuse_missing_model
@@ -15,6 +15,8 @@ from ..checks.strictness import Strictness
 from ..checks.value_index import ValueIndex
 from ..ledger.batching import batches
 from ..ledger.commits import (
+    BUNDLE_SOURCE,
+    MIGRATE,
     Commit,
     ProvenanceStamp,
     clock_warning,
@@ -92,6 +94,8 @@ class Gate:
 
     def write(self, request: Request, provenance: ProvenanceStamp, dry_run: bool = False) -> None:
         """Nobody else commits between the request's `plan` and its last commit."""
+        if not self._run:
+            _refuse_false_provenance(provenance, is_migration=request.is_migration)
         if dry_run:
             with self._checked(request, self.ledger) as passage:
                 passage.rehearse()
@@ -112,7 +116,7 @@ class Gate:
 
     @contextmanager
     def one_run(
-        self, provenance: ProvenanceStamp, has_more: Callable[[], bool]
+        self, provenance: ProvenanceStamp, has_more: Callable[[], bool], *, is_import: bool = False
     ) -> Generator["Gate"]:
         """Gives a gate whose writes are all one run, and whose `ledger` shows the run so far.
 
@@ -121,6 +125,7 @@ class Gate:
         `has_more` is asked after each request is planned, and says whether another may follow.
         If it says yes and no other request commits, an empty commit finishes the run.
         """
+        _refuse_false_provenance(provenance, is_import=is_import)
         with self.turn(provenance) as run:
             inside = copy(self)
             inside.ledger, inside._run, inside._has_more = run.ledger, run, has_more
@@ -141,6 +146,19 @@ class Gate:
             passage = _Passage(self, ledger, request, plans, values)
             passage.plan_and_check()
             yield passage
+
+
+def _refuse_false_provenance(
+    provenance: ProvenanceStamp, *, is_migration: bool = False, is_import: bool = False
+) -> None:
+    """The ledger tells a migration and a merge by their provenance, and reads them differently."""
+    if provenance.activity == MIGRATE and not is_migration:
+        problem = f'the activity "{MIGRATE}" is for `migrate` alone.'
+    elif any(each.iri.startswith(BUNDLE_SOURCE) for each in provenance.sources) and not is_import:
+        problem = f"a source that starts with {BUNDLE_SOURCE} is for `import` alone."
+    else:
+        return
+    raise InputError(problem, hint="Give another.", code="bad-argument")
 
 
 class _Finish(FunctionRequest):

@@ -34,6 +34,8 @@ class Request(ABC):
     how_to_waive = "add --no-strict (strict=False)"
     changes_model = False
     """True if the request moves the store to another model, whichever model is in force."""
+    is_migration = False
+    """Only a migration may have the activity by which later reads tell one."""
     defers_graph = False
     """True if its commits leave the live graph as it is, for a later write to catch up."""
     extract: Extract | None = None

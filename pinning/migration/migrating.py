@@ -74,7 +74,7 @@ def migrate(
 
 class _Migration(Request):
     batch_size = BATCH_ELEMENTS
-    changes_model = True
+    changes_model = is_migration = True
 
     def __init__(
         self,

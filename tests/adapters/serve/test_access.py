@@ -120,14 +120,6 @@ def test_token_for_a_feed_writes_only_to_that_feed(api, tokens, memory_store):
         assert store.get("Person/cy").commit == others
 
 
-def test_client_cannot_pass_its_write_off_as_a_migration_or_a_merge(api, memory_store):
-    with remote(api, TOKEN) as store:
-        for claim in {"activity": "migrate"}, {"sources": "urn:ontopin:bundle:1"}:
-            with pytest.raises(ontopin.InputError, match="for `migrate` and `import` alone"):
-                store.sync("hr", [person()], **claim)
-    assert list(memory_store.log()) == []
-
-
 def test_page_whose_address_holds_a_token_gives_it_to_no_link(api):
     for headers, status in ({}, 401), (bearer(TOKEN), 400):
         shown = api.get(f"/explore/elements?token={TOKEN}", headers=headers)

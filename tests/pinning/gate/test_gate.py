@@ -1,5 +1,7 @@
 """What holds for every write: how it is planned, and that it follows the stored history."""
 
+import pytest
+
 import ontopin
 from ontopin.adapters.memory.backend import MemoryBackend
 from ontopin.pinning.feeds import pinning
@@ -60,3 +62,18 @@ def test_a_merge_passes_the_gate_and_reports_what_it_breaks(tmp_path):
     assert (result.mode, result.added) == ("merge", 1)
     assert [(w.code, w.field) for w in result.warnings] == [("shape", "age")]
     assert result.warnings[0].message.startswith("person/old: ")
+
+
+@pytest.mark.parametrize("claim", [{"activity": "migrate"}, {"sources": "urn:ontopin:bundle:1"}])
+def test_no_other_write_can_pass_for_a_migration_or_a_merge(memory_store, claim):
+    memory_store.pin_object(person())
+    for write in (
+        lambda: memory_store.pin_object(person("lee"), **claim),
+        lambda: memory_store.sync("hr", [person()], dry_run=True, **claim),
+        lambda: memory_store.revert(1, **claim),
+        lambda: memory_store.erase("Person/dana", "asked", **claim),
+        lambda: memory_store.repair.adopt([], **claim),
+    ):
+        with pytest.raises(ontopin.InputError, match=r"is for `\w+` alone"):
+            write()
+    assert len(list(memory_store.log())) == 1
