@@ -1,20 +1,19 @@
 """Routes that run any verb of a store, with its files. `ontopin.open(url)` uses them."""
 
-from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from starlette.concurrency import run_in_threadpool
 
-from ....ontology.errors import InputError, NotFoundError
+from ....ontology.errors import InputError
 from ....ontology.names import quoted, suggestion
-from ...api import PinStore, ledger_of
-from ...api.caller import Caller
+from ...api import PinStore
 from ...options.declaring import Transfer
 from ...remote.verbs import VERBS, Verb, release, stays_local
 from ...remote.wire import Builders, dumps, request_reader
-from ..admission import Admitted, may_not_write
+from ..admission import Admitted
+from ..calls.permissions import refuse_arguments, refuse_verb
 from ..calls.registry import Calls
 from ..calls.running import RunningCall, Start
 from ..inputs import Body, BodyUpTo, refused_if_stopping, service_of
@@ -76,8 +75,7 @@ async def open_call(request: Request, body: Body, admission: Admitted) -> Respon
     # The arguments can be built only once there is a call for them to belong to.
     opening = _validated(Opening, request_reader(None)(body))
     verb = _verb_of(opening)
-    if verb.writes and not _may_ever_call(admission.caller, verb):
-        raise may_not_write(admission.caller)
+    refuse_verb(admission.caller, verb)
     calls = _calls_of(request)
     name, call = calls.open(verb, admission)
     if not opening.model_extra:
@@ -173,31 +171,12 @@ def _verb_of(opening: Opening) -> Verb:
     )
 
 
-def _may_ever_call(caller: Caller, verb: Verb) -> bool:
-    return caller.may_write_anything or (bool(caller.feeds) and "feed" in verb.parameters)
-
-
-def _feeds_written(store: PinStore, arguments: dict[str, Any]) -> list[object]:
-    """A revert of a commit is a write to the feed whose extract that commit has."""
-    feeds = [arguments["feed"]] if arguments.get("feed") is not None else []
-    if (number := arguments.get("commit")) is not None:
-        extract = None
-        with suppress(NotFoundError):
-            ledger_of(store).head()
-            extract = ledger_of(store).commit(number).extract if type(number) is int else None
-        feeds.append(extract and extract.feed)
-    return feeds or [None]
-
-
 async def _start(request: Request, call: RunningCall, body: bytes, *others: str) -> None:
     if call.has_started:
         return
     service, caller = service_of(request), call.admission.caller
     start = await run_in_threadpool(_read_start, body, call.builders(), others)
-    if call.verb.writes and not caller.may_write_anything:
-        feeds = await run_in_threadpool(_feeds_written, service.store, start.arguments)
-        if not all(feed in caller.feeds for feed in feeds):
-            raise may_not_write(caller)
+    await run_in_threadpool(refuse_arguments, caller, call.verb, start.arguments, service.store)
     if "timeout" in call.verb.parameters:
         asked = start.arguments.get("timeout", service.query_seconds)
         is_number = isinstance(asked, int | float)

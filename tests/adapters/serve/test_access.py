@@ -120,6 +120,24 @@ def test_token_for_a_feed_writes_only_to_that_feed(api, tokens, memory_store):
         assert store.get("Person/cy").commit == others
 
 
+def test_token_for_a_feed_overrules_only_what_the_project_lets_it(locked, tokens):
+    near = ontopin.PinStore(staff_catalog(), feeds={"web": {"cascade": True, "patch": True}})
+    near.sync("crm", [person(name="Dana")])
+    with near, remote(locked(near), tokens.add("nightly", feeds=["hr", "web"])) as store:
+        own = store.sync("hr", [person("lee")], strict=True, cascade=False).commit
+        for flag, write in {
+            "--patch": lambda: store.sync("hr", [person(name="Mine")], patch=True),
+            "--cascade": lambda: store.sync("hr", [], cascade=True, max_ended=1),
+            "--revive": lambda: store.sync("web", [person()], revive=True),
+            "--no-strict": lambda: store.match("hr", "lee", none=True, strict=False),
+            "--force": lambda: store.revert(own, force=True),
+        }.items():
+            with pytest.raises(ontopin.InputError, match=f"{flag} overrules") as raised:
+                write()
+            assert raised.value.code == "forbidden"
+        assert store.sync("web", [person(name="Dee")], patch=True, cascade=True).commit == own + 1
+
+
 def test_page_whose_address_holds_a_token_gives_it_to_no_link(api):
     for headers, status in ({}, 401), (bearer(TOKEN), 400):
         shown = api.get(f"/explore/elements?token={TOKEN}", headers=headers)
