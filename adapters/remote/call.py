@@ -16,6 +16,7 @@ from threading import Event, Thread
 from typing import Any
 
 from ...ontology.errors import BackendError, InputError, OntopinError
+from ...pinning.read.cautions import Cautions
 from .connection import ATTEMPTS_TO_BEGIN, Connection
 from .verbs import Verb, release
 from .wire import dumps
@@ -29,7 +30,8 @@ _log = logging.getLogger("ontopin")
 
 
 class Call:
-    def __init__(self, connection: Connection, verb: Verb) -> None:
+    def __init__(self, connection: Connection, verb: Verb, cautions: Cautions) -> None:
+        """`cautions` are those of the store, which outlasts its calls."""
         self.verb = verb
         self.listeners: dict[str, Callable[..., object]] = {}
         """For a parameter, the function that the service's calls of it are passed to."""
@@ -37,6 +39,7 @@ class Call:
         self.uploaded = 0
         """How many bytes `upload` has been given."""
         self._connection = connection
+        self._cautions = cautions
         self._path: str | None = None
         self._attendant: Thread | None = None
         self._upload_limit = 0
@@ -146,8 +149,10 @@ class Call:
         return event
 
     def _deliver(self, event: dict[str, Any]) -> bool:
-        if "warning" in event:
+        if "warning" in event and self.verb.writes:
             _log.warning("%s", event["warning"], extra={"code": event["code"]})
+        elif "warning" in event:
+            self._cautions.warn(event["warning"], event["code"])
         elif listener := self.listeners.get(event.get("callback", "")):
             listener(*event["arguments"])
         return "warning" in event or "callback" in event

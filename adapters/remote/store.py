@@ -13,6 +13,7 @@ from ...pinning.gate.results import PinResult
 from ...pinning.ledger.commits import Commit
 from ...pinning.ledger.elements import BelievedElement
 from ...pinning.ledger.entries import History
+from ...pinning.read.cautions import Cautions
 from ...pinning.read.ledger import Ledger
 from ..api import PinStore
 from ..api.base import user_name
@@ -40,6 +41,7 @@ class RemoteStore(PinStore):
         self._given_agent = agent
         self._wait_seconds = wait_seconds
         self._calls = WeakSet[Call]()
+        self._cautions = Cautions()
         self._ledger = cast(Ledger, _RemoteLedger(self._call))
 
     def __repr__(self) -> str:
@@ -82,7 +84,7 @@ class RemoteStore(PinStore):
         verb = VERBS[name]
         if self._given_agent and "agent" in verb.parameters and not arguments.get("agent"):
             arguments = arguments | {"agent": self._given_agent}
-        call = Call(self._connection, verb)
+        call = Call(self._connection, verb, self._cautions)
         self._calls.add(call)
         try:
             with ExitStack() as held:

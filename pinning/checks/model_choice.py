@@ -5,7 +5,6 @@ read uses today's model. That is the one in the files if a write could use it. I
 `migrate`, or the store has left it, today's model is still that of the last commit.
 """
 
-import logging
 from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import TypeVar
@@ -23,8 +22,6 @@ _Answer = TypeVar("_Answer")
 
 _MODELS_KEPT = 16
 _TERMS_NAMED = 5
-
-_log = logging.getLogger("ontopin")
 
 
 def choice_for(known_at: KnownAt | None, model: ModelChoice | None) -> ModelChoice:
@@ -48,7 +45,6 @@ class Models:
         self._is_in_force = lru_cache(maxsize=1)(self._is_in_force_after)
         self._catalog = lru_cache(_MODELS_KEPT)(partial(catalog_of_model, ledger))
         self._ledger = lru_cache(_MODELS_KEPT)(self._ledger_under)
-        self._last_warning: str | None = None
 
     def point(
         self, valid_at: Time | None, known_at: KnownAt | None, model: ModelChoice | None
@@ -85,7 +81,15 @@ class Models:
         head = self._files.head_last_seen()
         if head is None or head.schema_version == self._files.catalog.schema_version:
             return self._files
-        return self._files if self._is_in_force(head.commit, head.commit_hash) else self.of(head)
+        if self._is_in_force(head.commit, head.commit_hash):
+            return self._files
+        if self._files.catalog.domain_concepts:
+            self._files.cautions.warn(
+                "the model in the files is not in force, so this read has the store's last model. "
+                "Run `ontopin migrate`, or update the files if the store has left their model.",
+                "model-not-in-force",
+            )
+        return self.of(head)
 
     def of(self, commit: Commit | None) -> Ledger:
         """The empty store has the model of the first commit, once there is one."""
@@ -99,10 +103,11 @@ class Models:
         stored = ledger.catalog
         if not stored.has_triples and (terms := unread_by(stored, self._files.catalog)):
             names = ", ".join(map(local_name, terms[:_TERMS_NAMED]))
-            self._warn(
+            self._files.cautions.warn(
                 "the release that wrote this commit did not read every kind of axiom, so this "
                 f"answer goes without some of those on {names}"
-                f"{' and others' if terms[_TERMS_NAMED:] else ''}. Add --model today to use them."
+                f"{' and others' if terms[_TERMS_NAMED:] else ''}. Add --model today to use them.",
+                "unread-axioms",
             )
 
     def _chosen(self, known_at: KnownAt | None, model: ModelChoice | None) -> Ledger:
@@ -124,13 +129,7 @@ class Models:
     def _is_in_force_after(self, number: int, head_hash: str) -> bool:
         catalog, head = self._files.catalog, self._files.commit(number)
         question = f"{head_hash} {catalog.schema_version}"
-        is_in_force = self._remembered(question, lambda: self._could_write_after(head))
-        if catalog.domain_concepts and not is_in_force:
-            self._warn(
-                "the model in the files is not in force, so this read has the store's last model. "
-                "Run `ontopin migrate`, or update the files if the store has left their model."
-            )
-        return is_in_force
+        return self._remembered(question, lambda: self._could_write_after(head))
 
     def _could_write_after(self, head: Commit) -> bool:
         from .model_guard import Adoption, refuse_missing_model
@@ -141,8 +140,3 @@ class Models:
         except (ModelError, RefusedError):
             return False
         return True
-
-    def _warn(self, warning: str) -> None:
-        if warning != self._last_warning:
-            self._last_warning = warning
-            _log.warning(warning)

@@ -1,6 +1,5 @@
 """Reading the ledger: points in both times, histories, commits and marks."""
 
-import logging
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from datetime import date, datetime
@@ -26,6 +25,7 @@ from ..ledger.live import alias_of, mention_key
 from ..ledger.marks import ERASED, Mark, Marks, erasures, with_properties_renamed
 from ..ledger.timeline import Stretch
 from ..ports.backend import EVERY_COMMIT, StoredLedger
+from .cautions import Cautions
 from .commit_cache import COMMITS_PER_READ
 from .references import References
 from .visible import Published, Viewpoint, VisibleLedger
@@ -36,8 +36,6 @@ Time: TypeAlias = datetime | date | str
 KnownAt: TypeAlias = Time | int
 """A time, or a commit's number."""
 ModelChoice: TypeAlias = Literal["then", "today"]
-
-_log = logging.getLogger("ontopin")
 
 
 class Point(NamedTuple):
@@ -82,7 +80,7 @@ class Ledger:
         self.viewpoint: Viewpoint = Published(stored)
         self._clock = clock
         self.find_elsewhere = find_elsewhere
-        self._has_warned_of_clock = False
+        self.cautions = Cautions()
 
     def seen_from(self, viewpoint: Viewpoint) -> "Ledger":
         """The same ledger with another horizon, such as that of a writer inside its run."""
@@ -162,9 +160,7 @@ class Ledger:
             return Point(micros(valid_at, "valid_at"), known)
         clock_time = self.clock_time()
         if head and is_ahead(head, clock_time):
-            if not self._has_warned_of_clock:
-                self._has_warned_of_clock = True
-                _log.warning(clock_warning(head))
+            self.cautions.warn(clock_warning(head), "clock")
             return Point(clock_time, known)
         # An undated record may have begun with the last commit, a little ahead of this clock.
         return Point(max(clock_time, last), known)

@@ -9,7 +9,7 @@ from ...remote.verbs import Verb
 from .. import limits
 from ..admission import Admission
 from ..problems import RefusedRequestError
-from .running import WARNINGS_TO_CLIENTS, RunningCall
+from .running import RunningCall, divert_to_client
 
 
 class Calls:
@@ -31,7 +31,7 @@ class Calls:
                 f"this token has {len(own)} calls open, which is the limit.",
                 hint="Finish or close the streams that you are reading, or use more tokens.",
             )
-        logging.getLogger("ontopin").addHandler(WARNINGS_TO_CLIENTS)
+        logging.getLogger("ontopin").addFilter(divert_to_client)
         name = secrets.token_hex(12)
         self._calls[name] = RunningCall(verb, admission)
         return name, self.named(name, admission)

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from ....ontology.errors import BackendError, InputError, OntopinError
 from ....ontology.names import quoted
 from ....pinning.gate.turns import wait_limit
+from ....pinning.read.cautions import Cautions, cautions_of_client
 from ...api import PinStore
 from ...files.frames.snapshot import Snapshot
 from ...files.transfers import Download, Upload, UploadedFolder
@@ -130,6 +131,7 @@ class RunningCall:
         self, work: Callable[[], object], start: Start, turn: AbstractContextManager[None]
     ) -> None:
         _current.set(self)
+        cautions_of_client.set(Cautions())
         wait_limit.set(start.wait_seconds)
         try:
             with turn, unreported():  # The worker tells OpenLineage itself.
@@ -260,12 +262,9 @@ class _Output(io.RawIOBase):
         return len(piece)
 
 
-class _WarningsToClients(logging.Handler):
-    """What a verb would have logged in the client's own process is logged there too."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if (call := _current.get()) and record.levelno == logging.WARNING:
-            call.warn(record.getMessage(), getattr(record, "code", "warning"))
-
-
-WARNINGS_TO_CLIENTS = _WarningsToClients()
+def divert_to_client(record: logging.LogRecord) -> bool:
+    """A log's filter. A call's warning may quote a record, so only its client is given it."""
+    if (call := _current.get()) and record.levelno == logging.WARNING:
+        call.warn(record.getMessage(), getattr(record, "code", "warning"))
+        return False
+    return True

@@ -12,10 +12,11 @@ import pytest
 import ontopin
 from ontopin.adapters.http import limits
 from ontopin.adapters.http.calls import outbox
+from ontopin.adapters.memory.backend import MemoryBackend
 from ontopin.adapters.remote import call, connection
 from ontopin.adapters.remote.verbs import VERBS
 from ontopin.adapters.remote.wire import tagged
-from support import ROOT, person
+from support import ROOT, catalog_from, person
 from support.relay import dead_address
 from support.serving import remote, url_of
 from support.waiting import wait_until
@@ -288,6 +289,18 @@ def test_worker_is_told_if_the_services_model_is_stale(far, serve, caplog):
     serve.app.state.service.model_problem = "staff.ttl is broken."
     far.pin_object(person())
     assert "its last good model" in caplog.text
+
+
+def test_each_worker_is_told_once_that_the_model_is_not_in_force(serve, caplog):
+    backend, model = MemoryBackend(), ":Person a gufo:Kind . :age rdfs:range xsd:{} ."
+    first = ontopin.PinStore(catalog_from(model.format("string")), backend=backend)
+    first.pin_object({"type": "Person", "id": "dana", "properties": {"age": "40"}})
+    api = serve(ontopin.PinStore(catalog_from(model.format("integer")), backend=backend))
+    for _ in range(2):
+        caplog.clear()
+        with remote(api) as far:
+            assert far.get("Person/dana").properties == next(far.snapshot()).properties
+        assert [each.code for each in caplog.records] == ["model-not-in-force"]
 
 
 def test_wrong_address_is_explained_without_showing_a_token(api, cli, monkeypatch):

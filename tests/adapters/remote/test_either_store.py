@@ -258,8 +258,8 @@ def test_warnings_reach_the_callers_log(store, caplog):
     store.pin_graph([person(), organization()])
     store.end("Person/dana", "2027-01-01")
     store.pin_object(employment(valid_from="2028-01-01"), strict=False)
-    here = [each for each in caplog.records if each.threadName == "MainThread"]
-    assert [each.levelno for each in here if "person/dana" in each.message] == [logging.WARNING]
+    said = [(e.threadName, e.levelno) for e in caplog.records if "person/dana" in e.message]
+    assert said == [("MainThread", logging.WARNING)]
 
 
 def test_a_snapshot_stays_at_its_point(store):
