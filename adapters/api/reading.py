@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from threading import Event
 from typing import TYPE_CHECKING, Annotated, Any, Unpack, cast
@@ -179,7 +180,7 @@ class Reading(StoreBase):
             raise states.one_time_or_all()
         ledger, point = self._point(options)
         return Snapshot(
-            ledger, type, lambda: states.snapshot(ledger, type, point, after, bool(all_time))
+            ledger, type, partial(states.snapshot, ledger, type, point, after, bool(all_time))
         )
 
     @checked

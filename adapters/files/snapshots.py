@@ -18,7 +18,7 @@ from ...pinning.ledger.elements import BelievedElement, PinnedElement
 from ...pinning.ledger.payload import decode
 from ...pinning.read.lineage import agent_iri
 from ..options.values import SnapshotFormat
-from .frames.snapshot import Snapshot, ledger_of, table_of
+from .frames.snapshot import Snapshot, ledger_of, rows_of, table_of
 from .frames.table import Table, text_of
 from .records.delimited import guarded
 
@@ -40,11 +40,11 @@ def write_snapshot(
     if format == "jsonl":
         output.writelines(element.model_dump_json().encode() + b"\n" for element in elements)
     elif format == "csv":
-        _write_csv(table_of(elements), elements, output)
+        _write_csv(table_of(elements), rows_of(elements), output)
     elif format == "parquet":
         from .frames.typed import TypedTable
 
-        TypedTable(table_of(elements), as_text, "Parquet").write_parquet(elements, output)
+        TypedTable(table_of(elements), as_text, "Parquet").write_parquet(rows_of(elements), output)
     elif all_time:
         raise InputError(
             "RDF cannot keep apart the intervals of one element.",

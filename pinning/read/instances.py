@@ -10,7 +10,7 @@ from ...ontology.vocabulary import RDF, RIGID
 from ..ledger.batching import batches
 from ..ledger.entries import FUTURE, PAST, Entry, History
 from ..ledger.identity import identity_hash
-from ..ledger.spans import union, within
+from ..ledger.spans import ALWAYS, union, within
 from ..ledger.timeline import Stretch, believed_during
 from .entailment import Entailment, StatedTriples
 from .ledger import Ledger
@@ -53,8 +53,9 @@ class Instances:
         for batch in batches(histories, _ELEMENTS_AT_ONCE):
             believed = (believed_during(history, start, end, self._known) for history in batch)
             stretches = list(chain.from_iterable(believed))
-            parts = self.parts_in_class(stretches, start, end)
-            for stretch, found in zip(stretches, parts, strict=True):
+            parts = self.parts_in_class(stretches, *(ALWAYS if are_cut else (start, end)))
+            for stretch, every_part in zip(stretches, parts, strict=True):
+                found = [part for part in every_part if part.start < end and start < part.end]
                 yield from found if are_cut or not found else [stretch]
 
     def parts_in_class(

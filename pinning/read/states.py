@@ -60,13 +60,22 @@ def timeline(ledger: Ledger, reference: str, known_at: KnownAt | None) -> list[B
 
 
 def snapshot(
-    ledger: Ledger, type_name: str | None, point: Point, after: str, all_time: bool
+    ledger: Ledger,
+    type_name: str | None,
+    point: Point,
+    after: str,
+    all_time: bool,
+    as_rows: bool = False,
 ) -> Iterator[BelievedElement]:
-    """With `all_time`, the point's valid time is not used."""
+    """With `all_time`, the point's valid time is not used.
+
+    A row of the table of Employees holds only while its Person is one. An element at one time
+    keeps its whole interval instead, since it may be edited and pinned back.
+    """
     start, end = (PAST, FUTURE) if all_time else (point.valid, point.valid + 1)
     if type_name:
         instances = Instances(ledger, class_named(ledger.catalog, type_name), point.known)
-        found = instances.stretches(after, start, end, are_cut=all_time)
+        found = instances.stretches(after, start, end, are_cut=all_time or as_rows)
     else:
         histories = ledger.scan(after)
         found = (s for each in histories for s in believed_during(each, start, end, point.known))

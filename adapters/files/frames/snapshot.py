@@ -15,7 +15,7 @@ class Snapshot(Iterator[BelievedElement]):
     """An iterator of elements. `to_arrow` reads the whole snapshot, and does not consume it."""
 
     def __init__(
-        self, ledger: Ledger, type_name: str | None, read: Callable[[], Iterator[BelievedElement]]
+        self, ledger: Ledger, type_name: str | None, read: Callable[..., Iterator[BelievedElement]]
     ) -> None:
         """The catalog of `ledger` is the model of the read, and gives a table its columns."""
         self._ledger = ledger
@@ -43,13 +43,13 @@ class Snapshot(Iterator[BelievedElement]):
         from .typed import TypedTable
 
         typed = TypedTable(table_of(self), texts_in(as_text, "as_text"), "to_arrow")
-        return typed.to_arrow(self._read())
+        return typed.to_arrow(rows_of(self))
 
     def _repr_html_(self) -> str:
         from .notebook import ROWS_SHOWN, html_table
 
         table = table_of(self)
-        rows = list(map(table.row, islice(self._read(), ROWS_SHOWN + 1)))
+        rows = list(map(table.row, islice(rows_of(self), ROWS_SHOWN + 1)))
         names = [c.name for c in table.columns if any(row.get(c.name) is not None for row in rows)]
         cells = [[text_of(row.get(name)) for name in names] for row in rows[:ROWS_SHOWN]]
         return html_table(names, cells, len(rows) if len(rows) == len(cells) else None)
@@ -57,6 +57,11 @@ class Snapshot(Iterator[BelievedElement]):
 
 def ledger_of(snapshot: Snapshot) -> Ledger:
     return snapshot._ledger  # pyright: ignore[reportPrivateUsage]
+
+
+def rows_of(snapshot: Snapshot) -> Iterator[BelievedElement]:
+    """The elements from the start, each with the interval over which its row holds."""
+    return snapshot._read(as_rows=True)  # pyright: ignore[reportPrivateUsage]
 
 
 def table_of(snapshot: Snapshot) -> Table:

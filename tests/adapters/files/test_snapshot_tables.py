@@ -67,6 +67,23 @@ def test_each_row_holds_from_its_valid_from_to_its_valid_to(memory_store):
     assert (row["valid_from"], row["valid_to"]) == (day("2024-01-01"), day("2024-02-01"))
 
 
+def test_a_row_of_a_role_holds_only_while_its_element_plays_it(memory_store):
+    spells = ("a", "2019", "2020"), ("b", "2021", "2023"), ("c", "2023", "2024")
+    jobs = (
+        employment(id=id, valid_from=f"{start}-01-01", valid_to=f"{end}-01-01")
+        for id, start, end in spells
+    )
+    memory_store.pin_graph([person(), organization(), *jobs])
+    employees = memory_store.snapshot("Employee", valid_at="2022-06-01")
+    (row,) = employees.to_arrow().to_pylist()
+    assert (row["valid_from"], row["valid_to"]) == (day("2021-01-01"), day("2024-01-01"))
+    assert parquet(memory_store, "Employee", valid_at="2022-06-01").to_pylist() == [row]
+    memory_store.write_snapshot(text := io.BytesIO(), "csv", "Employee", valid_at="2022-06-01")
+    assert b",2021-01-01T00:00:00Z,2024-01-01T00:00:00Z," in text.getvalue()
+    assert parquet(memory_store, "Employee", valid_at="2020-06-01").num_rows == 0
+    assert next(employees).believed_to is None
+
+
 def test_the_columns_and_their_types_are_the_same_for_any_data(memory_store):
     store, empty = memory_store, memory_store.snapshot().to_arrow()
     home = {"name": "Eve", EX + "home": {EX + "street": "Elm"}}
