@@ -1,6 +1,7 @@
 """How every command ends: its error's message, its exit status, and the object of `--json`."""
 
 import json
+import sys
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -36,6 +37,10 @@ class _Failure(NamedTuple):
     faults: Sequence[Fault] = ()
 
 
+_FINDINGS = _Failure("findings", "the check did not pass.", "Standard output has what it found.")
+"""How `check`, `test`, `validate` and `schema diff` fail."""
+
+
 @contextmanager
 def reporting(wants_json: bool) -> Generator[None]:
     """Run a command. The notes of an exception, from `add_note`, are said after its message."""
@@ -46,9 +51,8 @@ def reporting(wants_json: bool) -> Generator[None]:
         except BrokenPipeError:
             raise  # The program that reads our output has stopped. Typer then exits quietly.
         except typer.Exit as end:
-            # The lines of a list, such as the findings of `check`, say themselves what failed.
-            if end.exit_code and not report.is_list:
-                failure = _Failure("failed", "the command failed.", "Standard error says why.")
+            if end.exit_code:
+                failure = _FINDINGS
             raise
         except typer.TyperException as error:
             context = getattr(error, "ctx", None)
@@ -68,7 +72,8 @@ def reporting(wants_json: bool) -> Generator[None]:
             failure = _Failure("internal", detail, "Standard error has the traceback.")
             raise
         finally:
-            _print_object(report, failure if wants_json else None)
+            if wants_json or report.result:
+                _print_object(report, failure)
 
 
 def _failure_of(error: BaseException) -> _Failure:
@@ -95,7 +100,7 @@ def _status_of(error: BaseException) -> int:
 
 
 def _print_object(report: Report, failure: _Failure | None) -> None:
-    if failure is None and not (report.result and report.warnings):
+    if not (failure or report.warnings):
         if report.result:
             write_lines([report.result])
         return
@@ -106,4 +111,7 @@ def _print_object(report: Report, failure: _Failure | None) -> None:
         fields["warnings"] = [*map(asdict, report.warnings.values())]
     text = json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
     # A message may quote half of a surrogate pair, which then becomes its JSON escape.
-    write_lines([text.encode(errors="backslashreplace")])
+    line = text.encode(errors="backslashreplace")
+    # A list that is whole has standard output to itself, so that its reader meets only items.
+    is_beside_list = not report.result and failure in (None, _FINDINGS)
+    write_lines([line], sys.stderr if is_beside_list else sys.stdout)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from itertools import chain, islice
+from typing import TextIO
 
 import orjson
 from pydantic import BaseModel
@@ -26,7 +27,6 @@ class Report:
     result: bytes | None = None
     """A JSON object."""
     warnings: dict[str, Fault] = field(default_factory=dict[str, Fault])
-    is_list: bool = False
 
 
 _reports = [Report()]
@@ -78,16 +78,16 @@ def print_json(result: BaseModel | Mapping[str, object] | bytes) -> None:
 
 def print_json_lines(items: Iterable[BaseModel | Mapping[str, object]]) -> None:
     """Print a list, or a part of it, at once."""
-    _reports[-1].is_list = True
     write_lines(map(_json_of, items))
 
 
-def write_lines(lines: Iterable[bytes]) -> None:
+def write_lines(lines: Iterable[bytes], stream: TextIO | None = None) -> None:
     sys.stderr.flush()
     sys.stdout.flush()
+    output = (stream or sys.stdout).buffer
     for line in lines:
-        sys.stdout.buffer.write(line + b"\n")
-    sys.stdout.buffer.flush()
+        output.write(line + b"\n")
+    output.flush()
 
 
 def _json_of(item: BaseModel | Mapping[str, object]) -> bytes:

@@ -80,8 +80,19 @@ def test_warnings_come_with_a_result_or_a_failure_and_never_among_lines(project,
     for printed in element, cli.json("sparql", "ASK {}"), cli.json("get", "Person/eve", status=1):
         (warning,) = printed["warnings"]
         assert "2099" in warning["message"]
-    assert [line["object_id"] for line in cli.lines("snapshot")] == ["dana"]
+    listed = cli("snapshot", "--json")
+    assert json.loads(listed.stdout)["object_id"] == "dana"
+    assert json.loads(listed.stderr.splitlines()[-1]) == {"warnings": element["warnings"]}
     assert cli.json("pin", "-", input=json.dumps(element))["unchanged"] == 1
+
+
+def test_findings_have_standard_output_and_their_failure_is_beside_them(in_memory, cli):
+    Path("tests/valid").mkdir(parents=True, exist_ok=True)
+    Path("tests/valid/nameless.jsonl").write_text('{"type": "Person", "id": "ann"}')
+    printed = cli("test", "--json", status=1)
+    assert all("name" in json.loads(line) for line in printed.stdout.splitlines())
+    failure = json.loads(printed.stderr.splitlines()[-1])
+    assert (failure["ok"], failure["code"]) == (False, "findings")
 
 
 def test_a_loads_warning_keeps_its_code(in_memory, cli):
