@@ -10,7 +10,7 @@ from ...ontology.instants import instant_text
 from ...ontology.names import counted
 from ...pinning.gate.results import PinResult, Progress
 from ..project.project import Project
-from .options import JsonOption, ProjectOption, local_project, open_store
+from .options import JsonOption, ProjectOption, local_project
 from .output import print_json, print_table
 from .progress import Follower
 
@@ -52,7 +52,7 @@ def stop(as_json: JsonOption = False, project: ProjectOption = None) -> None:
 @db.command("catch-up", epilog="Example: ontopin db catch-up")
 def catch_up(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Bring the live graph up to the present time, and level with writes that deferred it."""
-    with open_store(project) as store, Follower() as follower:
+    with local_project(project, "db").open() as store, Follower() as follower:
         result = store.catch_up(
             on_progress=lambda done, total: follower(
                 Progress("catching up", done, total, PinResult())
@@ -70,7 +70,7 @@ def catch_up(as_json: JsonOption = False, project: ProjectOption = None) -> None
 @db.command(epilog="Example: ontopin db rebuild")
 def rebuild(as_json: JsonOption = False, project: ProjectOption = None) -> None:
     """Make the live graph again from the ledger, which stays as it is."""
-    with open_store(project) as store:
+    with local_project(project, "db").open() as store:
         result = store.rebuild()
     if as_json:
         print_json(result)

@@ -11,7 +11,7 @@ from ...ontology.names import counted, printable
 from ..options.proofs import VerifyOptions
 from ..options.writes import Attribution
 from .database import describe_lag
-from .options import JsonOption, ProjectOption, open_store, with_options
+from .options import JsonOption, ProjectOption, local_project, open_store, with_options
 from .outcome import FailedError
 from .output import print_json, warn, with_remainder
 from .proving import check_proof
@@ -81,7 +81,7 @@ def export(
     project: ProjectOption = None,
 ) -> None:
     """Write the ledger, with its commits and catalogs, to one file. This is the backup."""
-    with open_store(project) as store:
+    with local_project(project, "export").open() as store:
         result = store.export_bundle(file, since)
     if as_json:
         print_json(result)
@@ -100,7 +100,7 @@ def import_(
     **options: Unpack[Attribution],
 ) -> None:
     """Check a bundle, then restore it exactly or, into a store with other history, merge it."""
-    with open_store(project) as store:
+    with local_project(project, "import").open() as store:
         result = store.import_bundle(file, **options)
     for warning in result.warnings:
         warn(warning)

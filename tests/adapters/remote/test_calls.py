@@ -1,5 +1,6 @@
 """What only a remote store meets: a line that fails, limits, and clients that go away."""
 
+import re
 import time
 from contextlib import nullcontext
 from itertools import count
@@ -266,9 +267,11 @@ def test_verbs_that_look_after_the_store_say_that_they_stay_local(far, cli, api,
     monkeypatch.setenv("ONTOPIN_URL", url_of(api))
     for command in (
         *("erase Person/dana --reason asked --yes", "migrate", "import a", "repair audit"),
-        *("db status", "db stop", "db rebuild", "token list", "hindsight sync"),
+        *("db status", "db stop", "db rebuild", "token list", "hindsight sync", "export a"),
+        *("checkpoint --key a", "prove Person/dana --key a", "verify --checkpoint a"),
     ):
-        assert "only on the machine" in cli(*command.split(), status=1).stderr
+        said = cli(*command.split(), status=1).stderr
+        assert re.search(rf"\b{command.split()[0]}\b.* works only on the machine", said)
     assert "no ontopin.toml" in cli("log", "--project", ".", status=1).stderr
 
 
