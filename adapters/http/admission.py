@@ -25,6 +25,15 @@ async def _admission(request: Request) -> Admission:
 Admitted = Annotated[Admission, Depends(_admission)]
 
 
+def not_admitted(challenge: dict[str, str] | None = None) -> RefusedRequestError:
+    return RefusedRequestError(
+        401,
+        "the token is missing or wrong, or has been revoked.",
+        hint="Send it as `Authorization: Bearer TOKEN`.",
+        headers=challenge,
+    )
+
+
 def may_not_write(caller: Caller) -> RefusedRequestError:
     feeds = ", ".join(map(quoted, caller.feeds))
     return RefusedRequestError(

@@ -174,7 +174,8 @@ class Call:
         try:
             return self._connection.send(method, f"{self._path}{path}", body)
         except OntopinError as error:
-            if self.verb.writes and isinstance(error, BackendError):
+            # A request for events is refused only after the start, as for a revoked token.
+            if self.verb.writes and (isinstance(error, BackendError) or method == "GET"):
                 error.hint = (
                     "The write may or may not have been stored, but not in part. It is safe to "
                     "run it again."

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ...ontology.errors import BackendError
 from ..api.caller import current_caller
 from ..explorer.pages import is_page
-from ..http.admission import Admission, may_not_write
+from ..http.admission import Admission, may_not_write, not_admitted
 from ..http.problems import RefusedRequestError
 from ..http.routes.calls import CALLS_PATH
 from ..http.routes.reading import HEALTH_PATH
@@ -92,12 +92,7 @@ class Guard:
     def _admission(self, request: Request) -> Admission:
         admission = self._access.of_token(_offered_token(request.headers)) or session_of(request)
         if admission is None:
-            raise RefusedRequestError(
-                401,
-                "the token is missing or wrong, or has been revoked.",
-                hint="Send it as `Authorization: Bearer TOKEN`.",
-                headers={"WWW-Authenticate": CHALLENGE},
-            )
+            raise not_admitted({"WWW-Authenticate": CHALLENGE})
         if _is_a_write(request) and not admission.caller.may_write_anything:
             raise may_not_write(admission.caller)
         return admission

@@ -12,7 +12,7 @@ from ...api import PinStore
 from ...options.declaring import Transfer
 from ...remote.verbs import VERBS, Verb, release, stays_local
 from ...remote.wire import Builders, dumps, request_reader
-from ..admission import Admitted
+from ..admission import Admitted, not_admitted
 from ..calls.permissions import refuse_arguments, refuse_verb
 from ..calls.registry import Calls
 from ..calls.running import RunningCall, Start
@@ -212,9 +212,14 @@ async def _events(call: RunningCall, after: int) -> tuple[list[bytes], bool]:
         raise InputError("this call has not started.", hint="PUT its arguments first.")
     try:
         with refused_if_stopping():
-            return await call.outbox.after(after)
+            found = await call.outbox.after(after)
     except LookupError as error:
         raise InputError(f"{error}, and not after {after}.", code="bad-request") from error
+    # The token may have been revoked during the wait. A writer is still told what it has stored.
+    if not (call.verb.writes or call.admission.still_holds()):
+        call.close()
+        raise not_admitted()
+    return found
 
 
 def _reply(

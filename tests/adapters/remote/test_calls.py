@@ -121,6 +121,18 @@ def test_write_is_not_run_again_by_a_service_that_has_lost_it(far, memory_store,
     assert (raised.value.code, len(list(memory_store.log()))) == ("call-lost", 1)
 
 
+def test_writer_whose_token_goes_during_its_run_is_not_told_that_nothing_was_stored(
+    far, memory_store, monkeypatch
+):
+    monkeypatch.setattr(limits, "POLL_SECONDS", 0.01)
+    _, may_go_on = hold_up_commits(memory_store, monkeypatch)
+    revoked = httpx.Response(401, json={"detail": "revoked.", "code": "unauthorized", "hint": ""})
+    meddle(far, lambda request, send: revoked if request.method == "GET" else send())
+    with pytest.raises(ontopin.InputError, match="may or may not have been stored"):
+        far.sync("hr", people(1))
+    may_go_on.set()
+
+
 def test_interrupt_stops_the_write_before_it_is_passed_on(far, memory_store, monkeypatch):
     _, may_go_on = hold_up_commits(memory_store, monkeypatch)
 

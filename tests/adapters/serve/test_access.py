@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from ontopin.adapters.serve.tokens import Tokens
 from support import files_with, person, staff_catalog
 from support.manual import page, run_page
 from support.serving import DANA, TOKEN, remote, running
+from support.waiting import wait_until
 
 ONLY_READS = {"POST /sparql"}
 
@@ -156,6 +158,21 @@ def test_revoking_a_token_stops_its_load(api, tokens, memory_store, monkeypatch)
     ):
         store.pin_graph([person()])
     assert list(memory_store.log()) == []
+
+
+def test_revoked_follower_is_not_given_the_change_that_it_was_waiting_for(
+    locked, api, tokens, memory_store
+):
+    headers = bearer(tokens.add("copy", read_only=True))
+    following = {"verb": "follow", "arguments": {"wait": True}}
+    call = api.post("/calls", json=following, headers=headers).json()["call"]
+    outbox = locked.app.state.calls._calls[call].outbox
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(api.get, f"/calls/{call}/events?after=1", headers=headers)
+        wait_until(lambda: outbox._read_count == 1)
+        tokens.revoke("copy")
+        memory_store.pin_object(person())
+        assert waiting.result().status_code == 401
 
 
 def test_a_writes_agent_is_its_tokens_name(locked, tokens, store, cli, monkeypatch, tmp_path):
