@@ -1,14 +1,16 @@
 """Commands for the modeler: `init`, `generate`, `schema diff` and `migrate`."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Unpack
 
 import typer
 
+from ...ontology.errors import InputError, ModelError
 from ...ontology.names import counted, local_name, printable
 from ..options.writes import MigrateOptions
-from ..project.project import Project
+from ..project.project import Project, service_address
 from .checking import EncodingOption
 from .options import JsonOption, ProjectOption, mention_errors, open_store, with_options
 from .outcome import FailedError
@@ -108,6 +110,16 @@ def _print_drift(stored: str, wanted: str) -> None:
         print(f"  {printable(line)}")
 
 
+def _refuse_inside_a_project() -> None:
+    """A service compares its own files, and so would pass whatever has been edited here."""
+    with suppress(ModelError):
+        raise InputError(
+            f"the service at ONTOPIN_URL cannot compare the files of {Project.find().root}.",
+            hint="Add --project DIR for those, or leave that folder to compare the service's own.",
+            code="local-only",
+        )
+
+
 @schema.command("diff", epilog="Example: ontopin schema diff --check")
 def schema_diff(
     start: Annotated[
@@ -132,6 +144,8 @@ def schema_diff(
     """
     if check and start is not None:
         raise typer.BadParameter("--check looks at the stored elements. Leave out FROM and TO.")
+    if end is None and project is None and service_address():
+        _refuse_inside_a_project()
     with open_store(project) as store:
         changes = store.schema_diff(start, end)
     if as_json:

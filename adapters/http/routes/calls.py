@@ -181,6 +181,13 @@ async def _start(request: Request, call: RunningCall, body: bytes, *others: str)
         asked = start.arguments.get("timeout", service.query_seconds)
         is_number = isinstance(asked, int | float)
         start.arguments["timeout"] = min(asked, service.query_seconds) if is_number else asked
+    compares_files = call.verb.name == "schema_diff" and start.arguments.get("end") is None
+    if compares_files and service.model_problem:
+        raise InputError(
+            "the service's model files cannot be used, so there is nothing to compare.",
+            hint="Its log says why.",
+            code="stale-model",
+        )
     if not call.has_started:  # The same request may have come again meanwhile.
         if service.model_problem:
             stale = "the service's model files cannot be used, so this has its last good model."

@@ -304,6 +304,18 @@ def test_worker_is_told_if_the_services_model_is_stale(far, serve, caplog):
     serve.app.state.service.model_problem = "staff.ttl is broken."
     far.pin_object(person())
     assert "its last good model" in caplog.text
+    with pytest.raises(ontopin.InputError, match="nothing to compare"):
+        far.schema_diff()
+    assert far.schema_diff(1, 1) == []
+
+
+def test_schema_diff_does_not_pass_a_projects_files_by_comparing_the_services(
+    api, cli, monkeypatch
+):
+    monkeypatch.setenv("ONTOPIN_URL", url_of(api))
+    assert "No change" in cli("schema", "diff", "--check").stdout
+    Path("ontopin.toml").write_text('namespace = "urn:test"')
+    assert cli.json("schema", "diff", "--check", status=1)["code"] == "local-only"
 
 
 def test_each_worker_is_told_once_that_the_model_is_not_in_force(serve, caplog):
