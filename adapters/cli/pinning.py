@@ -109,20 +109,14 @@ def _tell_what_is_stored(error: BaseException, result: PinResult, as_json: bool)
         advice = " To store the others, add --rejects FILE." if are_all_of_records else ""
         error.add_note(f"{_records(result.rejected)} refused. Nothing was committed.{advice}")
         error.hint = error.hint or advice.strip() or None
-    elif result.commit or isinstance(error, KeyboardInterrupt):
-        error.add_note(_committed(result))
+    elif result.commit:
+        error.add_note(f"The whole run was stored: {summary(result)}.")
+    elif isinstance(error, KeyboardInterrupt) and not hasattr(error, "__notes__"):
+        error.add_note("Nothing was committed.")  # Or a remote store has noted that it cannot tell.
     if as_json and result.commit:
         print_json(result)
     elif as_json and isinstance(error, RefusedError):
         print_json({"rejected": result.rejected, "commit": None})
-
-
-def _committed(result: PinResult) -> str:
-    return (
-        f"The whole run was stored: {summary(result)}."
-        if result.commit
-        else "Nothing was committed."
-    )
 
 
 def _records(count: int) -> str:

@@ -114,12 +114,12 @@ class Call:
         try:
             self._take(self._request("PUT", "", request))
             return self._next_event()
-        except BaseException:
+        except BaseException as error:
             if self.verb.writes and not self._is_out_of_touch:
-                self._stop_write()
+                self._stop_write(error)
             raise
 
-    def _stop_write(self) -> None:
+    def _stop_write(self, cause: BaseException) -> None:
         """Wait to hear whether it was stopped in time, so that the caller is told the truth."""
         try:
             if not self._request("POST", "/stop")["has_started"]:
@@ -131,7 +131,7 @@ class Call:
             if commit := getattr(event.get("result"), "commit", None):
                 _log.warning("it was too late to stop the write, which is commit %s.", commit)
         except (OntopinError, KeyboardInterrupt):
-            _log.warning("the service may yet store this write. `ontopin log` will show it.")
+            cause.add_note("The service may yet store this write. `ontopin log` will show it.")
 
     def _items(self) -> Iterator[Any]:
         try:

@@ -152,6 +152,16 @@ def test_interrupt_stops_the_write_before_it_is_passed_on(far, memory_store, mon
     assert far.pin_object(person()).commit == 1
 
 
+def test_load_that_is_interrupted_twice_does_not_say_that_nothing_was_stored(api, cli, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setenv("ONTOPIN_URL", url_of(api))
+    monkeypatch.setattr(call.Call, "_request", interrupt)
+    detail = cli.json("pin", "-", input="", status=130)["detail"]
+    assert detail.endswith("may yet store this write. `ontopin log` will show it.")
+
+
 def test_upload_past_the_limit_is_refused_before_it_is_sent(far, api, calls, monkeypatch):
     monkeypatch.setattr(calls, "upload_limit", 2**20)
     Path("big.csv").write_bytes(b"x" * (2**20 + 1))
