@@ -1,13 +1,16 @@
 """Keeping what a migration or a merge writes on a held element, so that no fold undoes it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ..ledger.entries import Revision
 from ..ledger.identity import Name
 from ..ledger.marks import Mark, Marks, standing
+from ..ledger.spans import outside, union
 from ..ledger.timeline import timeline_after
-from .correcting import add_corrections
+from .correcting import Edit, add_corrections
 from .corrections import Lasting
+from .facts import erased_in
+from .fold import Fold
 from .folding import Folder, edits_for
 from .sources import SOURCE_TOPICS, Sources, has_sources
 
@@ -21,12 +24,23 @@ def kept(revision: Revision, marks: Marks, folder: Folder, lasting: Lasting) -> 
     if not sources.is_held:
         return revision
     count = len(sources.corrections)
+    folded = folder.fold(sources)
     edits = edits_for(timeline_after(revision), sources, spans[-1].content, lasting)
-    add_corrections(sources, folder.fold(sources), edits, folder.catalog)
+    if not revision.history:
+        edits = _besides_erased(edits, folded)
+    add_corrections(sources, folded, edits, folder.catalog)
     if len(sources.corrections) == count:
         return revision
     by_key = {mark.key: mark for mark in (*revision.marks, *sources.marks(revision.writes))}
     return revision._replace(marks=list(by_key.values()))
+
+
+def _besides_erased(edits: Iterable[Edit], folded: Fold) -> Iterator[Edit]:
+    """A successor is absent where its predecessor's version was erased, but nobody ended it."""
+    erased = union(piece[:2] for piece in folded.pieces if erased_in(piece.facts))
+    for edit in edits:
+        for start, end in outside([] if edit.facts else erased, edit.start, edit.end):
+            yield edit._replace(start=start, end=end)
 
 
 def inherited(sources: Sources, heir: Revision, folder: Folder) -> Sequence[Mark]:

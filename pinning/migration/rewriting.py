@@ -34,11 +34,11 @@ from ..ledger.entries import Entry, History, Revision, Write, moment
 from ..ledger.erasures import erased_retraction
 from ..ledger.marks import Marks
 from ..ledger.records import Incoming
-from ..ledger.timeline import Cover, Stretch, Timeline, moved_to
+from ..ledger.timeline import Cover, Stretch, Timeline
 from ..pinner import Pinner
 from ..ports.plans import Plans
 from ..read.ledger import Ledger
-from ..read.migrations import is_by_migration
+from ..read.migrations import is_by_migration, is_moved_by_migration
 from .drafts import believed_stretches, version_iri
 from .moves import MovedElements, successor_of
 from .scripts import Script
@@ -196,14 +196,11 @@ class Rewriting:
             _Element(self._folder, history, marks.get(key, []), key, drafts.get(key))
             for key, history in histories.items()
             if (len(history) > 1 or has_sources(marks.get(key, [])))
-            and not (erased_retraction(history) or self._has_moved(history))
+            and not (erased_retraction(history) or is_moved_by_migration(self._ledger, history))
         ]
         elements = [element for element in elements if element.sources.name]
         self._read([question for element in elements for question in self._ask(element)])
         return [self._revision(element) for element in elements]
-
-    def _has_moved(self, history: History) -> bool:
-        return bool(moved_to(history)) and is_by_migration(self._ledger, history[-1])
 
     def _revision(self, element: _Element) -> Revision:
         sources = element.sources

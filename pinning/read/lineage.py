@@ -12,7 +12,7 @@ from pydantic import AwareDatetime, Field
 
 from ...ontology.errors import InputError, NotFoundError
 from ...ontology.names import quoted
-from ..ledger.commits import MIGRATE, Frozen, ProvenanceStamp, Source
+from ..ledger.commits import Frozen, ProvenanceStamp, Source
 from ..ledger.elements import Erasure
 from ..ledger.entries import Entry, History, moment
 from ..ledger.identity import VersionName, identity_hash, version_named
@@ -21,6 +21,7 @@ from .display_names import DisplayNames
 from .fates import Fates
 from .finding import find
 from .ledger import KnownAt, Ledger, Point
+from .migrations import is_moved_by_migration
 
 Direction: TypeAlias = Literal["upstream", "downstream"]
 Relation: TypeAlias = Literal["derived_from", "source", "agent", "binds"]
@@ -348,7 +349,7 @@ class _LineageWalker:
     def _heirs(self, entry: Entry, history: History) -> Iterator[Entry]:
         """If a migration has moved its element, the successor's versions that took its place."""
         migration = self._ledger.commit(history[-1].commit)
-        if (successor := moved_to(history)) and migration.provenance.activity == MIGRATE:
+        if (successor := moved_to(history)) and is_moved_by_migration(self._ledger, history):
             for heir in self._history(identity_hash(successor)):
                 overlaps = heir.valid_from < entry.valid_to and entry.valid_from < heir.valid_to
                 if overlaps and self._ledger.commit(heir.commit).run == migration.run:

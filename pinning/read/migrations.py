@@ -93,4 +93,14 @@ def is_displaced(history: History, ledger: Ledger) -> bool:
     element that a migration moved, it comes back when a row is about it again."""
     if not moved_to(history) or history[-1].origin or history[-1].content.payload.is_erased:
         return False
-    return ledger.commit(history[-1].commit).provenance.activity != MIGRATE
+    return not is_moved_by_migration(ledger, history)
+
+
+def is_moved_by_migration(ledger: Ledger, history: History) -> bool:
+    """Also if the migration was reverted, and that revert was reverted in turn."""
+    if not moved_to(history):
+        return False
+    commit = ledger.commit(history[-1].commit)
+    while commit.reverts:
+        commit = ledger.commit(commit.reverts)
+    return commit.provenance.activity == MIGRATE

@@ -12,10 +12,16 @@ from ..ledger.commits import MIGRATE, Commit
 from ..ledger.display import display_name
 from ..ledger.entries import Content, Entry, History
 from ..ledger.marks import REWRITES
-from ..ledger.timeline import Cover, Timeline, moved_to
+from ..ledger.timeline import Cover, Timeline
 from ..pins.element import ElementPlan
 from ..read.ledger import Ledger
-from ..read.migrations import before_migrations, script_of, scripts_key, standing_migrations
+from ..read.migrations import (
+    before_migrations,
+    is_moved_by_migration,
+    script_of,
+    scripts_key,
+    standing_migrations,
+)
 
 
 class LaterMigrations:
@@ -56,7 +62,7 @@ class LaterMigrations:
             raise _revert_first(problem, later[-1].run)
 
     def refuse_if_moved(self, history: History) -> None:
-        if moved_to(history) and any(history[-1].commit == each.commit for each in self._later):
+        if is_moved_by_migration(self._ledger, history) and history[-1].commit > self._first.commit:
             name, commit = (
                 display_name(history[0], self._ledger.catalog.namespace),
                 history[-1].commit,

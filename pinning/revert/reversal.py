@@ -6,6 +6,7 @@ from itertools import pairwise
 from ..feeds.sources import SOURCE_TOPICS, said_again
 from ..ledger.contents import converted, in_names_of
 from ..ledger.entries import FUTURE, PAST, Content, Entry, Write
+from ..ledger.erasures import erased_retraction
 from ..ledger.marks import CONFIRMED, Mark
 from ..ledger.timeline import Cover, Timeline, is_retracted
 from ..pins.element import Catalogs, ElementPlan, Span, confirmations, ending, within
@@ -78,8 +79,7 @@ class Reversal:
     def _restore_entries(self) -> None:
         plan = self._plan
         if is_retracted(plan.history) and self._before.last_starting_before() is None:
-            # Only a retraction that the run itself made is lifted.
-            if plan.history[-1].commit in self._commits and not is_retracted(self._earlier):
+            if self._lifts_retraction:
                 plan.force(ending(plan.history[-1], PAST, FUTURE))
             return
         restorable = Timeline[Span](self._earlier)
@@ -107,8 +107,17 @@ class Reversal:
         if is_retracted(self._earlier):
             for write in retraction(plan.history):
                 plan.force(write._replace(derived_from=self._earlier[-1].derived_from))
+        elif self._lifts_retraction:
+            plan.force(ending(self._written[-1], PAST, FUTURE))
         else:
             plan.add(ending(self._written[-1], PAST, FUTURE))
+
+    @property
+    def _lifts_retraction(self) -> bool:
+        """Only one that the run itself made is lifted, and none that an erasure has made final."""
+        history = self._plan.history
+        is_own = is_retracted(history) and history[-1].commit in self._commits
+        return is_own and not (is_retracted(self._earlier) or erased_retraction(history))
 
     def _reassert(self, write: Write) -> None:
         """Over all of its former stretch that still has its values, so that it is one again."""

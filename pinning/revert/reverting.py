@@ -21,7 +21,7 @@ from ..ledger.entries import Revision, time_text
 from ..ledger.erasures import erased_retraction
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.marks import CORRECTION, EXTRACT, FEED, MATCH, MATCHING, PREFERENCE, Mark
-from ..ledger.timeline import Timeline, is_retracted
+from ..ledger.timeline import Timeline, is_retracted, moved_to
 from ..matching.keys import stored_keys
 from ..matching.moves import Moves, moves_since, read_match
 from ..matching.refolding import Rematching
@@ -269,9 +269,12 @@ class Revert(Rematching):
             for mark in sources.marks(plan.writes):
                 plan.mark(mark)
             return
-        has_retracted = is_retracted(plan.history) and plan.history[-1].commit in self._numbers
+        ours = [entry for entry in plan.history if entry.commit in self._numbers]
+        has_retracted = is_retracted(ours) and is_retracted(plan.history)
         if erased_retraction(plan.history):
             self._warn_if_erased(plan)
+        elif has_retracted and ours[-1] != plan.history[-1] and not moved_to(ours):
+            self._refuse_if_changed_since(plan, self._reversal(plan))
         self._refold(plan, sources, revive=has_retracted and not erased_retraction(plan.history))
 
     def _restore_entries(self, plan: ElementPlan, reversal: Reversal) -> None:
