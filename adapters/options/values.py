@@ -1,6 +1,7 @@
 """The types of value that several verbs take."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime, tzinfo
 from io import TextIOBase
@@ -112,11 +113,19 @@ def sources_in(given: Any) -> tuple[Source, ...]:
     return tuple(dict.fromkeys(map(source_of, listed)))
 
 
+_WITH_PASSWORD = re.compile(r"[^/?#]*//[^/?#:@]*:[^/?#]+@")
+
+
 def source_of(given: object) -> Source:
-    if isinstance(given, Source):
-        return given
-    if isinstance(given, str) and is_iri(given):
-        return Source(iri=given)
+    if isinstance(given, Source) or (isinstance(given, str) and is_iri(given)):
+        source = given if isinstance(given, Source) else Source(iri=given)
+        if _WITH_PASSWORD.match(source.iri):
+            raise InputError(
+                "source: its address holds a password, which the ledger would keep for ever.",
+                hint="Leave the password out, as in postgres://user@host/hr.",
+                code="bad-argument",
+            )
+        return source
     raise InputError(
         f"source: {quoted(given)} is not an IRI.",
         hint="Write one like https://example.org/hr or urn:hr.",

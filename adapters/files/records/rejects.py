@@ -119,7 +119,7 @@ def rejects_file(
     format = format_named(path.suffix) or "jsonl"
     is_table = format in ("csv", "tsv")
     is_packed = path.suffix.lower().removeprefix(".") in ENDINGS
-    if is_packed or not (is_table or format in ("jsonl", "json")):
+    if is_packed or str(path) == "-" or not (is_table or format in ("jsonl", "json")):
         raise InputError(
             f"{path}: rejects cannot be written in this format.",
             hint="Give --rejects a name that ends in .jsonl, .csv or .tsv.",

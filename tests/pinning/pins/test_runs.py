@@ -150,6 +150,13 @@ def test_a_source_that_is_no_iri_is_refused(memory_store):
         memory_store.pin_object(person(), sources=["my file"])
 
 
+def test_a_source_with_a_password_is_refused_and_not_shown(memory_store):
+    with pytest.raises(ontopin.InputError, match="holds a password") as refused:
+        memory_store.pin_object(person(), sources="postgres://hr:hunter2@db/hr")
+    assert "hunter2" not in str(refused.value)
+    assert memory_store.pin_object(person(), sources="postgres://hr@db:5432/a@b").version == 1
+
+
 def test_the_change_feed_goes_on_from_a_cursor(store):
     store.pin_graph([person(str(number)) for number in range(4)], batch_size=1)
     feed = store.log(after=1, limit=2)
