@@ -26,6 +26,7 @@ hypothesis.settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--kills", type=int, default=6, help="How many kills test_kills.py makes.")
+    parser.addoption("--seeds", type=int, help="How many seeds test_whole_store.py plays.")
 
 
 @pytest.fixture(scope="session", autouse=True)
