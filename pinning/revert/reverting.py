@@ -270,10 +270,10 @@ class Revert(Rematching):
                 plan.mark(mark)
             return
         ours = [entry for entry in plan.history if entry.commit in self._numbers]
-        has_retracted = is_retracted(ours) and is_retracted(plan.history)
+        has_retracted = is_retracted(ours) and is_retracted(plan.history) and not moved_to(ours)
         if erased_retraction(plan.history):
             self._warn_if_erased(plan)
-        elif has_retracted and ours[-1] != plan.history[-1] and not moved_to(ours):
+        elif has_retracted:
             self._refuse_if_changed_since(plan, self._reversal(plan))
         self._refold(plan, sources, revive=has_retracted and not erased_retraction(plan.history))
 

@@ -264,6 +264,10 @@ def test_a_retraction_stands_above_the_feeds_until_it_is_reverted(store):
     retraction = store.retract("Person/dana")
     store.prefer("b", "a")
     assert timeline(store) == []
+    lifting = store.revert(retraction.commit)
+    assert timeline(store) == [("elm", 2020, None)]
+    store.revert(lifting.commit)
+    assert timeline(store) == []
     store.revert(retraction.commit)
     assert timeline(store) == [("elm", 2020, None)]
 

@@ -389,3 +389,69 @@ def test_a_script_counts_as_applied_while_its_run_stands_even_if_it_changed_noth
     store.revert(redoing)
     store.migrate(script())
     assert believed(store) == [("NEW-6", 2020, None)]
+
+
+NEW_IDS = "def migrate(record): record['id'] += '2'"
+
+
+def emails(store, id="dana"):
+    return [values for values, _, _ in merged(timeline(store, f"Person/{id}"))]
+
+
+def test_a_script_is_reverted_after_a_later_migration_has_been(store, script):
+    sync(store, "hr", 2020, email("5"))
+    first = store.migrate(script()).commit
+    store.revert(store.migrate(script(NEW_IDS, "ids.py")).commit)
+    store.revert(first)
+    assert emails(store) == ["5"]
+
+
+def test_a_row_that_is_matched_back_brings_what_scripts_made_of_it_meanwhile(store, script):
+    sync(store, "hr", 2020, row(None))
+    sync(store, "crm", 2021, email("5", id="c"), match="phone")
+    store.migrate(script())
+    sync(store, "crm", 2020, email("5", id="c"))
+    match = store.match("crm", "c", "Person/dana").commit
+    migration = store.migrate(script(), again=True).commit
+    store.revert(match)
+    assert emails(store, "crm:c") == ["NEW-NEW-5"]
+    with pytest.raises(ontopin.RefusedError, match="since been matched"):
+        store.revert(migration)
+
+
+def test_an_old_id_stays_closed_if_its_migration_is_reverted_and_restored(store, script):
+    sync(store, "hr", 2020, email("5"))
+    store.revert(store.revert(store.migrate(script(NEW_IDS)).commit).commit)
+    with pytest.raises(ontopin.RefusedError, match="it was moved"):
+        sync(store, "hr", 2021, email("6"))
+
+
+def test_a_successor_is_back_once_the_feed_with_its_erased_value_is_gone(store, script):
+    sync(store, "hr", 2020, row("tea"))
+    sync(store, "it", 2021, email("secret"), patch=True)
+    store.erase("Person/dana", "Leaked", version=2, property="email")
+    store.migrate(script(NEW_IDS))
+    store.revert(feed="it")
+    assert merged(timeline(store, "Person/dana2")) == [("tea", 2020, None)]
+
+
+def test_a_reverted_move_opens_the_old_id_though_all_its_values_are_erased(store, script):
+    store.pin_object(email("secret"))
+    migration = store.migrate(script(NEW_IDS)).commit
+    store.erase("Person/dana2", "Leaked", version=1)
+    store.revert(migration)
+    assert store.pin_object(email("5", 2020)).properties == {"email": "5"}
+
+
+def test_a_merge_refuses_values_of_the_datatype_that_we_have_left(tmp_path):
+    def store_of(datatype, id):
+        model = f"{MODEL} :size rdfs:domain :Person ; rdfs:range xsd:{datatype} ."
+        store = ontopin.PinStore(catalog_from(model), clock=Clock(), agent=id)
+        store.pin_object(row(None, id=id, size="5"))
+        return store
+
+    ours = store_of("integer", "ours")
+    store_of("string", "theirs").export_bundle(tmp_path / "theirs.jsonl")
+    with pytest.raises(ontopin.RefusedError, match="another model's datatype"):
+        ours.import_bundle(tmp_path / "theirs.jsonl")
+    assert len(list(ours.log())) == 1
