@@ -1,6 +1,9 @@
 """Time load, check and generate on synthetic models, against rdflib's time to parse them.
 
 Run as `python benchmarks/generate.py [CLASSES...]`. It exits 1 if a target is missed.
+
+A bare model has few triples to parse, but gives as many generated classes as a full one. So
+rdflib's time is a yardstick only for the full model, and the bare one must be no slower.
 """
 
 import gc
@@ -103,7 +106,8 @@ def measure(classes, is_bare):
     return map(min, zip(*runs, strict=True))
 
 
-def misses_a_target(sizes, is_bare):
+def report(sizes, is_bare):
+    """The times at the largest size, and how much the time per class grew up to it."""
     print(f"\n{'Bare' if is_bare else 'Full'} model")
     print("classes  rdflib parse  load + check + generate  ratio")
     per_class = []
@@ -113,9 +117,19 @@ def misses_a_target(sizes, is_bare):
         print(f"{classes:7,} {parse:11.2f} s {ours:22.2f} s {ours / parse:6.1f}")
     growth = per_class[-1] / per_class[0]
     print(f"Time per class grew {growth:.2f} times.")
-    return ours / parse > MOST_TIMES_RDFLIB or growth > MOST_GROWTH_PER_CLASS
+    return parse, ours, growth
+
+
+def main(sizes):
+    parse, full, full_growth = report(sizes, is_bare=False)
+    _, bare, bare_growth = report(sizes, is_bare=True)
+    if full > MOST_TIMES_RDFLIB * parse:
+        sys.exit(f"The full model took over {MOST_TIMES_RDFLIB} times as long as parsing it.")
+    if bare > full:
+        sys.exit("The bare model took longer than the full one.")
+    if max(full_growth, bare_growth) > MOST_GROWTH_PER_CLASS:
+        sys.exit(f"The time per class grew over {MOST_GROWTH_PER_CLASS} times.")
 
 
 if __name__ == "__main__":
-    sizes = [int(size) for size in sys.argv[1:]] or [400, 4000]
-    sys.exit(sum(misses_a_target(sizes, is_bare) for is_bare in (False, True)) > 0)
+    main([int(size) for size in sys.argv[1:]] or [400, 4000])
