@@ -106,7 +106,7 @@ def measure(size, commits, backend):
             store.pin_object(job(n, salary))
             after.append(timed(store, n, salary))
         past = timed(store, 0, 1, known_at=loaded, valid_at="2018-06-01")
-        files = {f.stat().st_ino: f.stat().st_size for f in folder.glob("sparql/view-*/*")}
+        files = {f.stat().st_ino: f.stat().st_size for f in folder.glob("read-model/**/*")}
         start = time.perf_counter()
         assert store.sparql(SEES_EVERYTHING).boolean
         whole = time.perf_counter() - start

@@ -17,10 +17,9 @@ from typing import NamedTuple
 import ontopin
 
 sys.path.insert(0, str(Path(__file__).with_name("store")))
-from project import THIS_ENVIRONMENT, fresh_project, install_release
+from project import RELEASE, THIS_ENVIRONMENT, fresh_project, install_release
 from workload import ONTOLOGY, SHAPES, expect, report, write_lines
 
-LAST_RELEASE = "71381fb"
 EXTRACTS = 300
 
 
@@ -64,7 +63,7 @@ def bundle_bytes(size, folder):
 
 
 def disk_bytes(size, folder):
-    install_release(folder / "release", LAST_RELEASE)
+    install_release(folder / "release")
     extract = write_lines(folder / "reports.jsonl", map(report, range(size)))
     sizes = []
     for environment in folder / "release", THIS_ENVIRONMENT:
@@ -73,7 +72,7 @@ def disk_bytes(size, folder):
             sizes.append(project.database_bytes())
     print(
         f"A first extract of {size:,} Reports takes {sizes[1] / 1e6:.0f} MB of database, "
-        f"{sizes[1] / sizes[0]:.3f} times as much as in release {LAST_RELEASE}."
+        f"{sizes[1] / sizes[0]:.3f} times as much as in release {RELEASE}."
     )
 
 

@@ -27,7 +27,13 @@ class Measure(Enum):
     SMALL_SYNC = "A sync of 1,000 rows", Unit.TIME
     CHANGE = "Change a tenth", Unit.RATE
     FIRST_QUERY = "The first query about the state", Unit.TIME
-    QUERY_CACHE = "That query's cache on disk", Unit.SIZE
+    EARLIER_QUERY = "The same at an earlier commit", Unit.TIME
+    PROVENANCE_QUERY = "The first provenance query, about every report", Unit.TIME
+    SELECTIVE_QUERY = "The first provenance query, about one report", Unit.TIME
+    QUERY_OVER_TIME = "A query over time", Unit.TIME
+    FIRST_SEARCH = "`serve` started for the first time, until search works", Unit.TIME
+    SEARCH_AFTER_RESTART = "`serve` restarted, until search works", Unit.TIME
+    QUERY_CACHE = "The caches on disk after the first query", Unit.SIZE
     POINT_READ = "A point read", Unit.TIME
     GET_COMMAND = "`ontopin get`, as a command", Unit.TIME
     PAST_SNAPSHOT = "A past snapshot", Unit.TIME

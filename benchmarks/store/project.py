@@ -1,28 +1,34 @@
 """A throwaway ontopin project, driven from the command line as a user would drive it."""
 
 import json
+import secrets
+import socket
+import subprocess
 import sys
+import time
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from shutil import rmtree
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import httpx
 import psutil
 
-from measuring import Finished, bytes_in, run
+from measuring import ENVIRONMENT, Finished, bytes_in, run
 from workload import CHECKOUT, ONTOLOGY, OWNERS, SHAPES, expect, people, write_lines
 
-RELEASE = "66bd1b3"
+RELEASE = "71381fb"
 THIS_ENVIRONMENT = Path(sys.prefix)
+_STILL_INDEXING = "is being indexed"
 
 
-def install_release(environment: Path, release: str = RELEASE) -> None:
+def install_release(environment: Path) -> None:
     """From this repository's history, for this Python, unless it is there already."""
     if (environment / "bin" / "ontopin").exists():
         return
-    source = f"git+{CHECKOUT.as_uri()}@{release}"
+    source = f"git+{CHECKOUT.as_uri()}@{RELEASE}"
     run(["uv", "venv", "--python", sys.executable, environment], CHECKOUT)
     run(["uv", "pip", "install", "--compile-bytecode", "--python", environment, source], CHECKOUT)
 
@@ -74,8 +80,51 @@ class Project:
         assert self._server, "it has been started"
         return sum(self._server.cpu_times()[:2])
 
+    def query(self, text: str, *options: object) -> tuple[list[dict[str, str]], Finished]:
+        """The rows, with each value as text."""
+        finished = self.ontopin("sparql", text, "--json", *options)
+        rows = json.loads(finished.output)["results"]["bindings"]
+        return [{name: term["value"] for name, term in row.items()} for row in rows], finished
+
+    def drop_query_caches(self) -> None:
+        """Leave only what writing made, so that the next query is a first one again."""
+        state = self.folder / ".ontopin"
+        for path in *state.glob("sparql"), *state.glob("read-model/*/"):
+            rmtree(path)
+
     def query_cache_bytes(self) -> int:
-        return bytes_in(self.folder / ".ontopin" / "sparql")
+        state = self.folder / ".ontopin"
+        return sum(map(bytes_in, [*state.glob("sparql"), *state.glob("read-model")]))
+
+    def seconds_to_search(self, words: str, wanted: str) -> float:
+        """From the start of `serve` until the explorer's search has found something."""
+        (token_file := self.folder / "token").write_text(token := secrets.token_hex(32))
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        command = [self._programs / "ontopin", "serve", "--port", str(port)]
+        web = httpx.Client(auth=("", token), timeout=600, trust_env=False)
+        address = f"http://127.0.0.1:{port}/explore/elements"
+        start, page = time.perf_counter(), _STILL_INDEXING
+        with (
+            web,
+            subprocess.Popen(
+                [*command, "--token-file", token_file],
+                cwd=self.folder,
+                env=ENVIRONMENT,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            ) as server,
+        ):
+            try:
+                while _STILL_INDEXING in page and server.poll() is None:
+                    time.sleep(0.02)
+                    with suppress(httpx.ConnectError):
+                        page = web.get(address, params={"q": words}).raise_for_status().text
+                seconds = time.perf_counter() - start
+            finally:
+                server.terminate()
+        expect(wanted if wanted in page else page, wanted)
+        return seconds
 
     def database_bytes(self) -> int:
         """Stops the server first, which deletes its write-ahead log."""

@@ -17,26 +17,35 @@ class Comparison(NamedTuple):
     contender: str
     theirs: Measure
     note: str = ""
+    target: float | None = None
+    """The least ratio that is aimed at, with 100,000 reports."""
 
 
-def _with_release(*measures: Measure) -> list[Comparison]:
-    return [Comparison(measure, RELEASE_NAME, measure) for measure in measures]
+def _with_release(*measures: Measure, target: float | None = None) -> list[Comparison]:
+    return [Comparison(measure, RELEASE_NAME, measure, target=target) for measure in measures]
 
 
 _COMPARISONS = [
-    *_with_release(Measure.RECORD),
-    Comparison(Measure.RECORD, FLUREE_NAME, Measure.RECORD, ", with its indexing"),
+    *_with_release(Measure.FIRST_QUERY, target=3),
+    *_with_release(Measure.EARLIER_QUERY, target=2),
+    *_with_release(Measure.PROVENANCE_QUERY, Measure.SELECTIVE_QUERY, target=5),
+    *_with_release(Measure.QUERY_OVER_TIME, target=3),
+    *_with_release(Measure.SEARCH_AFTER_RESTART, target=10),
+    *_with_release(Measure.RECORD, target=1.25),
+    Comparison(Measure.RECORD, FLUREE_NAME, Measure.RECORD, ", with its indexing", 1),
     Comparison(Measure.RECORD, FLUREE_NAME, Measure.RECORD_DEFERRED, ", without its indexing"),
     Comparison(
-        Measure.RECORD_DEFERRED, FLUREE_NAME, Measure.RECORD_DEFERRED, ", without its indexing"
+        Measure.RECORD_DEFERRED,
+        FLUREE_NAME,
+        Measure.RECORD_DEFERRED,
+        ", without its indexing",
+        0.85,
     ),
-    *_with_release(Measure.PIN_AGAIN),
+    *_with_release(Measure.PIN_AGAIN, Measure.CHANGE, Measure.POINT_READ, target=0.9),
     Comparison(Measure.SYNC_AGAIN, RELEASE_NAME, Measure.PIN_AGAIN, ", by `pin`"),
     *_with_release(
-        Measure.CHANGE,
-        Measure.FIRST_QUERY,
+        Measure.FIRST_SEARCH,
         Measure.QUERY_CACHE,
-        Measure.POINT_READ,
         Measure.GET_COMMAND,
         Measure.PAST_SNAPSHOT,
         Measure.WRITE_MEMORY,
@@ -59,7 +68,8 @@ def print_figures(columns: Mapping[str, Samples]) -> None:
 def print_ratios(contenders: Mapping[str, Samples]) -> None:
     """Only of what both sides have run."""
     if rows := list(_ratio_rows(contenders)):
-        _print_table([CHECKOUT_NAME, "Against", "Ratio of the medians", "Run by run"], rows)
+        header = [CHECKOUT_NAME, "Against", "Ratio of the medians", "Run by run", "Target"]
+        _print_table(header, rows)
 
 
 def print_growth(small: Samples, large: Samples) -> None:
@@ -71,6 +81,7 @@ def print_growth(small: Samples, large: Samples) -> None:
     rows = [
         ["Recording one record", growth(Measure.RECORD)],
         [Measure.POINT_READ.label, growth(Measure.POINT_READ)],
+        [Measure.SELECTIVE_QUERY.label, growth(Measure.SELECTIVE_QUERY)],
         [Measure.SMALL_SYNC.label, growth(Measure.SMALL_SYNC)],
     ]
     _print_table(["Work", "In ten times the store, it takes"], rows)
@@ -89,7 +100,7 @@ def _ratio_rows(contenders: Mapping[str, Samples]) -> Iterator[Row]:
         ours = contenders.get(CHECKOUT_NAME, {}).get(comparison.ours)
         theirs = contenders.get(comparison.contender, {}).get(comparison.theirs)
         if ours and theirs:
-            unit = comparison.ours.unit
+            unit, target = comparison.ours.unit, comparison.target
             overall = _ratio(unit, statistics.median(ours), statistics.median(theirs))
             by_run = [_ratio(unit, *pair) for pair in zip(ours, theirs, strict=True)]
             yield [
@@ -97,6 +108,7 @@ def _ratio_rows(contenders: Mapping[str, Samples]) -> Iterator[Row]:
                 comparison.contender + comparison.note,
                 f"{overall:.2f} times as {'large' if unit is Unit.SIZE else 'fast'}",
                 _spread(by_run, "{:.2f}".format),
+                f"{target:g}, {'met' if overall >= target else 'missed'}" if target else "",
             ]
 
 

@@ -21,6 +21,16 @@ STATE_QUERY = f"""PREFIX : <{NAMESPACE}>
 SELECT ?name ?status (COUNT(*) AS ?reports)
 WHERE {{ ?report :status ?status ; :owner ?owner . ?owner :name ?name }}
 GROUP BY ?name ?status"""
+PROVENANCE_QUERY = f"""PREFIX : <{NAMESPACE}>
+SELECT ?status ?agent (COUNT(*) AS ?reports)
+WHERE {{ ?report :status ?status ; pin:believedVersion/prov:wasAttributedTo/rdfs:label ?agent }}
+GROUP BY ?status ?agent"""
+SELECTIVE_QUERY = f"""PREFIX : <{NAMESPACE}>
+SELECT ?size ?status ?agent
+WHERE {{ <%s> :size ?size ; :status ?status ;
+    pin:believedVersion/prov:wasAttributedTo/rdfs:label ?agent }}"""
+STATUS_QUERY = f"""PREFIX : <{NAMESPACE}>
+SELECT ?status (COUNT(*) AS ?reports) WHERE {{ ?report :status ?status }} GROUP BY ?status"""
 
 Record = dict[str, Any]
 
@@ -63,9 +73,9 @@ def sampled(size: int, count: int, seed: int = 0) -> list[int]:
     return random.Random(seed).sample(numbers, min(count, len(numbers)))
 
 
-def state_answer(size: int) -> Counter[tuple[str, str]]:
-    """The answer to STATE_QUERY once a tenth has changed."""
-    active = changed(size)
+def state_answer(size: int, is_changed: bool = True) -> Counter[tuple[str, str]]:
+    """The answer to STATE_QUERY before or after a tenth has changed."""
+    active = changed(size) if is_changed else ()
     return Counter(
         (f"Person {n % OWNERS}", "active" if n in active else "draft") for n in range(size)
     )
