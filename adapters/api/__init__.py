@@ -3,12 +3,17 @@
 A module that only some methods need is imported inside them, so that `ontopin get` starts quickly.
 """
 
+from typing import TYPE_CHECKING
+
 from ...pinning.checks.model_choice import Models
 from ...pinning.read.ledger import Ledger
 from .proving import Proving
 from .reading import Reading
 from .upkeep import Upkeep
 from .writing import Writing
+
+if TYPE_CHECKING:
+    from ..read_model.model import ReadModel
 
 
 class PinStore(Writing, Reading, Upkeep, Proving):
@@ -41,6 +46,10 @@ class PinStore(Writing, Reading, Upkeep, Proving):
 def ledger_of(store: PinStore) -> Ledger:
     """The store's ledger, for adapters such as the explorer that need more than the verbs give."""
     return store._ledger  # pyright: ignore[reportPrivateUsage]
+
+
+def read_model_of(store: PinStore) -> "ReadModel":
+    return store._read_model  # pyright: ignore[reportPrivateUsage]
 
 
 def models_of(store: PinStore) -> Models:

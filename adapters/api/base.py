@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
-from threading import Lock
+from threading import RLock
 from typing import TYPE_CHECKING, Annotated, Self, TypeVar
 
 from pydantic import ValidationError
@@ -32,6 +32,7 @@ from .caller import current_caller
 
 if TYPE_CHECKING:
     from ...pinning.pinner import Pinner
+    from ..read_model.model import ReadModel
     from ..sparql.engine import Engine
 
 _Answer = TypeVar("_Answer")
@@ -71,7 +72,8 @@ class StoreBase:
         self._strictness = Strictness(strict)
         self._wait_seconds = wait_seconds
         self._engine: Engine | None = None
-        self._engine_lock = Lock()
+        self._opened_read_model: ReadModel | None = None
+        self._opening = RLock()
 
     def __enter__(self) -> Self:
         return self
@@ -83,7 +85,17 @@ class StoreBase:
         """Release the store's connections and query workers."""
         if self._engine:
             self._engine.close()
+        if self._opened_read_model:
+            self._opened_read_model.close()
         self._backend.close()
+
+    @property
+    def _read_model(self) -> "ReadModel":
+        from ..read_model.model import ReadModel
+
+        with self._opening:
+            self._opened_read_model = self._opened_read_model or ReadModel(self._cache_folder)
+            return self._opened_read_model
 
     def _point(self, options: PointOptions) -> tuple[Ledger, Point]:
         """The point that a read asks about, and the ledger under the model that it is to use."""
@@ -110,6 +122,7 @@ class StoreBase:
             indexes.open_values,
             strictness=self._strictness,
             wait_seconds=self._wait_seconds,
+            offer=self._read_model.offer if self._cache_folder else None,
         )
         return Pinner(gate, temporary_stage, indexes.open_members, carried_over)
 
@@ -117,10 +130,11 @@ class StoreBase:
         from ...pinning.gate.turns import BusyError
         from ..erasure.copies import remove_copies
 
-        if self._engine:
-            self._engine.drop_erased_text()
         try:
             with self._pinner.gate.turn(self._stamp("erase", {})):
+                self._read_model.drop_erased_text(self._ledger)
+                if self._engine:
+                    self._engine.drop_erased_text()
                 remove_copies(self._ledger, self._backend, self._cache_folder)
         except BusyError as error:
             problem = f"the erasure is stored, but its text may still be in files: {error.problem}"

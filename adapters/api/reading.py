@@ -280,8 +280,8 @@ class Reading(StoreBase):
         from ..sparql.process import Patience
         from ..sparql.span import span_of
 
-        with self._engine_lock:
-            engine = self._engine = self._engine or Engine(self._ledger, self._cache_folder)
+        with self._opening:
+            engine = self._engine = self._engine or Engine(self._read_model)
         valid_at, all_time = options.get("valid_at"), bool(options.get("all_time"))
         ledger, point = self._point(options)
         if ledger.catalog.edition == 1:  # What the second edition left unread entails nothing.

@@ -1,17 +1,16 @@
 """Runs each query in a worker process, on the right view, within time and memory limits."""
 
-import sqlite3
 import weakref
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from shutil import rmtree
-from tempfile import mkdtemp
 from threading import Lock
 
-from ...ontology.errors import BackendError
 from ...pinning.read.ledger import Ledger, Point
+from ..read_model.model import ReadModel, store_closed
+from ..read_model.reading import Reading
 from . import limits
+from .over_time.answering import answer_from_excerpt, answer_over_time
 from .preparing import Prepared, prefixes_of, prepared
 from .process import Patience, Worker, WorkerReply
 from .refusals import refusal, timed_out
@@ -24,15 +23,14 @@ _MOST_IDLE_WORKERS = 4
 
 
 class Engine:
-    """Without a folder, the views are kept in a temporary one. Safe to share between threads."""
+    """Safe to share between threads."""
 
-    def __init__(self, ledger: Ledger, cache_folder: Path | None) -> None:
+    def __init__(self, read_model: ReadModel) -> None:
+        self._read_model = read_model
         self._lock = Lock()
         self._idle: list[Worker] = []
         self._workers: set[Worker] = set()
-        temporary = None if cache_folder else mkdtemp(prefix="ontopin-")
-        self._views = Views(ledger, Path(cache_folder or str(temporary)).absolute() / "sparql")
-        self._release = weakref.finalize(self, _release, self._workers, temporary)
+        self._release = weakref.finalize(self, _release, self._workers)
 
     def query(
         self,
@@ -43,10 +41,7 @@ class Engine:
         span: Span | None,
         patience: Patience,
     ) -> QueryResult:
-        """At a point or, with a span, over valid time as it was known at the point.
-
-        `ledger` is the engine's own, under the model that the query is to use.
-        """
+        """At a point or, with a span, over valid time as it was known at the point."""
         self._require_open()
         if not self._workers:
             with self._worker(None):
@@ -54,32 +49,20 @@ class Engine:
         asked = prepared(ledger, query, parameters, point)
         if patience.is_cancelled:
             raise refusal("cancelled")
-        self.drop_erased_text()
-        if span:
-            kind, body = self._over_time(ledger, asked, span, point.known, patience)
-        else:
-            kind, body = self._at_point(ledger, asked, point, patience)
+        kind, body = self._read_model.read(
+            ledger, lambda reading: self._answer(reading, asked, point, span, patience)
+        )
         if kind in ("rows", "boolean", "triples"):
             return QueryResult(kind, body, prefixes_of(ledger.catalog))
         self._require_open()
         if kind == "timeout":
             raise timed_out(patience.seconds, span)
-        if kind == "damaged":
-            raise BackendError(
-                f"the RDF store for queries could not be made: {body.decode()}",
-                hint="See that the disk has room, and that .ontopin can be written.",
-                code="query-cache",
-            )
         raise refusal(kind, body.decode())
 
     def drop_erased_text(self) -> None:
-        """Delete the views made before an erasure, and stop the idle workers that use them."""
-        self._views.drop_those_with_erased_text()
+        """Stop the idle workers whose view has gone with its epoch, or with its model's folder."""
         with self._lock:
-            in_use = [worker.view for worker in self._idle if worker.view]
-        stale = self._views.may_hold_erased_text(in_use)
-        with self._lock:
-            dismissed = [worker for worker in self._idle if worker.view in stale]
+            dismissed = [w for w in self._idle if w.view and not Path(w.view.path).parent.exists()]
             self._idle = [worker for worker in self._idle if worker not in dismissed]
         for worker in dismissed:
             self._dismiss(worker)
@@ -89,45 +72,42 @@ class Engine:
 
     def _require_open(self) -> None:
         if not self._release.alive:
-            raise BackendError(
-                "the store is closed.",
-                hint="Query it inside its `with` block.",
-                code="store-closed",
-            )
+            raise store_closed()
 
-    def _at_point(
-        self, ledger: Ledger, asked: Prepared, point: Point, patience: Patience
+    def _answer(
+        self, reading: Reading, asked: Prepared, point: Point, span: Span | None, patience: Patience
     ) -> WorkerReply:
-        reply, views = WorkerReply("damaged"), self._views.under(ledger)
-        for attempt in range(4):
-            try:
-                view = views.at(point, Scope.needed_by(asked.sight), patience.on_progress)
-                with self._worker(view) as worker:
-                    folder = worker.turn_to(view, self._views)
-                    with worker.watched(patience):
-                        reply = worker.ask(asked.request, folder)
-                    if reply.kind != "damaged":
-                        return reply
-                    worker.close()
-            except (OSError, RuntimeError) as error:
-                reply = WorkerReply("damaged", str(error).encode())
-                # Most likely another process has evicted the view, and the rest are sound.
-                if isinstance(error, FileNotFoundError) and attempt < 2:
-                    continue
-            self._views.clear()
+        self.drop_erased_text()
+        views = Views(reading)
+        if span:
+            with self._worker(None) as worker:
+                folder = views.scratch_folder
+                reply = answer_over_time(
+                    reading, worker, folder, asked, span, point.known, patience
+                )
+        else:
+            reply = self._at_point(reading, views, asked, point, patience)
+        if reply.kind == "damaged":
+            raise OSError(reply.body.decode())
         return reply
 
-    def _over_time(
-        self, ledger: Ledger, asked: Prepared, span: Span, known: int, patience: Patience
+    def _at_point(
+        self, reading: Reading, views: Views, asked: Prepared, point: Point, patience: Patience
     ) -> WorkerReply:
-        from .over_time.answering import answer_over_time
-
-        with self._worker(None) as worker:
-            folder = self._views.scratch_folder
-            try:
-                return answer_over_time(ledger, worker, folder, asked, span, known, patience)
-            except (OSError, sqlite3.OperationalError) as error:
-                return WorkerReply("damaged", str(error).encode())
+        needed, folder = Scope.needed_by(asked.sight), views.scratch_folder
+        view = views.ready(point, needed)
+        if view is None and views.is_store_large:
+            with self._worker(None) as worker:
+                if reply := answer_from_excerpt(reading, worker, folder, asked, point, patience):
+                    return reply
+        view = view or views.at(point, needed, patience.on_progress)
+        with self._worker(view) as worker:
+            copy = worker.turn_to(view, folder)
+            with worker.watched(patience):
+                reply = worker.ask(asked.request, copy)
+            if reply.kind == "damaged":
+                worker.close()
+            return reply
 
     @contextmanager
     def _worker(self, view: View | None) -> Generator[Worker]:
@@ -155,8 +135,6 @@ class Engine:
             self._workers.discard(worker)
 
 
-def _release(workers: set[Worker], temporary: str | None) -> None:
+def _release(workers: set[Worker]) -> None:
     for worker in list(workers):
         worker.close()
-    if temporary:
-        rmtree(temporary, ignore_errors=True)

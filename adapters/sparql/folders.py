@@ -14,6 +14,7 @@ class Scratch:
 
     def __init__(self, parent: Path) -> None:
         parent.mkdir(parents=True, exist_ok=True)
+        _sweep(parent)
         self.path = parent / uuid4().hex
         self._lock = _lock_of(self.path)
         self._lock.acquire()
@@ -23,7 +24,7 @@ class Scratch:
         self._lock.release()
 
 
-def sweep(parent: Path) -> None:
+def _sweep(parent: Path) -> None:
     """Remove what processes that were killed have left behind."""
     for path in parent.glob("*/"):
         if path.is_dir():

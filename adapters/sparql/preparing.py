@@ -29,6 +29,8 @@ _OURS = {"gufo": GUFO.base, "pin": PIN.base, "prov": PROV.base}
 
 
 class Prepared(NamedTuple):
+    tree: Query
+    bindings: Mapping[str, str]
     sight: Sight
     request: dict[str, object]
 
@@ -89,7 +91,7 @@ def prepared(
         "bindings": bindings,
         "relations": relations,
     }
-    return Prepared(sight, request)
+    return Prepared(tree, bindings, sight, request)
 
 
 def _relations_relied_on(catalog: Catalog, query: Query) -> list[str]:

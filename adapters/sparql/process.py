@@ -15,7 +15,7 @@ import orjson
 from ...ontology.errors import BackendError
 from .folders import Scratch
 from .progress import OnProgress
-from .views import View, Views
+from .views import View
 
 _WATCH_SECONDS = 0.05
 
@@ -66,11 +66,11 @@ class Worker:
     def is_alive(self) -> bool:
         return not self._stopped_for and self._process.poll() is None
 
-    def turn_to(self, view: View, views: Views) -> Path:
+    def turn_to(self, view: View, scratch_folder: Path) -> Path:
         if view != self.view or self._copy is None:
             self._drop_copy()
-            self._copy = Scratch(views.scratch_folder)
-            views.copy(view, self._copy.path)
+            self._copy = Scratch(scratch_folder)
+            view.copy_to(self._copy.path)
             self.view = view
         return self._copy.path
 

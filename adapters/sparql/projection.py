@@ -13,20 +13,27 @@ from typing import cast
 import pyoxigraph as ox
 
 from ...ontology.terms import Triple
-from ...ontology.vocabulary import GUFO, PIN, PREFIXES, RDF
+from ...ontology.vocabulary import GUFO, PIN, PREFIXES, PROV, RDF
 from ...pinning.ledger.batching import batches
 from ...pinning.ledger.entries import FUTURE, PAST, Entry, History
 from ...pinning.ledger.identity import identity_hash, version_named
-from ...pinning.ledger.timeline import known_by
-from ...pinning.read.differences import in_batches, touched_between
+from ...pinning.ledger.timeline import believed, known_by
+from ...pinning.read.differences import in_batches
 from ...pinning.read.entailment import Entailment, StatedTriples
-from ...pinning.read.ledger import Ledger, Point
+from ...pinning.read.ledger import Point
 from ..files.records.rdf_text import lines_of, quads_in
+from ..read_model.reading import Reading
 from .loading import Loader, engine_lines, model_lines
+from .plain import PlainElements, lines_in
 from .progress import ElementCounter, OnProgress
 from .prov import Provenance
 from .scope import Scope
-from .sight import Parts
+
+ASKED_ABOUT = frozenset(
+    {GUFO.mediates, GUFO.standsIn}
+    | {PROV.Agent, PROV.wasAssociatedWith, PROV.qualifiedDelegation, PROV.agent}
+)
+"""A move asks the store itself about these terms, so its scope must have them."""
 
 _CUT = struct.Struct("<q32s")
 """A cut: a valid time at which an element's triples may change, with its identity hash."""
@@ -46,7 +53,7 @@ class Move:
 
     def __init__(
         self,
-        ledger: Ledger,
+        reading: Reading,
         folder: Path,
         scope: Scope,
         old: Point,
@@ -56,15 +63,16 @@ class Move:
         self.start, self.end = PAST, FUTURE
         self.elements = ElementCounter(on_progress)
         self.store = ox.Store(folder)
-        self._ledger = ledger
+        self._ledger = ledger = reading.ledger
+        self._entries = reading.entries
         self._scope = scope
-        self._has_provenance = Parts.PROVENANCE in scope.parts
-        self._has_version_graphs = Parts.VERSION_GRAPHS in scope.parts
+        self._has_provenance, self._has_graphs = scope.has_provenance, scope.has_graphs
         self._old, self._new = old, new
         self._entailment = Entailment(ledger, new.known)
-        self._provenance = Provenance(ledger)
+        self._plain = PlainElements(ledger, scope)
+        self._provenance = Provenance(ledger, scope)
         self._loader = Loader(self.store)
-        self._cuts_file = folder / "cuts"
+        self._folder = folder
         self._new_cuts = bytearray()
 
     def close(self) -> None:
@@ -73,20 +81,22 @@ class Move:
     def from_nothing(self, commit: int) -> None:
         self._loader.add(model_lines(self._ledger.catalog))
         self._move_commits(0, commit)
-        histories = self._ledger.scan() if commit else ()
-        self._add_consequences(self._move_element(history)[1] for history in histories)
+        self._add_consequences(self._add_elements(self._ledger.scan() if commit else ()))
         self._finish()
 
     def from_view(self, old_commit: int, new_commit: int, start: int, end: int) -> None:
         """Move a store that is right for `old`, and for all valid times from `start` to `end`."""
         self.start, self.end = start, end
-        touched = touched_between(self._ledger, self._old.known, self._new.known)
+        touched = self._entries.touched_between(old_commit, new_commit)
         if not start <= self._new.valid < end:
-            touched |= self._changed_with_time()
+            touched |= changed_with_time(self._folder, self._old.valid, self._new.valid)
+            self.start, self.end = PAST, FUTURE
+            for time, _ in _cuts_in(self._folder):
+                self._narrow_to(time)
         self._move_commits(old_commit, new_commit)
         stale: set[str] = set()
         for batch in in_batches(self._ledger, touched):
-            stale |= self._stale([self._move_element(history) for history in batch])
+            stale |= self._stale([self._move_element(h) for h in batch if not self._move_plain(h)])
         # Consequences are worked out last, once all that they depend on has moved.
         self._loader.write()
         for batch in in_batches(self._ledger, stale):
@@ -106,40 +116,52 @@ class Move:
             self._remove(gone)
             self._add(come)
 
+    def _add_elements(self, histories: Iterable[History]) -> Iterator[StatedTriples | None]:
+        """Add all but their consequences, and give the statements of those that may have some."""
+        for history in histories:
+            if (lines := self._plain.lines_at(history, self._new)) is None:
+                yield self._move_element(history)[1]
+            else:
+                self._move_versions(history)
+                self._loader.add([lines])
+
+    def _move_plain(self, history: History) -> bool:
+        """False, with nothing done, unless it is plain at both points and keeps its classes."""
+        old, new = believed(history, *self._old), believed(history, *self._new)
+        if not (old and new and old.entry.content.types == new.entry.content.types):
+            return False
+        before, after = (self._plain.lines_at(history, point) for point in (self._old, self._new))
+        if before is None or after is None:
+            return False
+        self._move_versions(history)
+        self._replace(lines_in(before), lines_in(after))
+        return True
+
     def _move_element(self, history: History) -> tuple[StatedTriples | None, StatedTriples | None]:
         """Move an element's own triples, and return what it stated before and states now."""
-        self.elements.add(history)
-        old, new = known_by(history, self._old.known), known_by(history, self._new.known)
-        before, after = self._statements(old, self._old), self._statements(new, self._new)
-        for entry in new[len(old) :]:
-            self._note_cuts(entry, (entry.valid_from, entry.valid_to))
-        if self._has_provenance:
-            self._move_provenance(old, new)
-        if self._has_version_graphs:
-            self._move_version_graphs(old, new, after)
+        self._move_versions(history)
+        before, after = self._statements(history, self._old), self._statements(history, self._new)
         if _version(before) != _version(after):
-            if before:
-                self._retire(before.own)
-            if after:
-                self._add(after.own)
+            owns = (self._scope.held(each.own if each else ()) for each in (before, after))
+            self._replace(*map(engine_lines, owns))
         return before, after
 
-    def _move_provenance(self, old: History, new: History) -> None:
-        for entry in old[len(new) :]:
-            self._remove(self._provenance.of_version(entry))
-        for entry in new[len(old) :]:
-            self._add(self._provenance.of_version(entry))
-        were, are = self._provenance.supersessions(old), self._provenance.supersessions(new)
-        self._remove(were - are)
-        self._add(are - were)
-
-    def _move_version_graphs(self, old: History, new: History, held: StatedTriples | None) -> None:
-        for entry in old[len(new) :]:
+    def _move_versions(self, history: History) -> None:
+        """Move what holds at every valid time: the provenance, and the versions' graphs."""
+        self.elements.add(history)
+        old, new = known_by(history, self._old.known), known_by(history, self._new.known)
+        if self._has_provenance and old:
+            were, are = set(self._provenance.of_history(old)), set(self._provenance.of_history(new))
+            self._remove(were - are)
+            self._add(are - were)
+        elif self._has_provenance:
+            self._add(self._provenance.of_history(new))
+        for entry in old[len(new) :] if self._has_graphs else ():
             self.store.remove_graph(_node(self._provenance.version_iri(entry)))
         for entry in new[len(old) :]:
-            if entry.operation == "assert":
-                said = held.said if held and held.entry is entry else self._entailment.said(entry)
-                self._add(said, self._provenance.version_iri(entry))
+            self._note_cuts(entry, (entry.valid_from, entry.valid_to))
+            if self._has_graphs and entry.operation == "assert":
+                self._add(self._entailment.said(entry), self._provenance.version_iri(entry))
 
     def _stale(self, moves: list[tuple[StatedTriples | None, StatedTriples | None]]) -> set[str]:
         """The identity hashes of the elements whose consequences may differ after these moves."""
@@ -188,10 +210,15 @@ class Move:
             for statements in filter(None, (self._statements(h, self._new) for h in batch)):
                 self._add(statements.own)
 
-    def _retire(self, triples: Iterable[Triple]) -> None:
-        for quad in quads_in(engine_lines(triples)):
+    def _replace(self, old_lines: Iterable[str], new_lines: Iterable[str]) -> None:
+        """Of an element's own triples."""
+        were, are = set(old_lines), set(new_lines)
+        if were == are:
+            return
+        for quad in quads_in(were - are) if were else ():
             if not self._is_consequence(quad):
                 self.store.remove(quad)
+        self._loader.add(["".join(are)])  # All of them, since removing "1"^^xsd:int removes 1 too.
 
     def _is_consequence(self, quad: ox.Quad) -> bool:
         copies = self.store.quads_for_pattern(quad.subject, quad.predicate, quad.object)
@@ -200,17 +227,6 @@ class Move:
 
     def _statements(self, history: History, point: Point) -> StatedTriples | None:
         return self._entailment.statements_at(known_by(history, point.known), point.valid)
-
-    def _changed_with_time(self) -> set[str]:
-        """The elements with a cut between the two valid times."""
-        earlier, later = sorted((self._old.valid, self._new.valid))
-        self.start, self.end = PAST, FUTURE
-        changed: set[str] = set()
-        for time, key in _CUT.iter_unpack(self._cuts_file.read_bytes()):
-            self._narrow_to(time)
-            if earlier < time <= later:
-                changed.add(key.hex())
-        return changed
 
     def _note_cuts(self, entry: Entry, times: Iterable[int]) -> None:
         for time in times:
@@ -227,15 +243,29 @@ class Move:
     def _finish(self) -> None:
         self._add(self._provenance.of_agents_named())
         self._loader.write()
-        with self._cuts_file.open("ab") as file:
+        with (self._folder / "cuts").open("ab") as file:
             file.write(self._new_cuts)
 
     def _add(self, triples: Iterable[Triple], graph: str | None = None) -> None:
-        self._loader.add(["".join(engine_lines(self._scope.held(triples), graph))])
+        held = triples if graph and self._has_graphs else self._scope.held(triples)
+        self._loader.add(["".join(engine_lines(held, graph))])
 
     def _remove(self, triples: Iterable[Triple]) -> None:
-        for quad in quads_in(engine_lines(triples)):
+        for quad in quads_in(engine_lines(self._scope.held(triples))):
             self.store.remove(quad)
+
+
+def changed_with_time(folder: Path, one: int, other: int) -> set[str]:
+    """The elements of the store in a folder that have a cut between two valid times."""
+    earlier, later = sorted((one, other))
+    return {key.hex() for time, key in _cuts_in(folder) if earlier < time <= later}
+
+
+def _cuts_in(folder: Path) -> Iterator[tuple[int, bytes]]:
+    cuts = (folder / "cuts").read_bytes()
+    if len(cuts) % _CUT.size:
+        raise OSError(f"{folder} is damaged")
+    return _CUT.iter_unpack(cuts)
 
 
 def _version(statements: StatedTriples | None) -> int | None:

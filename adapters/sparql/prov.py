@@ -1,14 +1,15 @@
 """Commits and versions in PROV-O."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
+from functools import cache
 
-from ...ontology.instants import from_micros, instant_text
+from ...ontology.instants import instant_text
 from ...ontology.terms import Literal, Term, Triple
 from ...ontology.vocabulary import PIN, PROV, RDF, RDFS, XSD
 from ...pinning.ledger.commits import ProvenanceStamp
 from ...pinning.ledger.elements import Origin
-from ...pinning.ledger.entries import Entry, History, moment
+from ...pinning.ledger.entries import Entry, History, time_text
 from ...pinning.ledger.identity import VersionName
 from ...pinning.ledger.timeline import Timeline
 from ...pinning.matching.source_ids import source_id_changes
@@ -17,14 +18,27 @@ from ...pinning.read.fates import Fates
 from ...pinning.read.ledger import Ledger
 from ...pinning.read.lineage import agent_iri
 from ...pinning.read.migrations import is_by_migration
+from .scope import Scope
+
+_OF_ROWS = PIN.fromRow, PIN.readIn, PIN.file, PIN.line, PIN.gave
+_OF_SUPERSESSIONS = PIN.supersededBy, PIN.supersededAt, PIN.changedBy
 
 
 class Provenance:
-    def __init__(self, ledger: Ledger) -> None:
+    """It gives all that the scope holds, and spares itself the work of much that it does not."""
+
+    def __init__(self, ledger: Ledger, scope: Scope) -> None:
         self._ledger = ledger
         self._namespace = ledger.catalog.namespace
         self._agents: set[str] = set()
         self._delegations: set[tuple[str, str]] = set()
+        self._scope = scope
+        self._has_rows = scope.has(*_OF_ROWS)
+        self._properties = [
+            (iri, values)
+            for iri, values in self._properties_of_versions().items()
+            if scope.has(iri) or (iri == RDF.type and scope.has(PROV.Entity))
+        ]
 
     def version_iri(self, entry: Entry) -> str:
         return VersionName(self._namespace, entry.identity_hash, entry.version).iri
@@ -48,33 +62,57 @@ class Provenance:
             (PIN.asOf, time_literal(extract.as_of) if extract else None),
         )
 
-    def of_version(self, entry: Entry) -> Iterator[Triple]:
-        namespace, payload = self._namespace, entry.content.payload
-        name = VersionName(namespace, entry.identity_hash, entry.version)
-        previous = name._replace(version=name.version - 1).iri if name.version > 1 else None
-        has_text = entry.operation == "assert" and not payload.is_erased
-        agent = self._ledger.commit(entry.commit).provenance.agent
-        is_rewritten = entry.operation == "assert" and is_by_migration(self._ledger, entry)
-        yield from _about(
-            name.iri,
-            (RDF.type, PROV.Entity),
-            (PROV.specializationOf, entry.element.ontology_iri),
-            (PROV.wasGeneratedBy, _commit_iri(namespace, entry.commit)),
-            (PROV.wasAttributedTo, agent_iri(namespace, agent)),
-            (PROV.generatedAtTime, time_literal(from_micros(entry.recorded_at))),
-            (PROV.wasRevisionOf, previous),
-            *((PROV.wasDerivedFrom, iri) for iri in entry.derived_from),
-            *((PIN.migratedFrom, iri) for iri in entry.derived_from if is_rewritten),
-            (PIN.version, _integer(entry.version)),
-            (PIN.operation, Literal(entry.operation)),
-            (PIN.validFrom, time_literal(moment(entry.valid_from))),
-            (PIN.validTo, time_literal(moment(entry.valid_to))),
-            (PIN.identityHash, Literal(entry.identity_hash)),
-            (PIN.contentHash, Literal(entry.content_hash)),
-            (PIN.payload, Literal(payload.text) if has_text else None),
-        )
-        for number, row in enumerate(rows_cited_by(self._ledger, entry), 1):
-            yield name.iri, PIN.fromRow, (iri := f"{name.iri}/row/{number}")
+    def of_history(self, history: History) -> Iterator[Triple]:
+        for entry in history:
+            yield from self._of_version(entry)
+        if len(history) > 1 and self._scope.has(*_OF_SUPERSESSIONS):
+            yield from self._supersessions(history)
+
+    def _properties_of_versions(self) -> dict[str, Callable[[Entry], Iterable[Term | None]]]:
+        ledger, namespace = self._ledger, self._namespace
+
+        @cache
+        def agent_of(commit: int) -> str:
+            self._agents.add(agent := ledger.commit(commit).provenance.agent)
+            return agent_iri(namespace, agent)
+
+        return {
+            RDF.type: lambda _: [PROV.Entity],
+            PROV.specializationOf: lambda e: [e.element.ontology_iri],
+            PROV.wasGeneratedBy: lambda e: [_commit_iri(namespace, e.commit)],
+            PROV.wasAttributedTo: lambda e: [agent_of(e.commit)],
+            PROV.generatedAtTime: lambda e: [_micros_literal(e.recorded_at)],
+            PROV.wasRevisionOf: lambda e: (
+                [VersionName(namespace, e.identity_hash, e.version - 1).iri]
+                if e.version > 1
+                else []
+            ),
+            PROV.wasDerivedFrom: lambda e: e.derived_from,
+            PIN.migratedFrom: lambda e: (
+                e.derived_from if e.operation == "assert" and is_by_migration(ledger, e) else []
+            ),
+            PIN.version: lambda e: [_integer(e.version)],
+            PIN.operation: lambda e: [Literal(e.operation)],
+            PIN.validFrom: lambda e: [_micros_literal(e.valid_from)],
+            PIN.validTo: lambda e: [_micros_literal(e.valid_to)],
+            PIN.identityHash: lambda e: [Literal(e.identity_hash)],
+            PIN.contentHash: lambda e: [Literal(e.content_hash)],
+            PIN.payload: lambda e: (
+                [Literal(text)]
+                if e.operation == "assert" and (text := e.content.payload.text)
+                else []
+            ),
+        }
+
+    def _of_version(self, entry: Entry) -> Iterator[Triple]:
+        namespace, version = self._namespace, self.version_iri(entry)
+        for predicate, values in self._properties:
+            for value in filter(None, values(entry)):
+                yield version, predicate, value
+        for number, row in enumerate(
+            rows_cited_by(self._ledger, entry) if self._has_rows else (), 1
+        ):
+            yield version, PIN.fromRow, (iri := f"{version}/row/{number}")
             yield from _about(
                 iri,
                 (PIN.readIn, _commit_iri(namespace, row.commit)),
@@ -85,7 +123,7 @@ class Provenance:
         if erasure := self._ledger.erasure_of(entry):
             self._agents.add(erasure.agent)
             yield from _about(
-                name.iri,
+                version,
                 (PIN.erasedAt, time_literal(erasure.erased_at)),
                 (PIN.erasedBy, agent_iri(namespace, erasure.agent)),
                 (PIN.erasedIn, _commit_iri(namespace, erasure.commit)),
@@ -94,16 +132,17 @@ class Provenance:
         if entry.origin:
             origin = Origin.model_validate_json(entry.origin)
             self._note_agents(origin.provenance)
-            yield from _origin(name.iri, origin, namespace)
+            yield from _origin(version, origin, namespace)
 
     def source_ids(self, old: int, new: int) -> tuple[list[Triple], list[Triple]]:
         """The triples that go and those that come, from one commit's number to another's."""
+        is_held = self._scope.has(PIN.sourceId)
         changes: tuple[list[Triple], list[Triple]] = [], []
-        for iri, own_id, is_gained in source_id_changes(self._ledger, old, new):
+        for iri, own_id, is_gained in source_id_changes(self._ledger, old, new) if is_held else ():
             changes[is_gained].append((iri, PIN.sourceId, Literal(own_id)))
         return changes
 
-    def supersessions(self, history: History) -> set[Triple]:
+    def _supersessions(self, history: History) -> set[Triple]:
         timeline = Timeline[Entry]()
         triples: set[Triple] = set()
         superseded: set[int] = set()
@@ -111,7 +150,7 @@ class Provenance:
             for covered in timeline.lay(entry):
                 iri = self.version_iri(covered)
                 triples.add((iri, PIN.supersededBy, self.version_iri(entry)))
-                time = time_literal(moment(entry.recorded_at))
+                time = _micros_literal(entry.recorded_at)
                 if time and covered.version not in superseded:
                     superseded.add(covered.version)
                     triples.add((iri, PIN.supersededAt, time))
@@ -132,6 +171,9 @@ class Provenance:
             agent, principal = (agent_iri(self._namespace, name) for name in names)
             yield agent, PROV.actedOnBehalfOf, principal
 
+    def agent_iris(self) -> set[str]:
+        return {agent_iri(self._namespace, agent) for agent in self._agents}
+
     def _note_agents(self, stamp: ProvenanceStamp) -> None:
         self._agents.add(stamp.agent)
         if stamp.on_behalf_of:
@@ -141,6 +183,10 @@ class Provenance:
 
 def time_literal(time: datetime | None) -> Literal | None:
     return Literal(instant_text(time), XSD.dateTime) if time else None
+
+
+def _micros_literal(micros: int) -> Literal | None:
+    return Literal(text, XSD.dateTime) if (text := time_text(micros)) else None
 
 
 def _origin(version: str, origin: Origin, namespace: str) -> Iterator[Triple]:

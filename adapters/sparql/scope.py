@@ -4,32 +4,36 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ...ontology.terms import Triple
-from ...ontology.vocabulary import GUFO, PROV, RDF
+from ...ontology.vocabulary import RDF
 from .sight import Parts, Pattern, Sight
-
-# `projection.Move` asks the store itself about these.
-_ALWAYS_HELD = frozenset(
-    {GUFO.mediates, GUFO.standsIn}
-    | {PROV.Agent, PROV.wasAssociatedWith, PROV.qualifiedDelegation, PROV.agent}
-)
 
 
 class Scope(NamedTuple):
     parts: Parts
     terms: frozenset[str] | None = None
-    """A narrow scope's only properties and classes. The model's graph is whole even then."""
+    """A narrow scope's only properties and classes. Named graphs are whole even then."""
 
     @classmethod
     def needed_by(cls, sight: Sight) -> "Scope":
         terms = [_term_of(pattern) for pattern in sight.patterns]
-        if sight.sees_named_graphs or None in terms:
-            return cls(sight.parts)
-        return cls(sight.parts, _ALWAYS_HELD.union(filter(None, terms)))
+        return cls(sight.parts, None if None in terms else frozenset(filter(None, terms)))
 
     def covers(self, other: "Scope") -> bool:
         if other.parts not in self.parts:
             return False
         return self.terms is None or (other.terms is not None and other.terms <= self.terms)
+
+    @property
+    def has_provenance(self) -> bool:
+        return Parts.PROVENANCE in self.parts
+
+    @property
+    def has_graphs(self) -> bool:
+        return Parts.VERSION_GRAPHS in self.parts
+
+    def has(self, *terms: str) -> bool:
+        """Whether it holds any of these properties or classes."""
+        return self.terms is None or not self.terms.isdisjoint(terms)
 
     def held(self, triples: Iterable[Triple]) -> Iterable[Triple]:
         if (terms := self.terms) is None:

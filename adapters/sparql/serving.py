@@ -2,7 +2,7 @@
 
 This imports little of ontopin, so that the process starts quickly. A request is a line of JSON:
 a mended query, the relations that it needs whole, the folder of a store and, over time,
-the N-Quads to remove and add first.
+the N-Quads to remove and add first. With "closes", the store is closed afterwards.
 A reply is a line with its kind and length, then that many bytes. The first is "ready", unasked.
 """
 
@@ -23,6 +23,7 @@ from ...ontology.sparql.running import Answer, Mended, run
 from ...ontology.vocabulary import PIN
 
 _STACK_BYTES = 8 * 2**20
+_BULK_CHARACTERS = 2 * 2**20
 
 
 class RefusalError(Exception):
@@ -51,7 +52,8 @@ def change(store: ox.Store, removed: str, added: str) -> None:
         store.remove(quad)
         if isinstance(quad.graph_name, ox.NamedNode):
             graphs.add(quad.graph_name)
-    store.extend(ox.parse(added, ox.RdfFormat.N_QUADS, lenient=True))
+    extend = store.bulk_extend if len(added) > _BULK_CHARACTERS else store.extend
+    extend(ox.parse(added, ox.RdfFormat.N_QUADS, lenient=True))
     for graph in graphs:
         if next(store.quads_for_pattern(None, None, None, graph), None) is None:
             store.remove_graph(graph)
@@ -133,7 +135,11 @@ def serve(most_memory: int, most_result: int) -> None:
     Thread(target=listen, args=(requests,), daemon=True).start()
     send("ready", b"")
     while True:
-        send(*reply(json.loads(requests.get()), most_result))
+        request = json.loads(requests.get())
+        kind, body = reply(request, most_result)
+        if request.get("closes"):
+            opened.cache_clear()
+        send(kind, body)
 
 
 def send(kind: str, body: bytes) -> None:

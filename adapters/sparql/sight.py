@@ -16,7 +16,7 @@ from ...ontology.sparql.syntax import (
     parts_of,
     properties_of,
 )
-from ...ontology.terms import Triple, is_blank
+from ...ontology.terms import is_blank
 from ...ontology.vocabulary import PIN, PROV, RDF, RDFS
 
 _VOLATILE = ("NOW", "RAND", "STRUUID", "UUID", "BNODE")
@@ -45,6 +45,7 @@ class Sight:
     """Those of the default graph."""
     sees_named_graphs: bool = False
     """Other than the model."""
+    sees_model: bool = False
     volatile: str | None = None
     """A function that it calls, whose value is another each time."""
 
@@ -52,20 +53,6 @@ class Sight:
     def parts(self) -> Parts:
         provenance = Parts.PROVENANCE if any(map(_may_be_provenance, self.patterns)) else Parts.NONE
         return provenance | Parts.VERSION_GRAPHS if self.sees_named_graphs else provenance
-
-    def sees(self, triple: Triple) -> bool:
-        """Whether it can match this triple of the default graph."""
-        subject, predicate, value = triple
-        patterns = self.patterns
-        for wanted in predicate, None:
-            if (
-                (None, wanted, None) in patterns
-                or (subject, wanted, None) in patterns
-                or (None, wanted, value) in patterns
-                or (subject, wanted, value) in patterns
-            ):
-                return True
-        return False
 
 
 def sight_of(query: Query) -> Sight:
@@ -79,7 +66,8 @@ def sight_of(query: Query) -> Sight:
         for triple in parts_of(part, TriplePattern, outside=Block):
             sight.patterns.update(_patterns(triple))
         pending += (b.group for b in parts_of(part, Block, outside=Block) if b.keyword != "GRAPH")
-    graphs = (block.name for block in parts_of(query, Block) if block.keyword == "GRAPH")
+    graphs = [block.name for block in parts_of(query, Block) if block.keyword == "GRAPH"]
+    sight.sees_model = bool(graphs or query.sources)
     sight.sees_named_graphs |= any(name != PIN.model for name in graphs)
     return sight
 

@@ -33,7 +33,7 @@ from ..ports.plans import Plans
 from ..read.ledger import Ledger
 from .guarded_graph import GuardedGraph
 from .interruption import interrupt_put_off
-from .open_run import OpenRun, opened_run
+from .open_run import Offer, OpenRun, opened_run
 from .request import FunctionRequest, Request
 from .storing import Storing
 from .turns import TurnQueue
@@ -58,6 +58,7 @@ class Gate:
         *,
         strictness: Strictness,
         wait_seconds: float,
+        offer: Offer = None,
     ) -> None:
         self.ledger = ledger
         self.validators = Validators(ledger.catalog)
@@ -69,6 +70,7 @@ class Gate:
         self.new_index = new_index
         self.strictness = strictness
         self._backend = backend
+        self._offer = offer
         self._queue = TurnQueue(backend.turns, wait_seconds)
         self._run: OpenRun | None = None
         """This and `_has_more` are set only in the gate that `one_run` gives."""
@@ -83,7 +85,7 @@ class Gate:
 
     def turn(self, provenance: ProvenanceStamp) -> AbstractContextManager[OpenRun]:
         """Keep other writers out, for work that is no request, such as rebuilding the graph."""
-        return opened_run(self._queue, self.ledger, self._backend, provenance)
+        return opened_run(self._queue, self.ledger, self._backend, provenance, self._offer)
 
     def catch_up(
         self, provenance: ProvenanceStamp, on_progress: OnProgress | None

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Generator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from ...ontology.errors import BackendError, ConflictError, OntopinError
 from ...ontology.names import counted
@@ -19,6 +19,9 @@ from .interruption import interrupt_put_off
 from .landing import land
 from .removal import Removal
 from .turns import Turn, TurnQueue
+
+Offer: TypeAlias = Callable[[CommitRows], None] | None
+"""Shows the read model each commit that is about to be stored, and that may never be."""
 
 _Result = TypeVar("_Result")
 
@@ -41,11 +44,11 @@ class TurnLostError(BackendError):
 
 @contextmanager
 def opened_run(
-    queue: TurnQueue, ledger: Ledger, backend: Backend, provenance: ProvenanceStamp
+    queue: TurnQueue, ledger: Ledger, backend: Backend, provenance: ProvenanceStamp, offer: Offer
 ) -> Generator["OpenRun"]:
     """Wait for the turn. The run is published at the end, or removed if anything is raised."""
     with queue.turn(provenance) as turn:
-        run = OpenRun(ledger, backend, turn)
+        run = OpenRun(ledger, backend, turn, offer)
         run.clear_up_after_dead_run()
         try:
             yield run
@@ -65,7 +68,7 @@ def opened_run(
 
 
 class OpenRun:
-    def __init__(self, ledger: Ledger, backend: Backend, turn: Turn) -> None:
+    def __init__(self, ledger: Ledger, backend: Backend, turn: Turn, offer: Offer) -> None:
         assert isinstance(ledger.viewpoint, Published)
         self._published = ledger.viewpoint
         self._before, self._left_erasing_after = self._published.look().horizon
@@ -73,6 +76,7 @@ class OpenRun:
         self._viewpoint = InsideRun(self._published, Horizon(self._before), self._erased)
         self._backend = backend
         self._turn = turn
+        self._offer = offer
         self._is_over = False
         self.unfinished: Commit | None = None
         """The last commit that a request made, unless it finished the run. Restored commits belong
@@ -106,6 +110,8 @@ class OpenRun:
         """Do all but the writing now. The function that is returned stores the commit, and may be
         called from another thread. After it, tell `landed`."""
         append = self._backend.appender(rows, self._turn.token)
+        if self._offer:
+            self._offer(rows)
         return partial(land, self._backend.ledger, rows.commit, append)
 
     def landed(self, rows: CommitRows) -> None:

@@ -45,7 +45,7 @@ def decode(payload: dict[str, Any], types: tuple[str, ...], catalog: Catalog) ->
     for key, encoded in payload.items():
         if key != "@type":
             field = layout.field(key)
-            values[field.property.iri] = [_decoded(item, field, catalog) for item in each(encoded)]
+            values[field.property.iri] = [decoded(item, field, catalog) for item in each(encoded)]
     return Node(types, values)
 
 
@@ -123,7 +123,7 @@ def encoded_value(value: Value, field: Field, catalog: Catalog) -> object:
     return nested | {"@type": value.types} if value.types else nested
 
 
-def _decoded(item: Any, field: Field, catalog: Catalog) -> Value:
+def decoded(item: Any, field: Field, catalog: Catalog) -> Value:
     if isinstance(item, str):
         return item if field.is_link else Literal(item, field.datatype or XSD.string)
     if isinstance(item, bool):
@@ -135,7 +135,7 @@ def _decoded(item: Any, field: Field, catalog: Catalog) -> Value:
     if "@id" in item:
         return item["@id"]
     if "@list" in item:
-        return OrderedList(tuple(_decoded(member, LIST_ITEM, catalog) for member in item["@list"]))
+        return OrderedList(tuple(decoded(member, LIST_ITEM, catalog) for member in item["@list"]))
     return decode(item, tuple(item.get("@type", ())), catalog)
 
 

@@ -1,9 +1,10 @@
-"""A background thread for slow work, and a temporary database that it shares with the pages."""
+"""A background thread for slow work, and a database that it shares with the pages."""
 
 import sqlite3
 import weakref
 from collections.abc import Callable, Generator
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Lock, Thread
 from time import monotonic
 from typing import Any
@@ -41,12 +42,12 @@ class BackgroundJob:
             self._error = error
 
 
-class SharedScratch:
-    """The database overflows into an unnamed file, which is deleted with this object."""
+class SharedDatabase:
+    """Without a path, it overflows into an unnamed file, which is deleted with this object."""
 
-    def __init__(self, schema: str) -> None:
+    def __init__(self, schema: str, path: Path | None = None) -> None:
         self._lock = Lock()
-        self._db = sqlite3.connect("", check_same_thread=False)
+        self._db = sqlite3.connect(path or "", check_same_thread=False)
         weakref.finalize(self, self._db.close).atexit = False
         # Erased values must not linger in free pages.
         self._db.executescript(f"PRAGMA secure_delete = ON; PRAGMA cache_size = -65536; {schema}")

@@ -11,7 +11,7 @@ from ....pinning.ledger.batching import batches
 from ....pinning.ledger.commits import Commit
 from ...api import PinStore
 from ...options.reads import KnownOptions
-from .background import BackgroundJob, SharedScratch
+from .background import BackgroundJob, SharedDatabase
 
 _SCHEMA = """
 CREATE TABLE violations (rank INT, name TEXT, rule TEXT, severity TEXT, element TEXT, json TEXT);
@@ -41,7 +41,7 @@ class ViolationReport:
         self.commit = commit
         self.failure = failure
         """Why the store could not be checked, if it could not."""
-        self._db = SharedScratch(_SCHEMA)
+        self._db = SharedDatabase(_SCHEMA)
         for batch in batches(violations, _ROWS_AT_ONCE):
             rows = (
                 (_RANKS[v.severity], v.name, v.rule, v.severity, v.element, v.model_dump_json())

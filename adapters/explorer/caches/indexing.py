@@ -1,8 +1,11 @@
-"""Builds the explorer's index from the ledger, and keeps it up to date."""
+"""Builds the explorer's index from the read model, and keeps it up to date."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, takewhile
 from typing import NamedTuple, TypeAlias
+
+import orjson
+from filelock import FileLock
 
 from ....pinning.ledger.batching import batches
 from ....pinning.ledger.commits import Commit
@@ -13,34 +16,40 @@ from ....pinning.ledger.live import edges_of
 from ....pinning.read.beliefs import Belief, beliefs_in
 from ....pinning.read.differences import in_batches
 from ....pinning.read.ledger import Ledger
+from ...read_model.model import ReadModel
+from ...read_model.reading import Reading
 from ..cards import label_of
-from .background import BackgroundJob, SharedScratch
+from .background import BackgroundJob, SharedDatabase
 from .situations import Stands, situation_facts
 from .words import sort_key, text_of
 
 _WHEN = "valid_from INT, valid_to INT, known_from INT, known_to INT"
 # A belief is a version over an interval of both times, and a tie is a role binding or a link.
 # `types` and `role` are numbers from `Indexed`. `n` numbers one element's beliefs.
+# Commits are added last, so the highest says how far the index has got.
 _SCHEMA = f"""
-CREATE TABLE beliefs (
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS beliefs (
     sort TEXT, key TEXT, n INT, types INT, {_WHEN}, text TEXT, PRIMARY KEY (sort, key, n)
 ) WITHOUT ROWID;
-CREATE INDEX beliefs_by_key ON beliefs (key);
-CREATE TABLE ties (
+CREATE INDEX IF NOT EXISTS beliefs_by_key ON beliefs (key);
+CREATE TABLE IF NOT EXISTS ties (
     target TEXT, name TEXT, sort TEXT, key TEXT, n INT, role INT, {_WHEN},
     PRIMARY KEY (target, name, sort, key, n)
 ) WITHOUT ROWID;
-CREATE INDEX ties_by_key ON ties (key);
-CREATE TABLE stands (endurant TEXT, situation TEXT, {_WHEN}, key TEXT);
-CREATE INDEX stands_by_endurant ON stands (endurant);
-CREATE INDEX stands_by_key ON stands (key);
-CREATE TABLE means (situation TEXT, class TEXT, {_WHEN}, key TEXT);
-CREATE INDEX means_by_situation ON means (situation, class);
-CREATE INDEX means_by_key ON means (key);
-CREATE TABLE cuts (time INT PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE commits (number INTEGER PRIMARY KEY, agent TEXT, feed TEXT);
-CREATE INDEX commits_by_agent ON commits (agent);
-CREATE INDEX commits_by_feed ON commits (feed);
+CREATE INDEX IF NOT EXISTS ties_by_key ON ties (key);
+CREATE TABLE IF NOT EXISTS stands (endurant TEXT, situation TEXT, {_WHEN}, key TEXT);
+CREATE INDEX IF NOT EXISTS stands_by_endurant ON stands (endurant);
+CREATE INDEX IF NOT EXISTS stands_by_key ON stands (key);
+CREATE TABLE IF NOT EXISTS means (situation TEXT, class TEXT, {_WHEN}, key TEXT);
+CREATE INDEX IF NOT EXISTS means_by_situation ON means (situation, class);
+CREATE INDEX IF NOT EXISTS means_by_key ON means (key);
+CREATE TABLE IF NOT EXISTS cuts (time INT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS commits (number INTEGER PRIMARY KEY, agent TEXT, feed TEXT);
+CREATE INDEX IF NOT EXISTS commits_by_agent ON commits (agent);
+CREATE INDEX IF NOT EXISTS commits_by_feed ON commits (feed);
+CREATE TABLE IF NOT EXISTS numbering (id INTEGER PRIMARY KEY, class_lists BLOB, roles BLOB);
 """
 _ROWS_AT_ONCE = 500
 
@@ -50,17 +59,20 @@ _Row: TypeAlias = tuple[object, ...]
 class Indexed(NamedTuple):
     """The index of one ledger. It answers for every point up to the last commit indexed."""
 
-    db: SharedScratch
+    db: SharedDatabase
     class_lists: dict[tuple[str, ...], int]
     roles: dict[tuple[tuple[str, ...], str], int]
     """A number for each pair of a relator's classes and a role's name, in today's names."""
 
 
 class Indexer:
-    def __init__(self, ledger: Ledger) -> None:
+    """The index is a file of the read model, so it outlasts the server and may be shared."""
+
+    def __init__(self, ledger: Ledger, read_model: ReadModel) -> None:
         self._ledger = ledger
+        self._read_model = read_model
         self._job = BackgroundJob()
-        self._indexed = Indexed(SharedScratch(_SCHEMA), {}, {})
+        self._indexed: Indexed | None = None
         self._reached: Commit | None = None
         self.elements_read = 0
 
@@ -72,32 +84,57 @@ class Indexer:
     def _has_reached(self, head: Commit | None) -> bool:
         reached = self._reached
         if reached is None:
-            return head is None
+            return head is None and self._indexed is not None
         if head is None or reached.commit > head.commit:
             return self._ledger.has(reached.commit, reached.commit_hash)
         return reached.commit_hash == head.commit_hash
 
     def _catch_up(self) -> None:
-        ledger, reached = self._ledger, self._reached
-        head = ledger.head()
-        self.elements_read = 0
-        if reached and ledger.has(reached.commit, reached.commit_hash):
-            commits = list(ledger.commits(reached.commit))
-            touched = {key for commit in commits for key in ledger.touched_by(commit)}
-            histories = chain.from_iterable(in_batches(ledger, touched))
-        else:
-            self._reached, self._indexed = None, Indexed(SharedScratch(_SCHEMA), {}, {})
-            commits, histories = ledger.commits(), ledger.scan()
-        for batch in batches(histories, _ROWS_AT_ONCE):
-            self._replace(batch)
-            self.elements_read += len(batch)
-        for batch in batches(commits, _ROWS_AT_ONCE):
-            rows = [(c.commit, c.provenance.agent, c.extract and c.extract.feed) for c in batch]
-            with self._indexed.db.transaction() as db:
-                db.executemany("REPLACE INTO commits VALUES (?, ?, ?)", rows)
-        self._reached = head
+        self._ledger.head()
+        self._indexed, self._reached = self._read_model.read(self._ledger, self._extend)
 
-    def _replace(self, histories: Sequence[History]) -> None:
+    def _extend(self, reading: Reading) -> tuple[Indexed, Commit | None]:
+        ledger, last = reading.ledger, reading.last_commit
+        self.elements_read = 0
+        with FileLock(reading.folder / "search.lock"):
+            indexed = _opened(SharedDatabase(_SCHEMA, reading.folder / "search.sqlite"))
+            ((reached,),) = indexed.db.rows("SELECT coalesce(max(number), 0) FROM commits")
+            if reached < last:
+                histories = ledger.scan()
+                if reached:
+                    touched = reading.entries.touched_between(reached, last)
+                    histories = chain.from_iterable(in_batches(ledger, touched))
+                writer = _Writer(ledger, indexed)
+                for batch in batches(histories, _ROWS_AT_ONCE):
+                    writer.replace(batch)
+                    self.elements_read += len(batch)
+                commits = takewhile(lambda each: each.commit <= last, ledger.commits(reached))
+                rows = [
+                    (c.commit, c.provenance.agent, c.extract and c.extract.feed) for c in commits
+                ]
+                reading.require_same_history()
+                with indexed.db.transaction() as db:
+                    db.executemany("INSERT INTO commits VALUES (?, ?, ?)", rows)
+        return indexed, ledger.head_last_seen()
+
+
+def _opened(db: SharedDatabase) -> Indexed:
+    """The numbers are kept as lists, in which each item's number is its place."""
+    kept = db.rows("SELECT class_lists, roles FROM numbering") or [(b"[]", b"[]")]
+    class_lists, roles = map(orjson.loads, kept[0])
+    return Indexed(
+        db,
+        {tuple(classes): n for n, classes in enumerate(class_lists)},
+        {(tuple(classes), name): n for n, (classes, name) in enumerate(roles)},
+    )
+
+
+class _Writer:
+    def __init__(self, ledger: Ledger, indexed: Indexed) -> None:
+        self._ledger = ledger
+        self._indexed = indexed
+
+    def replace(self, histories: Sequence[History]) -> None:
         keys = [(history[0].identity_hash,) for history in histories]
         beliefs = [list(beliefs_in(history)) for history in histories]
         rows = [found for of_one in beliefs for found in self._rows_of(of_one)]
@@ -123,6 +160,8 @@ class Indexer:
                 (tie for _, ties in rows for tie in ties),
             )
             db.executemany("INSERT OR IGNORE INTO cuts VALUES (?)", cuts)
+            numbered = [*self._indexed.class_lists], [*self._indexed.roles]
+            db.execute("REPLACE INTO numbering VALUES (1, ?, ?)", [*map(orjson.dumps, numbered)])
 
     def _rows_of(self, beliefs: Sequence[Belief]) -> Iterator[tuple[_Row, list[_Row]]]:
         """For each belief, its row in `beliefs` and its rows in `ties`."""

@@ -5,7 +5,7 @@ from threading import Lock
 from ....ontology.catalog import Catalog
 from ....pinning.ledger.commits import Commit
 from ....pinning.read.ledger import Ledger
-from ...api import PinStore, ledger_of
+from ...api import PinStore, ledger_of, read_model_of
 from .conformance import Conformance
 from .index import Census, SearchIndex
 from .indexing import Indexer
@@ -20,15 +20,17 @@ class Caches:
         self.conformance = Conformance(store)
         self._lock = Lock()
         self._indexers: dict[str, Indexer] = {}
-        """By `schema_version`. The one that was used last comes last."""
+        """By model. The one that was used last comes last."""
         self._censuses: dict[tuple[str, str | None, int | None], Census] = {}
         self._looked_up_to = 0
 
     def indexer(self, ledger: Ledger, last_number: int) -> Indexer:
         """The one for this ledger's model."""
-        version = ledger.catalog.schema_version
+        version = f"{ledger.catalog.schema_version} {ledger.catalog.source_hash}"
         with self._lock:
-            indexer = self._indexers.pop(version, None) or Indexer(ledger)
+            indexer = self._indexers.pop(version, None) or Indexer(
+                ledger, read_model_of(self.store)
+            )
             kept = list(self._indexers.items())[1 - _INDEXES_KEPT :]
             self._indexers = dict([*kept, (version, indexer)])
         self.notice_erasures(last_number)
@@ -43,7 +45,7 @@ class Caches:
         return found
 
     def notice_erasures(self, last_number: int) -> None:
-        """An index loses erased text when it next catches up, so those that are idle must go."""
+        """An idle indexer would keep its file open, with the erased text, so those must go."""
         if last_number == self._looked_up_to:
             return
         if erasures := ledger_of(self.store).erasures(min(self._looked_up_to, last_number)):

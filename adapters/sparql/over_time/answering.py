@@ -4,8 +4,8 @@ The store is of the same kind as a view, so the engine meets its quads in the sa
 makes even LIMIT, SAMPLE and GROUP_CONCAT choose as they do at a single time.
 """
 
-from collections.abc import Iterable
-from contextlib import closing
+from collections.abc import Generator, Iterable
+from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 
@@ -14,21 +14,22 @@ import pyoxigraph as ox
 
 from ....ontology.errors import InputError
 from ....pinning.ledger.entries import PAST
-from ....pinning.read.ledger import Ledger
+from ....pinning.read.ledger import Point
+from ...read_model.reading import Reading
 from .. import limits
-from ..folders import Scratch, sweep
+from ..folders import Scratch
 from ..loading import Loader
 from ..preparing import Prepared
 from ..process import Patience, Worker, WorkerReply
+from ..reach import Reached, reached_by
 from ..refusals import refusal
 from ..span import FIRST_DAY, Span
-from ..views import other_history
 from .changes import QuadChange, QuadChanges
 from .periods import Periods
 
 
 def answer_over_time(
-    ledger: Ledger,
+    reading: Reading,
     worker: Worker,
     scratch_folder: Path,
     asked: Prepared,
@@ -36,40 +37,71 @@ def answer_over_time(
     known: int,
     patience: Patience,
 ) -> WorkerReply:
-    def stop_if_cancelled() -> None:
-        if patience.is_cancelled:
-            raise refusal("cancelled")
-
     # Tried on an empty store, so that a faulty query is refused before the ledger is read.
     with worker.watched(patience):
         trial = worker.ask(asked.request, None)
     if trial.kind not in ("rows", "boolean", "triples"):
         return trial
     periods = Periods(span, _variables(trial, asked, span), limits.MAX_RESULT_BYTES)
-    head = ledger.head_at(known)
-    if head:
-        ledger.entries(head)  # It waits until the whole commit can be seen.
-    sweep(scratch_folder)
+    # Without a start, `every` begins at the first time that any element at all names.
+    needs_all = span.every and span.start == PAST
+    reached = None if needs_all else reached_by(reading.ledger, asked, span, known)
+    with (
+        _store(reading, scratch_folder, reached, asked, span, known, patience) as (folder, steps),
+        closing(worker),  # It holds the store open.
+        worker.watched(patience),
+    ):
+        for time, removed, added in steps:
+            reply = worker.ask(asked.request | {"removed": removed, "added": added}, folder)
+            if reply.kind != trial.kind:
+                return reply
+            periods.add(time, reply.body)
+    return WorkerReply("rows", periods.document())
+
+
+def answer_from_excerpt(
+    reading: Reading,
+    worker: Worker,
+    scratch_folder: Path,
+    asked: Prepared,
+    point: Point,
+    patience: Patience,
+) -> WorkerReply | None:
+    """At a point, from only the elements that the query can reach, unless they are many."""
+    span, known = Span(point.valid, point.valid + 1, None), point.known
+    if (reached := reached_by(reading.ledger, asked, span, known)) is None:
+        return None
+    with (
+        _store(reading, scratch_folder, reached, asked, span, known, patience) as (folder, _),
+        worker.watched(patience),
+    ):
+        return worker.ask(asked.request | {"closes": True}, folder)
+
+
+@contextmanager
+def _store(
+    reading: Reading,
+    scratch_folder: Path,
+    reached: Reached | None,
+    asked: Prepared,
+    span: Span,
+    known: int,
+    patience: Patience,
+) -> Generator[tuple[Path, Iterable[QuadChange]]]:
+    """A store as it is at the span's start, with the steps that take it to the end."""
+
+    def stop_if_cancelled() -> None:
+        if patience.is_cancelled:
+            raise refusal("cancelled")
+
     with (
         closing(Scratch(scratch_folder)) as scratch,
-        closing(QuadChanges(ledger, asked.sight, span, known)) as changes,
-        closing(worker),  # It holds the store open.
+        closing(QuadChanges(reading.ledger, asked.sight, span, known)) as changes,
     ):
-        constant = changes.gather(
-            head.commit if head else 0, stop_if_cancelled, patience.on_progress
-        )
+        constant = changes.gather(reached, stop_if_cancelled, patience.on_progress)
         start = _load(scratch.path, constant, changes, span)
-        if head and not ledger.has(head.commit, head.commit_hash):
-            raise other_history()
-        steps = chain([QuadChange(start, "", "")], changes.between(start, span.end))
-        with worker.watched(patience):
-            for time, removed, added in steps:
-                request = asked.request | {"removed": removed, "added": added}
-                reply = worker.ask(request, scratch.path)
-                if reply.kind != trial.kind:
-                    return reply
-                periods.add(time, reply.body)
-    return WorkerReply("rows", periods.document())
+        reading.require_same_history()
+        yield scratch.path, chain([QuadChange(start, "", "")], changes.between(start, span.end))
 
 
 def _load(folder: Path, constant: Iterable[str], changes: QuadChanges, span: Span) -> int:

@@ -42,7 +42,7 @@ def test_no_file_of_a_released_store_keeps_a_short_or_a_long_secret(tmp_path, cl
         cli("erase", "Person/new", "--version", 1, "--reason", "Leak", "--yes")
 
         assert files_with(folder, SHORT, LONG) == []
-        assert not any((folder / ".ontopin").glob("sparql/*/**/*.sst"))
+        assert not any((folder / ".ontopin").glob("read-model/**/*.sst"))
         assert running.verify(FORMAT_1_HEAD).problems == ()
         assert MENTIONS in repr(running._backend.client.query("SELECT FROM schema:indexes"))
         assert "SECRET" not in repr(running.sparql(PAYLOADS, known_at=4).rows)

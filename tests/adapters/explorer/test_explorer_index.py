@@ -4,7 +4,7 @@ import hypothesis
 from hypothesis import strategies
 
 import ontopin
-from ontopin.adapters.api import ledger_of
+from ontopin.adapters.api import ledger_of, read_model_of
 from ontopin.adapters.explorer.caches.index import SearchIndex
 from ontopin.adapters.explorer.caches.indexing import Indexer
 from support import Clock, catalog_from, employment, organization, person, staff_catalog
@@ -28,7 +28,7 @@ def index_at(indexer, store, valid_at, commit):
 def test_counts_lists_and_referrers_are_those_of_a_snapshot(steps):
     store = ontopin.PinStore(staff_catalog(), clock=Clock())
     store.pin_graph([person(), organization(), employment(id="job", valid_from="2019-01-01")])
-    kept_up = Indexer(ledger_of(store))
+    kept_up = Indexer(ledger_of(store), read_model_of(store))
     for number, (verb, bounds) in enumerate(steps):
         index_at(kept_up, store, None, 0)
         dates = dict(zip(("valid_from", "valid_to"), bounds, strict=False))
@@ -39,7 +39,7 @@ def test_counts_lists_and_referrers_are_those_of_a_snapshot(steps):
         else:
             store.end("Employment/job", bounds[0])
 
-    for indexer in kept_up, Indexer(ledger_of(store)):
+    for indexer in kept_up, Indexer(ledger_of(store), read_model_of(store)):
         for commit in store.log():
             for valid_at in "2018-01-01", *YEARS:
                 index = index_at(indexer, store, valid_at, commit.commit)
@@ -54,7 +54,7 @@ def test_counts_lists_and_referrers_are_those_of_a_snapshot(steps):
 
 
 def test_index_follows_a_store_on_either_backend(store):
-    indexer = Indexer(ledger_of(store))
+    indexer = Indexer(ledger_of(store), read_model_of(store))
     for name in "Dana", "Zoë":
         commit = store.pin_object(person(name=name, valid_from="2020-01-01")).commit
         assert index_at(indexer, store, None, commit).search("", [name]) == [(DANA, None)]
@@ -77,7 +77,7 @@ def test_roles_are_played_by_the_rule_that_queries_use():
     store = ontopin.PinStore(catalog_from(SALES))
     people = [{"type": "Person", "id": id} for id in ("a", "b")]
     store.pin_graph([*people, {"type": "Sale", "roles": {"party": "a", "agent": "b"}}])
-    index = index_at(Indexer(ledger_of(store)), store, None, 1)
+    index = index_at(Indexer(ledger_of(store), read_model_of(store)), store, None, 1)
     for name, count in ("Buyer", 0), ("Agent", 1):
         iri = store.catalog.class_named(name)
         assert len(list(store.snapshot(name))) == count

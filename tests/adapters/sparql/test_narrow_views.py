@@ -18,6 +18,7 @@ QUERIES = [
     "SELECT * { ?who a :Employee GRAPH pin:model { :Person rdfs:subClassOf ?above } }",
     "SELECT * { ?who :name ?name OPTIONAL { ?who :worksFor ?employer } }",
     "SELECT * { ?agent rdfs:label ?name }",
+    "SELECT * { ?new prov:wasRevisionOf ?old GRAPH ?old { ?s ?p ?o } ?s :name ?name }",
 ]
 
 
@@ -31,7 +32,7 @@ def answer(store, query, **point):
 
 
 def views_with_salaries(folder):
-    stores = (pyoxigraph.Store.read_only(str(path)) for path in folder.glob("sparql/view-*"))
+    stores = (pyoxigraph.Store.read_only(str(path)) for path in folder.rglob("view-*"))
     return sorted(bool(store.query(f"ASK {{ [] <{EX}salary> [] }}")) for store in stores)
 
 
@@ -56,7 +57,8 @@ def test_narrow_views_answer_as_whole_ones_wherever_they_are_moved(clock, monkey
                     assert answer(store, query, **point) == answer(whole, query, **point), query
 
 
-def test_a_query_that_sees_more_has_a_whole_view_made_once(tmp_path):
+def test_queries_of_several_kinds_have_a_whole_view_made_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(views, "_MOST_NARROW_SCOPES", 1)
     with new_store(cache_folder=tmp_path) as store:
         store.pin_graph([person(), organization(), employment(salary=7)])
         assert column(store, NAMES) == ["Dana", "Globex"]

@@ -1,7 +1,6 @@
 """A query over time gives, for each valid time, exactly what the query gives at that time."""
 
 from collections import Counter
-from contextlib import suppress
 from datetime import timedelta
 from random import Random
 
@@ -10,14 +9,11 @@ import pytest
 import ontopin
 from ontopin.adapters.sparql import limits, process
 from ontopin.ontology.instants import read_instant
-from support import Clock, day, employment, organization, person
-from support.questions import EX, new_store, rich_store, table
+from support import Clock, employment, organization, person
+from support.questions import new_store, rich_store, table
+from support.rich_histories import DAYS, random_history, write_at_random
 
-DAYS = [
-    day(text) for text in ("2020-01-01", "2020-06-01", "2021-01-01", "2022-03-05", "2023-01-01")
-]
 SEEDS = [3]
-PEOPLE = "dana", "eve", "finn"
 QUERIES = [
     "SELECT * { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } UNION { GRAPH ?g {} } }",
     "SELECT ?name { [] a :Human ; :called ?name }",
@@ -29,52 +25,6 @@ QUERIES = [
         UNION { SELECT ?x ?y { ?x (:knows|gufo:isProperPartOf)+/^:employs? ?y } LIMIT 3 } }""",
     "ASK { [] a :Ill, :Employee }",
 ]
-
-
-def random_record(random):
-    who, other = random.sample(PEOPLE, 2)
-    begin, end = (time.date() for time in sorted(random.sample(DAYS, 2)))
-    points = {"hasBeginPointInXSDDate": begin, "hasEndPointInXSDDate": end}
-    ill = points | {"concernsNonRigidType": {"@id": EX + "Ill"}}
-    values = {
-        "age": 1,
-        "rank": random.randint(1, 2),
-        "likes": f"Person/{other}",
-        "knows": f"Person/{other}",
-        "worksFor": "globex",
-        "standsInQualifiedInstantiation": random.choice([ill, "Spell/s"]),
-        "standsInQualifiedParthood": "Spell/s",
-    }
-    chosen = dict(random.sample(sorted(values.items()), 3)) | {"name": random.choice("XY")}
-    spell = random.choice([ill, ill | {"spellOf": f"Person/{who}"}, points])
-    spell = spell | {"concernsTemporaryWhole": "Organization/globex"}
-    return random.choice(
-        [
-            *[{"type": random.choice(["Person", "Employee"]), "id": who, "properties": chosen}] * 3,
-            *[employment(who, salary=random.randint(1, 3), id=who + random.choice("ab"))] * 2,
-            {"type": "Spell", "id": "s", "properties": spell},
-            organization(name=random.choice("XY")),
-        ]
-    )
-
-
-def write_at_random(store, random, count):
-    for _ in range(count):
-        start, end = sorted(random.sample(DAYS, 2))
-        record = random_record(random) | {"valid_from": start}
-        with suppress(ontopin.RefusedError, ontopin.NotFoundError):
-            if random.random() < 0.9:
-                store.pin_object(
-                    record | random.choice([{}, {"valid_to": end}]), revive=True, strict=False
-                )
-            else:
-                store.end(f"{record['type']}/{record['id']}", start, strict=False)
-
-
-def random_history(store, seed):
-    first = [*map(person, PEOPLE), organization(), {"type": "Spell", "id": "s"}]
-    store.pin_graph([record | {"valid_from": DAYS[0]} for record in first])
-    write_at_random(store, Random(seed), 30)
 
 
 def answer(result):

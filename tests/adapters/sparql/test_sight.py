@@ -5,6 +5,7 @@ from collections import Counter
 import pyoxigraph as ox
 import pytest
 
+from ontopin.adapters.sparql.scope import Scope
 from ontopin.adapters.sparql.sight import Parts, Pattern, sight_of
 from ontopin.ontology.sparql.mending import mended
 from ontopin.ontology.sparql.parsing import parse
@@ -36,7 +37,7 @@ def sight(query):
         ("SELECT * { ?x a :A ; :p ?y, :b ;; . }", True),
         ("SELECT * { [ :p [ :q ?n ] ] :list (?item) }", True),
         ("SELECT * { :a :dotted.name ?c. :a :odd\\~ ?c.}", True),
-        ("SELECT * { :a ?p ?o }", True),
+        ("SELECT * { :a ?p ?o }", False),
         ("SELECT * { :a (:p/:p|^:r)+ ?o }", True),
         ("SELECT * { :a (:p) ?o . ?o ^:p :a }", True),
         ("SELECT * { ?x :p* ?y }", False),
@@ -61,9 +62,9 @@ def sight(query):
 def test_a_query_answers_the_same_on_only_what_it_sees(query, is_narrowed):
     header = "".join(f"@prefix {name}: <{iri}> ." for name, iri in NAMES.items())
     quads = list(ox.parse(header + DATA, ox.RdfFormat.TURTLE))
-    sees, whole, seen = sight(query).sees, ox.Store(), ox.Store()
+    held, whole, seen = Scope.needed_by(sight(query)).held, ox.Store(), ox.Store()
     whole.extend(quads)
-    seen.extend(q for q in quads if sees(tuple(term.value for term in q.triple)))
+    seen.extend(q for q in quads if held([tuple(term.value for term in q.triple)]))
     assert rows(whole, query)
     assert rows(seen, query) == rows(whole, query)
     assert (len(seen) < len(whole)) == is_narrowed

@@ -14,6 +14,7 @@ import pytest
 import ontopin
 from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.memory.backend import MemoryBackend
+from ontopin.adapters.read_model.entries import Entries
 from ontopin.adapters.sparql import views
 from support import catalog_from, employment, ontopin_process, organization, person
 from support.questions import EX, column, new_store, short, table
@@ -107,7 +108,7 @@ def cached(tmp_path, clock):
 
 
 def view_folders(tmp_path):
-    return list(tmp_path.glob("sparql/view-*"))
+    return list(tmp_path.rglob("view-*"))
 
 
 def test_a_scheduled_change_shows_when_it_comes_due(cached, clock):
@@ -122,10 +123,9 @@ def test_a_query_after_a_small_commit_reads_only_what_it_touched(cached, tmp_pat
     cached.pin_graph([organization(), *map(person, ids), *map(employment, ids)])
     cached.sparql(NAMES)
     cached.pin_graph([employment(), organization(name="Globex Inc")])
-    backend, read = cached._backend, set()
-    histories = backend.ledger.histories
+    backend, read, histories = cached._backend, set(), Entries.histories
     monkeypatch.setattr(
-        backend.ledger, "histories", lambda keys, last: read.update(keys) or histories(keys, last)
+        Entries, "histories", lambda self, keys, n: read.update(keys) or histories(self, keys, n)
     )
     with new_store(backend=backend, cache_folder=tmp_path) as reopened:
         assert "dana" in column(reopened, "SELECT ?who { ?who :worksFor [ :name 'Globex Inc' ] }")
@@ -218,7 +218,7 @@ def test_a_process_killed_in_mid_update_leaves_the_answers_right(project):
         )
         assert subprocess.run([sys.executable, "-c", script]).returncode == -9
         assert column(store, NAMES) == ["D"]
-    assert list(project.glob(".ontopin/sparql/scratch/*")) == []
+    assert list(project.glob(".ontopin/read-model/**/scratch/*")) == []
 
 
 def test_two_processes_query_at_once(project):

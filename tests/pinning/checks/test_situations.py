@@ -3,7 +3,7 @@
 import pytest
 
 import ontopin
-from ontopin.adapters.api import ledger_of
+from ontopin.adapters.api import ledger_of, read_model_of
 from ontopin.adapters.explorer.caches.index import SearchIndex
 from ontopin.adapters.explorer.caches.indexing import Indexer
 from support import catalog_from
@@ -86,7 +86,7 @@ def test_what_asks_for_the_type_is_content_until_the_situation_is_shortened(illn
 def test_the_explorer_lists_and_counts_what_a_snapshot_finds(illness):
     store = store_of()
     ledger, ill = ledger_of(store), store.catalog.class_named("Ill")
-    indexer = Indexer(ledger)
+    indexer = Indexer(ledger, read_model_of(store))
     for until in 2014, 2012:
         store.pin_graph(illness(2010, until))
         indexed = indexer.up_to(ledger.head(), 60)

@@ -1,0 +1,1 @@
+"""The local copy of the ledger's entries, and the home of every cache that is made from it."""
