@@ -113,6 +113,7 @@ class FeedMerging(MergeRequest):
         ours.history, ours.name = plan.history, ours.name or theirs.name
         ours.texts = Texts(key, plan.history, plan.marks)
 
+        had_pins = bool(ours.pinned)
         carrier = Carrier(ours, theirs, plan.marks, self._our_iri)
         for feed in sorted({*ours.statements, *theirs.statements}):
             if self._feed(feed).has_changed or self._marks.matches:
@@ -123,7 +124,7 @@ class FeedMerging(MergeRequest):
         if erasures := [*carrier.erasures.values()]:
             ours.texts = Texts(key, plan.history, [*plan.marks, *erasures])
 
-        if ours.is_held and not ours.was_held:
+        if had_pins and ours.is_held and not ours.was_held:
             self._keep_our_later_pins(ours)
         if ours.is_held or ours.was_held:
             self._refolder.refold(plan, ours)

@@ -49,6 +49,7 @@ def inherited(sources: Sources, heir: Revision, folder: Folder) -> Sequence[Mark
     copy.pinned, copy.statements = sources.pinned, sources.statements
     copy.name = Name.of(heir.writes[0].element)
     copy.corrections, copy.rewrites = sources.corrections, sources.rewrites
+    copy.texts.take_erasures_of(sources.texts)
     return copy.marks(())
 
 

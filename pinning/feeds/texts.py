@@ -27,6 +27,8 @@ class Texts:
         self.in_marks: dict[str, Payload] = {}
         """Those that marks hold as text, by hash."""
         self._erasures: dict[str, str] = {}
+        self._taken: dict[str, tuple[str, Payload]] = {}
+        """The erasures that are another element's so far, each with what it left."""
         for mark in marks:
             if mark.topic.startswith(TEXT) and mark.text:
                 sha256 = mark.topic.removeprefix(TEXT)
@@ -49,18 +51,34 @@ class Texts:
         """The rest of a payload that was erased may since have been erased in its turn."""
         keys: list[str] = []
         while payload.is_erased:
-            erasure = orjson.loads(self._erasures.get(payload.sha256, "{}"))
-            if not erasure.get("rest"):
+            value, payload = self._erasure_of(payload.sha256)
+            if not (erasure := orjson.loads(value)).get("rest"):
                 return Readable(NO_VALUES, None)
             keys += erasure["keys"]
-            payload = self.payload(erasure["rest"])
         return Readable(payload, keys)
+
+    def take_erasures_of(self, origin: "Texts") -> None:
+        """Rows that come from another element keep the values that were not erased there."""
+        known = origin._erasures.keys() - self._erasures.keys()
+        self._taken |= {sha256: origin._erasure_of(sha256) for sha256 in known}
+
+    def _erasure_of(self, sha256: str) -> tuple[str, Payload]:
+        """The value of its mark, and the payload that was left."""
+        if sha256 in self._taken:
+            return self._taken[sha256]
+        value = self._erasures.get(sha256, "{}")
+        return value, self.payload(orjson.loads(value).get("rest", NO_VALUES.sha256))
 
     def marks_for(self, named: Iterable[Payload], in_versions: Iterable[Payload]) -> Iterator[Mark]:
         """Store the text of each named payload that the ledger would otherwise lack."""
         kept = {NO_VALUES.sha256, *(payload.sha256 for payload in in_versions)}
         for payload in dict.fromkeys(named):
+            while payload.sha256 in self._taken and payload.sha256 not in kept:
+                kept.add(sha256 := payload.sha256)
+                value, payload = self._taken[sha256]
+                yield Mark(self._identity_hash, ERASED_TEXT + sha256, PAST, value)
             if payload.text and payload.sha256 not in kept and payload.sha256 not in self._texts:
+                kept.add(payload.sha256)
                 yield Mark(self._identity_hash, TEXT + payload.sha256, PAST, "", text=payload.text)
 
     def erasure(self, payload: Payload, keys: Collection[str] | None, reason: str) -> list[Mark]:

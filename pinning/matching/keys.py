@@ -49,6 +49,13 @@ def stored_keys(ledger: Ledger) -> dict[str, MatchKeys]:
     return found
 
 
+def feeds_ever_matched(ledger: Ledger) -> set[str]:
+    """Those that have had ids of their own, even if they were withdrawn since."""
+    key = matching_key(ledger.catalog.namespace)
+    marks = ledger.marks_as_written([key]).get(key, [])
+    return {mark.topic.removeprefix(MATCHING) for mark in marks}
+
+
 def read_keys(
     wanted: Iterable[tuple[str | None, Sequence[str]]], catalog: Catalog
 ) -> dict[str, tuple[str, ...]]:

@@ -133,6 +133,7 @@ class Moves:
                     if (moved := correction._replace(came_with=feed)) not in held:
                         sources.correct(moved)
             sources.take_rewrites_of(origin)
+            sources.texts.take_erasures_of(origin.texts)
 
     def _take_followers(self) -> None:
         """Other feeds' rows that joined a row's own element go where that row goes."""

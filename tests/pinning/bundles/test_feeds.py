@@ -283,3 +283,11 @@ def test_a_feed_whose_only_extract_is_empty_comes_along(world, ours, theirs):
     sync(theirs, "hr", 2020)
     merge(world, theirs, ours)
     assert [feed.name for feed in ours.feeds()] == ["hr"]
+
+
+def test_an_end_by_a_feed_that_we_withdrew_is_no_correction_of_their_feed(world, ours, theirs):
+    sync(theirs, "crm", 2020, row("tea"))
+    sync(ours, "hr", 2020, row("gin"))
+    ours.revert(feed="hr")
+    merge(world, theirs, ours)
+    assert believed(ours) == [("tea", 2020, None)]

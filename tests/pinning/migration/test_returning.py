@@ -455,3 +455,12 @@ def test_a_merge_refuses_values_of_the_datatype_that_we_have_left(tmp_path):
     with pytest.raises(ontopin.RefusedError, match="another model's datatype"):
         ours.import_bundle(tmp_path / "theirs.jsonl")
     assert len(list(ours.log())) == 1
+
+
+def test_a_successor_has_what_was_left_of_a_row_with_an_erased_value(store, script):
+    sync(store, "hr", 2020, email("secret", phone="1"))
+    sync(store, "hr", 2021, email("5", phone="1"))
+    store.erase("Person/dana", "Leaked", version=1)
+    store.migrate(script(NEW_IDS))
+    sync(store, "hr", 2022, email("6", id="dana2"))
+    assert emails(store, "dana2") == ["1", "5 1", "6"]

@@ -30,6 +30,7 @@ class Run(NamedTuple):
     commit: int
     former: dict
     """The cells that it set, as they were before."""
+    reverted: int | None
 
     @property
     def is_of_migration(self):

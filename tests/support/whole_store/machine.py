@@ -131,7 +131,14 @@ class Machine:
         self.story[-1] += f" made commit {result.commit}"
         former = self.beliefs.set(cells or {}, len(self.story))
         if cells and result.commit:
-            self.site.runs.append(Run(verb, result.commit, former))
+            self.site.runs.append(
+                Run(
+                    verb,
+                    result.commit,
+                    former,
+                    arguments[0] if verb == "revert" and arguments else None,
+                )
+            )
         return result
 
     def _killed(self, write):
@@ -173,6 +180,8 @@ class Machine:
                 fresh = self.row(id)
                 changes = chance.sample(sorted(fresh), chance.choice([0, 0, 1, 2]))
                 rows[id] = earlier.get(id, fresh) | {name: fresh[name] for name in changes}
+                if not beliefs.secrets.isdisjoint(rows[id].values()):
+                    rows[id] = earlier[id]  # It is left out, so nothing new in it would be stored.
         self.load(feed, year, rows)
 
     def load(self, feed, year, rows):
@@ -255,6 +264,8 @@ class Machine:
             return
         index = self.chance.choice([len(runs) - 1, self.chance.randrange(len(runs))])
         run, later = runs[index], runs[index + 1 :]
+        if ("ids",) in self.beliefs.cells and any(each.reverted == run.commit for each in later):
+            return  # To revert it a second time would change nothing under the old ids.
         if ("ids",) in run.former and later:
             return  # Later rows have the other ids, so they would be about somebody else.
         if run.is_of_migration and any(each.verb == "import_bundle" for each in later):
