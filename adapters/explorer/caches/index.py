@@ -1,11 +1,13 @@
 """Queries on the explorer's index at one point: counts, searches, referrers and commits."""
 
 import json
+import sqlite3
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from ....ontology.catalog import Catalog
+from ....ontology.errors import BackendError
 from ....ontology.playing import roles_played
 from ...spools.scratch import listed
 from .indexing import Indexed
@@ -173,7 +175,16 @@ class SearchIndex:
         return [SearchHit(*row) for row in rows]
 
     def _rows(self, sql: str, **parameters: object) -> list[Any]:
-        return self._indexed.db.rows(sql, **self._point, **parameters)
+        try:
+            return self._indexed.db.rows(sql, **self._point, **parameters)
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorname not in ("SQLITE_CORRUPT", "SQLITE_NOTADB"):
+                raise
+            raise BackendError(
+                f"the explorer's index is damaged: {error}.",
+                hint="Delete .ontopin/read-model, and start `serve` again.",
+                code="bad-index",
+            ) from error
 
 
 def _is_known(row: str) -> str:

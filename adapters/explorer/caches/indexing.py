@@ -1,5 +1,6 @@
 """Builds the explorer's index from the read model, and keeps it up to date."""
 
+import sqlite3
 from collections.abc import Iterator, Sequence
 from itertools import chain, takewhile
 from typing import NamedTuple, TypeAlias
@@ -26,9 +27,10 @@ from .words import sort_key, text_of
 _WHEN = "valid_from INT, valid_to INT, known_from INT, known_to INT"
 # A belief is a version over an interval of both times, and a tie is a role binding or a link.
 # `types` and `role` are numbers from `Indexed`. `n` numbers one element's beliefs.
-# Commits are added last, so the highest says how far the index has got.
+# The highest number in `commits` says how far the index has got.
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
+PRAGMA journal_size_limit = 0;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS beliefs (
     sort TEXT, key TEXT, n INT, types INT, {_WHEN}, text TEXT, PRIMARY KEY (sort, key, n)
@@ -94,28 +96,27 @@ class Indexer:
         self._indexed, self._reached = self._read_model.read(self._ledger, self._extend)
 
     def _extend(self, reading: Reading) -> tuple[Indexed, Commit | None]:
-        ledger, last = reading.ledger, reading.last_commit
+        """In one transaction, which is also far quicker than many."""
         self.elements_read = 0
         with FileLock(reading.folder / "search.lock"):
             indexed = _opened(SharedDatabase(_SCHEMA, reading.folder / "search.sqlite"))
             ((reached,),) = indexed.db.rows("SELECT coalesce(max(number), 0) FROM commits")
-            if reached < last:
-                histories = ledger.scan()
-                if reached:
-                    touched = reading.entries.touched_between(reached, last)
-                    histories = chain.from_iterable(in_batches(ledger, touched))
-                writer = _Writer(ledger, indexed)
-                for batch in batches(histories, _ROWS_AT_ONCE):
-                    writer.replace(batch)
-                    self.elements_read += len(batch)
-                commits = takewhile(lambda each: each.commit <= last, ledger.commits(reached))
-                rows = [
-                    (c.commit, c.provenance.agent, c.extract and c.extract.feed) for c in commits
-                ]
-                reading.require_same_history()
+            if reached < reading.last_commit:
                 with indexed.db.transaction() as db:
-                    db.executemany("INSERT INTO commits VALUES (?, ?, ?)", rows)
-        return indexed, ledger.head_last_seen()
+                    writer = _Writer(reading.ledger, indexed, db)
+                    for batch in batches(_changed_since(reading, reached), _ROWS_AT_ONCE):
+                        writer.replace(batch)
+                        self.elements_read += len(batch)
+                    writer.finish(reached, reading.last_commit)
+                    reading.require_same_history()
+        return indexed, reading.ledger.head_last_seen()
+
+
+def _changed_since(reading: Reading, commit: int) -> Iterator[History]:
+    if commit == 0:
+        return reading.ledger.scan()
+    touched = reading.entries.touched_between(commit, reading.last_commit)
+    return chain.from_iterable(in_batches(reading.ledger, touched))
 
 
 def _opened(db: SharedDatabase) -> Indexed:
@@ -130,7 +131,8 @@ def _opened(db: SharedDatabase) -> Indexed:
 
 
 class _Writer:
-    def __init__(self, ledger: Ledger, indexed: Indexed) -> None:
+    def __init__(self, ledger: Ledger, indexed: Indexed, db: sqlite3.Connection) -> None:
+        self._db = db
         self._ledger = ledger
         self._indexed = indexed
 
@@ -147,21 +149,26 @@ class _Writer:
                 row = *fact, known_from, known_to, stretch.entry.identity_hash
                 (stands if isinstance(fact, Stands) else means).append(row)
                 cuts.update([(fact.start,), (fact.end,)])
-        with self._indexed.db.transaction() as db:
-            for table in "beliefs", "ties", "stands", "means":
-                db.executemany(f"DELETE FROM {table} WHERE key = ?", keys)
-            db.executemany("INSERT INTO stands VALUES (?, ?, ?, ?, ?, ?, ?)", stands)
-            db.executemany("INSERT INTO means VALUES (?, ?, ?, ?, ?, ?, ?)", means)
-            db.executemany(
-                "INSERT INTO beliefs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (row for row, _ in rows)
-            )
-            db.executemany(
-                "INSERT OR IGNORE INTO ties VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                (tie for _, ties in rows for tie in ties),
-            )
-            db.executemany("INSERT OR IGNORE INTO cuts VALUES (?)", cuts)
-            numbered = [*self._indexed.class_lists], [*self._indexed.roles]
-            db.execute("REPLACE INTO numbering VALUES (1, ?, ?)", [*map(orjson.dumps, numbered)])
+        db = self._db
+        for table in "beliefs", "ties", "stands", "means":
+            db.executemany(f"DELETE FROM {table} WHERE key = ?", keys)
+        db.executemany("INSERT INTO stands VALUES (?, ?, ?, ?, ?, ?, ?)", stands)
+        db.executemany("INSERT INTO means VALUES (?, ?, ?, ?, ?, ?, ?)", means)
+        db.executemany(
+            "INSERT INTO beliefs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (row for row, _ in rows)
+        )
+        db.executemany(
+            "INSERT OR IGNORE INTO ties VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (tie for _, ties in rows for tie in ties),
+        )
+        db.executemany("INSERT OR IGNORE INTO cuts VALUES (?)", cuts)
+
+    def finish(self, after: int, last: int) -> None:
+        commits = takewhile(lambda each: each.commit <= last, self._ledger.commits(after))
+        rows = ((c.commit, c.provenance.agent, c.extract and c.extract.feed) for c in commits)
+        self._db.executemany("INSERT INTO commits VALUES (?, ?, ?)", rows)
+        numbered = [*self._indexed.class_lists], [*self._indexed.roles]
+        self._db.execute("REPLACE INTO numbering VALUES (1, ?, ?)", [*map(orjson.dumps, numbered)])
 
     def _rows_of(self, beliefs: Sequence[Belief]) -> Iterator[tuple[_Row, list[_Row]]]:
         """For each belief, its row in `beliefs` and its rows in `ties`."""
