@@ -95,7 +95,7 @@ class Worker:
             watcher.join()
 
     def ask(self, request: Mapping[str, object], folder: Path | None) -> WorkerReply:
-        """Without a folder, the query is asked of an empty store."""
+        """Without a folder, the query is asked of a new store in memory."""
         # A ValueError is a reply that was cut short, or a pipe that another thread closed.
         with suppress(BrokenPipeError, ValueError):
             self._has_started = self._has_started or self._reply().kind == "ready"

@@ -43,6 +43,7 @@ from .span import Span
 
 # Past this, making a view is soon the cheaper way, since the next query can use it too.
 _MOST_ELEMENTS = 1_000
+_MOST_LOADS = 200
 _LITERAL = '"'
 """Stands for every literal, since the engine takes some that differ for the same."""
 
@@ -96,6 +97,7 @@ class _Reach:
         self._triples = defaultdict[str, set[tuple[str, str]]](set)
         """By predicate, the subjects and values that the elements so far give at any time."""
         self._situations: set[str] = set()
+        self._loads = count(1)
         self._fresh = (Variable(f" {number}") for number in count())
 
     def query(self, query: Query, given: _Candidates) -> None:
@@ -112,6 +114,8 @@ class _Reach:
                 steps += self._steps(part.subject, part.predicate, part.value)
             elif isinstance(part, Values):
                 candidates |= _candidates_in(part)
+        if len(steps) > _MOST_LOADS:
+            raise _TooWideError
         while steps:
             steps.remove(self._take_one_of(steps, candidates))
         # What OPTIONAL, MINUS or EXISTS finds matters for all that the patterns before it bind.
@@ -176,9 +180,8 @@ class _Reach:
         is_of_name = predicate in (RDFS.label, RDF.type)
         if agents and not (is_of_name and agents <= self._provenance.agent_iris()):
             return False
-        return self._load_commits(iris) and self._load(
-            iris, with_mentions=self._may_come_from_others(predicate)
-        )
+        with_mentions = self._may_come_from_others(predicate)
+        return self._load_commits(iris) and self._load(iris, with_mentions=with_mentions)
 
     def _load_pointing_at(self, values: set[str], predicate: str | None) -> bool:
         """Only links and roles are indexed by what they point at."""
@@ -194,28 +197,23 @@ class _Reach:
         if predicate in (None, RDF.type):
             return True
         catalog = self._ledger.catalog
-        return any(
-            ground.inverse
-            or (
-                ground.property in catalog.properties
-                and catalog.properties[ground.property].derived_from
-            )
-            for iri in (predicate, *STANDS_IN)
-            for ground in catalog.entailment.grounds(iri)
-        )
+        material = {iri for iri, each in catalog.properties.items() if each.derived_from}
+        grounds = (g for iri in (predicate, *STANDS_IN) for g in catalog.entailment.grounds(iri))
+        return any(ground.inverse or ground.property in material for ground in grounds)
 
     def _load(self, iris: set[str], *, with_mentions: bool) -> bool:
         """Load these elements, or those of these versions. False if that would be too many."""
+        if next(self._loads) > _MOST_LOADS:
+            raise _TooWideError
         # A link to a renamed term is filed under the name that it was written with.
         iris = {name for iri in iris for name in self._ledger.catalog.renames.iris(iri)}
         keys = set(map(identity_hash, iris))
         keys.update(match[1] for match in map(self._version.match, iris) if match)
         if not with_mentions:
             return self._load_elements(keys)
-        if not (
-            len(keys) <= _MOST_ELEMENTS
-            and self._load_elements(keys := keys | self._mentioning(iris))
-        ):
+        if len(keys) <= _MOST_ELEMENTS:
+            keys |= self._mentioning(iris)
+        if not self._load_elements(keys):
             return False
         # What a situation says comes from the element that stands in it.
         found = (self.histories[key][0].element.ontology_iri for key in keys & self._situations)

@@ -6,6 +6,7 @@ from enum import IntFlag
 from typing import NamedTuple
 
 from ...ontology.sparql.syntax import (
+    AGGREGATES,
     Block,
     Call,
     Node,
@@ -48,6 +49,8 @@ class Sight:
     sees_model: bool = False
     volatile: str | None = None
     """A function that it calls, whose value is another each time."""
+    depends_on_order: bool = False
+    """True if its rows may depend on the order in which the engine meets the triples."""
 
     @property
     def parts(self) -> Parts:
@@ -58,6 +61,9 @@ class Sight:
 def sight_of(query: Query) -> Sight:
     sight = Sight(sees_named_graphs=bool(query.sources))
     sight.volatile = next((c.name for c in parts_of(query, Call) if c.name in _VOLATILE), None)
+    sight.depends_on_order = any(
+        each.cuts or each.duplicates == "REDUCED" for each in parts_of(query, Query)
+    ) or any(call.name in AGGREGATES - {"COUNT"} for call in parts_of(query, Call))
     if query.form == "DESCRIBE":
         sight.patterns.add(Pattern())
     pending: list[object] = [replace(query, template=())]

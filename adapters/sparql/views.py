@@ -157,9 +157,8 @@ class Views:
         )
         if is_base:
             move.store.flush()
-        if not base or move.elements.count > max(
-            _MOST_UNFLUSHED, self._reading.entries.size() // 4
-        ):
+        many = max(_MOST_UNFLUSHED, self._reading.entries.size() // 4)
+        if not base or move.elements.count > many:
             move.store.optimize()  # Or else every copy would begin the same compaction.
         return move.start, move.end, is_base
 

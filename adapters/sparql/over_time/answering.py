@@ -2,6 +2,8 @@
 
 The store is of the same kind as a view, so the engine meets its quads in the same order. That
 makes even LIMIT, SAMPLE and GROUP_CONCAT choose as they do at a single time.
+
+A query at one point that reaches only a few elements is answered here too, as a span of one moment.
 """
 
 from collections.abc import Generator, Iterable
@@ -71,11 +73,19 @@ def answer_from_excerpt(
     span, known = Span(point.valid, point.valid + 1, None), point.known
     if (reached := reached_by(reading.ledger, asked, span, known)) is None:
         return None
-    with (
-        _store(reading, scratch_folder, reached, asked, span, known, patience) as (folder, _),
-        worker.watched(patience),
-    ):
-        return worker.ask(asked.request | {"closes": True}, folder)
+    request = asked.request | {"closes": True}
+    if asked.sight.depends_on_order:
+        with (
+            _store(reading, scratch_folder, reached, asked, span, known, patience) as (folder, _),
+            worker.watched(patience),
+        ):
+            return worker.ask(request, folder)
+    # A store in memory is made far sooner, but meets its quads in another order.
+    with closing(QuadChanges(reading.ledger, asked.sight, span, known)) as changes:
+        lines = [*changes.gather(reached, lambda: None, None), *changes.held_at(point.valid)]
+    reading.require_same_history()
+    with worker.watched(patience):
+        return worker.ask(request | {"removed": "", "added": "".join(sorted(lines))}, None)
 
 
 @contextmanager

@@ -140,3 +140,16 @@ def test_a_selective_query_makes_no_view_and_a_wide_one_does(tmp_path, monkeypat
         assert list(tmp_path.rglob("view-*")) == []
         assert len(table(store, f"SELECT ?job {{ ?job :employer <{globex}> }}")) == 9
         assert len(list(tmp_path.rglob("view-*"))) == 1
+
+
+@pytest.mark.parametrize("query", ["?job { # } LIMIT 3", "(GROUP_CONCAT(?pay) AS ?all) { # }"])
+def test_what_depends_on_order_is_the_same_with_and_without_a_view(monkeypatch, query):
+    monkeypatch.setattr(views, "_FEW_ENTRIES", 0)
+    with new_store() as store:
+        jobs = (employment(id=f"j{n}", salary=n + 1) for n in range(9))
+        store.pin_graph([organization(), person(), *jobs])
+        dana = store.get("Person/dana").ontology_iri
+        query = "SELECT " + query.replace("#", f"?job :employee <{dana}> ; :salary ?pay")
+        without = store.sparql(query).rows
+        store.sparql("ASK { ?s ?p ?o }")
+        assert store.sparql(query).rows == without
