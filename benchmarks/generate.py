@@ -20,7 +20,8 @@ from ontopin.shapes.check.rules import check
 from ontopin.shapes.loading import catalog_of, read_model
 
 MOST_TIMES_RDFLIB = 5
-MOST_GROWTH_PER_CLASS = 1.5
+# In ten times the classes, sorting alone gives 1.4, and work that is quadratic would give 10.
+MOST_GROWTH_PER_CLASS = 2
 RUNS = 5
 
 HEADER = """
