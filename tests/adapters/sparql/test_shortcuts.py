@@ -124,6 +124,20 @@ def is_of_the_state(triple):
     return triple[1].startswith((EX, GUFO.base))
 
 
+def test_a_query_reaches_whoever_stands_in_a_situation_about_what_it_names(monkeypatch):
+    monkeypatch.setattr(views, "_FEW_ENTRIES", 0)
+    spell = {"concernsTemporaryWhole": "Organization/globex"}
+    part = {"name": "Dana", "standsInQualifiedParthood": "Spell/s"}
+    with rich_store() as store:
+        records = [
+            {"type": "Spell", "id": "s", "properties": spell},
+            {"type": "Person", "id": "dana", "properties": part},
+        ]
+        store.pin_graph([organization(), *records], strict=False)
+        globex = store.get("Organization/globex").ontology_iri
+        assert table(store, f"SELECT ?x {{ ?x gufo:isProperPartOf <{globex}> }}") == [("dana",)]
+
+
 def test_a_selective_query_makes_no_view_and_a_wide_one_does(tmp_path, monkeypatch):
     monkeypatch.setattr(views, "_FEW_ENTRIES", 0)
     monkeypatch.setattr(reach, "_MOST_ELEMENTS", 5)
