@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
+from ..ledger.marks import Marks
 from .facts import Erased, Facts, differing, erased_in
 from .rewrites import Rewrite, RowKey, key_of
 from .rows import Row
@@ -20,12 +21,15 @@ class Migrated:
     NEW-5, then a 5 from the payroll means NEW-5, until the payroll first says NEW-5 itself.
     """
 
-    def __init__(self, sources: Sources) -> None:
+    def __init__(self, sources: Sources, marks: Marks | None = None) -> None:
+        """With the element's `marks`, it also reads the rows that have been withdrawn."""
         self._sources = sources
         self._rewrites = {key_of(rewrite.said): rewrite for rewrite in sources.rewrites}
         self._later_rows: dict[RowKey, _Changes] = {}
-        for feed in sources.statements if sources.rewrites else ():
-            self._later_rows.update(self._in_old_terms(feed))
+        ever = [*sources.rows_ever(marks)] if marks and sources.rewrites else []
+        for feed in {rewrite.feed for rewrite in sources.rewrites if rewrite.feed}:
+            rows = [row for row, said_by, _ in ever if said_by == feed]
+            self._later_rows.update(self._in_old_terms(feed, rows))
 
     def facts(self, row: Row) -> dict[str, Any]:
         return self._changed(row, self._sources.facts(row))
@@ -54,7 +58,7 @@ class Migrated:
         result |= dict.fromkeys(erased_in(said), Erased.VALUE)
         return {name: result.get(name) for name in differing(said, result)}
 
-    def _in_old_terms(self, feed: str) -> Iterator[tuple[RowKey, _Changes]]:
+    def _in_old_terms(self, feed: str, ever: list[Row]) -> Iterator[tuple[RowKey, _Changes]]:
         """The feed's later rows, each with the changes to the old values that it repeats."""
         rewrites = [each for each in self._rewrites.values() if each.feed == feed and each.result]
         pairs = [(self._sources.facts(each.said), self._changes_by(each)) for each in rewrites]
@@ -63,7 +67,9 @@ class Migrated:
             for said, changes in pairs:
                 conversions[name][repr(said.get(name))] = changes.get(name, said.get(name))
         new_values = {(name, repr(new)) for _, changes in pairs for name, new in changes.items()}
-        rows = [row for _, statement in self._sources.statements[feed] for row in statement.rows]
+        rows = [row for _, said in self._sources.statements.get(feed, ()) for row in said.rows]
+        known = {*map(key_of, rows), *self._rewrites}
+        rows += (row for row in ever if key_of(row) not in known)
         listed = [row for row in rows if key_of(row) in self._rewrites]
         # The feed may have caught up with one script before another listed its rows.
         for row in *listed[-1:], *(row for row in rows if key_of(row) not in self._rewrites):

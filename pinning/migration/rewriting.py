@@ -63,7 +63,7 @@ class _Element:
         self.sources = Sources(folder.ledger, folder.catalog, key, history, marks)
         if self.sources.holdings:
             self.sources = folder.sources(key, history, marks)
-        self.migrated = Migrated(self.sources)
+        self.migrated = Migrated(self.sources, marks)
         self.stored = {key_of(rewrite.said): rewrite for rewrite in self.sources.rewrites}
         self._successor = draft and successor_of(draft)
         self.outcomes = self._believed_outcomes()

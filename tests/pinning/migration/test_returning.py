@@ -464,3 +464,12 @@ def test_a_successor_has_what_was_left_of_a_row_with_an_erased_value(store, scri
     store.migrate(script(NEW_IDS))
     sync(store, "hr", 2022, email("6", id="dana2"))
     assert emails(store, "dana2") == ["1", "5 1", "6"]
+
+
+def test_a_withdrawn_row_that_repeated_an_old_value_goes_through_both_scripts(store, script):
+    sync(store, "hr", 2020, email("5"))
+    store.migrate(script())
+    withdrawal = store.revert(sync(store, "hr", 2021, email("5", phone="1"))).commit
+    store.migrate(script(), again=True)
+    store.revert(withdrawal)
+    assert emails(store) == ["NEW-NEW-5", "NEW-NEW-5 1"]

@@ -21,8 +21,8 @@ class Told(NamedTuple):
     number: int
 
     def __str__(self):
-        """It is too long to turn up in a hash or a time by chance."""
-        return str(731_313_131_000 + self.number)
+        """It is too long, and too unlike the others, to turn up in a file by chance."""
+        return f"{10**9 + pow(7, self.number + 20, 10**9 - 63)}{self.number:03}"
 
 
 class Run(NamedTuple):

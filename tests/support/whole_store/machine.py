@@ -275,6 +275,10 @@ class Machine:
         )
         if ("ids",) in self.beliefs.cells or any(each.is_of_migration for each in later):
             may_refuse.append("unmigrated")
+        if any(
+            key[0] == "judged" and was in self.beliefs.erased for key, was in run.former.items()
+        ):
+            return  # A row cannot be matched to somebody who was erased.
         cells = {key: was for key, was in run.former.items() if was != self.beliefs.cells.get(key)}
         self.write("revert", run.commit, cells=cells, may_refuse=may_refuse)
 
