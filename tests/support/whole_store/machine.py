@@ -26,6 +26,7 @@ OLD_MODEL = f"""{_MODEL}
 :size rdfs:domain :Person ; rdfs:range xsd:string .
 :holder rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Seat ; rdfs:range :Person ."""
 NEW_MODEL = f"""{_MODEL}
+:Group a gufo:Category . :Club rdfs:subClassOf :Group .
 :size rdfs:domain :Person ; rdfs:range xsd:integer .
 :sitter rdfs:subPropertyOf gufo:mediates ; rdfs:domain :Seat ; rdfs:range :Person ;
     pin:formerly :holder ."""
@@ -310,8 +311,11 @@ class Machine:
             self.store.pin_graph(club)
         with pytest.raises(ontopin.ModelError):
             self.store.erase(self.reference("c"), "Asked")
+        with pytest.raises(ontopin.InputError, match="Group"):
+            list(self.store.snapshot("Group"))
         check(site, self.asks_sparql)
         self.write("migrate")
+        assert len(list(self.store.snapshot("Group"))) == 1
         beliefs.has_new_model = True
         site.runs = [run for run in site.runs if not run.is_of_migration]
         with pytest.raises(ontopin.RefusedError, match="migrate"):
