@@ -113,7 +113,7 @@ def sources_in(given: Any) -> tuple[Source, ...]:
     return tuple(dict.fromkeys(map(source_of, listed)))
 
 
-_WITH_PASSWORD = re.compile(r"[^/?#]*//[^/?#:@]*:[^/?#]+@")
+_WITH_PASSWORD = re.compile(r"[^/?#]*//[^/?#:@]*:[^/?#]+@|.*[?;&]\w*(?i:password|pwd)=")
 
 
 def source_of(given: object) -> Source:

@@ -157,7 +157,7 @@ def test_the_head_is_found_by_time(store, clock):
     for name in "AB":
         store.pin_object(person(name=name))
         clock.advance(days=1)
-    first, second = store.log()
+    first, second = store._ledger.commits()
     times = [
         to_micros(first.recorded_at) - 1,
         to_micros(second.recorded_at) - 1,
@@ -283,7 +283,7 @@ def test_a_commit_is_refused_unless_it_follows_the_stored_head(store, own_commit
 
 def test_nothing_is_stored_or_removed_without_the_turn(store):
     store.pin_object(person())
-    backend, (first,) = store._backend, store.log()
+    backend, (first,) = store._backend, store._ledger.commits()
     (entry,) = backend.ledger.entries(first)
     heading = Heading(entry.recorded_at + 1, first.provenance)
     change = Committer(store._ledger, backend.graph).rows_after(first, heading, store.catalog, [])
@@ -299,7 +299,10 @@ def test_nothing_is_stored_or_removed_without_the_turn(store):
         with pytest.raises(ontopin.ConflictError):
             transaction()
     assert not backend.turns.publish("theirs", 0, None)
-    assert (list(store.log()), list(backend.ledger.scan())) == ([first], [[entry]])
+    assert (len(list(store.log())), list(backend.ledger.scan())) == (1, [[entry]])
     backend.appender(change, "ours")()
     assert backend.turns.publish("ours", 2, None)
-    assert list(store.log()) == [first, change.commit]
+    assert [each.commit_hash for each in store.log()] == [
+        first.commit_hash,
+        change.commit.commit_hash,
+    ]

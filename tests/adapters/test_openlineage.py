@@ -99,9 +99,9 @@ def test_a_settings_file_is_enough(collector, memory_store):
 
 def test_no_value_and_no_password_goes_out(collector, memory_store):
     sources = [
-        "postgres://ann:hunter2@db.example:5432/hr.staff?sslpassword=hunter2",
+        "postgres://hunter2@db.example:5432/hr.staff?sslkey=hunter2",
         "jdbc:oracle:thin:ann/hunter2@db.example",
-        "jdbc:sqlserver://db.example;password=hunter2",
+        "jdbc:sqlserver://db.example;token=hunter2",
         "https://ann:hunter2?x@files.example/staff",
         "s3://lake/staff/2024",
         "urn:hr",

@@ -128,7 +128,7 @@ def test_a_migration_may_move_a_stored_violation_but_not_make_one(married, tmp_p
     def migrate_people(change):
         script = tmp_path / "script.py"
         script.write_text(f"def migrate(r):\n    return r if r['id'] == 'm' else r | {change}")
-        return married.migrate(script)
+        return married.migrate(script, again=True)
 
     married.end("Person/bob", year(2010), strict=False)
     assert migrate_people("{'id': r['id'] + '2'}").warnings == ()

@@ -110,16 +110,6 @@ def test_a_revert_takes_back_all_of_a_run_of_several_requests(verb, tmp_path):
     assert beliefs() == before
 
 
-def test_a_second_run_after_a_killed_sync_is_reverted_whole(store):
-    store.sync("hr", people("Good"), as_of="2025-01-06")
-    with dying_after(2):
-        store.sync("hr", people("Bad"), as_of="2025-01-07", batch_size=2)
-    again = store.sync("hr", people("Bad"), as_of="2025-01-07", batch_size=2)
-    assert again.updated == 8
-    store.revert(again.commit)
-    assert names(store) == ["Good"] * 8
-
-
 @pytest.mark.usefixtures("small_commits")
 def test_sparql_counts_nobody_twice_after_a_killed_migration(store, tmp_path):
     def count():

@@ -150,9 +150,10 @@ def test_a_source_that_is_no_iri_is_refused(memory_store):
         memory_store.pin_object(person(), sources=["my file"])
 
 
-def test_a_source_with_a_password_is_refused_and_not_shown(memory_store):
+@pytest.mark.parametrize("source", ["postgres://hr:hunter2@db/hr", "jdbc:x://db;Password=hunter2"])
+def test_a_source_with_a_password_is_refused_and_not_shown(memory_store, source):
     with pytest.raises(ontopin.InputError, match="holds a password") as refused:
-        memory_store.pin_object(person(), sources="postgres://hr:hunter2@db/hr")
+        memory_store.pin_object(person(), sources=source)
     assert "hunter2" not in str(refused.value)
     assert memory_store.pin_object(person(), sources="postgres://hr@db:5432/a@b").version == 1
 
