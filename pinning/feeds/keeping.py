@@ -26,6 +26,8 @@ def kept(revision: Revision, marks: Marks, folder: Folder, lasting: Lasting) -> 
     count = len(sources.corrections)
     folded = folder.fold(sources)
     edits = edits_for(timeline_after(revision), sources, spans[-1].content, lasting)
+    # An erased version is left as it was, and must not hold its rows to their old values.
+    edits = (edit for edit in edits if not edit.row.content.payload.is_erased or not edit.facts)
     if not revision.history:
         edits = _besides_erased(edits, folded)
     add_corrections(sources, folded, edits, folder.catalog)

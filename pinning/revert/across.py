@@ -55,7 +55,7 @@ class LaterMigrations:
 
     def refuse_out_of_order(self) -> None:
         """A later migration has built on what this one made of every row."""
-        if not (self.is_of_migration and (self._first in self._standing) == self.is_undoing):
+        if not self.is_of_migration:
             return
         if later := [commit for commit in self._later if script_of(commit) or commit.mark_count]:
             problem = f"the migration of commit {later[-1].run} came after it, and still stands."

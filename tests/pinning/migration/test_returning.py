@@ -473,3 +473,20 @@ def test_a_withdrawn_row_that_repeated_an_old_value_goes_through_both_scripts(st
     store.migrate(script(), again=True)
     store.revert(withdrawal)
     assert emails(store) == ["NEW-NEW-5", "NEW-NEW-5 1"]
+
+
+def test_reverting_a_script_twice_does_not_undo_its_later_run(store, script):
+    sync(store, "hr", 2020, email("5"))
+    first = store.migrate(script()).commit
+    store.revert(first)
+    store.migrate(script())
+    with pytest.raises(ontopin.RefusedError, match="still stands"):
+        store.revert(first)
+
+
+def test_an_erased_version_does_not_keep_its_feed_from_a_script(store, script):
+    sync(store, "hr", 2020, email("5", phone="secret"))
+    store.erase("Person/dana", "Leaked", version=1, property="phone")
+    store.migrate(script())
+    sync(store, "hr", 2021, email("5", phone="1"))
+    assert emails(store)[-1] == "NEW-5 1"

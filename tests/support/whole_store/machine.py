@@ -267,6 +267,8 @@ class Machine:
         run, later = runs[index], runs[index + 1 :]
         if ("ids",) in self.beliefs.cells and any(each.reverted == run.commit for each in later):
             return  # To revert it a second time would change nothing under the old ids.
+        if run.commit is None:
+            return
         if ("ids",) in run.former and later:
             return  # Later rows have the other ids, so they would be about somebody else.
         if run.is_of_migration and any(each.verb == "import_bundle" for each in later):
@@ -381,6 +383,9 @@ class Machine:
         may_refuse = [] if are_alike else ["unmigrated"]
         if any(ours.home("crm", id) != theirs.home("crm", id) for id in ROWS):
             may_refuse.append("matched-twice")
-        self.write("import_bundle", bundle, cells=cells, may_refuse=may_refuse)
+        result = self.write("import_bundle", bundle, cells=cells, may_refuse=may_refuse)
+        if result and result.mode == "restore" and cells and result.commit:
+            # We had done nothing meanwhile, so their runs came as they were, and not as one.
+            self.site.runs[-1] = self.site.runs[-1]._replace(commit=None)
         self.branch.close()
         self.branch = None
