@@ -100,7 +100,13 @@ def is_moved_by_migration(ledger: Ledger, history: History) -> bool:
     """Also if the migration was reverted, and that revert was reverted in turn."""
     if not moved_to(history):
         return False
-    commit = ledger.commit(history[-1].commit)
-    while commit.reverts:
-        commit = ledger.commit(commit.reverts)
-    return commit.provenance.activity == MIGRATE
+    *_, first = chain_of_reverts(ledger, ledger.commit(history[-1].commit))
+    return first.provenance.activity == MIGRATE
+
+
+def chain_of_reverts(ledger: Ledger, commit: Commit) -> list[Commit]:
+    """The commit, the one that it reverts, and so on back to one that is no revert."""
+    chain = [commit]
+    while reverted := chain[-1].reverts:
+        chain.append(ledger.commit(reverted))
+    return chain

@@ -17,6 +17,7 @@ from ..pins.element import ElementPlan
 from ..read.ledger import Ledger
 from ..read.migrations import (
     before_migrations,
+    chain_of_reverts,
     is_moved_by_migration,
     script_of,
     scripts_key,
@@ -29,12 +30,10 @@ class LaterMigrations:
 
     def __init__(self, ledger: Ledger, run: Sequence[Commit]) -> None:
         self._ledger = ledger
-        self._first = first = run[0]
-        self.is_undoing = True
+        *reverts, first = chain_of_reverts(ledger, run[0])
+        self._first = first
+        self.is_undoing = len(reverts) % 2 == 0
         """Whether to revert the run is to undo `_first`, and not to do it again."""
-        while first.reverts:
-            self._first = first = ledger.commit(first.reverts)
-            self.is_undoing = not self.is_undoing
         self.is_of_migration = first.provenance.activity == MIGRATE
         """True if the run is a migration, or a revert of one, however often that is reverted."""
 

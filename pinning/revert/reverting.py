@@ -29,7 +29,7 @@ from ..pins.element import Catalogs, ElementPlan
 from ..pins.withdrawals import retraction
 from ..ports.members import Members
 from ..read.ledger import Ledger
-from ..read.migrations import is_displaced
+from ..read.migrations import chain_of_reverts, is_displaced
 from .across import LaterMigrations, MigratedVersions
 from .reversal import Reversal
 from .unsaying import restore_corrections, restore_earlier_pins, restore_extracts
@@ -309,9 +309,7 @@ class Revert(Rematching):
 
     def _began_as_format_2_extract(self) -> bool:
         """True of such an extract, and of a revert of one, however often that is reverted."""
-        commit = self._commits[0]
-        while commit.reverts:
-            commit = self._ledger.commit(commit.reverts)
+        *_, commit = chain_of_reverts(self._ledger, self._commits[0])
         marks = self._ledger.marks_in([commit]) if commit.extract else ()
         return any(mark.topic == EXTRACT and is_of_format_2(mark) for mark in marks)
 
