@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
@@ -99,18 +99,16 @@ class ArcadeInspector:
         return [StoredEntry(_entry(cells), mentions or []) for *cells, mentions in rows]
 
     def entries_of(self, identity_hashes: Collection[str]) -> list[Entry]:
-        rows = self._client.query_keys(ENTRIES.where("identity_hash IN :keys"), identity_hashes)
-        return [_entry(cells) for cells in ENTRIES.whole(self._client, rows)]
+        return list(map(_entry, self._cells_of(ENTRIES, identity_hashes)))
 
     def marks(self, commit: int) -> list[Mark]:
         sql = MARKS.where("commit_number = :number")
-        rows = self._query(sql, number=commit) if self._schema.has_marks() else []
-        return list(map(read_mark, MARKS.whole(self._client, rows)))
+        rows = self._cells(MARKS, sql, number=commit) if self._schema.has_marks() else []
+        return list(map(read_mark, rows))
 
     def marks_of(self, identity_hashes: Collection[str]) -> list[Mark]:
-        sql = MARKS.where("identity_hash IN :keys")
-        rows = self._client.query_keys(sql, identity_hashes) if self._schema.has_marks() else ()
-        return list(map(read_mark, MARKS.whole(self._client, rows)))
+        rows = self._cells_of(MARKS, identity_hashes) if self._schema.has_marks() else []
+        return list(map(read_mark, rows))
 
     def identities(self) -> Iterator[tuple[str, int]]:
         rows = self._walk("PinLedgerEntry", "identity_hash", f"{ENTRIES.size} AS bytes")
@@ -191,7 +189,15 @@ class ArcadeInspector:
         return retried(lambda: self._client.query(sql, **parameters), _ATTEMPTS, MissingError)
 
     def _cells(self, table: Table, sql: str, **parameters: object) -> list[Cells]:
-        return list(table.whole(self._client, self._query(sql, **parameters)))
+        return self._whole(table, lambda: self._client.query(sql, **parameters))
+
+    def _cells_of(self, table: Table, identity_hashes: Collection[str]) -> list[Cells]:
+        sql = table.where("identity_hash IN :keys")
+        return self._whole(table, lambda: self._client.query_keys(sql, identity_hashes))
+
+    def _whole(self, table: Table, query: Callable[[], list[Row]]) -> list[Cells]:
+        """A heavy row takes a second request, and its run may be removed between the two."""
+        return retried(lambda: list(table.whole(self._client, query())), _ATTEMPTS, MissingError)
 
     def _walk(self, type_name: str, key: str, *columns: str) -> Iterator[Row]:
         """The rows in order of the key. Every key comes, but a page's last may lack some rows."""
