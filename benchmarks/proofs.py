@@ -12,8 +12,10 @@ import time
 from pathlib import Path
 
 import ontopin
+from ontopin.adapters.api import ledger_of, read_model_of
 from ontopin.adapters.proofs.keys import private_key
-from ontopin.adapters.state.indexes import IndexFiles
+from ontopin.adapters.read_model.model import ReadModel
+from ontopin.pinning.ports.tree_cache import TILE
 from ontopin.pinning.proofs.tree import Tree
 
 sys.path.insert(0, str(Path(__file__).with_name("store")))
@@ -45,18 +47,19 @@ def in_the_store(project, rows):
 
 
 def in_a_larger_tree(folder, proof, size):
-    files, key = IndexFiles(folder / ".ontopin", ""), private_key(folder / "audit.key")
-    chance = random.Random(0)
-    with files.open_tree() as cache:
-        end = cache.reached(proof["checkpoint"]["head"])
-        others = [chance.randbytes(32) for _ in range(size - end.size)]
-        expect(cache.extend(end, [end._replace(commit=end.commit + 1, size=size)], others), True)
-
-    start = time.perf_counter()
-    with files.open_tree() as cache:
-        tree = Tree(cache, size)
-        path = [sibling.hex() for sibling in tree.path(proof["index"])]
-    seconds = time.perf_counter() - start
+    key, chance = private_key(folder / "audit.key"), random.Random(0)
+    with ontopin.open(folder) as store:
+        with read_model_of(store).open_tree() as cache:
+            cache.catch_up(None)
+            end = cache.reached(proof["checkpoint"]["head"])
+            leaves = [leaf for n in range(-(-end.size // TILE)) for leaf in cache.tile(n)]
+        leaves += (chance.randbytes(32) for _ in range(size - end.size))
+        with ReadModel(folder / "larger", ledger_of(store)).open_tree() as cache:
+            cache.catch_up(lambda *_: [(end._replace(size=size), leaves)])
+            start = time.perf_counter()
+            tree = Tree(cache, size)
+            path = [sibling.hex() for sibling in tree.path(proof["index"])]
+            seconds = time.perf_counter() - start
 
     def signed(kind, fields, **changed):
         del fields["signature"]
@@ -66,7 +69,7 @@ def in_a_larger_tree(folder, proof, size):
     checkpoint = signed(ontopin.Checkpoint, proof["checkpoint"], tree_size=size, root_hash=root)
     larger = signed(ontopin.Proof, proof, path=path, checkpoint=checkpoint.model_dump())
     expect(ontopin.verify_proof(larger, public_key=folder / "audit.key.pub").ok, True)
-    on_disk = sum(file.stat().st_size for file in (folder / ".ontopin" / "tree").iterdir())
+    on_disk = sum(file.stat().st_size for file in (folder / "larger").rglob("tree.sqlite"))
     print(
         f"\nWith {size:,} leaves, a proof has {len(path)} hashes in its path, and takes "
         f"{len(larger.model_dump_json(indent=2).encode()):,} bytes. Finding the root and the path "

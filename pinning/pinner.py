@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from copy import copy
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cached_property, partial
 
 from .gate.gate import Gate
 from .gate.results import PinResult
@@ -18,6 +18,7 @@ from .matching.pinning import MatchingPinning
 from .matching.syncing import MatchingSync
 from .pins.run import Consequences
 from .pins.settings import RunSettings
+from .ports.index import Filing, Index
 from .ports.members import Members
 from .ports.stage import Stage
 from .read.finding import find
@@ -82,6 +83,9 @@ class Pinner:
         settings = replace(settings, offers_cascade=True)
         return self.pin([Incoming(record)], settings, lambda: provenance)
 
+    def _index(self, held: ExitStack, filing: Filing) -> Index:
+        return held.enter_context(self.gate.new_index(self.ledger, filing))
+
     def _version_saying(self, claim: Claim, commit: int | None) -> Entry:
         history = self.ledger.history(claim.identity_hash)
         of_its_kind = [entry for entry in history if entry.operation == claim.operation]
@@ -112,9 +116,8 @@ class Pinner:
             given = self.ledger, stage, settings, self._consequences
             if settings.feed:
                 members = held.enter_context(self.open_members())
-                open_index = cache(lambda: held.enter_context(self.gate.new_index()))
                 of_feed = settings.feed, members, self.gate.validators
-                run = MatchingSync(*given, *of_feed, open_index=open_index)
+                run = MatchingSync(*given, *of_feed, open_index=partial(self._index, held))
             else:
                 run = MatchingPinning(*given, self.open_members)
             run.read(records, self.drafter)

@@ -3,7 +3,7 @@
 import getpass
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING, Annotated, Self, TypeVar
@@ -27,7 +27,6 @@ from ..options.declaring import Expected
 from ..options.reads import KnownOptions, PointOptions
 from ..options.values import UNCHECKED, FilePath, Flag, SecondsToWait, sources_in
 from ..options.writes import Attribution
-from ..state.verdicts import remembered
 from .caller import current_caller
 
 if TYPE_CHECKING:
@@ -66,8 +65,7 @@ class StoreBase:
         self._ledger = Ledger(self._backend.ledger, catalog, clock or _now, self._find_elsewhere)
         self._agent = agent or user_name()
         self._cache_folder = None if cache_folder is None else Path(cache_folder)
-        verdict_file = self._cache_folder and self._cache_folder / "model-in-force"
-        self._models = Models(self._ledger, partial(remembered, verdict_file))
+        self._models = Models(self._ledger, self._remembered)
         self._feeds = feeds or {}
         self._strictness = Strictness(strict)
         self._wait_seconds = wait_seconds
@@ -94,8 +92,12 @@ class StoreBase:
         from ..read_model.model import ReadModel
 
         with self._opening:
-            self._opened_read_model = self._opened_read_model or ReadModel(self._cache_folder)
+            if self._opened_read_model is None:
+                self._opened_read_model = ReadModel(self._cache_folder, self._ledger)
             return self._opened_read_model
+
+    def _remembered(self, question: str, answer: Callable[[], bool]) -> bool:
+        return self._read_model.remembered(question, answer)
 
     def _point(self, options: PointOptions) -> tuple[Ledger, Point]:
         """The point that a read asks about, and the ledger under the model that it is to use."""
@@ -112,19 +114,17 @@ class StoreBase:
         from ...pinning.pinner import Pinner
         from ..spools.plans import temporary_plans
         from ..spools.stage import temporary_stage
-        from ..state.indexes import IndexFiles
 
-        indexes = IndexFiles(self._cache_folder, self.catalog.schema_version)
         gate = Gate(
             self._ledger,
             self._backend,
             temporary_plans,
-            indexes.open_values,
+            self._read_model.open_index,
             strictness=self._strictness,
             wait_seconds=self._wait_seconds,
             offer=self._read_model.offer if self._cache_folder else None,
         )
-        return Pinner(gate, temporary_stage, indexes.open_members, carried_over)
+        return Pinner(gate, temporary_stage, self._read_model.open_members, carried_over)
 
     def _remove_erased_copies(self) -> None:
         from ...pinning.gate.turns import BusyError
@@ -132,7 +132,7 @@ class StoreBase:
 
         try:
             with self._pinner.gate.turn(self._stamp("erase", {})):
-                self._read_model.drop_erased_text(self._ledger)
+                self._read_model.drop_erased_text()
                 if self._engine:
                     self._engine.drop_erased_text()
                 remove_copies(self._ledger, self._backend, self._cache_folder)
@@ -161,7 +161,9 @@ class StoreBase:
             _find_adopted(ledger, reference)
             or find_by_participants(ledger, reference)
             or find_by_former_type(ledger, reference)
-            or find_by_source_id(ledger, lambda: self._pinner.open_members(), reference, known_at)
+            or find_by_source_id(
+                ledger, lambda: self._read_model.open_members(), reference, known_at
+            )
         )
 
 

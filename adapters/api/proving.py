@@ -1,7 +1,6 @@
 """The methods that sign checkpoints and proofs, and the check of a proof, which needs no store."""
 
 from collections.abc import Callable
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar, Unpack
 
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     from ...pinning.proofs.checking import ProofVerification
     from ...pinning.proofs.documents import Checkpoint, Proof
     from ...pinning.proofs.signing import Notary
-    from ..state.indexes import IndexFiles
 
 _Signed = TypeVar("_Signed", bound=BaseModel)
 
@@ -74,17 +72,11 @@ class Proving(StoreBase):
         from ..proofs.documents import write_document
 
         ledger.head()
-        with self._tree_files.open_tree() as cache:
+        with self._read_model.open_tree() as cache:
             document = sign(Notary(ledger, self._backend.inspector(), cache, key))
         if output := options.get("output"):
             write_document(document, Path(output))
         return document
-
-    @cached_property
-    def _tree_files(self) -> "IndexFiles":
-        from ..state.indexes import IndexFiles
-
-        return IndexFiles(self._cache_folder, self.catalog.schema_version)
 
 
 @checked

@@ -135,7 +135,7 @@ class Reading(StoreBase):
         """Return each feed that has an extract, in the order of their names."""
         from ...pinning.feeds.reports import feeds
 
-        with self._pinner.open_members() as members:
+        with self._read_model.open_members() as members:
             return feeds(self._ledger, members)
 
     @checked
@@ -150,7 +150,7 @@ class Reading(StoreBase):
         """
         from ...pinning.matching.source_ids import unmatched
 
-        with self._pinner.open_members() as members:
+        with self._read_model.open_members() as members:
             return sorted(unmatched(self._ledger, members, feed), key=lambda row: row.id)
 
     @checked
@@ -159,7 +159,7 @@ class Reading(StoreBase):
         from ...pinning.feeds.reports import conflicts
 
         ledger, point = self._point(options)
-        with self._pinner.open_members() as members:
+        with self._read_model.open_members() as members:
             return list(conflicts(ledger, members, point))
 
     @checked
@@ -179,9 +179,9 @@ class Reading(StoreBase):
         if all_time and options.get("valid_at") is not None:
             raise states.one_time_or_all()
         ledger, point = self._point(options)
-        return Snapshot(
-            ledger, type, partial(states.snapshot, ledger, type, point, after, bool(all_time))
-        )
+        scan = partial(self._read_model.scan, ledger, after)
+        read = partial(states.snapshot, ledger, scan, type, point, bool(all_time))
+        return Snapshot(ledger, type, read)
 
     @checked
     def write_snapshot(

@@ -56,15 +56,12 @@ class Upkeep(StoreBase):
         from ...pinning.checks.content import Validators
         from ...pinning.checks.rulebook import Rulebook
         from ...pinning.checks.validating import validate
-        from ..state.indexes import IndexFiles
 
         ledger, point = self._point(options)
         self._models.warn_of_unread_axioms(ledger)
-        if ledger is self._ledger:
-            rules, new_index = self._pinner.gate.rules, self._pinner.gate.new_index
-        else:
-            rules = Rulebook(Validators(ledger.catalog))
-            new_index = IndexFiles(self._cache_folder, ledger.catalog.schema_version).open_values
+        is_ours = ledger is self._ledger
+        rules = self._pinner.gate.rules if is_ours else Rulebook(Validators(ledger.catalog))
+        new_index = self._read_model.open_index
         at = None if options.get("valid_at") is None else point.valid
         return validate(ledger, rules, new_index, point.known, at, options.get("on_progress"))
 

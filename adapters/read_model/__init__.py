@@ -1,1 +1,1 @@
-"""The local copy of the ledger's entries, and the home of every cache that is made from it."""
+"""The local copy of the ledger, and the home of every cache that is made from the ledger."""

@@ -1,16 +1,16 @@
 """The copy of the ledger's entries, in SQLite.
 
-Up to the *cursor*, it holds every entry of the published commits. Past the cursor lie *offers*:
-commits that a writer had in hand, which may never be published. An offer is only appended, which
-costs the writer little. The reader that moves the cursor checks its hash, and indexes it.
+It holds every entry of the published commits that it has reached. Past those lie *offers*: commits
+that a writer had in hand, which may never be published. An offer is only appended, which costs the
+writer little. The reader that takes it in checks its hash, and indexes it.
 """
 
 import sqlite3
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain, groupby, takewhile
+from functools import partial
+from itertools import accumulate, chain, groupby
 from operator import itemgetter
-from typing import Any, NamedTuple
-from uuid import uuid4
+from typing import Any
 
 import orjson
 
@@ -21,72 +21,60 @@ from ...pinning.ledger.identity import Binding
 from ...pinning.ledger.timeline import Timeline
 from ...pinning.read.ledger import Ledger
 from ..spools.scratch import ANY_OF, listed, named
+from .database import Database
+from .home import Cursor
 
+FILE = "entries.sqlite"
 SCHEMA = """
-PRAGMA synchronous = NORMAL;
-PRAGMA secure_delete = ON;
-PRAGMA cache_size = -32768;
-CREATE TABLE IF NOT EXISTS entries (id INTEGER PRIMARY KEY, number INT, key TEXT, cells BLOB);
+CREATE TABLE IF NOT EXISTS entries (
+    id INTEGER PRIMARY KEY, number INT, key TEXT, object_type TEXT, cells BLOB);
 CREATE INDEX IF NOT EXISTS by_commit ON entries (number);
-CREATE TABLE IF NOT EXISTS keys (key TEXT, id INT, PRIMARY KEY (key, id)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS keys (key TEXT, id INT, object_type TEXT, PRIMARY KEY (key, id))
+    WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS offers (number INTEGER PRIMARY KEY, commit_hash TEXT);
-CREATE TABLE IF NOT EXISTS cursor (number INT, commit_hash TEXT, history TEXT, epoch TEXT);
+CREATE TABLE IF NOT EXISTS erasures (number INTEGER PRIMARY KEY);
 """
 _ROWS = """SELECT keys.key, cells FROM keys CROSS JOIN entries USING (id)
     WHERE number <= ? AND keys.key {} ORDER BY keys.key"""
 _ENTRIES_PER_PAGE = 1_000
 # One request to the database takes about as long as this many entries of a scan.
 _ENTRIES_PER_REQUEST = 100
-
-
-class Cursor(NamedTuple):
-    number: int
-    commit_hash: str | None
-    history: str
-    """A random name, which changes when the store is replaced by one of another history."""
-    epoch: str
-    """A random name, which changes then too, and also whenever text is erased."""
+_FEW_ENTRIES = 10_000
 
 
 class Entries:
-    def __init__(self, db: sqlite3.Connection) -> None:
+    def __init__(self, db: Database) -> None:
         self._db = db
 
-    def cursor(self) -> Cursor | None:
-        row = self._db.execute("SELECT * FROM cursor").fetchone()
-        return row and Cursor(*row)
+    def epoch(self) -> int:
+        """The number of the last commit that erased text, or 0."""
+        return self._db.execute("SELECT coalesce(max(number), 0) FROM erasures").fetchone()[0]
 
     def offer(self, commit: Commit, entries: Sequence[Entry]) -> None:
-        with self._db as db:
-            db.execute("BEGIN IMMEDIATE")
-            if (cursor := self.cursor()) is None or cursor.number < commit.commit:
+        db = self._db
+        with db.writing():
+            if db.reached < commit.commit:
                 db.execute("DELETE FROM entries WHERE number = ?", [commit.commit])
                 db.execute("REPLACE INTO offers VALUES (?, ?)", [commit.commit, commit.commit_hash])
                 self._insert(entries)
 
-    def catch_up(self, ledger: Ledger, *, drops_offers: bool) -> Cursor:
-        """Move the cursor to the ledger's head, in one transaction, and remove erased text."""
-        with self._db as db:
-            db.execute("BEGIN IMMEDIATE")
-            cursor, head = self.cursor(), ledger.head()
-            if cursor and cursor.number and not ledger.has(cursor.number, cursor.commit_hash):
-                cursor = None
-                for table in "entries", "keys", "offers":
-                    db.execute(f"DELETE FROM {table}")
-            cursor = cursor or Cursor(0, None, uuid4().hex, uuid4().hex)
-            has_erased = False
-            if head and head.commit > cursor.number:
-                has_erased = self._take_in(ledger, cursor.number, head.commit)
-                epoch = uuid4().hex if has_erased else cursor.epoch
-                cursor = Cursor(head.commit, head.commit_hash, cursor.history, epoch)
-            if drops_offers:
-                db.execute("DELETE FROM entries WHERE number > ?", [cursor.number])
-                db.execute("DELETE FROM offers")
-            db.execute("DELETE FROM cursor")
-            db.execute("INSERT INTO cursor VALUES (?, ?, ?, ?)", cursor)
-        if has_erased or drops_offers:
-            self._db.execute("VACUUM")  # Even `secure_delete` may leave text in a page's gaps.
-        return cursor
+    def catch_up(self, ledger: Ledger, cursor: Cursor) -> None:
+        cursor.bring_up(self._db, ledger, partial(self._take_in, ledger, cursor))
+
+    def drop_erased_text(self, ledger: Ledger, cursor: Cursor) -> None:
+        db = self._db
+        with db.writing():
+            self.catch_up(ledger, cursor)
+            db.execute("DELETE FROM entries WHERE number > ?", [db.reached])
+            db.execute("DELETE FROM offers")
+            db.holds_erased_text = True
+
+    def is_near(self, ledger: Ledger, cursor: Cursor) -> bool:
+        """True if catching up would fetch little, for a copy of this size."""
+        lacking = self._not_offered(cursor.commits(ledger, self._db.reached))
+        costs = accumulate(commit.entry_count + _ENTRIES_PER_REQUEST for commit in lacking)
+        most = _FEW_ENTRIES + self.size() // 4
+        return all(cost <= most for cost in costs)
 
     def size(self) -> int:
         """Roughly how many entries there are."""
@@ -106,37 +94,44 @@ class Entries:
         rows = self._db.execute(_ROWS.format(ANY_OF), [by_commit, listed(keys)]).fetchall()
         return list(_histories(rows))
 
-    def page(self, after: str, by_commit: int) -> list[History]:
+    def page(
+        self, after: str, by_commit: int, object_types: Collection[str] | None = None
+    ) -> list[History]:
         """The next few histories, in the order of their identity hashes."""
-        query = f"{_ROWS.format('> ?')} LIMIT {_ENTRIES_PER_PAGE}"
-        page = list(_histories(self._db.execute(query, [by_commit, after]).fetchall()))
+        which, types = "> ?", [] if object_types is None else [listed(object_types)]
+        if types:
+            which += f" AND keys.object_type {ANY_OF}"
+        query = f"{_ROWS.format(which)} LIMIT {_ENTRIES_PER_PAGE}"
+        page = list(_histories(self._db.execute(query, [by_commit, after, *types]).fetchall()))
         # The last one may have been cut short.
         return page and page[:-1] + self.histories([page[-1][0].identity_hash], by_commit)
 
-    def _take_in(self, ledger: Ledger, after: int, last: int) -> bool:
-        """Returns whether these commits erase anything."""
-        db, offers = self._db, dict[int, str](self._db.execute("SELECT * FROM offers"))
-        missing: dict[int, int] = {}
-        has_marks = False
-        for commit in takewhile(lambda each: each.commit <= last, ledger.commits(after)):
-            has_marks |= commit.mark_count > 0
-            if offers.get(commit.commit) != commit.commit_hash:
-                missing[commit.commit] = commit.entry_count
-        self._fetch(ledger, missing)
+    def _not_offered(self, commits: Iterable[Commit]) -> Iterator[Commit]:
+        offers = dict[int, str](self._db.execute("SELECT * FROM offers"))
+        return (commit for commit in commits if offers.get(commit.commit) != commit.commit_hash)
+
+    def _take_in(self, ledger: Ledger, cursor: Cursor, after: int) -> None:
+        db, last = self._db, cursor.number
+        commits = list(cursor.commits(ledger, after))
+        missing = self._not_offered(commits)
+        self._fetch(ledger, {commit.commit: commit.entry_count for commit in missing})
         db.execute("DELETE FROM offers WHERE number <= ?", [last])
         db.execute(
-            """INSERT INTO keys SELECT key, id FROM entries WHERE number > ? AND number <= ?
-            ORDER BY key""",
+            """INSERT INTO keys SELECT key, id, object_type FROM entries
+            WHERE number > ? AND number <= ? ORDER BY key""",
             [after, last],
         )
-        marks = ledger.erasures(after) if has_marks else []
-        erased = ErasedText(mark for mark in marks if mark.commit <= last)
+        has_marks = any(commit.mark_count for commit in commits)
+        marks = [m for m in ledger.erasures(after) if m.commit <= last] if has_marks else []
+        erased = ErasedText(marks)
         query = "SELECT id, cells FROM keys CROSS JOIN entries USING (id) WHERE keys.key = ?"
         for key in erased.identity_hashes:
             for id, cells in db.execute(query, [key]).fetchall():
                 (entry,) = erased.entries([_entry(key, cells)])
                 db.execute("UPDATE entries SET cells = ? WHERE id = ?", [_cells(entry), id])
-        return bool(erased)
+        if erased:
+            db.execute("INSERT INTO erasures VALUES (?)", [marks[-1].commit])
+            db.holds_erased_text = True
 
     def _fetch(self, ledger: Ledger, entry_counts: dict[int, int]) -> None:
         """Copy these commits from the database: by one scan, if they are many and small."""
@@ -152,8 +147,8 @@ class Entries:
             self._insert(ledger.entries(ledger.commit(number)) if count else ())
 
     def _insert(self, entries: Iterable[Entry]) -> int:
-        rows = ((entry.commit, entry.identity_hash, _cells(entry)) for entry in entries)
-        return self._db.executemany("INSERT INTO entries VALUES (NULL, ?, ?, ?)", rows).rowcount
+        rows = ((e.commit, e.identity_hash, e.element.object_type, _cells(e)) for e in entries)
+        return self._db.executemany("INSERT INTO entries VALUES (NULL, ?, ?, ?, ?)", rows).rowcount
 
 
 def _cells(entry: Entry) -> bytes:

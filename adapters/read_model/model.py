@@ -1,37 +1,35 @@
-"""The read model's folder, which may be deleted at any time, and which processes share.
+"""The way into the read model, for the store's readers and its writer. `home.py` has its rules."""
 
-    read-model/entries-1.sqlite     the copy
-    read-model/EPOCH/MODEL/         what is made from it: RDF views, and the explorer's index
-
-That layout is the whole rule of staleness. An erasure or a replaced history begins a new epoch,
-and the old one's folder is removed. A changed model gets a folder of its own.
-"""
-
-import os
-import sqlite3
 import weakref
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Collection, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
 from shutil import rmtree
-from tempfile import mkdtemp
-from typing import TypeVar
+from tempfile import gettempdir
+from typing import TYPE_CHECKING, TypeVar
+from uuid import uuid4
 
 from ...ontology.errors import BackendError
 from ...pinning.ledger.canonical import sha256
+from ...pinning.ledger.entries import History
 from ...pinning.ports.backend import CommitRows
+from ...pinning.ports.index import Filing
 from ...pinning.read.ledger import Ledger
-from .entries import SCHEMA, Cursor, Entries
+from .database import FAILURES, PATIENCE_SECONDS, Database
+from .entries import FILE, SCHEMA, Entries
+from .home import Cursor, Home, folder_of_model, is_damage
 from .reading import Reading
+from .values import SqliteIndex
+
+if TYPE_CHECKING:
+    from .members import SqliteMembers
+    from .tree import SqliteTreeCache
 
 _Result = TypeVar("_Result")
 
-_COPY = "entries-1.sqlite"
-"""The number changes with the form of the copy, or of anything that is made from it."""
-_MODELS_KEPT = 4
 _ATTEMPTS = 4
-_READER_SECONDS = 600
-_WRITER_SECONDS = 0.25
+_BRIEF_SECONDS = 0.25
 # A reader fetches a smaller commit sooner than a writer could sync it to disk.
 _FEWEST_OFFERED = 100
 
@@ -39,85 +37,147 @@ _FEWEST_OFFERED = 100
 class ReadModel:
     """Without a cache folder, it lasts until `close`. Threads may share it."""
 
-    def __init__(self, cache_folder: Path | None) -> None:
-        temporary = None if cache_folder else mkdtemp(prefix="ontopin-")
-        self._folder = Path(cache_folder or str(temporary)).absolute() / "read-model"
-        self._is_temporary = cache_folder is None
-        self.close = weakref.finalize(self, lambda: temporary and rmtree(temporary, True))
+    def __init__(self, cache_folder: Path | None, published: Ledger) -> None:
+        self._ledger = published
+        self._kept = cache_folder and Home(cache_folder.absolute() / "read-model", published)
+        self._is_closed = False
+
+    def close(self) -> None:
+        self._is_closed = True
+        if "_temporary" in vars(self):
+            rmtree(self._temporary.root, ignore_errors=True)
 
     def offer(self, rows: CommitRows) -> None:
         """Keep a commit that is about to be stored. If that fails, a reader fetches it."""
         # A commit's hash does not tell whether it has its text, so an offer must have all of it.
         is_whole = not any(entry.content.payload.is_erased for entry in rows.entries)
         if is_whole and len(rows.entries) >= _FEWEST_OFFERED:
-            with suppress(OSError, sqlite3.DatabaseError), self._opened(_WRITER_SECONDS) as entries:
-                entries.offer(rows.commit, rows.entries)
+            with suppress(*FAILURES):
+                cursor = self._home.cursor(_BRIEF_SECONDS, moves=False)
+                with _entries(cursor, _BRIEF_SECONDS) as entries:
+                    entries.offer(rows.commit, rows.entries)
 
     def read(self, ledger: Ledger, work: Callable[[Reading], _Result]) -> _Result:
         """Catch up with what the ledger last saw, and do the work. If a file turns out to be
         damaged or gone, the work is done again."""
+        if self._is_closed and not self._kept:
+            raise store_closed()
         failure: Exception | None = None
         for attempt in range(_ATTEMPTS):
-            folder = self._folder
+            cursor = reading = None
             try:
-                with self._opened(_READER_SECONDS) as entries:
-                    cursor, head = entries.cursor(), ledger.head_last_seen()
-                    if cursor is None or cursor.commit_hash != (head and head.commit_hash):
-                        cursor = self._catch_up(entries, ledger, drops_offers=False)
-                    folder = self._folder_of_model(cursor, ledger)
-                    return work(Reading(ledger, entries, cursor, folder))
-            except (OSError, RuntimeError, sqlite3.DatabaseError) as error:
+                cursor = self._home.cursor()
+                with _entries(cursor) as entries:
+                    return work(reading := _reading(ledger, entries, cursor))
+            except (*FAILURES, RuntimeError) as error:
                 failure = error  # RocksDB reports damage as a RuntimeError.
-                # Most likely another process has removed something, and the rest is sound.
-                is_gone = isinstance(error, FileNotFoundError) or not folder.exists()
-                if not is_gone or attempt > 1:
-                    rmtree(self._folder, ignore_errors=True)
+                is_gone = not is_damage(error) or (reading and not reading.folder.exists())
+                if cursor and (attempt > 1 or not is_gone):
+                    cursor.discard()
         raise BackendError(
-            f"the cache in {self._folder} could not be made: {failure}",
+            f"the cache in {self._home.root} could not be made: {failure}",
             hint="See that the disk has room, and that the folder can be written.",
             code="query-cache",
         ) from failure
 
-    def drop_erased_text(self, ledger: Ledger) -> None:
-        """Call it with the turn, since it drops the offers: those of a dead run may have it too."""
-        if self._folder.exists():
-            try:
-                with self._opened(_READER_SECONDS) as entries:
-                    self._catch_up(entries, ledger, drops_offers=True)
-            except (OSError, sqlite3.DatabaseError, BackendError):
-                rmtree(self._folder)
+    def scan(
+        self, ledger: Ledger, after: str, object_types: Collection[str] | None
+    ) -> Iterator[History]:
+        """`Ledger.scan` of what is published. It reads the copy, unless that is far behind, busy
+        or unusable. So whoever wants one page, or one rare type, never waits for a whole copy."""
+        ledger, cursor = ledger.seen_from(self._ledger.viewpoint), None
+        ledger.head_of_any_namespace()
+        try:
+            if cursor := self._kept and self._kept.cursor(_BRIEF_SECONDS):
+                with _entries(cursor, _BRIEF_SECONDS) as entries:
+                    if entries.is_near(ledger, cursor):
+                        copied = _reading(ledger, entries, cursor).ledger
+                        for history in copied.scan(after, object_types):
+                            yield history
+                            after = history[0].identity_hash
+                        return
+        except FAILURES as error:
+            if cursor and is_damage(error):
+                cursor.discard()
+        yield from ledger.scan(after, object_types)
 
     @contextmanager
-    def _opened(self, patience_seconds: float) -> Generator[Entries]:
-        if self._is_temporary and not self.close.alive:
-            raise store_closed()
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with closing(sqlite3.connect(self._folder / _COPY, timeout=patience_seconds)) as db:
-            db.executescript(SCHEMA)
-            yield Entries(db)
+    def open_index(self, ledger: Ledger, filing: Filing) -> Generator[SqliteIndex]:
+        scan = partial(self.scan, ledger, "")
+        with closing(SqliteIndex(self._homes, ledger, filing, scan)) as index:
+            yield index
+            index.offer()
 
-    def _catch_up(self, entries: Entries, ledger: Ledger, *, drops_offers: bool) -> Cursor:
-        from filelock import FileLock  # It is slow to import, and a writer does not need it.
+    def open_members(self) -> "closing[SqliteMembers]":
+        from .members import SqliteMembers
 
-        with FileLock(self._folder / f"{_COPY}.lock", poll_interval=0.01):
-            cursor = entries.catch_up(ledger, drops_offers=drops_offers)
-            for path in self._folder.iterdir():
-                if path.is_dir() and path.name != cursor.epoch:
-                    rmtree(path, ignore_errors=True)
-                elif path.is_file() and not path.name.startswith(_COPY):
-                    path.unlink()
-        return cursor
+        return closing(SqliteMembers(self._homes, self._ledger))
 
-    def _folder_of_model(self, cursor: Cursor, ledger: Ledger) -> Path:
-        model = sha256(f"{ledger.catalog.schema_version} {ledger.catalog.source_hash}")
-        folder = self._folder / cursor.epoch / model[:32]
-        if not folder.exists():
-            others = sorted(folder.parent.glob("*"), key=os.path.getmtime, reverse=True)
-            for other in others[_MODELS_KEPT - 1 :]:
-                rmtree(other, ignore_errors=True)
-            folder.mkdir(parents=True, exist_ok=True)
-        os.utime(folder)
-        return folder
+    def open_tree(self) -> "closing[SqliteTreeCache]":
+        from .tree import SqliteTreeCache
+
+        return closing(SqliteTreeCache(self._homes, self._ledger))
+
+    def remembered(self, question: str, answer: Callable[[], bool]) -> bool:
+        """Keeps one answer between commands. `question` names all that it depends on."""
+        file = None
+        with suppress(*FAILURES):
+            file = self._kept and self._kept.cursor(_BRIEF_SECONDS, moves=False).folder / "verdict"
+            kept = file.read_bytes() if file else b""
+            for verdict in True, False:
+                if kept == f"{question} {verdict}".encode():
+                    return verdict
+        verdict = answer()
+        if file:
+            with suppress(OSError):
+                file.write_bytes(f"{question} {verdict}".encode())
+        return verdict
+
+    def drop_erased_text(self) -> None:
+        """Call it with the turn, since it drops the offers: those of a dead run may have it too."""
+        root = self._home.root
+        try:
+            if root.exists():
+                cursor = self._home.cursor()
+                if (cursor.folder / FILE).exists():
+                    with _entries(cursor) as entries:
+                        entries.drop_erased_text(self._ledger, cursor)
+                for folder in root.glob("*/epochs"):
+                    rmtree(folder)
+        except (*FAILURES, BackendError):
+            if root.exists():
+                rmtree(root)
+
+    @property
+    def _home(self) -> Home:
+        return self._kept or self._temporary
+
+    @cached_property
+    def _temporary(self) -> Home:
+        root = Path(gettempdir(), f"ontopin-{uuid4().hex}")
+        weakref.finalize(self, rmtree, root, True)
+        return Home(root, self._ledger)
+
+    def _homes(self) -> Iterator[Home]:
+        """A write must not fail because the project's folder is read-only, or its disk is full."""
+        yield from [self._home] * 2
+        yield from [self._temporary] * 2
+
+
+@contextmanager
+def _entries(cursor: Cursor, patience_seconds: float = PATIENCE_SECONDS) -> Generator[Entries]:
+    with closing(Database(cursor.folder / FILE, SCHEMA, patience_seconds)) as db:
+        yield Entries(db)
+
+
+def _reading(ledger: Ledger, entries: Entries, cursor: Cursor) -> Reading:
+    entries.catch_up(ledger, cursor)
+    epochs, epoch = cursor.folder / "epochs", entries.epoch()
+    for folder in epochs.glob("*"):
+        if not folder.name.isdecimal() or int(folder.name) < epoch:
+            rmtree(folder, ignore_errors=True)
+    model = sha256(f"{ledger.catalog.schema_version} {ledger.catalog.source_hash}")
+    return Reading(ledger, entries, cursor, folder_of_model(epochs / str(epoch), model))
 
 
 def store_closed() -> BackendError:

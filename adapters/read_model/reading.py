@@ -3,12 +3,12 @@
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from ...ontology.errors import ConflictError
 from ...pinning.ledger.commits import Commit
 from ...pinning.ledger.entries import History
 from ...pinning.read.ledger import Ledger
 from ...pinning.read.visible import Viewpoint, VisibleLedger
-from .entries import Cursor, Entries
+from .entries import Entries
+from .home import Cursor, other_history
 
 
 class Reading:
@@ -23,8 +23,7 @@ class Reading:
 
     def require_same_history(self) -> None:
         """Call it before keeping what was read, since commits and marks come from the database."""
-        if self.last_commit and not self.ledger.has(self.last_commit, self._cursor.commit_hash):
-            raise _other_history()
+        self._cursor.require_same_history(self.ledger)
 
 
 class _AtCursor(Viewpoint):
@@ -49,33 +48,15 @@ class _Copied(VisibleLedger):
         horizon = published.reaching(cursor.number).horizon
         head = published.commit(cursor.number) if cursor.number else None
         if (head and head.commit_hash) != cursor.commit_hash:
-            raise _other_history()
+            raise other_history()
         super().__init__(published.stored, horizon._replace(head=head))
         self._entries = entries
-        self._history = cursor.history
 
     def histories(self, identity_hashes: Collection[str]) -> dict[str, History]:
-        found = self._checked(self._entries.histories(identity_hashes, self.last_commit))
+        found = self._entries.histories(identity_hashes, self.last_commit)
         return {history[0].identity_hash: history for history in found}
 
     def scan(self, after: str, object_types: Collection[str] | None) -> Iterator[History]:
-        if object_types is not None:
-            yield from super().scan(after, object_types)
-            return
-        while page := self._checked(self._entries.page(after, self.last_commit)):
+        while page := self._entries.page(after, self.last_commit, object_types):
             yield from page
             after = page[-1][0].identity_hash
-
-    def _checked(self, found: list[History]) -> list[History]:
-        """Another process may have begun the copy again."""
-        if (cursor := self._entries.cursor()) is None or cursor.history != self._history:
-            raise _other_history()
-        return found
-
-
-def _other_history() -> ConflictError:
-    return ConflictError(
-        "the store's history was replaced while it was being read.",
-        hint="Ask again.",
-        code="other-history",
-    )

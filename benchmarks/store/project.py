@@ -89,7 +89,7 @@ class Project:
     def drop_query_caches(self) -> None:
         """Leave only what writing made, so that the next query is a first one again."""
         state = self.folder / ".ontopin"
-        for path in *state.glob("sparql"), *state.glob("read-model/*/"):
+        for path in *state.glob("sparql"), *state.glob("read-model/*/epochs"):
             rmtree(path)
 
     def query_cache_bytes(self) -> int:

@@ -20,7 +20,6 @@ from ..erasure.spreading import spread_erasures
 from ..erasure.statements import with_statements_erased
 from ..feeds.folding import Folder
 from ..feeds.keeping import kept
-from ..feeds.members import catch_up as catch_up_members
 from ..feeds.sources import has_sources
 from ..ledger.canonical import canonical_json
 from ..ledger.citations import citations_of, citations_text
@@ -273,7 +272,7 @@ class Import:
     def _merge_feeds(self, marks: FeedMarks, before: int, provenance: ProvenanceStamp) -> None:
         self._has_more = self._must_fold = False
         with self._open_members() as members:
-            catch_up_members(members, self._gate.published)
+            members.catch_up()
             stores = self._ledger, self._theirs, self._bundle
             request = FeedMerging(*stores, marks, members, self._our_iri, before)
             self._gate.write(request, provenance)

@@ -1,7 +1,6 @@
 """`validate`: every element against every rule, across all valid time."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from typing import Literal
 
 from pydantic import AwareDatetime
@@ -10,11 +9,10 @@ from ..ledger.batching import batches
 from ..ledger.commits import Frozen
 from ..ledger.entries import moment
 from ..ledger.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
-from ..ports.index import Index
 from ..read.ledger import Ledger
 from .findings import Finding
 from .rulebook import Rulebook
-from .value_index import ValueIndex, history_size
+from .value_index import OpenIndex, ValueIndex, history_size
 from .world import World
 
 
@@ -44,7 +42,7 @@ class Violation(Frozen):
 def validate(
     ledger: Ledger,
     rules: Rulebook,
-    new_index: Callable[[], AbstractContextManager[Index]],
+    new_index: OpenIndex,
     known_at: int,
     valid_at: int | None,
     on_progress: Callable[[int], object] | None,

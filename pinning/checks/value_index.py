@@ -1,18 +1,19 @@
 """Which elements have a value. The ledger has no such index, so one is kept beside it."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from functools import cached_property
-from typing import NamedTuple, Self
+from functools import partial
+from typing import NamedTuple, Self, TypeAlias
 
-from ..ledger.batching import batches
-from ..ledger.commits import Commit, next_number
+from ..ledger.commits import Commit
 from ..ledger.entries import FUTURE, PAST, Entry, History, Revision, Write
 from ..ledger.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
-from ..ports.index import Index
+from ..ports.index import Filed, Filing, Index
 from ..ports.plans import Plans
 from ..read.ledger import Ledger
 from .lives import State
+
+OpenIndex: TypeAlias = Callable[[Ledger, Filing], AbstractContextManager[Index]]
 
 
 class Marking(NamedTuple):
@@ -31,18 +32,11 @@ class ValueIndex:
     store is read whole the first time that a rule asks. After that, only new commits are read.
     """
 
-    def __init__(
-        self,
-        ledger: Ledger,
-        new_index: Callable[[], AbstractContextManager[Index]],
-        plans: Plans | None = None,
-    ) -> None:
+    def __init__(self, ledger: Ledger, new_index: OpenIndex, plans: Plans | None = None) -> None:
         self._ledger = ledger
         self._new_index = new_index
         self._plans = plans
-        self._markings: dict[str, Marking] = {}
-        self._last_filed = 0
-        """The commit up to which every marking in use has been filed."""
+        self._indexes: dict[str, tuple[Marking, Index]] = {}
         self._cleanup = ExitStack()
 
     def __enter__(self) -> Self:
@@ -52,71 +46,42 @@ class ValueIndex:
         self._cleanup.close()
 
     def of(self, marking: Marking, marks: Collection[str]) -> set[str]:
-        if marking.name not in self._markings:
+        if marking.name not in self._indexes:
             self._begin(marking)
-        return self._index.get([f"{marking.name} {mark}" for mark in marks])
+        return self._indexes[marking.name][1].get(marks)
 
-    def catch_up(self, revisions: Iterable[Revision]) -> None:
-        """File these plans, and what others have committed since the store was read."""
-        if markings := self._markings.values():
-            self._file((write for revision in revisions for write in revision.writes), markings)
-            self._file_commits_after(self._last_filed, markings)
+    def catch_up(self, revisions: Sequence[Revision]) -> None:
+        """File these plans, and what has been committed since the store was read."""
+        for marking, index in self._indexes.values():
+            self._file(revisions, marking, index)
+            index.catch_up()
 
     def committed(self, commit: Commit) -> None:
         """The plans in our own commit are indexed already, unless they were of another model."""
-        is_of_our_model = commit.schema_version == self._ledger.catalog.schema_version
-        if is_of_our_model and commit.commit == self._last_filed + 1:
-            self._advance(commit, self._markings.values())
-
-    @cached_property
-    def _index(self) -> Index:
-        return self._cleanup.enter_context(self._new_index())
+        if commit.schema_version == self._ledger.catalog.schema_version:
+            for _, index in self._indexes.values():
+                index.committed(commit)
 
     def _begin(self, marking: Marking) -> None:
-        ledger = self._ledger
-        head = ledger.head_of_any_namespace()
-        reached = self._index.reached(marking.name)
-        if reached and ledger.has(*reached):
-            number, _ = reached
-        else:
-            for histories in batches(
-                ledger.scan("", marking.object_types),
-                BATCH_ELEMENTS,
-                MAX_COMMIT_BYTES,
-                history_size,
-            ):
-                self._file((entry for history in histories for entry in history), [marking])
-            number = next_number(head) - 1
-            if head:
-                self._index.advance(marking.name, head.commit, head.commit_hash)
-        self._last_filed = min(number, self._last_filed) if self._markings else number
-        self._markings[marking.name] = marking
-        self.catch_up([])
+        filing = Filing(marking.name, partial(self._filed, marking), marking.object_types)
+        index = self._cleanup.enter_context(self._new_index(self._ledger, filing))
         for revisions in (
             self._plans.batches(BATCH_ELEMENTS, MAX_COMMIT_BYTES) if self._plans else ()
         ):
-            self._file((write for revision in revisions for write in revision.writes), [marking])
+            self._file(revisions, marking, index)
+        self._indexes[marking.name] = marking, index
 
-    def _file_commits_after(self, number: int, markings: Collection[Marking]) -> None:
-        for commit in self._ledger.commits(number):
-            self._file(self._ledger.entries(commit), markings)
-            self._advance(commit, markings)
+    def _file(self, revisions: Sequence[Revision], marking: Marking, index: Index) -> None:
+        writes = (write for revision in revisions for write in revision.writes)
+        index.add(filed for write in writes for filed in self._filed(marking, write))
 
-    def _advance(self, commit: Commit, markings: Collection[Marking]) -> None:
-        self._last_filed = commit.commit
-        for marking in markings:
-            self._index.advance(marking.name, commit.commit, commit.commit_hash)
-
-    def _file(self, entries: Iterable[Entry | Write], markings: Collection[Marking]) -> None:
+    def _filed(self, marking: Marking, entry: Entry | Write) -> list[Filed]:
+        if entry.operation != "assert":
+            return []
         ledger = self._ledger
-        filings: list[tuple[str, str]] = []
-        for entry in entries:
-            if entry.operation == "assert":
-                catalog = ledger.catalog_of(entry) if isinstance(entry, Entry) else ledger.catalog
-                state = State(PAST, FUTURE, entry, catalog, ledger.catalog)
-                iri = entry.element.ontology_iri
-                filings += ((f"{m.name} {mark}", iri) for m in markings for mark in m.marks(state))
-        self._index.add(filings)
+        catalog = ledger.catalog_of(entry) if isinstance(entry, Entry) else ledger.catalog
+        state = State(PAST, FUTURE, entry, catalog, ledger.catalog)
+        return [(mark, entry.element.ontology_iri) for mark in marking.marks(state)]
 
 
 def history_size(history: History) -> int:

@@ -14,7 +14,6 @@ from ..read.citing import cited_row
 from ..read.ledger import Ledger, Point
 from .facts import DERIVED_FROM, EXISTS, TYPES
 from .folding import Folder
-from .members import catch_up
 from .pieces import Piece, Voice, touching
 from .sources import Sources
 from .suspension import suspended
@@ -55,8 +54,7 @@ class Conflict(Frozen):
 
 def feeds(ledger: Ledger, members: Members) -> list[FeedSummary]:
     """Without those that were withdrawn."""
-    ledger.head()
-    catch_up(members, ledger)
+    members.catch_up()
     folder, found = Folder(ledger), list[FeedSummary]()
     for name in members.feeds():
         if times := folder.extracts(name).times:
@@ -68,7 +66,7 @@ def feeds(ledger: Ledger, members: Members) -> list[FeedSummary]:
 
 
 def conflicts(ledger: Ledger, members: Members, point: Point) -> Iterator[Conflict]:
-    catch_up(members, ledger)
+    members.catch_up()
     folder = folder_at(ledger, point)
     for sources in folder.each(members.contested()):
         if sources.is_held and sources.history and not is_retracted(sources.history):

@@ -18,7 +18,6 @@ from ..ports.members import Members
 from ..read.ledger import Ledger
 from .extracts import matching_key
 from .folding import Folder
-from .members import catch_up
 from .preferences import Preference, preference_mark
 from .refolding import Refolder
 from .sources import Sources
@@ -36,7 +35,7 @@ class Refolding(Request):
         self._element_count = self._created_count = self._updated_count = 0
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
-        catch_up(self._members, self._ledger)
+        self._members.catch_up()
         before = Folder(self._ledger, catalog=self.catalog)
         self.opening_marks = self._own_marks(before, now)
         after = Folder(self._ledger, planned=self.opening_marks, catalog=self.catalog)

@@ -30,7 +30,6 @@ from .erased_rows import ErasedRows
 from .folding import Folder
 from .format_2 import refuse_inexact_replacement
 from .guard import ExtractGuard
-from .members import catch_up
 from .placing import place
 from .refolding import Refolder
 from .row_times import HeldRow
@@ -67,7 +66,7 @@ class Sync(Run):
         return not self._placement.is_repeat or len(self.opening_marks) > 1
 
     def plan(self, now: int) -> Iterator[list[Revision]]:
-        catch_up(self._members, self._ledger)
+        self._members.catch_up()
         before = Folder(self._ledger)
         self._placement = placement = place(self._feed, before, self._sources, now)
         self.extract = Extract(feed=self._feed.name, as_of=from_micros(placement.as_of))

@@ -12,7 +12,7 @@ from ..checks.content import Validators
 from ..checks.model_guard import Adoption, refuse_missing_model
 from ..checks.rulebook import Rulebook
 from ..checks.strictness import Strictness
-from ..checks.value_index import ValueIndex
+from ..checks.value_index import OpenIndex, ValueIndex
 from ..ledger.batching import batches
 from ..ledger.commits import (
     BUNDLE_SOURCE,
@@ -28,7 +28,6 @@ from ..ledger.limits import BATCH_ELEMENTS, MAX_COMMIT_BYTES
 from ..ledger.payload import links
 from ..live_graph.catching_up import CatchUpResult, OnProgress, catch_up
 from ..ports.backend import Backend, NoStoreError
-from ..ports.index import Index
 from ..ports.plans import Plans
 from ..read.ledger import Ledger
 from .guarded_graph import GuardedGraph
@@ -54,7 +53,7 @@ class Gate:
         ledger: Ledger,
         backend: Backend,
         new_plans: Callable[[], AbstractContextManager[Plans]],
-        new_index: Callable[[], AbstractContextManager[Index]],
+        new_index: OpenIndex,
         *,
         strictness: Strictness,
         wait_seconds: float,

@@ -18,7 +18,7 @@ from ..ledger.records import Claim
 from ..ledger.timeline import Timeline, is_retracted
 from ..pins.element import PlanError
 from ..pins.whole_records import bound
-from ..ports.index import Index
+from ..ports.index import Filing, Index
 from ..ports.members import Members
 from ..ports.stage import Renaming, Stage
 from ..read.migrations import is_displaced
@@ -38,7 +38,7 @@ class Matcher:
         stage: Stage,
         folder: Folder,
         members: Members,
-        open_index: Callable[[], Index],
+        open_index: Callable[[Filing], Index],
         moves: Moves,
     ) -> None:
         self._matched_count = 0
@@ -51,7 +51,7 @@ class Matcher:
         self._own_starts = tuple(keys.own_name(kind, "", catalog).iri for kind in keys.by_kind)
 
         def finder(kind: str, iris: tuple[str, ...]) -> ValueFinder:
-            return ValueFinder(folder, open_index(), kind, iris)
+            return ValueFinder(folder, open_index, kind, iris)
 
         self._finder = cache(finder)
 

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cached_property
 
-from ..feeds.members import catch_up
 from ..feeds.pinning import Pinning
 from ..ledger.entries import Revision
 from ..ledger.identity import Name, own_id
@@ -45,7 +44,7 @@ class MatchingPinning(Pinning):
         self._matched = {}
         if owns:
             with self._open_members() as members:
-                catch_up(members, self._ledger)
+                members.catch_up()
                 self._matched = {
                     k: home for k, home in members.homes(owns).items() if home.key != k
                 }

@@ -7,7 +7,6 @@ from ...ontology.errors import NotFoundError
 from ...ontology.instants import to_micros
 from ...ontology.names import quoted, suggestion
 from ..feeds.extracts import matching_key
-from ..feeds.members import catch_up
 from ..feeds.sources import Sources
 from ..ledger.batching import batches
 from ..ledger.commits import Frozen
@@ -32,7 +31,7 @@ class UnmatchedRow(Frozen):
 
 
 def unmatched(ledger: Ledger, members: Members, feed: str) -> Iterator[UnmatchedRow]:
-    catch_up(members, ledger)
+    members.catch_up()
     if feed not in (matching := stored_keys(ledger)):
         hint = suggestion(feed, matching) or "Sync it with --match."
         raise NotFoundError(f"no feed named {quoted(feed)} has ids of its own.", hint=hint)
@@ -66,7 +65,7 @@ def find_by_source_id(
     if not owns:
         return None
     with open_members() as members:
-        catch_up(members, ledger)
+        members.catch_up()
         homes = members.homes(owns) | _homes_before_moves(ledger, owns, known_at)
     found = set(homes.values())
     return ledger.history(found.pop().key) or None if len(found) == 1 else None

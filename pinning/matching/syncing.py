@@ -14,7 +14,7 @@ from ..ledger.identity import Name
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.records import Claim
 from ..pins.run import Batch
-from ..ports.index import Index
+from ..ports.index import Filing, Index
 from ..read.references import References
 from .keys import MatchKeys, has_given_ids, read_keys, stored_keys
 from .matcher import Matcher
@@ -23,7 +23,7 @@ from .refolding import MovingRefolder
 
 
 class MatchingSync(Sync):
-    def __init__(self, *given: Any, open_index: Callable[[], Index]) -> None:
+    def __init__(self, *given: Any, open_index: Callable[[Filing], Index]) -> None:
         """The other arguments are those of `Sync`."""
         super().__init__(*given)
         self._open_index = open_index

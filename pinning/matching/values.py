@@ -1,6 +1,6 @@
 """Finding the elements of one Kind to which a source gives certain values."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import islice, product
 from typing import Any, TypeAlias
 
@@ -10,13 +10,13 @@ from ..feeds.pieces import touching
 from ..feeds.sources import Sources
 from ..feeds.wording import values_of
 from ..ledger.batching import batches
-from ..ledger.entries import History, Payload
+from ..ledger.entries import Entry, History, Payload
 from ..ledger.identity import Name
 from ..ledger.limits import BATCH_ELEMENTS
-from ..ledger.marks import FEED, Marks
+from ..ledger.marks import FEED, Mark, Marks
 from ..ledger.payload import each, plain_text
 from ..ledger.timeline import Timeline, is_retracted
-from ..ports.index import Index
+from ..ports.index import Filed, Filing, Index
 from .keys import fields_for
 
 Key: TypeAlias = tuple[str, ...]
@@ -28,20 +28,24 @@ _MOST_KEYS_OF_A_ROW = 1_000
 class ValueFinder:
     """Its index has every payload of the ledger, including those of rows that lost."""
 
-    def __init__(self, folder: Folder, index: Index, kind: str, iris: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        open_index: Callable[[Filing], Index],
+        kind: str,
+        iris: tuple[str, ...],
+    ) -> None:
         catalog = folder.catalog
         self._folder = folder
         self._ledger = folder.ledger
-        self._index = index
         self._kind = kind
         self._iris = iris
-        self._filing = f"match {' '.join(iris)}"
         self._names = [
             {iri, *(n for f in fields_for(kind, iri, catalog) for n in catalog.renames.names(f))}
             for iri in iris
         ]
-        self._filing += f" {sorted(map(sorted, self._names))}"
-        self._catch_up()
+        name = f"match {iris} {[*map(sorted, self._names)]}"
+        self._index = open_index(Filing(name, self._of_entry, of_mark=self._of_mark))
 
     def keys_in(self, payload: Payload) -> list[Key]:
         values = payload.values()
@@ -52,7 +56,7 @@ class ValueFinder:
 
     def candidates(self, keys: Collection[Key]) -> set[str]:
         """The identity hashes of the elements that ever had any of these, and of some others."""
-        return self._index.get([self._term(key) for key in keys])
+        return self._index.get([*map(repr, keys)])
 
     def givers(self, keys: Collection[Key], time: int, but: str) -> dict[Key, set[Name]]:
         """The elements that are present then, and to which a source `but` that feed gives a key."""
@@ -95,22 +99,12 @@ class ValueFinder:
             for iri in self._iris
         )
 
-    def _catch_up(self) -> None:
-        ledger, reached = self._ledger, self._index.reached(self._filing)
-        after = reached[0] if reached and ledger.has(*reached) else 0
-        for commit in ledger.commits(after):
-            texts = (mark for mark in ledger.marks_in([commit]) if mark.text)
-            payloads = [
-                *((entry.identity_hash, entry.content.payload) for entry in ledger.entries(commit)),
-                *((mark.identity_hash, Payload(mark.text or "", "")) for mark in texts),
-            ]
-            self._index.add(
-                (self._term(key), element) for element, p in payloads for key in self.keys_in(p)
-            )
-            self._index.advance(self._filing, commit.commit, commit.commit_hash)
+    def _of_entry(self, entry: Entry) -> list[Filed]:
+        return [(repr(key), entry.identity_hash) for key in self.keys_in(entry.content.payload)]
 
-    def _term(self, key: Key) -> str:
-        return f"{self._filing} {key!r}"
+    def _of_mark(self, mark: Mark) -> list[Filed]:
+        keys = self.keys_in(Payload(mark.text, "")) if mark.text else []
+        return [(repr(key), mark.identity_hash) for key in keys]
 
 
 def _keys(values: Iterable[list[Any]]) -> list[Key]:

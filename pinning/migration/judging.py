@@ -1,7 +1,7 @@
 """What `validate` finds in the store under today's model, and not under an earlier one."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from copy import copy
 from dataclasses import replace
 from functools import cache
@@ -13,10 +13,9 @@ from ..checks.content import Validators
 from ..checks.findings import Finding, introduced
 from ..checks.lives import Life, State
 from ..checks.rulebook import Rulebook
-from ..checks.value_index import ValueIndex
+from ..checks.value_index import OpenIndex, ValueIndex
 from ..checks.world import World, roles_offered_by
 from ..ledger.entries import Entry, History, Write
-from ..ports.index import Index
 from ..read.ledger import Ledger
 from .upgrading import Upgrade, may_differ
 
@@ -51,7 +50,7 @@ class Judge:
         ledger: Ledger,
         rules: Rulebook,
         last_model: Catalog,
-        new_index: Callable[[], AbstractContextManager[Index]],
+        new_index: OpenIndex,
         stack: ExitStack,
     ) -> None:
         """`stack` closes the indexes that the rules come to need."""

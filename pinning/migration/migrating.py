@@ -14,7 +14,6 @@ from ..checks.objections import ERASED_TARGET, Objection
 from ..feeds.folding import Folder
 from ..feeds.format_2 import feeds_of
 from ..feeds.keeping import inherited, kept, withdrawn
-from ..feeds.members import catch_up
 from ..feeds.rewrites import UNMIGRATED
 from ..gate.request import Request
 from ..gate.results import PinResult
@@ -191,7 +190,7 @@ class _Migration(Request):
         for histories in batches(self._ledger.scan(), BATCH_ELEMENTS):
             self._rewrites.put(rewriting.revisions({h[0].identity_hash: h for h in histories}))
         with self._pinner.open_members() as members:
-            catch_up(members, self._ledger)
+            members.catch_up()
             # A patch row that waits for its element is in no history.
             fed = (key for feed in members.feeds() for key, _ in members.all_of(feed, FUTURE))
             for keys in batches(fed, BATCH_ELEMENTS):

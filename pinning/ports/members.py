@@ -1,12 +1,9 @@
 """The port for the index of feeds' members, so that a sync need not read all its feed's marks."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple, Protocol, TypeAlias
+from collections.abc import Collection, Iterator
+from typing import NamedTuple, Protocol
 
 from ..ledger.identity import Name
-
-Reached: TypeAlias = tuple[int, str]
-"""The number and hash of the last commit that the index has taken in."""
 
 UNKNOWN = ""
 """In place of a digest: the feed holds the element, and only the ledger can tell with what."""
@@ -36,29 +33,12 @@ class Member(NamedTuple):
     has_later_statement: bool
 
 
-class News(NamedTuple):
-    """What some commits add to the index."""
-
-    feeds: Collection[str]
-    statements: Sequence[tuple[str, str, Said]]
-    """In order, each with its feed and its element's identity hash."""
-    corrected: Collection[str]
-    matches: Sequence[tuple[str, str | None]]
-    """In order, each row's own element, with its mark's value if that is a judgement."""
-    erased: Collection[str]
-    """These elements' digests become `UNKNOWN`."""
-
-
 class Members(Protocol):
     """A copy of what the ledger's marks say, which several processes may share."""
 
-    def reached(self) -> Reached | None: ...
-
-    def add(self, news: News, expected: Reached | None, reached: Reached) -> bool:
-        """Add all of it at once. If the index is not where it is `expected`, return `False`."""
+    def catch_up(self) -> None:
+        """Take in all that has been published. Call it before the others."""
         ...
-
-    def clear(self, expected: Reached) -> None: ...
 
     def feeds(self) -> list[str]:
         """The names of all that have ever had an extract, in order."""

@@ -1,7 +1,9 @@
 """The port for the cache of the Merkle tree's leaves. It holds only hashes."""
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, Protocol, TypeAlias
+
+from .index import DamagedCacheError
 
 TILE = 1_024
 """The leaves are kept in tiles of so many. As a power of two, it makes each tile a subtree."""
@@ -18,15 +20,16 @@ class Reached(NamedTuple):
 
 EMPTY = Reached(0, None, None, 0)
 
+Step: TypeAlias = tuple[Reached, list[bytes]]
+"""The tree after a commit, and the hashes of that commit's leaves."""
+
 
 class TreeCache(Protocol):
-    def reached(self, commit: int) -> Reached:
-        """The last that it has up to this commit."""
+    def catch_up(self, steps: Callable[[Reached, int], Iterable[Step]]) -> None:
+        """Take in all that has been published. `steps` leads from a tree to a commit's number."""
         ...
 
-    def extend(self, start: Reached, steps: Sequence[Reached], leaves: Sequence[bytes]) -> bool:
-        """Add the commits after `start`. Returns `False` if the cache no longer ends there."""
-        ...
+    def reached(self, commit: int) -> Reached: ...
 
     def tile(self, number: int) -> list[bytes]: ...
 
@@ -34,8 +37,4 @@ class TreeCache(Protocol):
         """Those of the first tiles, which are full."""
         ...
 
-    def clear(self) -> None: ...
-
-
-class DamagedCacheError(Exception):
-    """The cache does not hold what was put in it."""
+    def discard(self, problem: object) -> DamagedCacheError: ...

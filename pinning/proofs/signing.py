@@ -2,21 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
-from ...ontology.errors import BackendError, NotFoundError
+from ...ontology.errors import NotFoundError
 from ...ontology.instants import instant_text, to_micros
 from ..gate.open_run import OpenRun
-from ..integrity.chain import Chain
 from ..ledger.canonical import canonical_json
 from ..ledger.citations import Citation, citations_of
 from ..ledger.commits import Commit
 from ..ledger.entries import Entry, History, time_text
 from ..ledger.identity import version_named
+from ..ports.index import DamagedCacheError
 from ..ports.inspection import Inspector
 from ..ports.signing import Signer
-from ..ports.tree_cache import DamagedCacheError, TreeCache
+from ..ports.tree_cache import TreeCache
 from ..read.blame import first_sayers
 from ..read.finding import find
 from ..read.ledger import KnownAt, Ledger, Time
@@ -54,13 +54,9 @@ class Notary:
         return self._with_tree(head, lambda tree: self._proof(head, tree, history, entry, time))
 
     def _with_tree(self, head: Commit | None, use: Callable[[Tree], _Result]) -> _Result:
-        for _ in range(2):
-            chain = Chain(self._ledger, self._inspector)
-            try:
-                return use(tree_at(head, self._ledger, chain, self._cache))
-            except DamagedCacheError:
-                self._cache.clear()
-        raise BackendError("the store was replaced while it was read.", hint="Run this again.")
+        with suppress(DamagedCacheError):  # It has been discarded, and is made again.
+            return use(tree_at(head, self._ledger, self._inspector, self._cache))
+        return use(tree_at(head, self._ledger, self._inspector, self._cache))
 
     def _checkpoint(self, head: Commit | None, tree: Tree, time: int) -> Checkpoint:
         return Checkpoint.signed(
@@ -83,7 +79,7 @@ class Notary:
         path = [] if index is None else tree.path(index)
         # If it is the ledger that was edited, reading it all again will say so.
         if index is None or root_by_path(hashed, index, tree.size, path) != tree.root:
-            raise DamagedCacheError
+            raise self._cache.discard("its tree lacks this version")
         erasure = ledger.erasure_of(entry)
         return Proof.signed(
             self._signer,

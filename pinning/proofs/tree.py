@@ -1,22 +1,16 @@
 """The tree over all versions up to one commit, read from a cache that follows the ledger."""
 
 from collections.abc import Iterator
-from typing import TypeAlias
+from functools import partial
 
 from ...ontology.errors import InputError
 from ..integrity.chain import Chain
-from ..ledger.batching import batches
 from ..ledger.commits import Commit
-from ..ports.tree_cache import TILE, DamagedCacheError, Reached, TreeCache
+from ..ports.inspection import Inspector
+from ..ports.tree_cache import TILE, Reached, Step, TreeCache
 from ..read.ledger import Ledger
 from .leaves import Leaves, seed_after
 from .merkle import Frontier, inclusion_path
-
-_COMMITS_PER_WRITE = 1_000
-_LEAVES_PER_WRITE = 50_000
-
-_Step: TypeAlias = tuple[Reached, list[bytes]]
-"""The tree after a commit, and the hashes of that commit's leaves."""
 
 
 class Tree:
@@ -44,30 +38,17 @@ class Tree:
         return self._cache.tile(number)[: self.size - number * TILE]
 
 
-def tree_at(head: Commit | None, ledger: Ledger, chain: Chain, cache: TreeCache) -> Tree:
+def tree_at(head: Commit | None, ledger: Ledger, inspector: Inspector, cache: TreeCache) -> Tree:
     """Only the commits that the cache lacks are read, and their hashes are checked on the way."""
-    last = head.commit if head else 0
-    tried: Reached | None = None
-    while (start := cache.reached(last)) != tried:
-        if start.commit and not ledger.has(start.commit, start.commit_hash):
-            break  # The cache is of another history.
-        if start.commit == last:
-            return Tree(cache, start.size)
-        _extend(cache, tried := start, _commits_after(start, last, ledger, chain))
-    raise DamagedCacheError
+    cache.catch_up(partial(_steps, ledger, inspector))
+    reached = cache.reached(head.commit if head else 0)
+    if reached.commit_hash != (head and head.commit_hash):
+        raise cache.discard("the store was replaced while it was read")
+    return Tree(cache, reached.size)
 
 
-def _extend(cache: TreeCache, start: Reached, commits: Iterator[_Step]) -> None:
-    """It stops if another process gets there first."""
-    for some in batches(commits, _COMMITS_PER_WRITE, _LEAVES_PER_WRITE, lambda c: len(c[1])):
-        steps = [step for step, _ in some]
-        if not cache.extend(start, steps, [leaf for _, leaves in some for leaf in leaves]):
-            return
-        start = steps[-1]
-
-
-def _commits_after(reached: Reached, last: int, ledger: Ledger, chain: Chain) -> Iterator[_Step]:
-    for number, commit, entries, _, problems in chain.commits(reached.commit):
+def _steps(ledger: Ledger, inspector: Inspector, reached: Reached, last: int) -> Iterator[Step]:
+    for number, commit, entries, _, problems in Chain(ledger, inspector).commits(reached.commit):
         if problems or commit is None or commit.previous_hash != reached.commit_hash:
             raise _damaged(str(problems[0]) if problems else f"commit {number} was replaced")
         seed = seed_after(reached.seed, commit)

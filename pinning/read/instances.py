@@ -1,7 +1,7 @@
 """Which elements are in a class, and when: as pinned, by being bound, or by a situation."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import chain
 
@@ -43,13 +43,12 @@ class Instances:
         self._could_gain = cache(self._could_gain_class)
 
     def stretches(
-        self, after: str, start: int, end: int, are_cut: bool
+        self, histories: Iterable[History], start: int, end: int, are_cut: bool
     ) -> Iterator[Stretch[Entry]]:
         """The stretches of the instances between two valid times.
 
         With `are_cut`, each stretch is cut to the parts over which its element is in the class.
         """
-        histories = self._ledger.scan(after, object_types_of(self._taxonomy, self._class))
         for batch in batches(histories, _ELEMENTS_AT_ONCE):
             believed = (believed_during(history, start, end, self._known) for history in batch)
             stretches = list(chain.from_iterable(believed))

@@ -1,6 +1,6 @@
 """What is believed at a point or across valid time: `get`, `history`, `timeline`, `snapshot`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from ...ontology.catalog import Catalog
 from ...ontology.errors import InputError, NotFoundError, explained
@@ -18,7 +18,7 @@ from ..ledger.timeline import (
     moved_to,
 )
 from .finding import find, find_at_point
-from .instances import Instances
+from .instances import Instances, object_types_of
 from .ledger import KnownAt, Ledger, Point, Time, bad_argument
 
 
@@ -61,24 +61,26 @@ def timeline(ledger: Ledger, reference: str, known_at: KnownAt | None) -> list[B
 
 def snapshot(
     ledger: Ledger,
+    scan: Callable[[set[str] | None], Iterator[History]],
     type_name: str | None,
     point: Point,
-    after: str,
     all_time: bool,
     as_rows: bool = False,
 ) -> Iterator[BelievedElement]:
-    """With `all_time`, the point's valid time is not used.
+    """`scan` gives the histories of some object types. With `all_time`, the point's valid time is
+    not used.
 
     A row of the table of Employees holds only while its Person is one. An element at one time
     keeps its whole interval instead, since it may be edited and pinned back.
     """
     start, end = (PAST, FUTURE) if all_time else (point.valid, point.valid + 1)
     if type_name:
-        instances = Instances(ledger, class_named(ledger.catalog, type_name), point.known)
-        found = instances.stretches(after, start, end, are_cut=all_time or as_rows)
+        iri = class_named(ledger.catalog, type_name)
+        histories = scan(object_types_of(ledger.catalog.taxonomy, iri))
+        instances = Instances(ledger, iri, point.known)
+        found = instances.stretches(histories, start, end, are_cut=all_time or as_rows)
     else:
-        histories = ledger.scan(after)
-        found = (s for each in histories for s in believed_during(each, start, end, point.known))
+        found = (s for each in scan(None) for s in believed_during(each, start, end, point.known))
     return (ledger.believed_element(stretch, point.known) for stretch in found)
 
 

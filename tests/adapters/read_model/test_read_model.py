@@ -89,7 +89,7 @@ def test_an_offer_that_was_never_published_is_not_believed(cached, monkeypatch):
 
 def test_a_writer_does_not_wait_for_a_reader(cached, tmp_path):
     cached.pin_object(person())
-    with closing(sqlite3.connect(next(tmp_path.glob("read-model/*.sqlite")))) as reader:
+    with closing(sqlite3.connect(next(tmp_path.glob("read-model/*/entries.sqlite")))) as reader:
         reader.execute("BEGIN EXCLUSIVE")
         cached.pin_object(person(name="D"))
     assert column(cached, NAMES) == ["D"]
@@ -110,7 +110,7 @@ def test_erased_text_leaves_every_file(cached, tmp_path, monkeypatch, is_erased_
             elsewhere.erase("Person/dana", "Leak")
         cached.sparql(NAMES)
     assert files_with(tmp_path, SECRET, SECRET.lower()) == []
-    assert list(tmp_path.glob("read-model/*.sqlite")), "the rest of the copy is kept"
+    assert list(tmp_path.glob("read-model/*/entries.sqlite")), "the rest of the copy is kept"
     assert copied(cached) == list(ledger_of(cached).scan())
 
 
@@ -131,7 +131,7 @@ def test_a_store_that_is_put_back_to_before_an_erasure_has_its_text_again(cached
 )
 def test_a_damaged_copy_is_made_again(cached, tmp_path, damage):
     cached.pin_object(person())
-    (file,) = tmp_path.glob("read-model/*.sqlite")
+    (file,) = tmp_path.glob("read-model/*/entries.sqlite")
     file.write_bytes(damage(file.read_bytes()))
     cached.pin_object(person("eve", "Eve"))
     assert column(cached, NAMES) == ["Dana", "Eve"]

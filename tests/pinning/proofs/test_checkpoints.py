@@ -1,5 +1,6 @@
 """A checkpoint's root follows from the ledger, and `verify` finds any later change to its past."""
 
+import os
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -177,7 +178,7 @@ def test_a_damaged_ledger_is_not_signed():
 
 @pytest.fixture
 def small_tiles(monkeypatch):
-    for module in "pinning.proofs.tree", "adapters.state.tree_cache":
+    for module in "pinning.proofs.tree", "adapters.read_model.tree":
         monkeypatch.setattr(f"ontopin.{module}.TILE", 4)
 
 
@@ -200,9 +201,9 @@ def test_the_cache_is_kept_and_only_new_commits_are_read(small_tiles, monkeypatc
 @pytest.mark.parametrize(
     "damage",
     [
-        "UPDATE tiles SET leaves = zeroblob(length(leaves))",
-        "UPDATE roots SET root = zeroblob(length(root))",
-        "UPDATE commits SET reached = 'x'",
+        "UPDATE tiles SET data = zeroblob(length(data))",
+        "UPDATE roots SET data = zeroblob(length(data))",
+        "UPDATE commits SET data = 'x'",
         "DELETE FROM roots",
         "DELETE FROM commits WHERE number = 1",
         None,
@@ -212,8 +213,10 @@ def test_a_cache_that_is_damaged_or_of_another_history_is_made_again(small_tiles
     store = store_with("a", "b", "c", "d", "e", cache_folder="cache")
     store.checkpoint(key="k")
     if damage:
-        with closing(sqlite3.connect(next(Path("cache/tree").iterdir()))) as db, db:
+        file = next(Path("cache").rglob("tree.sqlite"))
+        with closing(sqlite3.connect(file)) as db, db:
             db.execute(damage)
+        os.utime(file, (0, 0))  # As with a fault of the disk, the file is still sealed.
     else:
         store = store_with("x", "y", cache_folder="cache")
     assert signed_root(store) == independent_root(store)

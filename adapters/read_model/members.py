@@ -1,19 +1,23 @@
-"""The index of feeds' members, in SQLite."""
+"""The index of feeds' members. Each mark is read once, however many extracts follow it."""
 
-import sqlite3
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any
 
 import orjson
 
+from ...pinning.feeds.extracts import feeds_named_in
+from ...pinning.feeds.members import said_in
 from ...pinning.ledger.batching import batches
+from ...pinning.ledger.commits import Commit
+from ...pinning.ledger.erased_text import ErasedText
 from ...pinning.ledger.identity import Name
-from ...pinning.ports.members import UNKNOWN, Member, News, Reached, Said
+from ...pinning.ledger.marks import CORRECTION, FEED, MATCH, Mark
+from ...pinning.ports.members import UNKNOWN, Member, Said
+from .cache import Cache
 
-SCHEMA = """
-PRAGMA synchronous = NORMAL;
+_SCHEMA = """
 CREATE TABLE IF NOT EXISTS statements (
     feed INTEGER, element BLOB, as_of INTEGER, digest TEXT, written_in INTEGER,
     is_withdrawn INTEGER, own BLOB, name BLOB, PRIMARY KEY (feed, element, as_of)
@@ -24,70 +28,26 @@ CREATE TABLE IF NOT EXISTS referrers (own BLOB, element BLOB, PRIMARY KEY (own, 
 CREATE TABLE IF NOT EXISTS judgements (own BLOB PRIMARY KEY, value TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS feeds (number INTEGER PRIMARY KEY, name TEXT UNIQUE);
 CREATE TABLE IF NOT EXISTS corrected (element BLOB PRIMARY KEY) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS reached (number INTEGER, commit_hash TEXT);
 """
+_COMMITS_AT_ONCE = 200
+_MARKS_AT_ONCE = 2_000
 _KEYS_PER_QUERY = 5_000
 _FEED = "(SELECT number FROM feeds WHERE name = ?)"
 _STATEMENTS = f"""SELECT element, as_of, digest, written_in, is_withdrawn FROM statements
                   WHERE feed = {_FEED} {{}} ORDER BY element, as_of"""
 
 
-class SqliteMembers:
+class SqliteMembers(Cache):
     """An identity hash is kept as its bytes, which halves the file."""
 
-    def __init__(self, db: sqlite3.Connection) -> None:
-        self._db = db
+    SCHEMA = _SCHEMA
 
-    def reached(self) -> Reached | None:
-        return self._db.execute("SELECT number, commit_hash FROM reached").fetchone()
-
-    def add(self, news: News, expected: Reached | None, reached: Reached) -> bool:
-        with self._db as db:
-            db.execute("BEGIN IMMEDIATE")
-            if self.reached() != expected:
-                return False
-            feeds = {*news.feeds, *(feed for feed, _, _ in news.statements)}
-            db.executemany("INSERT OR IGNORE INTO feeds (name) VALUES (?)", zip(feeds))
-            db.executemany(
-                f"REPLACE INTO statements VALUES ({_FEED}, ?, ?, ?, ?, ?, ?, ?)",
-                ((feed, bytes.fromhex(key), *_cells(said)) for feed, key, said in news.statements),
-            )
-            db.executemany(
-                "INSERT OR IGNORE INTO referrers VALUES (?, ?)",
-                (
-                    (bytes.fromhex(own), bytes.fromhex(key))
-                    for _, key, said in news.statements
-                    for own in said.via
-                ),
-            )
-            judged = ((bytes.fromhex(own), value) for own, value in news.matches)
-            db.executemany("REPLACE INTO judgements VALUES (?, ?)", judged)
-            db.executemany("INSERT OR IGNORE INTO corrected VALUES (?)", _rows(news.corrected))
-            db.executemany(
-                f"""UPDATE statements SET digest = '{UNKNOWN}' WHERE digest IS NOT NULL
-                    AND feed IN (SELECT number FROM feeds) AND element = ?""",
-                _rows(news.erased),
-            )
-            db.execute("DELETE FROM reached")
-            db.execute("INSERT INTO reached VALUES (?, ?)", reached)
-        return True
-
-    def clear(self, expected: Reached) -> None:
-        with self._db as db:
-            db.execute("BEGIN IMMEDIATE")
-            if self.reached() == expected:
-                for table in (
-                    "statements",
-                    "feeds",
-                    "corrected",
-                    "referrers",
-                    "judgements",
-                    "reached",
-                ):
-                    db.execute(f"DELETE FROM {table}")
+    def catch_up(self) -> None:
+        self._ledger.head()
+        self._follow(lambda history: history / "members.sqlite", self._take_in)
 
     def feeds(self) -> list[str]:
-        return sorted(name for (name,) in self._db.execute("SELECT name FROM feeds"))
+        return sorted(name for (name,) in self._rows("SELECT name FROM feeds"))
 
     def some_of(self, feed: str, as_of: int, keys: Collection[str]) -> dict[str, Member]:
         return dict(
@@ -95,12 +55,12 @@ class SqliteMembers:
         )
 
     def all_of(self, feed: str, as_of: int) -> Iterator[tuple[str, Member]]:
-        return _members(self._db.execute(_STATEMENTS.format(""), [feed]), as_of)
+        return _members(self._rows(_STATEMENTS.format(""), [feed]), as_of)
 
     def contested(self) -> Iterator[str]:
         query = """SELECT element FROM statements GROUP BY element HAVING min(feed) < max(feed)
                    UNION SELECT element FROM corrected"""
-        return (element.hex() for (element,) in self._db.execute(query))
+        return (element.hex() for (element,) in self._rows(query))
 
     def homes(self, own_keys: Collection[str]) -> dict[str, Name]:
         rows = self._among("SELECT own, name FROM statements WHERE own IN ({})", own_keys)
@@ -118,12 +78,51 @@ class SqliteMembers:
 
     def has_unmatched(self, feed: str) -> bool:
         query = f"SELECT 1 FROM statements WHERE feed = {_FEED} AND own = element LIMIT 1"
-        return self._db.execute(query, [feed]).fetchone() is not None
+        return any(self._rows(query, [feed]))
+
+    def _take_in(self, after: int) -> None:
+        commits = self._cursor.commits(self._ledger, after)
+        for some in batches(commits, _COMMITS_AT_ONCE, _MARKS_AT_ONCE, attrgetter("mark_count")):
+            self._add(some, self._ledger.marks_in(some))
+
+    def _add(self, commits: Sequence[Commit], marks: Sequence[Mark]) -> None:
+        db = self._db
+        statements = [
+            (mark.topic.removeprefix(FEED), _element(mark), said_in(mark))
+            for mark in marks
+            if mark.topic.startswith(FEED)
+        ]
+        feeds = feeds_named_in(marks) | {feed for feed, _, _ in statements}
+        feeds.update(commit.extract.feed for commit in commits if commit.extract)
+        db.executemany("INSERT OR IGNORE INTO feeds (name) VALUES (?)", zip(feeds))
+        db.executemany(
+            f"REPLACE INTO statements VALUES ({_FEED}, ?, ?, ?, ?, ?, ?, ?)",
+            ((feed, element, *_cells(said)) for feed, element, said in statements),
+        )
+        db.executemany(
+            "INSERT OR IGNORE INTO referrers VALUES (?, ?)",
+            ((bytes.fromhex(own), element) for _, element, said in statements for own in said.via),
+        )
+        db.executemany(
+            "REPLACE INTO judgements VALUES (?, ?)",
+            (
+                (_element(mark), mark.value if orjson.loads(mark.value)["is_judged"] else None)
+                for mark in marks
+                if mark.topic == MATCH and mark.value
+            ),
+        )
+        corrected = (_element(mark) for mark in marks if mark.topic.startswith(CORRECTION))
+        db.executemany("INSERT OR IGNORE INTO corrected VALUES (?)", zip(corrected))
+        db.executemany(
+            f"""UPDATE statements SET digest = '{UNKNOWN}' WHERE digest IS NOT NULL
+                AND feed IN (SELECT number FROM feeds) AND element = ?""",
+            zip(map(bytes.fromhex, ErasedText(marks).identity_hashes)),
+        )
 
     def _among(self, query: str, keys: Collection[str], *first: str) -> Iterator[Any]:
         for some in batches(keys, _KEYS_PER_QUERY):
             places = ", ".join("?" * len(some))
-            yield from self._db.execute(query.format(places), [*first, *map(bytes.fromhex, some)])
+            yield from self._rows(query.format(places), [*first, *map(bytes.fromhex, some)])
 
 
 def _cells(said: Said) -> tuple[object, ...]:
@@ -131,8 +130,8 @@ def _cells(said: Said) -> tuple[object, ...]:
     return *said[:4], said.own and bytes.fromhex(said.own), name
 
 
-def _rows(identity_hashes: Iterable[str]) -> Iterable[tuple[bytes]]:
-    return zip(map(bytes.fromhex, identity_hashes))
+def _element(mark: Mark) -> bytes:
+    return bytes.fromhex(mark.identity_hash)
 
 
 def _members(rows: Iterable[Any], as_of: int) -> Iterator[tuple[str, Member]]:
