@@ -1,25 +1,28 @@
-"""The steps of `ontopin demo`: a list of audits is reloaded, and decisions rest on them.
+"""The steps of `ontopin demo`: a firm's list of audits and an inspector's disagree.
 
 Each step can be run again, and then writes nothing.
 """
 
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from ...ontology.errors import Fault, RefusedError
 from ...ontology.terms import Term
 from ...pinning.gate.results import FeedResult
 from ...pinning.ledger.elements import PinnedElement
+from ...pinning.read.blame import Blame
 from ..api import PinStore
 from ..sparql.results import plain
 from .knowledge_drop import Drop, knowledge_drop
 
 DECISION = "DecisionRecord/keep-drafts"
-EXTRACTS = {
-    "2024-03-01": {"backup-drill": "failed", "fire-drill": "passed", "pen-test": "passed"},
-    "2024-06-01": {"backup-drill": "passed", "fire-drill": "passed"},
-}
-"""Each audit's result, by the date of the extract that lists it."""
+DISPUTED = "EvidencePack/fire-drill"
+SOURCES = Path(__file__).with_name("sources")
+"""The files of the extracts. The demo reads copies of them in its project."""
+EXTRACTS = {"audits-march.csv": "2024-03-01", "audits-june.csv": "2024-06-01"}
+"""The firm's own lists, each with its date."""
+INSPECTION = "inspector.csv"
 QUERY = "SELECT ?audit ?result { [] :title ?audit ; :summary ?result }"
 
 
@@ -53,12 +56,35 @@ def record_and_correct_decision(store: PinStore, drop: Drop) -> tuple[PinnedElem
     return mistake, correction
 
 
-def load_extract(store: PinStore, as_of: str) -> FeedResult:
-    records = [
-        {"type": "EvidencePack", "id": audit, "properties": {"title": audit, "summary": result}}
-        for audit, result in EXTRACTS[as_of].items()
-    ]
-    return store.sync("audits", records, as_of=as_of, agent="audit-export")
+def load_extract(store: PinStore, file: Path) -> FeedResult:
+    as_of = EXTRACTS[file.name]
+    return store.sync("audits", file, type="EvidencePack", as_of=as_of, agent="audit-export")
+
+
+def load_inspection(store: PinStore, file: Path) -> FeedResult:
+    """The inspector has ids of its own, so its rows are matched to the audits by their titles."""
+    return store.sync(
+        "inspector", file, type="EvidencePack", match="title", as_of="2024-06-01", agent="mail-job"
+    )
+
+
+def prefer_the_inspector(store: PinStore) -> None:
+    store.prefer("inspector", "audits", agent="auditor")
+
+
+def disputed_results(store: PinStore) -> list[Blame]:
+    return [line for line in store.blame(DISPUTED, all=True) if line.name == "summary"]
+
+
+def correct_by_hand(store: PinStore) -> None:
+    """Both feeds say that the backup drill passed, which is not the whole truth."""
+    record = {
+        "type": "EvidencePack",
+        "id": "backup-drill",
+        "valid_from": "2024-06-01",
+        "properties": {"title": "backup-drill", "summary": "passed late"},
+    }
+    store.pin_object(record, agent="auditor")
 
 
 def try_unfounded_decision(store: PinStore) -> tuple[Fault, ...]:

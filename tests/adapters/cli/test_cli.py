@@ -54,12 +54,12 @@ def test_the_demo_can_be_run_twice(tmp_path, cli, outside_database):
     first, second = (cli("demo", tmp_path / "demo").stdout for _ in range(2))
     assert "as we knew it at commit 2?  Keep drafts for 30 days" in first
     assert "as we knew it at commit 3?  Keep drafts for 90 days" in first
+    assert "failed  holds    inspector  inspector.csv:4" in first
+    assert first.partition("\n2. ")[2] == second.partition("\n2. ")[2]
+    assert len(cli.lines("log", "--project", tmp_path / "demo")) == 8
+    cli("generate", "--check", "--project", tmp_path / "demo")
     (shown,) = blocks("README.md", "text")
     assert shown in first
-    assert second.count("nothing written") == 3
-    assert first.partition("2. A violation")[2] == second.partition("2. A violation")[2]
-    assert len(first.splitlines()) <= 24
-    cli("generate", "--check", "--project", tmp_path / "demo")
 
 
 def test_the_demo_keeps_out_of_a_project_of_your_own(staff_folder, cli):
