@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from ...ontology.names import printable
 from ...pinning.ledger.identity import version_named
-from ...pinning.read.lineage import STATUS_WORDS, Lineage, LineageStep
+from ...pinning.read.lineage import Lineage, LineageStep
+from ...pinning.read.statuses import STATUS_WORDS
 from .output import when
 
 _MOST_INDENT = 40

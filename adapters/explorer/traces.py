@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ...ontology.instants import from_micros
 from ...pinning.ledger.identity import version_named
-from ...pinning.read.lineage import STATUS_WORDS, Direction, LineageStep, Status
+from ...pinning.read.lineage import Direction, LineageStep
+from ...pinning.read.statuses import STATUS_WORDS, Status
 from .caches.words import sort_key
 from .pages import Standpoint
 

@@ -1,10 +1,9 @@
 """`lineage`: what a version rests on and what was built on it, read a level at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import islice, product
-from operator import attrgetter
+from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote
 
@@ -16,28 +15,16 @@ from ..ledger.commits import Frozen, ProvenanceStamp, Source
 from ..ledger.elements import Erasure
 from ..ledger.entries import Entry, History, moment
 from ..ledger.identity import VersionName, identity_hash, version_named
-from ..ledger.timeline import Timeline, known_by, moved_to
-from .display_names import DisplayNames
-from .fates import Fates
+from ..ledger.timeline import Timeline, known_by
 from .finding import find
+from .known_histories import KnownHistories
 from .ledger import KnownAt, Ledger, Point
-from .migrations import is_moved_by_migration
+from .statuses import Status, Statuses
 
 Direction: TypeAlias = Literal["upstream", "downstream"]
 Relation: TypeAlias = Literal["derived_from", "source", "agent", "binds"]
-Status: TypeAlias = Literal["current", "corrected", "ended", "retracted", "migrated"]
 
 MAX_STEPS = 10_000
-
-STATUS_WORDS: dict[Status, str] = {
-    "current": "current",
-    # The ledger cannot tell whether the old values were wrong, or the world moved on.
-    "corrected": "changed",
-    "ended": "ended",
-    "retracted": "retracted",
-    "migrated": "migrated",
-}
-"""What people read for each status."""
 
 _ASK_AGAIN_FACTOR = 8
 
@@ -167,9 +154,8 @@ class _LineageWalker:
         self._ledger = ledger
         self._namespace = ledger.catalog.namespace
         self._point = point
-        self._histories: dict[str, History] = {}
-        self._fates: dict[str, Fates] = {}
-        self._names = DisplayNames(ledger)
+        self._histories = KnownHistories(ledger, point.known)
+        self._statuses = Statuses(ledger, self._histories, point.valid)
 
     def root(self, reference: str) -> _Stop:
         try:
@@ -183,12 +169,12 @@ class _LineageWalker:
                 raise
             return stop
         first = whole_history[0]
-        history = self._keep(first.identity_hash, whole_history)
+        history = self._histories.keep(first.identity_hash, whole_history)
         if not history:
             raise NotFoundError(f"{reference} was not known until commit {first.commit}.")
         if version_named(reference) is None:
             return _version_at(history, self._point.valid)
-        if version := self._version(reference):
+        if version := self._histories.version(reference):
             return version
         raise NotFoundError(f"there is no version {reference}. The last is {len(history)}.")
 
@@ -200,12 +186,12 @@ class _LineageWalker:
         if downstream and len(hops) < most:
             hops += self._downstream(downstream, most - len(hops))
         versions = [hop.stop for hop in hops if isinstance(hop.stop, Entry)]
-        self._load(version.identity_hash for version in versions)
-        self._names.load(version.element.ontology_iri for version in versions)
+        self._histories.load(version.identity_hash for version in versions)
+        self._histories.names.load(version.element.ontology_iri for version in versions)
         return hops
 
     def step_of(self, hop: _Hop, depth: int) -> LineageStep:
-        used_status, later = self._status(hop.used) if hop.used else (None, None)
+        used_status, later = self._statuses.of(hop.used) if hop.used else (None, None)
         return self.step(
             hop.stop,
             direction=hop.origin.direction,
@@ -226,12 +212,12 @@ class _LineageWalker:
         if isinstance(stop, _Agent):
             iri = agent_iri(self._namespace, stop.name)
             return LineageStep(**place, iri=iri, kind="agent", label=stop.name)
-        status, later = self._status(stop)
+        status, later = self._statuses.of(stop)
         return LineageStep(
             **place,
             iri=self._iri(stop),
             kind="version",
-            label=self._names(stop.element.ontology_iri),
+            label=self._histories.names(stop.element.ontology_iri),
             ontology_iri=stop.element.ontology_iri,
             version=stop.version,
             commit=stop.commit,
@@ -243,15 +229,17 @@ class _LineageWalker:
 
     def _upstream(self, waypoints: Sequence[_Waypoint], most: int) -> list[_Hop]:
         versions = [(each, each.stop) for each in waypoints if isinstance(each.stop, Entry)]
-        self._load(islice((key for _, entry in versions for key in _keys_used(entry)), most))
+        self._histories.load(
+            islice((key for _, entry in versions for key in _keys_used(entry)), most)
+        )
         hops = (hop for waypoint, entry in versions for hop in self._rests_on(waypoint, entry))
         return list(islice(hops, most))
 
     def _rests_on(self, waypoint: _Waypoint, entry: Entry) -> Iterator[_Hop]:
         for iri in entry.derived_from:
-            yield _Hop(waypoint, self._version(iri) or Source(iri=iri), "derived_from")
+            yield _Hop(waypoint, self._histories.version(iri) or Source(iri=iri), "derived_from")
         for role_name, _, iri in entry.content.roles:
-            if history := self._history(identity_hash(iri)):
+            if history := self._histories(identity_hash(iri)):
                 # A large run may commit a relator before one of its participants.
                 known_then = known_by(history, max(entry.recorded_at, history[0].recorded_at))
                 # Take the time when the relator was recorded, or the nearest at which it holds.
@@ -292,8 +280,8 @@ class _LineageWalker:
 
     def _uses_by(self, keys: set[str]) -> dict[str, list[_Use]]:
         """Group these elements' uses by the identity hash of what is used, in order of IRI."""
-        self._load(keys)
-        histories = filter(None, map(self._history, keys))
+        self._histories.load(keys)
+        histories = filter(None, map(self._histories, keys))
         uses: defaultdict[str, list[_Use]] = defaultdict(list)
         for history in sorted(histories, key=lambda history: history[0].element.ontology_iri):
             derivations = (_Use(entry, iri) for entry in history for iri in entry.derived_from)
@@ -307,7 +295,7 @@ class _LineageWalker:
             return
         versions: History = []
         if isinstance(stop, Entry):
-            versions = self._history(stop.identity_hash) if waypoint.is_whole_element else [stop]
+            versions = self._histories(stop.identity_hash) if waypoint.is_whole_element else [stop]
         by_iri = {self._iri(version): version for version in versions}
         for use in uses.get(identity_hash(iri), ()):
             if use.role_name is not None:
@@ -315,66 +303,6 @@ class _LineageWalker:
             # A derivation from an element that was not yet pinned names the element's own IRI.
             elif use.iri == iri or use.iri in by_iri:
                 yield _Hop(waypoint, use.user, "derived_from", used=by_iri.get(use.iri))
-
-    def _status(self, entry: Entry) -> tuple[Status, Entry | None]:
-        """A version's status, and the later version that causes it.
-
-        A retraction outranks a change of values, which outranks an end. One that has taken effect
-        outranks one that is still to come. A migration only rewrites, and so ranks last.
-        """
-        history = self._history(entry.identity_hash)
-        if entry.version == len(history):
-            return "current", None
-        if entry.identity_hash not in self._fates:
-            self._fates[entry.identity_hash] = Fates(self._ledger, history)
-        changes = self._fates[entry.identity_hash].changes(entry)
-        later = sorted({other for change in changes for other in change}, key=attrgetter("version"))
-        statuses: dict[str, Status] = {
-            "retract": "retracted",
-            "assert": "corrected",
-            "end": "ended",
-        }
-        now = max(self._point.valid, entry.valid_from)
-        in_effect = [other for other in later if other.valid_from <= now]
-        for candidates, (operation, status) in product((in_effect, later), statuses.items()):
-            for other in candidates:
-                if other.operation == operation:
-                    return status, other
-        for status, other in map(self._status, self._heirs(entry, history)):
-            if status not in ("current", "migrated"):
-                return status, other
-        rewritten = self._fates[entry.identity_hash].migration_of(entry)
-        return ("migrated", rewritten) if rewritten else ("current", None)
-
-    def _heirs(self, entry: Entry, history: History) -> Iterator[Entry]:
-        """If a migration has moved its element, the successor's versions that took its place."""
-        migration = self._ledger.commit(history[-1].commit)
-        if (successor := moved_to(history)) and is_moved_by_migration(self._ledger, history):
-            for heir in self._history(identity_hash(successor)):
-                overlaps = heir.valid_from < entry.valid_to and entry.valid_from < heir.valid_to
-                if overlaps and self._ledger.commit(heir.commit).run == migration.run:
-                    yield heir
-
-    def _version(self, iri: str) -> Entry | None:
-        name = version_named(iri)
-        history = self._history(name.identity_hash) if name else []
-        return history[name.version - 1] if name and name.version <= len(history) else None
-
-    def _history(self, key: str) -> History:
-        self._load([key])
-        return self._histories[key]
-
-    def _load(self, keys: Iterable[str]) -> None:
-        missing = {key for key in keys if key not in self._histories}
-        found = self._ledger.histories(missing)
-        for key in missing:
-            self._keep(key, found.get(key, []))
-
-    def _keep(self, key: str, history: History) -> History:
-        if history:
-            self._names.learn(history[0])
-        self._histories[key] = known_by(history, self._point.known)
-        return self._histories[key]
 
     def _iri(self, entry: Entry) -> str:
         return VersionName(self._namespace, entry.identity_hash, entry.version).iri
