@@ -35,7 +35,7 @@ class Preferences:
     def __init__(self, marks: Marks, catalog: Catalog) -> None:
         self.marks = marks
         self._catalog = catalog
-        self._declared = [_read(mark, catalog) for mark in reversed(standing(marks))]
+        self._declared = [read_preference(mark, catalog) for mark in reversed(standing(marks))]
         self.order = cache(self._order)
 
     def with_mark(self, *marks: Mark) -> "Preferences":
@@ -96,7 +96,7 @@ def preference_mark(namespace: str, preference: Preference, now: int) -> Mark:
     return Mark(preferences_key(namespace), PREFERENCE, now, value)
 
 
-def _read(mark: Mark, catalog: Catalog) -> Preference:
+def read_preference(mark: Mark, catalog: Catalog) -> Preference:
     fields = orjson.loads(mark.value or "")
     iri = fields["property"]
     return Preference(tuple(fields["feeds"]), iri and catalog.renames.current(iri))

@@ -1,6 +1,6 @@
 """`feeds` and `conflicts`: which feeds there are, and where an element's sources disagree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from pydantic import AwareDatetime, JsonValue
 
@@ -67,11 +67,24 @@ def feeds(ledger: Ledger, members: Members) -> list[FeedSummary]:
 
 def conflicts(ledger: Ledger, members: Members, point: Point) -> Iterator[Conflict]:
     members.catch_up()
-    folder = folder_at(ledger, point)
-    for sources in folder.each(members.contested()):
+    return conflicts_of(ledger, members.contested(), point)
+
+
+def conflicts_of(ledger: Ledger, keys: Iterable[str], point: Point) -> Iterator[Conflict]:
+    """Those of the elements with these identity hashes."""
+    found = conflicts_during(folder_at(ledger, point), keys, point.valid, point.valid + 1)
+    return (conflict for _, _, conflict in found)
+
+
+def conflicts_during(
+    folder: Folder, keys: Iterable[str], start: int, end: int
+) -> Iterator[tuple[int, int, Conflict]]:
+    """Each comes after the start and the end of the valid time for which it holds."""
+    for sources in folder.each(keys):
         if sources.is_held and sources.history and not is_retracted(sources.history):
-            (piece,) = touching(folder.fold(sources).pieces, point.valid, point.valid + 1)
-            yield from _conflicts_in(piece, sources, ledger)
+            for piece in touching(folder.fold(sources).pieces, start, end):
+                found = _conflicts_in(piece, sources, folder.ledger)
+                yield from ((piece.start, piece.end, conflict) for conflict in found)
 
 
 def folder_at(ledger: Ledger, point: Point) -> Folder:
