@@ -10,7 +10,8 @@ from ...pinning.ledger.display import is_named_by_digest, participants_named, ro
 from ...pinning.ledger.entries import Entry, History
 from ...pinning.ledger.identity import identity_hash, short_reference
 from ...pinning.ledger.payload import each
-from ...pinning.ledger.timeline import Timeline, believed, known_by
+from ...pinning.ledger.timeline import believed, known_by
+from ...pinning.read.beliefs import last_believed
 from ...pinning.read.differences import ValueChange
 from ...pinning.read.ledger import Ledger, Point
 from .wording import abridged, shorten
@@ -65,7 +66,7 @@ def card_at(history: History, point: Point, ledger: Ledger) -> Card:
     """An element that is absent at the point gets its last known name, or else its first."""
     if stretch := believed(history, *point):
         return card_of(stretch.entry, ledger)
-    last = Timeline(known_by(history, point.known)).last_starting_before()
+    last = last_believed(known_by(history, point.known))
     return card_of(last.entry if last else history[0], ledger)._replace(holds=False)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from itertools import islice
 from typing import Any, NamedTuple
 
 from fastapi import APIRouter
@@ -12,7 +11,8 @@ from fastapi.responses import HTMLResponse
 from ...ontology.errors import InputError, NotFoundError, explained
 from ...pinning.ledger.entries import History, moment
 from ...pinning.ledger.identity import version_named
-from ...pinning.ledger.timeline import believed
+from ...pinning.ledger.timeline import believed, known_by
+from ...pinning.read.beliefs import last_believed
 from ...pinning.read.finding import find
 from ...pinning.read.ledger import bad_argument
 from ...pinning.read.states import why_absent
@@ -35,11 +35,12 @@ class _ListRow(NamedTuple):
     card: Card
     id: str | None
     tie: str | None
-    absence: str | None = None
-    members: Sequence[tuple[str, list[Value]]] = ()
-    start: datetime | None = None
-    end: datetime | None = None
-    version: int | None = None
+    absence: str | None
+    members: Sequence[tuple[str, list[Value]]]
+    members_left_out: int
+    start: datetime | None
+    end: datetime | None
+    version: int
 
 
 class _Listing(NamedTuple):
@@ -132,10 +133,23 @@ def _listing(
 
 
 def _row(at: Standpoint, history: History, tie: str | None) -> _ListRow:
-    card, stretch = card_at(history, at.point, at.ledger), believed(history, *at.point)
-    object_id = history[0].element.object_id
-    if stretch is None:
-        return _ListRow(card, object_id, tie, absence=why_absent(history, at.point))
+    """An element that is absent shows its last values, since a search may have found it by them."""
+    stretch = believed(history, *at.point)
+    absence = None if stretch else why_absent(history, at.point)
+    stretch = stretch or last_believed(known_by(history, at.point.known))
+    assert stretch, "the index lists only what has been believed"
     start, end, entry = stretch
-    members = list(islice(members_of(entry, at.ledger), _MEMBERS_IN_A_ROW))
-    return _ListRow(card, object_id, tie, None, members, moment(start), moment(end), entry.version)
+    members = list(members_of(entry, at.ledger))
+    properties = len(members) - len({binding.role_name for binding in entry.content.roles})
+    roles_first = [*members[properties:], *members[:properties]]
+    return _ListRow(
+        card=card_at(history, at.point, at.ledger),
+        id=entry.element.object_id,
+        tie=tie,
+        absence=absence,
+        members=roles_first[:_MEMBERS_IN_A_ROW],
+        members_left_out=len(roles_first[_MEMBERS_IN_A_ROW:]),
+        start=moment(start),
+        end=moment(end),
+        version=entry.version,
+    )

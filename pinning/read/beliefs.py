@@ -31,3 +31,9 @@ def beliefs_in(history: History) -> Iterator[Belief]:
         for stretch in timeline.stretches(start, end):
             standing[stretch.start] = Belief(stretch, entry.commit, FUTURE)
     yield from standing.values()
+
+
+def last_believed(history: History) -> Stretch[Entry] | None:
+    """The element's last stretch. If it has none left, as after a retraction, the last it had."""
+    last = max(beliefs_in(history), key=lambda b: (b.known_to, b.stretch.start), default=None)
+    return last and last.stretch

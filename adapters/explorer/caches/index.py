@@ -51,25 +51,38 @@ class SearchIndex:
     def search(
         self, class_iri: str, words: Sequence[str], offset: int = 0, *, elsewhen: bool = False
     ) -> list[SearchHit]:
-        """The elements of a class that contain all the words, sorted by name."""
+        """The elements of a class that have each word in their text or in a participant's name.
+
+        Those whose own names have all the words come first. After that, the order is by name.
+        """
         given = {f"word{n}": plain(word) for n, word in enumerate(words)}
+        has_relators = bool(self._indexed.roles)
+
+        def has(row: str, word: str, when: _Condition) -> str:
+            in_text = f"instr({row}.text, :{word})"
+            return (
+                f"({in_text} OR {_binds_one_named(row, word, when)})" if has_relators else in_text
+            )
 
         def fits(row: str, when: _Condition) -> str:
-            conditions = [when(row), *(f"instr({row}.text, :{name})" for name in given)]
+            conditions = [when(row), *(has(row, word, when) for word in given)]
             return " AND ".join([*conditions, _is_in_class(row, when)] if class_iri else conditions)
 
         if elsewhen:
-            # A row that holds now can match elsewhen only through a role or a situation. Ruling out
-            # the others first saves a lookup for each.
+            # A row that holds now can match elsewhen only through a participant, a role or a
+            # situation. Ruling out the others first saves a lookup for each.
             is_candidate = f"NOT {_holds('b')}"
+            is_candidate += "".join(f" OR NOT instr(b.text, :{word})" for word in given)
             if class_iri:
                 is_candidate += " OR b.types IN (SELECT value FROM json_each(:able))"
                 is_candidate += " OR b.key IN (SELECT endurant FROM stands)"
-            sql = f"""SELECT key FROM beliefs b WHERE ({is_candidate}) AND {fits("b", _is_known)}
+            sql = f"""SELECT key FROM beliefs b WHERE {fits("b", _is_known)} AND ({is_candidate})
                 AND NOT EXISTS (SELECT 1 FROM beliefs c WHERE c.key = b.key AND {fits("c", _holds)})
-                GROUP BY +key ORDER BY min(sort), key"""
+                GROUP BY +key ORDER BY {_shown_name("b")}, key"""
         else:
-            sql = f"SELECT key FROM beliefs b WHERE {fits('b', _holds)} ORDER BY sort, key"
+            is_named = " AND ".join(f"instr(names, :{word})" for word in given)
+            order = f"NOT ({is_named}), sort, key" if given else "sort, key"
+            sql = f"SELECT key FROM beliefs b WHERE {fits('b', _holds)} ORDER BY {order}"
         return self._matches(sql, offset, **given, **self._ways_into(class_iri))
 
     def referrers(self, key: str, offset: int = 0, *, elsewhen: bool = False) -> list[SearchHit]:
@@ -79,7 +92,7 @@ class SearchIndex:
                 WHERE target = :key AND {_is_known("t")} AND NOT {_holds("t")} AND NOT EXISTS (
                     SELECT 1 FROM ties u INDEXED BY ties_by_key
                     WHERE (u.key, u.target, u.name) = (t.key, :key, t.name) AND {_holds("u")})
-                GROUP BY +name, +key ORDER BY name, min(sort), key"""
+                GROUP BY +name, +key ORDER BY name, {_shown_name("t")}, key"""
         else:
             sql = f"""SELECT key, name FROM ties t WHERE target = :key AND {_holds("t")}
                 ORDER BY name, sort, key"""
@@ -133,11 +146,10 @@ class SearchIndex:
         return [n for (n,) in self._rows(sql, agent=agent, feed=feed, start=start, most=most)]
 
     def agents(self) -> list[str]:
-        sql = f"SELECT DISTINCT agent FROM commits ORDER BY 1 LIMIT {MOST_COUNTED}"
-        return [agent for (agent,) in self._rows(sql)]
+        return [agent for (agent,) in self._rows("SELECT DISTINCT agent FROM commits ORDER BY 1")]
 
     def feeds(self) -> list[str]:
-        sql = f"SELECT DISTINCT feed FROM commits WHERE feed > '' ORDER BY 1 LIMIT {MOST_COUNTED}"
+        sql = "SELECT DISTINCT feed FROM commits WHERE feed > '' ORDER BY 1"
         return [feed for (feed,) in self._rows(sql)]
 
     def _ways_into(self, class_iri: str) -> dict[str, str]:
@@ -196,6 +208,19 @@ def _holds(row: str) -> str:
         f"({row}.valid_from <= :valid AND :valid < {row}.valid_to "
         f"AND {_is_known(row)} AND :known < {row}.known_to)"
     )
+
+
+def _shown_name(row: str) -> str:
+    """SQL: the sort key of the element's name at the point, or else of its last name."""
+    return f"""(SELECT l.sort FROM beliefs l WHERE l.key = {row}.key AND {_is_known("l")}
+        ORDER BY {_holds("l")} DESC, min(l.known_to, :known + 1) DESC, l.valid_from DESC LIMIT 1)"""
+
+
+def _binds_one_named(row: str, word: str, when: _Condition) -> str:
+    """SQL: a participant has the word in its name. No name is copied to the relator's row, so
+    none can stay there after it was changed or erased."""
+    return f"""+{row}.key IN (SELECT t.key FROM beliefs p CROSS JOIN ties t ON t.target = p.key
+        WHERE instr(p.names, :{word}) AND {when("p")} AND t.role IS NOT NULL AND {when("t")})"""
 
 
 def _is_in_class(row: str, when: _Condition) -> str:

@@ -22,7 +22,7 @@ from ...read_model.reading import Reading
 from ..cards import label_of
 from .background import BackgroundJob, SharedDatabase
 from .situations import Stands, situation_facts
-from .words import sort_key, text_of
+from .words import sort_key, words_of
 
 _WHEN = "valid_from INT, valid_to INT, known_from INT, known_to INT"
 # A belief is a version over an interval of both times, and a tie is a role binding or a link.
@@ -33,7 +33,8 @@ PRAGMA journal_mode = WAL;
 PRAGMA journal_size_limit = 0;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS beliefs (
-    sort TEXT, key TEXT, n INT, types INT, {_WHEN}, text TEXT, PRIMARY KEY (sort, key, n)
+    sort TEXT, key TEXT, n INT, types INT, {_WHEN}, names TEXT, text TEXT,
+    PRIMARY KEY (sort, key, n)
 ) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS beliefs_by_key ON beliefs (key);
 CREATE TABLE IF NOT EXISTS ties (
@@ -53,6 +54,8 @@ CREATE INDEX IF NOT EXISTS commits_by_agent ON commits (agent);
 CREATE INDEX IF NOT EXISTS commits_by_feed ON commits (feed);
 CREATE TABLE IF NOT EXISTS numbering (id INTEGER PRIMARY KEY, class_lists BLOB, roles BLOB);
 """
+_FILE = "search-2.sqlite"
+"""The number changes with the schema, and with how text is folded."""
 _ROWS_AT_ONCE = 500
 
 _Row: TypeAlias = tuple[object, ...]
@@ -99,7 +102,7 @@ class Indexer:
         """In one transaction, which is also far quicker than many."""
         self.elements_read = 0
         with FileLock(reading.folder / "search.lock"):
-            indexed = _opened(SharedDatabase(_SCHEMA, reading.folder / "search.sqlite"))
+            indexed = _opened(SharedDatabase(_SCHEMA, reading.folder / _FILE))
             ((reached,),) = indexed.db.rows("SELECT coalesce(max(number), 0) FROM commits")
             if reached < reading.last_commit:
                 with indexed.db.transaction() as db:
@@ -155,7 +158,7 @@ class _Writer:
         db.executemany("INSERT INTO stands VALUES (?, ?, ?, ?, ?, ?, ?)", stands)
         db.executemany("INSERT INTO means VALUES (?, ?, ?, ?, ?, ?, ?)", means)
         db.executemany(
-            "INSERT INTO beliefs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", (row for row, _ in rows)
+            "INSERT INTO beliefs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", (row for row, _ in rows)
         )
         db.executemany(
             "INSERT OR IGNORE INTO ties VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -182,7 +185,7 @@ class _Writer:
             for edge in edges_of(iri, entry.content, catalog):
                 role = None if edge.ordinal is None else roles.get(edge.name)
                 ties.append((identity_hash(edge.target), edge.name, *which, role, *when))
-            yield (*which, self._number_of(types), *when, text_of(entry, catalog)), ties
+            yield (*which, self._number_of(types), *when, *words_of(entry, catalog)), ties
 
     def _role_numbers(self, entry: Entry) -> dict[str, int]:
         """The number of each of the entry's roles, by the name under which the role is stored."""

@@ -3,7 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import Any, cast
+from functools import lru_cache
+from typing import Any, NamedTuple, cast
+
+from anyascii import anyascii
 
 from ....ontology.catalog import Catalog
 from ....ontology.names import local_name
@@ -11,14 +14,20 @@ from ....pinning.ledger.entries import Entry
 from ....pinning.ledger.identity import HASH, short_reference
 from ....pinning.ledger.payload import each
 
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_STROKED = str.maketrans("øłđħ\N{LATIN SMALL LETTER DOTLESS I}\0", "oldhi ")
+# Latin letters, accents and punctuation. Other scripts keep their letters, since in ASCII many
+# Chinese names would be the same, and short Latin words would be found inside them.
+_LATIN = re.compile("[\u00a0-\u036f\u1e00-\u1eff\u2000-\u206f]+")
 _NUMBER = re.compile("[0-9]+")
+_NAMING_KEY = re.compile(r"(name|title|label)s?$", re.IGNORECASE)
 
 
 def plain(text: str) -> str:
-    """Without case or accents, so that "muller" is in "Müller"."""
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_STROKED)
+    """Without case, accents or apostrophes: "Guðrún O'Müller" becomes "gudrun omuller"."""
+    if not text.isascii():
+        # People type this accent for an apostrophe, and it would decompose to a space.
+        text = unicodedata.normalize("NFKD", text.replace("\N{ACUTE ACCENT}", "")).casefold()
+        text = unicodedata.normalize("NFC", _LATIN.sub(lambda run: anyascii(run[0]), text))
+    return text.lower().replace("'", "").replace("\0", " ")
 
 
 def sort_key(label: str) -> str:
@@ -26,16 +35,30 @@ def sort_key(label: str) -> str:
     return _NUMBER.sub(lambda number: f"{len(number[0]):02}{number[0]}", plain(label))
 
 
-def text_of(entry: Entry, catalog: Catalog) -> str:
-    """The searchable text: id, state, values and participants' ids, but no type, key or link."""
+class Words(NamedTuple):
+    names: str
+    """The values of properties such as `name`, `family_name` and `title`."""
+    text: str
+    """The id, state, values and participants' ids, but no type, key or link."""
+
+
+def words_of(entry: Entry, catalog: Catalog) -> Words:
     element, content = entry.element, entry.content
     iris = element.ontology_iri, *(binding.participant for binding in content.roles)
     ids = element.object_id, *(local_name(short_reference(i, catalog.namespace)) for i in iris)
     parts = [each_id for each_id in dict.fromkeys(ids) if each_id and not HASH.fullmatch(each_id)]
     if content.state:
         parts.append(content.state)
-    parts += _values_in(content.payload.values(), content.types, catalog)
-    return plain("\n".join(parts))
+    payload = content.payload.values()
+    parts += _values_in(payload, content.types, catalog)
+    naming = {key: payload[key] for key in _naming_keys(tuple(payload))}
+    names = _values_in(naming, content.types, catalog)
+    return Words(plain("\n".join(names)), plain("\n".join(parts)))
+
+
+@lru_cache(maxsize=4096)
+def _naming_keys(keys: tuple[str, ...]) -> list[str]:
+    return list(filter(_NAMING_KEY.search, keys))
 
 
 def _values_in(payload: dict[str, Any], types: tuple[str, ...], catalog: Catalog) -> Iterator[str]:
