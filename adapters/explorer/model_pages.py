@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse
 from ...ontology.catalog import Catalog
 from ...ontology.errors import NotFoundError
 from ...ontology.fields import Field
-from ...ontology.names import quoted
+from ...ontology.names import local_name, quoted
 from ...ontology.vocabulary import GUFO
 from ...shapes.inverse_counts import split_inverse_counts
 from ..http.model import ConceptDescription, Member, model_of
@@ -88,8 +88,11 @@ def concept(at: At, iri: str) -> HTMLResponse:
 
 
 def _text_of(catalog: Catalog, concept: ConceptDescription) -> str:
+    """Every word that the page can show about the concept, and its label and nature."""
     members = (member.name for member in (*concept.roles, *_own_properties(catalog, concept)))
-    parts = concept.name, concept.label, concept.comment, concept.stereotype, *members
+    what_it_is = concept.stereotype, concept.nature, f"{concept.kind}s"
+    parents = map(local_name, concept.parents)
+    parts = concept.name, concept.label, concept.comment, *what_it_is, *parents, *members
     return plain("\n".join(filter(None, parts)))
 
 

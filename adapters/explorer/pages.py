@@ -138,13 +138,13 @@ class Standpoint:
         """The violations, or `None` while they are computed. `patience` scales the usual wait."""
         self.caches.notice_erasures(self.last_number)
         seconds = PATIENCE_SECONDS * patience
-        return self.caches.conformance.at(self.commit, self.catalog, self.known, seconds)
+        return self.caches.conformance.at(self.commit, self.ledger, self.known, seconds)
 
     def page(self, template: str, status: int = 200, **values: object) -> HTMLResponse:
         return rendered(template, status, visit=self.visit, at=self, catalog=self.catalog, **values)
 
 
-def _standpoint(request: Request, store: Store) -> Standpoint:
+def standpoint(request: Request, store: Store) -> Standpoint:
     refuse_unknown(request, [*STANDPOINT, *_parameters_of(request.scope["route"].dependant)])
     visit = Visit.of(request)
     ledger, point = models_of(store).point(visit.valid_at, visit.known_at, _choice_in(visit))
@@ -180,7 +180,7 @@ def _caches_of(request: Request, store: PinStore) -> Caches:
         return caches
 
 
-At = Annotated[Standpoint, Depends(_standpoint)]
+At = Annotated[Standpoint, Depends(standpoint)]
 
 
 def is_page(request: Request) -> bool:

@@ -8,34 +8,42 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from threading import Event
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, TypeAlias
 from typing import Literal as OneOf
+from urllib.parse import urlencode
 
 from fastapi import APIRouter, Depends, Query, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 
-from ...ontology.errors import InputError, NotFoundError
+from ...ontology.errors import InputError, NotFoundError, OntopinError
 from ...ontology.names import quoted
+from ...ontology.sparql.parsing import parse
+from ...ontology.sparql.syntax import Assignment, Variable
 from ...ontology.terms import Literal, Term, is_blank
 from ...pinning.ledger.display import display_name
 from ...pinning.ledger.entries import time_text
 from ...pinning.ledger.identity import identity_hash, version_named
 from ...pinning.read.ledger import Every
-from ..http.inputs import ClientGone, QueryingStore, service_of
+from ..http.inputs import Body, ClientGone, QueryingStore, Store, form_of, service_of
 from ..http.problems import Problem, explain
 from ..sparql import results
-from ..sparql.named import NamedQuery
+from ..sparql.named import NamedQuery, QueryParameter
 from ..sparql.preparing import prefixes_of
-from ..sparql.results import QueryResult, QueryTimeoutError
+from ..sparql.results import QueryResult
 from ..sparql.span import Span, span_of
-from .drawings.chart import chart_of
-from .pages import At, Standpoint
-from .visit import ROOT, read_time
-from .wording import curie
+from .drawings.chart import NAMED_LINES, Chart, chart_of
+from .long_queries import LongQueries
+from .pages import At, Standpoint, rendered, standpoint
+from .visit import ROOT, Visit, read_time
+from .wording import abridged, curie
 
 router = APIRouter()
 
+QUERY_PATH = f"{ROOT}/sparql"
+
 _ROWS_SHOWN = 500
+_CELL_LENGTH = 500
+_EXCERPT_LENGTH = 160
 _FIRST_QUERY = """SELECT ?type (COUNT(?thing) AS ?count)
 WHERE { ?thing a ?type }
 GROUP BY ?type
@@ -48,6 +56,8 @@ _DOWNLOADS = {
     "jsonld": results.JSON_LD,
 }
 _POSITION = re.compile(r"line (\d+), column (\d+) of the query")
+
+_Over: TypeAlias = OneOf["point", "all", "year", "month", "day"]
 
 
 class _Cell(NamedTuple):
@@ -64,6 +74,10 @@ class _ShownResult(NamedTuple):
     downloads: dict[str, str]
     """The address of each download, by file extension."""
 
+    @property
+    def has_long_values(self) -> bool:
+        return any(len(cell.text) > _CELL_LENGTH for row in self.rows for cell in row)
+
 
 class _Excerpt(NamedTuple):
     """The line of a query that has a syntax error, split at the error's column."""
@@ -76,101 +90,143 @@ class _Excerpt(NamedTuple):
 
 @dataclass(frozen=True)
 class _Asked:
+    """What the page's fields hold. Making it cannot fail, so that no mistake loses the editor."""
+
     text: str
+    is_sent: bool
+    """False if the page was only opened, and its text is an example."""
+    is_kept: bool
+    """True if the text is too long for an address, and is one of the `LongQueries`."""
     chosen: NamedQuery | None
     """The named query, unless its text has been edited."""
     arguments: Mapping[str, str]
-    is_complete: bool
     lost_arguments: Sequence[str]
     """The arguments that no longer apply, because the named query's text was edited."""
-    over: str
+    over: _Over
     start: str
     end: str
+    not_found: NotFoundError | None
+
+    @property
+    def missing(self) -> list[QueryParameter]:
+        parameters = self.chosen.parameters if self.chosen else ()
+        return [each for each in parameters if not self.arguments[each.name]]
+
+    @property
+    def should_run(self) -> bool:
+        return self.is_sent or bool(self.not_found or (self.chosen and not self.missing))
+
+    @property
+    def every(self) -> Every | None:
+        return None if self.over in ("point", "all") else self.over
 
     def span(self, at: Standpoint) -> Span | None:
-        if not self.over:
+        if self.over == "point":
             return None
-        return span_of(
-            True, read_time(self.start), read_time(self.end), self._every, at.point.valid
-        )
+        return span_of(True, read_time(self.start), read_time(self.end), self.every, at.point.valid)
 
     def answer(self, at: Standpoint, seconds: float, gone: Event) -> QueryResult:
+        if self.not_found:
+            raise self.not_found
+        if not self.text.strip():
+            raise InputError("the query is empty.", hint="Type one, or choose a named query.")
+        for each in self.missing:
+            problem = f"?{each.name} is empty, and this query needs it."
+            raise InputError(problem, hint=each.description, code="missing-parameter")
         span = self.span(at)
         return at.store.sparql(
             self.chosen.name if self.chosen else self.text,
-            parameters={name: value for name, value in self.arguments.items() if value},
+            parameters=self.arguments,
             valid_at=None if span else time_text(at.point.valid),
             all_time=span is not None,
             from_=span and time_text(span.start),
             to=span and time_text(span.end),
-            every=self._every,
+            every=self.every,
             timeout=seconds,
             cancel=gone,
             **at.known,
         )
 
-    @property
-    def _every(self) -> Every | None:
-        return self.over if self.over in ("year", "month", "day") else None
-
 
 def _asked(
-    at: At,
+    request: Request,
+    store: Store,
     named: str = "",
     query: str = "",
-    over: OneOf["", "all", "year", "month", "day"] = "",
+    kept: str = "",
+    over: _Over | OneOf[""] = "",
     start: Annotated[str, Query(alias="from")] = "",
     end: Annotated[str, Query(alias="to")] = "",
 ) -> _Asked:
-    chosen = at.store.named_queries.get(named)
+    given, chosen, not_found = request.query_params, store.named_queries.get(named), None
     if named and chosen is None:
-        raise NotFoundError(f"there is no named query {quoted(named)}.")
-    if not over and (read_time(start) or read_time(end)):
-        over = "all"
+        not_found = NotFoundError(f"there is no named query {quoted(named)}.")
+    if kept and not (query := _long_queries(request).get(kept) or ""):
+        problem = "this address is of a long query, which the service no longer keeps."
+        not_found = NotFoundError(problem, hint="Paste it into the editor again.")
     names = [parameter.name for parameter in chosen.parameters] if chosen else []
-    arguments = {name: at.visit.parameters.get(f"${name}", "").strip() for name in names}
+    arguments = {name: given.get(f"${name}", "").strip() for name in names}
+    is_sent = bool(kept) or "query" in given
     # A browser sends a text area's lines with carriage returns.
-    text = query.replace("\r\n", "\n") or (chosen.text if chosen else _FIRST_QUERY)
+    text = query.replace("\r\n", "\n") if is_sent else chosen.text if chosen else _FIRST_QUERY
     lost: list[str] = []
     if chosen and text.split() != chosen.text.split():
         lost = [name for name, value in arguments.items() if value and f"?{name}" in text]
         chosen, arguments = None, {}
-    is_complete = all(arguments.values()) if chosen else bool(query)
-    return _Asked(text, chosen, arguments, is_complete, lost, over, start, end)
+    # As on the command line, a bound alone asks over time. The form always says which it means.
+    over = over or ("all" if read_time(start) or read_time(end) else "point")
+    is_kept = bool(kept and query)
+    return _Asked(text, is_sent, is_kept, chosen, arguments, lost, over, start, end, not_found)
 
 
 Asked = Annotated[_Asked, Depends(_asked)]
 
 
-@router.get(f"{ROOT}/sparql")
+def _long_queries(request: Request) -> LongQueries:
+    return request.app.state.long_queries
+
+
+@router.get(QUERY_PATH)
 def query_page(
-    request: Request, at: At, asked: Asked, gone: ClientGone, _turn: QueryingStore
+    request: Request, asked: Asked, gone: ClientGone, store: QueryingStore
 ) -> HTMLResponse:
-    status, problem, table, chart, labels = 200, None, None, None, []
-    if asked.is_complete:
-        try:
+    at, status, problem, table, chart, labels = None, 200, None, None, None, []
+    try:
+        at = standpoint(request, store)
+        if asked.should_run:
             result = asked.answer(at, service_of(request).query_seconds, gone)
-            table = _table(at, result)
-            if (span := asked.span(at)) and result.form == "rows":
-                chart = chart_of(result.variables, result.rows, span, at.point.valid)
-                labels = _cells(at, [lane.values for lane in chart.lanes] if chart else [])
-        except (InputError, NotFoundError, QueryTimeoutError) as error:
-            status, problem = explain(error)
-    return at.page(
+            table, chart = _table(at, result), _chart(at, asked, result)
+            labels = _cells(at, chart.groups if chart else [])
+    except OntopinError as error:
+        status, problem = explain(error)
+    return rendered(
         "query.html",
         status,
-        queries=at.store.named_queries.values(),
+        at=at,
+        visit=Visit.of(request),
+        queries=store.named_queries.values(),
         asked=asked,
-        prefixes=prefixes_of(at.catalog),
+        prefixes=prefixes_of(at.catalog if at else store.catalog),
         problem=problem,
         excerpt=problem and _excerpt(asked.text, problem),
         table=table,
+        cell_length=_CELL_LENGTH,
         chart=chart,
         labels=labels,
+        named_lines=NAMED_LINES,
     )
 
 
-@router.get(f"{ROOT}/sparql/result.{{extension}}")
+@router.post(QUERY_PATH)
+def keep_long_query(request: Request, body: Body) -> RedirectResponse:
+    """The form comes here when it is too long for an address, and is sent on with a short one."""
+    fields = dict(form_of(body))
+    if text := fields.pop("query", None):
+        fields["kept"] = _long_queries(request).keep(text)
+    return RedirectResponse(f"{QUERY_PATH}?{urlencode(fields)}", 303)
+
+
+@router.get(f"{QUERY_PATH}/result.{{extension}}")
 def download(
     request: Request, at: At, asked: Asked, gone: ClientGone, _turn: QueryingStore, extension: str
 ) -> Response:
@@ -192,7 +248,26 @@ def _excerpt(text: str, problem: Problem) -> _Excerpt | None:
         return None
     number, column = int(position[1]), int(position[2]) - 1
     line = lines[number - 1]
-    return _Excerpt(number, lines[number - 2] if number > 1 else None, line[:column], line[column:])
+    before = abridged(lines[number - 2], _EXCERPT_LENGTH) if number > 1 else None
+    start = abridged(line[:column][::-1], _EXCERPT_LENGTH // 2)[::-1]
+    return _Excerpt(number, before, start, abridged(line[column:], _EXCERPT_LENGTH))
+
+
+def _chart(at: Standpoint, asked: _Asked, result: QueryResult) -> Chart | None:
+    span = asked.span(at)
+    if span is None or result.form != "rows":
+        return None
+    return chart_of(
+        result.variables, result.rows, _grouped_by(at, asked), span, at.ledger.point().valid
+    )
+
+
+def _grouped_by(at: Standpoint, asked: _Asked) -> set[str]:
+    """The variables in the query's GROUP BY. It has been run, so it is known to parse."""
+    prefixes = {**at.catalog.later_prefixes, **prefixes_of(at.catalog)}
+    grouping = parse(asked.text.removeprefix("\ufeff"), prefixes).grouping
+    keys = (key.variable if isinstance(key, Assignment) else key for key in grouping)
+    return {key.name for key in keys if isinstance(key, Variable)}
 
 
 def _table(at: Standpoint, result: QueryResult) -> _ShownResult:
@@ -206,7 +281,7 @@ def _table(at: Standpoint, result: QueryResult) -> _ShownResult:
         header, count = result.variables, len(result.rows)
         rows = [[row.get(name) for name in header] for row in result.rows[:_ROWS_SHOWN]]
     downloads = {
-        extension: at.fixed.to(f"{ROOT}/sparql/result.{extension}", **at.visit.question)
+        extension: at.fixed.to(f"{QUERY_PATH}/result.{extension}", **at.visit.question)
         for extension, media_type in _DOWNLOADS.items()
         if media_type in result.media_types
     }

@@ -7,6 +7,7 @@ from fastapi.staticfiles import StaticFiles
 
 from ..api import PinStore
 from ..explorer import commit_pages, element_page, list_pages, model_pages, overview, query_page
+from ..explorer.long_queries import LongQueries
 from ..explorer.pages import is_page, problem_page
 from ..http.calls.registry import Calls
 from ..http.following import FollowedProject, FollowModel
@@ -42,6 +43,7 @@ def create_app(
         served = served.store
     app.state.service = Service(served, query_seconds)
     app.state.access, app.state.calls = access, Calls(upload_limit)
+    app.state.long_queries = LongQueries()
     for api in writing, reading, validating, sparql, calls:
         app.include_router(api.router, responses=PROBLEM_RESPONSES)
     for pages in overview, model_pages, list_pages, element_page, commit_pages, query_page:
@@ -50,7 +52,7 @@ def create_app(
     app.mount("/static", StaticFiles(directory=signing_in.STATIC_FOLDER))
     for kind in EXPECTED:
         app.add_exception_handler(kind, _answer_error)
-    app.add_middleware(Guard, access, _error_response)
+    app.add_middleware(Guard, access)
     if not access.is_open:
         described = app.openapi()
         described["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
@@ -59,8 +61,4 @@ def create_app(
 
 
 async def _answer_error(request: Request, error: Exception) -> Response:
-    return _error_response(request, error)
-
-
-def _error_response(request: Request, error: Exception) -> Response:
     return problem_page(request, error) if is_page(request) else problem_response(error)

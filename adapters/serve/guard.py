@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64decode
-from collections.abc import Callable
 from urllib.parse import quote
 
 from fastapi import Request, Response
@@ -12,19 +11,27 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ...ontology.errors import BackendError
 from ..api.caller import current_caller
 from ..explorer.pages import is_page
+from ..explorer.query_page import QUERY_PATH
 from ..http.admission import Admission, may_not_write, not_admitted
-from ..http.problems import RefusedRequestError
+from ..http.problems import RefusedRequestError, problem_response
 from ..http.routes.calls import CALLS_PATH
 from ..http.routes.reading import HEALTH_PATH
 from ..http.routes.sparql import SPARQL_PATH
 from .access import Access
-from .signing_in import BEARER_CHALLENGE, CHALLENGE, SIGN_IN_PATH, session_of, sign_in_page
+from .signing_in import (
+    BEARER_CHALLENGE,
+    CHALLENGE,
+    SIGN_IN_PATH,
+    refusal_page,
+    session_of,
+    sign_in_page,
+)
 
 _LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?", re.IGNORECASE)
 _RESPONSE_HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; "
-        "base-uri 'none'; frame-ancestors 'none'"
+        "default-src 'none'; style-src 'self'; img-src 'self'; script-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Cross-Origin-Opener-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -39,15 +46,9 @@ _RESPONSE_HEADERS = {
 class Guard:
     """Turns a request away before any route, or any of its body, is read."""
 
-    def __init__(
-        self,
-        app: ASGIApp,
-        access: Access,
-        error_response: Callable[[Request, Exception], Response],
-    ) -> None:
+    def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app = app
         self._access = access
-        self._error_response = error_response
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -98,8 +99,10 @@ class Guard:
         return admission
 
     def _answer_to(self, request: Request, refusal: Exception) -> Response:
-        if getattr(refusal, "status_code", None) != 401 or not is_page(request):
-            return self._error_response(request, refusal)
+        if not is_page(request):
+            return problem_response(refusal)
+        if getattr(refusal, "status_code", None) != 401:
+            return refusal_page(refusal)
         is_wrong = "authorization" in request.headers
         query = request.scope["query_string"].decode("latin-1")
         return sign_in_page(
@@ -114,7 +117,7 @@ def _is_a_write(request: Request) -> bool:
     """A new route counts as a write unless it is a GET. A call is judged by its verb."""
     path: str = request.scope["path"]
     is_call = path == CALLS_PATH or path.startswith(f"{CALLS_PATH}/")
-    return not (request.method in ("GET", "HEAD") or path == SPARQL_PATH or is_call)
+    return not (request.method in ("GET", "HEAD") or path in (SPARQL_PATH, QUERY_PATH) or is_call)
 
 
 def _is_from_another_origin(headers: Headers) -> bool:

@@ -12,6 +12,7 @@ from ..explorer.pages import rendered
 from ..explorer.visit import ROOT
 from ..http.admission import Admission
 from ..http.inputs import QueryBody, form_of
+from ..http.problems import explain
 from .access import Access
 
 SIGN_IN_PATH = "/sign-in"
@@ -52,11 +53,22 @@ def sign_in_by_token(request: Request, body: QueryBody) -> Response:
 def sign_in_page(
     request: Request, problem: str | None, target: str, challenge: str = BEARER_CHALLENGE
 ) -> Response:
-    """The page has its styles in it, since the stylesheet too needs a token."""
-    styles, digest = _styles()
     target = _own_page(access_of(request), target)
-    page = rendered("sign_in.html", 401, problem=problem, next=target, styles=styles)
+    page = _self_styled_page(401, problem, target)
     page.headers["WWW-Authenticate"] = challenge
+    return page
+
+
+def refusal_page(refusal: Exception) -> Response:
+    """For a refusal that no token would mend, such as of a request from another site."""
+    status, problem = explain(refusal)
+    return _self_styled_page(status, problem.detail, None)
+
+
+def _self_styled_page(status: int, problem: str | None, target: str | None) -> Response:
+    """The page has its styles in it, since the stylesheet would be refused too."""
+    styles, digest = _styles()
+    page = rendered("sign_in.html", status, problem=problem, next=target, styles=styles)
     page.headers["Content-Security-Policy"] = (
         f"default-src 'none'; style-src 'sha256-{digest}'; form-action 'self'; base-uri 'none'; "
         "frame-ancestors 'none'"

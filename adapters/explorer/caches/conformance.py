@@ -1,15 +1,21 @@
-"""The store's violations as known at a commit, computed once and cached."""
+"""The store's violations as known at a commit, computed once and kept in the read model."""
 
+import os
+import sqlite3
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
+from importlib.metadata import version
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
+from uuid import uuid4
 
-from ....ontology.catalog import Catalog
 from ....ontology.errors import BackendError, OntopinError
 from ....pinning.checks.validating import Violation
 from ....pinning.ledger.batching import batches
 from ....pinning.ledger.commits import Commit
-from ...api import PinStore
+from ....pinning.read.ledger import Ledger
+from ...api import PinStore, read_model_of
 from ...options.reads import KnownOptions
 from .background import BackgroundJob, SharedDatabase
 
@@ -35,22 +41,13 @@ class RuleCount(NamedTuple):
 class ViolationReport:
     """All the violations, across all valid time."""
 
-    def __init__(
-        self, commit: int, violations: Iterable[Violation], failure: str | None = None
-    ) -> None:
+    def __init__(self, commit: int, db: SharedDatabase, failure: str | None = None) -> None:
         self.commit = commit
         self.failure = failure
         """Why the store could not be checked, if it could not."""
-        self._db = SharedDatabase(_SCHEMA)
-        for batch in batches(violations, _ROWS_AT_ONCE):
-            rows = (
-                (_RANKS[v.severity], v.name, v.rule, v.severity, v.element, v.model_dump_json())
-                for v in batch
-            )
-            with self._db.transaction() as db:
-                db.executemany("INSERT INTO violations VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self._db = db
         sql = "SELECT rule, severity, count(*) FROM violations GROUP BY rank, rule ORDER BY rank"
-        self.rule_counts = [RuleCount(*row) for row in self._db.rows(sql)]
+        self.rule_counts = [RuleCount(*row) for row in db.rows(sql)]
 
     def count(self, severity: str) -> int:
         return sum(each.number for each in self.rule_counts if each.severity == severity)
@@ -81,17 +78,17 @@ class Conformance:
         self.elements_checked = 0
 
     def at(
-        self, commit: Commit | None, catalog: Catalog, known: KnownOptions, seconds: float
+        self, commit: Commit | None, ledger: Ledger, known: KnownOptions, seconds: float
     ) -> ViolationReport | None:
-        """The report for a commit under a model, or `None` if it is not ready within `seconds`.
+        """The report for a commit under the ledger's model, or `None` after `seconds`.
 
         `known` is what makes `validate` read that commit under that model.
         """
         if commit is None:
-            return ViolationReport(0, ())
-        key = commit.commit_hash, catalog.schema_version, self._last_erasure
-        check = partial(self._check, commit, known, key)
-        self._job.wait(lambda: key in self._reports, check, seconds)
+            return ViolationReport(0, _database_of(()))
+        key = commit.commit_hash, ledger.catalog.schema_version, self._last_erasure
+        add = partial(self._add, commit, ledger, known, key)
+        self._job.wait(lambda: key in self._reports, add, seconds)
         return self._reports.get(key)
 
     def last_checked(self) -> int | None:
@@ -102,17 +99,57 @@ class Conformance:
         """A message may quote a value, so an erasure outdates the reports of earlier commits."""
         self._last_erasure, self._reports = erasure, {}
 
-    def _check(self, commit: Commit, known: KnownOptions, key: _Key) -> None:
+    def _add(self, commit: Commit, ledger: Ledger, known: KnownOptions, key: _Key) -> None:
         self.elements_checked = 0
-        try:
-            found = self._store.validate(on_progress=self._note_progress, **known)
-            report = ViolationReport(commit.commit, found)
-        except BackendError:
-            raise  # The database may recover, so this failure is not cached.
-        except OntopinError as error:
-            report = ViolationReport(commit.commit, (), str(error))
+        ledger.head()
+        folder = read_model_of(self._store).read(ledger, lambda reading: reading.folder)
+        # Another release may have other rules.
+        path = folder / f"violations-{version('ontopin')}-{commit.commit_hash}.sqlite"
+        report = _saved_report(commit, path) or self._check(commit, known, path)
         kept = list(self._reports.items())[1 - _REPORTS_KEPT :]
         self._reports = dict([*kept, (key, report)])
 
+    def _check(self, commit: Commit, known: KnownOptions, path: Path) -> ViolationReport:
+        try:
+            db = _database_of(self._store.validate(on_progress=self._note_progress, **known))
+        except BackendError:
+            raise  # The database may recover, so this failure is not cached.
+        except OntopinError as error:
+            return ViolationReport(commit.commit, _database_of(()), str(error))
+        _save(db, path)
+        return ViolationReport(commit.commit, db)
+
     def _note_progress(self, elements: int) -> None:
         self.elements_checked = elements
+
+
+def _database_of(violations: Iterable[Violation]) -> SharedDatabase:
+    database = SharedDatabase(_SCHEMA)
+    for batch in batches(violations, _ROWS_AT_ONCE):
+        rows = (
+            (_RANKS[v.severity], v.name, v.rule, v.severity, v.element, v.model_dump_json())
+            for v in batch
+        )
+        with database.transaction() as db:
+            db.executemany("INSERT INTO violations VALUES (?, ?, ?, ?, ?, ?)", rows)
+    return database
+
+
+def _save(db: SharedDatabase, path: Path) -> None:
+    """If an erasure has removed the folder meanwhile, nothing is saved, which is as it must be."""
+    draft = path.with_stem(f"violations-draft-{uuid4().hex}")
+    with suppress(OSError, sqlite3.DatabaseError):
+        db.rows("VACUUM INTO :path", path=str(draft))
+        draft.replace(path)
+        saved = sorted(path.parent.glob("violations-*"), key=os.path.getmtime)
+        for old in saved[:-_REPORTS_KEPT]:
+            old.unlink()
+
+
+def _saved_report(commit: Commit, path: Path) -> ViolationReport | None:
+    """`None` if there is no such file, or it is damaged."""
+    with suppress(sqlite3.DatabaseError):
+        db = SharedDatabase("", path) if path.exists() else None
+        if db and db.rows("PRAGMA quick_check") == [("ok",)]:
+            return ViolationReport(commit.commit, db)
+    return None

@@ -22,7 +22,7 @@ class Caches:
         self._indexers: dict[str, Indexer] = {}
         """By model. The one that was used last comes last."""
         self._censuses: dict[tuple[str, str | None, int | None], Census] = {}
-        self._looked_up_to = 0
+        self._looked_up_to: int | None = None
 
     def indexer(self, ledger: Ledger, last_number: int) -> Indexer:
         """The one for this ledger's model."""
@@ -46,9 +46,11 @@ class Caches:
 
     def notice_erasures(self, last_number: int) -> None:
         """An idle indexer would keep its file open, with the erased text, so those must go."""
-        if last_number == self._looked_up_to:
-            return
-        if erasures := ledger_of(self.store).erasures(min(self._looked_up_to, last_number)):
+        after = self._looked_up_to
+        # At the first call nothing is cached yet, and looking would read all the store's marks.
+        if after not in (None, last_number) and (
+            erasures := ledger_of(self.store).erasures(min(after, last_number))
+        ):
             self.conformance.forget_all_before(erasures[-1].commit)
             with self._lock:
                 self._indexers = dict(list(self._indexers.items())[-1:])

@@ -1,160 +1,237 @@
-"""The geometry of a query over time: bars along valid time, or a line for a number."""
+"""The geometry of a query over time: step lines if it has numbers, and otherwise bars.
+
+`SELECT ?firm (COUNT(*) AS ?staff)` has the *measure* `staff`, and one *group* for each firm. Each
+measure gets a plot of its own, with a line for each group. Positions are percentages.
+"""
 
 import math
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from datetime import UTC, datetime
-from itertools import pairwise
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
+from functools import cache
+from itertools import chain
 from typing import NamedTuple, TypeAlias
 
 from ....ontology.instants import from_micros, read_instant, to_micros
 from ....ontology.literals import NUMBERS
 from ....ontology.terms import Literal, Term
-from ....pinning.ledger.entries import FUTURE, PAST, moment
-from ....pinning.ledger.points import DAY_MICROS
-from ....pinning.read.ledger import Every
-from ...sparql.span import FIRST_DAY, Span
+from ....pinning.ledger.entries import FUTURE, PAST
+from ....pinning.ledger.spans import union
+from ...sparql.span import LAST_MOMENT, Span
+from ..wording import when
+from .number_axis import NumberAxis, number_text, rounded_text
+from .time_axis import TimeAxis
 
-_WIDTH, _RIGHT, _TOP, _BELOW = 860, 16, 12, 28
-_LABELS_WIDTH, _NUMBERS_WIDTH = 230, 90
-_LANE_HEIGHT, _LINE_HEIGHT = 24, 220
-_MOST_LANES, _MOST_ROWS, _MOST_TICKS = 40, 5_000, 7
-_TICK_LENGTHS: dict[Every, int] = {"year": 4, "month": 7, "day": 10}
-"""How much of a date each kind of tick shows."""
-_LAST_DAY = to_micros(datetime(9999, 12, 31, tzinfo=UTC))
+NAMED_LINES = 9
+"""So many lines have a style of their own in the stylesheet. The others are grey."""
+_MOST_LINES, _MOST_LANES, _MOST_PLOTS = 200, 40, 6
+_MOST_STEPS_TITLED = 2_000
 
-Values: TypeAlias = tuple[Term | None, ...]
+Group: TypeAlias = tuple[Term | None, ...]
+_Row: TypeAlias = Mapping[str, Term]
+_Interval: TypeAlias = tuple[int, int]
 
 
 class Bar(NamedTuple):
     x: float
     width: float
-    start: datetime | None
-    end: datetime | None
+    when: str
 
 
-class Lane(NamedTuple):
+class Step(NamedTuple):
+    bar: Bar
     y: float
-    values: Values
-    bars: list[Bar]
+    value: str
+
+
+class Line(NamedTuple):
+    group: int
+    """Its place in the chart's `groups`."""
+    path: str
+    steps: list[Step]
+    """Those that get a tooltip, which are none if the plot has too many."""
+    latest: Step
+    """The one that holds now, or else the last."""
+    meets_another: bool
+    """True if an earlier line has one of its numbers, so that it might hide that line."""
+
+
+class Plot(NamedTuple):
+    measure: str
+    levels: list[tuple[float, str]]
+    lines: list[Line]
 
 
 class Chart(NamedTuple):
-    """A chart has either `lanes` or a `line`."""
+    """A chart has either `plots` or `lanes`."""
 
-    width: int
-    height: int
-    left: int
     ticks: list[tuple[float, str]]
-    lanes: list[Lane]
-    line: str
-    """An SVG path."""
-    levels: list[tuple[float, str]]
-    is_partial: bool
+    now: float | None
+    groups: list[Group]
+    """Those that are drawn. For plots, the one with the largest values comes first."""
+    groups_left_out: int
+    lanes: Sequence[list[Bar]] = ()
+    """One for each group, and a last one for all that are left out."""
+    plots: Sequence[Plot] = ()
+    measures_left_out: Sequence[str] = ()
 
 
-class _TimedValues(NamedTuple):
+class _Held(NamedTuple):
+    """A number that holds over an interval."""
+
     start: int
     end: int
-    values: Values
-
-
-class _TimeAxis(NamedTuple):
-    start: int
-    end: int
-    left: int
-
-    def x(self, time: int) -> float:
-        part = (min(max(time, self.start), self.end) - self.start) / (self.end - self.start)
-        return round(self.left + part * (_WIDTH - self.left - _RIGHT), 1)
-
-    def ticks(self) -> list[tuple[float, str]]:
-        """Ticks at the starts of years, months or days: the longest unit that gives three."""
-        for every, length in _TICK_LENGTHS.items():
-            times = list(Span(self.start, self.end, every).asked_between(self.start, self.end))
-            if len(times) > 2 or (times and every == "day"):
-                chosen = times[:: math.ceil(len(times) / _MOST_TICKS)]
-                return [(self.x(t), from_micros(t).date().isoformat()[:length]) for t in chosen]
-        return [(self.x(self.start), from_micros(self.start).date().isoformat())]
+    number: Decimal
 
 
 def chart_of(
-    variables: Sequence[str], rows: Sequence[Mapping[str, Term]], span: Span, now: int
+    variables: Sequence[str],
+    rows: Sequence[_Row],
+    grouped_by: Collection[str],
+    span: Span,
+    now: int,
 ) -> Chart | None:
-    own = [name for name in variables if name not in span.columns]
-    held = [_timed_values(row, own, span) for row in rows[:_MOST_ROWS]]
-    if not held:
+    """A column that the query groups by is no measure, even if it has numbers, as a grade may."""
+    if not rows:
         return None
-    held.sort(key=lambda row: row.start)
-    numbers = [_number(row.values) for row in held]
-    follow_on = all(one.end <= other.start for one, other in pairwise(held))
-    is_line = follow_on and None not in numbers
-    axis = _axis(held, span, now, _NUMBERS_WIDTH if is_line else _LABELS_WIDTH)
-    is_partial = len(rows) > len(held)
-    if is_line:
-        line, levels = _line(held, [n for n in numbers if n is not None], axis)
-        height = _TOP + _LINE_HEIGHT + _BELOW
-        return Chart(_WIDTH, height, axis.left, axis.ticks(), [], line, levels, is_partial)
-    bars: dict[Values, list[Bar]] = {}
-    for start, end, values in held:
-        width = max(round(axis.x(end) - axis.x(start), 1), 1)
-        bars.setdefault(values, []).append(Bar(axis.x(start), width, moment(start), moment(end)))
-    shown = list(bars.items())[:_MOST_LANES]
-    lanes = [Lane(_TOP + n * _LANE_HEIGHT, *lane) for n, lane in enumerate(shown)]
-    height = _TOP + len(lanes) * _LANE_HEIGHT + _BELOW
-    is_partial = is_partial or len(bars) > len(lanes)
-    return Chart(_WIDTH, height, axis.left, axis.ticks(), lanes, "", [], is_partial)
+    own = [name for name in variables if name not in span.columns]
+    measures = [name for name in own if name not in grouped_by and _is_measure(name, rows)]
+    keys = [name for name in own if name not in measures]
+    intervals = _intervals_of(rows, span)
+    by_group: defaultdict[Group, list[tuple[_Interval, _Row]]] = defaultdict(list)
+    for interval, row in zip(intervals, rows, strict=True):
+        by_group[tuple(map(row.get, keys))].append((interval, row))
+    drawing = _Drawing(TimeAxis.around(set(chain(*intervals)), span, now), span, now)
+    return drawing.plots(by_group, measures) if measures else drawing.lanes(by_group)
 
 
-def _timed_values(row: Mapping[str, Term], own: Sequence[str], span: Span) -> _TimedValues:
+class _Drawing(NamedTuple):
+    axis: TimeAxis
+    span: Span
+    now: int
+
+    def lanes(self, by_group: Mapping[Group, list[tuple[_Interval, _Row]]]) -> Chart:
+        times = {group: [interval for interval, _ in rows] for group, rows in by_group.items()}
+        groups = sorted(times, key=lambda group: min(times[group]))
+        lanes = [times[group] for group in groups[:_MOST_LANES]]
+        if others := groups[_MOST_LANES:]:
+            lanes.append([interval for group in others for interval in times[group]])
+        bars = [[self._bar(*interval) for interval in union(lane)] for lane in lanes]
+        return self._frame(groups, _MOST_LANES)._replace(lanes=bars)
+
+    def plots(
+        self, by_group: Mapping[Group, list[tuple[_Interval, _Row]]], measures: Sequence[str]
+    ) -> Chart:
+        drawn = measures[:_MOST_PLOTS]
+        held = {group: [_held(rows, name) for name in drawn] for group, rows in by_group.items()}
+
+        def peaks(group: Group) -> list[Decimal | int]:
+            return [max((abs(each.number) for each in line), default=-1) for line in held[group]]
+
+        groups = sorted(held, key=peaks, reverse=True)
+        plots = [
+            self._plot(name, [held[group][n] for group in groups[:_MOST_LINES]])
+            for n, name in enumerate(drawn)
+        ]
+        chart = self._frame(groups, _MOST_LINES)
+        return chart._replace(plots=plots, measures_left_out=measures[_MOST_PLOTS:])
+
+    def _frame(self, groups: list[Group], most: int) -> Chart:
+        axis = self.axis
+        now = axis.x(self.now) if axis.start < self.now < axis.end else None
+        return Chart(axis.ticks(), now, groups[:most], len(groups[most:]))
+
+    def _plot(self, measure: str, by_group: Sequence[list[_Held]]) -> Plot:
+        scale = NumberAxis.around({each.number for each in chain(*by_group)} or {Decimal(0)})
+        has_titles = sum(map(len, by_group)) <= _MOST_STEPS_TITLED
+
+        def step(held: _Held) -> Step:
+            bar = self._bar(held.start, held.end)
+            return Step(bar, scale.y(held.number), rounded_text(held.number))
+
+        lines: list[Line] = []
+        drawn: set[Decimal] = set()
+        for group, line in enumerate(by_group):
+            if numbers := {each.number for each in line}:
+                steps = list(map(step, line)) if has_titles else []
+                latest = max(line, key=lambda each: (each.start <= self.now < each.end, each.end))
+                path, meets_another = self._path(line, scale), not drawn.isdisjoint(numbers)
+                lines.append(Line(group, path, steps, step(latest), meets_another))
+                drawn |= numbers
+        return Plot(measure, [(scale.y(n), number_text(n)) for n in scale.levels], lines)
+
+    def _path(self, line: Sequence[_Held], scale: NumberAxis) -> str:
+        """A group may have several numbers at once. A riser joins two only if it is clear that the
+        one followed the other."""
+        starts, ends = Counter(each.start for each in line), Counter(each.end for each in line)
+        ending = {each.end: each for each in line}
+        parts: list[str] = []
+        last = None
+        for held in line:
+            before = ending[held.start] if starts[held.start] == ends[held.start] == 1 else None
+            if before is None or before is not last:
+                parts.append(f"M{self.axis.x(held.start):g} {scale.y((before or held).number):g}")
+            if before:
+                parts.append(f"V{scale.y(held.number):g}")
+            parts.append(f"H{self.axis.x(held.end):g}")
+            last = held
+        return "".join(parts)
+
+    def _bar(self, start: int, end: int) -> Bar:
+        x = self.axis.x(start)
+        return Bar(x, round(self.axis.x(end) - x, 2), _during(start, end, self.span))
+
+
+def _during(start: int, end: int, span: Span) -> str:
+    """It names no time at which the answer only seems to change, as at the span's own bounds."""
+    if span.every:
+        last = span.period_start(min(end - 1, LAST_MOMENT))
+        first_day, last_day = when(from_micros(start)), when(from_micros(last))
+        return (
+            f"on {first_day}" if start == last else f"each {span.every}, {first_day} to {last_day}"
+        )
+    bounds = ("from", start, span.start), ("until", end, span.end)
+    said = [f"{word} {when(from_micros(time))}" for word, time, bound in bounds if time != bound]
+    return ", ".join(said) or "throughout"
+
+
+def _intervals_of(rows: Iterable[_Row], span: Span) -> list[_Interval]:
     """With `every`, an answer is drawn up to the next time at which the query was asked."""
 
-    def time(name: str, otherwise: int) -> int:
-        term = row.get(name)
+    @cache
+    def time(term: Term | None, otherwise: int) -> int:
         return to_micros(read_instant(term.lexical)) if isinstance(term, Literal) else otherwise
 
-    values = tuple(row.get(name) for name in own)
     if span.every:
-        start = time("valid_at", PAST)
-        return _TimedValues(start, span.next_asked(start + 1), values)
-    return _TimedValues(time("valid_from", PAST), time("valid_to", FUTURE), values)
+        starts = (time(row.get("valid_at"), PAST) for row in rows)
+        return [(start, span.next_asked(start + 1)) for start in starts]
+    return [(time(row.get("valid_from"), PAST), time(row.get("valid_to"), FUTURE)) for row in rows]
 
 
-def _number(values: Values) -> float | None:
-    match values:
-        case (Literal(lexical, datatype),) if datatype in NUMBERS:
-            with suppress(ValueError):
-                return float(lexical) if math.isfinite(float(lexical)) else None
-        case _:
-            pass
-    return None
+def _is_measure(name: str, rows: Iterable[_Row]) -> bool:
+    terms = {row[name] for row in rows if name in row}
+    are_numbers = all(isinstance(term, Literal) and term.datatype in NUMBERS for term in terms)
+    return are_numbers and any(_number(term) is not None for term in terms)
 
 
-def _axis(held: Sequence[_TimedValues], span: Span, now: int, left: int) -> _TimeAxis:
-    """An open end gets a margin, so that it is not mistaken for the last change."""
-    times = {t for row in held for t in (row.start, row.end)} - {PAST, FUTURE} or {now}
-    first, last = min(times), max(times)
-    if any(row.end == FUTURE for row in held):
-        last = max(last, now)
-    margin = max((last - first) // 12, DAY_MICROS)
-    start = max(first - margin, span.start, FIRST_DAY)
-    end = min(last + margin, _LAST_DAY) if span.every or span.end == FUTURE else span.end
-    return _TimeAxis(start, max(end, start + 1), left)
+def _held(rows: Iterable[tuple[_Interval, _Row]], measure: str) -> list[_Held]:
+    """A group's numbers in order of time, each for as long as it stays the same."""
+    by_number: defaultdict[Decimal, list[_Interval]] = defaultdict(list)
+    for interval, row in rows:
+        if (number := _number(row.get(measure))) is not None:
+            by_number[number].append(interval)
+    return sorted(
+        _Held(*each, n) for n, intervals in by_number.items() for each in union(intervals)
+    )
 
 
-def _line(
-    held: Sequence[_TimedValues], numbers: Sequence[float], axis: _TimeAxis
-) -> tuple[str, list[tuple[float, str]]]:
-    """A step line, since a value holds until it changes, with gaps where there is no answer."""
-    low, high = min(0, *numbers), max(0, *numbers)
-
-    def y(number: float) -> float:
-        return round(_TOP + _LINE_HEIGHT * (1 - (number - low) / ((high - low) or 1)), 1)
-
-    parts: list[str] = []
-    last_end = None
-    for (start, end, _), number in zip(held, numbers, strict=True):
-        parts.append(f"V{y(number)}" if start == last_end else f"M{axis.x(start)} {y(number)}")
-        parts.append(f"H{axis.x(end)}")
-        last_end = end
-    return "".join(parts), [(y(level), f"{level:,.10g}") for level in sorted({low, 0, high})]
+def _number(term: Term | None) -> Decimal | None:
+    """`None` also for NaN and infinity, which have no place on an axis."""
+    if not isinstance(term, Literal):
+        return None
+    try:
+        size = float(term.lexical)
+    except ValueError:
+        return None
+    # Going by the float keeps an absurd exponent out of the axis's arithmetic.
+    return (Decimal(term.lexical) if size else Decimal(0)) if math.isfinite(size) else None

@@ -15,6 +15,7 @@ from ontopin.adapters.explorer import element_page, list_pages, pages
 from ontopin.adapters.explorer.drawings.plane import plane_of
 from ontopin.adapters.memory.backend import MemoryBackend
 from ontopin.pinning.read.finding import find
+from ontopin.pinning.read.ledger import Ledger
 from support import NAMESPACE, Clock, catalog_from, employment, organization, person, staff_catalog
 from support.serving import DANA, hash_of, tell_danas_story
 
@@ -127,7 +128,7 @@ def test_absent_element_says_why_and_keeps_its_plane(web):
 @pytest.mark.parametrize(
     ("asked", "found"),
     [
-        ("q=REYES+dana", ["Dana Reyes"]),
+        ("q=REYES+dana", ["Dana Reyes", "dana · globex"]),
         ("type=Employee", ["Dana Reyes"]),
         ("type=Employee&valid_at=2019-01-01", []),
         ("q=reyes&known_at=2", []),
@@ -180,6 +181,45 @@ def test_first_page_does_not_wait_for_conformance_or_show_an_old_verdict(
     assert f"does not conform: {len(list(validate()))} error" in Page(web.get("/")).text(
         "conformance"
     )
+
+
+def test_restart_reads_neither_elements_nor_marks_and_an_erasure_reaches_the_files(
+    serve, clock, tmp_path, monkeypatch
+):
+    backend = MemoryBackend()
+
+    def started():
+        return ontopin.PinStore(
+            staff_catalog(), backend=backend, clock=clock, cache_folder=tmp_path
+        )
+
+    def is_on_disk(text):
+        return any(text in path.read_bytes() for path in tmp_path.glob("read-model/**/search*"))
+
+    def shown(web):
+        paths = "/explore/violations", "/explore/elements?q=secret"
+        return [Page(web.get(path)).text() for path in paths]
+
+    monkeypatch.setattr(pages, "PATIENCE_SECONDS", 120)
+    with started() as store:
+        store.pin_graph([person(name="Secret"), organization(), employment()])
+        store.end("Person/dana", "2022-01-01", strict=False)
+        before = shown(serve(store))
+    assert "does not conform" in before[0]
+
+    with started() as store, monkeypatch.context() as patch:
+        for owner, name in (store, "validate"), (Ledger, "scan"), (Ledger, "erasures"):
+            patch.setattr(owner, name, None)
+        assert shown(serve(store)) == before
+
+    (saved,) = tmp_path.glob("read-model/**/violations-*")
+    saved.write_bytes(saved.read_bytes()[:5000])
+    with started() as store:
+        assert shown(serve(store)) == before
+        assert is_on_disk(b"secret")
+        store.erase("Person/dana", reason="she asked")
+        assert not is_on_disk(b"secret")
+        assert not saved.exists()
 
 
 def test_concept_shows_sparql_names_both_ends_and_what_binds_it(serve):
@@ -235,6 +275,10 @@ def test_users_text_stays_text_on_every_page(serve):
         web = serve(store)
         seen = [
             *crawl(web, "/"),
+            *(
+                Page(web.get("/explore/sparql", params={"query": query, "over": "all"}))
+                for query in ("SELECT ?n {[] :name ?n}", "SELECT ?s ?n (1 AS ?x) {?s :name ?n}")
+            ),
             Page(web.get("/explore/elements", params={"q": MARKUP})),
             Page(web.get("/explore/elements", params={MARKUP: MARKUP}), 400),
             Page(web.get("/explore/sparql", params={"query": f"SELECT * {{?s ?p ?o}} #{MARKUP}"})),
@@ -243,7 +287,8 @@ def test_users_text_stays_text_on_every_page(serve):
 
     assert sum(MARKUP in page.text() for page in seen) >= 8
     for page in seen:
-        assert not [tag for tag, given in page.tags if tag == "script" or "onerror" in given]
+        active = [given for tag, given in page.tags if tag == "script" or "onerror" in given]
+        assert active == [{"src": "/static/form.js", "defer": None}]
         assert all(link.startswith("/") for link in page.links())
 
 
@@ -255,6 +300,9 @@ def test_users_text_stays_text_on_every_page(serve):
         (f"/explore/elements/{'0' * 64}", 404, "nothing is pinned"),
         ("/explore/concept?iri=urn:none", 404, "no class"),
         ("/explore/sparql?query=SELECT+%7B", 400, "Named queries"),
+        ("/explore/sparql?query=", 400, "the query is empty"),
+        ("/explore/sparql?kept=0", 404, "no longer keeps"),
+        ("/explore/sparql?named=nobody", 404, "no named query"),
         ("/explore/commits/9", 404, "The last is 3"),
         (f"{DANAS_PAGE}/versions/4", 404, "The last is 3"),
         ("/explore/elements?type=Persn", 400, 'Did you mean "Person"'),

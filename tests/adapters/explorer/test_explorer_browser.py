@@ -2,19 +2,24 @@
 
 import os
 import shutil
+from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from threading import Thread
+from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
+import ontopin
 from ontopin.adapters.http.following import FollowedProject
 from ontopin.adapters.project.project import Project
 from ontopin.adapters.serve.app import create_app
 from ontopin.adapters.serve.tokens import Tokens
-from support import employment, organization, person, report
+from support import Clock, catalog_from, employment, organization, person, report, staff_catalog
 from support.serving import DANA, TOKEN, running, serving, tell_danas_story, url_of
+from support.waiting import wait_until
 
 QUIET = [
     "--disable-gpu",
@@ -26,13 +31,18 @@ QUIET = [
 
 
 @pytest.fixture(scope="module")
-def browser():
+def launch():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if chromium is None:
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs chromium on PATH")
     expect.set_options(timeout=30_000)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield partial(playwright.chromium.launch, executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture(scope="module")
+def browser(launch):
+    return launch()
 
 
 @pytest.fixture(scope="module")
@@ -174,6 +184,11 @@ def test_permalink_leads_through_the_styled_form_for_a_token(browser, story, tmp
         page.goto(f"{url_of(served(story))}/sign-in?code={code}")
         expect(page.locator("h1")).to_have_text("Store")
         assert code not in page.url + page.evaluate("document.referrer")
+
+        (tmp_path / "tokens.json").write_text("damaged")
+        page.reload()
+        expect(page.locator("h1")).to_have_text("That was refused")
+        expect(page.locator(".card")).to_have_css("border-radius", "12px")
 
 
 def test_service_follows_the_model_and_keeps_the_last_good_one(page, staff_folder, monkeypatch):
@@ -375,14 +390,14 @@ def test_query_over_time_is_drawn_and_in_view_on_a_phone(page, visit, story):
 
         page.get_by_label("Query").fill("SELECT (COUNT(*) AS ?n) { [] a :Employment }")
         press(page, "Run")
-        assert page.locator("#chart .line").get_attribute("d").count("V") == 1
+        assert page.locator("#chart .series .line").get_attribute("d").count("V") == 1
     finally:
         page.set_viewport_size(wide)
 
 
 def test_erased_values_leave_every_page_and_the_erasure_is_shown(page, visit, story):
     visit("/explore/elements?q=rayes")
-    expect(names_in(page, "elsewhen")).to_have_count(1)
+    expect(names_in(page, "elsewhen")).to_have_text(["dana · globex", "Dana Reyes"])
     story.erase(story.history("Person/dana")[1].iri, reason="a misspelt name")
     page.reload()
     expect(page.locator("#elsewhen")).to_have_count(0)
@@ -392,3 +407,214 @@ def test_erased_values_leave_every_page_and_the_erasure_is_shown(page, visit, st
         expect(page.locator("main")).to_contain_text("erased", ignore_case=True)
         expect(page.locator("main")).not_to_contain_text("Rayes")
     expect(page.locator("#erasures td")).to_have_text(["Dana Reyes", "v2", "a misspelt name"])
+
+
+LONG_NAME = "The Worshipful Company of " + "Very " * 30 + "Long Names"
+NAMES = [
+    "O\N{RIGHT SINGLE QUOTATION MARK}Brien",
+    *["Lecœur", "Guðrún", "Дмитрий", "Οδυσσεύς", "张伟", "章伟"],
+]
+HEADCOUNT = "SELECT ?org (COUNT(*) AS ?staff) { [] :employer/:name ?org } GROUP BY ?org"
+
+
+@pytest.fixture(scope="module")
+def firms():
+    """Globex hires each year from 1970. Initech has a gap. The third firm has closed."""
+    records = [organization(), organization("i", "Initech"), organization("w", LONG_NAME)]
+    for n, name in enumerate([*NAMES, *(f"Name {n}" for n in range(43))]):
+        hired = employment(f"p{n}", salary=f"{1000 + n}.25", valid_from=f"{1970 + n}-01-01")
+        records += [person(f"p{n}", name), hired]
+    for firm, start, end in ("i", 1980, 1990), ("i", 2000, None), ("w", 1985, 2010):
+        dates = {"valid_from": f"{start}-01-01", "valid_to": end and f"{end}-01-01"}
+        records.append(employment("p49", firm, **dates))
+    with ontopin.PinStore(staff_catalog(), clock=Clock()) as store:
+        store.pin_graph(records)
+        yield store
+
+
+@pytest.fixture
+def ask(page, serve, firms):
+    url = url_of(serve(firms))
+    return lambda query, **fields: page.goto(
+        f"{url}/explore/sparql?{urlencode({'query': query, 'over': 'all', **fields})}"
+    )
+
+
+def test_headcount_is_one_step_line_for_each_organization(page, ask):
+    ask(HEADCOUNT)
+    expect(page.locator("#chart .levels span")).to_have_text(["50", "40", "30", "20", "10", "0"])
+    expect(page.locator("#chart .legend b")).to_have_text(["50", "1", "1"])
+    expect(page.locator("#chart .legend .note")).to_have_text(
+        ["from 2019-01-01", "from 2000-01-01", "from 1985-01-01, until 2010-01-01"]
+    )
+    globex, initech, closed = (page.locator(f"#chart .series.s{n} .line") for n in range(3))
+    assert globex.get_attribute("d").count("V") == 49
+    assert globex.get_attribute("d").endswith("V0H100")
+    assert initech.get_attribute("d").count("M") == 2
+
+    def middle_of(locator):
+        box = locator.bounding_box()
+        return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+    step = middle_of(page.locator("#chart .step", has_text="Globex: 30, from 1999-01-01"))
+    assert step[1] == pytest.approx(middle_of(page.locator(".levels span").nth(2))[1], abs=1.5)
+    end = closed.evaluate("line => line.getBoundingClientRect().right")
+    assert end == pytest.approx(middle_of(page.locator(".dates text", has_text="2010"))[0], abs=3)
+
+
+def test_chart_fits_a_phone_and_a_long_name_hides_no_number(page, ask):
+    wide = page.viewport_size
+    page.set_viewport_size({"width": 375, "height": 600})
+    try:
+        for bounds in {"from": "2005-01-01", "to": "2005-01-08"}, {}:
+            ask(HEADCOUNT, **bounds)
+            boxes = [each.bounding_box() for each in page.locator(".dates text:visible").all()]
+            assert len(boxes) >= 3
+            assert all(one["x"] + one["width"] < other["x"] for one, other in pairwise(boxes))
+            assert page.locator("html").evaluate("html => html.scrollWidth") == 375
+        expect(page.locator("#chart .legend li").last).to_contain_text("… 1 from 1985-01-01")
+    finally:
+        page.set_viewport_size(wide)
+
+
+def test_each_numeric_column_has_its_own_axis_and_a_numeric_key_makes_groups(page, ask):
+    ask(
+        """SELECT ?band (AVG(?pay) AS ?mean) (-COUNT(*) / 30 AS ?loss) { [] :salary ?pay }
+        GROUP BY (FLOOR(?pay / 1040) AS ?band)""",
+        over="year",
+    )
+    expect(page.locator("#chart figcaption")).to_have_text(["mean", "loss"])
+    expect(page.locator("#chart .legend b")).to_have_text(
+        ["1,044.75", "1,019.75", "≈-0.333333", "≈-1.33333"]
+    )
+    expect(page.locator("#chart .levels").last).to_have_text("0.0-0.5-1.0-1.5")
+    expect(page.locator("#chart .legend").first).to_contain_text("2019-01-01 to 2026-01-01")
+
+
+def test_chart_and_table_say_what_they_leave_out(page, ask):
+    ask("SELECT ?who { [] :employee/:name ?who }")
+    expect(page.locator("#chart .bar").last).to_have_text("any of 10 other rows, from 2009-01-01")
+
+    ask("SELECT ?who ?n ?pay { [] :employee ?who ; :salary ?pay VALUES ?n {'a' 'b' 'c' 'd' 'e'} }")
+    expect(page.locator("#chart .series")).to_have_count(200)
+    expect(page.locator("#chart .legend li").last).to_have_text("191 other groups")
+    expect(page.locator("#chart .notice")).to_contain_text("are drawn, of 250")
+
+    ask(
+        f"SELECT ?who ?pay ('{'x' * 501}' AS ?x) {{ [] :employee ?who ; :salary ?pay }}",
+        over="year",
+    )
+    expect(page.locator("#result h2")).to_contain_text("The first 500 of 1,625 rows")
+    expect(page.locator("#result")).to_contain_text("shortened here")
+    expect(page.locator("#chart .series")).to_have_count(50)
+
+
+def test_at_this_point_is_obeyed_while_from_and_to_hold_text(page, ask):
+    ask(HEADCOUNT, **{"from": "1990-01-01", "to": "1995-01-01"})
+    page.get_by_label("When to ask").select_option("at this point")
+    press(page, "Run")
+    for _ in "as run", "by its permalink":
+        expect(page.locator("#result th")).to_have_text(["org", "staff"])
+        expect(page.locator("#answer")).to_contain_text('"from" and "to" are not used')
+        page.goto(page.locator("#permalink").evaluate("link => link.href"))
+
+
+def test_mistake_on_the_query_page_is_told_beside_the_editor(page, ask):
+    for field, text in ("valid_at", "soon"), ("known_at", "99"), ("from", "2020-13-01"):
+        ask(HEADCOUNT, **{field: text})
+        expect(page.get_by_role("alert")).to_contain_text(text)
+        expect(page.get_by_label("Query")).to_have_value(HEADCOUNT)
+        expect(page.locator(f"[name={field}]")).to_have_value(text)
+
+    page.get_by_role("link", name="who-changed").click()
+    expect(page.locator("#answer")).to_have_text("Fill in ?element, and press Run.")
+    press(page, "Run")
+    expect(page.get_by_role("alert")).to_contain_text("?element is empty")
+
+
+def test_long_query_is_run_whole_even_in_a_session_that_only_reads(browser, firms):
+    ids = "\n".join(f'"Nobody {n} é"' for n in range(6_000))
+    query = f'SELECT ?name {{ [] :name ?name VALUES ?name {{ {ids} "Initech" }} }}'
+    with running(TOKEN) as served, browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{url_of(served(firms))}/explore/sparql")
+        page.get_by_label("Token").fill(TOKEN)
+        press(page, "Sign in")
+        assert page.get_by_label("Query").get_attribute("maxlength") is None
+        page.get_by_label("Query").evaluate("(editor, text) => editor.value = text", query)
+        press(page, "Run")
+        expect(page.locator("#result td")).to_have_text(["Initech"])
+        assert page.get_by_label("Query").input_value() == query
+        with page.expect_download() as started:
+            page.get_by_role("link", name="CSV").click()
+        assert started.value.path().read_text("utf-8-sig") == "name\nInitech\n"
+
+
+def test_after_back_the_fields_say_what_the_page_shows(launch, browser, serve, firms):
+    def shows_now(page):
+        with suppress(Error):  # It is between two pages.
+            state = "[location.search, ...[...document.forms[0]].slice(0, 2).map(f => f.value)]"
+            return page.evaluate(state) == ["", "", ""]
+
+    # Playwright's Chromium builds the page again. People's shows the very page that was left.
+    with launch(ignore_default_args=["--disable-back-forward-cache"]) as ordinary:
+        for each in browser, ordinary:
+            with each.new_page() as page:
+                page.goto(f"{url_of(serve(firms))}/explore/elements")
+                page.get_by_label("Known at").fill("1")
+                travel(page, "Valid at", "1980-01-01")
+                page.evaluate("setTimeout(() => history.back())")
+                wait_until(partial(shows_now, page))
+
+
+def test_search_folds_latin_letters_and_keeps_other_scripts(page, serve, firms):
+    url = url_of(serve(firms))
+    typed = ["o'brien", "lecoeur", "gudrun", "ДМИТРИЙ", "ΟΔΥΣΣΕΥΣ", "张", "章伟"]
+    for n, (words, name) in enumerate(zip(typed, NAMES, strict=True)):
+        page.goto(f"{url}/explore/elements?{urlencode({'q': words})}")
+        expect(names_in(page, "elements")).to_have_text([name, f"p{n} · globex"])
+
+
+def test_relator_is_found_by_a_participants_name_until_that_is_erased(page, visit, story):
+    story.end("employment(person/dana, organization/globex)", "2025-01-01")
+    for asked, section in [
+        ("q=reyes+globex&valid_at=2024-01-01", "elements"),
+        ("q=rayes+globex&valid_at=2024-01-01&known_at=2", "elements"),
+        ("q=rayes+globex&valid_at=2024-01-01", "elsewhen"),
+        ("q=rayes+globex", "elsewhen"),
+    ]:
+        visit(f"/explore/elements?{asked}")
+        expect(page.locator(f"#{section} td.wide")).to_contain_text(["employee Dana R"])
+
+    story.erase(story.history("Person/dana")[1].iri, reason="a misspelt name")
+    for known_at in "", "2":
+        visit(f"/explore/elements?q=rayes&valid_at=2024-01-01&known_at={known_at}")
+        expect(page.locator("#elements")).to_contain_text("No elements fit")
+        expect(page.locator("#elsewhen")).to_have_count(0)
+
+
+def test_retracted_element_goes_by_its_last_name(page, visit, memory_store):
+    memory_store.pin_graph([person(name="Aaron Gone"), person("m", "Mia Gone")])
+    memory_store.pin_object(person(name="Zoe Gone"))
+    for reference in "Person/dana", "Person/m":
+        memory_store.retract(reference)
+    visit("/explore/elements?q=gone")
+    expect(names_in(page, "elsewhen")).to_have_text(["Mia Gone", "Zoe Gone"])
+    for path in f"/explore/elements/{DANA}", "/explore/commits/3":
+        visit(path)
+        expect(page.locator("h1, #changes a").get_by_text("Zoe Gone").first).to_be_visible()
+
+
+def test_count_is_beside_its_own_class_and_relators_are_found_as_such(page, serve):
+    kinds = "".join(f":C{n} a gufo:Kind ; rdfs:subClassOf gufo:Object ." for n in range(30))
+    deals = """:Deal a gufo:Kind ; rdfs:subClassOf gufo:Relator .
+        :Sale a gufo:SubKind ; rdfs:subClassOf :Deal ."""
+    store = ontopin.PinStore(catalog_from(kinds + deals))
+    store.pin_object({"type": "C0", "id": "one"})
+    page.goto(f"{url_of(serve(store))}/explore/model")
+    name, count = (page.get_by_role("link", name=text, exact=True) for text in ("C0", "1 element"))
+    assert 0 < count.bounding_box()["x"] - name.bounding_box()["x"] < 100
+
+    page.get_by_label("Words to search for").fill("relator")
+    press(page, "Search")
+    expect(page.locator(".concepts h3")).to_have_text(["Deal", "Sale"])

@@ -20,7 +20,7 @@ from support.manual import page, run_page
 from support.serving import DANA, TOKEN, remote, running
 from support.waiting import wait_until
 
-ONLY_READS = {"POST /sparql"}
+ONLY_READS = {"POST /explore/sparql", "POST /sparql"}
 
 
 @pytest.fixture(scope="module")
