@@ -1,5 +1,6 @@
 """The explorer's list of commits, and its page for one."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import Annotated, NamedTuple
 
@@ -11,22 +12,27 @@ from ...pinning.ledger.commits import Commit
 from ...pinning.ledger.entries import Entry, History
 from ...pinning.ledger.identity import version_named
 from ...pinning.ledger.marks import ERASED, Mark
+from ...pinning.ledger.timeline import believed
+from ...pinning.read.commit_cache import COMMITS_PER_READ
 from ...pinning.read.differences import Difference, differences_of
 from ...pinning.read.models import logged
+from .caches.index import SearchIndex
 from .caches.words import sort_key
 from .cards import Card, ShownChange, card_at, cards_for, iris_in, label_of, shown_changes
 from .pages import At, Offset, Standpoint
+from .runs import Run, first_showing, run_around, runs_of
 from .visit import ROOT
 
 router = APIRouter()
 
-PAGE_COMMITS = 50
+PAGE_RUNS = 50
 _NEWER_SHOWN = 5
 _PAGE_ELEMENTS, _INTERVALS_SHOWN = 50, 10
 
 
 class _ChangedInterval(NamedTuple):
     difference: Difference
+    word: str
     before: int | None
     after: int | None
     changes: list[ShownChange]
@@ -54,24 +60,39 @@ def commits(
     feed: str = "",
     last: Annotated[int | None, Query(ge=1, lt=2**62)] = None,
 ) -> HTMLResponse:
-    """The list opens at the page's commit, with a few later commits above it."""
-    numbers: list[int] = []
-    newer: list[int] = []
+    """The list opens at the page's commit, with a few later runs above it."""
+    runs: list[Run] = []
+    newer: list[Run] = []
     if index := at.index:
+
+        def beyond(number: int, most: int, *, newer: bool) -> list[Run]:
+            numbers = _numbers(index, agent, feed, number, newer=newer)
+            return list(islice(runs_of(at.ledger, numbers), most))
+
         if last is None:
-            last = max(
-                [at.number, *index.commits(agent, feed, at.number, _NEWER_SHOWN, newer=True)]
-            )
-        numbers = index.commits(agent, feed, last, PAGE_COMMITS + 1, newer=False)
-        newer = index.commits(agent, feed, last, PAGE_COMMITS, newer=True)
+            later = beyond(at.number, _NEWER_SHOWN, newer=True)
+            last = later[-1].last.commit if later else at.number
+        elif last < at.last_number:
+            last = first_showing(at.ledger, last)
+        runs = beyond(last, PAGE_RUNS + 1, newer=False)
+        newer = beyond(last, PAGE_RUNS, newer=True)
     return at.page(
         "commits.html",
         agent=agent,
         feed=feed,
-        commits=list(map(at.ledger.commit, numbers[:PAGE_COMMITS])),
-        older=numbers[-1] if len(numbers) > PAGE_COMMITS else None,
-        newer=max(newer, default=None),
+        runs=runs[:PAGE_RUNS],
+        older=runs[-1].last.commit if len(runs) > PAGE_RUNS else None,
+        newer=newer[-1].last.commit if newer else None,
     )
+
+
+def _numbers(
+    index: SearchIndex, agent: str, feed: str, start: int, *, newer: bool
+) -> Iterator[int]:
+    """The commits at or below `start`, or above it with `newer`, nearest first."""
+    while numbers := index.commits(agent, feed, start, COMMITS_PER_READ, newer=newer):
+        yield from numbers
+        start = numbers[-1] if newer else numbers[-1] - 1
 
 
 @router.get(f"{ROOT}/commits/{{number}}")
@@ -80,7 +101,9 @@ def commit(
 ) -> HTMLResponse:
     ledger = at.ledger
     found = ledger.commit(number)
-    namespace = ledger.catalog.namespace
+    run, namespace = run_around(ledger, number), ledger.catalog.namespace
+    logs = islice(logged(ledger, run.first.commit - 1), run.last.commit - run.first.commit + 1)
+    log = [each for each in logs if each.run == found.run]
     entries = sorted(ledger.entries(found), key=lambda e: (sort_key(label_of(e, namespace)), e.key))
     keys = list(dict.fromkeys(entry.identity_hash for entry in entries))
     shown = keys[offset : offset + _PAGE_ELEMENTS]
@@ -90,8 +113,11 @@ def commit(
     changes = (c for element in changed for each in element.intervals for c in each.changes)
     return at.page(
         "commit.html",
-        commit=next(logged(ledger, number - 1)),
-        run=ledger.run_of(found),
+        commit=found,
+        run=run,
+        earlier_run=ledger.commit(max(run.first.commit - 1, 1)).run,
+        changes_model=any(each.changes_model for each in log),
+        ontology_versions=log[-1].ontology_versions,
         changed=changed,
         erasures=[_erasure(at, mark) for mark in erasures[:_PAGE_ELEMENTS]],
         erasure_count=len(erasures),
@@ -109,6 +135,7 @@ def _changed(at: Standpoint, commit: Commit, history: History) -> _ChangedElemen
     intervals = [
         _ChangedInterval(
             difference,
+            _word_for(difference, history, entries[-1]),
             _version_in(difference.before),
             _version_in(difference.after),
             shown_changes(difference.changes, entries[-1], at.ledger),
@@ -119,6 +146,17 @@ def _changed(at: Standpoint, commit: Commit, history: History) -> _ChangedElemen
     has_more = len(intervals) > _INTERVALS_SHOWN
     erased = {entry.version for entry in history if entry.content.payload.is_erased}
     return _ChangedElement(card, entries, intervals[:_INTERVALS_SHOWN], has_more, erased)
+
+
+def _word_for(difference: Difference, history: History, last: Entry) -> str:
+    """What the commit did over one interval. `last` is the last version that it recorded."""
+    if last.operation == "retract":
+        return "retracted"
+    if difference.change == "removed" and (start := difference.valid_from):
+        held_until_then = believed(history, to_micros(start) - 1, last.recorded_at)
+        if held_until_then:
+            return "ended"
+    return difference.interval or difference.change
 
 
 def _erasure(at: Standpoint, mark: Mark) -> _ErasedVersion:

@@ -1,5 +1,6 @@
 """The explorer's page for one element."""
 
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Path, Query
@@ -7,11 +8,12 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from ...ontology.errors import NotFoundError
 from ...ontology.instants import from_micros, shortest_instant_text
+from ...pinning.feeds.facts import EXISTS, TYPES
+from ...pinning.feeds.reports import Conflict, conflicts_of
 from ...pinning.ledger.elements import PinnedElement
-from ...pinning.ledger.entries import PAST, History
+from ...pinning.ledger.entries import PAST, Entry, History
 from ...pinning.ledger.points import DAY_MICROS
-from ...pinning.ledger.timeline import Timeline, believed, known_by
-from ...pinning.read.blame import Blame
+from ...pinning.ledger.timeline import Stretch, Timeline, believed, known_by
 from ...pinning.read.differences import changes_by_version
 from ...pinning.read.finding import find
 from ...pinning.read.states import why_absent
@@ -22,21 +24,21 @@ from .cards import (
     card_at,
     cards_for,
     iris_in,
-    members_of,
     short_name,
     shown_changes,
-    value_of,
 )
 from .drawings.graph import neighbourhood_of
 from .drawings.plane import plane_of
 from .pages import At, Standpoint
+from .runs import first_showing
+from .sayings import Member, conflict_about, members_with_sources
 from .traces import Traces, traces_of
 from .visit import ROOT
 
 router = APIRouter()
 
 _PAGE_VERSIONS = 25
-_VALUES_SHOWN, _VIOLATIONS_SHOWN = 50, 20
+_VIOLATIONS_SHOWN = 20
 _MOST_REFERRERS_TRACED = 2_000
 _MOST_NAMES_IN_A_TITLE = 3
 
@@ -55,8 +57,13 @@ def element(
     iri = history[0].element.ontology_iri
     stretch = believed(history, *at.point)
     state = stretch.entry if stretch else None
-    shown = ledger.believed_element(stretch, at.point.known) if stretch else None
-    members = list(members_of(state, ledger)) if state else []
+    # An element that has ended shows the values that it had last.
+    told = stretch or Timeline(known_by(history, at.point.known)).last_starting_before(
+        at.point.valid
+    )
+    shown = ledger.believed_element(told, at.point.known) if told else None
+    conflicts = list(conflicts_of(ledger, [identity_hash], at.point))
+    members = _members(at, told, conflicts) if told else []
     versions = _versions(at, history[:last])
     card = _titled(at, history)
     report = at.report(patience=0.25)
@@ -70,22 +77,29 @@ def element(
         is_hub = len(mentions) > _MOST_REFERRERS_TRACED
         downstream = Traces(None, True) if is_hub else traces_of(at, identity_hash, "downstream")
 
-    linked = [value.iri for _, values in members for value in values[:_VALUES_SHOWN] if value.iri]
+    linked = [iri for member in members for iri in member.links()]
     linked += iris_in(change for version in versions for change in version.changes)
     taxonomy = at.catalog.taxonomy
-    types = taxonomy.most_specific((state or history[-1]).content.types)
+    types = taxonomy.most_specific((told.entry if told else history[-1]).content.types)
     return at.page(
         "element.html",
         iri=iri,
         card=card,
         stereotypes=sorted(set(filter(None, map(taxonomy.stereotype, types)))),
         element=shown,
-        absence=None if shown else f"It {why_absent(history, at.point)}.",
+        absence=None if stretch else f"It {why_absent(history, at.point)}.",
+        end_by_hand=conflict_about(EXISTS, conflicts, at.catalog),
+        type_conflict=conflict_about(TYPES, conflicts, at.catalog),
         members=members,
-        blames=_blames(at, identity_hash) if shown else {},
-        values_shown=_VALUES_SHOWN,
         cards=cards_for(linked, at.point, ledger),
-        plane=plane_of(history, at.point, ledger.point().valid, at.last_number, violations),
+        plane=plane_of(
+            history,
+            at.point,
+            ledger.point().valid,
+            at.last_number,
+            partial(first_showing, ledger),
+            violations,
+        ),
         graph=neighbourhood_of(iri, card, state, at.point, ledger, at.index),
         was_ever_tied=at.index and at.index.was_ever_tied(identity_hash),
         report=report,
@@ -114,7 +128,7 @@ def version(
         at.visit.to(
             f"{ROOT}/elements/{identity_hash}",
             valid_at=shortest_instant_text(from_micros(valid)),
-            known_at=entry.commit,
+            known_at=first_showing(at.ledger, entry.commit),
         )
     )
 
@@ -127,10 +141,14 @@ def _time_within(intervals: list[tuple[int, int]], at: Standpoint) -> int:
     return start if start > PAST else end - DAY_MICROS
 
 
-def _blames(at: Standpoint, identity_hash: str) -> dict[tuple[str, str], Blame]:
-    """The blame of each value, by its property's name and its text."""
-    found = at.store.blame(identity_hash, valid_at=at.fixed.valid_at, **at.known)
-    return {(blame.name, value_of(blame.value).text): blame for blame in found}
+def _members(at: Standpoint, stretch: Stretch[Entry], conflicts: list[Conflict]) -> list[Member]:
+    """A stretch that ended before the page's point is read at its last moment."""
+    key, point = stretch.entry.identity_hash, at.point
+    if stretch.end <= point.valid:
+        point = point._replace(valid=stretch.end - 1)
+        conflicts = list(conflicts_of(at.ledger, [key], point))
+    blames = at.store.blame(key, valid_at=from_micros(point.valid), all=True, **at.known)
+    return members_with_sources(stretch.entry, blames, conflicts, at.ledger)
 
 
 def _titled(at: Standpoint, history: History) -> Card:

@@ -1,24 +1,21 @@
 """The explorer's first page, and its list of violations."""
 
-from collections.abc import Iterator
-from datetime import datetime
+from itertools import islice
 from typing import NamedTuple
 
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
-from ...ontology.instants import from_micros
-from ...pinning.ledger.commits import Commit
-from ...pinning.ledger.identity import feed_iri, identity_hash
-from ...pinning.ledger.marks import EXTRACT, standing
 from .caches.index import Census
 from .cards import cards_for
+from .feed_pages import feeds_at
 from .pages import At, Offset, Standpoint
+from .runs import runs_of
 from .visit import ROOT
 
 router = APIRouter()
 
-_TYPES_SHOWN, _COMMITS_SHOWN, _PAGE_VIOLATIONS = 15, 5, 50
+_TYPES_SHOWN, _RUNS_SHOWN, _PAGE_VIOLATIONS = 15, 5, 50
 
 
 class _Count(NamedTuple):
@@ -27,25 +24,19 @@ class _Count(NamedTuple):
     number: int
 
 
-class _LastExtract(NamedTuple):
-    feed: str
-    as_of: datetime
-    commit: Commit
-
-
 @router.get("/")
 def overview(at: At) -> HTMLResponse:
     census = at.census()
     counts = _counts(at, census) if census else []
-    first = max(at.number - _COMMITS_SHOWN, 0)
+    runs = runs_of(at.ledger, range(at.number, 0, -1))
     return at.page(
         "overview.html",
         census=census,
         counts=counts[:_TYPES_SHOWN],
         types_left_out=len(counts[_TYPES_SHOWN:]),
         report=at.report(patience=0.5),
-        extracts=list(_last_extracts(at)),
-        commits=[at.ledger.commit(number) for number in range(at.number, first, -1)],
+        feeds=feeds_at(at),
+        runs=list(islice(runs, _RUNS_SHOWN)),
     )
 
 
@@ -77,15 +68,3 @@ def _counts(at: Standpoint, census: Census) -> list[_Count]:
     iris = {iri for types in census.by_types for iri in types}
     counts = (_Count(iri, catalog.layout(iri).kind, census.by_class[iri]) for iri in iris)
     return sorted(counts, key=lambda count: (-count.number, count.iri))
-
-
-def _last_extracts(at: Standpoint) -> Iterator[_LastExtract]:
-    """Each feed's extract with the latest `as_of`, which need not be the last one loaded."""
-    namespace = at.catalog.namespace
-    feeds = {identity_hash(feed_iri(namespace, f)): f for f in at.index.feeds()} if at.index else {}
-    marks = at.ledger.marks_of(feeds)
-    for key, feed in feeds.items():
-        known = (m for m in marks.get(key, ()) if m.topic == EXTRACT and m.commit <= at.number)
-        if extracts := standing(known):
-            last = extracts[-1]
-            yield _LastExtract(feed, from_micros(last.at), at.ledger.commit(last.commit))

@@ -30,7 +30,7 @@ from .caches.indexing import Indexer
 from .caches.store_caches import Caches
 from .cards import VALUES_SHOWN
 from .visit import ROOT, STANDPOINT, Visit, refuse_unknown
-from .wording import abridged, curie, shorten, when
+from .wording import abridged, curie, file_name, shorten, when
 
 PATIENCE_SECONDS = 2.0
 """How long a page waits for a cache before it is rendered without that cache."""
@@ -50,6 +50,7 @@ cast(dict[str, Any], _templates.filters).update(  # pyright: ignore[reportUnknow
     curie=curie,
     cut=abridged,
     exact=shortest_instant_text,
+    file_name=file_name,
     identity_hash=identity_hash,
     local_name=local_name,
     number="{:,}".format,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import datetime
+from urllib.parse import unquote
 
 from ...ontology.instants import shortest_instant_text
 from ...ontology.names import cut
@@ -24,6 +25,15 @@ def curie(iri: str, prefixes: Mapping[str, str]) -> str:
 
 def abridged(text: str, length: int) -> str:
     return cut(text, length, "…")
+
+
+def file_name(iri: str) -> str:
+    """A file goes by its own name, without its folders. Any other source keeps its IRI."""
+    if not iri.startswith("file:"):
+        return abridged(iri, 160)
+    name = unquote(iri.rpartition("/")[2])
+    # The names of extracts tend to differ at their ends, in a date or a number.
+    return name if len(name) <= 40 else f"{name[:20]}…{name[-19:]}"
 
 
 def shorten(reference: str) -> str:

@@ -6,7 +6,15 @@ from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
 from ..api import PinStore
-from ..explorer import commit_pages, element_page, list_pages, model_pages, overview, query_page
+from ..explorer import (
+    commit_pages,
+    element_page,
+    feed_pages,
+    list_pages,
+    model_pages,
+    overview,
+    query_page,
+)
 from ..explorer.long_queries import LongQueries
 from ..explorer.pages import is_page, problem_page
 from ..http.calls.registry import Calls
@@ -46,7 +54,15 @@ def create_app(
     app.state.long_queries = LongQueries()
     for api in writing, reading, validating, sparql, calls:
         app.include_router(api.router, responses=PROBLEM_RESPONSES)
-    for pages in overview, model_pages, list_pages, element_page, commit_pages, query_page:
+    for pages in (
+        overview,
+        model_pages,
+        list_pages,
+        element_page,
+        feed_pages,
+        commit_pages,
+        query_page,
+    ):
         app.include_router(pages.router, include_in_schema=False)
     app.include_router(signing_in.router, include_in_schema=False)
     app.mount("/static", StaticFiles(directory=signing_in.STATIC_FOLDER))

@@ -8,7 +8,9 @@ from ..ledger.payload import encoded_value, stored_field
 from ..ledger.records import STATE
 from .facts import DERIVED_FROM, EXISTS, ROLE, TYPES, Facts, is_erased
 
-_LABELS = {EXISTS: "pin:exists", TYPES: "type", STATE: "state", DERIVED_FROM: "derived_from"}
+EXISTS_LABEL = "pin:exists"
+
+_LABELS = {EXISTS: EXISTS_LABEL, TYPES: "type", STATE: "state", DERIVED_FROM: "derived_from"}
 
 
 def label_of(name: str, facts: Facts, catalog: Catalog) -> str:

@@ -7,6 +7,7 @@ from ....pinning.ledger.commits import Commit
 from ....pinning.read.ledger import Ledger
 from ...api import PinStore, ledger_of, read_model_of
 from .conformance import Conformance
+from .feeds import FeedCaches
 from .index import Census, SearchIndex
 from .indexing import Indexer
 
@@ -18,6 +19,7 @@ class Caches:
     def __init__(self, store: PinStore) -> None:
         self.store = store
         self.conformance = Conformance(store)
+        self.feeds = FeedCaches(store)
         self._lock = Lock()
         self._indexers: dict[str, Indexer] = {}
         """By model. The one that was used last comes last."""

@@ -1,14 +1,15 @@
 """The geometry of an element's bitemporal plane: valid time across, transaction time up.
 
 One axis may span decades and the other milliseconds, so neither is to scale: each change in valid
-time gets a column, and each commit a row. A long history is cropped around the page's point.
+time gets a column, and each run a row. A long history is cropped around the page's point.
+
+Across, places are in percent, so that the plane fits any screen while its text keeps its size.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby, pairwise
-from operator import attrgetter
 from typing import NamedTuple
 
 from ....ontology.instants import from_micros, to_micros
@@ -18,11 +19,11 @@ from ....pinning.ledger.points import DAY_MICROS
 from ....pinning.ledger.timeline import Timeline
 from ....pinning.read.ledger import Point
 from ...sparql.span import FIRST_DAY, LAST_MOMENT
+from ..wording import when
 
-_WIDTH = 740
-_LEFT, _RIGHT, _TOP, _BELOW = 180, 12, 10, 68
 _MOST_COLUMNS, _MOST_ROWS, _TARGETS_ACROSS = 8, 11, 32
 _PLOT_HEIGHT, _LEAST_ROW_HEIGHT, _UNKNOWN_ROW_HEIGHT = 210, 34, 24
+_CHARACTER_WIDTH = 7
 _ROUND_UNITS = (DAY_MICROS, DAY_MICROS // 24, 60 * 10**6, 10**6, 10**3, 1)
 
 
@@ -51,8 +52,8 @@ class Hotspot(NamedTuple):
 
 class Tick(NamedTuple):
     x: float
-    time: datetime
-    is_now: bool
+    lines: tuple[str, ...]
+    """The date and any time of day, or "now"."""
 
 
 class CommitRow(NamedTuple):
@@ -72,12 +73,14 @@ class Breach(NamedTuple):
 
 
 class Plane(NamedTuple):
-    width: int
     height: float
-    plot: Box
+    """That of the rows. The ticks' labels come below."""
     blocks: list[Block]
     targets: list[Hotspot]
     ticks: list[Tick]
+    label_width: int
+    """About how many pixels the widest of the ticks' labels takes."""
+    columns: int
     rows: list[CommitRow]
     breaches: list[Breach]
     marker: tuple[float, float]
@@ -85,9 +88,17 @@ class Plane(NamedTuple):
 
 
 def plane_of(
-    history: History, point: Point, now: int, last_commit: int, violations: Sequence[Violation] = ()
+    history: History,
+    point: Point,
+    now: int,
+    last_commit: int,
+    first_showing: Callable[[int], int],
+    violations: Sequence[Violation] = (),
 ) -> Plane:
-    """The top row stands for all commits since the element's last, and links to the head."""
+    """The top row stands for all commits since the element's last, and links to the head.
+
+    `first_showing` gives the `known_at` that shows a commit, which is the last commit of its run.
+    """
     spans = [interval_of(violation) for violation in violations]
     cuts = {bound for e in history for bound in (e.valid_from, e.valid_to)} - {PAST, FUTURE} | {now}
     cuts |= {bound for span in spans for bound in span} - {PAST, FUTURE}
@@ -96,12 +107,12 @@ def plane_of(
     columns = _window(len(every_edge) - 1, bisect_right(every_edge, point.valid) - 1, _MOST_COLUMNS)
     axis = _Axis(every_edge[columns.start : columns.stop + 1])
 
-    # Each row adds one commit's entries. The first adds none.
-    commits = [[], *(list(entries) for _, entries in groupby(history, attrgetter("commit")))]
+    # Each row adds one run's entries. The first adds none.
+    by_run = groupby(history, lambda entry: first_showing(entry.commit))
+    commits = [[], *(list(entries) for _, entries in by_run)]
     current = sum(entries[0].recorded_at <= point.known for entries in commits[1:])
     shown = _window(len(commits), current, _MOST_ROWS)
     rows = _rows(history, commits, shown)
-    plot = Box(_LEFT, _TOP, _WIDTH - _LEFT - _RIGHT, sum(row.height for row in rows))
 
     timeline = Timeline(entry for entries in commits[: shown.start] for entry in entries)
     blocks: list[Block] = []
@@ -110,21 +121,23 @@ def plane_of(
         for entry in commits[index]:
             timeline.lay(entry)
         _stack(blocks, _blocks(timeline, axis, row))
+        known_at = first_showing(row.commit) if index else row.commit
         targets += _targets(
-            timeline, axis, row, last_commit if index == len(commits) - 1 else row.commit
+            timeline, axis, row, last_commit if index == len(commits) - 1 else known_at
         )
 
     here = rows[current - shown.start]
+    ticks = [Tick(axis.x(time), _label(time, now)) for time in axis.edges if time in cuts]
     return Plane(
-        _WIDTH,
-        _TOP + plot.height + _BELOW,
-        plot,
+        sum(row.height for row in rows),
         blocks,
         targets,
-        [Tick(axis.x(t), from_micros(t), t == now) for t in axis.edges if t in cuts],
+        ticks,
+        _CHARACTER_WIDTH * max(len(line) for tick in ticks for line in tick.lines),
+        len(axis.edges) - 1,
         rows,
         [
-            Breach(axis.x(start), round(axis.x(end) - axis.x(start), 1), violation)
+            Breach(axis.x(start), round(axis.x(end) - axis.x(start), 2), violation)
             for (start, end), violation in zip(spans, violations, strict=True)
             if axis.x(start) < axis.x(end)
         ],
@@ -145,7 +158,7 @@ class _Axis(NamedTuple):
         edges = self.edges
         column = min(max(bisect_right(edges, time) - 1, 0), len(edges) - 2)
         part = min(max((time - edges[column]) / (edges[column + 1] - edges[column]), 0), 1)
-        return round(_LEFT + (column + part) * (_WIDTH - _LEFT - _RIGHT) / (len(edges) - 1), 1)
+        return round((column + part) * 100 / (len(edges) - 1), 2)
 
     def slices(self) -> Iterator[tuple[int, int]]:
         parts = _TARGETS_ACROSS // (len(self.edges) - 1)
@@ -155,7 +168,11 @@ class _Axis(NamedTuple):
             )
 
     def box(self, start: int, end: int, row: CommitRow) -> Box:
-        return Box(self.x(start), row.y, round(self.x(end) - self.x(start), 1), row.height)
+        return Box(self.x(start), row.y, round(self.x(end) - self.x(start), 2), row.height)
+
+
+def _label(time: int, now: int) -> tuple[str, ...]:
+    return ("now",) if time == now else tuple(when(from_micros(time)).split())
 
 
 def _window(length: int, centre: int, most: int) -> range:
@@ -168,7 +185,7 @@ def _rows(history: History, commits: Sequence[History], shown: range) -> list[Co
     height = max(_PLOT_HEIGHT // min(len(commits) - 1, len(shown)), _LEAST_ROW_HEIGHT)
     rows: list[CommitRow] = []
     for index in reversed(shown):
-        y = rows[-1].y + rows[-1].height if rows else _TOP
+        y = rows[-1].y + rows[-1].height if rows else 0
         if index:
             first = commits[index][0]
             rows.append(CommitRow(y, height, first.commit, from_micros(first.recorded_at)))

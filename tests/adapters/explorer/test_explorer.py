@@ -105,7 +105,7 @@ def test_element_page_tells_the_whole_story(serve, store, clock):
     tell_danas_story(store, clock)
     page = Page(serve(store).get(DANAS_PAGE))
 
-    assert "name Dana Reyes auditor , v3 holds from 2023-06-01" in page.text("values")
+    assert "name Dana Reyes said by auditor commit 3 holds from 2023-06-01" in page.text("values")
     assert "v3 name Dana Rayes → Dana Reyes" in page.text("versions")
     assert "said by auditor" in page.text("lineage")
     for drawn in "Employment", "employee", "employer", "Globex":
@@ -258,7 +258,7 @@ def test_page_of_a_hub_with_a_long_history_stays_small(serve, memory_store, monk
 
     assert len(page.html) < 200_000
     assert "Not all are drawn" in page.text("graph")
-    assert "what was built on it There is more than fits here" in page.text()
+    assert "what was built on it The lineage goes on" in page.text()
     assert "v46 name Globex 1993" in Page(web.get(page.links(rel="next")[0])).text("versions")
 
 
@@ -344,7 +344,7 @@ def test_every_spot_of_the_plane_has_the_colour_of_where_it_leads(intervals):
         dates = dict(zip(("valid_from", "valid_to"), sorted(bounds), strict=False))
         store.pin_object(person(name=f"Dana {number}", **dates))
     now = store._ledger.point()
-    plane = plane_of(find(store._ledger, DANA), now, now.valid, len(list(store.log())))
+    plane = plane_of(find(store._ledger, DANA), now, now.valid, len(list(store.log())), int)
 
     for (x, y, width, height), valid_at, known_at, _ in plane.targets:
         painted = [

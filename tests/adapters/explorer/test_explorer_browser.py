@@ -1,7 +1,5 @@
 """The explorer in real Chromium."""
 
-import os
-import shutil
 from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -10,7 +8,7 @@ from threading import Thread
 from urllib.parse import urlencode
 
 import pytest
-from playwright.sync_api import Error, expect, sync_playwright
+from playwright.sync_api import Error, expect
 
 import ontopin
 from ontopin.adapters.http.following import FollowedProject
@@ -20,35 +18,6 @@ from ontopin.adapters.serve.tokens import Tokens
 from support import Clock, catalog_from, employment, organization, person, report, staff_catalog
 from support.serving import DANA, TOKEN, running, serving, tell_danas_story, url_of
 from support.waiting import wait_until
-
-QUIET = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
-
-
-@pytest.fixture(scope="module")
-def launch():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if chromium is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs chromium on PATH")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield partial(playwright.chromium.launch, executable_path=chromium, args=QUIET)
-
-
-@pytest.fixture(scope="module")
-def browser(launch):
-    return launch()
-
-
-@pytest.fixture(scope="module")
-def page(browser):
-    with browser.new_context() as context:
-        yield context.new_page()
 
 
 @pytest.fixture
@@ -350,7 +319,8 @@ def test_from_the_first_page_to_a_feeds_commit_and_to_just_before_it(page, visit
     visit("/")
     expect(page.locator("#counts tr")).to_have_text(["Person 2", "Organization 1"])
     expect(page.locator("#feeds td")).to_contain_text(["hr", "2024-03-01", "commit 2"])
-    page.get_by_role("link", name="hr", exact=True).click()
+    page.get_by_role("link", name="hr", exact=True).first.click()
+    page.get_by_role("link", name="List its commits").click()
     expect(names_in(page, "commits")).to_have_text(["commit 2", "commit 1"])
     page.get_by_role("link", name="commit 2").click()
     expect(page.locator("#changes")).to_contain_text("name Dana → Dana Reyes")
@@ -369,7 +339,7 @@ def test_violation_is_listed_and_marked_on_its_elements_timeline(page, visit, st
     page.get_by_role("link", name="List the violations").click()
     page.get_by_role("link", name="employment(").first.click()
     expect(page.locator("#violations")).to_contain_text("from 2025-01-01")
-    tick = page.locator("#plane text", has_text="2025-01-01").bounding_box()
+    tick = page.locator("#plane .tick", has_text="2025-01-01").locator(".rule").bounding_box()
     breach = page.locator("#plane .breach").first.bounding_box()
     assert breach["x"] == pytest.approx(tick["x"] + tick["width"] / 2, abs=2)
 
