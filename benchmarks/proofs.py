@@ -12,11 +12,9 @@ import time
 from pathlib import Path
 
 import ontopin
-from ontopin.adapters.api import ledger_of, read_model_of
+from ontopin.adapters.api import read_model_of
 from ontopin.adapters.proofs.keys import private_key
-from ontopin.adapters.read_model.model import ReadModel
-from ontopin.pinning.ports.tree_cache import TILE
-from ontopin.pinning.proofs.tree import Tree
+from ontopin.pinning.proofs.tree import Tree, add_leaves
 
 sys.path.insert(0, str(Path(__file__).with_name("store")))
 from project import THIS_ENVIRONMENT, fresh_project
@@ -48,18 +46,16 @@ def in_the_store(project, rows):
 
 def in_a_larger_tree(folder, proof, size):
     key, chance = private_key(folder / "audit.key"), random.Random(0)
-    with ontopin.open(folder) as store:
-        with read_model_of(store).open_tree() as cache:
-            cache.catch_up(None)
-            end = cache.reached(proof["checkpoint"]["head"])
-            leaves = [leaf for n in range(-(-end.size // TILE)) for leaf in cache.tile(n)]
-        leaves += (chance.randbytes(32) for _ in range(size - end.size))
-        with ReadModel(folder / "larger", ledger_of(store)).open_tree() as cache:
-            cache.catch_up(lambda *_: [(end._replace(size=size), leaves)])
-            start = time.perf_counter()
-            tree = Tree(cache, size)
-            path = [sibling.hex() for sibling in tree.path(proof["index"])]
-            seconds = time.perf_counter() - start
+    first_size = proof["checkpoint"]["tree_size"]
+    others = [chance.randbytes(32) for _ in range(size - first_size)]
+    with ontopin.open(folder) as store, read_model_of(store).open_tree() as cache:
+        cache.catch_up(None)
+        with cache._db.writing():
+            add_leaves(cache, first_size, others)
+        start = time.perf_counter()
+        tree = Tree(cache, size)
+        path = [sibling.hex() for sibling in tree.path(proof["index"])]
+        seconds = time.perf_counter() - start
 
     def signed(kind, fields, **changed):
         del fields["signature"]
@@ -69,7 +65,7 @@ def in_a_larger_tree(folder, proof, size):
     checkpoint = signed(ontopin.Checkpoint, proof["checkpoint"], tree_size=size, root_hash=root)
     larger = signed(ontopin.Proof, proof, path=path, checkpoint=checkpoint.model_dump())
     expect(ontopin.verify_proof(larger, public_key=folder / "audit.key.pub").ok, True)
-    on_disk = sum(file.stat().st_size for file in (folder / "larger").rglob("tree.sqlite"))
+    on_disk = sum(file.stat().st_size for file in folder.rglob("tree.sqlite"))
     print(
         f"\nWith {size:,} leaves, a proof has {len(path)} hashes in its path, and takes "
         f"{len(larger.model_dump_json(indent=2).encode()):,} bytes. Finding the root and the path "

@@ -2,61 +2,42 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from ...pinning.ports.index import DamagedCacheError
 from ...pinning.read.ledger import Ledger
-from .database import FAILURES, Database
-from .home import Cursor, Home
+from .database import Database
+from .home import Cursor, Home, TakeIn, attempted
 
 
-class Cache:
+class Cache(ExitStack):
     """It holds no text that can be erased, and so outlasts an epoch."""
 
-    SCHEMA: ClassVar[str]
+    _cursor: Cursor
+    _db: Database
 
     def __init__(self, homes: Callable[[], Iterable[Home]], ledger: Ledger) -> None:
-        """`homes` gives the places to try, one after another."""
+        super().__init__()
         self._homes = homes
         self._ledger = ledger
-        self._opened: tuple[Cursor, Database] | None = None
-
-    def close(self) -> None:
-        if self._opened:
-            self._opened[1].close()
 
     def discard(self, problem: object) -> DamagedCacheError:
-        """For damage that shows only once it is in use. Returns the error to raise."""
+        """For damage that shows only once the cache is in use. Returns the error to raise."""
         self._cursor.discard()
-        return DamagedCacheError(f"the cache in {self._cursor.folder.parent} failed: {problem}.")
+        return DamagedCacheError(self._cursor.folder.parent, problem)
 
-    @property
-    def _cursor(self) -> Cursor:
-        assert self._opened, "it has caught up"
-        return self._opened[0]
+    def _follow(self, file: Callable[[Path], Path], schema: str, take_in: TakeIn) -> None:
+        """Open the file, and catch up. After that, it can be read even if it is deleted."""
 
-    @property
-    def _db(self) -> Database:
-        assert self._opened, "it has caught up"
-        return self._opened[1]
+        def attempt(cursor: Cursor) -> None:
+            self.close()
+            self._cursor = cursor
+            self._db = self.enter_context(closing(Database(file(cursor.folder), schema)))
+            cursor.bring_up(self._db, self._ledger, take_in)
 
-    def _follow(self, file_in: Callable[[Path], Path], take_in: Callable[[int], object]) -> None:
-        """Catch up with what the ledger last saw. After that, the file can be read even if it is
-        deleted. One that cannot be used is made again, and if that fails too, somewhere else."""
-        problem = None
-        for home in self._homes():
-            cursor = None
-            try:
-                self.close()
-                cursor = home.cursor()
-                self._opened = cursor, Database(file_in(cursor.folder), self.SCHEMA)
-                return cursor.bring_up(self._db, self._ledger, take_in)
-            except (*FAILURES, DamagedCacheError) as error:
-                problem = error
-                if cursor:
-                    cursor.discard()
-        raise DamagedCacheError(f"no cache could be made: {problem}.") from problem
+        attempted(self._homes(), attempt)
 
     def _rows(self, query: str, parameters: Sequence[object] = ()) -> Iterator[Any]:
         try:

@@ -17,7 +17,8 @@ PRAGMA secure_delete = ON;
 PRAGMA cache_size = -32768;
 """
 _ANY_READ = "SELECT 1 FROM sqlite_schema LIMIT 1"
-_SEAL_NANOSECONDS = 2 * 10**9
+# Windows may set the time again as a file is closed, so any time must do there.
+_SEAL_NANOSECONDS = 1 if os.name == "nt" else 2 * 10**9
 
 
 class Database(sqlite3.Connection):

@@ -1,6 +1,7 @@
 """The read model's folder, which may be deleted at any time, and which processes share.
 
     cursor.sqlite                   a commit's number and hash, and the name of HISTORY
+    verdict                         whether the model of the files is in force at that commit
     HISTORY/entries.sqlite          the copy of the entries
     HISTORY/members.sqlite          the index of feeds' members
     HISTORY/tree.sqlite             the Merkle tree's hashes
@@ -14,18 +15,24 @@ epoch, and a changed model gets a folder of its own.
 """
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from shutil import rmtree
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias, TypeVar
 from uuid import uuid4
 
 from ...ontology.errors import ConflictError
 from ...pinning.ledger.commits import Commit
+from ...pinning.ports.index import DamagedCacheError
 from ...pinning.read.ledger import Ledger
 from .database import FAILURES, PATIENCE_SECONDS, Database
+
+TakeIn: TypeAlias = Callable[[int], object]
+"""Adds to a cache the commits after a number, up to the cursor."""
+
+_Result = TypeVar("_Result")
 
 _CURSOR = "cursor-1.sqlite"
 """The number changes with the form of anything in the folder."""
@@ -49,8 +56,7 @@ class Cursor(NamedTuple):
     def commits(self, ledger: Ledger, after: int) -> Iterator[Commit]:
         return islice(ledger.commits(after), max(self.number - after, 0))
 
-    def bring_up(self, db: Database, ledger: Ledger, take_in: Callable[[int], object]) -> None:
-        """`take_in` adds the commits after a number, up to the cursor, in one transaction."""
+    def bring_up(self, db: Database, ledger: Ledger, take_in: TakeIn) -> None:
         if db.reached < self.number:
             with db.writing():
                 if (after := db.reached) < self.number:  # Or another process has just done it.
@@ -101,9 +107,24 @@ class Home:
         for path in self.root.iterdir():
             if path.is_dir() and path != cursor.folder:
                 rmtree(path, ignore_errors=True)
-            elif path.is_file() and not path.name.startswith(_CURSOR):
+            elif ".sqlite" in path.name and not path.name.startswith(_CURSOR):
                 path.unlink()
         return cursor
+
+
+def attempted(homes: Iterable[Home], work: Callable[[Cursor], _Result]) -> _Result:
+    """Try the work in each home in turn. A folder in which it fails is made again, except that
+    another process may at first be to blame."""
+    root = failure = None
+    for attempt, home in enumerate(homes):
+        root, cursor = home.root, None
+        try:
+            return work(cursor := home.cursor())
+        except (*FAILURES, DamagedCacheError) as error:
+            failure = error
+            if cursor and (attempt > 1 or is_damage(error)):
+                cursor.discard()
+    raise DamagedCacheError(root, failure) from failure
 
 
 def folder_of_model(parent: Path, model_hash: str) -> Path:

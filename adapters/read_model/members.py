@@ -40,11 +40,9 @@ _STATEMENTS = f"""SELECT element, as_of, digest, written_in, is_withdrawn FROM s
 class SqliteMembers(Cache):
     """An identity hash is kept as its bytes, which halves the file."""
 
-    SCHEMA = _SCHEMA
-
     def catch_up(self) -> None:
         self._ledger.head()
-        self._follow(lambda history: history / "members.sqlite", self._take_in)
+        self._follow(lambda history: history / "members.sqlite", _SCHEMA, self._take_in)
 
     def feeds(self) -> list[str]:
         return sorted(name for (name,) in self._rows("SELECT name FROM feeds"))

@@ -18,13 +18,13 @@ from ...pinning.ports.index import Filing
 from ...pinning.read.ledger import Ledger
 from .database import FAILURES, PATIENCE_SECONDS, Database
 from .entries import FILE, SCHEMA, Entries
-from .home import Cursor, Home, folder_of_model, is_damage
+from .home import Cursor, Home, attempted, folder_of_model, is_damage
 from .reading import Reading
+from .tree import SqliteTreeCache
 from .values import SqliteIndex
 
 if TYPE_CHECKING:
     from .members import SqliteMembers
-    from .tree import SqliteTreeCache
 
 _Result = TypeVar("_Result")
 
@@ -62,23 +62,18 @@ class ReadModel:
         damaged or gone, the work is done again."""
         if self._is_closed and not self._kept:
             raise store_closed()
-        failure: Exception | None = None
-        for attempt in range(_ATTEMPTS):
-            cursor = reading = None
-            try:
-                cursor = self._home.cursor()
-                with _entries(cursor) as entries:
-                    return work(reading := _reading(ledger, entries, cursor))
-            except (*FAILURES, RuntimeError) as error:
-                failure = error  # RocksDB reports damage as a RuntimeError.
-                is_gone = not is_damage(error) or (reading and not reading.folder.exists())
-                if cursor and (attempt > 1 or not is_gone):
-                    cursor.discard()
-        raise BackendError(
-            f"the cache in {self._home.root} could not be made: {failure}",
-            hint="See that the disk has room, and that the folder can be written.",
-            code="query-cache",
-        ) from failure
+
+        def attempt(cursor: Cursor) -> _Result:
+            with _entries(cursor) as entries:
+                reading = _reading(ledger, entries, cursor)
+                try:
+                    return work(reading)
+                except (*FAILURES, RuntimeError) as error:  # RocksDB raises the last for damage.
+                    if is_damage(error) and reading.folder.exists():
+                        raise OSError(error) from error
+                    raise FileNotFoundError(error) from error
+
+        return attempted([self._home] * _ATTEMPTS, attempt)
 
     def scan(
         self, ledger: Ledger, after: str, object_types: Collection[str] | None
@@ -101,36 +96,28 @@ class ReadModel:
                 cursor.discard()
         yield from ledger.scan(after, object_types)
 
-    @contextmanager
-    def open_index(self, ledger: Ledger, filing: Filing) -> Generator[SqliteIndex]:
-        scan = partial(self.scan, ledger, "")
-        with closing(SqliteIndex(self._homes, ledger, filing, scan)) as index:
-            yield index
-            index.offer()
+    def open_index(self, ledger: Ledger, filing: Filing) -> SqliteIndex:
+        return SqliteIndex(self._homes, ledger, filing, partial(self.scan, ledger, ""))
 
-    def open_members(self) -> "closing[SqliteMembers]":
-        from .members import SqliteMembers
+    def open_members(self) -> "SqliteMembers":
+        from .members import SqliteMembers  # It loads the feeds, which a query does not need.
 
-        return closing(SqliteMembers(self._homes, self._ledger))
+        return SqliteMembers(self._homes, self._ledger)
 
-    def open_tree(self) -> "closing[SqliteTreeCache]":
-        from .tree import SqliteTreeCache
-
-        return closing(SqliteTreeCache(self._homes, self._ledger))
+    def open_tree(self) -> SqliteTreeCache:
+        return SqliteTreeCache(self._homes, self._ledger)
 
     def remembered(self, question: str, answer: Callable[[], bool]) -> bool:
         """Keeps one answer between commands. `question` names all that it depends on."""
-        file = None
-        with suppress(*FAILURES):
-            file = self._kept and self._kept.cursor(_BRIEF_SECONDS, moves=False).folder / "verdict"
-            kept = file.read_bytes() if file else b""
+        file = self._home.root / "verdict"
+        with suppress(OSError):
             for verdict in True, False:
-                if kept == f"{question} {verdict}".encode():
+                if file.read_bytes() == f"{question} {verdict}".encode():
                     return verdict
         verdict = answer()
-        if file:
-            with suppress(OSError):
-                file.write_bytes(f"{question} {verdict}".encode())
+        with suppress(OSError):
+            file.parent.mkdir(mode=0o700, exist_ok=True)
+            file.write_bytes(f"{question} {verdict}".encode())
         return verdict
 
     def drop_erased_text(self) -> None:

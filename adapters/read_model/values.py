@@ -21,15 +21,13 @@ from .database import FAILURES
 from .home import Cursor, Home, folder_of_model
 
 _COLUMNS = "(key INTEGER, element TEXT, PRIMARY KEY (key, element)) WITHOUT ROWID"
+_SCHEMA = f"""CREATE TABLE IF NOT EXISTS filings {_COLUMNS};
+              CREATE TABLE IF NOT EXISTS offer (number INTEGER, commit_hash TEXT)"""
 _ELEMENTS = f"""SELECT element FROM filings WHERE key {ANY_OF}
                 UNION ALL SELECT element FROM in_hand WHERE key {ANY_OF}"""
 
 
 class SqliteIndex(Cache):
-    SCHEMA = f"""
-    CREATE TABLE IF NOT EXISTS filings {_COLUMNS};
-    CREATE TABLE IF NOT EXISTS offer (number INTEGER, commit_hash TEXT)"""
-
     def __init__(
         self,
         homes: Callable[[], Iterable[Home]],
@@ -40,9 +38,10 @@ class SqliteIndex(Cache):
         super().__init__(homes, ledger)
         self._filing = filing
         self._scan = scan
-        self._follow(self._file_in, self._take_in)
+        self._follow(self._file_in, _SCHEMA, self._take_in)
         self._db.execute(f"CREATE TEMP TABLE in_hand {_COLUMNS}")
         self._kept = self._reached = self._offer_past(self._cursor.number) or self._cursor
+        self.callback(self._offer)
         self.catch_up()
 
     def get(self, terms: Collection[str]) -> set[str]:
@@ -68,7 +67,7 @@ class SqliteIndex(Cache):
         if commit.previous_hash == self._reached.commit_hash:
             self._reached = Cursor(self._cursor.folder, commit.commit, commit.commit_hash)
 
-    def offer(self) -> None:
+    def _offer(self) -> None:
         """Keep what is in hand. If that fails, the next process reads those commits."""
         with suppress(*FAILURES):
             if self._reached != self._kept:

@@ -11,7 +11,8 @@ import orjson
 from ..ledger.canonical import canonical_json
 from ..ledger.entries import PAST, time_text
 from ..ledger.identity import feed_iri, identity_hash
-from ..ledger.marks import EXTRACT, Mark, Marks, standing
+from ..ledger.marks import EXTRACT, MATCHING, Mark, Marks, standing
+from ..read.ledger import Ledger
 from .rows import read_time
 
 
@@ -84,6 +85,13 @@ def feed_key(namespace: str, feed: str) -> str:
 def matching_key(namespace: str) -> str:
     """Likewise for the marks that say which feeds have ids of their own."""
     return identity_hash(f"{namespace}:matching")
+
+
+def matching_marks(ledger: Ledger) -> list[tuple[str, Mark]]:
+    """All of those marks, by commit, each with its feed."""
+    key = matching_key(ledger.catalog.namespace)
+    marks = ledger.marks_as_written([key]).get(key, [])
+    return [(mark.topic.removeprefix(MATCHING), mark) for mark in marks]
 
 
 def extract_mark(namespace: str, feed: str, as_of: int, since: int, now: int) -> Mark:

@@ -12,11 +12,11 @@ from ..ledger.batching import batches
 from ..ledger.commits import Commit, ProvenanceStamp
 from ..ledger.entries import FUTURE, Revision
 from ..ledger.limits import BATCH_ELEMENTS
-from ..ledger.marks import MATCHING, Mark, standing
+from ..ledger.marks import Mark, standing
 from ..pins.element import ElementPlan
 from ..ports.members import Members
 from ..read.ledger import Ledger
-from .extracts import matching_key
+from .extracts import matching_marks
 from .folding import Folder
 from .preferences import Preference, preference_mark
 from .refolding import Refolder
@@ -129,12 +129,8 @@ class FeedWithdrawal(Refolding):
                 f"no feed named {quoted(self._feed)} has been synced.",
                 hint=suggestion(self._feed, feeds) or "`ontopin feeds` lists those that have.",
             )
-        key = matching_key(self.catalog.namespace)
-        matching = self._ledger.marks_as_written([key]).get(key, [])
-        own = [
-            *folder.extracts(self._feed).marks,
-            *(m for m in matching if m.topic == MATCHING + self._feed),
-        ]
+        matching = (mark for feed, mark in matching_marks(self._ledger) if feed == self._feed)
+        own = [*folder.extracts(self._feed).marks, *matching]
         return [mark._replace(value=None, commit=0) for mark in standing(own)]
 
     def _elements(self) -> Iterable[str]:

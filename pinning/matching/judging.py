@@ -19,7 +19,7 @@ from ..ports.members import Members
 from ..read.finding import certain_iri, find
 from ..read.ledger import Ledger
 from .keys import MatchKeys, has_given_ids, stored_keys
-from .moves import Match, Moves, judged_elements
+from .moves import Match, Moves, homes_and_judged
 from .refolding import Rematching
 
 
@@ -58,8 +58,7 @@ class Judging(Rematching):
 
     def _rematch(self, moves: Moves) -> None:
         for keys in batches(self._matches, BATCH_ELEMENTS):
-            homes = self._members.homes(keys)
-            judged = judged_elements(self._members, self._ledger, keys)
+            homes, judged = homes_and_judged(self._members, self._ledger, keys)
             for key in keys:
                 earlier = judged.get(key)
                 if self._has_extracts and key not in homes:

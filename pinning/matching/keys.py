@@ -11,11 +11,11 @@ from ...ontology.fields import Field
 from ...ontology.layout import Layout
 from ...ontology.names import quoted, suggestion
 from ...ontology.vocabulary import PIN
-from ..feeds.extracts import matching_key
+from ..feeds.extracts import matching_key, matching_marks
 from ..ledger.canonical import canonical_json
 from ..ledger.entries import PAST
 from ..ledger.identity import Name, element_iri, own_id
-from ..ledger.marks import MATCHING, Mark, standing
+from ..ledger.marks import MATCHING, Mark
 from ..read.ledger import Ledger
 from ..read.states import class_named
 
@@ -40,20 +40,12 @@ class MatchKeys(NamedTuple):
 
 def stored_keys(ledger: Ledger) -> dict[str, MatchKeys]:
     """By feed. A feed goes on matching as it last did, since its ids stay its own."""
-    key, current = matching_key(ledger.catalog.namespace), ledger.catalog.renames.current
-    found: dict[str, MatchKeys] = {}
-    for mark in standing(ledger.marks_as_written([key]).get(key, [])):
-        feed, stored = mark.topic.removeprefix(MATCHING), orjson.loads(mark.value or "")
-        by_kind = {current(kind): tuple(map(current, iris)) for kind, iris in stored.items()}
-        found[feed] = MatchKeys(feed, by_kind)
+    current, found = ledger.catalog.renames.current, dict[str, MatchKeys]()
+    for feed, mark in sorted(dict(matching_marks(ledger)).items()):
+        if mark.value is not None:
+            stored = orjson.loads(mark.value).items()
+            found[feed] = MatchKeys(feed, {current(k): tuple(map(current, v)) for k, v in stored})
     return found
-
-
-def feeds_ever_matched(ledger: Ledger) -> set[str]:
-    """Those that have had ids of their own, even if they were withdrawn since."""
-    key = matching_key(ledger.catalog.namespace)
-    marks = ledger.marks_as_written([key]).get(key, [])
-    return {mark.topic.removeprefix(MATCHING) for mark in marks}
 
 
 def read_keys(

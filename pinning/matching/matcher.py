@@ -23,7 +23,7 @@ from ..ports.members import Members
 from ..ports.stage import Renaming, Stage
 from ..read.migrations import is_displaced
 from .keys import MatchKeys
-from .moves import Match, Moves, judged_elements
+from .moves import Match, Moves, homes_and_judged
 from .values import Key, ValueFinder
 
 _NAMES_LISTED = 5
@@ -99,7 +99,7 @@ class Matcher:
         self, rows: Mapping[str, list[Claim]], as_of: int, reject: Callable[[PlanError], object]
     ) -> Iterator[Renaming]:
         """A judgement comes first, then the match that the row has, and then its values."""
-        homes, judged = self._members.homes(rows), self._judged(rows)
+        homes, judged = homes_and_judged(self._members, self._folder.ledger, rows)
         unmatched: defaultdict[str, dict[str, list[Claim]]] = defaultdict(dict)
         for key, claims in rows.items():
             own, home = Name.of(claims[0].element), homes.get(key)
@@ -241,11 +241,8 @@ class Matcher:
         """An id that has no row in this extract keeps the match that it has."""
         found = self._stage.renamings(keys)
         missing = [key for key in keys if key not in found]
-        known = self._members.homes(missing) | self._judged(missing)
-        return found | {key: Renaming(key, home, home, (key,)) for key, home in known.items()}
-
-    def _judged(self, own_keys: Collection[str]) -> dict[str, Name]:
-        return judged_elements(self._members, self._folder.ledger, own_keys)
+        homes, judged = homes_and_judged(self._members, self._folder.ledger, missing)
+        return found | {key: Renaming(key, at, at, (key,)) for key, at in (homes | judged).items()}
 
     def _retry(self, feed: str, kind: str, iris: tuple[str, ...], time: int) -> None:
         finder = self._finder(kind, iris)

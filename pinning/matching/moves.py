@@ -50,10 +50,13 @@ def read_match(value: str) -> Match:
     )
 
 
-def judged_elements(members: Members, ledger: Ledger, own_keys: Collection[str]) -> dict[str, Name]:
-    """The element that each judged row is. If a migration has moved it since, its successor."""
+def homes_and_judged(
+    members: Members, ledger: Ledger, own_keys: Collection[str]
+) -> tuple[dict[str, Name], dict[str, Name]]:
+    """The element that has each row's statements, and the one that each judged row is. If a
+    migration has moved the second since, it is its successor."""
     judged = {key: read_match(value).element for key, value in members.judgements(own_keys).items()}
-    homes = members.homes(judged)
+    homes = members.homes(own_keys)
     # A row's statements move with their element, so only a row that is elsewhere needs a look.
     pending = {key: name for key, name in judged.items() if homes.get(key) != name}
     while pending:
@@ -67,7 +70,7 @@ def judged_elements(members: Members, ledger: Ledger, own_keys: Collection[str])
             if moved.get(name.key) in successors
         }
         judged |= pending
-    return judged
+    return homes, judged
 
 
 class Moves:
@@ -257,9 +260,9 @@ def moves_since(earlier: Folder, members: Members, feed: str, besides: Container
             if said.own and said.own.key not in besides
         }
         owns = [own.key for own in then]
-        now = members.homes(owns) | judged_elements(members, earlier.ledger, owns)
+        homes, judged = homes_and_judged(members, earlier.ledger, owns)
         for own, was in then.items():
-            if (home := now.get(own.key)) and home != was:
+            if (home := judged.get(own.key) or homes.get(own.key)) and home != was:
                 moves.add(Match(feed, own, home, was=was))
     moves.settle()
     return moves

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from ...ontology.errors import NotFoundError
 from ...ontology.instants import to_micros
 from ...ontology.names import quoted, suggestion
-from ..feeds.extracts import matching_key
+from ..feeds.extracts import matching_marks
 from ..feeds.sources import Sources
 from ..ledger.batching import batches
 from ..ledger.commits import Frozen
@@ -84,17 +84,14 @@ def _homes_before_moves(ledger: Ledger, owns: list[str], known_at: int) -> dict[
 
 def source_id_changes(ledger: Ledger, old: int, new: int) -> Iterator[tuple[str, str, bool]]:
     """Between two commits: an element's IRI, an id like `crm:c17`, and whether it is gained."""
-    key = matching_key(ledger.catalog.namespace)
-    matching = ledger.marks_as_written([key]).get(key, [])
-    topics = {FEED + mark.topic.partition(":")[2] for mark in matching}
-    for number in (
-        range(max(min(old, new) + 1, matching[0].commit), max(old, new) + 1) if matching else ()
-    ):
+    matching, end = matching_marks(ledger), max(old, new) + 1
+    topics = {FEED + feed for feed, _ in matching}
+    for number in range(max(min(old, new) + 1, matching[0][1].commit), end) if matching else ():
         commit_marks = ledger.marks_in([ledger.commit(number)])
         keys = {mark.identity_hash for mark in commit_marks if mark.topic in topics}
         for key, marks in ledger.marks_as_written(keys).items():
             # An element that several of these commits mark is given once, at the last.
-            last = max(m.commit for m in marks if m.topic in topics and m.commit <= max(old, new))
+            last = max(m.commit for m in marks if m.topic in topics and m.commit < end)
             if last == number:
                 were, are = (
                     _ids(ledger, key, [m for m in marks if m.commit <= n]) for n in (old, new)

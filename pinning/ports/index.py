@@ -1,4 +1,4 @@
-"""The port for finding elements by their values, which the ledger cannot do."""
+"""The ports for the index of elements by their values, and for the cache of the Merkle tree."""
 
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple, Protocol, TypeAlias
@@ -39,9 +39,25 @@ class Index(Protocol):
 
 
 class DamagedCacheError(BackendError):
-    """A cache does not hold what was put in it, or cannot hold more. It has been removed."""
+    """A cache does not hold what was put in it, or cannot hold more."""
 
-    code = "bad-index"
+    def __init__(self, folder: object, problem: object) -> None:
+        super().__init__(
+            f"the cache in {folder} could not be used: {problem}.",
+            hint="See that the disk has room and the folder can be written, and run this again.",
+            code="query-cache",
+        )
 
-    def __init__(self, problem: str) -> None:
-        super().__init__(problem, hint="See that the disk has room, and run this again.")
+
+class TreeCache(Protocol):
+    """Hashes, under names."""
+
+    def catch_up(self, take_in: Callable[[int, int], object]) -> None:
+        """`take_in` puts what the commits add that come after one number, up to another."""
+        ...
+
+    def put(self, name: str, data: bytes) -> None: ...
+
+    def get(self, name: str) -> bytes: ...
+
+    def discard(self, problem: object) -> DamagedCacheError: ...

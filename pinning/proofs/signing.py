@@ -13,10 +13,9 @@ from ..ledger.citations import Citation, citations_of
 from ..ledger.commits import Commit
 from ..ledger.entries import Entry, History, time_text
 from ..ledger.identity import version_named
-from ..ports.index import DamagedCacheError
+from ..ports.index import DamagedCacheError, TreeCache
 from ..ports.inspection import Inspector
 from ..ports.signing import Signer
-from ..ports.tree_cache import TreeCache
 from ..read.blame import first_sayers
 from ..read.finding import find
 from ..read.ledger import KnownAt, Ledger, Time
@@ -25,7 +24,7 @@ from ..read.states import believed_at
 from .documents import Checkpoint, Proof
 from .leaves import Leaves, Saying
 from .merkle import leaf_hash, root_by_path
-from .tree import Tree, tree_at
+from .tree import Tree, reached_by, tree_at
 
 _Result = TypeVar("_Result")
 
@@ -72,7 +71,7 @@ class Notary:
 
     def _proof(self, head: Commit, tree: Tree, history: History, entry: Entry, time: int) -> Proof:
         ledger, payload = self._ledger, entry.content.payload
-        commit, reached = ledger.commit(entry.commit), self._cache.reached(entry.commit)
+        commit, reached = ledger.commit(entry.commit), reached_by(self._cache, entry.commit)
         leaves = Leaves(commit, reached.seed or "", ledger.catalog.namespace, ledger.commit)
         hashed = leaf_hash(canonical_json(leaf := leaves.leaf(entry)))
         index = tree.index_of(hashed, reached.size - commit.entry_count, reached.size)

@@ -151,3 +151,20 @@ def test_the_explorers_index_outlasts_its_server(cached, tmp_path):
         assert search(restarted, "eve") == (1, 0)
         restarted.pin_object(person("eva", "Eve"))
         assert search(restarted, "eve") == (2, 1)
+
+
+def test_a_snapshot_reads_the_copy_and_goes_on_without_it(cached, tmp_path, monkeypatch):
+    monkeypatch.setattr(entries, "_ENTRIES_PER_PAGE", 2)
+    cached.pin_graph([organization(), *map(person, PEOPLE)])
+    cached.pin_graph([person(id, "Renamed") for id in PEOPLE])
+    with new_store(backend=cached._backend) as plain:
+        expected = list(plain.snapshot("Person", known_at=1))
+    with monkeypatch.context() as patch:
+        patch.setattr(cached._backend.ledger, "scan", refuse)
+        assert list(cached.snapshot("Person", known_at=1)) == expected
+
+    begun = cached._read_model.scan(ledger_of(cached), "", None)
+    first = next(begun)
+    next(tmp_path.glob("read-model/*/entries.sqlite")).write_bytes(b"gone" * 9_999)
+    assert [first, *begun] == list(ledger_of(cached).scan())
+    assert list(tmp_path.glob("read-model/*/")) == []

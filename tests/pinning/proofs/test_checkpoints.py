@@ -178,8 +178,7 @@ def test_a_damaged_ledger_is_not_signed():
 
 @pytest.fixture
 def small_tiles(monkeypatch):
-    for module in "pinning.proofs.tree", "adapters.read_model.tree":
-        monkeypatch.setattr(f"ontopin.{module}.TILE", 4)
+    monkeypatch.setattr("ontopin.pinning.proofs.tree.TILE", 4)
 
 
 def test_the_cache_is_kept_and_only_new_commits_are_read(small_tiles, monkeypatch):
@@ -201,11 +200,11 @@ def test_the_cache_is_kept_and_only_new_commits_are_read(small_tiles, monkeypatc
 @pytest.mark.parametrize(
     "damage",
     [
-        "UPDATE tiles SET data = zeroblob(length(data))",
-        "UPDATE roots SET data = zeroblob(length(data))",
-        "UPDATE commits SET data = 'x'",
-        "DELETE FROM roots",
-        "DELETE FROM commits WHERE number = 1",
+        "UPDATE tree SET data = zeroblob(length(data)) WHERE name LIKE 'tile%'",
+        "UPDATE tree SET data = zeroblob(length(data)) WHERE name LIKE 'root%'",
+        "UPDATE tree SET data = 'x' WHERE name LIKE 'commit%'",
+        "DELETE FROM tree WHERE name LIKE 'root%'",
+        "DELETE FROM tree WHERE name = 'commit 1'",
         None,
     ],
 )
