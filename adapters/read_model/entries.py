@@ -112,8 +112,7 @@ class Entries:
 
     def _take_in(self, ledger: Ledger, cursor: Cursor, after: int) -> None:
         db, last = self._db, cursor.number
-        commits = list(cursor.commits(ledger, after))
-        missing = self._not_offered(commits)
+        missing = list(self._not_offered(cursor.commits(ledger, after)))
         self._fetch(ledger, {commit.commit: commit.entry_count for commit in missing})
         db.execute("DELETE FROM offers WHERE number <= ?", [last])
         db.execute(
@@ -121,8 +120,8 @@ class Entries:
             WHERE number > ? AND number <= ? ORDER BY key""",
             [after, last],
         )
-        has_marks = any(commit.mark_count for commit in commits)
-        marks = [m for m in ledger.erasures(after) if m.commit <= last] if has_marks else []
+        marked = [commit.commit for commit in missing if commit.mark_count]  # No offer erases.
+        marks = [m for m in ledger.erasures(marked[0] - 1) if m.commit <= last] if marked else []
         erased = ErasedText(marks)
         query = "SELECT id, cells FROM keys CROSS JOIN entries USING (id) WHERE keys.key = ?"
         for key in erased.identity_hashes:

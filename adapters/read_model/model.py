@@ -13,6 +13,7 @@ from uuid import uuid4
 from ...ontology.errors import BackendError
 from ...pinning.ledger.canonical import sha256
 from ...pinning.ledger.entries import History
+from ...pinning.ledger.erased_text import ErasedText
 from ...pinning.ports.backend import CommitRows
 from ...pinning.ports.index import Filing
 from ...pinning.read.ledger import Ledger
@@ -51,7 +52,7 @@ class ReadModel:
         """Keep a commit that is about to be stored. If that fails, a reader fetches it."""
         # A commit's hash does not tell whether it has its text, so an offer must have all of it.
         is_whole = not any(entry.content.payload.is_erased for entry in rows.entries)
-        if is_whole and len(rows.entries) >= _FEWEST_OFFERED:
+        if is_whole and len(rows.entries) >= _FEWEST_OFFERED and not ErasedText(rows.marks):
             with suppress(*FAILURES):
                 cursor = self._home.cursor(_BRIEF_SECONDS, moves=False)
                 with _entries(cursor, _BRIEF_SECONDS) as entries:
