@@ -48,6 +48,11 @@ def stored_keys(ledger: Ledger) -> dict[str, MatchKeys]:
     return found
 
 
+def feeds_ever_matched(ledger: Ledger) -> set[str]:
+    """Those that have had ids of their own, even if they were withdrawn since."""
+    return {feed for feed, _ in matching_marks(ledger)}
+
+
 def read_keys(
     wanted: Iterable[tuple[str | None, Sequence[str]]], catalog: Catalog
 ) -> dict[str, tuple[str, ...]]:

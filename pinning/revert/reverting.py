@@ -10,7 +10,7 @@ from itertools import islice
 from ...ontology.catalog import Catalog
 from ...ontology.errors import RefusedError, fault_of
 from ..checks.objections import Objection
-from ..feeds.extracts import feed_key, is_of_format_2, matching_marks
+from ..feeds.extracts import feed_key, is_of_format_2
 from ..feeds.folding import Folder
 from ..feeds.format_2 import cannot_be_exact, feeds_of
 from ..feeds.rewrites import key_of
@@ -22,6 +22,7 @@ from ..ledger.erasures import erased_retraction
 from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.marks import CORRECTION, EXTRACT, FEED, MATCH, MATCHING, PREFERENCE, Mark
 from ..ledger.timeline import Timeline, is_retracted, moved_to
+from ..matching.keys import feeds_ever_matched
 from ..matching.moves import Moves, moves_since, read_match
 from ..matching.refolding import Rematching
 from ..pins.element import Catalogs, ElementPlan
@@ -129,14 +130,14 @@ class Revert(Rematching):
             self._refuse_if_matched_since()
         self._moved_since = [
             moves_since(self._earlier, self._members, feed, moves.matches)
-            for feed in self._extracts.keys() & dict(matching_marks(self._ledger))
+            for feed in self._extracts.keys() & feeds_ever_matched(self._ledger)
             if any(mark.value for mark in self.opening_marks)
         ]
 
     def _refuse_if_matched_since(self) -> None:
         """A row that has moved took along what the migration made of it."""
         after = Folder(self._ledger, self._commits[-1].commit)
-        for feed in sorted(dict(matching_marks(self._ledger))):
+        for feed in sorted(feeds_ever_matched(self._ledger)):
             for match in moves_since(after, self._members, feed, ()).matches.values():
                 problem = f"the row {match.own.object_id} has since been matched otherwise."
                 hint = "Revert the run that matched it first."
