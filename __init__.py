@@ -43,7 +43,8 @@ if TYPE_CHECKING:
     from .adapters.api import repair
     from .adapters.sparql.named import NamedQuery
     from .pinning.bundles.bundles import ExportResult
-    from .pinning.bundles.importing import ImportConflict, ImportResult
+    from .pinning.bundles.importing import ImportResult
+    from .pinning.bundles.merge_plans import ImportConflict
     from .pinning.checks.validating import Violation
     from .pinning.erasure.erasing import EraseResult
     from .pinning.feeds.reports import Conflict, FeedSummary, OtherValue
@@ -130,7 +131,7 @@ _LATE_NAMES = {
     "OtherValue": ".pinning.feeds.reports",
     "EraseResult": ".pinning.erasure.erasing",
     "ExportResult": ".pinning.bundles.bundles",
-    "ImportConflict": ".pinning.bundles.importing",
+    "ImportConflict": ".pinning.bundles.merge_plans",
     "ImportResult": ".pinning.bundles.importing",
     "NamedQuery": ".adapters.sparql.named",
     "Proof": ".pinning.proofs.documents",
