@@ -21,6 +21,8 @@ def read_instant(value: object, zone: tzinfo | None = None) -> datetime:
     if isinstance(value, str):
         return _parse(value, zone)[0]
     if isinstance(value, datetime):
+        if value != value:  # pandas' NaT is a datetime that equals nothing.
+            raise _not_a_time(value)
         return _in_utc(value, zone)
     if isinstance(value, date):
         return datetime(value.year, value.month, value.day, tzinfo=UTC)

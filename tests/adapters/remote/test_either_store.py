@@ -158,9 +158,8 @@ def test_errors_are_the_same(serve, fail):
 
 
 def test_record_that_holds_itself_or_no_time_is_refused(store):
-    with pytest.raises(
-        ontopin.RefusedError, match=r'record 1: Person "name"(.|\n)*record 2: valid_from'
-    ):
+    faults = r'record 1: Person "name"(.|\n)*record 2: valid_from: .* is not a date or time'
+    with pytest.raises(ontopin.RefusedError, match=faults):
         store.pin_graph([circular(), person("lee", valid_from=pd.NaT)])
 
 
