@@ -56,12 +56,16 @@ def seconds_for(web: httpx.Client, path: str, wanted: str) -> float:
     return seconds
 
 
-def measure(store: ontopin.PinStore, web: httpx.Client, size: int) -> bool:
+def wait_for_caches(web: httpx.Client, name: str) -> None:
     start = time.perf_counter()
-    while STILL_WORKING in web.get("/").raise_for_status().text:
+    while STILL_WORKING in (text := web.get("/").raise_for_status().text):
         pass
-    print(f"{'index and validate, in the background':<40}{time.perf_counter() - start:9.1f} s")
+    if "The store conforms" not in text:
+        sys.exit("The first page does not say that the store conforms.")
+    print(f"{name:<40}{time.perf_counter() - start:9.1f} s", flush=True)
 
+
+def measure(store: ontopin.PinStore, web: httpx.Client, size: int) -> bool:
     person, hub = (store.get(name).identity_hash for name in ("Person/p7", "Organization/hub"))
     last = size // 2 - 1
     pages = {
@@ -69,6 +73,10 @@ def measure(store: ontopin.PinStore, web: httpx.Client, size: int) -> bool:
         "the first page": ("/", "The store conforms"),
         "a search that fits half": ("/explore/elements?q=muller", "Person 49 Müller"),
         "a search that fits one": (f"/explore/elements?q={last}+muller", f"Person {last} Müller"),
+        "a search by a participant's name": (
+            f"/explore/elements?type=Employment&q={last}+muller",
+            f"p{last} · hub",
+        ),
         "a hub": (f"/explore/elements/{hub}", f"{size // 2:,} as employer"),
         "a hub's referrers": (f"/explore/elements/{hub}/referrers", f"{size // 2:,} at this"),
     }
@@ -86,6 +94,9 @@ def main(size: int) -> None:
         try:
             with project.open() as store, client_of(store) as web:
                 print(f"{store.pin_graph(records(size)).created:,} elements", flush=True)
+                wait_for_caches(web, "index and validate, in the background")
+            with project.open() as store, client_of(store) as web:
+                wait_for_caches(web, "the same, after a restart")
                 if not measure(store, web, size):
                     sys.exit(f"A page took over {MOST_TIMES_AN_ELEMENT} times an element's.")
         finally:

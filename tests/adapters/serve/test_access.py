@@ -78,6 +78,11 @@ def test_every_route_but_health_refuses_a_missing_wrong_or_revoked_token(locked,
         assert let_in == {"GET /health"}
 
 
+def test_description_of_the_api_says_that_it_needs_a_token(api):
+    described = api.get("/openapi.json", headers=bearer(TOKEN)).json()
+    assert described["security"] == [{"token": []}]
+
+
 @pytest.mark.parametrize("limit", [{"read_only": True}, {"feeds": ["hr"]}], ids=str)
 def test_every_route_and_verb_that_writes_refuses_a_limited_token(locked, api, tokens, limit):
     headers = bearer(tokens.add("limited", **limit))
