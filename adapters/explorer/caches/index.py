@@ -16,6 +16,10 @@ from .words import plain
 MOST_COUNTED = 1_000
 """A list is counted only this far past the start of its page."""
 
+_MOST_RELATORS_LISTED = 2_000
+_BINDINGS = "FROM beliefs p CROSS JOIN ties t ON t.target = p.key WHERE t.role IS NOT NULL"
+"""SQL in which each row `t` binds a participant, and `p` is a belief about that participant."""
+
 _Condition: TypeAlias = Callable[[str], str]
 """Given a table's alias, returns an SQL condition on its row."""
 
@@ -24,6 +28,18 @@ class SearchHit(NamedTuple):
     identity_hash: str
     tie: str | None = None
     """The role or property by which this element refers to the one that was asked about."""
+
+
+class _Word(NamedTuple):
+    parameter: str
+    text: str
+    relators: list[str]
+    """Those that ever bound a participant with the word in a name, so that only they need a
+    lookup. For a common word, the list is incomplete."""
+
+    @property
+    def is_common(self) -> bool:
+        return len(self.relators) > _MOST_RELATORS_LISTED
 
 
 class Census(NamedTuple):
@@ -55,35 +71,41 @@ class SearchIndex:
 
         Those whose own names have all the words come first. After that, the order is by name.
         """
-        given = {f"word{n}": plain(word) for n, word in enumerate(words)}
-        has_relators = bool(self._indexed.roles)
-
-        def has(row: str, word: str, when: _Condition) -> str:
-            in_text = f"instr({row}.text, :{word})"
-            return (
-                f"({in_text} OR {_binds_one_named(row, word, when)})" if has_relators else in_text
-            )
+        sought = sorted(map(self._sought, words, range(len(words))), key=lambda w: w.is_common)
+        given = self._ways_into(class_iri)
+        for word in sought:
+            given |= {
+                word.parameter: word.text,
+                f"{word.parameter}_relators": listed(word.relators),
+            }
 
         def fits(row: str, when: _Condition) -> str:
-            conditions = [when(row), *(has(row, word, when) for word in given)]
+            conditions = [when(row), *(_has_word(row, word, when) for word in sought)]
             return " AND ".join([*conditions, _is_in_class(row, when)] if class_iri else conditions)
 
         if elsewhen:
-            # A row that holds now can match elsewhen only through a participant, a role or a
-            # situation. Ruling out the others first saves a lookup for each.
+            # A row that holds now can match elsewhen only through a participant's other name, a
+            # role or a situation. Ruling out the others first saves a lookup for each.
             is_candidate = f"NOT {_holds('b')}"
-            is_candidate += "".join(f" OR NOT instr(b.text, :{word})" for word in given)
+            for word in filter(lambda word: word.relators, sought):
+                is_other_name = f"instr(p.names, :{word.parameter}) AND NOT {_holds('p')}"
+                is_candidate += f" OR b.key IN (SELECT t.key {_BINDINGS} AND {is_other_name})"
             if class_iri:
                 is_candidate += " OR b.types IN (SELECT value FROM json_each(:able))"
                 is_candidate += " OR b.key IN (SELECT endurant FROM stands)"
-            sql = f"""SELECT key FROM beliefs b WHERE {fits("b", _is_known)} AND ({is_candidate})
+            sql = f"""SELECT key FROM beliefs b WHERE ({is_candidate}) AND {fits("b", _is_known)}
                 AND NOT EXISTS (SELECT 1 FROM beliefs c WHERE c.key = b.key AND {fits("c", _holds)})
                 GROUP BY +key ORDER BY {_shown_name("b")}, key"""
-        else:
-            is_named = " AND ".join(f"instr(names, :{word})" for word in given)
-            order = f"NOT ({is_named}), sort, key" if given else "sort, key"
-            sql = f"SELECT key FROM beliefs b WHERE {fits('b', _holds)} ORDER BY {order}"
-        return self._matches(sql, offset, **given, **self._ways_into(class_iri))
+            return self._matches(sql, offset, **given)
+
+        # Two queries in the table's own order can stop early, where one that sorts could not.
+        is_named = " AND ".join(f"instr(names, :{word.parameter})" for word in sought) or "TRUE"
+        hits: list[SearchHit] = []
+        for rank in is_named, f"NOT ({is_named})":
+            sql = f"""SELECT key FROM beliefs b WHERE {rank} AND {fits("b", _holds)}
+                ORDER BY sort, key LIMIT {offset + MOST_COUNTED + 1 - len(hits):d}"""
+            hits += (SearchHit(key) for (key,) in self._rows(sql, **given))
+        return hits[offset:]
 
     def referrers(self, key: str, offset: int = 0, *, elsewhen: bool = False) -> list[SearchHit]:
         """The elements that bind or link to an element, by role or property and then by name."""
@@ -152,6 +174,12 @@ class SearchIndex:
         sql = "SELECT DISTINCT feed FROM commits WHERE feed > '' ORDER BY 1"
         return [feed for (feed,) in self._rows(sql)]
 
+    def _sought(self, typed: str, position: int) -> _Word:
+        sql = f"""SELECT DISTINCT t.key {_BINDINGS} AND instr(p.names, :word)
+            LIMIT {_MOST_RELATORS_LISTED + 1}"""
+        found = self._rows(sql, word=plain(typed)) if self._indexed.roles else []
+        return _Word(f"word{position}", plain(typed), [key for (key,) in found])
+
     def _ways_into(self, class_iri: str) -> dict[str, str]:
         """The parameters of `_is_in_class`."""
         own: list[int] = []
@@ -216,11 +244,17 @@ def _shown_name(row: str) -> str:
         ORDER BY {_holds("l")} DESC, min(l.known_to, :known + 1) DESC, l.valid_from DESC LIMIT 1)"""
 
 
-def _binds_one_named(row: str, word: str, when: _Condition) -> str:
-    """SQL: a participant has the word in its name. No name is copied to the relator's row, so
-    none can stay there after it was changed or erased."""
-    return f"""+{row}.key IN (SELECT t.key FROM beliefs p CROSS JOIN ties t ON t.target = p.key
-        WHERE instr(p.names, :{word}) AND {when("p")} AND t.role IS NOT NULL AND {when("t")})"""
+def _has_word(row: str, word: _Word, when: _Condition) -> str:
+    """SQL: the word is in the row's text, or in a participant's name. No name is copied to the
+    relator's row, so none can stay there after it was changed or erased."""
+    in_text = f"instr({row}.text, :{word.parameter})"
+    if not word.relators:
+        return in_text
+    is_listed = f"+{row}.key IN (SELECT value FROM json_each(:{word.parameter}_relators))"
+    return f"""({in_text} OR {"TRUE" if word.is_common else is_listed} AND EXISTS (
+        SELECT 1 FROM ties t INDEXED BY ties_by_key CROSS JOIN beliefs p ON p.key = t.target
+        WHERE (t.key, t.n) = ({row}.key, {row}.n) AND t.role IS NOT NULL
+        AND instr(p.names, :{word.parameter}) AND {when("p")}))"""
 
 
 def _is_in_class(row: str, when: _Condition) -> str:

@@ -1,13 +1,15 @@
 """The explorer's index agrees with the store at every point, however it was filled."""
 
 import hypothesis
+import pytest
 from hypothesis import strategies
 
 import ontopin
 from ontopin.adapters.api import ledger_of, read_model_of
+from ontopin.adapters.explorer.caches import index as index_module
 from ontopin.adapters.explorer.caches.index import SearchIndex
 from ontopin.adapters.explorer.caches.indexing import Indexer
-from support import Clock, catalog_from, employment, organization, person, staff_catalog
+from support import Clock, catalog_from, employment, organization, person, report, staff_catalog
 from support.serving import DANA
 
 YEARS = ["2020-01-01", "2021-01-01", "2022-01-01", "2023-01-01"]
@@ -33,7 +35,7 @@ def test_counts_lists_and_referrers_are_those_of_a_snapshot(steps):
         index_at(kept_up, store, None, 0)
         dates = dict(zip(("valid_from", "valid_to"), bounds, strict=False))
         if verb == "rename":
-            store.pin_object(person(name=f"Dana {number}", **dates))
+            store.pin_object(person(name=f"Dana née{number}", **dates))
         elif verb == "employ":
             store.pin_object(employment(id="job", salary=str(number + 1), **dates))
         else:
@@ -51,6 +53,30 @@ def test_counts_lists_and_referrers_are_those_of_a_snapshot(steps):
                     assert len(index.search(iri, [], elsewhen=True)) <= 1 - len(keys)
                     assert index.census().by_class[iri] == len(keys)
                 assert [match.identity_hash for match in index.referrers(DANA)] == keys
+
+                (dana,) = store.snapshot("Person", valid_at=valid_at, known_at=commit.commit)
+                for word in map(str, range(len(steps))):
+                    named = [DANA, *keys] if word in dana.properties["name"] else []
+                    assert [hit.identity_hash for hit in index.search("", [f"née{word}"])] == named
+
+
+@pytest.mark.parametrize("most_listed", [1, 100])
+def test_names_come_before_relators_on_every_page_however_common_the_word(most_listed, monkeypatch):
+    monkeypatch.setattr(index_module, "_MOST_RELATORS_LISTED", most_listed)
+    store = ontopin.PinStore(staff_catalog())
+    people = [person(f"p{n}", f"Zoe {name}") for n, name in enumerate(["Ek", "Ek", "Ek", "Li"])]
+    jobs = [employment(f"p{n}") for n in range(4)]
+    store.pin_graph([organization(), *people, *jobs, report(owner="p0")])
+    store.pin_object(person("p2", "Zoe Wu"))
+    index = index_at(Indexer(ledger_of(store), read_model_of(store)), store, None, 2)
+
+    def types(*arguments, **options):
+        hits = index.search("", *arguments, **options)
+        return [store.get(hit.identity_hash).object_type for hit in hits]
+
+    for offset in range(6):
+        assert types(["ek", "zoe"], offset) == (["person"] * 2 + ["employment"] * 2)[offset:]
+    assert types(["ek", "zoe"], elsewhen=True) == ["employment", "person"]
 
 
 def test_index_follows_a_store_on_either_backend(store):
