@@ -1,7 +1,7 @@
 """The read model's folder, which may be deleted at any time, and which processes share.
 
     cursor.sqlite                   a commit's number and hash, and the name of HISTORY
-    verdict                         whether the model of the files is in force at that commit
+    verdict                         whether the files' model is in force, for one head and model
     HISTORY/entries.sqlite          the copy of the entries
     HISTORY/members.sqlite          the index of feeds' members
     HISTORY/tree.sqlite             the Merkle tree's hashes

@@ -58,7 +58,8 @@ class SqliteMembers(Cache):
     def contested(self) -> Iterator[str]:
         query = """SELECT element FROM statements GROUP BY element HAVING min(feed) < max(feed)
                    UNION SELECT element FROM corrected"""
-        return (element.hex() for (element,) in self._rows(query))
+        # All are read at once, so that no sync waits for the file while they are folded.
+        return map(bytes.hex, [element for (element,) in self._rows(query)])
 
     def homes(self, own_keys: Collection[str]) -> dict[str, Name]:
         rows = self._among("SELECT own, name FROM statements WHERE own IN ({})", own_keys)
