@@ -153,8 +153,7 @@ def _of_a_cluster(endpoint: Endpoint, reply: _Reply, message: str) -> BackendErr
     if reply.exception == "ReplicatedEntryTooLargeException":
         return TooLargeError(
             f"ArcadeDB at {endpoint.url} cannot replicate a transaction this large.",
-            hint="Raise arcadedb.ha.appendBufferSize and arcadedb.ha.writeBufferSize on every "
-            "node, or store less of one element at once.",
+            hint="Store less of one element at once. No setting raises the limit of 64 MiB.",
             code="too-large-to-replicate",
         )
     if reply.exception == "ServerIsNotTheLeaderException":

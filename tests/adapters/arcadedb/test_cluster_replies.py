@@ -99,7 +99,7 @@ def test_a_quote_that_cannot_be_read_leaves_the_outcome_unknown():
 
 
 def test_an_entry_too_large_to_replicate_says_what_to_change():
-    assert "appendBufferSize" in str(read(500, body("ReplicatedEntryTooLargeException")))
+    assert "64 MiB" in str(read(500, body("ReplicatedEntryTooLargeException")))
 
 
 def sends(errors, **options):
