@@ -8,7 +8,7 @@ from fastapi import APIRouter, Path, Query
 from fastapi.responses import HTMLResponse
 
 from ...ontology.instants import to_micros
-from ...pinning.ledger.commits import Commit
+from ...pinning.ledger.commits import Commit, is_merge
 from ...pinning.ledger.entries import Entry, History
 from ...pinning.ledger.identity import version_named
 from ...pinning.ledger.marks import ERASED, Mark
@@ -28,6 +28,8 @@ router = APIRouter()
 PAGE_RUNS = 50
 _NEWER_SHOWN = 5
 _PAGE_ELEMENTS, _INTERVALS_SHOWN = 50, 10
+_MOST_READ_WHOLE = 2_000
+"""A sync is one commit however large it is, and reading all of that would take seconds."""
 
 
 class _ChangedInterval(NamedTuple):
@@ -101,15 +103,14 @@ def commit(
 ) -> HTMLResponse:
     ledger = at.ledger
     found = ledger.commit(number)
-    run, namespace = run_around(ledger, number), ledger.catalog.namespace
+    run = run_around(ledger, number)
     logs = islice(logged(ledger, run.first.commit - 1), run.last.commit - run.first.commit + 1)
     log = [each for each in logs if each.run == found.run]
-    entries = sorted(ledger.entries(found), key=lambda e: (sort_key(label_of(e, namespace)), e.key))
-    keys = list(dict.fromkeys(entry.identity_hash for entry in entries))
+    keys = _elements_in(at, found)
     shown = keys[offset : offset + _PAGE_ELEMENTS]
     histories = ledger.histories(shown)
     changed = [_changed(at, found, histories[key]) for key in shown]
-    erasures = [mark for mark in ledger.marks_in([found]) if mark.topic.startswith(ERASED)]
+    erasures = _erasures_in(at, found)
     changes = (c for element in changed for each in element.intervals for c in each.changes)
     return at.page(
         "commit.html",
@@ -126,6 +127,23 @@ def commit(
         offset=offset,
         page_size=_PAGE_ELEMENTS,
     )
+
+
+def _elements_in(at: Standpoint, commit: Commit) -> list[str]:
+    """Their identity hashes, by name."""
+    if commit.entry_count > _MOST_READ_WHOLE and at.index:
+        return at.index.changed_in(commit.commit)
+    namespace = at.catalog.namespace
+    entries = sorted(
+        at.ledger.entries(commit), key=lambda e: (sort_key(label_of(e, namespace)), e.key)
+    )
+    return list(dict.fromkeys(entry.identity_hash for entry in entries))
+
+
+def _erasures_in(at: Standpoint, commit: Commit) -> list[Mark]:
+    if commit.extract and not is_merge(commit):
+        return []  # A sync erases nothing, and has a mark for each row.
+    return [mark for mark in at.ledger.marks_in([commit]) if mark.topic.startswith(ERASED)]
 
 
 def _changed(at: Standpoint, commit: Commit, history: History) -> _ChangedElement:

@@ -167,6 +167,11 @@ class SearchIndex:
             ORDER BY number {"ASC" if newer else "DESC"} LIMIT :most"""
         return [n for (n,) in self._rows(sql, agent=agent, feed=feed, start=start, most=most)]
 
+    def changed_in(self, commit: int) -> list[str]:
+        """The elements of which a commit changed what is believed, sorted by name."""
+        sql = "SELECT key FROM beliefs WHERE :commit IN (known_from, known_to) ORDER BY sort, key"
+        return list(dict.fromkeys(key for (key,) in self._rows(sql, commit=commit)))
+
     def agents(self) -> list[str]:
         return [agent for (agent,) in self._rows("SELECT DISTINCT agent FROM commits ORDER BY 1")]
 

@@ -1,12 +1,14 @@
 """Sources, feeds, runs, lineage and the plane, in real Chromium, on one untidy store."""
 
 from itertools import combinations
+from threading import Event
 
 import pytest
 from playwright.sync_api import expect
 
 import ontopin
-from ontopin.adapters.explorer import feed_pages, traces
+from ontopin.adapters.explorer import commit_pages, feed_pages, pages, traces
+from ontopin.adapters.explorer.caches import feeds
 from ontopin.adapters.memory.backend import MemoryBackend
 from support import Clock, catalog_from, employment, organization, person
 from support.serving import url_of
@@ -227,6 +229,20 @@ def test_the_pages_of_feeds_follow_both_times(page, visit):
         assert [row.split()[0] for row in rows(page, "unmatched")] == ids
 
 
+def test_the_page_of_feeds_does_not_wait_for_the_conflicts(page, url, monkeypatch):
+    may_go_on, work = Event(), feeds.conflicts_during
+    monkeypatch.setattr(feeds, "conflicts_during", lambda *given: may_go_on.wait() and work(*given))
+    monkeypatch.setattr(pages, "PATIENCE_SECONDS", 0.01)
+    try:
+        page.goto(f"{url}/explore/feeds?known_at=11")
+        expect(page.locator("#conflicts")).to_contain_text("being worked out for commit 11")
+        assert len(rows(page, "preferences")) == 2
+    finally:
+        may_go_on.set()
+    settle(page)
+    expect(page.locator("#conflicts")).to_contain_text("Kim Lee-Park")
+
+
 def test_long_lists_are_paged(page, visit, monkeypatch):
     for size in "_FIRST_ELEMENTS", "_PAGE_ELEMENTS", "_PAGE_EXTRACTS":
         monkeypatch.setattr(feed_pages, size, 1)
@@ -257,6 +273,18 @@ def test_the_commits_of_a_run_are_one_item(page, visit):
     follow(page, "v1")
     expect(page.locator("#values h2")).to_have_text("Values v1")
     expect(page.locator("#plane a[href$='known_at=1']")).to_have_count(0)
+
+
+def test_a_commit_too_large_to_read_whole_has_the_same_page(page, visit, monkeypatch):
+    def tables(number):
+        visit(f"/explore/commits/{number}")
+        return sorted(rows(page, "changes")), rows(page, "erasures")
+
+    visit("/explore/commits")  # Waits for the index.
+    whole = [tables(4), tables(15)]
+    monkeypatch.setattr(commit_pages, "_MOST_READ_WHOLE", 0)
+    assert [tables(4), tables(15)] == whole
+    assert [(len(changes), len(erasures)) for changes, erasures in whole] == [(4, 0), (2, 3)]
 
 
 def test_lineage_finds_a_distant_stale_source_or_says_that_it_stopped(page, visit, monkeypatch):
