@@ -21,6 +21,7 @@ from ...pinning.ledger.identity import Binding
 from ...pinning.ledger.timeline import Timeline
 from ...pinning.read.ledger import Ledger
 from ..spools.scratch import ANY_OF, listed, named
+from . import sheets
 from .database import Database
 from .home import Cursor
 
@@ -33,6 +34,7 @@ CREATE TABLE IF NOT EXISTS keys (key TEXT, id INT, object_type TEXT, PRIMARY KEY
     WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS offers (number INTEGER PRIMARY KEY, commit_hash TEXT);
 CREATE TABLE IF NOT EXISTS erasures (number INTEGER PRIMARY KEY);
+CREATE TABLE IF NOT EXISTS sheets (number INT, name TEXT, cells BLOB, PRIMARY KEY (number, name));
 """
 _ROWS = """SELECT keys.key, cells FROM keys CROSS JOIN entries USING (id)
     WHERE number <= ? AND keys.key {} ORDER BY keys.key"""
@@ -54,9 +56,10 @@ class Entries:
         db = self._db
         with db.writing():
             if db.reached < commit.commit:
-                db.execute("DELETE FROM entries WHERE number = ?", [commit.commit])
+                self._forget("= ?", commit.commit)
                 db.execute("REPLACE INTO offers VALUES (?, ?)", [commit.commit, commit.commit_hash])
                 self._insert(entries)
+                sheets.store(db, commit.commit, entries)
 
     def catch_up(self, ledger: Ledger, cursor: Cursor) -> None:
         cursor.bring_up(self._db, ledger, partial(self._take_in, ledger, cursor))
@@ -65,7 +68,7 @@ class Entries:
         db = self._db
         with db.writing():
             self.catch_up(ledger, cursor)
-            db.execute("DELETE FROM entries WHERE number > ?", [db.reached])
+            self._forget("> ?", db.reached)
             db.execute("DELETE FROM offers")
             db.holds_erased_text = True
 
@@ -106,6 +109,18 @@ class Entries:
         # The last one may have been cut short.
         return page and page[:-1] + self.histories([page[-1][0].identity_hash], by_commit)
 
+    def sheets_of(self, number: int) -> list[sheets.Sheet]:
+        return sheets.read(self._db, number) or sheets.made_of(self.of_commit(number))
+
+    def of_commit(self, number: int) -> list[Entry]:
+        """Without `superseded_at`."""
+        rows = self._db.execute("SELECT key, cells FROM entries WHERE number = ?", [number])
+        return [_entry(key, cells) for key, cells in rows.fetchall()]
+
+    def _forget(self, numbers: str, parameter: object) -> None:
+        for table in "entries", "sheets":
+            self._db.execute(f"DELETE FROM {table} WHERE number {numbers}", [parameter])
+
     def _not_offered(self, commits: Iterable[Commit]) -> Iterator[Commit]:
         offers = dict[int, str](self._db.execute("SELECT * FROM offers"))
         return (commit for commit in commits if offers.get(commit.commit) != commit.commit_hash)
@@ -128,22 +143,24 @@ class Entries:
             for id, cells in db.execute(query, [key]).fetchall():
                 (entry,) = erased.entries([_entry(key, cells)])
                 db.execute("UPDATE entries SET cells = ? WHERE id = ?", [_cells(entry), id])
+                db.execute("DELETE FROM sheets WHERE number = ?", [entry.commit])
         if erased:
             db.execute("INSERT INTO erasures VALUES (?)", [marks[-1].commit])
             db.holds_erased_text = True
 
     def _fetch(self, ledger: Ledger, entry_counts: dict[int, int]) -> None:
         """Copy these commits from the database: by one scan, if they are many and small."""
-        forget = f"DELETE FROM entries WHERE number {ANY_OF}", [listed(entry_counts)]
-        self._db.execute(*forget)
+        forget = partial(self._forget, ANY_OF, listed(entry_counts))
+        forget()
         wanted = sum(entry_counts.values())
         if len(entry_counts) > max(100, (self.size() + wanted) / _ENTRIES_PER_REQUEST):
             found = (e for e in chain.from_iterable(ledger.scan()) if e.commit in entry_counts)
             if self._insert(found) == wanted:
                 return
-            self._db.execute(*forget)  # `entries` waits for what is missing, or says why it is.
+            forget()  # `entries` waits for what is missing, or says why it is.
         for number, count in entry_counts.items():
-            self._insert(ledger.entries(ledger.commit(number)) if count else ())
+            self._insert(entries := ledger.entries(ledger.commit(number)) if count else [])
+            sheets.store(self._db, number, entries)
 
     def _insert(self, entries: Iterable[Entry]) -> int:
         rows = ((e.commit, e.identity_hash, e.element.object_type, _cells(e)) for e in entries)

@@ -4,9 +4,11 @@ import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from filelock import FileLock, Timeout
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 class Scratch:
@@ -28,7 +30,7 @@ def _sweep(parent: Path) -> None:
     """Remove what processes that were killed have left behind."""
     for path in parent.glob("*/"):
         if path.is_dir():
-            with suppress(Timeout), _lock_of(path).acquire(blocking=False):
+            with suppress(TimeoutError), _lock_of(path).acquire(blocking=False):
                 _remove(path)
 
 
@@ -43,8 +45,14 @@ def clone(source: Path, names: list[str], target: Path) -> None:
         shutil.copyfile(source / name, target / name)
 
 
-def _lock_of(path: Path) -> FileLock:
-    return FileLock(path.with_suffix(".lock"), thread_local=False)
+def locked(file: Path) -> "BaseFileLock":
+    from filelock import FileLock  # It is slow to import, and a store in memory does not need it.
+
+    return FileLock(file, thread_local=False, poll_interval=0.01)
+
+
+def _lock_of(path: Path) -> "BaseFileLock":
+    return locked(path.with_suffix(".lock"))
 
 
 def _remove(path: Path) -> None:

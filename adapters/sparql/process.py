@@ -2,8 +2,9 @@
 
 import subprocess
 import sys
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from contextlib import contextmanager, suppress
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Event, Thread
@@ -13,11 +14,15 @@ from typing import IO, NamedTuple, cast
 import orjson
 
 from ...ontology.errors import BackendError
-from .folders import Scratch
-from .progress import OnProgress
-from .views import View
+from . import limits
 
 _WATCH_SECONDS = 0.05
+_MOST_UNANSWERED = 2
+_CHARACTERS_TO_MEMORY = 2**18
+_CHARACTERS_TO_DISK = 2**24
+# What a quad takes in a store in memory, beside its text.
+_BYTES_PER_QUAD = 250
+_MOST_SHARE_OF_MEMORY = 0.25
 
 
 class Patience(NamedTuple):
@@ -25,7 +30,7 @@ class Patience(NamedTuple):
 
     seconds: float
     cancel: Event | None = None
-    on_progress: OnProgress = None
+    on_progress: Callable[[float], object] | None = None
 
     @property
     def is_cancelled(self) -> bool:
@@ -39,19 +44,45 @@ class WorkerReply(NamedTuple):
     body: bytes = b""
 
 
-class Worker:
-    """A query process. It reads its own copy of a view, so eviction cannot disturb a query."""
+class Change(NamedTuple):
+    """N-Quads for a store to count out and in."""
 
-    def __init__(self, most_memory: int, most_result: int) -> None:
-        self.view: View | None = None
-        self._copy: Scratch | None = None
+    own_gone: str
+    own_new: str
+    shared_gone: str
+    shared_new: str
+
+
+class WorkerFailedError(Exception):
+    """The worker is of no more use."""
+
+    def __init__(self, reply: WorkerReply) -> None:
+        self.reply = reply
+
+
+class NoRoomError(Exception):
+    """A store in memory would leave the query too little."""
+
+
+class Worker:
+    """A query process. Its open stores form a stack, and each request is about the top one.
+
+    Only `ask` and `wait` wait for the process, so a failure may show at a later request.
+    """
+
+    def __init__(self) -> None:
+        self._room: list[float] = []
+        """For each open store, how many more bytes it may take."""
+        self._unsent: list[str] = []
+        self._unsent_size = self._unanswered = 0
         self._has_started = False
         self._stopped_for: str | None = None
         self._errors = TemporaryFile()  # noqa: SIM115
         script = Path(__file__).with_name("worker.py")
+        bounds = limits.MAX_MEMORY_BYTES, limits.MAX_RESULT_BYTES
         try:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", script, str(most_memory), str(most_result)],
+                [sys.executable, "-P", script, *map(str, bounds)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._errors,
@@ -66,13 +97,53 @@ class Worker:
     def is_alive(self) -> bool:
         return not self._stopped_for and self._process.poll() is None
 
-    def turn_to(self, view: View, scratch_folder: Path) -> Path:
-        if view != self.view or self._copy is None:
-            self._drop_copy()
-            self._copy = Scratch(scratch_folder)
-            view.copy_to(self._copy.path)
-            self.view = view
-        return self._copy.path
+    def open(self, folder: Path | None, *, is_read_only: bool = False) -> None:
+        """Without a folder, the store is a new one in memory."""
+        self._tell({"do": "open", "folder": folder and str(folder), "is_read_only": is_read_only})
+        self._room.append(inf if folder else limits.MAX_MEMORY_BYTES * _MOST_SHARE_OF_MEMORY)
+
+    def load(self, own: str) -> None:
+        """Add own lines to a store that has had no `change` yet."""
+        self._take_room(own)
+        self._unsent.append(own)
+        self._unsent_size += len(own)
+        is_on_disk = self._room[-1] == inf
+        if self._unsent_size > (_CHARACTERS_TO_DISK if is_on_disk else _CHARACTERS_TO_MEMORY):
+            self._send_unsent()
+
+    def change(self, change: Change) -> None:
+        # A store in memory never frees what is removed from it.
+        self._take_room(change.own_new + change.shared_new)
+        if any(change):
+            self._tell({"do": "change"}, *change)
+
+    def save(self, *, flushes: bool, compacts: bool) -> None:
+        self._tell({"do": "save", "flushes": flushes, "compacts": compacts})
+
+    def close_store(self) -> None:
+        self._tell({"do": "close"})
+        self._room.pop()
+
+    def wait(self) -> None:
+        self._send_unsent()
+        self._hear_all_but(0)
+
+    def ask(self, request: Mapping[str, object]) -> WorkerReply:
+        self.wait()
+        self._send({**request, "do": "ask"})
+        reply = self._reply()
+        if reply.kind == "damaged":
+            raise WorkerFailedError(reply)
+        return reply
+
+    @contextmanager
+    def stopped_on_failure(self) -> Generator[None]:
+        """For a block that writes to a folder, which may then be removed."""
+        try:
+            yield
+        except BaseException:
+            self.close()
+            raise
 
     @contextmanager
     def watched(self, patience: Patience) -> Generator[None]:
@@ -94,21 +165,6 @@ class Worker:
             done.set()
             watcher.join()
 
-    def ask(self, request: Mapping[str, object], folder: Path | None) -> WorkerReply:
-        """Without a folder, the query is asked of a new store in memory."""
-        # A ValueError is a reply that was cut short, or a pipe that another thread closed.
-        with suppress(BrokenPipeError, ValueError):
-            self._has_started = self._has_started or self._reply().kind == "ready"
-            self._requests.write(orjson.dumps({**request, "folder": folder and str(folder)}))
-            self._requests.write(b"\n")
-            self._requests.flush()
-            return self._reply()
-        last_error = self._last_error_line()
-        self.close()
-        if not (self._stopped_for or self._has_started) and last_error is not None:
-            raise _not_started(last_error or f"exit status {self._process.returncode}")
-        return WorkerReply(self._stopped_for or "memory")
-
     def close(self) -> None:
         self._process.kill()
         self._process.wait()
@@ -116,14 +172,58 @@ class Worker:
             self._requests.close()
         self._replies.close()
         self._errors.close()
-        self._drop_copy()
+
+    def _take_room(self, lines: str) -> None:
+        self._room[-1] -= len(lines) + lines.count("\n") * _BYTES_PER_QUAD
+        if self._room[-1] < 0:
+            raise NoRoomError
+
+    def _send_unsent(self) -> None:
+        text, self._unsent, self._unsent_size = "".join(self._unsent), [], 0
+        if text:
+            self._tell({"do": "load"}, text)
+
+    def _tell(self, request: Mapping[str, object], *texts: str) -> None:
+        if self._unsent:
+            self._send_unsent()
+        self._send(request, *texts)
+        self._unanswered += 1
+        self._hear_all_but(_MOST_UNANSWERED)
+
+    def _hear_all_but(self, count: int) -> None:
+        while self._unanswered > count:
+            self._unanswered -= 1
+            if (reply := self._reply()).kind != "done":
+                raise WorkerFailedError(reply)
+
+    def _send(self, request: Mapping[str, object], *texts: str) -> None:
+        bodies = [text.encode() for text in texts]
+        with self._talking():
+            self._requests.write(orjson.dumps({**request, "sizes": [*map(len, bodies)]}))
+            self._requests.writelines([b"\n", *bodies])
+            self._requests.flush()
 
     def _reply(self) -> WorkerReply:
-        kind, length = self._replies.readline().split()
-        body = self._replies.read(int(length))
-        if len(body) < int(length):
-            raise ValueError("the reply was cut short")
-        return WorkerReply(kind.decode(), body)
+        with self._talking():
+            kind, length = self._replies.readline().split()
+            body = self._replies.read(int(length))
+            if len(body) < int(length):
+                raise ValueError("the reply was cut short")
+        self._has_started = True
+        return self._reply() if kind == b"ready" else WorkerReply(kind.decode(), body)
+
+    @contextmanager
+    def _talking(self) -> Generator[None]:
+        try:
+            yield
+        except (BrokenPipeError, ValueError) as error:
+            # A ValueError is a reply that was cut short, or a pipe that another thread closed.
+            last_error = self._last_error_line()
+            self.close()
+            if not (self._stopped_for or self._has_started) and last_error is not None:
+                cause = last_error or f"exit status {self._process.returncode}"
+                raise _not_started(cause) from error
+            raise WorkerFailedError(WorkerReply(self._stopped_for or "memory")) from error
 
     def _last_error_line(self) -> str | None:
         """The last line of the worker's standard error, or `None` if it was closed on purpose."""
@@ -131,11 +231,6 @@ class Worker:
             self._errors.seek(0)
             return self._errors.read().decode(errors="replace").strip().rpartition("\n")[2]
         return None
-
-    def _drop_copy(self) -> None:
-        if self._copy:
-            self._copy.close()
-        self.view = self._copy = None
 
 
 def _not_started(cause: str) -> BackendError:

@@ -1,285 +1,221 @@
-"""Moves an RDF store from one point in both times to another, changing only what differs.
+"""The ledger as N-Quads, each with the valid times at which it holds.
 
 The default graph holds the state and the provenance. A version's graph holds what that version
-says. An element's graph repeats the triples that the element entails, so that a triple entailed by
-several elements is kept when one of them goes.
+says, and an element's graph what the element entails about others.
+
+Most lines are *own* lines: only one element or commit can give them. A *shared* line, such as a
+Role that a relator gives its participant, may come from any number, so a store must count them.
 """
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress, repeat
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple
 
 import pyoxigraph as ox
 
+from ...ontology.sparql.literals import computable
 from ...ontology.terms import Triple
-from ...ontology.vocabulary import GUFO, PIN, PREFIXES, PROV, RDF
+from ...ontology.vocabulary import PIN
 from ...pinning.ledger.batching import batches
 from ...pinning.ledger.entries import FUTURE, PAST, Entry, History
-from ...pinning.ledger.identity import identity_hash, version_named
-from ...pinning.ledger.timeline import believed, known_by
-from ...pinning.read.differences import in_batches
-from ...pinning.read.entailment import Entailment, StatedTriples
-from ...pinning.read.ledger import Point
-from ..files.records.rdf_text import lines_of, quads_in
-from ..read_model.reading import Reading
-from .loading import Loader, engine_lines, model_lines
-from .plain import PlainElements, lines_in
-from .progress import ElementCounter, OnProgress
+from ...pinning.ledger.timeline import known_by
+from ...pinning.read.entailment import Entailment
+from ...pinning.read.ledger import Ledger
+from ..files.records.rdf_text import lines_of
+from ..read_model.entries import Entries
+from ..read_model.sheets import Sheet
+from .plain import PlainElements
 from .prov import Provenance
 from .scope import Scope
+from .span import FIRST_DAY, Span
 
-ASKED_ABOUT = frozenset(
-    {GUFO.mediates, GUFO.standsIn}
-    | {PROV.Agent, PROV.wasAssociatedWith, PROV.qualifiedDelegation, PROV.agent}
-)
-"""A move asks the store itself about these terms, so its scope must have them."""
-
-_CUT = struct.Struct("<q32s")
-"""A cut: a valid time at which an element's triples may change, with its identity hash."""
-_IDLE_AGENTS = """
-    DELETE { ?agent prov:actedOnBehalfOf ?principal } WHERE {
-        ?agent prov:actedOnBehalfOf ?principal FILTER(STRSTARTS(STR(?agent), "%(agents)s"))
-        FILTER NOT EXISTS { ?agent prov:qualifiedDelegation/prov:agent ?principal }
-    } ;
-    DELETE { ?agent ?property ?value } WHERE {
-        ?agent a prov:Agent FILTER NOT EXISTS { ?user prov:wasAssociatedWith|prov:agent ?agent }
-        FILTER(STRSTARTS(STR(?agent), "%(agents)s")) ?agent ?property ?value
-    }"""
+CUT = struct.Struct("<q32s")
+"""A cut: a valid time at which an element's lines may change, with its identity hash."""
+_AT_ONCE = 1_000
 
 
-class Move:
-    """One move. It narrows `start` and `end` to the valid times for which the result is right."""
+class Block(NamedTuple):
+    start: int
+    end: int
+    is_shared: bool
+    lines: str
 
-    def __init__(
-        self,
-        reading: Reading,
-        folder: Path,
-        scope: Scope,
-        old: Point,
-        new: Point,
-        on_progress: OnProgress,
-    ) -> None:
-        self.start, self.end = PAST, FUTURE
-        self.elements = ElementCounter(on_progress)
-        self.store = ox.Store(folder)
-        self._ledger = ledger = reading.ledger
-        self._entries = reading.entries
-        self._scope = scope
-        self._has_provenance, self._has_graphs = scope.has_provenance, scope.has_graphs
-        self._old, self._new = old, new
-        self._entailment = Entailment(ledger, new.known)
+
+class Projected(NamedTuple):
+    steady: list[str]
+    """Own lines that hold throughout the span."""
+    blocks: list[Block]
+    """All the others. At one point, those are just the shared lines."""
+
+
+class Projection:
+    """What a scope holds over a span of valid time, as it was known at one commit."""
+
+    def __init__(self, ledger: Ledger, scope: Scope, span: Span, known: int) -> None:
+        head = ledger.head_at(known)
+        self.commit = head.commit if head else 0
+        self.scope, self.span, self.known = scope, span, known
+        self.start = span.next_asked(span.start)
+        """The first time at which a query is asked."""
+        self.cuts = bytearray()
+        self.earliest = FUTURE
+        """The first valid time that any version has named so far."""
+        self._ledger = ledger
+        self._entailment = Entailment(ledger, known)
         self._plain = PlainElements(ledger, scope)
         self._provenance = Provenance(ledger, scope)
-        self._loader = Loader(self.store)
-        self._folder = folder
-        self._new_cuts = bytearray()
+        self._has_versions = scope.has_provenance or scope.has_graphs
+        self._whole: tuple[int, dict[tuple[str, int], Entry]] = 0, {}
+        """The last commit whose sheets were not enough, with its entries."""
 
-    def close(self) -> None:
-        self._loader.close()
+    def of_model(self) -> Projected:
+        """The model's files, gUFO, and the terms that the provenance is written in."""
+        if not self.scope.has_model:
+            return Projected([], [])
+        ours = ox.parse(path=Path(__file__).with_name("provenance.ttl"))
+        lines = [f"{quad.triple} <{PIN.model}> .\n" for quad in ours]
+        return Projected([*lines, *engine_lines(self._ledger.catalog.triples(), PIN.model)], [])
 
-    def from_nothing(self, commit: int) -> None:
-        self._loader.add(model_lines(self._ledger.catalog))
-        self._move_commits(0, commit)
-        self._add_consequences(self._add_elements(self._ledger.scan() if commit else ()))
-        self._finish()
+    def of_commits(self, numbers: Iterable[int]) -> Iterator[Projected]:
+        provenance = self._provenance
+        for some in batches(numbers if self.scope.has_provenance else (), _AT_ONCE):
+            own = [self._text(provenance.of_commit(number)) for number in some]
+            agents = (triple for number in some for triple in provenance.agents_of_commit(number))
+            yield Projected(own, self._always_shared(agents))
 
-    def from_view(self, old_commit: int, new_commit: int, start: int, end: int) -> None:
-        """Move a store that is right for `old`, and for all valid times from `start` to `end`."""
-        self.start, self.end = start, end
-        touched = self._entries.touched_between(old_commit, new_commit)
-        if not start <= self._new.valid < end:
-            touched |= changed_with_time(self._folder, self._old.valid, self._new.valid)
-            self.start, self.end = PAST, FUTURE
-            for time, _ in _cuts_in(self._folder):
-                self._narrow_to(time)
-        self._move_commits(old_commit, new_commit)
-        stale: set[str] = set()
-        for batch in in_batches(self._ledger, touched):
-            stale |= self._stale([self._move_element(h) for h in batch if not self._move_plain(h)])
-        # Consequences are worked out last, once all that they depend on has moved.
-        self._loader.write()
-        for batch in in_batches(self._ledger, stale):
-            self._remove_consequences(batch)
-        for batch in in_batches(self._ledger, stale):
-            self._add_consequences([self._statements(history, self._new) for history in batch])
-        self._finish()
-        if new_commit < old_commit and self._has_provenance:
-            agents = f"{self._ledger.catalog.namespace}:agent:"
-            self.store.update(_IDLE_AGENTS % {"agents": agents}, prefixes=PREFIXES)
+    def of_source_ids(self, other_commit: int) -> Projected:
+        """The sources' own ids that elements have at this commit, and lack at the other."""
+        triples = self._provenance.source_ids(other_commit, self.commit)
+        return Projected([], self._always_shared(triples))
 
-    def _move_commits(self, old: int, new: int) -> None:
-        if self._has_provenance:
-            for number in range(min(old, new) + 1, max(old, new) + 1):
-                (self._add if old < new else self._remove)(self._provenance.of_commit(number))
-            gone, come = self._provenance.source_ids(old, new)
-            self._remove(gone)
-            self._add(come)
+    def of_elements(self, histories: Iterable[History]) -> Projected:
+        found = Projected([], [])
+        self._add_elements(found, histories)
+        return found
 
-    def _add_elements(self, histories: Iterable[History]) -> Iterator[StatedTriples | None]:
-        """Add all but their consequences, and give the statements of those that may have some."""
-        for history in histories:
-            if (lines := self._plain.lines_at(history, self._new)) is None:
-                yield self._move_element(history)[1]
-            else:
-                self._move_versions(history)
-                self._loader.add([lines])
+    def of_all_elements(self, entries: Entries) -> Iterator[tuple[Projected, int]]:
+        """What `of_elements` gives for all of them, each time with how many entries it took in.
 
-    def _move_plain(self, history: History) -> bool:
-        """False, with nothing done, unless it is plain at both points and keeps its classes."""
-        old, new = believed(history, *self._old), believed(history, *self._new)
-        if not (old and new and old.entry.content.types == new.entry.content.types):
-            return False
-        before, after = (self._plain.lines_at(history, point) for point in (self._old, self._new))
-        if before is None or after is None:
-            return False
-        self._move_versions(history)
-        self._replace(lines_in(before), lines_in(after))
-        return True
+        Most elements are plain, and have a last version that hides the others during the span.
+        Going through the sheets from the newest, those need no history. Only the rest are read.
+        """
+        ways: dict[str, bool] = {}
+        sheets = ((n, sheet) for n in range(self.commit, 0, -1) for sheet in entries.sheets_of(n))
+        for some in batches(sheets, _AT_ONCE, _AT_ONCE, lambda pair: len(pair[1].iris)):
+            found, rest = Projected([], []), set[str]()
+            for commit, sheet in some:
+                by_sheet = self._add_states(found, sheet, commit, ways, rest)
+                if self._has_versions and any(by_sheet):
+                    self._add_versions(found, sheet, commit, by_sheet, entries)
+            self._add_elements(found, self._ledger.histories(rest).values() if rest else ())
+            yield found, sum(len(sheet.iris) for _, sheet in some)
 
-    def _move_element(self, history: History) -> tuple[StatedTriples | None, StatedTriples | None]:
-        """Move an element's own triples, and return what it stated before and states now."""
-        self._move_versions(history)
-        before, after = self._statements(history, self._old), self._statements(history, self._new)
-        if _version(before) != _version(after):
-            owns = (self._scope.held(each.own if each else ()) for each in (before, after))
-            self._replace(*map(engine_lines, owns))
-        return before, after
+    def _add_states(
+        self, found: Projected, sheet: Sheet, commit: int, ways: dict[str, bool], rest: set[str]
+    ) -> list[bool]:
+        """Return whether each row's element goes by sheet. `ways` has that for the elements whose
+        last version has been met, and may have earlier ones. The others are added to `rest`."""
+        first, last, _ = self.span
+        is_alone, may_hide = sheet.form.is_alone, not self._provenance.has_supersessions
+        texts = (is_alone and self._plain.texts(sheet, commit)) or repeat(None)
+        by_sheet: list[bool] = []
+        rows = zip(sheet.identity_hashes, *sheet[3:6], texts, strict=False)
+        for key, version, start, end, text in rows:
+            if (way := ways.get(key)) is None:
+                covers = start <= first and last <= end
+                way = text is not None and (version == 1 or (covers and may_hide))
+                if not way:
+                    rest.add(key)
+                elif text and covers:
+                    found.steady.append(text)
+                elif text and start < last and first < end:
+                    self._add(found, start, end, False, text)
+                if version > 1 or not is_alone:
+                    ways[key] = way
+            if way and (start != PAST or end != FUTURE):
+                self._note_times(key, start, end)
+            by_sheet.append(way)
+        return by_sheet
 
-    def _move_versions(self, history: History) -> None:
-        """Move what holds at every valid time: the provenance, and the versions' graphs."""
-        self.elements.add(history)
-        old, new = known_by(history, self._old.known), known_by(history, self._new.known)
-        if self._has_provenance and old:
-            were, are = set(self._provenance.of_history(old)), set(self._provenance.of_history(new))
-            self._remove(were - are)
-            self._add(are - were)
-        elif self._has_provenance:
-            self._add(self._provenance.of_history(new))
-        for entry in old[len(new) :] if self._has_graphs else ():
-            self.store.remove_graph(_node(self._provenance.version_iri(entry)))
-        for entry in new[len(old) :]:
-            self._note_cuts(entry, (entry.valid_from, entry.valid_to))
-            if self._has_graphs and entry.operation == "assert":
-                self._add(self._entailment.said(entry), self._provenance.version_iri(entry))
-
-    def _stale(self, moves: list[tuple[StatedTriples | None, StatedTriples | None]]) -> set[str]:
-        """The identity hashes of the elements whose consequences may differ after these moves."""
-        iris: set[str] = set()
-        situations: set[str] = set()
-        for before, after in moves:
-            for statements in filter(None, (before, after)):
-                iri = statements.entry.element.ontology_iri
-                if statements.reaches_others:
-                    iris.add(iri)
-                if statements.is_situation:
-                    situations.add(iri)
-                if _types(before) != _types(after):
-                    iris.update(self._dependents(iri))
-        return set(map(identity_hash, iris)) | self._ledger.identities_mentioning(situations)
-
-    def _dependents(self, iri: str) -> Iterator[str]:
-        """The relators that bind an element, and the situations that it stands in."""
-        node, quads, state = _node(iri), self.store.quads_for_pattern, ox.DefaultGraph()
-        yield from (_name(q.subject) for q in quads(None, _node(GUFO.mediates), node, state))
-        yield from (_name(q.object) for q in quads(node, _node(GUFO.standsIn), None, state))
-
-    def _add_consequences(self, many: Iterable[StatedTriples | None]) -> None:
-        reaching = (statements for statements in many if statements and statements.reaches_others)
-        for batch in batches(reaching, 1_000):
-            neighbours = self._entailment.neighbours_of(batch)
-            for statements in batch:
-                found = self._entailment.consequences(statements, neighbours, self._new.valid)
-                self._note_cuts(statements.entry, found.points)
-                self._add(found.triples)
-                self._add(found.triples, statements.entry.element.ontology_iri)
-
-    def _remove_consequences(self, histories: list[History]) -> None:
-        subjects: set[str] = set()
-        for history in histories:
-            iri = history[0].element.ontology_iri
-            quads = list(self.store.quads_for_pattern(None, None, None, _node(iri)))
-            self.store.remove_graph(_node(iri))
-            for quad in quads:
-                if not self._is_consequence(quad):
-                    self.store.remove(ox.Quad(quad.subject, quad.predicate, quad.object))
-                    is_nested = isinstance(quad.subject, ox.BlankNode)
-                    subjects.add(iri if is_nested else _name(quad.subject))
-        # A removed triple may also be one that its subject states itself, so restore those.
-        for batch in in_batches(self._ledger, set(map(identity_hash, subjects))):
-            for statements in filter(None, (self._statements(h, self._new) for h in batch)):
-                self._add(statements.own)
-
-    def _replace(self, old_lines: Iterable[str], new_lines: Iterable[str]) -> None:
-        """Of an element's own triples."""
-        were, are = set(old_lines), set(new_lines)
-        if were == are:
+    def _add_versions(
+        self, found: Projected, sheet: Sheet, commit: int, chosen: list[bool], entries: Entries
+    ) -> None:
+        if sheet.form.is_ordinary and self._provenance.fits_sheets and not self.scope.has_graphs:
+            found.steady.extend(compress(self._provenance.texts(sheet, commit), chosen))
             return
-        for quad in quads_in(were - are) if were else ():
-            if not self._is_consequence(quad):
-                self.store.remove(quad)
-        self._loader.add(["".join(are)])  # All of them, since removing "1"^^xsd:int removes 1 too.
+        if commit != self._whole[0]:
+            self._whole = commit, {entry[:2]: entry for entry in entries.of_commit(commit)}
+        for name in compress(zip(sheet.identity_hashes, sheet.versions, strict=True), chosen):
+            self._add_version(found, self._whole[1][name])
 
-    def _is_consequence(self, quad: ox.Quad) -> bool:
-        copies = self.store.quads_for_pattern(quad.subject, quad.predicate, quad.object)
-        graphs = (q.graph_name.value for q in copies if isinstance(q.graph_name, ox.NamedNode))
-        return any(graph != PIN.model and not version_named(graph) for graph in graphs)
+    def _add_elements(self, found: Projected, histories: Iterable[History]) -> None:
+        known = [known_by(history, self.known) for history in histories]
+        others: list[History] = []
+        for history, periods in zip(known, self._plain.periods(known, *self.span[:2]), strict=True):
+            for entry in history:
+                self._note_times(entry.identity_hash, entry.valid_from, entry.valid_to)
+                if self._has_versions:
+                    self._add_version(found, entry)
+            if self._provenance.has_supersessions:
+                found.steady.append(self._text(self._provenance.of_supersessions(history)))
+            if periods is None:
+                others.append(history)
+            for start, end, lines in periods or ():
+                self._add(found, start, end, False, lines)
+        self._add_entailed(found, others)
 
-    def _statements(self, history: History, point: Point) -> StatedTriples | None:
-        return self._entailment.statements_at(known_by(history, point.known), point.valid)
+    def _add_version(self, found: Projected, entry: Entry) -> None:
+        """Each version has texts of its own, so that a move can tell which are unchanged."""
+        if self.scope.has_provenance:
+            found.steady.append(self._text(self._provenance.of_version(entry)))
+            if agents := list(self._provenance.agents_of_versions([entry])):
+                found.blocks.extend(self._always_shared(agents))
+        if self.scope.has_graphs and entry.operation == "assert":
+            graph = self._provenance.version_iri(entry)
+            found.steady.append("".join(engine_lines(self._entailment.said(entry), graph)))
 
-    def _note_cuts(self, entry: Entry, times: Iterable[int]) -> None:
+    def _add_entailed(self, found: Projected, histories: Sequence[History]) -> None:
+        for period in self._entailment.periods(histories, self.span.start, self.span.end):
+            start, end, triples, source, points = period
+            self._add(found, start, end, source is not None, self._text(triples))
+            if source and self.scope.has_graphs:
+                graph = source.element.ontology_iri
+                self._add(found, start, end, False, "".join(sorted(engine_lines(triples, graph))))
+            if source:
+                self._note_cuts(source.identity_hash, points)
+
+    def _add(self, found: Projected, start: int, end: int, is_shared: bool, lines: str) -> None:
+        """The interval is moved on to times at which the query is asked, if it has any."""
+        span = self.span
+        if not lines:
+            return
+        if start <= span.start and span.end <= end and not is_shared:
+            found.steady.append(lines)
+        elif (start := span.next_asked(max(start, span.start))) < (end := span.next_asked(end)):
+            found.blocks.append(Block(start, end, is_shared, lines))
+
+    def _always_shared(self, triples: Iterable[Triple]) -> list[Block]:
+        return [Block(self.start, FUTURE, True, text)] if (text := self._text(triples)) else []
+
+    def _text(self, triples: Iterable[Triple]) -> str:
+        """Sorted, so that a store is filled in the same order by every process."""
+        return "".join(sorted(engine_lines(self.scope.held(triples))))
+
+    def _note_times(self, key: str, *times: int) -> None:
+        for time in times:
+            if FIRST_DAY < time < self.earliest:
+                self.earliest = time
+        self._note_cuts(key, times)
+
+    def _note_cuts(self, key: str, times: Iterable[int]) -> None:
         for time in times:
             if PAST < time < FUTURE:
-                self._narrow_to(time)
-                self._new_cuts += _CUT.pack(time, bytes.fromhex(entry.identity_hash))
-
-    def _narrow_to(self, cut: int) -> None:
-        if cut <= self._new.valid:
-            self.start = max(self.start, cut)
-        else:
-            self.end = min(self.end, cut)
-
-    def _finish(self) -> None:
-        self._add(self._provenance.of_agents_named())
-        self._loader.write()
-        with (self._folder / "cuts").open("ab") as file:
-            file.write(self._new_cuts)
-
-    def _add(self, triples: Iterable[Triple], graph: str | None = None) -> None:
-        held = triples if graph and self._has_graphs else self._scope.held(triples)
-        self._loader.add(["".join(engine_lines(held, graph))])
-
-    def _remove(self, triples: Iterable[Triple]) -> None:
-        for quad in quads_in(engine_lines(self._scope.held(triples))):
-            self.store.remove(quad)
+                self.cuts += CUT.pack(time, bytes.fromhex(key))
 
 
-def changed_with_time(folder: Path, one: int, other: int) -> set[str]:
-    """The elements of the store in a folder that have a cut between two valid times."""
-    earlier, later = sorted((one, other))
-    return {key.hex() for time, key in _cuts_in(folder) if earlier < time <= later}
-
-
-def _cuts_in(folder: Path) -> Iterator[tuple[int, bytes]]:
-    cuts = (folder / "cuts").read_bytes()
-    if len(cuts) % _CUT.size:
-        raise OSError(f"{folder} is damaged")
-    return _CUT.iter_unpack(cuts)
-
-
-def _version(statements: StatedTriples | None) -> int | None:
-    return statements.entry.version if statements and not statements.is_over else None
-
-
-def _types(statements: StatedTriples | None) -> tuple[str, ...]:
-    return statements.entry.content.types if statements and not statements.is_over else ()
-
-
-def _node(iri: str) -> ox.NamedNode:
-    (quad,) = quads_in(lines_of([(iri, RDF.type, iri)]))
-    return cast(ox.NamedNode, quad.subject)
-
-
-def _name(node: object) -> str:
-    return cast(ox.NamedNode, node).value
+def engine_lines(triples: Iterable[Triple], graph: str | None = None) -> Iterator[str]:
+    """The triples as N-Quads, with each number in a form that the engine can compute with."""
+    fit = [(s, p, o if isinstance(o, str) else computable(o)) for s, p, o in triples]
+    return lines_of(fit, graph)

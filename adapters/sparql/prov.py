@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
-from functools import cache
+from functools import lru_cache
+from itertools import repeat
+from typing import NamedTuple
 
 from ...ontology.instants import instant_text
 from ...ontology.terms import Literal, Term, Triple
@@ -12,16 +14,29 @@ from ...pinning.ledger.elements import Origin
 from ...pinning.ledger.entries import Entry, History, time_text
 from ...pinning.ledger.identity import VersionName
 from ...pinning.ledger.timeline import Timeline
-from ...pinning.matching.source_ids import source_id_changes
 from ...pinning.read.citing import rows_cited_by
 from ...pinning.read.fates import Fates
 from ...pinning.read.ledger import Ledger
 from ...pinning.read.lineage import agent_iri
 from ...pinning.read.migrations import is_by_migration
+from ..files.records.rdf_text import term_text
+from ..read_model.sheets import Sheet
 from .scope import Scope
 
 _OF_ROWS = PIN.fromRow, PIN.readIn, PIN.file, PIN.line, PIN.gave
 _OF_SUPERSESSIONS = PIN.supersededBy, PIN.supersededAt, PIN.changedBy
+_COMMITS_REMEMBERED = 4096
+
+
+class _Outline(NamedTuple):
+    """What a sheet tells of a version."""
+
+    key: str
+    iri: str
+    number: int
+    start: int
+    end: int
+    operation: str
 
 
 class Provenance:
@@ -30,15 +45,14 @@ class Provenance:
     def __init__(self, ledger: Ledger, scope: Scope) -> None:
         self._ledger = ledger
         self._namespace = ledger.catalog.namespace
-        self._agents: set[str] = set()
-        self._delegations: set[tuple[str, str]] = set()
         self._scope = scope
         self._has_rows = scope.has(*_OF_ROWS)
-        self._properties = [
-            (iri, values)
-            for iri, values in self._properties_of_versions().items()
-            if scope.has(iri) or (iri == RDF.type and scope.has(PROV.Entity))
-        ]
+        self._of_outline = [each for each in self._of_outlines().items() if scope.has(each[0])]
+        self._of_entry = [each for each in self._of_entries().items() if scope.has(each[0])]
+        self.fits_sheets = not (self._of_entry or self._has_rows)
+        """True if a sheet has all that the scope holds of an ordinary version."""
+        self.has_supersessions = scope.has_provenance and scope.has(*_OF_SUPERSESSIONS)
+        self._common = lru_cache(_COMMITS_REMEMBERED)(self._common_to_versions)
 
     def version_iri(self, entry: Entry) -> str:
         return VersionName(self._namespace, entry.identity_hash, entry.version).iri
@@ -46,7 +60,6 @@ class Provenance:
     def of_commit(self, number: int) -> Iterator[Triple]:
         commit, namespace = self._ledger.commit(number), self._namespace
         iri, extract = _commit_iri(namespace, number), commit.extract
-        self._note_agents(commit.provenance)
         yield from _activity(iri, commit.provenance, commit.recorded_at, namespace)
         yield from _about(
             iri,
@@ -62,40 +75,38 @@ class Provenance:
             (PIN.asOf, time_literal(extract.as_of) if extract else None),
         )
 
-    def of_history(self, history: History) -> Iterator[Triple]:
-        for entry in history:
-            yield from self._of_version(entry)
-        if len(history) > 1 and self._scope.has(*_OF_SUPERSESSIONS):
-            yield from self._supersessions(history)
+    def _common_to_versions(self, number: int) -> list[tuple[str, Term]]:
+        """The properties and values that all the versions of a commit have."""
+        commit, namespace = self._ledger.commit(number), self._namespace
+        triples = _about(
+            "",
+            (RDF.type, PROV.Entity),
+            (PROV.wasGeneratedBy, _commit_iri(namespace, number)),
+            (PROV.wasAttributedTo, agent_iri(namespace, commit.provenance.agent)),
+            (PROV.generatedAtTime, time_literal(commit.recorded_at)),
+        )
+        return [(predicate, value) for _, predicate, value in self._scope.held(triples)]
 
-    def _properties_of_versions(self) -> dict[str, Callable[[Entry], Iterable[Term | None]]]:
-        ledger, namespace = self._ledger, self._namespace
-
-        @cache
-        def agent_of(commit: int) -> str:
-            self._agents.add(agent := ledger.commit(commit).provenance.agent)
-            return agent_iri(namespace, agent)
-
+    def _of_outlines(self) -> dict[str, Callable[[_Outline], Term | None]]:
         return {
-            RDF.type: lambda _: [PROV.Entity],
-            PROV.specializationOf: lambda e: [e.element.ontology_iri],
-            PROV.wasGeneratedBy: lambda e: [_commit_iri(namespace, e.commit)],
-            PROV.wasAttributedTo: lambda e: [agent_of(e.commit)],
-            PROV.generatedAtTime: lambda e: [_micros_literal(e.recorded_at)],
-            PROV.wasRevisionOf: lambda e: (
-                [VersionName(namespace, e.identity_hash, e.version - 1).iri]
-                if e.version > 1
-                else []
+            PROV.specializationOf: lambda v: v.iri,
+            PROV.wasRevisionOf: lambda v: (
+                VersionName(self._namespace, v.key, v.number - 1).iri if v.number > 1 else None
             ),
+            PIN.version: lambda v: _integer(v.number),
+            PIN.operation: lambda v: Literal(v.operation),
+            PIN.validFrom: lambda v: _micros_literal(v.start),
+            PIN.validTo: lambda v: _micros_literal(v.end),
+            PIN.identityHash: lambda v: Literal(v.key),
+        }
+
+    def _of_entries(self) -> dict[str, Callable[[Entry], Iterable[Term]]]:
+        ledger = self._ledger
+        return {
             PROV.wasDerivedFrom: lambda e: e.derived_from,
             PIN.migratedFrom: lambda e: (
                 e.derived_from if e.operation == "assert" and is_by_migration(ledger, e) else []
             ),
-            PIN.version: lambda e: [_integer(e.version)],
-            PIN.operation: lambda e: [Literal(e.operation)],
-            PIN.validFrom: lambda e: [_micros_literal(e.valid_from)],
-            PIN.validTo: lambda e: [_micros_literal(e.valid_to)],
-            PIN.identityHash: lambda e: [Literal(e.identity_hash)],
             PIN.contentHash: lambda e: [Literal(e.content_hash)],
             PIN.payload: lambda e: (
                 [Literal(text)]
@@ -104,10 +115,27 @@ class Provenance:
             ),
         }
 
-    def _of_version(self, entry: Entry) -> Iterator[Triple]:
+    def texts(self, sheet: Sheet, commit: int) -> list[str]:
+        """What `of_version` gives for each version in an ordinary sheet, as N-Quads."""
+        nodes = version_nodes(self._namespace, sheet)
+        ends = ["", *(f"<{iri}> {term_text(value)} .\n" for iri, value in self._common(commit))]
+        texts = [node.join(ends) for node in nodes]
+        for iri, value_of in self._of_outline:
+            outlines = map(_Outline, *sheet[1:6], repeat(sheet.form.operation))
+            for number, value in enumerate(map(value_of, outlines)):
+                if value:
+                    texts[number] += f"{nodes[number]}<{iri}> {term_text(value)} .\n"
+        return texts
+
+    def of_version(self, entry: Entry) -> Iterator[Triple]:
         namespace, version = self._namespace, self.version_iri(entry)
-        for predicate, values in self._properties:
-            for value in filter(None, values(entry)):
+        for predicate, value in self._common(entry.commit):
+            yield version, predicate, value
+        key, number, _, _, _, operation, start, end, element = entry[:9]
+        outline = _Outline(key, element.ontology_iri, number, start, end, operation)
+        yield from _about(version, *((iri, value(outline)) for iri, value in self._of_outline))
+        for predicate, values in self._of_entry:
+            for value in values(entry):
                 yield version, predicate, value
         for number, row in enumerate(
             rows_cited_by(self._ledger, entry) if self._has_rows else (), 1
@@ -121,7 +149,6 @@ class Provenance:
                 *((PIN.gave, each) for each in row.names or () if not each.startswith("@")),
             )
         if erasure := self._ledger.erasure_of(entry):
-            self._agents.add(erasure.agent)
             yield from _about(
                 version,
                 (PIN.erasedAt, time_literal(erasure.erased_at)),
@@ -130,19 +157,26 @@ class Provenance:
                 (PIN.erasureReason, Literal(erasure.reason)),
             )
         if entry.origin:
-            origin = Origin.model_validate_json(entry.origin)
-            self._note_agents(origin.provenance)
-            yield from _origin(version, origin, namespace)
+            yield from _origin(version, Origin.model_validate_json(entry.origin), namespace)
 
-    def source_ids(self, old: int, new: int) -> tuple[list[Triple], list[Triple]]:
-        """The triples that go and those that come, from one commit's number to another's."""
-        is_held = self._scope.has(PIN.sourceId)
-        changes: tuple[list[Triple], list[Triple]] = [], []
-        for iri, own_id, is_gained in source_id_changes(self._ledger, old, new) if is_held else ():
-            changes[is_gained].append((iri, PIN.sourceId, Literal(own_id)))
-        return changes
+    def of_history(self, history: History) -> Iterator[Triple]:
+        for entry in history:
+            yield from self.of_version(entry)
+        yield from self.of_supersessions(history)
+        yield from self.agents_of_versions(history)
 
-    def _supersessions(self, history: History) -> set[Triple]:
+    def source_ids(self, old: int, new: int) -> Iterator[Triple]:
+        """The triples that are gained from one commit's number to another's."""
+        if self._scope.has_provenance and self._scope.has(PIN.sourceId):
+            from ...pinning.matching.source_ids import source_id_changes  # It is slow to import.
+
+            for iri, own_id, is_gained in source_id_changes(self._ledger, old, new):
+                if is_gained:
+                    yield iri, PIN.sourceId, Literal(own_id)
+
+    def of_supersessions(self, history: History) -> set[Triple]:
+        if len(history) < 2 or not self.has_supersessions:
+            return set()
         timeline = Timeline[Entry]()
         triples: set[Triple] = set()
         superseded: set[int] = set()
@@ -162,23 +196,37 @@ class Provenance:
                 )
         return triples
 
-    def of_agents_named(self) -> Iterator[Triple]:
-        """The agents named so far. They are written separately, since many commits share one."""
-        for agent in self._agents:
-            iri = agent_iri(self._namespace, agent)
-            yield from _about(iri, (RDF.type, PROV.Agent), (RDFS.label, Literal(agent)))
-        for names in self._delegations:
-            agent, principal = (agent_iri(self._namespace, name) for name in names)
+    def agents_of_commit(self, number: int) -> Iterator[Triple]:
+        """Agents are kept apart, since many commits and versions describe the same one."""
+        return self._agents(self._ledger.commit(number).provenance)
+
+    def agents_of_versions(self, history: History) -> Iterator[Triple]:
+        """Those who erased a version, or first recorded it in another store."""
+        for entry in history:
+            if erasure := self._ledger.erasure_of(entry):
+                yield from self._agent(erasure.agent)
+            if entry.origin:
+                yield from self._agents(Origin.model_validate_json(entry.origin).provenance)
+
+    def _agents(self, stamp: ProvenanceStamp) -> Iterator[Triple]:
+        yield from self._agent(stamp.agent)
+        if stamp.on_behalf_of:
+            yield from self._agent(stamp.on_behalf_of)
+            agent, principal = (
+                agent_iri(self._namespace, name) for name in (stamp.agent, stamp.on_behalf_of)
+            )
             yield agent, PROV.actedOnBehalfOf, principal
 
-    def agent_iris(self) -> set[str]:
-        return {agent_iri(self._namespace, agent) for agent in self._agents}
+    def _agent(self, name: str) -> Iterator[Triple]:
+        iri = agent_iri(self._namespace, name)
+        return _about(iri, (RDF.type, PROV.Agent), (RDFS.label, Literal(name)))
 
-    def _note_agents(self, stamp: ProvenanceStamp) -> None:
-        self._agents.add(stamp.agent)
-        if stamp.on_behalf_of:
-            self._agents.add(stamp.on_behalf_of)
-            self._delegations.add((stamp.agent, stamp.on_behalf_of))
+
+def version_nodes(namespace: str, sheet: Sheet) -> list[str]:
+    """As N-Quads write them, each with a space after it."""
+    base = VersionName(namespace, "", 0).iri.removesuffix("/0")
+    names = zip(sheet.identity_hashes, sheet.versions, strict=True)
+    return [f"<{base}{key}/{number}> " for key, number in names]
 
 
 def time_literal(time: datetime | None) -> Literal | None:

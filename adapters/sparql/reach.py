@@ -32,7 +32,6 @@ from ...ontology.vocabulary import PIN, PROV, RDF, RDFS, is_language_term
 from ...pinning.ledger.entries import History
 from ...pinning.ledger.identity import identity_hash
 from ...pinning.ledger.timeline import known_by
-from ...pinning.matching.source_ids import source_id_changes
 from ...pinning.read.entailment import Entailment
 from ...pinning.read.ledger import Ledger
 from ...pinning.read.situations import CONCERNS, STANDS_IN
@@ -71,7 +70,7 @@ def reached_by(ledger: Ledger, asked: Prepared, span: Span, known: int) -> Reach
         or asked.request["relations"]  # An omission by any relator at all refuses the query.
         or len(catalog.entailment.consequences(RDF.type)) > 1
         # Finding the sources' own ids reads every mark.
-        or (scope.has(PIN.sourceId) and any(source_id_changes(ledger, 0, last)))
+        or any(Provenance(ledger, scope).source_ids(0, last))
     ):
         return None
     try:
@@ -79,13 +78,15 @@ def reached_by(ledger: Ledger, asked: Prepared, span: Span, known: int) -> Reach
         reach.query(asked.tree, {Variable(name): {iri} for name, iri in asked.bindings.items()})
     except (_TooWideError, RecursionError):
         return None
-    return Reached(list(reach.histories.values()), reach.commits)
+    return Reached(list(reach.histories.values()), reach.commits | reach.authors)
 
 
 class _Reach:
     def __init__(self, ledger: Ledger, scope: Scope, span: Span, known: int, commit: int) -> None:
         self.histories: dict[str, History] = {}
         self.commits: set[int] = set()
+        self.authors: set[int] = set()
+        """The commits whose agents are needed, if nothing else of them."""
         self._ledger = ledger
         self._scope = scope
         self._span = span
@@ -97,6 +98,8 @@ class _Reach:
         self._triples = defaultdict[str, set[tuple[str, str]]](set)
         """By predicate, the subjects and values that the elements so far give at any time."""
         self._situations: set[str] = set()
+        self._agents: set[str] = set()
+        """Those whom the commits and versions so far describe."""
         self._loads = count(1)
         self._fresh = (Variable(f" {number}") for number in count())
 
@@ -178,7 +181,7 @@ class _Reach:
         # Any commit or version may say more about an agent, and no index finds those.
         agents = {iri for iri in iris if iri.startswith(f"{self._ledger.catalog.namespace}:agent:")}
         is_of_name = predicate in (RDFS.label, RDF.type)
-        if agents and not (is_of_name and agents <= self._provenance.agent_iris()):
+        if agents and not (is_of_name and agents <= self._agents):
             return False
         with_mentions = self._may_come_from_others(predicate)
         return self._load_commits(iris) and self._load(iris, with_mentions=with_mentions)
@@ -232,8 +235,11 @@ class _Reach:
             self._situations.update(identity_hash(s) for s, p, _ in period.triples if p in CONCERNS)
         self._situations &= self.histories.keys()
         for history in found.values() if self._scope.has_provenance else ():
-            self._add(self._provenance.of_history(known_by(history, self._known)))
-        self._add(self._provenance.of_agents_named())
+            versions = known_by(history, self._known)
+            self._add(self._provenance.of_history(versions))
+            self._add_agents(self._provenance.agents_of_versions(versions))
+            for number in {entry.commit for entry in versions} - self.authors:
+                self._add_author(number)
         return True
 
     def _load_commits(self, iris: set[str]) -> bool:
@@ -245,7 +251,17 @@ class _Reach:
         self.commits |= numbers
         for number in numbers:
             self._add(self._provenance.of_commit(number))
+            self._add_author(number)
         return True
+
+    def _add_author(self, commit: int) -> None:
+        self.authors.add(commit)
+        self._add_agents(self._provenance.agents_of_commit(commit))
+
+    def _add_agents(self, triples: Iterable[Triple]) -> None:
+        for triple in triples:
+            self._agents.add(triple[0])
+            self._add([triple])
 
     def _add(self, triples: Iterable[Triple]) -> None:
         for subject, predicate, value in self._scope.held(triples):

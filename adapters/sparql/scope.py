@@ -16,12 +16,23 @@ class Scope(NamedTuple):
     @classmethod
     def needed_by(cls, sight: Sight) -> "Scope":
         terms = [_term_of(pattern) for pattern in sight.patterns]
-        return cls(sight.parts, None if None in terms else frozenset(filter(None, terms)))
+        parts = sight.parts | Parts.MODEL if sight.sees_model else sight.parts
+        return cls(parts, None if None in terms else frozenset(filter(None, terms)))
 
     def covers(self, other: "Scope") -> bool:
         if other.parts not in self.parts:
             return False
         return self.terms is None or (other.terms is not None and other.terms <= self.terms)
+
+    def widened(self, other: "Scope") -> "Scope":
+        """With what the other scope holds too, unless that is so much that loading would drag."""
+        if self.terms is None or other.terms is None or other.has_graphs:
+            return self
+        return Scope(self.parts | other.parts, self.terms | other.terms)
+
+    @property
+    def has_model(self) -> bool:
+        return Parts.MODEL in self.parts
 
     @property
     def has_provenance(self) -> bool:

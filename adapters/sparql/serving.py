@@ -1,9 +1,9 @@
 """Answers queries in a process that can be killed, since pyoxigraph cannot be interrupted.
 
-This imports little of ontopin, so that the process starts quickly. A request is a line of JSON:
-a mended query, the relations that it needs whole, the folder of a store and, over time,
-the N-Quads to remove and add first. With "closes", the store is closed afterwards.
-A reply is a line with its kind and length, then that many bytes. The first is "ready", unasked.
+This imports little of ontopin, so that the process starts quickly. A request is a line of JSON that
+says what to do, and then the N-Quads whose sizes it gives. Open stores form a stack, and a request
+is about the top one. A reply is a line with its kind and length, then that many bytes. The first is
+"ready", unasked.
 """
 
 import io
@@ -11,19 +11,21 @@ import json
 import os
 import sys
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from queue import SimpleQueue
 from threading import Thread
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyoxigraph as ox
 
 from ...ontology.errors import InputError
 from ...ontology.sparql.running import Answer, Mended, run
 from ...ontology.vocabulary import PIN
+from .counted import CountedStore
 
 _STACK_BYTES = 8 * 2**20
-_BULK_CHARACTERS = 2 * 2**20
+
+_Request: TypeAlias = dict[str, Any]
 
 
 class RefusalError(Exception):
@@ -41,24 +43,6 @@ class BoundedOutput(io.BytesIO):
         return super().write(data)
 
 
-@lru_cache(maxsize=1)
-def opened(folder: str | None, to_change: bool) -> ox.Store:
-    return ox.Store(folder) if to_change or folder is None else ox.Store.read_only(folder)
-
-
-def change(store: ox.Store, removed: str, added: str) -> None:
-    graphs: set[ox.NamedNode] = set()
-    for quad in ox.parse(removed, ox.RdfFormat.N_QUADS, lenient=True):
-        store.remove(quad)
-        if isinstance(quad.graph_name, ox.NamedNode):
-            graphs.add(quad.graph_name)
-    extend = store.bulk_extend if len(added) > _BULK_CHARACTERS else store.extend
-    extend(ox.parse(added, ox.RdfFormat.N_QUADS, lenient=True))
-    for graph in graphs:
-        if next(store.quads_for_pattern(None, None, None, graph), None) is None:
-            store.remove_graph(graph)
-
-
 def refuse_omissions(store: ox.Store, relations: list[str]) -> None:
     for omission in store.quads_for_pattern(None, ox.NamedNode(PIN.omits), None):
         if str(omission.object)[1:-1] in relations:
@@ -71,13 +55,30 @@ def refuse_omissions(store: ox.Store, relations: list[str]) -> None:
             )
 
 
-def answer(request: dict[str, Any], limit: int) -> tuple[str, bytes]:
-    try:
-        store = opened(request["folder"], "added" in request)
-    except (OSError, RuntimeError) as error:
-        raise RefusalError("damaged", str(error)) from error
-    if "added" in request:
-        change(store, request["removed"], request["added"])
+def carry_out(stores: list[CountedStore], request: _Request, limit: int) -> tuple[str, bytes]:
+    match request["do"]:
+        case "ask" if request.get("if_changed") and not stores[-1].has_changed:
+            return "same", b""
+        case "ask":
+            stores[-1].has_changed = False
+            return answer(stores[-1].rdf, request, limit)
+        case "open":
+            try:
+                stores.append(CountedStore(request["folder"], request["is_read_only"]))
+            except RuntimeError as error:
+                raise RefusalError("damaged", str(error)) from error
+        case "load":
+            stores[-1].load(*request["texts"])
+        case "change":
+            stores[-1].change(*request["texts"])
+        case "save":
+            stores[-1].save(request["flushes"], request["compacts"])
+        case _:
+            stores.pop()
+    return "done", b""
+
+
+def answer(store: ox.Store, request: _Request, limit: int) -> tuple[str, bytes]:
     refuse_omissions(store, request["relations"])
     # Parsed, since NamedNode refuses some IRIs that a store may hold.
     bound = {
@@ -99,9 +100,9 @@ def written(limit: int, result: Answer) -> tuple[str, bytes]:
     return "boolean" if isinstance(result, ox.QueryBoolean) else "rows", output.getvalue()
 
 
-def reply(request: dict[str, Any], limit: int) -> tuple[str, bytes]:
+def reply(stores: list[CountedStore], request: _Request, limit: int) -> tuple[str, bytes]:
     try:
-        return answer(request, limit)
+        return carry_out(stores, request, limit)
     except RefusalError as refusal:
         kind, detail = refusal.args
     except InputError as error:
@@ -114,11 +115,14 @@ def reply(request: dict[str, Any], limit: int) -> tuple[str, bytes]:
     return kind, detail.encode(errors="replace")
 
 
-def listen(requests: SimpleQueue[bytes]) -> None:
+def listen(requests: SimpleQueue[_Request]) -> None:
     """The pipe closes when the parent dies, however it does, and even in the middle of a query."""
-    for line in sys.stdin.buffer:
-        requests.put(line)
-    os._exit(0)
+    try:
+        for line in (pipe := sys.stdin.buffer):
+            request = json.loads(line)
+            requests.put(request | {"texts": [pipe.read(size) for size in request["sizes"]]})
+    finally:
+        os._exit(0)
 
 
 def serve(most_memory: int, most_result: int) -> None:
@@ -131,15 +135,12 @@ def serve(most_memory: int, most_result: int) -> None:
         most_memory += (os.cpu_count() or 1) * _STACK_BYTES
         with suppress(ValueError):  # A lower limit is in force already.
             resource.setrlimit(resource.RLIMIT_DATA, (most_memory, most_memory))
-    requests = SimpleQueue[bytes]()
+    requests = SimpleQueue[_Request]()
     Thread(target=listen, args=(requests,), daemon=True).start()
     send("ready", b"")
+    stores: list[CountedStore] = []
     while True:
-        request = json.loads(requests.get())
-        kind, body = reply(request, most_result)
-        if request.get("closes"):
-            opened.cache_clear()
-        send(kind, body)
+        send(*reply(stores, requests.get(), most_result))
 
 
 def send(kind: str, body: bytes) -> None:

@@ -25,11 +25,12 @@ _TERMS_OF_THE_STATE = (PIN.believedVersion, PIN.state, PIN.omits)
 
 
 class Parts(IntFlag):
-    """What an RDF store holds besides the state and the model."""
+    """What an RDF store holds besides the state."""
 
     NONE = 0
     PROVENANCE = 1
     VERSION_GRAPHS = 2
+    MODEL = 4
 
 
 class Pattern(NamedTuple):

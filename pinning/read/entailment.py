@@ -74,12 +74,13 @@ class Consequences(NamedTuple):
 
 
 class TimedTriples(NamedTuple):
-    """Triples that hold over an interval. `source` is set for an element's consequences."""
+    """Triples that hold over an interval. An element's `Consequences` have the last two fields."""
 
     start: int
     end: int
     triples: set[Triple]
-    source: str | None = None
+    source: Entry | None = None
+    points: Sequence[int] = ()
 
 
 class Neighbour:
@@ -140,14 +141,6 @@ class Entailment:
         version = VersionName(self._ledger.catalog.namespace, entry.identity_hash, entry.version)
         own.add((iri, PIN.believedVersion, version.iri))
         return StatedTriples(entry, said, own, turned, stands)
-
-    def statements_at(self, history: History, valid: int) -> StatedTriples | None:
-        """What the element states at a time or, once it has ended, what remains of it."""
-        timeline = Timeline(history)
-        if stretch := timeline.at(valid):
-            return self.statements(stretch.entry)
-        last = timeline.last_starting_before(valid)
-        return self.remains(last.entry) if last else None
 
     def remains(self, last: Entry) -> StatedTriples | None:
         """The links from an element that has ended to the events that created and terminated it.
@@ -210,8 +203,8 @@ class Entailment:
         for time, last, statements in reaching:
             while time < last:
                 found = self.consequences(statements, neighbours, time)
-                source = statements.entry.element.ontology_iri
-                yield TimedTriples(time, min(last, found.until), found.triples, source)
+                until = min(last, found.until)
+                yield TimedTriples(time, until, found.triples, statements.entry, found.points)
                 time = found.until
 
     def _across_time(

@@ -11,7 +11,7 @@ from ontopin.adapters.api import ledger_of, read_model_of
 from ontopin.adapters.explorer.caches.index import SearchIndex
 from ontopin.adapters.explorer.caches.indexing import Indexer
 from ontopin.adapters.memory.backend import MemoryBackend
-from ontopin.adapters.read_model import entries, model
+from ontopin.adapters.read_model import entries, model, sheets
 from support import files_with, organization, person
 from support.questions import column, new_store
 from support.writes import PEOPLE, random_write
@@ -97,6 +97,7 @@ def test_a_writer_does_not_wait_for_a_reader(cached, tmp_path):
 
 @pytest.mark.parametrize("is_erased_here", [True, False])
 def test_erased_text_leaves_every_file(cached, tmp_path, monkeypatch, is_erased_here):
+    monkeypatch.setattr(sheets, "_FEWEST_STORED", 1)
     cached.pin_graph([person(name=SECRET * 1_000), person("eve", "Eve")])
     cached.sparql(NAMES)
     search(cached, "eve")

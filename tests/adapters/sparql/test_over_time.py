@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 import ontopin
-from ontopin.adapters.sparql import limits, process
+from ontopin.adapters.sparql import limits, process, views
 from ontopin.ontology.instants import read_instant
 from support import Clock, employment, organization, person
 from support.questions import new_store, rich_store, table
@@ -43,7 +43,10 @@ def holds(start, end, time):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_the_rows_that_hold_at_a_time_are_the_answer_at_that_time(new_backend, clock, seed):
+def test_the_rows_that_hold_at_a_time_are_the_answer_at_that_time(
+    new_backend, clock, monkeypatch, seed
+):
+    monkeypatch.setattr(views, "_FEW_ENTRIES", 0)
     with rich_store(backend=new_backend(), clock=clock) as store:
         random_history(store, seed)
         known = {"known_at": len(list(store.log())) - 2}

@@ -1,28 +1,24 @@
-"""The two ways to load less, plain elements and a query's reach, change no answer."""
+"""The two ways to load less, sheets of plain elements and a query's reach, change no answer."""
 
-from collections import Counter
 from random import Random
 
-import pyoxigraph as ox
 import pytest
 
-from ontopin.adapters.api import ledger_of
+from ontopin.adapters.api import ledger_of, read_model_of
+from ontopin.adapters.read_model import sheets
 from ontopin.adapters.sparql import reach, views
-from ontopin.adapters.sparql.loading import engine_lines
-from ontopin.adapters.sparql.plain import PlainElements
 from ontopin.adapters.sparql.preparing import prepared
-from ontopin.adapters.sparql.prov import Provenance
+from ontopin.adapters.sparql.projection import Projection, engine_lines
 from ontopin.adapters.sparql.scope import Scope
 from ontopin.adapters.sparql.sight import Parts
 from ontopin.adapters.sparql.span import Span
 from ontopin.ontology.instants import to_micros
-from ontopin.ontology.sparql.running import Mended, run
-from ontopin.ontology.vocabulary import GUFO, RDF
+from ontopin.ontology.vocabulary import GUFO, PIN, PROV, RDF
 from ontopin.pinning.ledger.entries import FUTURE, PAST
-from ontopin.pinning.read.entailment import Entailment
 from support import Clock, employment, organization, person
+from support.plain_graph import answer_from, graph_of, whole_graph
 from support.questions import EX, new_store, rich_store, table
-from support.rich_histories import DAYS, random_history
+from support.rich_histories import DAYS, random_history, random_record
 
 TIMES = list(map(to_micros, DAYS))
 SEEDS = [3, 4]
@@ -36,27 +32,54 @@ def ledger(request):
         yield ledger_of(store)
 
 
-def triples_at(ledger, histories, time):
-    periods = Entailment(ledger, FUTURE).periods(histories, time, time + 1)
-    return {triple for period in periods for triple in period.triples}
+def lines_at(reading, projection, times):
+    """For each time, all the lines that a store would be given."""
+    pieces = [piece for piece, _ in projection.of_all_elements(reading.entries)]
+    pieces += projection.of_commits(range(1, projection.commit + 1))
+    for time in times:
+        texts = [text for piece in pieces for text in piece.steady]
+        texts += [b.lines for piece in pieces for b in piece.blocks if b.start <= time < b.end]
+        yield set("".join(texts).splitlines(keepends=True))
 
 
-def test_a_plain_element_has_the_lines_that_entailment_gives(ledger):
-    histories, random, plain_count = list(ledger.scan()), Random(0), 0
-    triples = (triple for time in TIMES for triple in triples_at(ledger, histories, time))
-    terms = sorted({term for _, p, o in triples for term in ([p, o] if p == RDF.type else [p])})
-    for chosen in None, *(frozenset(random.sample(terms, 5)) for _ in range(20)):
-        scope = Scope(Parts.NONE, chosen)
-        plain = PlainElements(ledger, scope)
-        for history in histories:
-            for time in TIMES:
-                wanted = set(engine_lines(scope.held(triples_at(ledger, [history], time))))
-                for span in (time, time + 1), (PAST, FUTURE):
-                    if (periods := plain.periods(history, *span, FUTURE)) is not None:
-                        text = "".join(lines for a, b, lines in periods if a <= time < b)
-                        assert set(text.splitlines(keepends=True)) == wanted
-                        plain_count += bool(wanted)
-    assert plain_count > 100
+@pytest.mark.parametrize(("seed", "fewest_stored"), [(3, 1), (4, 100)])
+def test_sheets_give_the_lines_that_the_rules_give(monkeypatch, seed, fewest_stored):
+    monkeypatch.setattr(sheets, "_FEWEST_STORED", fewest_stored)
+    random = Random(seed)
+
+    def compare(reading):
+        ledger = reading.ledger
+        for known in FUTURE, to_micros(ledger.commit(reading.last_commit - 2).recorded_at):
+            wholes = {time: whole_graph(ledger, time, known) for time in TIMES}
+            triples = (triple for graph in wholes.values() for triple in graph)
+            terms = sorted({t for _, p, o in triples for t in ([p, o] if p == RDF.type else [p])})
+            ours = [term for term in terms if term.startswith(EX)]
+            picks = [random.sample(terms, 5) + random.sample(ours, 3) for _ in range(5)]
+            picks.append([PIN.believedVersion, PIN.validFrom, PROV.wasRevisionOf, PROV.Entity])
+            for chosen in None, *map(frozenset, picks):
+                scope = Scope(Parts.PROVENANCE, chosen)
+                spans = [(PAST, FUTURE, TIMES), *((time, time + 1, [time]) for time in TIMES)]
+                for start, end, times in spans:
+                    projection = Projection(ledger, scope, Span(start, end, None), known)
+                    wanted = [set(engine_lines(scope.held(wholes[time]))) for time in times]
+                    assert list(lines_at(reading, projection, times)) == wanted
+
+    with rich_store(clock=Clock()) as store:
+        random_history(store, seed)
+        store.pin_graph([person(f"p{n}", f"P{n}") for n in range(4)], agent="ann")
+        for number, day in enumerate(DAYS):
+            likes = {"name": 'a "{"\n' if number == 4 else "L", "likes": ["Person/p0", "Person/p1"]}
+            records = [
+                {"type": "Person", "id": f"q{number}", "properties": likes},
+                person(f"p{number % 2}", f"Then {number}"),
+                person("p2", f"Until {number}", valid_to=DAYS[4]),
+                random_record(random),
+            ]
+            dated = (record | {"valid_from": min(day, DAYS[3])} for record in records)
+            store.pin_graph(dated, revive=True, strict=False)
+        store.erase("Person/p3", "Asked")
+        store.pin_graph([person("r", valid_to=DAYS[1]), person("r", "R", valid_from=DAYS[2])])
+        read_model_of(store).read(ledger_of(store), compare)
 
 
 def random_group(random, triples, names, depth=0):
@@ -86,20 +109,6 @@ def random_query(random, triples, start):
     return f"SELECT * {{ VALUES ?start {{ <{start}> }} {group} }}"
 
 
-def graph_of(ledger, histories, commits, time):
-    provenance = Provenance(ledger, Scope(Parts.PROVENANCE))
-    triples = triples_at(ledger, histories, time)
-    triples.update(triple for number in commits for triple in provenance.of_commit(number))
-    triples.update(triple for history in histories for triple in provenance.of_history(history))
-    return sorted({*triples, *provenance.of_agents_named()}, key=repr)
-
-
-def answer(triples, asked):
-    store = ox.Store()
-    store.extend(ox.parse("".join(engine_lines(triples)), ox.RdfFormat.N_QUADS))
-    return run(store, Mended(*asked.request["query"]), lambda rows: Counter(map(str, rows)))
-
-
 def test_a_query_answers_the_same_on_only_what_it_reaches(ledger):
     histories, random, narrowed = list(ledger.scan()), Random(0), 0
     commits = range(1, ledger.head().commit + 1)
@@ -114,8 +123,8 @@ def test_a_query_answers_the_same_on_only_what_it_reaches(ledger):
         asked = prepared(ledger, query, {}, ledger.point())
         reached = reach.reached_by(ledger, asked, Span(time, time + 1, None), FUTURE)
         if reached is not None and len(reached.histories) < len(histories):
-            wanted = answer(wholes[time], asked)
-            assert answer(graph_of(ledger, *reached, time), asked) == wanted, query
+            wanted = answer_from(wholes[time], asked)
+            assert answer_from(graph_of(ledger, *reached, time), asked) == wanted, query
             narrowed += bool(wanted)
     assert narrowed > QUERY_COUNT / 10
 
@@ -138,22 +147,21 @@ def test_a_query_reaches_whoever_stands_in_a_situation_about_what_it_names(monke
         assert table(store, f"SELECT ?x {{ ?x gufo:isProperPartOf <{globex}> }}") == [("dana",)]
 
 
-def test_a_selective_query_makes_no_view_and_a_wide_one_does(tmp_path, monkeypatch):
+def test_a_selective_query_reads_only_what_it_reaches(monkeypatch):
     monkeypatch.setattr(views, "_FEW_ENTRIES", 0)
     monkeypatch.setattr(reach, "_MOST_ELEMENTS", 5)
-    with new_store(cache_folder=tmp_path) as store:
+    with new_store() as store:
         ids = [f"p{n}" for n in range(9)]
         store.pin_graph([organization(), *map(person, ids), *map(employment, ids)])
         store.pin_object(employment("p7", salary=7), agent="payroll")
         p7, globex = (store.get(ref).ontology_iri for ref in ("Person/p7", "Organization/globex"))
+        assert len(table(store, f"SELECT ?job {{ ?job :employer <{globex}> }}")) == 9
+        monkeypatch.delattr(Projection, "of_all_elements")
         query = f"""SELECT ?salary ?agent {{ ?job :employer <{globex}> ; :employee <{p7}> ;
             :salary ?salary ; pin:believedVersion/prov:wasAttributedTo/rdfs:label ?agent }}"""
         assert table(store, query) == [("7", "payroll")]
         assert len(store.sparql("who-changed", parameters={"element": "Person/p7"}).rows) == 1
         assert store.sparql(query, all_time=True).rows[-1]["agent"].lexical == "payroll"
-        assert list(tmp_path.rglob("view-*")) == []
-        assert len(table(store, f"SELECT ?job {{ ?job :employer <{globex}> }}")) == 9
-        assert len(list(tmp_path.rglob("view-*"))) == 1
 
 
 @pytest.mark.parametrize("query", ["?job { # } LIMIT 3", "(GROUP_CONCAT(?pay) AS ?all) { # }"])

@@ -20,7 +20,8 @@ from support import catalog_from, employment, ontopin_process, organization, per
 from support.questions import EX, column, new_store, short, table
 from support.writes import PEOPLE, random_write
 
-NAMES = "SELECT ?name { [] :name ?name }"
+NAMES = "SELECT ?name { [] :name ?name } LIMIT 999"
+"""With its LIMIT, it needs a view."""
 EVERYTHING = "SELECT * { { ?s ?p ?o } UNION { GRAPH ?g { ?s ?p ?o } } UNION { GRAPH ?g {} } }"
 STATE = """SELECT ?s ?p ?o { ?s ?p ?o FILTER(?p IN (:name, :salary, :worksFor, pin:believedVersion)
     || ?p = rdf:type && ?o IN (:Employee, :Employer)) }"""
@@ -193,6 +194,7 @@ def test_a_changed_model_changes_the_ancestors(cached, tmp_path):
         ("*.sst", lambda path: path.write_bytes(bytes(path.stat().st_size))),
         ("*.log", lambda path: path.write_bytes(b"")),
         ("MANIFEST*", lambda path: path.unlink()),
+        ("repeats.json", lambda path: path.write_text("{{")),
         ("view.json", lambda path: path.write_text("{")),
         ("CURRENT", lambda path: shutil.rmtree(path.parents[1], ignore_errors=True)),
     ],
@@ -213,8 +215,9 @@ def test_a_process_killed_in_mid_update_leaves_the_answers_right(project):
         store.sparql(NAMES)
         store.pin_object(person(name="D"))
         script = (
-            "import os, ontopin; from ontopin.adapters.sparql.projection import Move;"
-            "Move._finish = lambda self: os.kill(os.getpid(), 9); ontopin.open().sparql('ASK {}')"
+            "import os, ontopin; from ontopin.adapters.sparql.process import Worker;"
+            "Worker.close_store = lambda self: self.wait() or os.kill(os.getpid(), 9);"
+            "ontopin.open().sparql('ASK {}')"
         )
         assert subprocess.run([sys.executable, "-c", script]).returncode == -9
         assert column(store, NAMES) == ["D"]
