@@ -12,6 +12,7 @@ from pathlib import Path
 import pyoxigraph as ox
 
 _BULK_QUADS = 10_000
+_BULK_BYTES = 2 * 2**20
 _ANY_NODE = ox.NamedNode("urn:ontopin:any")
 
 
@@ -32,11 +33,11 @@ class CountedStore:
 
     def load(self, own: bytes) -> None:
         """Add own lines without counting them, which is right until a shared line is added."""
+        rdf, is_bulk = self.rdf, len(own) > _BULK_BYTES
         if b"_:" in own:
-            self.rdf.bulk_extend(_parsed(own))
-        else:  # Only this lets the next request be read meanwhile, but it renames blank nodes.
-            load = self.rdf.bulk_load if self._file else self.rdf.load
-            load(own, ox.RdfFormat.N_QUADS, lenient=True)
+            (rdf.bulk_extend if is_bulk else rdf.extend)(_parsed(own))
+        else:  # These let the next request be read meanwhile, but they rename blank nodes.
+            (rdf.bulk_load if is_bulk else rdf.load)(own, ox.RdfFormat.N_QUADS, lenient=True)
 
     def change(
         self, own_gone: bytes, own_new: bytes, shared_gone: bytes, shared_new: bytes

@@ -10,7 +10,8 @@ import io
 import json
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Generator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
 from queue import SimpleQueue
 from threading import Thread
@@ -22,6 +23,9 @@ from ...ontology.errors import InputError
 from ...ontology.sparql.running import Answer, Mended, run
 from ...ontology.vocabulary import PIN
 from .counted import CountedStore
+
+if sys.platform != "win32":
+    import resource
 
 _STACK_BYTES = 8 * 2**20
 
@@ -125,22 +129,37 @@ def listen(requests: SimpleQueue[_Request]) -> None:
         os._exit(0)
 
 
-def serve(most_memory: int, most_result: int) -> None:
-    """The limits on memory and on a result are in bytes."""
-    if sys.platform != "win32":
-        import resource
+@contextmanager
+def memory_limited(most: int) -> Generator[None]:
+    if sys.platform == "win32":
+        yield
+        return
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    # RocksDB starts a thread for each core, and their stacks count towards the limit.
+    most += (os.cpu_count() or 1) * _STACK_BYTES
+    if before[0] == resource.RLIM_INFINITY or most < before[0]:
+        with suppress(ValueError):  # The system has no such limit.
+            resource.setrlimit(resource.RLIMIT_DATA, (most, before[1]))
+    try:
+        yield
+    finally:
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_DATA, before)
 
+
+def serve(most_memory: int, most_result: int) -> None:
+    """The limits on memory and on a result are in bytes. They hold for queries, not for loading."""
+    if sys.platform != "win32":
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        # RocksDB starts a thread for each core, and their stacks count towards the limit.
-        most_memory += (os.cpu_count() or 1) * _STACK_BYTES
-        with suppress(ValueError):  # A lower limit is in force already.
-            resource.setrlimit(resource.RLIMIT_DATA, (most_memory, most_memory))
     requests = SimpleQueue[_Request]()
     Thread(target=listen, args=(requests,), daemon=True).start()
     send("ready", b"")
     stores: list[CountedStore] = []
     while True:
-        send(*reply(stores, requests.get(), most_result))
+        request = requests.get()
+        with memory_limited(most_memory) if request["do"] == "ask" else nullcontext():
+            kind, body = reply(stores, request, most_result)
+        send(kind, body)
 
 
 def send(kind: str, body: bytes) -> None:
