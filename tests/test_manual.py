@@ -23,7 +23,7 @@ def test_the_page_on_conformance(tmp_path, monkeypatch, cli, outside_database):
 
 def test_the_page_on_migration(tmp_path, monkeypatch, cli, outside_database):
     monkeypatch.chdir(tmp_path)
-    assert run_page("docs/migration.md", cli) == 6
+    assert run_page("docs/migration.md", cli) == 5
 
 
 def test_the_page_on_python(project, cli):

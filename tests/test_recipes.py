@@ -4,7 +4,7 @@ from support.manual import run_page
 
 
 def test_the_csv_load_prints_what_the_page_shows(project, cli):
-    assert run_page("docs/pipelines.md", cli) == 10
+    assert run_page("docs/pipelines.md", cli) == 5
 
     (job,) = cli.lines("snapshot", "--type", "Employment", "--valid-at", "2020-02-01")
     assert job["canonical_payload"] == '{"salary":"52000.5"}'

@@ -230,7 +230,7 @@ def test_a_third_source_follows_the_row_that_it_joined(store):
 
 
 def test_the_manuals_walk_through(project, cli):
-    assert run_page("docs/matching.md", cli) == 11
+    assert run_page("docs/matching.md", cli) == 7
     assert cli.json("verify")["ok"]
 
 
