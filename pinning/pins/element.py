@@ -106,7 +106,7 @@ class ElementPlan:
         """One that was erased is left to the gate, which --revive does not get past."""
         if successor := moved_to(self.history):
             hint = "Give the record that type and id."
-            raise PlanError("moved", f"it was moved, and is now {successor}.", hint, *claims)
+            raise PlanError("moved", f"it was moved to {successor}.", hint, *claims)
         if is_retracted(self.history) and not erased_retraction(self.history):
             hint = "Pin it with --revive to bring it back."
             raise PlanError("retracted", "it was retracted.", hint, *claims)

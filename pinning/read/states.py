@@ -106,7 +106,7 @@ def why_absent(history: History, point: Point) -> str:
     if not known:
         return f"was not known until commit {history[0].commit}"
     if successor := moved_to(known):
-        return f"was moved in commit {known[-1].commit}, and is now {successor}"
+        return f"was moved to {successor} in commit {known[-1].commit}"
     if is_retracted(known):
         return f"was retracted in commit {known[-1].commit}"
     timeline = Timeline(known)

@@ -94,7 +94,7 @@ def test_a_match_survives_a_change_of_the_value_and_an_unmatched_row_is_tried_ag
     assert crm(store, 2021, contact("1", "new"), contact("2", "l", phone="2")).matched == 2
     assert timeline(store) == [("tea d", 2020, 2021), ("tea new", 2021, None)]
     assert timeline(store, "Person/lee") == [("milk typo 2", 2020, 2021), ("milk l 2", 2021, None)]
-    with pytest.raises(ontopin.NotFoundError, match=r"is now urn:.*person/lee"):
+    with pytest.raises(ontopin.NotFoundError, match=r"was moved to urn:.*person/lee"):
         store.get("Person/crm:2")
 
 

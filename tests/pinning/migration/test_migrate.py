@@ -302,7 +302,7 @@ def test_a_kind_is_split_and_all_that_refers_to_it_follows(on_each_backend):
     assert acme.ontology_iri in [role.participant for role in job.roles]
     assert job.ontology_iri in [role.participant for role in review.roles]
     for reference in "urn:test:Firm/firm/acme", "Firm/acme", "firm/acme":
-        with pytest.raises(ontopin.NotFoundError, match="is now urn:test:Company/company/acme"):
+        with pytest.raises(ontopin.NotFoundError, match="moved to urn:test:Company/company/acme"):
             new.get(reference)
     assert {(b.name, b.commit) for b in new.blame("Job/j")} == {("employee", 1), ("employer", 2)}
     assert everything(new, known_at=1) == before
@@ -445,7 +445,17 @@ def test_a_dry_run_leaves_no_move_behind(stores):
 
 def test_the_old_id_of_an_element_that_moved_cannot_be_pinned(stores):
     stores().migrate(stores.script("def migrate(r):\n  if r.get('id') == 'bob': r['id'] = 'rob'"))
-    assert "is now urn:test:Person/person/rob" in refusal(stores(), person("bob", "Bob"))
+    assert "was moved to urn:test:Person/person/rob" in refusal(stores(), person("bob", "Bob"))
+
+
+def test_an_element_can_move_again_and_each_old_id_names_the_next(stores):
+    for old, new in ("bob", "rob"), ("rob", "bert"):
+        script = stores.script(f"def migrate(r):\n  if r.get('id') == '{old}': r['id'] = '{new}'")
+        stores().migrate(script, again=True)
+    assert stores().get("Person/bert").properties["name"] == "Bob"
+    for old, move in ("bob", "rob in commit 2"), ("rob", "bert in commit 3"):
+        with pytest.raises(ontopin.NotFoundError, match=f"was moved to urn:.*person/{move}"):
+            stores().get(f"Person/{old}")
 
 
 def test_erased_values_come_back_neither_by_migration_nor_under_new_names(stores):
