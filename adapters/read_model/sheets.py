@@ -87,23 +87,40 @@ def _sheets(heads: Iterable[Any], columns: Callable[[str], _Columns | None]) -> 
 
 
 def _arranged(entries: Sequence[Entry]) -> tuple[list[Any], dict[str, _Columns]]:
-    counts = Counter([entry.identity_hash for entry in entries])
-    by_form = defaultdict[tuple[Any, ...], list[tuple[Any, ...]]](list)
-    for entry in entries:
-        key, version, _, _, _, operation, start, end, element, content = entry[:10]
-        types, state, bindings, (text, _) = content
-        roles = [(each.role_name, each.participant) for each in bindings] if bindings else ()
-        role_names = tuple(dict(roles)) if roles else ()
-        is_flat, is_ordinary = text.find("{", 1) < 0, bool(text) and not entry.origin
-        values: dict[str, Any] = orjson.loads(text) if text and is_flat else {}
-        keys = tuple(values) if is_flat else None
-        form = operation, types, state, role_names, keys, is_ordinary, counts[key] == 1
-        by_form[form].append((key, element[0], version, start, end, roles, *values.values()))
+    """A writer waits for this, so it works on whole columns."""
+    if not entries:
+        return [], {}
+    keys, versions, _, _, _, operations, starts, ends, elements, contents, _, origins, *_ = (
+        _columns(entries)
+    )
+    types, states, bindings, payloads = _columns(contents)
+    texts = [payload.text for payload in payloads]
+    values = [(orjson.loads(t) if t else {}) if t.find("{", 1) < 0 else None for t in texts]
+    roles = [[(b.role_name, b.participant) for b in each] if each else () for each in bindings]
+    counts = Counter(keys)
+    forms = zip(
+        operations,
+        types,
+        states,
+        [tuple(dict(each)) if each else () for each in roles],
+        [None if each is None else tuple(each) for each in values],
+        [text != "" and not origin for text, origin in zip(texts, origins, strict=True)],
+        [counts[key] == 1 for key in keys],
+        strict=True,
+    )
+    by_form = defaultdict[tuple[Any, ...], list[int]](list)
+    for row, form in enumerate(forms):
+        by_form[form].append(row)
+    cells = keys, [element.ontology_iri for element in elements], versions, starts, ends, roles
     heads: list[Any] = []
     columns = defaultdict[str, _Columns](dict)
     for number, (form, rows) in enumerate(by_form.items()):
-        cells = list(zip(*rows, strict=True))
-        heads.append((form, *cells[:6]))
-        for key, column in zip(Form._make(form).keys or (), cells[6:], strict=True):
+        heads.append((form, *([column[row] for row in rows] for column in cells)))
+        theirs = _columns([(values[row] or {}).values() for row in rows])
+        for key, column in zip(Form._make(form).keys or (), theirs, strict=True):
             columns[key][str(number)] = column
     return heads, columns
+
+
+def _columns(rows: Iterable[Iterable[Any]]) -> list[tuple[Any, ...]]:
+    return list(zip(*rows, strict=True))
