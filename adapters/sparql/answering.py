@@ -37,6 +37,8 @@ class Kept(NamedTuple):
     position: Position
     cuts: bytes | None = None
     """Set for a store in memory, which can be moved."""
+    is_exact: bool = False
+    """Set for a store in memory that takes no floats."""
     copy: Scratch | None = None
     """Set for a view. The worker reads its own copy, so that eviction cannot disturb a query."""
 
@@ -81,7 +83,8 @@ class Answering:
         kept = desk.kept
         if not (kept and kept.folder == self._reading.folder and kept.scope.covers(self._needed)):
             return 0
-        if self._asked.sight.depends_on_order and not kept.copy:
+        sight = self._asked.sight
+        if not kept.copy and (sight.depends_on_order or (sight.adds_values and not kept.is_exact)):
             return 0
         return 2 if kept.position.serves(self._wanted) else 1
 
@@ -101,7 +104,8 @@ class Answering:
         if is_large and (
             reached := reached_by(reading.ledger, self._asked, projection.span, wanted.known)
         ):
-            with self._passing_store(worker, in_memory):
+            # So few are soon loaded on disk, where meeting a float would not cost the worker.
+            with self._passing_store(worker, in_memory and not self._asked.sight.adds_values):
                 fill(reading, worker, projection, patience, reached)
                 return self._ask(worker)
         if in_memory and (self._move_in_memory(desk) or self._fill_in_memory(desk)):
@@ -113,7 +117,7 @@ class Answering:
             return False
         move = Move(self._reading, kept.scope, kept.position, kept.cuts, self._wanted)
         if move.is_worthwhile:
-            desk.kept = Kept(kept.folder, kept.scope, *move.make(desk.worker.change))
+            desk.kept = Kept(kept.folder, kept.scope, *move.make(desk.worker.change), kept.is_exact)
         return move.is_worthwhile
 
     def _fill_in_memory(self, desk: Desk) -> bool:
@@ -129,11 +133,11 @@ class Answering:
         if desk.kept and not desk.kept.copy:
             scope = scope.widened(desk.kept.scope)
         desk.clear()
-        desk.worker.open(None)
+        desk.worker.open(None, is_exact=(is_exact := self._asked.sight.adds_values))
         projection = wanted.projection(reading.ledger, scope)
         fill(reading, desk.worker, projection, self._patience)
         cuts = bytes(projection.cuts)
-        desk.kept = Kept(reading.folder, scope, wanted.within(cuts), cuts)
+        desk.kept = Kept(reading.folder, scope, wanted.within(cuts), cuts, is_exact)
         return True
 
     def _ask_view(self, desk: Desk, view: View) -> WorkerReply:
@@ -157,7 +161,7 @@ class Answering:
             if scratch:
                 stack.enter_context(closing(scratch))
             with worker.stopped_on_failure():
-                worker.open(scratch and scratch.path)
+                worker.open(scratch and scratch.path, is_exact=self._asked.sight.adds_values)
                 yield
                 if worker.is_alive:
                     worker.close_store()

@@ -10,7 +10,7 @@ from ..read_model.model import ReadModel, store_closed
 from ..read_model.reading import Reading
 from .answering import Answering, Desk
 from .preparing import Prepared, prefixes_of, prepared
-from .process import NoRoomError, Patience, WorkerFailedError, WorkerReply
+from .process import Patience, UnfitForMemoryError, WorkerFailedError, WorkerReply
 from .refusals import refusal, timed_out
 from .results import QueryResult
 from .span import Span
@@ -76,7 +76,7 @@ class Engine:
         self.drop_erased_text()
         answering = Answering(reading, asked, point, span, patience)
         try:
-            with suppress(NoRoomError), self._desk(answering) as desk:
+            with suppress(UnfitForMemoryError), self._desk(answering) as desk:
                 return answering.at(desk, may_use_memory=True)
             with self._desk(answering) as desk:
                 return answering.at(desk, may_use_memory=False)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Generator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -14,6 +15,7 @@ from typing import IO, NamedTuple, cast
 import orjson
 
 from ...ontology.errors import BackendError
+from ...ontology.vocabulary import XSD
 from . import limits
 
 _WATCH_SECONDS = 0.05
@@ -23,6 +25,7 @@ _CHARACTERS_TO_DISK = 2**24
 # What a quad takes in a store in memory, beside its text.
 _BYTES_PER_QUAD = 250
 _MOST_SHARE_OF_MEMORY = 0.25
+_FLOATS = f"^^<{XSD.double}>", f"^^<{XSD.float}>"
 
 
 class Patience(NamedTuple):
@@ -60,8 +63,15 @@ class WorkerFailedError(Exception):
         self.reply = reply
 
 
-class NoRoomError(Exception):
-    """A store in memory would leave the query too little."""
+class UnfitForMemoryError(Exception):
+    """A store in memory would leave the query too little room, or let order change its sums."""
+
+
+@dataclass
+class _OpenStore:
+    room: float
+    """How many more bytes it may take."""
+    takes_floats: bool
 
 
 class Worker:
@@ -71,8 +81,7 @@ class Worker:
     """
 
     def __init__(self) -> None:
-        self._room: list[float] = []
-        """For each open store, how many more bytes it may take."""
+        self._stores: list[_OpenStore] = []
         self._unsent: list[str] = []
         self._unsent_size = self._unanswered = 0
         self._has_started = False
@@ -97,17 +106,20 @@ class Worker:
     def is_alive(self) -> bool:
         return not self._stopped_for and self._process.poll() is None
 
-    def open(self, folder: Path | None, *, is_read_only: bool = False) -> None:
-        """Without a folder, the store is a new one in memory."""
+    def open(
+        self, folder: Path | None, *, is_read_only: bool = False, is_exact: bool = False
+    ) -> None:
+        """Without a folder, it is a new store in memory, which takes no floats if `is_exact`."""
         self._tell({"do": "open", "folder": folder and str(folder), "is_read_only": is_read_only})
-        self._room.append(inf if folder else limits.MAX_MEMORY_BYTES * _MOST_SHARE_OF_MEMORY)
+        room = inf if folder else limits.MAX_MEMORY_BYTES * _MOST_SHARE_OF_MEMORY
+        self._stores.append(_OpenStore(room, bool(folder) or not is_exact))
 
     def load(self, own: str) -> None:
         """Add own lines to a store that has had no `change` yet."""
         self._take_room(own)
         self._unsent.append(own)
         self._unsent_size += len(own)
-        is_on_disk = self._room[-1] == inf
+        is_on_disk = self._stores[-1].room == inf
         if self._unsent_size > (_CHARACTERS_TO_DISK if is_on_disk else _CHARACTERS_TO_MEMORY):
             self._send_unsent()
 
@@ -122,7 +134,7 @@ class Worker:
 
     def close_store(self) -> None:
         self._tell({"do": "close"})
-        self._room.pop()
+        self._stores.pop()
 
     def wait(self) -> None:
         self._send_unsent()
@@ -174,9 +186,10 @@ class Worker:
         self._errors.close()
 
     def _take_room(self, lines: str) -> None:
-        self._room[-1] -= len(lines) + lines.count("\n") * _BYTES_PER_QUAD
-        if self._room[-1] < 0:
-            raise NoRoomError
+        store = self._stores[-1]
+        store.room -= len(lines) + lines.count("\n") * _BYTES_PER_QUAD
+        if store.room < 0 or (not store.takes_floats and any(each in lines for each in _FLOATS)):
+            raise UnfitForMemoryError
 
     def _send_unsent(self) -> None:
         text, self._unsent, self._unsent_size = "".join(self._unsent), [], 0

@@ -7,12 +7,15 @@ from typing import NamedTuple
 
 from ...ontology.sparql.syntax import (
     AGGREGATES,
+    Assignment,
     Block,
     Call,
     Node,
     Path,
     Query,
     TriplePattern,
+    Values,
+    Variable,
     may_be_empty,
     parts_of,
     properties_of,
@@ -52,6 +55,8 @@ class Sight:
     """A function that it calls, whose value is another each time."""
     depends_on_order: bool = False
     """True if its rows may depend on the order in which the engine meets the triples."""
+    adds_values: bool = False
+    """True if it adds up stored values. The order then matters only if some are floats."""
 
     @property
     def parts(self) -> Parts:
@@ -62,9 +67,11 @@ class Sight:
 def sight_of(query: Query) -> Sight:
     sight = Sight(sees_named_graphs=bool(query.sources))
     sight.volatile = next((c.name for c in parts_of(query, Call) if c.name in _VOLATILE), None)
-    sight.depends_on_order = any(
+    aggregates = [call for call in parts_of(query, Call) if call.name in AGGREGATES - {"COUNT"}]
+    sight.adds_values = bool(aggregates) and _add_stored_values(aggregates, query)
+    sight.depends_on_order = (bool(aggregates) and not sight.adds_values) or any(
         each.cuts or each.duplicates == "REDUCED" for each in parts_of(query, Query)
-    ) or any(call.name in AGGREGATES - {"COUNT"} for call in parts_of(query, Call))
+    )
     if query.form == "DESCRIBE":
         sight.patterns.add(Pattern())
     pending: list[object] = [replace(query, template=())]
@@ -77,6 +84,18 @@ def sight_of(query: Query) -> Sight:
     sight.sees_model = bool(graphs or query.sources)
     sight.sees_named_graphs |= any(name != PIN.model for name in graphs)
     return sight
+
+
+def _add_stored_values(aggregates: list[Call], query: Query) -> bool:
+    """True if each is the SUM or AVG of a variable that only triples bind."""
+    computed: set[object] = {each.variable for each in parts_of(query, Assignment)}
+    computed.update(name for values in parts_of(query, Values) for name in values.variables)
+    return all(
+        call.name in ("SUM", "AVG")
+        and isinstance(added := call.arguments[0], Variable)
+        and added not in computed
+        for call in aggregates
+    )
 
 
 def _patterns(triple: TriplePattern) -> Iterator[Pattern]:

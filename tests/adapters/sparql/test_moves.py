@@ -96,6 +96,25 @@ def test_what_does_not_fit_in_memory_is_asked_on_disk(tmp_path, monkeypatch, opt
         assert len(list(tmp_path.rglob("view-*"))) == (not options)
 
 
+@pytest.mark.parametrize(
+    ("value", "total", "is_on_disk"),
+    [
+        ({"@value": "1.5", "@type": "xsd:decimal"}, "SUM(?kg)", False),
+        ({"@value": "1.5", "@type": "xsd:double"}, "SUM(?kg)", True),
+        ({"@value": "1.5", "@type": "xsd:decimal"}, "SUM(?kg * 1e0)", True),
+        ({"@value": "1.5", "@type": "xsd:decimal"}, "SUM(?float)", True),
+    ],
+)
+def test_only_a_sum_that_order_cannot_change_is_made_in_memory(tmp_path, value, total, is_on_disk):
+    with new_store(cache_folder=tmp_path) as store:
+        properties = {"name": "N", EX + "kg": value}
+        store.pin_graph({"type": "Person", "id": id, "properties": properties} for id in "ab")
+        assert column(store, "SELECT ?kg { [] :kg ?kg }") == ["1.5", "1.5"]
+        query = f"SELECT ({total} AS ?all) {{ [] :kg ?kg BIND(?kg * 1e0 AS ?float) }}"
+        assert column(store, query) == ["3"]
+        assert bool(list(tmp_path.rglob("view-*"))) == is_on_disk
+
+
 def test_a_new_view_holds_what_its_query_names_and_what_the_last_held(tmp_path):
     def held():
         stores = (pyoxigraph.Store.read_only(str(path)) for path in tmp_path.rglob("view-*"))
