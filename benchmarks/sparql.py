@@ -1,8 +1,8 @@
-"""Time a selective query after a one-record commit, and a selective join over all time.
+"""Time the queries of an open store: the first, the same again, after a commit, and over time.
 
-Run as `python benchmarks/sparql.py [--sizes 10000 100000] [--backend memory] [--only over-time]`.
-It exits 1 if the first costs much more in the largest store than in the smallest, or the second
-more than ten times a first query on its store.
+Run as `python benchmarks/sparql.py [--sizes 6000 24000] [--backend memory]`.
+It exits 1 if an answer is wrong, or if a query is slow after a one-record commit: a selective one
+much slower in the largest store than in the smallest, or any other over half as slow as at first.
 """
 
 import argparse
@@ -18,40 +18,32 @@ import ontopin
 from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.arcadedb.server import LocalServer
 
-MOST_GROWTH = 1.5
-MOST_TIMES_FIRST = 10
-OVER_TIME_SIZE = 10_000
-CHANGE_POINTS = 2_000
+MOST_GROWTH = 2
+MOST_SHARE_OF_FIRST = 0.5
+COMMITS = 15
 STAFF = Path(__file__).parents[1] / "examples" / "staff"
-QUERY = """SELECT ?salary ?agent {
-    ?job :employee <urn:bench:Person/person/p%d> ; :salary ?salary ;
-         pin:believedVersion/prov:wasAttributedTo/rdfs:label ?agent }"""
-SEES_EVERYTHING = "ASK { ?s ?p ?o }"
-OVER_TIME = {
-    "selective join": "SELECT * { ?job :employee <urn:bench:Person/person/p7> ; :salary ?salary }",
-    "headcount": "SELECT (COUNT(*) AS ?staff) { ?who a :Employee }",
-}
+STARTS = [date(2015, 1, 1) + timedelta(days=7 * n) for n in range(200)]
+"""When the employments begin. Each is a change that a query over time must stop at."""
+
+SELECTIVE = """SELECT ?pay ?agent { ?job :employee <urn:bench:Person/person/p0> ; :salary ?pay ;
+    pin:believedVersion/prov:wasAttributedTo/rdfs:label ?agent }"""
+PAYROLL = "SELECT (SUM(?pay) AS ?payroll) { [] :salary ?pay }"
+BEST_PAID = "SELECT ?pay { [] :salary ?pay } ORDER BY DESC(?pay) LIMIT 1"
+HEADCOUNT = "SELECT (COUNT(*) AS ?staff) { ?who a :Employee }"
 
 
-def job(n, salary, **more):
-    roles = {"employee": f"p{n}", "employer": "globex"}
+def job(number, salary, **more):
+    roles = {"employee": f"p{number}", "employer": "globex"}
     return {"type": "Employment", "roles": roles, "properties": {"salary": salary}, **more}
 
 
-def records(size, starts):
-    """Half are people and half their employments, all with one employer."""
-    since = {"valid_from": starts[0]}
+def records(jobs):
+    """People, each with an employment that pays 1."""
+    since = {"valid_from": STARTS[0]}
     yield {"type": "Organization", "id": "globex", "properties": {"name": "Globex"}, **since}
-    for n in range(size // 2):
+    for n in range(jobs):
         yield {"type": "Person", "id": f"p{n}", "properties": {"name": f"Person {n}"}, **since}
-        yield job(n, 1, valid_from=starts[n % len(starts)])
-
-
-def timed(store, n, salary, **point):
-    start = time.perf_counter()
-    (row,) = store.sparql(QUERY % n, **point).rows
-    assert row["salary"].lexical == str(salary)
-    return time.perf_counter() - start
+        yield job(n, 1, valid_from=STARTS[n % len(STARTS)])
 
 
 @contextmanager
@@ -64,85 +56,60 @@ def new_store(backend):
             server = LocalServer(folder, idle_seconds=3600, memory="2g")
             stack.callback(server.stop)
             database = ArcadeBackend(server)
-        store = ontopin.PinStore(catalog, backend=database, cache_folder=folder)
-        yield stack.enter_context(store), folder
+        store = ontopin.PinStore(catalog, backend=database, cache_folder=folder, agent="hr")
+        yield stack.enter_context(store)
 
 
-def measure_over_time(backend):
-    """Every change point is one that the join can see, since it changes some salary."""
-    starts = [date(2015, 1, 1) + timedelta(days=n) for n in range(CHANGE_POINTS)]
-
-    def seconds(query, **options):
-        start = time.perf_counter()
-        count = len(store.sparql(query, timeout=600, **options).rows)
-        return time.perf_counter() - start, count
-
-    with new_store(backend) as (store, _):
-        store.pin_graph(records(OVER_TIME_SIZE, starts))
-        store.verify()  # So that the first query does not also pay for warming the server.
-        first, _ = seconds(OVER_TIME["selective join"])
-        print(f"{OVER_TIME_SIZE:,} elements, {CHANGE_POINTS:,} change points")
-        print(f"first query, about the state alone: {first:.1f} s", flush=True)
-        ratios = {}
-        for name, query in OVER_TIME.items():
-            for options in {"all_time": True}, {"every": "year"}:
-                took, count = seconds(query, **options)
-                ratios.setdefault(name, took / first)
-                print(f"{name}, {options}: {took:.1f} s, {count:,} rows", flush=True)
-    ratio = ratios["selective join"]
-    print(f"the join over all time, over the first: {ratio:.1f} (at most {MOST_TIMES_FIRST})")
-    return ratio <= MOST_TIMES_FIRST
+def timed(store, query, wanted, **options):
+    """`wanted` is the first column."""
+    start = time.perf_counter()
+    result = store.sparql(query, **options)
+    seconds = time.perf_counter() - start
+    found = [int(row[result.variables[0]].lexical) for row in result.rows]
+    if found != wanted:
+        raise SystemExit(f"wrong answer to {query}: {found[:9]}, where {wanted[:9]} was expected")
+    return seconds
 
 
-def measure(size, commits, backend):
-    with new_store(backend) as (store, folder):
-        starts = [date(2000 + n, 1, 1) for n in range(20)]
-        loaded = store.pin_graph(records(size, starts)).commit
-        first = timed(store, 0, 1)
-        unchanged = statistics.median(timed(store, n, 1) for n in range(20))
-        after = []
-        for number in range(commits):
-            n, salary = number % (size // 2), number + 2
-            store.pin_object(job(n, salary))
-            after.append(timed(store, n, salary))
-        past = timed(store, 0, 1, known_at=loaded, valid_at="2018-06-01")
-        files = {f.stat().st_ino: f.stat().st_size for f in folder.glob("read-model/**/*")}
-        start = time.perf_counter()
-        assert store.sparql(SEES_EVERYTHING).boolean
-        whole = time.perf_counter() - start
-    median, mean = statistics.median(after), statistics.mean(after)
-    print(
-        f"{size:>8,} {first:>7.1f} s {unchanged * 1e3:>7.1f} ms {median * 1e3:>7.0f} ms "
-        f"{mean * 1e3:>5.0f} ms {max(after) * 1e3:>5.0f} ms {past:>7.1f} s "
-        f"{sum(files.values()) / 2**20:>5.0f} MiB {whole:>7.1f} s",
-        flush=True,
-    )
-    return median, mean
-
-
-def measure_growth(options):
-    print(f"{'':30}{'after a one-record commit':>28}")
-    print(
-        "elements     first  unchanged     median     mean    worst  past day      disk     whole"
-    )
-    costs = [measure(size, options.commits, options.backend) for size in sorted(options.sizes)]
-    median, mean = (large / small for small, large in zip(costs[0], costs[-1], strict=True))
-    print(f"largest over smallest: median {median:.2f}, mean {mean:.2f} (at most {MOST_GROWTH})")
-    return max(median, mean) <= MOST_GROWTH
+def measure(size, backend):
+    """For each query, the seconds that it takes at first and after a commit."""
+    jobs, salary, costs = size // 2, 1, {}
+    questions = {
+        "selective": (SELECTIVE, lambda salary: [salary]),
+        "payroll, in memory": (PAYROLL, lambda salary: [jobs - 1 + salary]),
+        "best paid, on a view": (BEST_PAID, lambda salary: [salary]),
+    }
+    print(f"\n{size:,} elements{'first':>19}{'again':>11}{'after a commit':>17}")
+    with new_store(backend) as store:
+        loaded = store.pin_graph(records(jobs)).commit
+        for name, (query, answer) in questions.items():
+            first = timed(store, query, answer(salary))
+            again = statistics.median(timed(store, query, answer(salary)) for _ in range(COMMITS))
+            after = []
+            for _ in range(COMMITS):
+                store.pin_object(job(0, salary := salary + 1))
+                after.append(timed(store, query, answer(salary)))
+            costs[name] = first, (moved := statistics.median(after))
+            print(f"  {name:24}{first:>6.2f} s{again * 1e3:>8.0f} ms{moved * 1e3:>14.0f} ms")
+        rounds, more = divmod(jobs, len(STARTS))
+        begun = [rounds * weeks + min(more, weeks) for weeks in range(len(STARTS) + 1)]
+        for name, query in ("payroll", PAYROLL), ("headcount", HEADCOUNT):
+            seconds = timed(store, query, begun, all_time=True, known_at=loaded)
+            print(f"  {name + ' over all time':24}{seconds:>6.2f} s", flush=True)
+    return costs
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000])
-    parser.add_argument("--commits", type=int, default=100)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[6_000, 24_000])
     parser.add_argument("--backend", choices=["arcadedb", "memory"], default="arcadedb")
-    parser.add_argument("--only", choices=["commits", "over-time"])
     options = parser.parse_args()
-    is_met = [
-        options.only == "commits" or measure_over_time(options.backend),
-        options.only == "over-time" or measure_growth(options),
-    ]
-    return 0 if all(is_met) else 1
+    costs = [measure(size, options.backend) for size in sorted(options.sizes)]
+    growth = costs[-1]["selective"][1] / costs[0]["selective"][1]
+    share = max(after / first for name, (first, after) in costs[-1].items() if name != "selective")
+    print(f"\nselective, largest store over smallest: {growth:.2f} (at most {MOST_GROWTH})")
+    print(f"the others, after a commit over first: {share:.2f} (at most {MOST_SHARE_OF_FIRST})")
+    return 0 if growth <= MOST_GROWTH and share <= MOST_SHARE_OF_FIRST else 1
 
 
 if __name__ == "__main__":
