@@ -309,7 +309,8 @@ class Reading(StoreBase):
         Upstream of a version are its agent, its sources, what it was derived from and, for a
         relator, its participants. Downstream are the versions derived from it and the relators that
         bind it. A step's `status` says whether a later version has changed, ended, retracted or
-        migrated it. The result is `truncated` if there were more steps than `limit`.
+        migrated it, and `is_absent` that its element does not exist at `valid_at`. The result is
+        `truncated` if there were more steps than `limit`.
 
         Args:
             reference: An element, or the IRI of a version, a source or an agent. An agent's IRI is

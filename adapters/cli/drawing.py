@@ -80,6 +80,9 @@ def _title(step: LineageStep) -> str:
         if step.changed_from and step.status not in ("retracted", "migrated"):
             fate += f", from {when(step.changed_from)}"
         title += f" [{fate}]"
+    if absence := step.absence():
+        word, time = absence
+        title += f" [{word} on {when(time)}]" if time else f" [{word}]"
     return f"{title} [{printable(str(step.erasure))}]" if step.erasure else title
 
 

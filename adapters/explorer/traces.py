@@ -1,15 +1,12 @@
 """A lineage as a tree, pruned to fit a page. Pruning never hides a warning."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 from ...ontology.instants import from_micros
-from ...pinning.ledger.entries import FUTURE
-from ...pinning.ledger.identity import identity_hash, version_named
-from ...pinning.ledger.timeline import Timeline, known_by
+from ...pinning.ledger.identity import version_named
 from ...pinning.read.lineage import Direction, LineageStep
 from ...pinning.read.statuses import STATUS_WORDS, Status
 from .caches.words import sort_key
@@ -38,8 +35,6 @@ class Trace:
     used_fate: Fate | None
     used_version: int | None
     further: "list[Trace]" = field(default_factory=list["Trace"])
-    absence: Fate | None = None
-    """Set if the step's element does not exist at the page's valid time."""
     steps: int = 1
     """The number of steps from this one on."""
     left_out: int = 0
@@ -60,13 +55,13 @@ def traces_of(at: Standpoint, reference: str, direction: Direction) -> Traces:
         direction=direction,
         depth=_DEPTH + 1,
         limit=_STEPS_READ[direction],
+        valid_at=from_micros(at.point.valid),
         **at.known,
     )
-    steps = _without_own_versions(lineage.steps) if direction == "downstream" else lineage.steps
     now = from_micros(at.ledger.point().valid)
     below: defaultdict[str | None, list[Trace]] = defaultdict(list)
     followed: set[str] = set()
-    traces = [_trace(step, now) for step in steps if step.depth <= _DEPTH]
+    traces = [_trace(step, now) for step in lineage.steps if step.depth <= _DEPTH]
     for trace in traces:
         # Only the first mention of an IRI is followed, which also cuts every cycle.
         if trace.step.iri not in followed:
@@ -78,17 +73,7 @@ def traces_of(at: Standpoint, reference: str, direction: Direction) -> Traces:
         trace.warnings = int(own) + sum(further.warnings for further in trace.further)
         trace.steps = 1 + sum(further.steps for further in trace.further)
     _prune(traces[0], _STEPS_SHOWN)
-    _mark_absent(at, list(_shown_beyond(traces[0])))
-    return Traces(traces[0], lineage.truncated or len(traces) < len(steps))
-
-
-def _without_own_versions(steps: Sequence[LineageStep]) -> list[LineageStep]:
-    """A migrated version derives from the element's own earlier one, but was not built on it. All
-    that was built on either is listed under the element anyway."""
-    root, *rest = steps
-    own = {step.iri for step in rest if step.ontology_iri == root.ontology_iri}
-    others = (step for step in rest if step.iri not in own)
-    return [root, *(step for step in others if step.depth == 1 or step.parent not in own)]
+    return Traces(traces[0], lineage.truncated or len(traces) < len(lineage.steps))
 
 
 def _trace(step: LineageStep, now: datetime) -> Trace:
@@ -108,28 +93,6 @@ def _trace(step: LineageStep, now: datetime) -> Trace:
         fate(step.used_status, step.used_changed_from),
         used and used.version,
     )
-
-
-def _shown_beyond(trace: Trace) -> Iterator[Trace]:
-    for further in trace.further:
-        yield further
-        yield from _shown_beyond(further)
-
-
-def _mark_absent(at: Standpoint, traces: list[Trace]) -> None:
-    """A status tells only of later versions, so it misses an end that a version gave itself."""
-    keyed = [(identity_hash(t.step.ontology_iri), t) for t in traces if t.step.ontology_iri]
-    histories, (valid, known) = at.ledger.histories({key for key, _ in keyed}), at.point
-    for key, trace in keyed:
-        timeline = Timeline(known_by(histories[key], known))
-        if timeline.at(valid):
-            continue
-        if last := timeline.last_starting_before(valid):
-            trace.absence = Fate("ended", from_micros(last.end), is_warning=False)
-        elif (start := timeline.next_change(valid)) < FUTURE:
-            trace.absence = Fate("begins", from_micros(start), is_warning=False)
-        else:
-            trace.absence = Fate("holds at no time", None, is_warning=False)
 
 
 def _prune(trace: Trace, room: int) -> None:

@@ -83,7 +83,7 @@ class ValidateOptions(KnownOptions, total=False):
     ]
 
 
-class LineageOptions(KnownOptions, total=False):
+class LineageOptions(PointOptions, total=False):
     direction: Annotated[
         Literal["upstream", "downstream", "both"],
         NAME,

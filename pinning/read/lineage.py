@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import cache
 from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote
@@ -18,7 +19,8 @@ from ..ledger.identity import VersionName, identity_hash, version_named
 from ..ledger.timeline import Timeline, known_by
 from .finding import find
 from .known_histories import KnownHistories
-from .ledger import KnownAt, Ledger, Point
+from .ledger import KnownAt, Ledger, Point, Time
+from .migrations import rewrites_in
 from .statuses import Status, Statuses
 
 Direction: TypeAlias = Literal["upstream", "downstream"]
@@ -53,10 +55,26 @@ class LineageStep(Frozen):
     """The later version that changed, ended, retracted or migrated this one."""
     changed_from: AwareDatetime | None = None
     """The valid time from which that later version applies."""
+    is_absent: bool = False
+    """True if its element does not exist at the valid time that was asked about."""
+    ended_at: AwareDatetime | None = None
+    """If it is absent, when it last ended, whether by `end` or by its own `valid_to`."""
+    begins_at: AwareDatetime | None = None
+    """If it is absent, when it next begins."""
     used: str | None = None
     """Downstream, the version of the parent that this one was derived from."""
     used_status: Status | None = None
     used_changed_from: AwareDatetime | None = None
+
+    def absence(self) -> tuple[str, datetime | None] | None:
+        """Why its element is absent, in words and a time, unless its status has said that."""
+        if self.ended_at:
+            is_said = (self.status, self.changed_from) == ("ended", self.ended_at)
+            return None if is_said else ("ended", self.ended_at)
+        if self.begins_at:
+            return "begins", self.begins_at
+        is_unsaid = self.is_absent and self.status in ("current", "corrected")
+        return ("holds at no time", None) if is_unsaid else None
 
 
 class Lineage(Frozen):
@@ -77,6 +95,7 @@ def lineage(
     *,
     direction: Direction | Literal["both"] = "both",
     depth: int | None = None,
+    valid_at: Time | None = None,
     known_at: KnownAt | None = None,
     limit: int = MAX_STEPS,
 ) -> Lineage:
@@ -88,7 +107,8 @@ def lineage(
             hint="Give upstream, downstream or both.",
             code="bad-argument",
         )
-    walker = _LineageWalker(ledger, ledger.point(None, known_at))
+    point = ledger.point(valid_at, known_at)
+    walker = _LineageWalker(ledger, point, (point if valid_at is None else ledger.point()).valid)
     root = walker.root(reference)
     steps = [walker.step(root)]
     is_whole_element = version_named(reference) is None
@@ -150,12 +170,14 @@ class _Use(NamedTuple):
 class _LineageWalker:
     """Walks between versions, sources and agents, as they were known at one time."""
 
-    def __init__(self, ledger: Ledger, point: Point) -> None:
+    def __init__(self, ledger: Ledger, point: Point, now: int) -> None:
         self._ledger = ledger
         self._namespace = ledger.catalog.namespace
         self._point = point
         self._histories = KnownHistories(ledger, point.known)
-        self._statuses = Statuses(ledger, self._histories, point.valid)
+        self._statuses = Statuses(ledger, self._histories, now)
+        self._timeline = cache(lambda key: Timeline(self._histories(key)))
+        self._rewrites = cache(lambda key: rewrites_in(ledger, self._histories(key)))
 
     def root(self, reference: str) -> _Stop:
         try:
@@ -225,7 +247,16 @@ class _LineageWalker:
             erasure=self._ledger.erasure_of(stop),
             changed_by=later.version if later else None,
             changed_from=_changed_from(stop, later),
+            **self._absence(stop),
         )
+
+    def _absence(self, entry: Entry) -> dict[str, Any]:
+        timeline, time = self._timeline(entry.identity_hash), self._point.valid
+        if timeline.at(time):
+            return {}
+        last = timeline.last_starting_before(time)
+        ended_at, begins_at = last and moment(last.end), moment(timeline.next_change(time))
+        return {"is_absent": True, "ended_at": ended_at, "begins_at": begins_at}
 
     def _upstream(self, waypoints: Sequence[_Waypoint], most: int) -> list[_Hop]:
         versions = [(each, each.stop) for each in waypoints if isinstance(each.stop, Entry)]
@@ -293,16 +324,26 @@ class _LineageWalker:
         stop, iri = waypoint.stop, _mentioned_as(waypoint.stop)
         if iri is None:
             return
-        versions: History = []
-        if isinstance(stop, Entry):
-            versions = self._histories(stop.identity_hash) if waypoint.is_whole_element else [stop]
-        by_iri = {self._iri(version): version for version in versions}
+        by_iri = self._meant_by(stop, waypoint.is_whole_element) if isinstance(stop, Entry) else {}
         for use in uses.get(identity_hash(iri), ()):
             if use.role_name is not None:
                 yield _Hop(waypoint, use.user, "binds", use.role_name)
             # A derivation from an element that was not yet pinned names the element's own IRI.
-            elif use.iri == iri or use.iri in by_iri:
+            elif (use.iri == iri or use.iri in by_iri) and not self._is_rewrite(use.user):
                 yield _Hop(waypoint, use.user, "derived_from", used=by_iri.get(use.iri))
+
+    def _meant_by(self, entry: Entry, is_whole_element: bool) -> dict[str, Entry]:
+        """By IRI. A migration's rewrite of a version was not built on it, but stands for it."""
+        key = entry.identity_hash
+        versions = self._histories(key) if is_whole_element else [entry]
+        meant = {self._iri(version): version for version in versions}
+        for rewrite in self._rewrites(key).values():
+            if rewrite.derived_from[0] in meant:
+                meant[self._iri(rewrite)] = rewrite
+        return meant
+
+    def _is_rewrite(self, entry: Entry) -> bool:
+        return entry.version in self._rewrites(entry.identity_hash)
 
     def _iri(self, entry: Entry) -> str:
         return VersionName(self._namespace, entry.identity_hash, entry.version).iri

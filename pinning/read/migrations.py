@@ -68,6 +68,20 @@ def history_before_migration(ledger: Ledger, entry: Entry, history: History) -> 
     return found if found and found[-1].commit < entry.commit else []
 
 
+def rewrites_in(ledger: Ledger, history: History) -> dict[int, Entry]:
+    """By number, the versions in which a migration rewrote an earlier one of the same element.
+    A revert that puts such a version back makes another."""
+    own = [
+        entry
+        for entry in history
+        if len(entry.derived_from) == 1
+        and (name := version_named(entry.derived_from[0]))
+        and name.identity_hash == entry.identity_hash
+    ]
+    rewritten = {entry.derived_from for entry in own if is_by_migration(ledger, entry)}
+    return {entry.version: entry for entry in own if entry.derived_from in rewritten}
+
+
 def before_migrations(ledger: Ledger, entry: Entry, history: History) -> Entry:
     """The original of a version, before any migration rewrote it."""
     while history := history_before_migration(ledger, entry, history):

@@ -248,3 +248,44 @@ def test_the_command_draws_a_tree_json_and_mermaid(project, cli):
     chart = cli("lineage", "Organization/globex", "--format", "mermaid").stdout.splitlines()
     assert '  n1 -->|"derived"| n0' in chart
     assert '  n3(["x#34;] --#62; #60;b#62;#92;n"])' in chart
+
+
+def test_what_a_migration_rewrote_was_not_built_on_itself_and_hides_nothing(notes, tmp_path):
+    script = tmp_path / "shout.py"
+    script.write_text("def migrate(r):\n  r['properties']['name'] += '!'")
+    first = notes.get("Person/dana").iri
+    notes.migrate(script)
+    notes.revert(notes.pin_object(person(name="Oops")).commit)
+    notes.pin_object(note("later", "Note/summary"))
+    for root in "Person/dana", first:
+        assert list(tree(notes.lineage(root, direction="downstream")))[2:] == [
+            "  used by note/summary v1 [migrated by v2] [used v1, since migrated]",
+            "    used by note/digest v1 [migrated by v2] [used v1, since migrated]",
+            "    used by note/later v1 [used v2]",
+        ]
+
+
+def test_a_version_that_its_author_derived_from_an_earlier_one_was_built_on_it(notes):
+    first = notes.get("Note/digest").iri
+    notes.pin_object(note("digest", first, text="Revised"))
+    assert steps(notes, first, "version", direction="downstream") == [("note/digest", 2)]
+
+
+def test_an_element_that_is_absent_at_the_valid_time_is_marked_once(notes):
+    def jobs(**options):
+        lines = tree(notes.lineage("Organization/globex", direction="downstream", **options))
+        return sorted(line.split("/")[1].removesuffix(" as employer") for line in list(lines)[2:])
+
+    notes.pin_graph(
+        [
+            employment(id="a", valid_from="2020-01-01", valid_to="2021-01-01"),
+            employment(id="b", valid_from="2020-01-01"),
+            employment(id="c", valid_from="2090-01-01"),
+        ]
+    )
+    notes.end("Employment/b", "2022-01-01")
+    ended, coming = "b v1 [ended by v2, from 2022-01-01]", "c v1 [begins on 2090-01-01]"
+    assert jobs() == ["a v1 [ended on 2021-01-01]", ended, coming]
+    assert jobs(valid_at="2020-06-01") == ["a v1", ended, coming]
+    below = steps(notes, "Organization/globex", "is_absent", direction="downstream")
+    assert [is_absent for _, is_absent in below] == [True] * 3
