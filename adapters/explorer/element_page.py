@@ -31,7 +31,7 @@ from .drawings.graph import neighbourhood_of
 from .drawings.plane import plane_of
 from .pages import At, Standpoint
 from .runs import first_showing
-from .sayings import Member, conflict_about, members_with_sources
+from .sayings import ShownMember, conflict_about, members_with_sources
 from .traces import Traces, traces_of
 from .visit import ROOT
 
@@ -141,7 +141,9 @@ def _time_within(intervals: list[tuple[int, int]], at: Standpoint) -> int:
     return start if start > PAST else end - DAY_MICROS
 
 
-def _members(at: Standpoint, stretch: Stretch[Entry], conflicts: list[Conflict]) -> list[Member]:
+def _members(
+    at: Standpoint, stretch: Stretch[Entry], conflicts: list[Conflict]
+) -> list[ShownMember]:
     """A stretch that ended before the page's point is read at its last moment."""
     key, point = stretch.entry.identity_hash, at.point
     if stretch.end <= point.valid:

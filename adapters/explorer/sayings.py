@@ -27,7 +27,7 @@ class Saying(NamedTuple):
     blame: Blame | None
 
 
-class Member(NamedTuple):
+class ShownMember(NamedTuple):
     """A property, a role or the state, with what each source said of it."""
 
     name: str
@@ -55,7 +55,7 @@ class ShownConflict(NamedTuple):
 
 def members_with_sources(
     entry: Entry, blames: Sequence[Blame], conflicts: Iterable[Conflict], ledger: Ledger
-) -> list[Member]:
+) -> list[ShownMember]:
     """`blames` are the lines of `blame --all` at a time when the entry holds."""
     labels = role_labels(binding.role_name for binding in entry.content.roles)
     credits = {
@@ -69,10 +69,10 @@ def members_with_sources(
             others[labels.get(line.name, line.name)].append(line)
     corrected = {labels.get(c.name, c.name) for c in conflicts if c.feed is None}
 
-    def member(name: str, name_today: str, values: list[Value]) -> Member:
+    def member(name: str, name_today: str, values: list[Value]) -> ShownMember:
         held = [(credits.get((name, *value[:2])), [value]) for value in values[:MOST_VALUES]]
         lines = sorted(others.pop(name_today, ()), key=lambda line: line.outcome != "lost")
-        return Member(
+        return ShownMember(
             name,
             _sayings(held),
             len(values[MOST_VALUES:]),
@@ -82,9 +82,7 @@ def members_with_sources(
 
     stored = members_of(entry, ledger)
     members = [member(name, _name_today(name, entry, ledger), values) for name, values in stored]
-    # Nothing tells which properties an erased row had, so `blame` lists it under all of them.
-    cleared = [name for name, lines in others.items() if any(_values_in(b.value) for b in lines)]
-    return members + [member(name, name, []) for name in cleared]
+    return members + [member(name, name, []) for name in [*others]]
 
 
 def shown_conflict(conflict: Conflict) -> ShownConflict:

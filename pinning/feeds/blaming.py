@@ -9,12 +9,11 @@ from ..read.blame import Blame, credited, first_sayers
 from ..read.citing import cited_row
 from ..read.ledger import KnownAt, Ledger, Time
 from ..read.states import believed_at
+from .crediting import first_row, is_known_to_give
 from .facts import DERIVED_FROM, EXISTS, TYPES
 from .pieces import Piece, Voice, touching
 from .reports import folder_at
-from .rows import Row
 from .sources import Sources, has_sources
-from .statements import SILENCE
 from .wording import label_of, values_of
 
 
@@ -72,7 +71,9 @@ class _Credits:
                 label_of(name, self._piece.facts, self._catalog),
                 self._values(name, winner),
             )
-            for voice in (voice for voice in others if voice.kind != "left"):
+            for voice in others:
+                if voice.kind == "left" or not is_known_to_give(self._sources, voice, name):
+                    continue
                 for value in self._values(name, voice):
                     line = self._line(name, label, value, voice, self._version)
                     yield line.model_copy(
@@ -83,30 +84,9 @@ class _Credits:
         return values_of(name, voice.facts, self._catalog)
 
     def _line(self, name: str, label: str, value: object, voice: Voice, version: int) -> Blame:
-        row = self._first_row(name, value, voice)
+        row = first_row(self._sources, voice, name, [value])
         line = credited(label, value, version, cited_row(self._ledger, row.citation))
         statements = self._sources.statements.get(voice.feed or "", ())
         own = next((said.own for _, said in statements if row in said.rows), None)
         id = own and source_id(own.object_id or "")
         return line.model_copy(update={"feed": voice.feed, "source_id": id})
-
-    def _first_row(self, name: str, value: object, voice: Voice) -> Row:
-        """Go back through the feed's statements for as long as they gave the value."""
-        first = voice.row
-        said = self._sources.statements.get(voice.feed or "", ())
-        statements = [statement for _, statement in said if statement != SILENCE]
-        while statements and first not in statements.pop().rows:
-            pass
-        for statement in reversed(statements):
-            start, end = first.interval
-            rows = (
-                r
-                for r in reversed(statement.rows)
-                if r.interval[0] < end and start <= r.interval[1]
-            )
-            facts = ((row, self._sources.facts(row)) for row in rows)
-            giving = (row for row, said in facts if value in values_of(name, said, self._catalog))
-            if (earlier := next(giving, None)) is None:
-                break
-            first = earlier
-        return first

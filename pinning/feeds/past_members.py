@@ -17,7 +17,7 @@ from ..read.ledger import Ledger
 from .extracts import Extracts
 from .members import said_in
 
-Turn: TypeAlias = Literal["new", "changed", "gone"]
+Change: TypeAlias = Literal["new", "changed", "gone"]
 
 
 class PastMember(NamedTuple):
@@ -37,7 +37,7 @@ class PastMember(NamedTuple):
             if said.digest is not None:
                 yield said.as_of, following.as_of
 
-    def turns(self) -> Iterator[tuple[int, Turn]]:
+    def changes(self) -> Iterator[tuple[int, Change]]:
         """Each extract, by its time, that differs about the element from the extract before."""
         for before, said in pairwise([Said(PAST), *self.statements]):
             if (before.digest is None) != (said.digest is None):
@@ -69,14 +69,14 @@ def past_members(ledger: Ledger, members: Members, feed: str, commit: int) -> It
 
 
 def extract_counts(
-    extracts: Extracts, turns: Counter[tuple[int, Turn]]
+    extracts: Extracts, changes: Counter[tuple[int, Change]]
 ) -> dict[int, ExtractCounts]:
-    """By each extract's time. `turns` counts those of all the feed's members."""
+    """By each extract's time. `changes` counts those of all the feed's members."""
     counts: dict[int, ExtractCounts] = {}
     elements = 0
     for time in extracts.times:
-        new, gone = turns[time, "new"], turns[time, "gone"]
-        changed = None if time in extracts.of_format_2 else turns[time, "changed"]
+        new, gone = changes[time, "new"], changes[time, "gone"]
+        changed = None if time in extracts.of_format_2 else changes[time, "changed"]
         elements += new - gone
         counts[time] = ExtractCounts(elements, new, changed, gone)
     return counts

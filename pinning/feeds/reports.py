@@ -1,6 +1,7 @@
 """`feeds` and `conflicts`: which feeds there are, and where an element's sources disagree."""
 
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 from pydantic import AwareDatetime, JsonValue
 
@@ -12,6 +13,7 @@ from ..ledger.timeline import is_retracted
 from ..ports.members import Members
 from ..read.citing import cited_row
 from ..read.ledger import Ledger, Point
+from .crediting import first_row, is_known_to_give
 from .facts import DERIVED_FROM, EXISTS, TYPES
 from .folding import Folder
 from .pieces import Piece, Voice, touching
@@ -30,7 +32,7 @@ class FeedSummary(Frozen):
 
 
 class OtherValue(Frozen):
-    """What a source that lost said, and where."""
+    """What a source that lost said, and the row that first said it, as in `blame`."""
 
     feed: str | None
     value: JsonValue
@@ -50,6 +52,20 @@ class Conflict(Frozen):
     value: JsonValue
     feed: str | None
     others: tuple[OtherValue, ...]
+
+
+class Dispute(NamedTuple):
+    """A conflict over one piece of valid time, before its values and rows are looked up."""
+
+    sources: Sources
+    piece: Piece
+    name: str
+    winner: Voice
+    losers: list[Voice]
+
+    @property
+    def element(self) -> str:
+        return self.sources.history[0].element.ontology_iri
 
 
 def feeds(ledger: Ledger, members: Members) -> list[FeedSummary]:
@@ -72,19 +88,15 @@ def conflicts(ledger: Ledger, members: Members, point: Point) -> Iterator[Confli
 
 def conflicts_of(ledger: Ledger, keys: Iterable[str], point: Point) -> Iterator[Conflict]:
     """Those of the elements with these identity hashes."""
-    found = conflicts_during(folder_at(ledger, point), keys, point.valid, point.valid + 1)
-    return (conflict for _, _, conflict in found)
+    found = disputes_during(folder_at(ledger, point), keys, point.valid, point.valid + 1)
+    return (_conflict(dispute, ledger) for dispute in found)
 
 
-def conflicts_during(
-    folder: Folder, keys: Iterable[str], start: int, end: int
-) -> Iterator[tuple[int, int, Conflict]]:
-    """Each comes after the start and the end of the valid time for which it holds."""
+def disputes_during(folder: Folder, keys: Iterable[str], start: int, end: int) -> Iterator[Dispute]:
     for sources in folder.each(keys):
         if sources.is_held and sources.history and not is_retracted(sources.history):
             for piece in touching(folder.fold(sources).pieces, start, end):
-                found = _conflicts_in(piece, sources, folder.ledger)
-                yield from ((piece.start, piece.end, conflict) for conflict in found)
+                yield from _disputes_in(piece, sources)
 
 
 def folder_at(ledger: Ledger, point: Point) -> Folder:
@@ -92,35 +104,41 @@ def folder_at(ledger: Ledger, point: Point) -> Folder:
     return Folder(ledger, known=head.commit if head else 0)
 
 
-def _conflicts_in(piece: Piece, sources: Sources, ledger: Ledger) -> Iterator[Conflict]:
-    catalog = ledger.catalog
-
-    def value(name: str, voice: Voice) -> JsonValue:
-        values = values_of(name, voice.facts, catalog)
-        return values[0] if len(values) == 1 else values or None
-
-    def other(name: str, voice: Voice) -> OtherValue:
-        row = cited_row(ledger, voice.row.citation)
-        return OtherValue(feed=voice.feed, value=value(name, voice), file=row.file, line=row.line)
-
+def _disputes_in(piece: Piece, sources: Sources) -> Iterator[Dispute]:
     for name, (winner, *rest) in sorted(piece.voices.items()):
         if name == DERIVED_FROM or (name != EXISTS and EXISTS not in piece.facts):
             continue
         if name == EXISTS and within(suspended(sources), piece.start, piece.end):
             continue
-        losers = [voice for voice in rest if voice.is_rival and _has_lost(name, voice, piece)]
+        rivals = (v for v in rest if v.is_rival and is_known_to_give(sources, v, name))
+        losers = [voice for voice in rivals if _has_lost(name, voice, piece)]
         is_by_hand = winner.kind == "correction" and winner.row.citation.line is not None
         if losers or (is_by_hand and not rest and piece.facts.get(name) is not None):
-            yield Conflict(
-                element=sources.history[0].element.ontology_iri,
-                name=label_of(name, piece.facts, catalog),
-                value=value(name, winner),
-                feed=winner.feed,
-                others=tuple(other(name, voice) for voice in losers),
-            )
+            yield Dispute(sources, piece, name, winner, losers)
 
 
 def _has_lost(name: str, voice: Voice, piece: Piece) -> bool:
     if name == TYPES:
         return not {*voice.facts[TYPES]} <= {*piece.facts[TYPES]}
     return voice.facts[name] != piece.facts.get(name)
+
+
+def _conflict(dispute: Dispute, ledger: Ledger) -> Conflict:
+    sources, piece, name, winner, losers = dispute
+
+    def other(voice: Voice) -> OtherValue:
+        values = values_of(name, voice.facts, ledger.catalog)
+        row = cited_row(ledger, first_row(sources, voice, name, values).citation)
+        return OtherValue(feed=voice.feed, value=_one_or_all(values), file=row.file, line=row.line)
+
+    return Conflict(
+        element=dispute.element,
+        name=label_of(name, piece.facts, ledger.catalog),
+        value=_one_or_all(values_of(name, winner.facts, ledger.catalog)),
+        feed=winner.feed,
+        others=tuple(map(other, losers)),
+    )
+
+
+def _one_or_all(values: list[JsonValue]) -> JsonValue:
+    return values[0] if len(values) == 1 else values or None

@@ -10,8 +10,8 @@ from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 from ....pinning.feeds.folding import Folder
-from ....pinning.feeds.past_members import ExtractCounts, Turn, extract_counts, past_members
-from ....pinning.feeds.reports import conflicts_during
+from ....pinning.feeds.past_members import Change, ExtractCounts, extract_counts, past_members
+from ....pinning.feeds.reports import disputes_during
 from ....pinning.ledger.batching import batches
 from ....pinning.ledger.commits import Commit
 from ....pinning.ledger.entries import FUTURE, PAST
@@ -128,13 +128,13 @@ def _membership(ledger: Ledger, commit: int, members: Members) -> Membership:
     folder, counts = Folder(ledger, commit), dict[str, dict[int, ExtractCounts]]()
 
     def count_and_yield_unmatched(feed: str) -> Iterator[tuple[str, int, int, Listed]]:
-        turns = Counter[tuple[int, Turn]]()
+        changes = Counter[tuple[int, Change]]()
         for member in past_members(ledger, members, feed, commit):
-            turns.update(member.turns())
+            changes.update(member.changes())
             if own := member.own_element:
                 row = Listed(own.iri, source_id(own.object_id or ""), member.is_judged)
                 yield from ((feed, start, end, row) for start, end in member.listed())
-        counts[feed] = extract_counts(folder.extracts(feed), turns)
+        counts[feed] = extract_counts(folder.extracts(feed), changes)
 
     feeds = [feed for feed in members.feeds() if folder.extracts(feed).times]
     unmatched = ElementList(row for feed in feeds for row in count_and_yield_unmatched(feed))
@@ -142,11 +142,10 @@ def _membership(ledger: Ledger, commit: int, members: Members) -> Membership:
 
 
 def _conflicting(ledger: Ledger, commit: int, members: Members) -> ElementList:
-    # An open cursor on the index of members would keep writers from adding to it for minutes.
-    found = conflicts_during(Folder(ledger, commit), list(members.contested()), PAST, FUTURE)
+    found = disputes_during(Folder(ledger, commit), members.contested(), PAST, FUTURE)
     return ElementList(
-        (feed, start, end, Listed(conflict.element, conflict.element))
-        for start, end, conflict in found
-        for feed in (EVERY_FEED, conflict.feed, *(other.feed for other in conflict.others))
+        (feed, each.piece.start, each.piece.end, Listed(each.element, each.element))
+        for each in found
+        for feed in (EVERY_FEED, each.winner.feed, *(loser.feed for loser in each.losers))
         if feed is not None
     )

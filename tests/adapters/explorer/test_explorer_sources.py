@@ -173,7 +173,7 @@ def test_corrections_by_hand_and_the_last_values_of_what_has_ended(page, visit):
     expect(page.locator("#values h2")).to_have_text("Last values v3")
     assert said_of(page, "name")[0] == "Emil Berg"
     visit("Person/pia")
-    expect(page.locator("#values")).to_contain_text("by hand, and payroll still lists it in march")
+    expect(page.locator("#values")).to_contain_text("payroll still lists it, as it has since march")
     visit("/explore/commits/11")
     assert rows(page, "changes")[0].startswith("Person Pia ended v1")
 
@@ -230,8 +230,8 @@ def test_the_pages_of_feeds_follow_both_times(page, visit):
 
 
 def test_the_page_of_feeds_does_not_wait_for_the_conflicts(page, url, monkeypatch):
-    may_go_on, work = Event(), feeds.conflicts_during
-    monkeypatch.setattr(feeds, "conflicts_during", lambda *given: may_go_on.wait() and work(*given))
+    may_go_on, work = Event(), feeds.disputes_during
+    monkeypatch.setattr(feeds, "disputes_during", lambda *given: may_go_on.wait() and work(*given))
     monkeypatch.setattr(pages, "PATIENCE_SECONDS", 0.01)
     try:
         page.goto(f"{url}/explore/feeds?known_at=11")
