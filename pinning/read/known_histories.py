@@ -1,12 +1,14 @@
 """The histories that a walk through the ledger has met, each read only once."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from ..ledger.entries import Entry, History
 from ..ledger.identity import version_named
-from ..ledger.timeline import known_by
+from ..ledger.timeline import Timeline, known_by
 from .display_names import DisplayNames
 from .ledger import Ledger
+from .migrations import rewrites_in
 
 
 class KnownHistories:
@@ -18,6 +20,8 @@ class KnownHistories:
         self._histories: dict[str, History] = {}
         self.names = DisplayNames(ledger)
         """It learns from each history, which saves reading a relator again for its name."""
+        self.timeline = cache(self._timeline)
+        self.rewrites = cache(self._rewrites)
 
     def __call__(self, key: str) -> History:
         self.load([key])
@@ -39,3 +43,9 @@ class KnownHistories:
             self.names.learn(history[0])
         self._histories[key] = known_by(history, self._known)
         return self._histories[key]
+
+    def _timeline(self, key: str) -> Timeline[Entry]:
+        return Timeline(self(key))
+
+    def _rewrites(self, key: str) -> dict[int, Entry]:
+        return rewrites_in(self._ledger, self(key))

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from functools import cache
 from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeAlias
 from urllib.parse import quote, unquote
@@ -20,7 +19,7 @@ from ..ledger.timeline import Timeline, known_by
 from .finding import find
 from .known_histories import KnownHistories
 from .ledger import KnownAt, Ledger, Point, Time
-from .migrations import rewrites_in
+from .migrations import is_by_migration
 from .statuses import Status, Statuses
 
 Direction: TypeAlias = Literal["upstream", "downstream"]
@@ -176,8 +175,6 @@ class _LineageWalker:
         self._point = point
         self._histories = KnownHistories(ledger, point.known)
         self._statuses = Statuses(ledger, self._histories, now)
-        self._timeline = cache(lambda key: Timeline(self._histories(key)))
-        self._rewrites = cache(lambda key: rewrites_in(ledger, self._histories(key)))
 
     def root(self, reference: str) -> _Stop:
         try:
@@ -214,6 +211,8 @@ class _LineageWalker:
 
     def step_of(self, hop: _Hop, depth: int) -> LineageStep:
         used_status, later = self._statuses.of(hop.used) if hop.used else (None, None)
+        if later and isinstance(hop.stop, Entry) and is_by_migration(self._ledger, hop.stop):
+            used_status = "migrated"  # What became of the element under its new id is no warning.
         return self.step(
             hop.stop,
             direction=hop.origin.direction,
@@ -251,7 +250,7 @@ class _LineageWalker:
         )
 
     def _absence(self, entry: Entry) -> dict[str, Any]:
-        timeline, time = self._timeline(entry.identity_hash), self._point.valid
+        timeline, time = self._histories.timeline(entry.identity_hash), self._point.valid
         if timeline.at(time):
             return {}
         last = timeline.last_starting_before(time)
@@ -315,7 +314,9 @@ class _LineageWalker:
         histories = filter(None, map(self._histories, keys))
         uses: defaultdict[str, list[_Use]] = defaultdict(list)
         for history in sorted(histories, key=lambda history: history[0].element.ontology_iri):
-            derivations = (_Use(entry, iri) for entry in history for iri in entry.derived_from)
+            # The retraction of a moved element names its successor, but does not rest on it.
+            users = (entry for entry in history if entry.operation != "retract")
+            derivations = (_Use(entry, iri) for entry in users for iri in entry.derived_from)
             for use in *derivations, *_bindings(history, self._point.valid):
                 uses[_key_of(use.iri)].append(use)
         return uses
@@ -337,13 +338,13 @@ class _LineageWalker:
         key = entry.identity_hash
         versions = self._histories(key) if is_whole_element else [entry]
         meant = {self._iri(version): version for version in versions}
-        for rewrite in self._rewrites(key).values():
+        for rewrite in self._histories.rewrites(key).values():
             if rewrite.derived_from[0] in meant:
                 meant[self._iri(rewrite)] = rewrite
         return meant
 
     def _is_rewrite(self, entry: Entry) -> bool:
-        return entry.version in self._rewrites(entry.identity_hash)
+        return entry.version in self._histories.rewrites(entry.identity_hash)
 
     def _iri(self, entry: Entry) -> str:
         return VersionName(self._namespace, entry.identity_hash, entry.version).iri

@@ -114,6 +114,9 @@ def test_a_source_is_followed_to_its_new_id_and_so_is_what_was_built_on_it(notes
         assert (steps(notes, summary, "status")[0][1], stale_elements()) == ("migrated", [])
         change = notes.pin_object(person("dana2", "Dana Lee")).commit
         assert steps(notes, summary, "status")[0][1] == "corrected"
+        below = steps(notes, "Person/dana", "used_status", direction="downstream", depth=1)
+        assert sorted(below) == [("note/summary", "corrected"), ("person/dana2", "migrated")]
+        assert steps(notes, "Person/dana2", direction="downstream") == []
         assert stale_elements() == [notes.get("Note/summary2").ontology_iri]
         notes.revert(change)
         notes.revert(migration)
