@@ -5,36 +5,29 @@ A downloaded CSV starts with a byte order mark, so that Excel reads its accents.
 
 import codecs
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from threading import Event
-from typing import Annotated, NamedTuple, TypeAlias
-from typing import Literal as OneOf
+from collections.abc import Sequence
+from typing import NamedTuple
 from urllib.parse import urlencode
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
-from ...ontology.errors import InputError, NotFoundError, OntopinError
+from ...ontology.errors import NotFoundError, OntopinError
 from ...ontology.names import quoted
 from ...ontology.sparql.parsing import parse
 from ...ontology.sparql.syntax import Assignment, Variable
 from ...ontology.terms import Literal, Term, is_blank
 from ...pinning.ledger.display import display_name
-from ...pinning.ledger.entries import time_text
 from ...pinning.ledger.identity import identity_hash, version_named
-from ...pinning.read.ledger import Every
-from ..http.inputs import Body, ClientGone, QueryingStore, Store, form_of, service_of
+from ..http.inputs import ClientGone, QueryBody, QueryingStore, form_of, service_of
 from ..http.problems import Problem, explain
 from ..sparql import results
-from ..sparql.named import NamedQuery, QueryParameter
 from ..sparql.preparing import prefixes_of
 from ..sparql.results import QueryResult
-from ..sparql.span import Span, span_of
 from .drawings.chart import NAMED_LINES, Chart, chart_of
-from .long_queries import LongQueries
 from .pages import At, Standpoint, rendered, standpoint
-from .visit import ROOT, Visit, read_time
+from .query_form import Asked, QueryForm, long_queries_of
+from .visit import ROOT, Visit
 from .wording import abridged, curie
 
 router = APIRouter()
@@ -44,11 +37,6 @@ QUERY_PATH = f"{ROOT}/sparql"
 _ROWS_SHOWN = 500
 _CELL_LENGTH = 500
 _EXCERPT_LENGTH = 160
-_FIRST_QUERY = """SELECT ?type (COUNT(?thing) AS ?count)
-WHERE { ?thing a ?type }
-GROUP BY ?type
-ORDER BY DESC(?count)
-"""
 _DOWNLOADS = {
     "csv": results.CSV,
     "json": results.JSON,
@@ -56,8 +44,6 @@ _DOWNLOADS = {
     "jsonld": results.JSON_LD,
 }
 _POSITION = re.compile(r"line (\d+), column (\d+) of the query")
-
-_Over: TypeAlias = OneOf["point", "all", "year", "month", "day"]
 
 
 class _Cell(NamedTuple):
@@ -86,104 +72,6 @@ class _Excerpt(NamedTuple):
     line_before: str | None
     start: str
     rest: str
-
-
-@dataclass(frozen=True)
-class _Asked:
-    """What the page's fields hold. Making it cannot fail, so that no mistake loses the editor."""
-
-    text: str
-    is_sent: bool
-    """False if the page was only opened, and its text is an example."""
-    is_kept: bool
-    """True if the text is too long for an address, and is one of the `LongQueries`."""
-    chosen: NamedQuery | None
-    """The named query, unless its text has been edited."""
-    arguments: Mapping[str, str]
-    lost_arguments: Sequence[str]
-    """The arguments that no longer apply, because the named query's text was edited."""
-    over: _Over
-    start: str
-    end: str
-    not_found: NotFoundError | None
-
-    @property
-    def missing(self) -> list[QueryParameter]:
-        parameters = self.chosen.parameters if self.chosen else ()
-        return [each for each in parameters if not self.arguments[each.name]]
-
-    @property
-    def should_run(self) -> bool:
-        return self.is_sent or bool(self.not_found or (self.chosen and not self.missing))
-
-    @property
-    def every(self) -> Every | None:
-        return None if self.over in ("point", "all") else self.over
-
-    def span(self, at: Standpoint) -> Span | None:
-        if self.over == "point":
-            return None
-        return span_of(True, read_time(self.start), read_time(self.end), self.every, at.point.valid)
-
-    def answer(self, at: Standpoint, seconds: float, gone: Event) -> QueryResult:
-        if self.not_found:
-            raise self.not_found
-        if not self.text.strip():
-            raise InputError("the query is empty.", hint="Type one, or choose a named query.")
-        for each in self.missing:
-            problem = f"?{each.name} is empty, and this query needs it."
-            raise InputError(problem, hint=each.description, code="missing-parameter")
-        span = self.span(at)
-        return at.store.sparql(
-            self.chosen.name if self.chosen else self.text,
-            parameters=self.arguments,
-            valid_at=None if span else time_text(at.point.valid),
-            all_time=span is not None,
-            from_=span and time_text(span.start),
-            to=span and time_text(span.end),
-            every=self.every,
-            timeout=seconds,
-            cancel=gone,
-            **at.known,
-        )
-
-
-def _asked(
-    request: Request,
-    store: Store,
-    named: str = "",
-    query: str = "",
-    kept: str = "",
-    over: _Over | OneOf[""] = "",
-    start: Annotated[str, Query(alias="from")] = "",
-    end: Annotated[str, Query(alias="to")] = "",
-) -> _Asked:
-    given, chosen, not_found = request.query_params, store.named_queries.get(named), None
-    if named and chosen is None:
-        not_found = NotFoundError(f"there is no named query {quoted(named)}.")
-    if kept and not (query := _long_queries(request).get(kept) or ""):
-        problem = "this address is of a long query, which the service no longer keeps."
-        not_found = NotFoundError(problem, hint="Paste it into the editor again.")
-    names = [parameter.name for parameter in chosen.parameters] if chosen else []
-    arguments = {name: given.get(f"${name}", "").strip() for name in names}
-    is_sent = bool(kept) or "query" in given
-    # A browser sends a text area's lines with carriage returns.
-    text = query.replace("\r\n", "\n") if is_sent else chosen.text if chosen else _FIRST_QUERY
-    lost: list[str] = []
-    if chosen and text.split() != chosen.text.split():
-        lost = [name for name, value in arguments.items() if value and f"?{name}" in text]
-        chosen, arguments = None, {}
-    # As on the command line, a bound alone asks over time. The form always says which it means.
-    over = over or ("all" if read_time(start) or read_time(end) else "point")
-    is_kept = bool(kept and query)
-    return _Asked(text, is_sent, is_kept, chosen, arguments, lost, over, start, end, not_found)
-
-
-Asked = Annotated[_Asked, Depends(_asked)]
-
-
-def _long_queries(request: Request) -> LongQueries:
-    return request.app.state.long_queries
 
 
 @router.get(QUERY_PATH)
@@ -218,11 +106,11 @@ def query_page(
 
 
 @router.post(QUERY_PATH)
-def keep_long_query(request: Request, body: Body) -> RedirectResponse:
+def keep_long_query(request: Request, body: QueryBody) -> RedirectResponse:
     """The form comes here when it is too long for an address, and is sent on with a short one."""
     fields = dict(form_of(body))
     if text := fields.pop("query", None):
-        fields["kept"] = _long_queries(request).keep(text)
+        fields["kept"] = long_queries_of(request).keep(text)
     return RedirectResponse(f"{QUERY_PATH}?{urlencode(fields)}", 303)
 
 
@@ -253,7 +141,7 @@ def _excerpt(text: str, problem: Problem) -> _Excerpt | None:
     return _Excerpt(number, before, start, abridged(line[column:], _EXCERPT_LENGTH))
 
 
-def _chart(at: Standpoint, asked: _Asked, result: QueryResult) -> Chart | None:
+def _chart(at: Standpoint, asked: QueryForm, result: QueryResult) -> Chart | None:
     span = asked.span(at)
     if span is None or result.form != "rows":
         return None
@@ -262,7 +150,7 @@ def _chart(at: Standpoint, asked: _Asked, result: QueryResult) -> Chart | None:
     )
 
 
-def _grouped_by(at: Standpoint, asked: _Asked) -> set[str]:
+def _grouped_by(at: Standpoint, asked: QueryForm) -> set[str]:
     """The variables in the query's GROUP BY. It has been run, so it is known to parse."""
     prefixes = {**at.catalog.later_prefixes, **prefixes_of(at.catalog)}
     grouping = parse(asked.text.removeprefix("\ufeff"), prefixes).grouping

@@ -7,6 +7,7 @@ from threading import Thread
 import httpx
 
 import ontopin
+from ontopin.adapters.explorer import pages
 from ontopin.adapters.http.calls.registry import Calls
 from ontopin.adapters.http.inputs import Service
 from ontopin.adapters.serve.access import Access
@@ -15,6 +16,9 @@ from ontopin.adapters.serve.server import LOOPBACK, address_of, listen, server_f
 from support import NAMESPACE, employment, organization, person
 
 TOKEN = "correct-horse-battery-staple"
+
+# On a busy machine, a page would otherwise be sent without what is still being worked out.
+pages.PATIENCE_SECONDS = 200
 
 
 def hash_of(iri):

@@ -2,12 +2,14 @@
 
 import sqlite3
 import weakref
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Hashable
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock, Thread
 from time import monotonic
-from typing import Any
+from typing import Any, Generic, TypeVar
+
+_Result = TypeVar("_Result")
 
 
 class BackgroundJob:
@@ -40,6 +42,25 @@ class BackgroundJob:
             work()
         except Exception as error:
             self._error = error
+
+
+class BackgroundResults(Generic[_Result]):
+    """The last few results of one kind of slow work."""
+
+    def __init__(self, most: int) -> None:
+        self._job = BackgroundJob()
+        self._most = most
+        self.kept: dict[Hashable, _Result] = {}
+
+    def get(self, key: Hashable, work: Callable[[], _Result], seconds: float) -> _Result | None:
+        """`None` if the result is not ready within `seconds`."""
+
+        def keep() -> None:
+            result = work()
+            self.kept = dict([*self.kept.items(), (key, result)][-self._most :])
+
+        self._job.wait(lambda: key in self.kept, keep, seconds)
+        return self.kept.get(key)
 
 
 class SharedDatabase:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 from uuid import uuid4
 
 from ....ontology.errors import BackendError, OntopinError
@@ -17,7 +17,7 @@ from ....pinning.ledger.commits import Commit
 from ....pinning.read.ledger import Ledger
 from ...api import PinStore, read_model_of
 from ...options.reads import KnownOptions
-from .background import BackgroundJob, SharedDatabase
+from .background import BackgroundResults, SharedDatabase
 
 _SCHEMA = """
 CREATE TABLE violations (rank INT, name TEXT, rule TEXT, severity TEXT, element TEXT, json TEXT);
@@ -27,9 +27,6 @@ CREATE INDEX by_element ON violations (element);
 _RANKS = {"error": 0, "warning": 1, "info": 2}
 _REPORTS_KEPT = 8
 _ROWS_AT_ONCE = 500
-
-_Key: TypeAlias = tuple[str, str, int]
-"""A commit's hash, a `schema_version`, and the number of the last commit that erased anything."""
 
 
 class RuleCount(NamedTuple):
@@ -71,9 +68,7 @@ class ViolationReport:
 class Conformance:
     def __init__(self, store: PinStore) -> None:
         self._store = store
-        self._job = BackgroundJob()
-        self._reports: dict[_Key, ViolationReport] = {}
-        """In the order in which they were made."""
+        self._reports = BackgroundResults[ViolationReport](_REPORTS_KEPT)
         self._last_erasure = 0
         self.elements_checked = 0
 
@@ -87,27 +82,23 @@ class Conformance:
         if commit is None:
             return ViolationReport(0, _database_of(()))
         key = commit.commit_hash, ledger.catalog.schema_version, self._last_erasure
-        add = partial(self._add, commit, ledger, known, key)
-        self._job.wait(lambda: key in self._reports, add, seconds)
-        return self._reports.get(key)
+        return self._reports.get(key, partial(self._report, commit, ledger, known), seconds)
 
     def last_checked(self) -> int | None:
         """The latest commit that has a report. With a steady writer, that is never the head."""
-        return max((report.commit for report in self._reports.values()), default=None)
+        return max((report.commit for report in self._reports.kept.values()), default=None)
 
     def forget_all_before(self, erasure: int) -> None:
         """A message may quote a value, so an erasure outdates the reports of earlier commits."""
-        self._last_erasure, self._reports = erasure, {}
+        self._last_erasure, self._reports.kept = erasure, {}
 
-    def _add(self, commit: Commit, ledger: Ledger, known: KnownOptions, key: _Key) -> None:
+    def _report(self, commit: Commit, ledger: Ledger, known: KnownOptions) -> ViolationReport:
         self.elements_checked = 0
         ledger.head()
         folder = read_model_of(self._store).read(ledger, lambda reading: reading.folder)
         # Another release may have other rules.
         path = folder / f"violations-{version('ontopin')}-{commit.commit_hash}.sqlite"
-        report = _saved_report(commit, path) or self._check(commit, known, path)
-        kept = list(self._reports.items())[1 - _REPORTS_KEPT :]
-        self._reports = dict([*kept, (key, report)])
+        return _saved_report(commit, path) or self._check(commit, known, path)
 
     def _check(self, commit: Commit, known: KnownOptions, path: Path) -> ViolationReport:
         try:

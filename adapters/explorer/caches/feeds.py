@@ -5,9 +5,9 @@ own few rows from the ledger, so an erasure leaves nothing here to remove.
 """
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from ....pinning.feeds.folding import Folder
 from ....pinning.feeds.past_members import Change, ExtractCounts, extract_counts, past_members
@@ -19,7 +19,7 @@ from ....pinning.ledger.identity import source_id
 from ....pinning.ports.members import Members
 from ....pinning.read.ledger import Ledger
 from ...api import PinStore, read_model_of
-from .background import BackgroundJob, SharedDatabase
+from .background import BackgroundResults, SharedDatabase
 from .words import sort_key
 
 _Result = TypeVar("_Result")
@@ -75,29 +75,14 @@ class Membership(NamedTuple):
     unmatched: ElementList
 
 
-class _Results(Generic[_Result]):
-    """The last few results of one kind of work, which runs in the background."""
-
-    def __init__(self) -> None:
-        self._job = BackgroundJob()
-        self._kept: dict[Hashable, _Result] = {}
-
-    def get(self, key: Hashable, work: Callable[[], _Result], seconds: float) -> _Result | None:
-        def keep() -> None:
-            self._kept = dict([*list(self._kept.items())[1 - _RESULTS_KEPT :], (key, work())])
-
-        self._job.wait(lambda: key in self._kept, keep, seconds)
-        return self._kept.get(key)
-
-
 class FeedCaches:
     """Each method gives `None` if its result is not ready within `seconds`."""
 
     def __init__(self, store: PinStore) -> None:
         self._store = store
-        self._names = _Results[list[str]]()
-        self._memberships = _Results[Membership]()
-        self._conflicts = _Results[ElementList]()
+        self._names = BackgroundResults[list[str]](1)
+        self._memberships = BackgroundResults[Membership](_RESULTS_KEPT)
+        self._conflicts = BackgroundResults[ElementList](_RESULTS_KEPT)
 
     def names(self, head: Commit | None, seconds: float) -> list[str] | None:
         """Of all the feeds that have ever had an extract."""

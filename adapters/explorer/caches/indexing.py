@@ -54,8 +54,6 @@ CREATE INDEX IF NOT EXISTS commits_by_agent ON commits (agent);
 CREATE INDEX IF NOT EXISTS commits_by_feed ON commits (feed);
 CREATE TABLE IF NOT EXISTS numbering (id INTEGER PRIMARY KEY, class_lists BLOB, roles BLOB);
 """
-_FILE = "search-2.sqlite"
-"""The number changes with the schema, and with how text is folded."""
 _ROWS_AT_ONCE = 500
 
 _Row: TypeAlias = tuple[object, ...]
@@ -102,7 +100,7 @@ class Indexer:
         """In one transaction, which is also far quicker than many."""
         self.elements_read = 0
         with FileLock(reading.folder / "search.lock"):
-            indexed = _opened(SharedDatabase(_SCHEMA, reading.folder / _FILE))
+            indexed = _opened(SharedDatabase(_SCHEMA, reading.folder / "search.sqlite"))
             ((reached,),) = indexed.db.rows("SELECT coalesce(max(number), 0) FROM commits")
             if reached < reading.last_commit:
                 with indexed.db.transaction() as db:

@@ -11,8 +11,9 @@ import pytest
 from hypothesis import strategies
 
 import ontopin
-from ontopin.adapters.explorer import element_page, list_pages, pages
+from ontopin.adapters.explorer import element_page, list_pages, long_queries, pages
 from ontopin.adapters.explorer.drawings.plane import plane_of
+from ontopin.adapters.http.limits import MAX_QUERY_BYTES
 from ontopin.adapters.memory.backend import MemoryBackend
 from ontopin.pinning.read.finding import find
 from ontopin.pinning.read.ledger import Ledger
@@ -200,7 +201,6 @@ def test_restart_reads_neither_elements_nor_marks_and_an_erasure_reaches_the_fil
         paths = "/explore/violations", "/explore/elements?q=secret"
         return [Page(web.get(path)).text() for path in paths]
 
-    monkeypatch.setattr(pages, "PATIENCE_SECONDS", 120)
     with started() as store:
         store.pin_graph([person(name="Secret"), organization(), employment()])
         store.end("Person/dana", "2022-01-01", strict=False)
@@ -220,6 +220,16 @@ def test_restart_reads_neither_elements_nor_marks_and_an_erasure_reaches_the_fil
         store.erase("Person/dana", reason="she asked")
         assert not is_on_disk(b"secret")
         assert not saved.exists()
+
+
+def test_posted_queries_are_held_to_a_size_and_a_number(web, monkeypatch):
+    def post(query):
+        return web.post("/explore/sparql", data={"query": query})
+
+    assert post("#" + "x" * MAX_QUERY_BYTES).status_code == 413
+    monkeypatch.setattr(long_queries, "_MOST_QUERIES", 2)
+    addresses = [post(f"ASK {{}} # {name}").headers["location"] for name in "abac"]
+    assert [web.get(address).status_code for address in addresses] == [200, 404, 200, 200]
 
 
 def test_concept_shows_sparql_names_both_ends_and_what_binds_it(serve):

@@ -102,27 +102,20 @@ def url(serve, untidy):
 
 @pytest.fixture
 def visit(page, url, untidy):
-    """Opens a path, or an element's page, once nothing on it is still being worked out."""
+    """Opens a path, or an element's page."""
 
     def go(target, query=""):
         if not target.startswith("/"):
             target = f"/explore/elements/{untidy.history(target)[0].identity_hash}"
         page.goto(url + target + (query and f"?{query}"))
-        settle(page)
 
     page.set_viewport_size(DESKTOP)
     return go
 
 
-def settle(page):
-    while page.get_by_role("status").count():
-        page.reload()
-
-
 def follow(page, name):
     with page.expect_navigation():
         page.get_by_role("link", name=name, exact=True).first.click()
-    settle(page)
 
 
 def rows(page, section):
@@ -232,14 +225,15 @@ def test_the_pages_of_feeds_follow_both_times(page, visit):
 def test_the_page_of_feeds_does_not_wait_for_the_conflicts(page, url, monkeypatch):
     may_go_on, work = Event(), feeds.disputes_during
     monkeypatch.setattr(feeds, "disputes_during", lambda *given: may_go_on.wait() and work(*given))
-    monkeypatch.setattr(pages, "PATIENCE_SECONDS", 0.01)
     try:
-        page.goto(f"{url}/explore/feeds?known_at=11")
+        with monkeypatch.context() as patch:
+            patch.setattr(pages, "PATIENCE_SECONDS", 0.01)
+            page.goto(f"{url}/explore/feeds?known_at=11")
         expect(page.locator("#conflicts")).to_contain_text("being worked out for commit 11")
         assert len(rows(page, "preferences")) == 2
     finally:
         may_go_on.set()
-    settle(page)
+    page.reload()
     expect(page.locator("#conflicts")).to_contain_text("Kim Lee-Park")
 
 
@@ -280,7 +274,6 @@ def test_a_commit_too_large_to_read_whole_has_the_same_page(page, visit, monkeyp
         visit(f"/explore/commits/{number}")
         return sorted(rows(page, "changes")), rows(page, "erasures")
 
-    visit("/explore/commits")  # Waits for the index.
     whole = [tables(4), tables(15)]
     monkeypatch.setattr(commit_pages, "_MOST_READ_WHOLE", 0)
     assert [tables(4), tables(15)] == whole

@@ -75,6 +75,7 @@ def test_port_in_use_is_explained(staff_folder, cli, api):
 def test_other_origins_neither_write_nor_read(api, memory_store, headers):
     answers = (
         api.post("/pins", json=[person()], headers=headers),
+        api.post("/explore/sparql", data={"query": "ASK {}"}, headers=headers),
         api.options("/pins", headers=headers),
         api.get("/pins", headers=headers),
         api.get("/", headers=headers),
