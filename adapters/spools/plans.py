@@ -4,6 +4,7 @@ import pickle
 import sqlite3
 from collections.abc import Collection, Generator, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
@@ -44,6 +45,9 @@ class SqlitePlans:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
         self._count = 0
+        self._popped = 0
+        """The last place that was committed. Its row stays, since the database would stand idle
+        while rows were deleted."""
         self._has_mentions = False
 
     def __len__(self) -> int:
@@ -91,18 +95,17 @@ class SqlitePlans:
             yield [_unpacked(*row) for row in self._db.execute(query, [first, last])]
 
     def pop(self, count: int) -> None:
-        front = "SELECT place FROM plans ORDER BY place LIMIT ?"
-        self._count -= self._db.execute(
-            f"DELETE FROM plans WHERE place IN ({front})", [count]
-        ).rowcount
+        for place, _ in islice(self._places_and_sizes(0), count):
+            self._popped = place
+            self._count -= 1
 
     def clear(self) -> None:
         self._db.execute("DELETE FROM plans")
-        self._count = 0
+        self._count = self._popped = 0
 
     def _places_and_sizes(self, skip: int) -> Iterator[tuple[int, int]]:
         query = "SELECT place, size FROM plans WHERE place > ? ORDER BY place LIMIT ? OFFSET ?"
-        last = 0
+        last = self._popped
         while rows := self._db.execute(query, [last, _ROWS_AT_ONCE, skip]).fetchall():
             yield from rows
             (last, _), skip = rows[-1], 0

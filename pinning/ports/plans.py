@@ -28,7 +28,8 @@ class Plans(Protocol):
         ...
 
     def pop(self, count: int) -> None:
-        """Take `count` plans from the front, because they have been committed."""
+        """Take `count` plans from the front, because they have been committed. From then on,
+        the queue is only counted and read in batches."""
         ...
 
     def clear(self) -> None: ...
