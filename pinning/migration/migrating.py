@@ -15,6 +15,8 @@ from ..feeds.folding import Folder
 from ..feeds.format_2 import feeds_of
 from ..feeds.keeping import inherited, kept, withdrawn
 from ..feeds.rewrites import UNMIGRATED
+from ..feeds.sources import correction_number
+from ..feeds.suspension import suspended
 from ..gate.request import Request
 from ..gate.results import PinResult
 from ..ledger.batching import batches
@@ -254,13 +256,16 @@ class _Migration(Request):
         confirmed = ElementPlan(key, history, marks).confirmations
         taken = [mark._replace(identity_hash=successor.identity_hash) for mark in confirmed]
         taken += secret_marks(successor.identity_hash, secrets_in(marks))
-        if not (feeds := feeds_of(standing(marks))):
-            return taken
+        feeds = feeds_of(standing(marks))
         self._feeds |= feeds
-        return [
-            *taken,
-            *inherited(self._folder.sources(key, history, marks), successor, self._folder),
-        ]
+        if any(map(correction_number, marks)):
+            # With the planned rewrites, its earlier pins would not fold to what is believed so far.
+            stored = self._folder.sources(key, history, [mark for mark in marks if mark.commit])
+            if suspended(stored):
+                return [*taken, *inherited(stored.with_marks(marks), successor, self._folder)]
+        if feeds:
+            taken += inherited(self._folder.sources(key, history, marks), successor, self._folder)
+        return taken
 
     def _note_move(self, history: History, successor: Write) -> None:
         namespace = self.catalog.namespace

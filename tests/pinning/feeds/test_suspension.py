@@ -92,6 +92,20 @@ def test_an_end_by_hand_holds_when_the_cause_is_back(store):
     assert lives(store) == [(2020, 2022)]
 
 
+@pytest.mark.parametrize("moved", ["Club", "Stain"])
+def test_the_dependents_come_back_under_the_ids_that_a_migration_gave_them(store, tmp_path, moved):
+    sync(store, "people", 2021, cascade=True)
+    (script := tmp_path / "move.py").write_text(
+        f"def migrate(record):\n    if record['type'] == '{moved}':\n        record['id'] += '2'"
+    )
+    store.migrate(script)
+    sync(store, "people", 2023, row("oak"))
+    dependents = *store.snapshot("Seat"), *store.snapshot("Stain")
+    found = [timeline(store, each.ontology_iri) for each in dependents]
+    assert [[each[1:] for each in life] for life in found] == [[(2020, 2021), (2023, None)]] * 3
+    assert list(store.validate()) == []
+
+
 def test_a_rejected_row_brings_nothing_back(store):
     sync(store, "people", 2021, cascade=True)
     result = sync(store, "people", 2022, row("far too long"), on_reject=lambda _: None)
