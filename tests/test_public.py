@@ -15,6 +15,7 @@ import typer
 import ontopin
 from ontopin.adapters.cli import app
 from ontopin.adapters.serve.app import create_app
+from ontopin.pinning.read.models import LoggedCommit
 from support import ROOT
 from support.manual import page
 
@@ -28,9 +29,8 @@ def commands(command=None, words=()):
 
 
 def flags(command):
-    return [
-        name for parameter in command.params for name in parameter.opts if name.startswith("--")
-    ]
+    names = (name for each in command.params for name in (*each.opts, *each.secondary_opts))
+    return [name for name in names if name.startswith("--")]
 
 
 def keywords(function):
@@ -64,6 +64,7 @@ def surface():
             yield " ".join(["members", name, *dir(kind), *inspect.get_annotations(kind)])
             if issubclass(kind, pydantic.BaseModel):
                 yield " ".join(["fields", name, *kind.model_fields, *kind.model_computed_fields])
+    yield " ".join(["fields LoggedCommit", *LoggedCommit.model_fields])  # `log` gives these.
     for name, command in commands():
         yield " ".join(["command", name.replace(" ", "/"), *flags(command)])
     for path, operations in create_app(store).openapi()["paths"].items():
