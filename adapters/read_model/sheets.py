@@ -94,8 +94,8 @@ def _arranged(entries: Sequence[Entry]) -> tuple[list[Any], dict[str, _Columns]]
         _columns(entries)
     )
     types, states, bindings, payloads = _columns(contents)
-    texts = [payload.text for payload in payloads]
-    values = [(orjson.loads(t) if t else {}) if t.find("{", 1) < 0 else None for t in texts]
+    values: list[dict[str, Any] | None]
+    values = [payload.values() if payload.text.find("{", 1) < 0 else None for payload in payloads]
     roles = [[(b.role_name, b.participant) for b in each] if each else () for each in bindings]
     counts = Counter(keys)
     forms = zip(
@@ -104,7 +104,7 @@ def _arranged(entries: Sequence[Entry]) -> tuple[list[Any], dict[str, _Columns]]
         states,
         [tuple(dict(each)) if each else () for each in roles],
         [None if each is None else tuple(each) for each in values],
-        [text != "" and not origin for text, origin in zip(texts, origins, strict=True)],
+        [not (origin or each.is_erased) for each, origin in zip(payloads, origins, strict=True)],
         [counts[key] == 1 for key in keys],
         strict=True,
     )
