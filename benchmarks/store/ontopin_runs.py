@@ -78,6 +78,7 @@ def growth(size: int) -> Figures:
         yield Measure.WRITE_MEMORY, record.memory
 
         yield from _selective_query(project, size // 2, "draft", "loader")
+        yield from _query_by_value(project, size // 2)
         commit = json.loads(record.output)["commit"]
         for seed in range(_REPEATS):
             yield Measure.POINT_READ, project.seconds_to_read("point", size, commit, "--seed", seed)
@@ -142,9 +143,19 @@ def _queries(project: Project, size: int, before_change: int) -> Figures:
 
 def _selective_query(project: Project, number: int, status: str, agent: str) -> Figures:
     iri = json.loads(project.ontopin("get", f"Report/d{number}", "--json").output)["ontology_iri"]
-    rows, query = project.query(SELECTIVE_QUERY % iri)
+    rows, query = project.query(SELECTIVE_QUERY % f"<{iri}>")
     expect(rows, [{"size": str(number), "status": status, "agent": agent}])
     yield Measure.SELECTIVE_QUERY, query.seconds
+
+
+def _query_by_value(project: Project, number: int) -> Figures:
+    subject = f'?report :code "{report(number)["properties"]["code"]}" ;'
+    for measure in Measure.QUERY_BY_VALUE, Measure.QUERY_BY_VALUE_AGAIN:
+        rows, query = project.query(SELECTIVE_QUERY % subject)
+        expect(rows, [{"size": str(number), "status": "draft", "agent": "loader"}])
+        yield measure, query.seconds
+        if measure is Measure.QUERY_BY_VALUE:
+            yield Measure.QUERY_BY_VALUE_MEMORY, query.memory
 
 
 def _counts(rows: list[dict[str, str]], *keys: str) -> list[tuple[tuple[str, ...], int]]:

@@ -27,7 +27,7 @@ WHERE {{ ?report :status ?status ; pin:believedVersion/prov:wasAttributedTo/rdfs
 GROUP BY ?status ?agent"""
 SELECTIVE_QUERY = f"""PREFIX : <{NAMESPACE}>
 SELECT ?size ?status ?agent
-WHERE {{ <%s> :size ?size ; :status ?status ;
+WHERE {{ %s :size ?size ; :status ?status ;
     pin:believedVersion/prov:wasAttributedTo/rdfs:label ?agent }}"""
 STATUS_QUERY = f"""PREFIX : <{NAMESPACE}>
 SELECT ?status (COUNT(*) AS ?reports) WHERE {{ ?report :status ?status }} GROUP BY ?status"""
