@@ -62,6 +62,7 @@ def python_program():
         assert store.verify(head=noted).ok
 
 
+@pytest.mark.slow
 def test_commands_and_a_program_of_the_last_release_go_on_in_its_store(tmp_path, cli, monkeypatch):
     with frozen_project(tmp_path, 2):
         monkeypatch.chdir(tmp_path)

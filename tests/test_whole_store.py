@@ -40,6 +40,7 @@ def test_every_answer_follows_from_what_the_store_was_told(seed, tmp_path, monke
     play(seed, tmp_path, lambda _: MemoryBackend(), asks_sparql=seed % 5 == 0)
 
 
+@pytest.mark.slow
 def test_so_does_every_answer_of_arcadedb(tmp_path, new_database):
     def new_backend(folder):
         return ArcadeBackend(new_database(), state_folder=folder)

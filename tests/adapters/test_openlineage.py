@@ -148,6 +148,7 @@ def test_trouble_there_is_only_a_warning_that_names_no_secret(collector, cli, tr
 
 
 @pytest.mark.parametrize("transport", ["http", "async_http"])
+@pytest.mark.slow
 def test_a_process_ends_though_the_collector_never_answers(collector, transport):
     collector.may_answer.clear()
     settings = {"type": transport, "url": collector.url, "timeout": 3600}

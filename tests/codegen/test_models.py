@@ -194,6 +194,7 @@ def test_inheritance_changes_no_field(tmp_path, monkeypatch):
     assert comparable(inherited) == comparable(fields(generated(tmp_path, tangled(1))))
 
 
+@pytest.mark.slow
 def test_pyright_passes_the_models_and_catches_their_misuse(tmp_path):
     sources = {"staff": STAFF, "hostile": HOSTILE, "tangled": tangled(2)}
     for name, model in sources.items():

@@ -1,7 +1,9 @@
-"""A pytest plugin that tunes Python and Java for many short tests."""
+"""A pytest plugin that keeps the default run short."""
 
 import gc
 import os
+
+import pytest
 
 # A test's server lives too briefly to earn back what Java's optimising compiler costs.
 _JAVA_OPTIONS = "-XX:TieredStopAtLevel=1"
@@ -19,6 +21,15 @@ def pytest_configure():
     # Each process that a test starts would otherwise compile all that it imports.
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A test that runs on both backends is slow on ArcadeDB, unless it tests the backend itself."""
+    for item in items:
+        backend = getattr(item, "callspec", None) and item.callspec.params.get("new_backend")
+        if backend == "arcadedb" and item.path.name != "test_backend_contract.py":
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():

@@ -101,6 +101,7 @@ def test_every_read_asks_for_all_that_was_committed_and_addresses_are_checked_on
 
 @pytest.mark.parametrize("fault", ["cut", "frozen"])
 @pytest.mark.parametrize("lost", ["request", "reply"])
+@pytest.mark.slow
 def test_a_run_goes_on_at_the_next_address(use, new_relay, monkeypatch, fault, lost):
     shorten_waits(monkeypatch, 2)
     first, second = new_relay(), new_relay()
@@ -144,6 +145,7 @@ def test_the_only_address_is_given_up_when_it_freezes(use, new_relay, cli, monke
     assert f"ArcadeDB at {relay.url} has not answered for 0.3 seconds." in line
 
 
+@pytest.mark.slow
 def test_a_slow_request_is_not_cut_while_its_server_shows_signs_of_life(
     use, new_relay, outside_database, monkeypatch
 ):

@@ -68,6 +68,7 @@ def assert_agrees_with_owlrl(store, axioms):
         "doce",
     ],
 )
+@pytest.mark.slow
 def test_the_state_of_a_public_ontology_agrees_with_owlrl(slug):
     axioms = rdflib.Graph()
     for file in CORPUS / "_gufo" / "gufo.ttl", *files(slug, "ontology"):

@@ -21,6 +21,7 @@ def in_a_folder(tmp_path, monkeypatch):
 
 @needs_exports
 @pytest.mark.parametrize("export", sorted(EXPORTS.glob("*.json")), ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_a_real_export_generates_and_loads_again(cli, export):
     encoding = ["--encoding", "cp1252"] if export.stem.startswith("duarte") else []
     cli("init", ".", "--ontology", str(export), *encoding)

@@ -239,6 +239,7 @@ def test_any_order_of_work_gives_the_timeline_of_the_brute_force_fold(seed):
     play(new_store(), seed, steps=25)
 
 
+@pytest.mark.slow
 def test_arcadedb_gives_those_timelines_too(arcade_store):
     with new_store(arcade_store._backend) as store:
         play(store, seed=1, steps=25)

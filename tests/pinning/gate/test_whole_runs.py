@@ -52,6 +52,7 @@ def test_a_run_that_dies_is_never_seen_and_the_next_writer_removes_it(verb, tmp_
     "verb",
     [v if v in ("pin", "erase") else pytest.param(v, marks=pytest.mark.slow) for v in SCENES],
 )
+@pytest.mark.slow
 def test_a_run_that_dies_is_removed_from_arcadedb_too(new_database, verb, tmp_path):
     with open_store(ArcadeBackend(new_database())) as store:
         check_a_run_that_dies(store, verb, tmp_path)

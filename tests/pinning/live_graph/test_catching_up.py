@@ -407,6 +407,7 @@ def test_catching_up_gives_the_graph_of_ordinary_writes_and_of_a_rebuild(seed, m
     check_against_ordinary_writes(seed, backend, monkeypatch)
 
 
+@pytest.mark.slow
 def test_catching_up_gives_that_graph_in_arcadedb_too(new_database, monkeypatch):
     check_against_ordinary_writes(0, ArcadeBackend(new_database()), monkeypatch)
 

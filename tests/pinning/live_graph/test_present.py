@@ -245,6 +245,7 @@ def test_an_index_finds_the_vertices_that_are_due(arcade_store, clock, monkeypat
 @pytest.mark.parametrize(
     ("format", "now"), [pytest.param(1, "2020-06-01", marks=pytest.mark.slow), (2, "2023-06-01")]
 )
+@pytest.mark.slow
 def test_an_older_store_verifies_as_it_is_and_comes_to_the_present(format, now, tmp_path):
     def intervals(store):
         found = (vertex.properties for vertex, _ in live_graph(store))

@@ -131,6 +131,7 @@ class Writer:
 VERBS = [name for name in vars(Writer) if not name.startswith("_")]
 
 
+@pytest.mark.slow
 def test_a_follower_stays_equal_to_the_store_through_every_verb(tmp_path):
     committed = set()
     for seed in range(examples(30)):
