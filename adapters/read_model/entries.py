@@ -14,6 +14,7 @@ from typing import Any
 
 import orjson
 
+from ...pinning.ledger.canonical import canonical_json
 from ...pinning.ledger.commits import Commit
 from ...pinning.ledger.entries import Content, Element, Entry, History, Payload
 from ...pinning.ledger.erased_text import ErasedText
@@ -92,6 +93,13 @@ class Entries:
         """The identity hashes of those entries."""
         query = "SELECT key FROM entries WHERE number > ? AND number <= ?"
         return {key for (key,) in self._db.execute(query, sorted([one, other]))}
+
+    def holding(self, text: str, by_commit: int, most: int) -> set[str]:
+        """The identity hashes of all that have had this text as a value, and maybe of others."""
+        # A payload is JSON that is kept as a string in JSON, so its texts are quoted twice.
+        quoted = orjson.dumps(canonical_json(text).decode())[1:-1]
+        query = "SELECT DISTINCT key FROM entries WHERE +number <= ? AND instr(cells, ?) LIMIT ?"
+        return {key for (key,) in self._db.execute(query, [by_commit, quoted, most])}
 
     def histories(self, keys: Collection[str], by_commit: int) -> list[History]:
         rows = self._db.execute(_ROWS.format(ANY_OF), [by_commit, listed(keys)]).fetchall()

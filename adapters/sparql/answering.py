@@ -102,7 +102,7 @@ class Answering:
             return self._ask_view(desk, view)
         projection = wanted.projection(reading.ledger, self._needed)
         if is_large and (
-            reached := reached_by(reading.ledger, self._asked, projection.span, wanted.known)
+            reached := reached_by(reading, self._asked, projection.span, wanted.known)
         ):
             # So few are soon loaded on disk, where meeting a float would not cost the worker.
             with self._passing_store(worker, in_memory and not self._asked.sight.adds_values):

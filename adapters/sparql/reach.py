@@ -1,4 +1,4 @@
-"""The few elements that a selective query can reach from the IRIs that it names.
+"""The few elements that a selective query can reach from the IRIs and texts that it names.
 
 Take `?job :employee <ann> ; :salary ?pay`. Only Ann, and the elements that mention her, can give a
 triple that fits the first pattern. Their triples say what ?job can be, and only those elements can
@@ -28,13 +28,13 @@ from ...ontology.sparql.syntax import (
     parts_of,
 )
 from ...ontology.terms import Literal, Term, Triple, is_blank
-from ...ontology.vocabulary import PIN, PROV, RDF, RDFS, is_language_term
+from ...ontology.vocabulary import PIN, PROV, RDF, RDFS, XSD, is_language_term
 from ...pinning.ledger.entries import History
 from ...pinning.ledger.identity import identity_hash
 from ...pinning.ledger.timeline import known_by
 from ...pinning.read.entailment import Entailment
-from ...pinning.read.ledger import Ledger
 from ...pinning.read.situations import CONCERNS, STANDS_IN
+from ..read_model.reading import Reading
 from .preparing import Prepared
 from .prov import Provenance
 from .scope import Scope
@@ -43,8 +43,11 @@ from .span import Span
 # Past this, making a view is soon the cheaper way, since the next query can use it too.
 _MOST_ELEMENTS = 1_000
 _MOST_LOADS = 200
-_LITERAL = '"'
-"""Stands for every literal, since the engine takes some that differ for the same."""
+_MOST_TEXTS = 5  # No index finds a text, so each costs a pass over the entries.
+_TEXT = '"'
+"""Starts the name of a string, whatever its language."""
+_OTHER_LITERAL = "^"
+"""Stands for all the others, since the engine takes some that differ for the same."""
 
 _Candidates: TypeAlias = dict[Node, set[str]]
 """For some variables, all the values that they can have in a solution that matters."""
@@ -60,8 +63,9 @@ class _TooWideError(Exception):
     pass
 
 
-def reached_by(ledger: Ledger, asked: Prepared, span: Span, known: int) -> Reached | None:
+def reached_by(reading: Reading, asked: Prepared, span: Span, known: int) -> Reached | None:
     """`None` unless a few elements and commits are enough."""
+    ledger = reading.ledger
     scope, catalog, head = Scope.needed_by(asked.sight), ledger.catalog, ledger.head_at(known)
     last = head.commit if head else 0
     if (
@@ -74,7 +78,7 @@ def reached_by(ledger: Ledger, asked: Prepared, span: Span, known: int) -> Reach
     ):
         return None
     try:
-        reach = _Reach(ledger, scope, span, known, last)
+        reach = _Reach(reading, scope, span, known, last)
         reach.query(asked.tree, {Variable(name): {iri} for name, iri in asked.bindings.items()})
     except (_TooWideError, RecursionError):
         return None
@@ -82,12 +86,15 @@ def reached_by(ledger: Ledger, asked: Prepared, span: Span, known: int) -> Reach
 
 
 class _Reach:
-    def __init__(self, ledger: Ledger, scope: Scope, span: Span, known: int, commit: int) -> None:
+    def __init__(self, reading: Reading, scope: Scope, span: Span, known: int, commit: int) -> None:
         self.histories: dict[str, History] = {}
         self.commits: set[int] = set()
         self.authors: set[int] = set()
         """The commits whose agents are needed, if nothing else of them."""
-        self._ledger = ledger
+        self._ledger = ledger = reading.ledger
+        self._entries = reading.entries
+        self._holders: dict[str, set[str]] = {}
+        """For each text that was looked for, the identity hashes of the elements that have it."""
         self._scope = scope
         self._span = span
         self._known, self._commit = known, commit
@@ -119,6 +126,7 @@ class _Reach:
                 candidates |= _candidates_in(part)
         if len(steps) > _MOST_LOADS:
             raise _TooWideError
+        steps.sort(key=lambda step: isinstance(step.value, Literal))  # IRIs are sooner found.
         while steps:
             steps.remove(self._take_one_of(steps, candidates))
         # What OPTIONAL, MINUS or EXISTS finds matters for all that the patterns before it bind.
@@ -177,7 +185,7 @@ class _Reach:
         raise _TooWideError
 
     def _load_about(self, subjects: set[str], predicate: str | None) -> bool:
-        iris = subjects - {_LITERAL}
+        iris = {name for name in subjects if not name.startswith((_TEXT, _OTHER_LITERAL))}
         # Any commit or version may say more about an agent, and no index finds those.
         agents = {iri for iri in iris if iri.startswith(f"{self._ledger.catalog.namespace}:agent:")}
         is_of_name = predicate in (RDFS.label, RDF.type)
@@ -187,13 +195,28 @@ class _Reach:
         return self._load_commits(iris) and self._load(iris, with_mentions=with_mentions)
 
     def _load_pointing_at(self, values: set[str], predicate: str | None) -> bool:
-        """Only links and roles are indexed by what they point at."""
-        if predicate is None or _LITERAL in values or RDF.nil in values:
+        """Only links, roles and texts can be found by their value."""
+        if predicate is None or _OTHER_LITERAL in values or RDF.nil in values:
             return False
         is_own = predicate in PROV or predicate in PIN or is_language_term(predicate)
         if is_own and predicate not in (PROV.specializationOf, PIN.believedVersion):
             return False
-        return self._load(values, with_mentions=True)
+        texts = {value for value in values if value.startswith(_TEXT)}
+        return self._load_holders(texts, predicate) and self._load(
+            values - texts, with_mentions=True
+        )
+
+    def _load_holders(self, texts: set[str], predicate: str) -> bool:
+        """Load the elements that have these texts among their values."""
+        if not texts:
+            return True
+        grounds = self._ledger.catalog.entailment.grounds(predicate)
+        may_be_a_state = any(ground.property == PIN.state for ground in grounds)
+        if may_be_a_state or len(texts | self._holders.keys()) > _MOST_TEXTS:
+            return False
+        for text in texts - self._holders.keys():
+            self._holders[text] = self._entries.holding(text[1:], self._commit, _MOST_ELEMENTS + 1)
+        return self._load_with_situations({key for text in texts for key in self._holders[text]})
 
     def _may_come_from_others(self, predicate: str | None) -> bool:
         """Whether an element other than its subject can give such a triple."""
@@ -216,6 +239,9 @@ class _Reach:
             return self._load_elements(keys)
         if len(keys) <= _MOST_ELEMENTS:
             keys |= self._mentioning(iris)
+        return self._load_with_situations(keys)
+
+    def _load_with_situations(self, keys: set[str]) -> bool:
         if not self._load_elements(keys):
             return False
         # What a situation says comes from the element that stands in it.
@@ -284,4 +310,6 @@ def _candidates_in(values: Values) -> _Candidates:
 
 
 def _name(term: Term) -> str:
-    return _LITERAL if isinstance(term, Literal) else term
+    if not isinstance(term, Literal):
+        return term
+    return _TEXT + term.lexical if term.language or term.datatype == XSD.string else _OTHER_LITERAL

@@ -31,7 +31,6 @@ class Measure(Enum):
     PROVENANCE_QUERY = "The first provenance query, about every report", Unit.TIME
     SELECTIVE_QUERY = "The first provenance query, about one report", Unit.TIME
     QUERY_BY_VALUE = "The same, if the report is found by its code", Unit.TIME
-    QUERY_BY_VALUE_AGAIN = "That query again", Unit.TIME
     QUERY_BY_VALUE_MEMORY = "Python's peak memory in that query", Unit.SIZE
     QUERY_OVER_TIME = "A query over time", Unit.TIME
     FIRST_SEARCH = "`serve` started for the first time, until search works", Unit.TIME

@@ -150,12 +150,10 @@ def _selective_query(project: Project, number: int, status: str, agent: str) -> 
 
 def _query_by_value(project: Project, number: int) -> Figures:
     subject = f'?report :code "{report(number)["properties"]["code"]}" ;'
-    for measure in Measure.QUERY_BY_VALUE, Measure.QUERY_BY_VALUE_AGAIN:
-        rows, query = project.query(SELECTIVE_QUERY % subject)
-        expect(rows, [{"size": str(number), "status": "draft", "agent": "loader"}])
-        yield measure, query.seconds
-        if measure is Measure.QUERY_BY_VALUE:
-            yield Measure.QUERY_BY_VALUE_MEMORY, query.memory
+    rows, query = project.query(SELECTIVE_QUERY % subject)
+    expect(rows, [{"size": str(number), "status": "draft", "agent": "loader"}])
+    yield Measure.QUERY_BY_VALUE, query.seconds
+    yield Measure.QUERY_BY_VALUE_MEMORY, query.memory
 
 
 def _counts(rows: list[dict[str, str]], *keys: str) -> list[tuple[tuple[str, ...], int]]:

@@ -30,7 +30,7 @@ def answer_over_time(
     periods = Periods(span, _variables(trial, asked, span), limits.MAX_RESULT_BYTES)
     # Without a start, `every` begins at the first time that any element at all names.
     needs_all = span.every and span.start == PAST
-    reached = None if needs_all else reached_by(reading.ledger, asked, span, known)
+    reached = None if needs_all else reached_by(reading, asked, span, known)
     projection = Projection(reading.ledger, Scope.needed_by(asked.sight), span, known)
     with filled(reading, worker, projection, patience, reached) as steps, worker.watched(patience):
         start, request = projection.start, asked.request

@@ -1,10 +1,12 @@
 """The two ways to load less, sheets of plain elements and a query's reach, change no answer."""
 
+from functools import partial
 from random import Random
 
 import pytest
 
 from ontopin.adapters.api import ledger_of, read_model_of
+from ontopin.adapters.files.records.rdf_text import term_text
 from ontopin.adapters.read_model import sheets
 from ontopin.adapters.sparql import reach, views
 from ontopin.adapters.sparql.preparing import prepared
@@ -13,11 +15,12 @@ from ontopin.adapters.sparql.scope import Scope
 from ontopin.adapters.sparql.sight import Parts
 from ontopin.adapters.sparql.span import Span
 from ontopin.ontology.instants import to_micros
+from ontopin.ontology.terms import Literal
 from ontopin.ontology.vocabulary import GUFO, PIN, PROV, RDF
 from ontopin.pinning.ledger.entries import FUTURE, PAST
 from support import Clock, employment, organization, person
 from support.plain_graph import answer_from, graph_of, whole_graph
-from support.questions import EX, new_store, rich_store, table
+from support.questions import EX, column, new_store, rich_store, table
 from support.rich_histories import DAYS, random_history, random_record
 
 TIMES = list(map(to_micros, DAYS))
@@ -26,10 +29,10 @@ QUERY_COUNT = 150
 
 
 @pytest.fixture(scope="module", params=SEEDS)
-def ledger(request):
+def store(request):
     with rich_store(clock=Clock()) as store:
         random_history(store, request.param)
-        yield ledger_of(store)
+        yield store
 
 
 def lines_at(reading, projection, times):
@@ -104,24 +107,39 @@ def random_group(random, triples, names, depth=0):
 
 def random_query(random, triples, start):
     if random.random() < 0.7:
-        return f"SELECT * {random_group(random, triples, {start: f'<{start}>'})}"
+        return f"SELECT * {random_group(random, triples, {start: term_text(start)})}"
     group = random_group(random, triples, {start: "?start"})
-    return f"SELECT * {{ VALUES ?start {{ <{start}> }} {group} }}"
+    return f"SELECT * {{ VALUES ?start {{ {term_text(start)} }} {group} }}"
 
 
-def test_a_query_answers_the_same_on_only_what_it_reaches(ledger):
+def element_iris(histories, triples):
+    return [history[0].element.ontology_iri for history in histories]
+
+
+def names_in(histories, triples):
+    return [value for _, predicate, value in triples if predicate == EX + "name"]
+
+
+@pytest.mark.parametrize("starts", [element_iris, names_in])
+def test_a_query_answers_the_same_on_only_what_it_reaches(store, starts):
+    read_model_of(store).read(ledger_of(store), partial(compare_random_queries, starts=starts))
+
+
+def compare_random_queries(reading, starts):
+    ledger = reading.ledger
     histories, random, narrowed = list(ledger.scan()), Random(0), 0
     commits = range(1, ledger.head().commit + 1)
     wholes = {time: graph_of(ledger, histories, commits, time) for time in TIMES}
     for _ in range(QUERY_COUNT):
-        time, start = random.choice(TIMES), random.choice(histories)[0].element.ontology_iri
+        time = random.choice(TIMES)
+        start = random.choice(starts(histories, wholes[time]))
         # Most triples are of provenance, or give a class, and would lead most queries astray.
         triples = [
             t for t in wholes[time] if start in t or is_of_the_state(t) or random.random() < 0.1
         ]
         query = random_query(random, triples, start)
         asked = prepared(ledger, query, {}, ledger.point())
-        reached = reach.reached_by(ledger, asked, Span(time, time + 1, None), FUTURE)
+        reached = reach.reached_by(reading, asked, Span(time, time + 1, None), FUTURE)
         if reached is not None and len(reached.histories) < len(histories):
             wanted = answer_from(wholes[time], asked)
             assert answer_from(graph_of(ledger, *reached, time), asked) == wanted, query
@@ -162,6 +180,37 @@ def test_a_selective_query_reads_only_what_it_reaches(monkeypatch):
         assert table(store, query) == [("7", "payroll")]
         assert len(store.sparql("who-changed", parameters={"element": "Person/p7"}).rows) == 1
         assert store.sparql(query, all_time=True).rows[-1]["agent"].lexical == "payroll"
+
+
+@pytest.mark.parametrize("text", ["Ann", "", 'a "b" \\ /', "one\ntwo\x01\x7f", "José 李 🙂\u2028"])
+def test_a_query_that_starts_from_a_text_reads_only_those_who_have_it(monkeypatch, text):
+    monkeypatch.setattr(views, "_FEW_ENTRIES", 0)
+    monkeypatch.setattr(reach, "_MOST_ELEMENTS", 5)
+    monkeypatch.delattr(Projection, "of_all_elements")
+    query = f"SELECT ?who {{ ?who :called {term_text(Literal(text))} }}"
+    with rich_store() as store:
+        others = [person(f"p{n}", f"{text}{n}") for n in range(9)]
+        store.pin_graph([*others, person("ann", text), person("bo", [text, "Bo"])])
+        before = ledger_of(store).head().commit
+        store.pin_object(person("ann", "Anne"))
+        assert column(store, query) == ["bo"]
+        assert column(store, query, known_at=before) == ["ann", "bo"]
+        assert len(store.sparql(query, all_time=True).rows) == 2
+
+
+def test_a_text_reaches_whoever_stands_in_a_situation_that_has_it(monkeypatch):
+    monkeypatch.setattr(views, "_FEW_ENTRIES", 0)
+    monkeypatch.delattr(Projection, "of_all_elements")
+    spell = {"concernsQualityValue": {"@value": "pale", "@language": "en-GB"}}
+    dana = {"name": "Dana", "standsInQualifiedAttribution": "Spell/s"}
+    with rich_store() as store:
+        records = [
+            {"type": "Spell", "id": "s", "properties": spell},
+            {"type": "Person", "id": "dana", "properties": dana},
+        ]
+        store.pin_graph(records, strict=False)
+        assert column(store, 'SELECT ?x { ?x gufo:hasQualityValue "pale"@EN-gb }') == ["dana"]
+        assert column(store, 'SELECT ?x { ?x gufo:hasQualityValue "pale" }') == []
 
 
 @pytest.mark.parametrize("query", ["?job { # } LIMIT 3", "(GROUP_CONCAT(?pay) AS ?all) { # }"])
