@@ -72,6 +72,9 @@ class ArcadeInspector:
     def pause(self) -> None:
         time.sleep(_SETTLING_SECONDS)
 
+    def moves(self) -> object:
+        return (self._run_row() or {}).get("moves")
+
     def last_commit(self) -> int:
         return retried(lambda: last_commit(self._client), _ATTEMPTS, MissingError)
 

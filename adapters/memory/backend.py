@@ -58,7 +58,7 @@ class MemoryBackend:
             pass  # It has no files.
 
     def inspector(self) -> MemoryInspector:
-        return MemoryInspector(self.ledger, self.graph, self._remnants)
+        return MemoryInspector(self.ledger, self.graph, self.turns, self._remnants)
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -11,6 +11,7 @@ from ...pinning.ports.inspection import Damage, StoredEntry
 from ..erasure.remnants import Remnants
 from .graph import MemoryGraph
 from .ledger import MemoryLedger
+from .turns import MemoryTurns
 
 
 class MemoryInspector:
@@ -18,15 +19,20 @@ class MemoryInspector:
         self,
         ledger: MemoryLedger,
         graph: MemoryGraph,
+        turns: MemoryTurns,
         remnants: Remnants,
     ) -> None:
         self.has_remnants = remnants.are_expected
         self.graph_position = graph.position
         self._ledger = ledger
         self._graph = graph
+        self._turns = turns
 
     def pause(self) -> None:
         """A transaction's rows appear all at once."""
+
+    def moves(self) -> int:
+        return self._turns.moves
 
     def catalog_document(self, schema_version: str) -> object:
         return self._ledger.catalog_document(schema_version)

@@ -12,6 +12,7 @@ from .ledger import MemoryLedger
 
 class MemoryTurns:
     def __init__(self, lock: RLock, ledger: MemoryLedger) -> None:
+        self.moves = 0
         self._lock = lock
         self._ledger = ledger
         self._writer: Writer | None = None
@@ -22,6 +23,7 @@ class MemoryTurns:
             now, holder = time.monotonic(), self._writer
             has_expired = now - self._renewed_at > lease_seconds
             if holder is None or holder.token == replacing or has_expired:
+                self.moves += 1
                 holder = self._writer = writer
                 self._taken_at = self._renewed_at = now
             held = TurnHolder(holder, now - self._taken_at, "this process", is_dead=False)
@@ -52,6 +54,7 @@ class MemoryTurns:
         with self._lock:
             if not self._has_turn(token):
                 raise ConflictError("another writer has the turn.")
+            self.moves += 1
             yield
 
     def _has_turn(self, token: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cache
@@ -26,6 +26,7 @@ from ..ledger.timeline import Timeline
 from ..ports.inspection import Damage, Inspector
 from ..read.ledger import Ledger
 from .chain import UNREADABLE, Chain, StoredCommit, element_of, why_unreadable
+from .confirming import confirmed
 
 _ERASURE_TOPIC = re.compile(f"{ERASED}[0-9]{{1,10}}")
 _MAX_LISTED_PROBLEMS = 1_000
@@ -103,6 +104,8 @@ class _Verifier:
         self._eras: list[tuple[int, str | None]] = [(0, None)]
         """Each commit at which the schema version changes. `None` marks missing commits."""
         self._catalogs_from = cache(self._read_catalogs_from)
+        self._later_commit = cache(self._read_commit)
+        """One that was not published when the check began, and so is kept only for one look."""
 
     def run(self, noted_hash: str | None, also: ChainCheck | None) -> Verification:
         head: Commit | None = None
@@ -141,14 +144,14 @@ class _Verifier:
             self._report([Damage("erasure", fault)])
         position = self._inspector.graph_position()
         if self._with_graph:
-            self._report(self._confirmed(self._position_problems, ["position"]))
+            self._report(confirmed(self._inspector, self._position_problems, ["position"]))
         identities = self._inspector.identities()
         for sized in batches(identities, _ELEMENTS_PER_READ, _BYTES_PER_READ, itemgetter(1)):
             keys = [key for key, _ in sized]
-            self._report(self._confirmed(self._element_problems, keys))
+            self._report(confirmed(self._inspector, self._element_problems, keys))
         vertex_iris = self._inspector.vertex_iris() if self._with_graph else ()
         for iris in batches(vertex_iris, _ELEMENTS_PER_READ):
-            self._report(self._confirmed(self._orphans, iris))
+            self._report(confirmed(self._inspector, self._orphans, iris))
         return Verification(
             head=self._chain.last,
             head_hash=head and head.commit_hash,
@@ -171,19 +174,6 @@ class _Verifier:
             if len(self._problems) < _MAX_LISTED_PROBLEMS:
                 self._problems.append(problem)
 
-    def _confirmed(
-        self, check: Callable[[Collection[str]], Iterable[tuple[str, Damage]]], keys: list[str]
-    ) -> list[Damage]:
-        """The problems that three checks in a row find. A commit that lands between two reads looks
-        like damage, but only once."""
-        suspected: list[tuple[str, Damage]] = list(check(keys))
-        for _ in range(2):
-            if suspected:
-                self._inspector.pause()
-                again = set(check({key for key, _ in suspected}))
-                suspected = [found for found in suspected if found in again]
-        return [problem for _, problem in suspected]
-
     def _position_problems(self, keys: Collection[str]) -> Iterator[tuple[str, Damage]]:
         reached = self._inspector.graph_position().commit
         if reached is not None and not 0 <= reached <= self._inspector.last_commit():
@@ -191,6 +181,7 @@ class _Verifier:
             yield from ((key, Damage("vertex", fault)) for key in keys)
 
     def _element_problems(self, keys: Collection[str]) -> Iterator[tuple[str, Damage]]:
+        self._later_commit.cache_clear()
         position = self._inspector.graph_position() if self._with_graph else None
         histories: defaultdict[str, History] = defaultdict(list)
         unreadable: set[str] = set()
@@ -298,9 +289,12 @@ class _Verifier:
 
     def _schema_version(self, number: int) -> str | None:
         if number > self._chain.last:
-            commit = dict(self._inspector.commits(number - 1, 1)).get(number)
+            commit = self._later_commit(number)
             return commit and commit.schema_version
         return self._eras[self._era(number)][1]
+
+    def _read_commit(self, number: int) -> Commit | None:
+        return dict(self._inspector.commits(number - 1, 1)).get(number)
 
     def _era(self, number: int) -> int:
         """The index in `_eras` of the run of commits that has this one."""

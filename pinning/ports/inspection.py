@@ -38,6 +38,10 @@ class Inspector(Protocol):
         """Wait before a second look, since a transaction's rows do not all appear at once."""
         ...
 
+    def moves(self) -> object:
+        """It changes whenever a writer takes its turn, or changes the ledger."""
+        ...
+
     def catalog_document(self, schema_version: str) -> object: ...
 
     def last_commit(self) -> int:

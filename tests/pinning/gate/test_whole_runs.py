@@ -194,6 +194,26 @@ def test_readers_do_not_trip_over_runs_that_are_being_stored_and_removed(store):
     assert (read(), before[-1]) == (before, ())
 
 
+def test_verify_finds_no_damage_when_a_retried_run_is_removed_during_look_after_look(
+    store, monkeypatch
+):
+    store.pin_graph(people("Old", 2))
+    inspector = type(store._backend.inspector())
+    entries_of, retries = inspector.entries_of, iter(range(5))
+
+    def read_before_the_removal(self, keys):
+        if next(retries, None) is None:
+            return entries_of(self, keys)
+        with dying_after(1):
+            store.pin_graph(people("New", 2), batch_size=1)
+        entries = entries_of(self, keys)
+        store.catch_up()
+        return entries
+
+    monkeypatch.setattr(inspector, "entries_of", read_before_the_removal)
+    assert (store.verify().problems, list(retries)) == ((), [])
+
+
 def test_the_explorer_shows_nothing_of_a_run_that_died(serve):
     store = open_store()
     store.pin_graph(people("Old", 2))

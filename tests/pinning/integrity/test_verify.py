@@ -7,6 +7,7 @@ import pytest
 
 import ontopin
 from ontopin.adapters.arcadedb.backend import ArcadeBackend
+from ontopin.adapters.arcadedb.inspection import ArcadeInspector
 from support import catalog_from, employment, organization, person, report, staff_catalog
 from support.runs import rival
 
@@ -98,6 +99,12 @@ def test_untouched_store_verifies_to_its_head_hash(store):
 def test_empty_store_verifies(store):
     result = store.verify()
     assert (result.ok, result.head, result.head_hash) == (True, 0, None)
+
+
+def test_damage_is_found_while_a_writer_never_rests(vandal, monkeypatch):
+    vandal.sql(f"DELETE FROM OntologyElement WHERE ontology_iri = '{REPORT}'")
+    monkeypatch.setattr(ArcadeInspector, "pause", lambda _: vandal.store.catch_up())
+    assert "has no live vertex" in vandal.found("vertex", 2, REPORT)
 
 
 ENTRY_EDITS = [
