@@ -23,7 +23,7 @@ app = typer.Typer()
 @with_options
 def follow(
     after: Annotated[
-        int, typer.Option(min=0, metavar="COMMIT", help="The cursor that you saved last.")
+        int, typer.Option(ge=0, metavar="COMMIT", help="The cursor that you saved last.")
     ] = 0,
     as_json: JsonOption = False,
     project: ProjectOption = None,

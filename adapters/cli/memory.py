@@ -25,7 +25,7 @@ def sync(
         bool, typer.Option("--full", help="Send everything again, as after restoring a backup.")
     ] = False,
     timeout: Annotated[
-        int, typer.Option(min=0, metavar="SECONDS", help="How long to wait for each batch.")
+        int, typer.Option(ge=0, metavar="SECONDS", help="How long to wait for each batch.")
     ] = 600,
     as_json: JsonOption = False,
     project: ProjectOption = None,

@@ -64,7 +64,7 @@ def _parameter(declared: DeclaredOption) -> Parameter:
         declared.flag,
         metavar=option.metavar,
         help=f"{option.help} May be given again." if option.is_repeatable else option.help,
-        min=declared.minimum,
+        ge=declared.minimum,
         show_default=option.default is not None,
     )
     annotation = Annotated[declared.typed_as | None, flag]

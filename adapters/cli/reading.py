@@ -216,10 +216,10 @@ def _places(line: Blame) -> str:
 @app.command(epilog="Example: ontopin log --after 41 --json")
 def log(
     after: Annotated[
-        int, typer.Option(min=0, metavar="COMMIT", help="The last commit that you have handled.")
+        int, typer.Option(ge=0, metavar="COMMIT", help="The last commit that you have handled.")
     ] = 0,
     limit: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="At most this many commits.")
+        int | None, typer.Option(ge=0, metavar="N", help="At most this many commits.")
     ] = None,
     changes: Annotated[
         bool, typer.Option("--changes", help="List the commits' versions instead.")

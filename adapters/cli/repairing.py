@@ -23,7 +23,7 @@ repair = typer.Typer(
 app.add_typer(repair, name="repair")
 
 LimitOption = Annotated[
-    int, typer.Option(min=0, metavar="N", help="List at most this many. Counts are always whole.")
+    int, typer.Option(ge=0, metavar="N", help="List at most this many. Counts are always whole.")
 ]
 TextArgument = Annotated[
     str, typer.Argument(metavar="TEXT", help="Put -- before one that starts with a hyphen.")

@@ -23,7 +23,7 @@ def serve(
         str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines in.")
     ] = "127.0.0.1",
     port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free port.")
+        int, typer.Option(ge=0, le=65535, metavar="N", help="0 takes a free port.")
     ] = 8000,
     token_file: Annotated[
         Path | None,
@@ -36,10 +36,10 @@ def serve(
         bool, typer.Option("--no-token", help="Let in every user of this machine, on 127.0.0.1.")
     ] = False,
     query_timeout: Annotated[
-        float, typer.Option(min=0.1, max=86_400, metavar="SECONDS", help="For a SPARQL query.")
+        float, typer.Option(ge=0.1, le=86_400, metavar="SECONDS", help="For a SPARQL query.")
     ] = QUERY_SECONDS,
     upload_limit: Annotated[
-        int, typer.Option(min=1, metavar="MIB", help="For all the input of one remote write.")
+        int, typer.Option(ge=1, metavar="MIB", help="For all the input of one remote write.")
     ] = UPLOAD_MIB,
     project: ProjectOption = None,
 ) -> None:

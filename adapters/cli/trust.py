@@ -75,7 +75,7 @@ def verify(
 def export(
     file: BundleArgument,
     since: Annotated[
-        int, typer.Option(metavar="COMMIT", min=0, help="Only the commits after this one.")
+        int, typer.Option(metavar="COMMIT", ge=0, help="Only the commits after this one.")
     ] = 0,
     as_json: JsonOption = False,
     project: ProjectOption = None,
