@@ -4,26 +4,22 @@ import re
 import time
 import warnings
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Self
 from urllib.parse import quote
 from uuid import UUID, uuid4
 
 import httpx
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from ...ontology.errors import BackendError, InputError, NotFoundError
 from ...ontology.names import counted, quoted
-from ...pinning.ports.retrying import attempts_while
-from ..connections import connections_to
 from ..options.calls import ArgumentError, checked, texts_in
 from ..options.values import SecondsToWait, Timeout
 from . import wire
-from .errors import Fate, RejectedError, UnauthorizedError, UnavailableError, detail_of, error_for
+from .errors import RejectedError, UnauthorizedError, UnavailableError
 from .settings import HindsightSettings, checked_bank, checked_url, read_token
-
-_Reply = TypeVar("_Reply", bound=wire.Reply)
+from .transport import Transport
 
 MAX_QUERY_CHARACTERS = 2_000
 MAX_TAGS = 5_000
@@ -33,8 +29,6 @@ _OLDEST = (0, 10, 1)
 """An older server may silently ignore `update_mode` and `operation_id`."""
 _NEWEST_MAJOR = 1
 _BANKS = "/v1/default/banks"
-_ATTEMPTS = 3
-_LONGEST_PAUSE_SECONDS = 10
 _PAGE_SIZE = 500
 
 
@@ -73,11 +67,11 @@ class Client:
         self.url = str(address)
         self.bank = checked_bank(bank)
         self.on_warning = on_warning
-        self._token = read_token(Path(token_file)) if token_file else None
-        self._server = f"Hindsight at {self.url}"
+        token = read_token(Path(token_file)) if token_file else None
+        self._transport = Transport(address, token, timeout)
+        self._server = self._transport.server
         self._bank_path = f"{_BANKS}/{_segment(bank)}"
         self._version: str | None = None
-        self._http = connections_to(address, httpx.Timeout(timeout, connect=min(timeout, 5)))
 
     @classmethod
     @checked
@@ -104,7 +98,7 @@ class Client:
 
     def close(self) -> None:
         """Close its connections."""
-        self._http.close()
+        self._transport.close()
 
     def check(self) -> str:
         """Check that the server is recent enough and accepts the token, and return its version."""
@@ -113,7 +107,7 @@ class Client:
                 version = self._checked_version()
                 self._check_token()
             except NotFoundError:
-                raise self._not_hindsight() from None
+                raise self._transport.not_hindsight() from None
             self._version = version
         return self._version
 
@@ -154,15 +148,15 @@ class Client:
         operation_id = str(operation_id)
         path = f"{self._bank_path}/operations/{_segment(operation_id)}"
         try:
-            operation = self._call(wire.Operation, "GET", path)
+            operation = self._transport.call(wire.Operation, "GET", path)
         except NotFoundError:
             return wire.Operation(operation_id=operation_id, status="not_found")
         if operation.status == "completed" and operation.extraction_errors_count:
             errors = counted(operation.extraction_errors_count, "extraction error")
             said = f"completed with {errors}, so some facts are missing"
             return operation.model_copy(update={"status": "failed", "error_message": said})
-        said = operation.error_message
-        return operation.model_copy(update={"error_message": said and self._redacted(said)})
+        said = operation.error_message and self._transport.redacted(operation.error_message)
+        return operation.model_copy(update={"error_message": said})
 
     @checked
     def wait(self, operation_id: str | UUID, timeout: SecondsToWait = 600) -> wire.Operation:
@@ -220,7 +214,8 @@ class Client:
             max_tokens=max_tokens,
             include={"source_facts": {"max_tokens": MAX_TOKENS}},
         )
-        reply = self._call(wire.Recalled, "POST", f"{self._bank_path}/memories/recall", request)
+        path = f"{self._bank_path}/memories/recall"
+        reply = self._transport.call(wire.Recalled, "POST", path, request)
         in_scope = tuple(fact for fact in reply.results if wanted.intersection(fact.tags or ()))
         return reply.model_copy(update={"results": in_scope})
 
@@ -232,7 +227,7 @@ class Client:
             document_id: The document's name.
         """
         try:
-            self._call(wire.Reply, "DELETE", self._document_path(document_id))
+            self._transport.call(wire.Reply, "DELETE", self._document_path(document_id))
         except NotFoundError:
             return False
         return True
@@ -247,12 +242,13 @@ class Client:
         Raises:
             NotFoundError: The bank has no such document.
         """
-        return self._call(wire.StoredDocument, "GET", self._document_path(document_id))
+        return self._transport.call(wire.StoredDocument, "GET", self._document_path(document_id))
 
     def count_documents(self) -> int:
         """Return how many documents the bank holds."""
+        path = f"{self._bank_path}/documents?limit=1"
         try:
-            return self._call(wire.IdPage, "GET", f"{self._bank_path}/documents?limit=1").total
+            return self._transport.call(wire.IdPage, "GET", path).total
         except NotFoundError:
             return 0  # The first retain makes the bank.
 
@@ -266,13 +262,15 @@ class Client:
         found: list[str] = []
         while True:
             query = httpx.QueryParams(document_id=document_id, limit=_PAGE_SIZE, offset=len(found))
-            page = self._call(wire.IdPage, "GET", f"{self._bank_path}/memories/list?{query}")
+            path = f"{self._bank_path}/memories/list?{query}"
+            page = self._transport.call(wire.IdPage, "GET", path)
             found += (memory.id for memory in page.items)
             if not page.items or len(found) >= page.total:
                 return found
 
     def _checked_version(self) -> str:
-        version = self._redacted(self._call(wire.ServerVersion, "GET", "/version").api_version)
+        reply = self._transport.call(wire.ServerVersion, "GET", "/version")
+        version = self._transport.redacted(reply.api_version)
         numbers = tuple(map(int, re.findall(r"\d+", version)[:3]))
         if numbers < _OLDEST:
             raise BackendError(
@@ -286,10 +284,10 @@ class Client:
     def _check_token(self) -> None:
         # /version and /health are open on every server, so they say nothing about the token.
         guarded = f"{_BANKS}?limit=1"
-        self._send("GET", guarded)
+        self._transport.send("GET", guarded)
         try:
-            if self._token:
-                self._send("GET", guarded, is_anonymous=True)
+            if self._transport.has_token:
+                self._transport.send("GET", guarded, is_anonymous=True)
         except UnauthorizedError:
             return
         self.on_warning(
@@ -302,81 +300,13 @@ class Client:
             raise InputError("two items have one document_id.", hint="Send only the later one.")
         self.check()
         path = f"{self._bank_path}/memories"
-        reply = self._call(wire.Retained, "POST", path, request, is_repeatable)
+        reply = self._transport.call(wire.Retained, "POST", path, request, is_repeatable)
         if not reply.success:
             raise RejectedError(f"{self._server} says that the retain did not succeed.")
         return reply
 
     def _document_path(self, document_id: str) -> str:
         return f"{self._bank_path}/documents/{_segment(document_id)}"
-
-    def _call(
-        self,
-        reply: type[_Reply],
-        method: str,
-        path: str,
-        body: BaseModel | None = None,
-        is_repeatable: bool = True,
-    ) -> _Reply:
-        try:
-            content = body and body.model_dump_json(by_alias=True, exclude_none=True)
-        except ValueError as error:
-            raise InputError(
-                "the text holds half of a surrogate pair.", hint="Mend its encoding."
-            ) from error
-        response = self._send(method, path, content, is_repeatable=is_repeatable)
-        try:
-            return reply.model_validate_json(response.content)
-        except ValidationError:
-            raise self._not_hindsight() from None
-
-    def _send(
-        self,
-        method: str,
-        path: str,
-        content: str | None = None,
-        *,
-        is_repeatable: bool = True,
-        is_anonymous: bool = False,
-    ) -> httpx.Response:
-        headers = {"Content-Type": "application/json"} if content else {}
-        if self._token and not is_anonymous:
-            headers["Authorization"] = f"Bearer {self._token.get_secret_value()}"
-        pause_for = partial(_pause_before_retry, is_repeatable=is_repeatable)
-        for attempt in attempts_while(_ATTEMPTS, pause_for, longest_pause=1):
-            with attempt:
-                return self._send_once(method, path, content, headers)
-        raise AssertionError("the last attempt lets its error through")
-
-    def _send_once(
-        self, method: str, path: str, content: str | None, headers: dict[str, str]
-    ) -> httpx.Response:
-        try:
-            response = self._http.request(method, path, content=content, headers=headers)
-        except httpx.RequestError as error:
-            reason = self._redacted(str(error) or type(error).__name__)
-            failure = UnavailableError(
-                f"cannot reach {self._server} ({reason}).",
-                hint="Check that it runs, and HINDSIGHT_URL.",
-                fate=_fate_of(error),
-            )
-        else:
-            if response.status_code in (200, 202):
-                return response
-            failure = error_for(response, self._server, self._redacted(detail_of(response)))
-        # Raised out here, so that httpx's error, which may quote the token, is not chained to it.
-        raise failure
-
-    def _redacted(self, said: str) -> str:
-        """Text from the server, made short and one line long, with any echo of the token hidden."""
-        if self._token:
-            said = said.replace(self._token.get_secret_value(), "[token]")
-        return " ".join(said.split())[:300].rstrip(".")
-
-    def _not_hindsight(self) -> BackendError:
-        return BackendError(
-            f"{self.url} does not answer as Hindsight does.", hint="Check HINDSIGHT_URL."
-        )
 
 
 def _retain_request(
@@ -390,23 +320,6 @@ def _retain_request(
         raise ArgumentError(
             "items cannot hold anything but items.", hint="Give a list of hindsight.RetainItem."
         ) from None
-
-
-def _fate_of(error: httpx.RequestError) -> Fate:
-    if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout):
-        return "not done"
-    return "timed out" if isinstance(error, httpx.TimeoutException) else "unknown"
-
-
-def _pause_before_retry(error: BaseException, is_repeatable: bool) -> bool | float:
-    """The seconds that the server asked for, `True` for the usual pause, or `False` to give up."""
-    if not isinstance(error, UnavailableError):
-        return False
-    if not (error.fate == "not done" or (is_repeatable and error.fate == "unknown")):
-        return False
-    if error.retry_after is None:
-        return True
-    return error.retry_after if error.retry_after <= _LONGEST_PAUSE_SECONDS else False
 
 
 def _segment(name: str) -> str:
