@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
+from ...ontology.catalog import Catalog
 from ...ontology.errors import RefusedError, fault_of
 from ..feeds.facts import content_of
 from ..feeds.migrated import Migrated
@@ -131,3 +132,17 @@ class MigratedVersions:
 def _revert_first(problem: str, migration: int) -> RefusedError:
     hint = f"Run `ontopin revert {migration}` first, and migrate again afterwards."
     return RefusedError([fault_of(problem, hint, UNMIGRATED)])
+
+
+def catalog_before_migration(ledger: Ledger, migration: Sequence[Commit]) -> Catalog:
+    """The latest that a replaced version was written under, so that it reads as it did."""
+    latest = 0
+    for commit in migration:
+        for history in ledger.histories(ledger.touched_by(commit)).values():
+            earlier = Timeline(entry for entry in history if entry.commit < commit.commit)
+            for entry in (entry for entry in history if entry.commit == commit.commit):
+                replaced = earlier.stretches(entry.valid_from, entry.valid_to)
+                latest = max([latest, *(stretch.entry.commit for stretch in replaced)])
+    if not latest:
+        return ledger.catalog
+    return ledger.catalog_version(ledger.commit(latest).schema_version)

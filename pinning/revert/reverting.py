@@ -5,12 +5,10 @@ holds, what the run said is taken out of the element's sources, and the rest is 
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
-from ...ontology.catalog import Catalog
 from ...ontology.errors import RefusedError, fault_of
 from ..checks.objections import Objection
-from ..feeds.extracts import feed_key, is_of_format_2
+from ..feeds.extracts import feed_key
 from ..feeds.folding import Folder
 from ..feeds.format_2 import cannot_be_exact, feeds_of
 from ..feeds.rewrites import key_of
@@ -19,9 +17,8 @@ from ..ledger.commits import MIGRATE, ProvenanceStamp, is_merge
 from ..ledger.display import display_name
 from ..ledger.entries import Revision, time_text
 from ..ledger.erasures import erased_retraction
-from ..ledger.limits import BATCH_ELEMENTS
 from ..ledger.marks import CORRECTION, EXTRACT, FEED, MATCH, MATCHING, PREFERENCE, Mark
-from ..ledger.timeline import Timeline, is_retracted, moved_to
+from ..ledger.timeline import is_retracted, moved_to
 from ..matching.keys import feeds_ever_matched
 from ..matching.moves import Moves, moves_since, read_match
 from ..matching.refolding import Rematching
@@ -29,8 +26,9 @@ from ..pins.element import Catalogs, ElementPlan
 from ..pins.withdrawals import retraction
 from ..ports.members import Members
 from ..read.ledger import Ledger
-from ..read.migrations import chain_of_reverts, is_displaced
-from .across import LaterMigrations, MigratedVersions
+from ..read.migrations import is_displaced
+from .across import LaterMigrations, MigratedVersions, catalog_before_migration
+from .old_formats import began_as_format_2_extract, refuse_part_of_format_1_load
 from .reversal import Reversal
 from .unsaying import restore_corrections, restore_earlier_pins, restore_extracts
 
@@ -49,17 +47,17 @@ class Revert(Rematching):
         self.reverts = self._commits[0].run
         self.changes_model = self._commits[0].provenance.activity == MIGRATE
         if self.changes_model:
-            self.catalog, self.strict = self._catalog_before_migration(), False
+            self.catalog, self.strict = catalog_before_migration(ledger, self._commits), False
         self._catalogs = Catalogs(self.catalog, ledger.catalog_of)
         self._earlier = Folder(ledger, self._commits[0].commit - 1, catalog=self.catalog)
         self._extracts: dict[str, list[int]] = {}
         """For each feed, the times of the extracts that go back to what they were."""
         self._is_overtaken = False
         """True if a later run has replaced one of those extracts."""
-        self._is_format_2_extract = self._began_as_format_2_extract()
+        self._is_format_2_extract = began_as_format_2_extract(ledger, self._commits[0])
         self._later = LaterMigrations(ledger, self._commits)
         if not force:
-            self._refuse_part_of_format_1_load()
+            refuse_part_of_format_1_load(ledger, self._commits[0])
 
     def prepare(self) -> None:
         self._later.refuse_out_of_order()
@@ -307,12 +305,6 @@ class Revert(Rematching):
     def _name(self, plan: ElementPlan) -> str:
         return display_name(plan.history[0], self.catalog.namespace) if plan.history else "a row"
 
-    def _began_as_format_2_extract(self) -> bool:
-        """True of such an extract, and of a revert of one, however often that is reverted."""
-        *_, commit = chain_of_reverts(self._ledger, self._commits[0])
-        marks = self._ledger.marks_in([commit]) if commit.extract else ()
-        return any(mark.topic == EXTRACT and is_of_format_2(mark) for mark in marks)
-
     def _is_last_word(self, feed: str, folder: Folder) -> bool:
         """True if the feed's extracts are as they were just after the run."""
         then = Folder(self._ledger, known=self._commits[-1].commit).extracts(feed)
@@ -325,36 +317,3 @@ class Revert(Rematching):
         if is_adopted or not all(self._is_last_word(f, self._refolder.before) for f in others):
             problem = f"another source has spoken of {self._name(plan)} since"
             raise cannot_be_exact(self._extracts or feeds_of(plan.marks), problem)
-
-    def _catalog_before_migration(self) -> Catalog:
-        """The latest that a replaced version was written under, so that it reads as it did."""
-        ledger, latest = self._ledger, 0
-        for commit in self._commits:
-            for history in ledger.histories(ledger.touched_by(commit)).values():
-                earlier = Timeline(entry for entry in history if entry.commit < commit.commit)
-                for entry in (entry for entry in history if entry.commit == commit.commit):
-                    replaced = earlier.stretches(entry.valid_from, entry.valid_to)
-                    latest = max([latest, *(stretch.entry.commit for stretch in replaced)])
-        if not latest:
-            return ledger.catalog
-        return ledger.catalog_version(ledger.commit(latest).schema_version)
-
-    def _refuse_part_of_format_1_load(self) -> None:
-        """Format 1 did not record runs, so each of its commits stands alone."""
-        commit, ledger = self._commits[0], self._ledger
-        for other in (
-            islice(ledger.commits(max(commit.commit - 2, 0)), 3) if commit.is_plain else ()
-        ):
-            earlier = min(commit, other, key=lambda each: each.commit)
-            has_file = any(source.sha256 for source in commit.provenance.sources)
-            is_like = other.is_plain and other != commit and other.provenance == commit.provenance
-            if (
-                is_like
-                and abs(other.commit - commit.commit) == 1
-                and (has_file or earlier.entry_count >= BATCH_ELEMENTS)
-                # Only format 3 cites rows, and it records every run.
-                and not any(entry.citations for entry in ledger.entries(commit))
-            ):
-                problem = f"commit {other.commit} looks like a part of the same load."
-                hint = "Add --force to revert only this commit, and do so for each part."
-                raise RefusedError([fault_of(problem, hint, "unrecorded-run")])
