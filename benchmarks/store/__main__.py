@@ -21,7 +21,8 @@ import tables
 from figures import Figures, Samples
 from project import RELEASE, THIS_ENVIRONMENT, install_release
 
-CONTENDERS = "checkout", "deferred", "release", "fluree"
+CONTENDERS = "release", "checkout", "fluree", "deferred"
+"""Each runs next to those that it is compared with."""
 
 
 class Contender(NamedTuple):
@@ -60,7 +61,7 @@ def main() -> None:
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python benchmarks/store", description=__doc__)
     parser.add_argument("--size", type=_positive, default=100_000, help="how many reports")
-    parser.add_argument("--runs", type=_positive, default=3, help="of each contender; 3 by default")
+    parser.add_argument("--runs", type=_positive, default=4, help="of each contender; 4 by default")
     parser.add_argument(
         "--release",
         type=Path,
@@ -107,10 +108,10 @@ def _contender(name: str, size: int, release: Path) -> Contender:
 
 
 def _take_turns(contenders: Sequence[Contender], runs: int) -> dict[str, Samples]:
-    """In turn, so that a slow spell of the machine does not fall on one of them alone."""
+    """Every other round goes backwards, so that a drift in the machine's speed favours none."""
     columns: dict[str, Samples] = {contender.column: {} for contender in contenders}
     for number in range(1, runs + 1):
-        for contender in contenders:
+        for contender in contenders if number % 2 else reversed(contenders):
             for measure, value in contender.run():
                 columns[contender.column].setdefault(measure, []).append(value)
                 figure = f"{measure.label}: {measure.unit.shown(value)}"
