@@ -76,8 +76,9 @@ class Move:
         self.cost = len(self._with_time) + reading.entries.count_between(old.commit, new.commit)
         """Roughly how many elements it projects twice."""
         most = max(_ALWAYS_WORTHWHILE, reading.entries.size() // _LOADS_PER_MOVE)
-        self.is_worthwhile = old.commit > 0 and self.cost <= most
-        """False if starting from nothing is less work."""
+        self.is_worthwhile = 0 < old.commit <= reading.last_commit and self.cost <= most
+        """False if starting from nothing is less work. Also false if another query has taken the
+        store past this reading, which cannot see what it would have to take out."""
 
     def make(self, change: Callable[[Change], object]) -> tuple[Position, bytes]:
         """Tell the store of each change, and return its new position and cuts."""

@@ -16,6 +16,7 @@ from ontopin.adapters.arcadedb.backend import ArcadeBackend
 from ontopin.adapters.memory.backend import MemoryBackend
 from ontopin.adapters.read_model.entries import Entries
 from ontopin.adapters.sparql import views
+from ontopin.adapters.sparql.engine import Engine
 from support import catalog_from, employment, ontopin_process, organization, person
 from support.questions import EX, column, new_store, short, table
 from support.writes import PEOPLE, random_write
@@ -231,6 +232,23 @@ def test_two_processes_query_at_once(project):
     with ThreadPoolExecutor() as pool:
         runs = list(pool.map(lambda n: ontopin_process("sparql", NAMES, "--known-at", n), "12"))
     assert [run.stdout.split() for run in runs] == [["name", "Dana"], ["name", "D"]]
+
+
+@pytest.mark.parametrize("few_entries", [999, 0], ids=["on disk", "in memory"])
+def test_a_query_that_another_overtakes_sees_no_later_commit(cached, monkeypatch, few_entries):
+    monkeypatch.setattr(views, "_FEW_ENTRIES", few_entries)
+    count, answer = "SELECT (COUNT(*) AS ?n) { [] a :Person }", Engine._answer
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(Engine, "_answer", answer)
+        cached.pin_object(person("fay", "Fay"))
+        assert column(cached, count) == ["3"]
+        return answer(*arguments)
+
+    monkeypatch.setattr(Engine, "_answer", overtaken)
+    assert column(cached, count, known_at=1) == ["2"]
+    assert column(cached, count, known_at=1) == ["2"]
+    assert column(cached, count) == ["3"]
 
 
 def test_threads_query_while_commits_land_and_views_are_evicted(cached, monkeypatch):
